@@ -1,0 +1,26 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN = $(abspath $(VENV))/bin
+
+.PHONY: install demo test lint
+
+install: $(VENV)/.installed
+
+$(VENV)/.installed: setup.cfg constraints.txt
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	touch $@
+
+demo: install
+	$(BIN)/abm run demo --out out/demo
+
+test: install
+	$(BIN)/pytest --numprocesses auto
+
+# mypy cannot follow setup.cfg's folder mapping, so it checks a copy laid out as the wheel is.
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	copy=$$(mktemp -d) && trap 'rm -r $$copy' EXIT && cp -r abm $$copy && \
+	cp -r scenarios analysis visualizations $$copy/abm && cd $$copy && \
+	$(BIN)/mypy --config-file $(CURDIR)/pyproject.toml --cache-dir $(CURDIR)/.mypy_cache -p abm

@@ -1,0 +1,1 @@
+"""Reading interaction files, and fetching public ones."""

@@ -1,0 +1,21 @@
+"""Interactions in memory: one row for each distinct pair of a user and an item."""
+
+from dataclasses import dataclass
+
+from abm.arrays import Bools, Floats, Ints
+
+
+@dataclass(frozen=True)
+class Interactions:
+    """`users` and `items` index `user_ids` and `item_ids`, which hold the file's own ids as text."""
+
+    user_ids: tuple[str, ...]
+    item_ids: tuple[str, ...]
+    users: Ints
+    items: Ints
+    liked: Bools
+    """False for a dislike. All true where the file records only plays, clicks or visits."""
+    times: Floats | None = None
+    item_names: tuple[str, ...] | None = None
+    notes: tuple[str, ...] = ()
+    """Sentences for the user: how the file was understood, and what was left out and why."""

@@ -1,0 +1,1 @@
+"""The compiled loops. They know arrays and nothing of agents or settings."""

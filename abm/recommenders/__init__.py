@@ -1,0 +1,1 @@
+"""Recommenders. Importing this package does not import PyTorch."""

@@ -1,0 +1,55 @@
+"""The contract between the platform and a recommender that learns."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from numpy.typing import NDArray
+
+from abm.arrays import Bools, Ints, State
+
+if TYPE_CHECKING:
+    from abm.recommenders.settings import RecommenderSettings
+
+
+@dataclass(frozen=True)
+class Feedback:
+    """All that a recommender may see: who was shown whom, and whether they liked it, oldest first.
+
+    Pairs may repeat, and a user or creator may have no rows at all.
+    """
+
+    users: Ints
+    creators: Ints
+    liked: Bools
+    user_count: int
+    creator_count: int
+
+
+class Recommender(ABC):
+    """Learns a vector for each user and each creator; the score of a pair is their inner product."""
+
+    meaningful_zero: ClassVar[bool] = True
+    """False if only the order of the scores means anything, so that a threshold on them is suspect."""
+
+    def __init__(self, settings: "RecommenderSettings") -> None:
+        self.settings = settings
+
+    @abstractmethod
+    def fit(self, feedback: Feedback, seed: int) -> None:
+        """Learn from the log. Later calls go on from the last, and may bring more users and creators.
+
+        All randomness must come from `seed`, so that runs repeat and arms stay paired.
+        """
+
+    @abstractmethod
+    def embeddings(self) -> tuple[NDArray[Any], NDArray[Any]]:
+        """The (users, width) and (creators, width) matrices, at any scale."""
+
+    def state(self) -> State:
+        """Everything learned, as arrays and JSON values. By default, the instance's attributes."""
+        return {name: value for name, value in vars(self).items() if name != "settings"}
+
+    def restore(self, state: State) -> None:
+        """Go on from `state`, a private copy of what `state()` returned."""
+        vars(self).update(state)

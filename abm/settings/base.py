@@ -1,0 +1,31 @@
+"""The base of every group of settings."""
+
+from typing import Any, get_args
+
+from pydantic import BaseModel, ConfigDict, ValidationInfo, field_validator
+
+OFF = "off"
+
+
+class Settings(BaseModel):
+    """Frozen and closed to unknown keys. A field's docstring is its entry in the scenario reference."""
+
+    model_config = ConfigDict(
+        frozen=True,
+        extra="forbid",
+        allow_inf_nan=False,
+        use_attribute_docstrings=True,
+        coerce_numbers_to_str=True,
+        defer_build=True,
+    )
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _read_off(cls, value: Any, info: ValidationInfo) -> Any:
+        """TOML has no null, so "off" unsets an optional key."""
+        annotation = cls.model_fields[str(info.field_name)].annotation
+        if isinstance(value, str) and value == OFF and type(None) in get_args(annotation):
+            return None
+        if isinstance(value, bool) and {int, float} & {annotation, *get_args(annotation)}:
+            raise ValueError("should be a number")
+        return value

@@ -1,0 +1,1 @@
+"""Result tables in, tables out."""

@@ -1,0 +1,1 @@
+"""Studies: arms, sweeps, the runner, the result store and the bundled scenarios."""

@@ -1,0 +1,1 @@
+"""Fake accounts that promote target creators."""

@@ -1,0 +1,1 @@
+"""Offline evaluation of recommenders on an interaction file."""

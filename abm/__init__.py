@@ -1,6 +1,55 @@
-"""DualDrift: recommender platforms whose users and creators both drift."""
+"""DualDrift: recommender platforms whose users and creators both drift.
 
+The names in `__all__` are the public API. Each is imported on first use, which keeps `abm --help` quick.
+"""
+
+import importlib
 import pkgutil
+from typing import TYPE_CHECKING, Any
 
 # Lets an installed wheel supply abm.scenarios and its siblings when Python starts in a checkout.
 __path__ = pkgutil.extend_path(__path__, __name__)
+
+if TYPE_CHECKING:
+    from abm.agents import Audience, Creator, User
+    from abm.errors import InputError
+    from abm.model import Model
+    from abm.platform import Platform
+    from abm.recommenders.base import Feedback, Recommender
+    from abm.settings.interventions import at, when
+    from abm.settings.scenario import Scenario
+
+_HOMES = {
+    "abm.agents": ("Audience", "Creator", "User"),
+    "abm.errors": ("InputError",),
+    "abm.model": ("Model",),
+    "abm.platform": ("Platform",),
+    "abm.recommenders.base": ("Feedback", "Recommender"),
+    "abm.settings.interventions": ("at", "when"),
+    "abm.settings.scenario": ("Scenario",),
+}
+
+__all__ = [
+    "Audience",
+    "Creator",
+    "Feedback",
+    "InputError",
+    "Model",
+    "Platform",
+    "Recommender",
+    "Scenario",
+    "User",
+    "at",
+    "when",
+]
+
+
+def __getattr__(name: str) -> Any:
+    for home, names in _HOMES.items():
+        if name in names:
+            return getattr(importlib.import_module(home), name)
+    raise AttributeError(f"module 'abm' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,5 +1,6 @@
 """The base of every group of settings."""
 
+from pathlib import Path
 from typing import Any, get_args
 
 from pydantic import BaseModel, ConfigDict, ValidationInfo, field_validator
@@ -17,6 +18,7 @@ class Settings(BaseModel):
         use_attribute_docstrings=True,
         coerce_numbers_to_str=True,
         defer_build=True,
+        validate_default=True,
     )
 
     @field_validator("*", mode="before")
@@ -29,3 +31,9 @@ class Settings(BaseModel):
         if isinstance(value, bool) and {int, float} & {annotation, *get_args(annotation)}:
             raise ValueError("should be a number")
         return value
+
+    @field_validator("*", mode="after")
+    @classmethod
+    def _anchor_path(cls, value: Any) -> Any:
+        """A scenario must mean the same file after a change of directory, and in a worker."""
+        return value.expanduser().resolve() if isinstance(value, Path) else value

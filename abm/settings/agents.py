@@ -1,0 +1,54 @@
+"""The `users` and `creators` keys of a scenario."""
+
+from collections.abc import Callable
+from typing import Any, Literal
+
+from pydantic import Field
+
+from abm.settings.base import Settings
+
+Impact = Literal["inner_product", "sign", "affine"] | Callable[[float], float]
+
+
+class AgentSettings(Settings):
+    """What users and creators have in common."""
+
+    count: int = Field(100, ge=1, le=100_000_000)
+    """How many there are at the start. With data, the most active so many are kept, 2,000 by default."""
+    rate: float = Field(0.1, ge=0, le=1)
+    """η, how far one update moves an agent. 0 freezes it."""
+    impact: Impact = "inner_product"
+    """f(a), the pull of a partner with affinity a: a, sign(a), or c₀·sign(a) + c₁·a. From Python, any
+    function of a."""
+    impact_sign: float = Field(0.5, ge=-100, le=100)
+    """c₀ of the `affine` impact."""
+    impact_slope: float = Field(0.5, ge=-100, le=100)
+    """c₁ of the `affine` impact."""
+    dislike_weight: float = Field(1, ge=-100, le=100)
+    """Multiplies the impact where a < 0: 1 is backlash, 0 indifference, and below 0 persuasion."""
+    activity: float = Field(1, ge=0, le=1000)
+    """In rounds, the chance of acting in a round. In continuous time, actions per unit of time."""
+    agent: type[Any] | None = None
+    """From Python, a subclass of `abm.User` or `abm.Creator` with its own behaviour."""
+
+
+class UserSettings(AgentSettings):
+    """The users, who drift towards what they are shown."""
+
+    fixed_dimensions: int = Field(0, ge=0)
+    """How many leading coordinates of a taste never change."""
+    like_sharpness: float = Field(8, ge=0, le=1_000_000)
+    """A user likes what is shown with probability sigmoid(this × affinity)."""
+
+
+class CreatorSettings(AgentSettings):
+    """The creators, who follow their audience."""
+
+    count: int = Field(50, ge=1, le=10_000_000)
+    """How many there are at the start. With data, the most active so many are kept, 2,000 by default."""
+    impact: Impact = "sign"
+    """f(a), the pull of one member of the audience. The choices are those of `users.impact`."""
+    boost: float = Field(0, ge=-1000, le=1000)
+    """Added to a creator's utility. Aim it with `who`."""
+    banned: bool = False
+    """Leaves a creator out of every draw. Aim it with `who`."""

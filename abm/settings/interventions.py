@@ -1,0 +1,140 @@
+"""What an intervention says: when it fires, what it changes, and for whom."""
+
+from collections.abc import Callable, Iterable, Mapping
+from numbers import Real
+from typing import Annotated, Any, Self
+
+from pydantic import Field, field_validator, model_validator
+
+from abm.errors import InputError
+from abm.settings.base import Settings
+from abm.settings.explain import checked
+from abm.settings.keys import flatten
+
+Share = Annotated[float, Field(ge=0, le=1)]
+Action = Mapping[str, Any] | Callable[[Any], object]
+
+
+class Who(Settings):
+    """A part of the users or creators. Several conditions must all hold."""
+
+    share: Share | tuple[Share, Share] | None = None
+    """A random part. Each agent has one lot in [0, 1): a larger share holds every smaller one, and a pair
+    such as `[0.2, 0.5]` takes the lots between."""
+    ids: tuple[str, ...] | None = None
+    """Agents by id."""
+    top: int | None = Field(None, ge=1)
+    """So many agents with the most exposure when the intervention fires."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _read_short_forms(cls, given: Any) -> Any:
+        if isinstance(given, Real):
+            return {"share": given}
+        if isinstance(given, Iterable) and not isinstance(given, Mapping | Who | str):
+            return {"ids": [str(getattr(agent, "id", agent)) for agent in given]}
+        return given
+
+    @model_validator(mode="after")
+    def _check_order(self) -> Self:
+        if isinstance(self.share, tuple) and self.share[0] > self.share[1]:
+            raise InputError(f"share = {list(self.share)} must name the lower end first.")
+        return self
+
+
+class When(Settings):
+    """A level that a measure must reach."""
+
+    measure: str
+    """A column of the measures."""
+    above: float | None = None
+    """Fire once the measure is above this."""
+    below: float | None = None
+    """Fire once the measure is below this."""
+    check_every: float = Field(1, ge=1e-6)
+    """Time between checks."""
+
+    @model_validator(mode="after")
+    def _check_level(self) -> Self:
+        if (self.above is None) == (self.below is None):
+            raise InputError("give either `above` or `below`.")
+        return self
+
+
+class Intervention(Settings):
+    """A change to a running platform."""
+
+    at: float = Field(0, ge=0)
+    """When it fires. With `when`, the time of the first check."""
+    when: When | None = None
+    """Wait until a measure reaches a level, and fire once."""
+    set: dict[str, Any] = Field(default_factory=dict)
+    """The keys to change, and their new values."""
+    call: Callable[[Any], object] | None = None
+    """From Python, a function to call with the model."""
+    who: Who | None = None
+    """Change `set` only for these users or creators. A bare number is a share, and a list holds ids."""
+    until: float | None = Field(None, gt=0)
+    """When the change reverts and any repetition ends."""
+    lasts: float | None = Field(None, gt=0)
+    """Revert so long after each firing."""
+    every: float | None = Field(None, ge=1e-6)
+    """Fire again at this interval."""
+    ramp: float | None = Field(None, gt=0)
+    """Move numbers to their new values in a straight line over this time, one step per unit."""
+
+    @field_validator("set", mode="after")
+    @classmethod
+    def _flatten(cls, changes: dict[str, Any]) -> dict[str, Any]:
+        return flatten(changes)
+
+    @model_validator(mode="after")
+    def _check_sense(self) -> Self:
+        if not self.set and not self.call:
+            raise InputError("it does nothing. Give it `set`, such as set = { policy.top_k = 5 }.")
+        if not self.set and (self.who or self.ramp or self.lasts):
+            raise InputError("`who`, `ramp` and `lasts` apply to `set`, not to a function.")
+        if self.until is not None and self.until <= self.at:
+            raise InputError(f"until = {self.until:g} must be later than at = {self.at:g}.")
+        if self.every and self.when:
+            raise InputError("a `when` condition fires once, so it takes no `every`.")
+        if self.every and self.until is not None and self.until - self.at <= self.every:
+            raise InputError("it ends before it repeats. For a window that repeats, use `lasts`.")
+        if self.every and (self.lasts or 0) > self.every:
+            raise InputError("`lasts` must be at most `every`, or the windows would overlap.")
+        return self
+
+
+def at(
+    time: float,
+    action: Action,
+    *,
+    who: Any = None,
+    until: float | None = None,
+    lasts: float | None = None,
+    every: float | None = None,
+    ramp: float | None = None,
+) -> Intervention:
+    """At `time`, change the settings in `action`, or call it with the model."""
+    return _intervention(action, at=time, who=who, until=until, lasts=lasts, every=every, ramp=ramp)
+
+
+def when(
+    measure: str,
+    action: Action,
+    *,
+    above: float | None = None,
+    below: float | None = None,
+    check_every: float = 1,
+    who: Any = None,
+    lasts: float | None = None,
+    ramp: float | None = None,
+) -> Intervention:
+    """As `at`, the first time that `measure` is found above or below a level."""
+    condition = {"measure": measure, "above": above, "below": below, "check_every": check_every}
+    return _intervention(action, when=condition, who=who, lasts=lasts, ramp=ramp)
+
+
+def _intervention(action: Action, **given: Any) -> Intervention:
+    given["call" if callable(action) else "set"] = action
+    return checked(Intervention, {name: value for name, value in given.items() if value is not None})

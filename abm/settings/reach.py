@@ -1,0 +1,36 @@
+"""Which keys can change during a run, and at whom each can be aimed."""
+
+from collections.abc import Iterable
+from typing import Literal
+
+from abm.errors import InputError
+
+Side = Literal["users", "creators"]
+
+_AT_START_ONLY = (
+    "name", "duration", "seed", "dimensions", "timing", "data", "record", "interventions",
+    "users.count", "creators.count", "attack.targets", "attack.file",
+)  # fmt: skip
+_FOR_ALL_ONLY = ("attack", "recommender.retrain_every", "recommender.window", "recommender.warm_up")
+
+
+def _under(key: str, stems: tuple[str, ...]) -> bool:
+    return any(key == stem or key.startswith(f"{stem}.") for stem in stems)
+
+
+def check_changeable(keys: Iterable[str]) -> None:
+    for key in keys:
+        if _under(key, _AT_START_ONLY):
+            raise InputError(f"{key} cannot change during a run. Set it in the scenario, or in an arm.")
+
+
+def side_of(keys: Iterable[str]) -> Side:
+    """Whether `who` means users or creators for these keys."""
+    sides: set[Side] = set()
+    for key in keys:
+        if _under(key, _FOR_ALL_ONLY):
+            raise InputError(f"{key} holds for the whole platform, so it cannot be aimed with `who`.")
+        sides.add("creators" if _under(key, ("creators",)) else "users")
+    if len(sides) > 1:
+        raise InputError("`who` means either users or creators. Change the `creators` keys separately.")
+    return sides.pop()

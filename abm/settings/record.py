@@ -1,0 +1,27 @@
+"""The `record` keys of a scenario."""
+
+from collections.abc import Callable
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from abm.settings.base import Settings
+
+Time = Annotated[float, Field(ge=0)]
+
+
+class RecordSettings(Settings):
+    """What is kept of a run. Recording never changes the run."""
+
+    every: float | None = Field(None, ge=1e-6)
+    """Time between records, by default a hundredth of the duration. Time 0 and the end are always
+    recorded."""
+    snapshots: Annotated[int, Field(ge=0, le=10_000)] | tuple[Time, ...] = 3
+    """When every agent's vector is kept: a list of times, or how many times, spread evenly from the start
+    to the end."""
+    radius: float = Field(0.1, gt=0, le=0.5)
+    """R, the radius within which agents count as one camp or cluster."""
+    targets: bool = False
+    """Measure the attack's targets although there is no attack. A study sets it for its unattacked arms."""
+    measures: dict[str, Callable[[Any], float]] = Field(default_factory=dict)
+    """From Python, further columns: each a function from the model to a number."""

@@ -1,0 +1,114 @@
+"""A scenario: every setting of one run."""
+
+import math
+from collections.abc import Mapping
+from typing import Any, Literal, Self
+
+from pydantic import Field, ValidationError, model_validator
+
+from abm.attacks.settings import AttackSettings
+from abm.data.settings import DataSettings
+from abm.errors import InputError
+from abm.recommenders.settings import RecommenderSettings
+from abm.settings.agents import CreatorSettings, UserSettings
+from abm.settings.base import Settings
+from abm.settings.explain import explained
+from abm.settings.interventions import Intervention
+from abm.settings.keys import assign, flatten, lookup, tables
+from abm.settings.policy import PolicySettings
+from abm.settings.reach import check_changeable, side_of
+from abm.settings.record import RecordSettings
+
+_DEFAULTS_WITH_DATA = {"dimensions": 16, "users.count": 2000, "creators.count": 2000}
+
+
+class TimingSettings(Settings):
+    """How time passes."""
+
+    mode: Literal["rounds", "continuous"] = "rounds"
+    """In `rounds` everybody acts at once in each unit of time. In `continuous` each agent acts at the times
+    of its own Poisson process."""
+
+
+class Scenario(Settings):
+    """The settings of one run. Every key has a default: `Scenario(duration=500, policy={"beta": 3})`."""
+
+    name: str = "Untitled scenario"
+    """The title, or the question that the study asks."""
+    duration: float = Field(1000, ge=0, le=1_000_000_000)
+    """How long a run lasts."""
+    seed: int = Field(0, ge=0, le=2**63 - 1)
+    """With the replicate's number, it fixes every random draw."""
+    dimensions: int = Field(10, ge=1, le=1024)
+    """d, the length of a taste or a style. With data the default is 16."""
+    users: UserSettings = Field(default_factory=UserSettings)
+    creators: CreatorSettings = Field(default_factory=CreatorSettings)
+    policy: PolicySettings = Field(default_factory=PolicySettings)
+    timing: TimingSettings = Field(default_factory=TimingSettings)
+    recommender: RecommenderSettings = Field(default_factory=RecommenderSettings)
+    data: DataSettings = Field(default_factory=DataSettings)
+    attack: AttackSettings = Field(default_factory=AttackSettings)
+    record: RecordSettings = Field(default_factory=RecordSettings)
+    interventions: tuple[Intervention, ...] = ()
+    """Changes during the run. In a study they apply to every arm, before the arm's own."""
+
+    def __init__(self, /, **settings: Any) -> None:
+        tree: dict[str, Any] = {}
+        for key, value in flatten(tables(settings)).items():
+            assign(tree, key, value)
+        try:
+            super().__init__(**tree)
+        except ValidationError as error:
+            raise explained(Scenario, error) from None
+
+    def with_settings(self, changes: Mapping[str, Any]) -> "Scenario":
+        """A copy with some keys changed: `scenario.with_settings({"policy.beta": 3})`."""
+        tree = tables(self)
+        for key, value in flatten(changes).items():
+            assign(tree, key, value)
+        return Scenario(**tree)
+
+    @model_validator(mode="after")
+    def _complete(self) -> Self:
+        if self.data.interactions is not None:
+            for key, value in _DEFAULTS_WITH_DATA.items():
+                table, _, name = key.rpartition(".")
+                owner = lookup(self, table) if table else self
+                if name not in owner.model_fields_set:
+                    vars(owner)[name] = value  # not marked as given, so that it follows the data key
+        _check_together(self)
+        for number, intervention in enumerate(self.interventions):
+            try:
+                _check_intervention(self, intervention)
+            except InputError as error:
+                raise InputError(f"interventions.{number}: {error}") from None
+        return self
+
+
+def _check_together(scenario: Scenario) -> None:
+    if scenario.users.fixed_dimensions > scenario.dimensions:
+        raise InputError(
+            f"users.fixed_dimensions cannot be {scenario.users.fixed_dimensions}: "
+            f"it must be from 0 to dimensions, which is {scenario.dimensions}."
+        )
+    if scenario.timing.mode == "continuous":
+        return
+    remedy = 'or set timing.mode = "continuous"'
+    for key in ("duration", "record.every"):
+        if (value := lookup(scenario, key)) is not None and value % 1:
+            raise InputError(f"{key} cannot be {value:g} in rounds: use a whole number, {remedy}.")
+    for key in ("users.activity", "creators.activity"):
+        if (value := lookup(scenario, key)) > 1:
+            raise InputError(f"{key} cannot be {value:g} in rounds: use a chance from 0 to 1, {remedy}.")
+
+
+def _check_intervention(scenario: Scenario, intervention: Intervention) -> None:
+    if not intervention.set:
+        return
+    check_changeable(intervention.set)
+    changed = scenario.with_settings({"interventions": [], **intervention.set})
+    if intervention.who:
+        side_of(intervention.set)
+    for key in intervention.set if intervention.ramp else ():
+        if type(value := lookup(changed, key)) not in (int, float) or math.isinf(value):
+            raise InputError(f"a ramp needs a finite number to move to, but {key} is set to {value!r}.")

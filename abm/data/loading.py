@@ -1,0 +1,123 @@
+"""From the `data` settings to the interactions that a simulation starts from."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from abm.arrays import Bools, Ints
+from abm.data.columns import CREATORS, PLACES, WORKS, keys
+from abm.data.interactions import Interactions
+from abm.data.lookups import pick_pair, read_lookup, read_pairs, survey_pairs
+from abm.data.reader import read_interactions
+from abm.data.settings import DataSettings
+from abm.data.table import counted
+from abm.errors import InputError
+
+_ITEMS = [WORKS | PLACES, keys("id")]
+_NAMES = [keys("displayname"), keys("name creatorname artistname title movietitle"), keys("label")]
+
+
+def load_interactions(
+    settings: DataSettings, users: int | None = None, creators: int | None = None
+) -> Interactions:
+    """The interactions of the most active `users` with the `creators` whom most of them met.
+
+    The result's items are creators. Nobody is kept without a row, so there may be fewer than asked for.
+    """
+    if settings.interactions is None:
+        raise InputError("data.interactions is not set. Give it the path of an interaction file.")
+    data = read_interactions(settings.interactions, settings)
+    if settings.item_creators:
+        data = _by_creator(data, settings.item_creators, settings.encoding)
+    data = _most_active(data, users, creators)
+    if settings.names:
+        ids = [CREATORS, keys("id")] if settings.item_creators else [*_ITEMS, CREATORS]
+        data = _named(data, settings.names, settings.encoding, ids)
+    return data
+
+
+def _by_creator(data: Interactions, path: Path, encoding: str) -> Interactions:
+    """A user likes a creator if they like at least half of that creator's items that they met."""
+    layout = survey_pairs(path, encoding, CREATORS.union(*_ITEMS), "item,creator")
+    item, creator = pick_pair(layout, _ITEMS, [keys("creator"), CREATORS])
+    pairs, table = read_pairs(layout, {"item": item, "creator": creator})
+    places = {name: place for place, name in enumerate(data.item_ids)}
+    creator_ids: dict[str, int] = {}
+    credits = [(places[i], creator_ids.setdefault(c, len(creator_ids))) for i, c in pairs if i in places]
+    if not credits:
+        raise _no_match("data.item_creators", path, pairs[0][0], data)
+    credited = pd.DataFrame(credits, columns=["item", "creator"], dtype=np.int32)
+    rows = pd.DataFrame({"user": data.users, "item": data.items, "liked": data.liked})
+    rows["time"] = 0.0 if data.times is None else data.times
+    merged = rows.merge(credited, on="item").groupby(["user", "creator"], sort=False, as_index=False)
+    met = merged.agg(liked=("liked", "mean"), time=("time", "max"))
+    notes = [*data.notes, *table.notes]
+    if orphans := int((~rows["item"].isin(credited["item"])).sum()):
+        notes.append(
+            f"{path.name}: left out {counted(orphans, 'interaction')} with items that it does not list."
+        )
+    notes.append(
+        f"{path.name}: {counted(len(rows) - orphans, 'interaction')} with items became {len(met):,} with "
+        f"{counted(len(creator_ids), 'creator')}."
+    )
+    user_ids, users = _renumbered(data.user_ids, met["user"].to_numpy())
+    return Interactions(
+        user_ids,
+        tuple(creator_ids),
+        users,
+        met["creator"].to_numpy(copy=True),
+        met["liked"].to_numpy() >= 0.5,
+        None if data.times is None else met["time"].to_numpy(copy=True),
+        notes=tuple(notes),
+    )
+
+
+def _most_active(data: Interactions, users: int | None, creators: int | None) -> Interactions:
+    rows = _busiest(data.users, len(data.user_ids), users)[data.users]
+    rows &= _busiest(data.items[rows], len(data.item_ids), creators)[data.items]
+    if rows.all():
+        return data
+    user_ids, kept_users = _renumbered(data.user_ids, data.users[rows])
+    item_ids, kept_items = _renumbered(data.item_ids, data.items[rows])
+    note = (
+        f"Kept the {len(user_ids):,} most active of {counted(len(data.user_ids), 'user')} and "
+        f"{len(item_ids):,} of {counted(len(data.item_ids), 'creator')}, which leaves out "
+        f"{int((~rows).sum()):,} of {counted(len(rows), 'interaction')}."
+    )
+    times = None if data.times is None else data.times[rows]
+    notes = (*data.notes, note)
+    return Interactions(user_ids, item_ids, kept_users, kept_items, data.liked[rows], times, notes=notes)
+
+
+def _busiest(places: Ints, count: int, limit: int | None) -> Bools:
+    """Marks the `limit` ids with the most rows. Ties go to the earlier id."""
+    chosen = np.zeros(count, bool)
+    chosen[np.argsort(-np.bincount(places, minlength=count), kind="stable")[:limit]] = True
+    return chosen
+
+
+def _renumbered(ids: tuple[str, ...], places: Ints) -> tuple[tuple[str, ...], Ints]:
+    used = np.bincount(places, minlength=len(ids)) > 0
+    return tuple(ids[at] for at in np.flatnonzero(used)), (np.cumsum(used, dtype=np.int32) - 1)[places]
+
+
+def _named(data: Interactions, path: Path, encoding: str, ids: list[frozenset[str]]) -> Interactions:
+    layout = survey_pairs(path, encoding, frozenset().union(*ids, *_NAMES), "id,name")
+    key, name = pick_pair(layout, ids, _NAMES)
+    names, notes = read_lookup(layout, {"id": key, "name": name})
+    nameless = sum(creator not in names for creator in data.item_ids)
+    if nameless == len(data.item_ids):
+        raise _no_match("data.names", path, next(iter(names)), data)
+    if nameless:
+        notes.append(f"{path.name}: no name for {counted(nameless, 'creator')}, so the id is shown.")
+    item_names = tuple(names.get(creator, creator) for creator in data.item_ids)
+    return replace(data, item_names=item_names, notes=(*data.notes, *notes))
+
+
+def _no_match(key: str, path: Path, example: str, data: Interactions) -> InputError:
+    return InputError(
+        f"{key}: no id in {path} (such as {example!r}) matches one in the data (such as "
+        f"{data.item_ids[0]!r}). Ids are compared as text, so write them alike in both files."
+    )

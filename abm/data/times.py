@@ -1,0 +1,93 @@
+"""The time column: numbers as they are, and dates as seconds since 1970."""
+
+import re
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from abm.arrays import Floats
+from abm.data.table import Table, counted
+from abm.errors import InputError
+
+_NUMBER = r"^[-+]?\d+([.,]\d*)?([eE][-+]?\d+)?$"
+_DAYS = ["%d/%m/%Y", "%m/%d/%Y", "%d-%m-%Y", "%m-%d-%Y", "%d.%m.%Y", "%d %b %Y", "%d-%b-%Y", "%d %B %Y"]
+_DAYS += ["%b %d, %Y", "%B %d, %Y", "%d/%m/%y", "%m/%d/%y", "%d.%m.%y", "%d-%b-%y"]
+_CLOCKS = ["", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p"]
+_FORMATS = ["ISO8601", "%Y-%m-%d %H:%M:%S %Z", *(day + clock for day in _DAYS for clock in _CLOCKS)]
+_SAMPLE = 200
+_ADVICE = "Set data.time_format, such as %d/%m/%Y %H:%M, or leave the time out of data.columns."
+
+
+def read_times(table: Table, label: str, time_format: str | None) -> Floats | None:
+    """One time for each row. Only their order matters, so a row with no readable time counts as oldest."""
+    column = table.columns.pop("time")
+    filled = table.kept & np.asarray(pc.not_equal(column, ""))
+    name = table.layout.path.name
+    if not filled.any():
+        table.notes.append(f"{name}: {label} is empty, so the rows have no times.")
+        return None
+    times = np.concatenate([_numbers(chunk) for chunk in column.chunks])
+    if time_format or 2 * np.isfinite(times[filled]).sum() <= filled.sum():
+        times = _dates(table, column, time_format)
+    unread = table.kept & ~np.isfinite(times)
+    if 2 * (unread & filled).sum() > filled.sum():
+        row = int((unread & filled).argmax())
+        raise InputError(
+            f"{table.layout.path}: cannot read {column[row].as_py()!r} on {table.place(row)} as a time. {_ADVICE}"
+        )
+    if unread.any():
+        times[unread] = times[table.kept & ~unread].min()
+        table.notes.append(
+            f"{name}: took {counted(int(unread.sum()), 'row')} with no readable time as the oldest "
+            f"(the first is {table.place(int(unread.argmax()))})."
+        )
+    return times
+
+
+def _numbers(texts: pa.Array) -> Floats:
+    if not pc.all(pc.ascii_is_decimal(texts)).as_py():
+        texts = pc.if_else(
+            pc.match_substring_regex(texts, _NUMBER), pc.replace_substring(texts, ",", "."), "nan"
+        )
+    return np.asarray(texts.cast(pa.float64()))
+
+
+def _dates(table: Table, column: pa.ChunkedArray, time_format: str | None) -> Floats:
+    if time_format:
+        try:
+            return _seconds(column, time_format)
+        except (ValueError, re.error) as error:
+            raise InputError(f"data.time_format: {error}. Write it like %d/%m/%Y %H:%M.") from None
+    filled = column.filter(pc.not_equal(column, ""))
+    sample = filled.take(np.unique(np.linspace(0, len(filled) - 1, _SAMPLE).astype(int)))
+    if np.isfinite(_seconds(sample, _FORMATS[0])).all():
+        return _seconds(column, _FORMATS[0])
+    likely = _most_read({spelling: _seconds(sample, spelling) for spelling in _FORMATS})
+    # The sample may hold no day above 12, so the two best go on to the whole column.
+    readings = _most_read({spelling: _seconds(column, spelling) for spelling in list(likely)[:2]})
+    (first, times), *rivals = readings.items()
+    for second, other in rivals:
+        if (differ := np.abs(times - other) > 0).any():
+            row = int(differ.argmax())
+            raise InputError(
+                f"{table.layout.path}: in {column[row].as_py()!r} on {table.place(row)}, the day or the month "
+                f"could come first. Set data.time_format to {first!r} or {second!r}."
+            )
+    return times
+
+
+def _most_read(readings: dict[str, Floats]) -> dict[str, Floats]:
+    counts = {spelling: np.isfinite(times).sum() for spelling, times in readings.items()}
+    most = max(counts.values())
+    return {spelling: times for spelling, times in readings.items() if counts[spelling] == most}
+
+
+def _seconds(column: pa.ChunkedArray, spelling: str) -> Floats:
+    """NaN where a cell is not spelled that way. A time with no zone is taken as UTC."""
+    parts = []
+    for chunk in column.chunks:
+        dates = pd.to_datetime(chunk.to_pandas(), format=spelling, errors="coerce", utc=True)
+        parts.append((dates.dt.tz_localize(None).to_numpy() - np.datetime64(0, "s")) / np.timedelta64(1, "s"))
+    return np.concatenate(parts)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 from numpy.typing import NDArray
 
 from abm.arrays import Bools, Ints, State
+from abm.data.interactions import Interactions
 
 if TYPE_CHECKING:
     from abm.recommenders.settings import RecommenderSettings
@@ -24,6 +25,12 @@ class Feedback:
     liked: Bools
     user_count: int
     creator_count: int
+
+    @classmethod
+    def of(cls, interactions: Interactions) -> "Feedback":
+        """An interaction file as a log, with its items as the creators."""
+        counts = len(interactions.user_ids), len(interactions.item_ids)
+        return cls(interactions.users, interactions.items, interactions.liked, *counts)
 
 
 class Recommender(ABC):

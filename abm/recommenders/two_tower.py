@@ -12,20 +12,26 @@ from abm.recommenders.base import Feedback, Recommender
 from abm.recommenders.logistic import logistic_slopes
 from abm.recommenders.settings import RecommenderSettings
 from abm.recommenders.tally import Tally, tally
-from abm.recommenders.weights import Descent, Singles, no_weights, row_count, with_rows
+from abm.recommenders.weights import Descent, Singles, Tensors, no_weights, row_count, with_rows
 
 WIDTH = 16
-EPOCHS = 200
+EPOCHS = 150
 RETRAIN_EPOCHS = 20
-LEARNING_RATE = 0.02
-DECAY = 0.1
+LEARNING_RATE = 0.05
+LAYER_RATE = 0.02
+SHIFT = 0.2
+SCALE_PENALTY = 2.0
+DECAY = 0.5
 INITIAL_SPREAD = 0.1
 INITIAL_SCALE = 3.0
 NEGATIVES = 1.0
 LIKES_PER_DISLIKE = 4
 PAIRS_PER_STEP = 250_000
-
-Tensors = dict[str, torch.Tensor]
+LAYERS = [
+    f"{side}.{name}"
+    for side in ("user", "creator")
+    for name in ("hidden", "hidden_shift", "out", "out_shift")
+]
 
 
 class TwoTower(Recommender):
@@ -41,13 +47,13 @@ class TwoTower(Recommender):
         warm = row_count(self.weights, "user.out_shift") == width
         weights = self._grown(self.weights if warm else _fresh_layers(width, rng), feedback, rng)
         epochs = (settings.retrain_epochs or RETRAIN_EPOCHS) if warm else (settings.epochs or EPOCHS)
-        descent = Descent(weights, settings.learning_rate or LEARNING_RATE, DECAY)
+        descent, rate = Descent(weights), settings.learning_rate or LEARNING_RATE
         if len(feedback.users):
-            self._train(descent, tally(feedback), epochs, rng)
+            self._train(descent, tally(feedback), epochs, rate, rng)
         if not all(side.isfinite().all() for side in self._sides(descent.values)):
             raise InputError(
                 "The two-tower model's weights are no longer finite. "
-                f"Lower recommender.learning_rate, which is {descent.rate:g}."
+                f"Lower recommender.learning_rate, which is {rate:g}."
             )
         self.weights = descent.weights()
 
@@ -74,17 +80,25 @@ class TwoTower(Recommender):
         )
         return NEGATIVES * np.maximum(1 - LIKES_PER_DISLIKE * dislikes / np.maximum(likes, 1), 0)
 
-    def _train(self, descent: Descent, pairs: Tally, epochs: int, rng: np.random.Generator) -> None:
+    def _train(
+        self, descent: Descent, pairs: Tally, epochs: int, rate: float, rng: np.random.Generator
+    ) -> None:
         values = [value.requires_grad_() for value in descent.values.values()]
         negative_weights = self._negative_weights(pairs)
         parts = math.ceil(len(pairs.users) / PAIRS_PER_STEP)
         share = parts / (pairs.likes.sum() + pairs.dislikes.sum())
+        ids = np.count_nonzero(np.diff(pairs.starts)) + np.count_nonzero(np.bincount(pairs.creators))
+        penalty = float(SCALE_PENALTY * ids * share / parts)
         for step in range(epochs):
             sides = self._sides(descent.values)
             users, creators = (side.detach().numpy() for side in sides)
             slopes = logistic_slopes(users, creators, pairs, negative_weights, step % parts, parts, rng)
-            gradients = torch.autograd.grad(sides, values, [torch.from_numpy(s) * share for s in slopes])
-            descent.step(dict(zip(descent.values, gradients, strict=True)))
+            found = torch.autograd.grad(sides, values, [torch.from_numpy(s) * share for s in slopes])
+            gradients = dict(zip(descent.values, found, strict=True))
+            gradients["log_scale"] += penalty * descent.values["log_scale"].detach().exp()
+            layers = {name: gradients.pop(name) for name in LAYERS}
+            descent.step(gradients, rate, DECAY)
+            descent.step(layers, rate * LAYER_RATE, DECAY)
 
 
 def _fresh_layers(width: int, rng: np.random.Generator) -> State:
@@ -99,9 +113,6 @@ def _fresh_layers(width: int, rng: np.random.Generator) -> State:
         for name, rows in layers.items():
             weights = with_rows(weights, f"{side}.{name}", rows)
     return weights
-
-
-SHIFT = 0.2
 
 
 def _tower(values: Tensors, side: str) -> torch.Tensor:

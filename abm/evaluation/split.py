@@ -1,0 +1,40 @@
+"""Holding out a part of each user's interactions."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from abm.arrays import Bools
+from abm.data.interactions import Interactions
+from abm.errors import InputError
+
+
+def hold_out(
+    interactions: Interactions, share: float = 0.2, seed: int = 0
+) -> tuple[Interactions, Interactions]:
+    """A training part and a held-out part, both with all the ids of `interactions`.
+
+    Each user gives up `share` of their rows, rounded to the nearest, but keeps at least one. Those are
+    the latest rows if there are times; `seed` settles ties, and files without times.
+    """
+    if not 0 < share < 1:
+        raise InputError(f"The share to hold out is {share}. It must be above 0 and below 1.")
+    users = interactions.users
+    order = np.random.default_rng(seed).permutation(len(users))
+    keys = [users[order]] if interactions.times is None else [interactions.times[order], users[order]]
+    order = order[np.lexsort(keys)]
+    counts = np.bincount(users, minlength=len(interactions.user_ids))
+    given = np.minimum(np.floor(share * counts + 0.5), counts - 1)
+    held = np.empty(len(users), dtype=bool)
+    held[order] = np.arange(len(users)) >= (np.cumsum(counts) - given)[users[order]]
+    return _rows(interactions, ~held), _rows(interactions, held)
+
+
+def _rows(interactions: Interactions, chosen: Bools) -> Interactions:
+    return replace(
+        interactions,
+        users=interactions.users[chosen],
+        items=interactions.items[chosen],
+        liked=interactions.liked[chosen],
+        times=None if interactions.times is None else interactions.times[chosen],
+    )

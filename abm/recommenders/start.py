@@ -1,0 +1,89 @@
+"""True starting vectors from an interaction file."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+
+from abm.arrays import Floats, State
+from abm.data.interactions import Interactions
+from abm.evaluation.ranking import ndcg, recall, top_items
+from abm.evaluation.split import hold_out
+from abm.recommenders.base import Feedback
+from abm.recommenders.kinds import one_thread
+from abm.recommenders.popularity import Popularity
+from abm.recommenders.settings import RecommenderSettings
+from abm.recommenders.tally import Tally
+from abm.recommenders.two_tower import TwoTower
+from abm.recommenders.weights import Singles, Tensors, with_rows
+
+EPOCHS = 300
+FINAL_EPOCHS = 100
+HELD_OUT = 0.2
+K = 20
+NEGATIVES = 4.0
+BIAS_GAIN = 3.0
+
+
+@dataclass(frozen=True)
+class Start:
+    """Unit rows in the order of the file's `user_ids` and `item_ids`, and the evidence that they mean something."""
+
+    tastes: Floats
+    styles: Floats
+    accuracy: dict[str, float]
+
+
+class _BiasedTowers(TwoTower):
+    """Adds a bias for each user and each creator to the log-odds."""
+
+    def sides(self) -> tuple[Singles, Singles]:
+        users, creators = self._sides(
+            {name: torch.tensor(array) for name, array in self.weights["values"].items()}
+        )
+        return users.numpy(), creators.numpy()
+
+    def _grown(self, weights: State, feedback: Feedback, rng: np.random.Generator) -> State:
+        weights = super()._grown(weights, feedback, rng)
+        if "user.bias" not in weights["values"]:
+            weights = with_rows(weights, "user.bias", np.zeros((feedback.user_count, 1)))
+            weights = with_rows(weights, "creator.bias", np.zeros((feedback.creator_count, 1)))
+        return weights
+
+    def _sides(self, values: Tensors) -> tuple[torch.Tensor, torch.Tensor]:
+        users, creators = super()._sides(values)
+        user_bias, creator_bias = BIAS_GAIN * values["user.bias"], BIAS_GAIN * values["creator.bias"]
+        return (
+            torch.cat([users, user_bias, torch.ones_like(user_bias)], dim=1),
+            torch.cat([creators, torch.ones_like(creator_bias), creator_bias], dim=1),
+        )
+
+    def _negative_weights(self, pairs: Tally) -> Floats:
+        return np.full(len(pairs.starts) - 1, NEGATIVES)
+
+
+def fit_start(interactions: Interactions, dimensions: int, seed: int) -> Start:
+    """Fit on most of each user's rows, measure on the rest, and then finish the fit on all of them."""
+    train, test = hold_out(interactions, HELD_OUT, seed)
+    settings = RecommenderSettings(width=dimensions, epochs=EPOCHS, retrain_epochs=FINAL_EPOCHS)
+    towers, popularity = _BiasedTowers(settings), Popularity(settings)
+    accuracy = {}
+    with one_thread(towers):
+        towers.fit(Feedback.of(train), seed)
+        if test.liked.any():
+            popularity.fit(Feedback.of(train), seed)
+            top = top_items(*towers.sides(), train, K)
+            accuracy = {
+                "recall@20": recall(top, test, K),
+                "ndcg@20": ndcg(top, test, K),
+                "taste_recall@20": recall(top_items(*towers.embeddings(), train, K), test, K),
+                "popularity_recall@20": recall(top_items(*popularity.embeddings(), train, K), test, K),
+            }
+        towers.fit(Feedback.of(interactions), seed + 1)
+        tastes, styles = (side.astype(np.float64) for side in towers.embeddings())
+    return Start(_unit(tastes), _unit(styles), accuracy)
+
+
+def _unit(rows: Floats) -> Floats:
+    unit: Floats = rows / np.linalg.norm(rows, axis=1, keepdims=True)
+    return unit

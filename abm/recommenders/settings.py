@@ -28,3 +28,6 @@ class RecommenderSettings(Settings):
     """Length of each retraining. Unset, the kind chooses."""
     learning_rate: float | None = Field(None, gt=0)
     """Adam's step size. Unset, the kind chooses."""
+    negatives: float | None = Field(None, ge=0, le=1000)
+    """For `two_tower`: the weight, per like, of an unseen creator drawn as a dislike. Unset, it is 1 for a
+    user with no dislikes and fades to 0 at one dislike in five. Set it for ratings that users chose to give."""

@@ -13,7 +13,6 @@ from abm.recommenders.base import Feedback
 from abm.recommenders.kinds import one_thread
 from abm.recommenders.popularity import Popularity
 from abm.recommenders.settings import RecommenderSettings
-from abm.recommenders.tally import Tally
 from abm.recommenders.two_tower import TwoTower
 from abm.recommenders.weights import Singles, Tensors, with_rows
 
@@ -21,8 +20,8 @@ EPOCHS = 300
 FINAL_EPOCHS = 100
 HELD_OUT = 0.2
 K = 20
-NEGATIVES = 4.0
-BIAS_GAIN = 3.0
+NEGATIVES = 8.0
+BIAS_GAIN = 10.0
 
 
 @dataclass(frozen=True)
@@ -38,9 +37,7 @@ class _BiasedTowers(TwoTower):
     """Adds a bias for each user and each creator to the log-odds."""
 
     def sides(self) -> tuple[Singles, Singles]:
-        users, creators = self._sides(
-            {name: torch.tensor(array) for name, array in self.weights["values"].items()}
-        )
+        users, creators = self._sides(self._values())
         return users.numpy(), creators.numpy()
 
     def _grown(self, weights: State, feedback: Feedback, rng: np.random.Generator) -> State:
@@ -58,14 +55,13 @@ class _BiasedTowers(TwoTower):
             torch.cat([creators, torch.ones_like(creator_bias), creator_bias], dim=1),
         )
 
-    def _negative_weights(self, pairs: Tally) -> Floats:
-        return np.full(len(pairs.starts) - 1, NEGATIVES)
-
 
 def fit_start(interactions: Interactions, dimensions: int, seed: int) -> Start:
     """Fit on most of each user's rows, measure on the rest, and then finish the fit on all of them."""
     train, test = hold_out(interactions, HELD_OUT, seed)
-    settings = RecommenderSettings(width=dimensions, epochs=EPOCHS, retrain_epochs=FINAL_EPOCHS)
+    settings = RecommenderSettings(
+        width=dimensions, epochs=EPOCHS, retrain_epochs=FINAL_EPOCHS, negatives=NEGATIVES
+    )
     towers, popularity = _BiasedTowers(settings), Popularity(settings)
     accuracy = {}
     with one_thread(towers):

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 import torch
-from torch.nn import functional
+from torch.nn.functional import linear
 
 from abm.arrays import Floats, State
 from abm.errors import InputError
@@ -18,20 +18,17 @@ WIDTH = 16
 EPOCHS = 150
 RETRAIN_EPOCHS = 20
 LEARNING_RATE = 0.05
-LAYER_RATE = 0.02
-SHIFT = 0.2
-SCALE_PENALTY = 2.0
-DECAY = 0.5
+PAIRS_PER_STEP = 250_000
 INITIAL_SPREAD = 0.1
 INITIAL_SCALE = 3.0
-NEGATIVES = 1.0
+# Only an embedding's direction counts, so without decay it would grow until Adam could no longer turn it.
+DECAY = 0.5
+# Every id pulls on the shared layers. At the embeddings' rate they fold a sparse log into fewer dimensions.
+LAYER_RATE = 0.02
+LAYERS = [f"{side}.{name}" for side in ("user", "creator") for name in ("in", "in_shift", "out", "out_shift")]
 LIKES_PER_DISLIKE = 4
-PAIRS_PER_STEP = 250_000
-LAYERS = [
-    f"{side}.{name}"
-    for side in ("user", "creator")
-    for name in ("hidden", "hidden_shift", "out", "out_shift")
-]
+PENALTY_PER_ROW = 0.05
+PENALTY_PER_ID = 2.0
 
 
 class TwoTower(Recommender):
@@ -43,26 +40,27 @@ class TwoTower(Recommender):
 
     def fit(self, feedback: Feedback, seed: int) -> None:
         settings, rng = self.settings, np.random.default_rng(seed)
-        width = settings.width or WIDTH
-        warm = row_count(self.weights, "user.out_shift") == width
-        weights = self._grown(self.weights if warm else _fresh_layers(width, rng), feedback, rng)
+        width, rate = settings.width or WIDTH, settings.learning_rate or LEARNING_RATE
+        warm = row_count(self.weights, "user.out") == width
         epochs = (settings.retrain_epochs or RETRAIN_EPOCHS) if warm else (settings.epochs or EPOCHS)
-        descent, rate = Descent(weights), settings.learning_rate or LEARNING_RATE
+        descent = Descent(self._grown(self.weights if warm else _fresh_layers(width, rng), feedback, rng))
         if len(feedback.users):
             self._train(descent, tally(feedback), epochs, rate, rng)
-        if not all(side.isfinite().all() for side in self._sides(descent.values)):
+        if not all(side.isfinite().all() and side.any() for side in self._sides(descent.values)):
             raise InputError(
-                "The two-tower model's weights are no longer finite. "
-                f"Lower recommender.learning_rate, which is {rate:g}."
+                f"The two-tower model diverged in training. Lower recommender.learning_rate from {rate:g}."
             )
         self.weights = descent.weights()
 
     def embeddings(self) -> tuple[Singles, Singles]:
-        values = {name: torch.tensor(array) for name, array in self.weights["values"].items()}
+        values = self._values()
         return _tower(values, "user").numpy(), _tower(values, "creator").numpy()
 
+    def _values(self) -> Tensors:
+        return {name: torch.tensor(array) for name, array in self.weights["values"].items()}
+
     def _grown(self, weights: State, feedback: Feedback, rng: np.random.Generator) -> State:
-        width = row_count(weights, "user.hidden")
+        width = row_count(weights, "user.in")
         for name, count in (("user.ids", feedback.user_count), ("creator.ids", feedback.creator_count)):
             rows = rng.normal(0, INITIAL_SPREAD, (count - row_count(weights, name), width))
             weights = with_rows(weights, name, rows)
@@ -72,28 +70,19 @@ class TwoTower(Recommender):
         """Two matrices whose inner products are the log-odds of a like."""
         return values["log_scale"].exp() * _tower(values, "user"), _tower(values, "creator")
 
-    def _negative_weights(self, pairs: Tally) -> Floats:
-        """Sampled negatives stand in for missing dislikes, and fade out as a user's real ones come in."""
-        likes, dislikes = (
-            np.bincount(pairs.users, counts, len(pairs.starts) - 1)
-            for counts in (pairs.likes, pairs.dislikes)
-        )
-        return NEGATIVES * np.maximum(1 - LIKES_PER_DISLIKE * dislikes / np.maximum(likes, 1), 0)
-
     def _train(
         self, descent: Descent, pairs: Tally, epochs: int, rate: float, rng: np.random.Generator
     ) -> None:
         values = [value.requires_grad_() for value in descent.values.values()]
-        negative_weights = self._negative_weights(pairs)
+        negatives = _negatives_per_like(pairs, self.settings.negatives)
         parts = math.ceil(len(pairs.users) / PAIRS_PER_STEP)
-        share = parts / (pairs.likes.sum() + pairs.dislikes.sum())
-        ids = np.count_nonzero(np.diff(pairs.starts)) + np.count_nonzero(np.bincount(pairs.creators))
-        penalty = float(SCALE_PENALTY * ids * share / parts)
+        rows = float(pairs.likes.sum() + pairs.dislikes.sum())
+        penalty = _scale_penalty(pairs) / rows
         for step in range(epochs):
             sides = self._sides(descent.values)
             users, creators = (side.detach().numpy() for side in sides)
-            slopes = logistic_slopes(users, creators, pairs, negative_weights, step % parts, parts, rng)
-            found = torch.autograd.grad(sides, values, [torch.from_numpy(s) * share for s in slopes])
+            slopes = logistic_slopes(users, creators, pairs, negatives, step % parts, parts, rng)
+            found = torch.autograd.grad(sides, values, [torch.from_numpy(s) * (parts / rows) for s in slopes])
             gradients = dict(zip(descent.values, found, strict=True))
             gradients["log_scale"] += penalty * descent.values["log_scale"].detach().exp()
             layers = {name: gradients.pop(name) for name in LAYERS}
@@ -101,23 +90,41 @@ class TwoTower(Recommender):
             descent.step(layers, rate * LAYER_RATE, DECAY)
 
 
+def _negatives_per_like(pairs: Tally, chosen: float | None) -> Floats:
+    """For each user. Sampled negatives stand in for missing dislikes, and fade out as real ones come in."""
+    count = len(pairs.starts) - 1
+    if chosen is not None:
+        return np.full(count, float(chosen))
+    likes, dislikes = (
+        np.bincount(pairs.users, pairs.likes, count),
+        np.bincount(pairs.users, pairs.dislikes, count),
+    )
+    return np.maximum(1 - LIKES_PER_DISLIKE * dislikes / np.maximum(likes, 1), 0)
+
+
+def _scale_penalty(pairs: Tally) -> float:
+    """The price of the score's multiple: an L2 penalty on the scaled outputs, against fitting luck.
+
+    Ids with few rows pay less, or a long tail of them would flatten everyone's scores.
+    """
+    rows = pairs.likes + pairs.dislikes
+    counts = np.concatenate([np.bincount(pairs.users, rows), np.bincount(pairs.creators, rows)])
+    return float(np.minimum(PENALTY_PER_ROW * counts, PENALTY_PER_ID).sum())
+
+
 def _fresh_layers(width: int, rng: np.random.Generator) -> State:
     hidden = max(width, WIDTH)
     weights = with_rows(no_weights(), "log_scale", np.log([INITIAL_SCALE]))
     for side in ("user", "creator"):
         first, second = (np.linalg.qr(rng.normal(size=(hidden, hidden))).Q for _ in range(2))
-        second = np.ascontiguousarray(second[:width])
-        # Every ReLU starts open, so a tower starts as a rotation and does not fold all ids into one cone.
-        shift = np.full(hidden, SHIFT)
-        layers = {"hidden": first, "hidden_shift": shift, "out": second, "out_shift": -second @ shift}
-        for name, rows in layers.items():
+        # With its ReLUs open a tower starts close to a rotation, and does not put all ids in one cone.
+        shift, out = np.full(hidden, 2 * INITIAL_SPREAD), second[:width]
+        for name, rows in {"in": first, "in_shift": shift, "out": out, "out_shift": -out @ shift}.items():
             weights = with_rows(weights, f"{side}.{name}", rows)
     return weights
 
 
 def _tower(values: Tensors, side: str) -> torch.Tensor:
-    hidden = functional.linear(
-        values[f"{side}.ids"], values[f"{side}.hidden"], values[f"{side}.hidden_shift"]
-    )
-    out = functional.linear(hidden.relu(), values[f"{side}.out"], values[f"{side}.out_shift"])
-    return out * (out.square().sum(1, keepdim=True) + 1e-20).rsqrt()
+    hidden = linear(values[f"{side}.ids"], values[f"{side}.in"], values[f"{side}.in_shift"]).relu()
+    out = linear(hidden, values[f"{side}.out"], values[f"{side}.out_shift"])
+    return out * (out.square().sum(dim=1, keepdim=True) + 1e-30).rsqrt()

@@ -36,8 +36,8 @@ def read_attributes(
         if len(choices) != 1:
             listed = ", ".join(map(layout.label, choices[:20])) or "none"
             raise InputError(
-                f"{path}: cannot tell which column holds the groups ({listed}). Set the column, by name or by "
-                'number, or name it "group" in the header.'
+                f"{path}: cannot tell which column holds the groups ({listed}). Set the column, by name or "
+                'by number, or name it "group" in the header.'
             )
         group = choices[0]
     values, notes = read_lookup(layout, {"id": ids, "group": group})

@@ -47,7 +47,7 @@ def read_likes(table: Table, label: str, threshold: float | None) -> Likes:
         if high > _LONGEST_USUAL_SCALE and np.median(present) < high / 5:
             raise InputError(
                 f"{table.layout.path}: {label} reaches {high:g}, but half of it is {np.median(present):g} or "
-                "less, which fits no rating scale. Set data.like_threshold to the lowest value that is a like."
+                "less, which fits no rating scale. Set data.like_threshold to the lowest that is a like."
             )
     table.notes.append(
         f"{table.layout.path.name}: {label} runs from {low:g} to {high:g}; {rule} (data.like_threshold)."

@@ -28,7 +28,13 @@ def load_interactions(
     """
     if settings.interactions is None:
         raise InputError("data.interactions is not set. Give it the path of an interaction file.")
-    data = read_interactions(settings.interactions, settings)
+    return with_creators(read_interactions(settings.interactions, settings), settings, users, creators)
+
+
+def with_creators(
+    data: Interactions, settings: DataSettings, users: int | None = None, creators: int | None = None
+) -> Interactions:
+    """Apply `data.item_creators` and `data.names`, and keep the most active."""
     if settings.item_creators:
         data = _by_creator(data, settings.item_creators, settings.encoding)
     data = _most_active(data, users, creators)

@@ -65,7 +65,7 @@ def read_lookup(layout: Layout, positions: dict[str, int]) -> tuple[dict[str, st
     for row, (key, value) in zip(np.flatnonzero(table.kept), pairs, strict=True):
         if values.setdefault(key, value) != value:
             raise InputError(
-                f"{layout.path}: {table.place(int(row))} gives {key!r} the {list(positions)[1]} {value!r}, but "
-                f"an earlier row gives it {values[key]!r}. Keep one of them."
+                f"{layout.path}: {table.place(int(row))} gives {key!r} the {list(positions)[1]} {value!r}, "
+                f"but an earlier row gives it {values[key]!r}. Keep one of them."
             )
     return values, table.notes

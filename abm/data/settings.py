@@ -24,7 +24,7 @@ class DataSettings(Settings):
     format: Literal["table", "adjacency"] | None = None
     """`table` has one interaction a row; `adjacency` has lines of `user item item …`. By default, the
     first lines decide."""
-    separator: str | None = Field(None, min_length=1)
+    separator: str | None = Field(default=None, min_length=1)
     """What stands between the interaction file's fields. `" "` is any run of spaces and tabs. By default,
     the first lines decide."""
     header: bool | None = None

@@ -35,7 +35,8 @@ def read_times(table: Table, label: str, time_format: str | None) -> Floats | No
     if 2 * (unread & filled).sum() > filled.sum():
         row = int((unread & filled).argmax())
         raise InputError(
-            f"{table.layout.path}: cannot read {column[row].as_py()!r} on {table.place(row)} as a time. {_ADVICE}"
+            f"{table.layout.path}: cannot read {column[row].as_py()!r} on {table.place(row)} as a time. "
+            + _ADVICE
         )
     if unread.any():
         times[unread] = times[table.kept & ~unread].min()
@@ -72,8 +73,8 @@ def _dates(table: Table, column: pa.ChunkedArray, time_format: str | None) -> Fl
         if (differ := np.abs(times - other) > 0).any():
             row = int(differ.argmax())
             raise InputError(
-                f"{table.layout.path}: in {column[row].as_py()!r} on {table.place(row)}, the day or the month "
-                f"could come first. Set data.time_format to {first!r} or {second!r}."
+                f"{table.layout.path}: in {column[row].as_py()!r} on {table.place(row)}, the day or the "
+                f"month could come first. Set data.time_format to {first!r} or {second!r}."
             )
     return times
 

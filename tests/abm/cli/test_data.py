@@ -1,0 +1,101 @@
+import hashlib
+import json
+import threading
+import tomllib
+import zipfile
+from dataclasses import replace
+from functools import partial
+from http.server import HTTPServer, SimpleHTTPRequestHandler
+
+import pytest
+from typer.testing import CliRunner
+
+from abm.cli.data import app
+from abm.data import downloads
+from abm.data.loading import load_interactions
+from abm.data.settings import DataSettings
+from abm.errors import InputError
+
+
+def run(*arguments):
+    return CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False).stdout
+
+
+@pytest.fixture
+def ratings(tmp_path):
+    path = tmp_path / "ratings.csv"
+    path.write_text("user,item,rating,[red]\nann,a,5\nann,b,3\nbob,a,4\nbob,,4\n")
+    return path
+
+
+def test_inspect_as_json(ratings):
+    found = json.loads(run("inspect", ratings, "--json"))
+    assert [found[key] for key in ("users", "items", "interactions", "likes", "rows")] == [2, 2, 3, 2, 4]
+    assert found["columns"] == {"user": "user", "item": "item", "rating": "rating"}
+    assert found["left_out"] == {"with no item": 1}
+
+
+def test_inspect_prints_the_reasons_and_leaves_markup_alone(ratings):
+    printed = " ".join(run("inspect", ratings).split())
+    assert "interactions 3" in printed
+    assert "left out 1 row with no item (the first is line 5)" in printed
+    assert "not used: [red]" in printed
+
+
+@pytest.mark.parametrize(
+    "setting", ["data.like_threshold=3", "data.columns=user,item", 'data.columns=["user", 2]']
+)
+def test_inspect_takes_data_settings(ratings, setting):
+    assert json.loads(run("inspect", ratings, "--json", "--set", setting))["likes"] == 3
+
+
+@pytest.mark.parametrize("setting", ["data.encoding=hex", "data.columns=user", "policy.beta=2"])
+def test_inspect_names_a_wrong_setting(ratings, setting):
+    with pytest.raises(InputError, match=setting.partition("=")[0]):
+        run("inspect", ratings, "--set", setting)
+
+
+@pytest.fixture
+def site(tmp_path, monkeypatch):
+    """A local server in place of GroupLens. Yields the one archive that it holds."""
+    archive = tmp_path / "site/movielens/ml-100k.zip"
+    archive.parent.mkdir(parents=True)
+    with zipfile.ZipFile(archive, "w") as packed:
+        packed.writestr("ml-100k/u.data", "1\t5\t4\t881250949\n")
+        packed.writestr("ml-100k/u.item", "5|Léon|1994\n".encode("latin-1"))
+    checksum = "sha256:" + hashlib.sha256(archive.read_bytes()).hexdigest()
+    monkeypatch.setitem(
+        downloads.DATA_SETS, "ml-100k", replace(downloads.DATA_SETS["ml-100k"], checksum=checksum)
+    )
+    with HTTPServer(
+        ("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path / "site")
+    ) as server:
+        monkeypatch.setattr(downloads, "SITE", f"http://127.0.0.1:{server.server_port}/")
+        monkeypatch.setenv("no_proxy", "127.0.0.1")
+        threading.Thread(target=server.serve_forever, args=[0.01]).start()
+        yield archive
+        server.shutdown()
+
+
+def test_fetch_prints_settings_that_work_and_downloads_once(site, tmp_path):
+    printed = run("fetch", "ml-100k", "--out", tmp_path / "data")
+    settings = DataSettings(**tomllib.loads(printed[printed.index("[data]") :])["data"])
+    assert load_interactions(settings).item_names == ("Léon",)
+    site.unlink()
+    assert run("fetch", "ml-100k", "--out", tmp_path / "data") == printed
+
+
+@pytest.mark.parametrize(("name", "message"), [("ml-100k", "checksum"), ("ml-1m", "Cannot download")])
+def test_a_failed_fetch_leaves_nothing(site, tmp_path, name, message):
+    site.write_bytes(site.read_bytes() + b"changed")
+    with pytest.raises(InputError, match=message):
+        run("fetch", name, "--out", tmp_path / "data")
+    assert list((tmp_path / "data").iterdir()) == []
+
+
+def test_fetch_refuses_a_wrong_name_and_a_folder_in_use(site, tmp_path):
+    with pytest.raises(InputError, match="Did you mean 'ml-100k'"):
+        run("fetch", "ml100k", "--out", tmp_path)
+    (tmp_path / "ml-100k").mkdir()
+    with pytest.raises(InputError, match="holds something else"):
+        run("fetch", "ml-100k", "--out", tmp_path)

@@ -1,0 +1,71 @@
+import pytest
+
+from abm.data.loading import load_interactions
+from abm.data.settings import DataSettings
+from abm.errors import InputError
+from tests.abm.data.rows import rows_of
+
+RATINGS = """user,item,rating,time
+dee,30,5,1
+bob,20,5,2
+bob,10,1,3
+ann,10,1,4
+ann,20,2,5
+ann,40,5,6
+cy,50,4,7
+"""
+
+
+@pytest.fixture
+def load(saved):
+    def run(users=None, creators=None, **settings):
+        return load_interactions(DataSettings(interactions=saved(RATINGS), **settings), users, creators)
+
+    return run
+
+
+def test_the_most_active_keep_their_own_ids(load):
+    data = load(users=2, creators=2)
+    assert (data.user_ids, data.item_ids) == (("bob", "ann"), ("20", "10"))
+    assert rows_of(data) == [("bob", "20", 1), ("bob", "10", 0), ("ann", "10", 0), ("ann", "20", 0)]
+    assert data.times.tolist() == [2, 3, 4, 5]
+    assert "leaves out 3 of 7 interactions" in data.notes[-1]
+
+
+def test_limits_above_the_file_keep_everyone(load):
+    assert rows_of(load(users=99, creators=99)) == rows_of(load())
+
+
+def test_a_creator_is_liked_if_half_of_its_items_are(load, saved):
+    data = load(item_creators=saved("artist,track\nX,10\nX,20\nX,40\nY,40\nY,30\nZ,99\n", "map.csv"))
+    assert rows_of(data) == [("dee", "Y", 1), ("bob", "X", 1), ("ann", "X", 0), ("ann", "Y", 1)]
+    assert data.times.tolist() == [1, 3, 6, 6]
+    assert (data.user_ids, data.item_ids) == (("dee", "bob", "ann"), ("X", "Y"))
+    assert any("left out 1 interaction with items that it does not list" in note for note in data.notes)
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        "20|Misérables, Les (1995)|01-Jan-1995||0|1\n10|<b>|01-Jan-1995||1|0\n",
+        "20::Misérables, Les (1995)::Drama|Musical\n10::<b>::Comedy\n",
+        'genres,title,movieId\nDrama|Musical,"Misérables, Les (1995)",20\nComedy,<b>,10\n',
+    ],
+)
+def test_a_latin_1_names_file(load, saved, names):
+    path = saved(names, "u.item", "latin-1")
+    with pytest.raises(InputError, match=r"u\.item.*data\.encoding"):
+        load(names=path)
+    assert load(users=2, names=path, encoding="latin-1").item_names == ("Misérables, Les (1995)", "<b>", "40")
+
+
+@pytest.mark.parametrize("key", ["names", "item_creators"])
+def test_a_file_with_other_ids_is_refused(load, saved, key):
+    with pytest.raises(InputError, match=rf"data\.{key}: no id.*'010'"):
+        load(**{key: saved("010,X\n020,Y\n", "other.csv")})
+
+
+def test_last_fm_artists_get_their_names(real_data):
+    folder = real_data / "lastfm-2k"
+    settings = DataSettings(interactions=folder / "user_artists.dat", names=folder / "artists.dat")
+    assert load_interactions(settings, None, 1).item_names == ("Lady Gaga",)

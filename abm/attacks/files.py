@@ -1,0 +1,54 @@
+"""Fake profiles that were made elsewhere."""
+
+import unicodedata
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+
+from pydantic import BaseModel, Field, StrictInt, ValidationError
+
+from abm.errors import InputError
+
+MAX_BYTES = 500_000_000
+_SHAPE = '{"target_items": ["7"], "fake_users": {"a": ["7", "12"], "b": ["7", "3"]}}'
+
+
+@dataclass(frozen=True)
+class ProfileFile:
+    """In the ids of the interaction file. A profile names each creator once."""
+
+    targets: tuple[str, ...]
+    profiles: list[tuple[str, ...]]
+
+
+class _Stored(BaseModel):
+    """The format in which the authors of PamaCF published their attacks."""
+
+    target_items: list[str | StrictInt] = Field(min_length=1)
+    fake_users: dict[str, list[str | StrictInt]] = Field(min_length=1)
+
+
+def read_profiles(path: str | PathLike[str]) -> ProfileFile:
+    """Read a JSON file of `target_items` and `fake_users`."""
+    try:
+        if (size := Path(path).stat().st_size) > MAX_BYTES:
+            raise InputError(
+                f"attack.file: {path} takes {size / 1e6:,.0f} MB, and the limit is "
+                f"{MAX_BYTES / 1e6:,.0f} MB. Give fewer profiles."
+            )
+        stored = _Stored.model_validate_json(Path(path).read_text("utf-8-sig"))
+    except OSError as error:
+        raise InputError(f"attack.file: cannot read {path}: {error.strerror or error}.") from None
+    except UnicodeError:
+        raise InputError(f"attack.file: {path} is not UTF-8 text. Save it as UTF-8.") from None
+    except ValidationError as error:
+        first = error.errors()[0]
+        place = "".join(f"{part}: " for part in first["loc"][:2])
+        raise InputError(
+            f"attack.file: {path}: {place}{first['msg']}. It should look like {_SHAPE}"
+        ) from None
+    return ProfileFile(_ids(stored.target_items), [_ids(liked) for liked in stored.fake_users.values()])
+
+
+def _ids(written: list[str | int]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(unicodedata.normalize("NFC", str(name).strip()) for name in written))

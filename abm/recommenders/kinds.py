@@ -12,6 +12,9 @@ from abm.recommenders.settings import RecommenderSettings
 LEARNED = {
     "popularity": "abm.recommenders.popularity:Popularity",
     "two_tower": "abm.recommenders.two_tower:TwoTower",
+    "bpr": "abm.recommenders.pairwise:BPR",
+    "apr": "abm.recommenders.pairwise:APR",
+    "pamacf": "abm.recommenders.pairwise:PamaCF",
 }
 
 

@@ -11,7 +11,7 @@ from abm.settings.base import Settings
 class RecommenderSettings(Settings):
     """What gives the platform its scores."""
 
-    kind: Literal["oracle", "popularity", "two_tower"] | type[Recommender] = "oracle"
+    kind: Literal["oracle", "popularity", "two_tower", "bpr", "apr", "pamacf"] | type[Recommender] = "oracle"
     """`oracle` knows the true affinities; the others learn from feedback. From Python, any subclass
     of `abm.Recommender`."""
     retrain_every: float | None = Field(10, gt=0)
@@ -31,3 +31,26 @@ class RecommenderSettings(Settings):
     negatives: float | None = Field(None, ge=0, le=1000)
     """For `two_tower`: the weight, per like, of an unseen creator drawn as a dislike. Unset, it is 1 for a
     user with no dislikes and fades to 0 at one dislike in five. Set it for ratings that users chose to give."""
+    backbone: Literal["mf", "lightgcn"] = "mf"
+    """For `bpr`, `apr` and `pamacf`, as are the keys below: plain matrix factorization, or its vectors
+    smoothed over the graph of likes."""
+    layers: int = Field(2, ge=1, le=16)
+    """How many steps along the graph `lightgcn` smooths."""
+    batch_size: int | None = Field(None, ge=1)
+    """Triples per step. Unset, an epoch has 8 to 50 steps, by the size of the log."""
+    l2: float = Field(1e-4, ge=0)
+    """The weight of the L2 penalty on a triple's three vectors."""
+    rho: float = Field(0.2, ge=0)
+    """ρ, the size of the adversarial perturbation."""
+    rho_scale: Literal["relative", "absolute"] = "relative"
+    """`relative` takes ρ as a fraction of the mean user norm. `absolute` is the published form, which
+    collapses if ρ is large beside that norm."""
+    personalization: Literal["squared_norm", "norm"] = "squared_norm"
+    """PamaCF's factor on ρ: `squared_norm` is 2·sigmoid(‖p‖²/mean‖p‖² − 1), as in its authors' code;
+    `norm` is sigmoid(‖p‖/mean‖p‖ − 1), about half as large."""
+    adversarial_weight: float = Field(1, ge=0)
+    """λ, the weight of the perturbed loss."""
+    plain_epochs: int = Field(5, ge=0)
+    """Epochs of plain BPR before the perturbed loss starts."""
+    device: str = Field("cpu", pattern=r"^(cpu|mps|(cuda|xpu)(:\d+)?)$")
+    """Where PyTorch trains, such as `cuda` or `cuda:1`. Only `cpu` repeats a run bit for bit."""

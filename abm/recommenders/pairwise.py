@@ -1,0 +1,68 @@
+"""BPR, APR and PamaCF, over matrix factorization or LightGCN."""
+
+from typing import ClassVar
+
+import numpy as np
+
+from abm.arrays import State
+from abm.recommenders.base import Feedback, Recommender
+from abm.recommenders.settings import RecommenderSettings
+from abm.recommenders.training import INITIAL_SPREAD, Training
+from abm.recommenders.triples import Likes
+from abm.recommenders.weights import Singles, no_weights, row_count, with_rows
+
+WIDTH = 64
+EPOCHS = 30
+RETRAIN_EPOCHS = 4
+
+
+class BPR(Recommender):
+    """Ranks a creator whom the user liked above one whom they did not (Rendle et al., 2009)."""
+
+    meaningful_zero = False
+    adversarial: ClassVar[bool] = False
+    personal: ClassVar[bool] = False
+
+    def __init__(self, settings: RecommenderSettings) -> None:
+        super().__init__(settings)
+        self.weights = no_weights()
+        self.epochs_done = 0
+        self.smoothed: list[Singles] = []
+
+    def fit(self, feedback: Feedback, seed: int) -> None:
+        settings, rng = self.settings, np.random.default_rng(seed)
+        width = settings.width or WIDTH
+        warm = bool(self.weights["values"]) and self.weights["values"]["users"].shape[1] == width
+        weights, done = (self.weights, self.epochs_done) if warm else (no_weights(), 0)
+        epochs = (settings.retrain_epochs or RETRAIN_EPOCHS) if done else (settings.epochs or EPOCHS)
+        training = Training(settings, _grown(weights, feedback, width, rng), Likes(feedback), self.personal)
+        for _ in range(epochs if len(training.likes.choosers) else 0):
+            perturbed = self.adversarial and settings.adversarial_weight > 0 and done >= settings.plain_epochs
+            training.epoch(perturbed, rng)
+            training.check(perturbed)
+            done += 1
+        self.weights, self.epochs_done = training.descent.weights(), done
+        self.smoothed = [side.numpy(force=True) for side in training.vectors()] if training.graph else []
+
+    def embeddings(self) -> tuple[Singles, Singles]:
+        users, creators = self.smoothed or (self.weights["values"][name] for name in ("users", "creators"))
+        return users.copy(), creators.copy()
+
+
+class APR(BPR):
+    """BPR that also ranks rightly after the worst perturbation of size ρ (He et al., 2018)."""
+
+    adversarial = True
+
+
+class PamaCF(APR):
+    """APR in which users with larger embeddings bear larger perturbations (Zhang et al., 2024)."""
+
+    personal = True
+
+
+def _grown(weights: State, feedback: Feedback, width: int, rng: np.random.Generator) -> State:
+    for name, count in (("users", feedback.user_count), ("creators", feedback.creator_count)):
+        new = count - row_count(weights, name)
+        weights = with_rows(weights, name, rng.normal(0, INITIAL_SPREAD, (new, width)))
+    return weights

@@ -1,0 +1,99 @@
+"""The one trainer behind BPR, APR and PamaCF."""
+
+import math
+
+import numpy as np
+import torch
+from torch.linalg import vector_norm
+
+from abm.arrays import State
+from abm.errors import InputError
+from abm.recommenders.adversarial import add_gradients, perturbation_sizes
+from abm.recommenders.lightgcn import LikeGraph, Sides
+from abm.recommenders.settings import RecommenderSettings
+from abm.recommenders.triples import Likes
+from abm.recommenders.weights import Descent
+
+INITIAL_SPREAD = 0.1
+LEARNING_RATE = 0.01
+# Each step updates every row, so a large log is best served by few, large batches.
+FEWEST_BATCHES, MOST_BATCHES, SMALL_BATCH = 8, 50, 512
+# On a CPU a batch is worked through in pieces whose rows stay in the cache.
+PIECE = 2048
+COLLAPSED = 0.1
+"""A mean norm under this share of a fresh embedding's is a collapse."""
+
+
+class Training:
+    """The tensors of one fit. `personal` chooses PamaCF's perturbations over APR's."""
+
+    def __init__(self, settings: RecommenderSettings, weights: State, likes: Likes, personal: bool) -> None:
+        self.settings, self.likes, self.personal = settings, likes, personal
+        self.rate = settings.learning_rate or LEARNING_RATE
+        _check_device(settings.device)
+        self.descent = Descent(weights, settings.device)
+        self.base = self.descent.values["users"], self.descent.values["creators"]
+        self.gradients = torch.empty_like(self.base[0]), torch.empty_like(self.base[1])
+        smoothed = settings.backbone == "lightgcn"
+        self.graph = LikeGraph(likes, settings.layers, settings.device) if smoothed else None
+
+    def vectors(self) -> Sides:
+        """The users' and the creators' vectors that scores are made of."""
+        return self.graph.smooth(*self.base) if self.graph else self.base
+
+    def epoch(self, perturbed: bool, rng: np.random.Generator) -> None:
+        """Descend on as many triples as the log has likes."""
+        count, size = len(self.likes.repeated), self.settings.batch_size
+        batches = (
+            math.ceil(count / size) if size else min(max(count // SMALL_BATCH, FEWEST_BATCHES), MOST_BATCHES)
+        )
+        triples = torch.from_numpy(self.likes.triples(count, rng)).to(self.settings.device)
+        for batch in triples.tensor_split(min(batches, count), dim=1):
+            users, creators = self.batch_gradients(batch, perturbed)
+            self.descent.step({"users": users, "creators": creators}, self.rate)
+
+    def batch_gradients(self, batch: torch.Tensor, perturbed: bool) -> Sides:
+        """The gradient of the mean loss over `batch` (3, count), at the base embeddings."""
+        settings, vectors, count = self.settings, self.vectors(), batch.shape[1]
+        sizes = None
+        if perturbed:
+            sizes = perturbation_sizes(vector_norm(vectors[0], dim=1)[batch[0]], settings, self.personal)
+        for gradient in self.gradients:
+            gradient.zero_()
+        length = PIECE if batch.is_cpu else count
+        for first in range(0, count, length):
+            piece = slice(first, first + length)
+            own_sizes = None if sizes is None else sizes[piece]
+            add_gradients(vectors, self.gradients, batch[:, piece], own_sizes, settings, 1 / count)
+        return self.graph.smooth(*self.gradients) if self.graph else self.gradients
+
+    def check(self, perturbed: bool) -> None:
+        """Stop a model that has blown up, or shrunk until its ranking is noise."""
+        settings, kind = self.settings, "The recommender's embeddings"
+        users, creators = (vector_norm(side, dim=1) for side in self.base)
+        if not (users.max() * creators.max()).isfinite():
+            raise InputError(
+                f"{kind} are no longer finite. Lower recommender.learning_rate from {self.rate:g}"
+                + (f", or recommender.rho from {settings.rho:g}." if perturbed else ".")
+            )
+        norm = min(float(users[self.likes.choosers].mean()), float(creators.mean()))
+        fresh = INITIAL_SPREAD * math.sqrt(self.base[0].shape[1])
+        if norm >= COLLAPSED * fresh:
+            return
+        remedy = f"recommender.l2 from {settings.l2:g}"
+        if perturbed:
+            relative = ', or set recommender.rho_scale = "relative"' * (settings.rho_scale == "absolute")
+            remedy = f"recommender.rho from {settings.rho:g}{relative}. If that does not help, lower {remedy}"
+        raise InputError(
+            f"{kind} collapsed from a mean norm of {fresh:.2g} to {norm:.2g}, "
+            f"so its ranking would be noise. Lower {remedy}."
+        )
+
+
+def _check_device(name: str) -> None:
+    kind, _, index = name.partition(":")
+    devices = torch.get_device_module(kind)
+    if not devices.is_available() or int(index or 0) >= devices.device_count():
+        raise InputError(
+            f'recommender.device is "{name}", but PyTorch finds no such device. Set it to "cpu".'
+        )

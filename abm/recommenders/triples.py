@@ -1,0 +1,69 @@
+"""Drawing the triples of a ranking loss: a user, a creator they liked, and one they did not."""
+
+import numpy as np
+from numba import njit
+
+from abm.arrays import Ints
+from abm.recommenders.base import Feedback
+from abm.recommenders.tally import tally
+
+
+class Likes:
+    """The distinct liked pairs of a log, by user and then by creator."""
+
+    def __init__(self, feedback: Feedback) -> None:
+        pairs = tally(feedback)
+        liked = pairs.likes > 0
+        self.user_count, self.creator_count = feedback.user_count, feedback.creator_count
+        self.users, self.creators = pairs.users[liked], pairs.creators[liked]
+        self.starts = np.searchsorted(self.users, np.arange(self.user_count + 1))
+        repeats = pairs.likes[liked].astype(np.int64)
+        self.repeated = np.repeat(self.creators, repeats)
+        self.repeated_starts = np.concatenate([[0], np.cumsum(repeats)])[self.starts]
+        counts = np.diff(self.starts)
+        # A user who liked nobody, or everybody, has no preference to learn.
+        self.choosers = np.flatnonzero((counts > 0) & (counts < self.creator_count))
+
+    def triples(self, count: int, rng: np.random.Generator) -> Ints:
+        """(3, count): uniform users, one of their likes (repeats count), and a uniform creator they never liked."""
+        return _draw(
+            self.choosers,
+            self.starts,
+            self.creators,
+            self.repeated_starts,
+            self.repeated,
+            self.creator_count,
+            count,
+            rng,
+        )
+
+
+@njit(cache=True)
+def _draw(
+    choosers: Ints,
+    starts: Ints,
+    creators: Ints,
+    repeated_starts: Ints,
+    repeated: Ints,
+    creator_count: int,
+    count: int,
+    rng: np.random.Generator,
+) -> Ints:
+    triples = np.empty((3, count), dtype=np.int64)
+    for column in range(count):
+        user = choosers[int(rng.random() * len(choosers))]
+        first, last = repeated_starts[user], repeated_starts[user + 1]
+        triples[0, column] = user
+        triples[1, column] = repeated[first + int(rng.random() * (last - first))]
+        # No rejection, so no luck is needed: take the r-th of the others, which is r plus the number
+        # of liked creators before it. The i-th liked creator c has c − i others before it.
+        first, low, high = starts[user], 0, starts[user + 1] - starts[user]
+        rank = int(rng.random() * (creator_count - high))
+        while low < high:
+            middle = (low + high) // 2
+            if creators[first + middle] - middle <= rank:
+                low = middle + 1
+            else:
+                high = middle
+        triples[2, column] = rank + low
+    return triples

@@ -62,6 +62,8 @@ def explained(settings: type[BaseModel], error: ValidationError) -> InputError:
             lines[wrong] = f"There is no setting {wrong!r}. {_nearest(settings, wrong)}"
         elif isinstance(cause, InputError):
             lines[key] = f"{key}: {cause}" if key else str(cause)
+        elif cause is not None:
+            lines[key] = f"{key} cannot be {value!r}: it {cause}."
         elif fault["type"] == "missing":
             lines[key] = f"{key} is missing."
         else:

@@ -11,7 +11,9 @@ _AT_START_ONLY = (
     "name", "duration", "seed", "dimensions", "timing", "data", "record", "interventions",
     "users.count", "creators.count", "attack.targets", "attack.file",
 )  # fmt: skip
-_FOR_ALL_ONLY = ("attack", "recommender.retrain_every", "recommender.window", "recommender.warm_up")
+SCHEDULE = ("retrain_every", "window", "warm_up")
+"""The `recommender` keys that belong to the platform's loop, not to one recommender."""
+_FOR_ALL_ONLY = ("attack", *(f"recommender.{name}" for name in SCHEDULE))
 
 
 def _under(key: str, stems: tuple[str, ...]) -> bool:

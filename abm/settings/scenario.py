@@ -79,7 +79,7 @@ class Scenario(Settings):
         _check_together(self)
         for number, intervention in enumerate(self.interventions):
             try:
-                _check_intervention(self, intervention)
+                check_intervention(self, intervention)
             except InputError as error:
                 raise InputError(f"interventions.{number}: {error}") from None
         return self
@@ -102,7 +102,7 @@ def _check_together(scenario: Scenario) -> None:
             raise InputError(f"{key} cannot be {value:g} in rounds: use a chance from 0 to 1, {remedy}.")
 
 
-def _check_intervention(scenario: Scenario, intervention: Intervention) -> None:
+def check_intervention(scenario: Scenario, intervention: Intervention) -> None:
     if not intervention.set:
         return
     check_changeable(intervention.set)

@@ -1,0 +1,167 @@
+"""Firing, ramping and reverting interventions, and the log of what was done."""
+
+import math
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from abm.arrays import State
+from abm.clock import Order
+from abm.errors import InputError, suggestion
+from abm.layers import Aim, Layer
+from abm.measures.observer import Observer
+from abm.population import Population
+from abm.settings.interventions import Intervention, When, Who
+from abm.settings.keys import lookup
+from abm.settings.reach import side_of
+from abm.settings.wording import describe, describe_changes
+
+if TYPE_CHECKING:
+    from abm.simulation import Simulation
+
+BY_HAND = "by hand"
+EVENT_COLUMNS = ("time", "intervention", "action", "change", "who")
+
+
+class Interventions:
+    def __init__(self, simulation: "Simulation") -> None:
+        self._simulation, self._clock = simulation, simulation.clock
+        self._planned = simulation.scenario.interventions
+        self._observers = {n: Observer(simulation) for n, planned in enumerate(self._planned) if planned.when}
+        self._ramps: dict[int, State] = {}
+        self.log: list[list[Any]] = []
+
+    def start(self) -> None:
+        for number, planned in enumerate(self._planned):
+            if planned.when and planned.when.measure not in (known := self._simulation.recorder.columns()):
+                raise InputError(
+                    f"interventions.{number}.when.measure: there is no measure {planned.when.measure!r}. "
+                    f"{suggestion(planned.when.measure, known)}"
+                )
+            self._schedule("fire", number, planned.at)
+
+    def handle(self, action: str, number: int) -> None:
+        {"fire": self._fire, "ramp": self._ramp, "revert": self._revert}[action](
+            number, self._planned[number]
+        )
+
+    def set_by_hand(self, planned: Intervention) -> None:
+        self._apply(Layer(BY_HAND, dict(planned.set), self._aim(planned)))
+        self.note(BY_HAND, "set", describe_changes(planned.set), planned.who)
+
+    def note(self, source: Any, action: str, change: str, who: Who | None = None) -> None:
+        aimed = (
+            describe_changes({k: v for k, v in vars(who).items() if v is not None}) if who else "everybody"
+        )
+        self.log.append([self._clock.now, str(source), action, change, aimed])
+
+    def state(self) -> State:
+        observers = {number: observer.state() for number, observer in self._observers.items()}
+        return {"log": self.log, "ramps": self._ramps, "observers": observers}
+
+    def restore(self, state: State) -> None:
+        self.log, self._ramps = state["log"], state["ramps"]
+        for number, observer in self._observers.items():
+            observer.restore(state["observers"][number])
+
+    def _fire(self, number: int, planned: Intervention) -> None:
+        now, until = self._clock.now, math.inf if planned.until is None else planned.until
+        if planned.when and not self._reached(number, planned.when):
+            if (check := self._clock.next_tick(planned.when.check_every, origin=planned.at)) < until:
+                self._schedule("fire", number, check)
+            return
+        if planned.set:
+            aim, changes = self._aim(planned), dict(planned.set)
+            if planned.ramp:
+                self._ramps[number] = {"start": now, "from": self._ramp_origin(planned, aim)}
+                changes = self._on_ramp(number, planned)
+            self._apply(Layer(str(number), changes, aim))
+            self.note(number, "ramp" if planned.ramp else "set", describe_changes(planned.set), planned.who)
+            if (end := min(until, now + (planned.lasts or math.inf))) < math.inf:
+                self._schedule("revert", number, end)
+        if planned.call:
+            self.note(number, "call", describe(planned.call))
+            planned.call(self._simulation.model)
+        if planned.every and (again := self._clock.next_tick(planned.every, origin=planned.at)) < until:
+            self._schedule("fire", number, again)
+
+    def _reached(self, number: int, when: When) -> bool:
+        value = self._observers[number].measure(when.measure)
+        return value > when.above if when.above is not None else when.below is not None and value < when.below
+
+    def _ramp(self, number: int, planned: Intervention) -> None:
+        self._simulation.layers.revise(str(number), self._on_ramp(number, planned))
+        self._simulation.refresh()
+
+    def _on_ramp(self, number: int, planned: Intervention) -> dict[str, Any]:
+        """The values that a ramp has reached now. It also books its next step."""
+        ramp, now, length = self._ramps[number], self._clock.now, planned.ramp or 1.0
+        end = self._clock.instant(ramp["start"] + length)
+        if now >= end:
+            return dict(planned.set)
+        self._schedule("ramp", number, min(now + 1, end))
+        final, values = self._simulation.settings.with_settings(planned.set), {}
+        for key, origin in ramp["from"].items():
+            target = lookup(final, key)
+            value = origin + (target - origin) * (now - ramp["start"]) / length
+            values[key] = round(value) if isinstance(target, int) else value
+        return values
+
+    def _ramp_origin(self, planned: Intervention, aim: Aim | None) -> dict[str, float]:
+        simulation, settings = self._simulation, self._simulation.settings
+        if aim is not None:
+            population = self._population(planned)
+            settings = population.settings_of(int(simulation.layers.reached(population, aim).argmax()))
+        unset = {"policy.top_k": len(simulation.creators.present) or 1, "policy.threshold": -1.0}
+        origin = {}
+        for key in planned.set:
+            value = unset.get(key) if lookup(settings, key) is None else lookup(settings, key)
+            if not isinstance(value, int | float) or math.isinf(value):
+                raise InputError(
+                    f"A ramp cannot start from {key} = {describe(value)}. Set it to a number first."
+                )
+            origin[key] = value
+        return origin
+
+    def _revert(self, number: int, planned: Intervention) -> None:
+        self._clock.cancel(f"ramp {number}")
+        self._simulation.layers.remove(str(number))
+        self._simulation.refresh()
+        self.note(number, "revert", describe_changes(planned.set), planned.who)
+
+    def _apply(self, layer: Layer) -> None:
+        """A change that turns out to be impossible leaves the settings as they were."""
+        layers = self._simulation.layers
+        before = layers.state()
+        layers.add(layer)
+        try:
+            self._simulation.refresh()
+        except InputError:
+            layers.restore(before)
+            self._simulation.refresh()
+            raise
+
+    def _population(self, planned: Intervention) -> Population:
+        return self._simulation.users if side_of(planned.set) == "users" else self._simulation.creators
+
+    def _aim(self, planned: Intervention) -> Aim | None:
+        """`who`, with its ids and its ranking fixed as of now."""
+        if (who := planned.who) is None:
+            return None
+        simulation, population = self._simulation, self._population(planned)
+        aim: Aim = {}
+        if who.share is not None:
+            aim["share"] = list(who.share) if isinstance(who.share, tuple) else [0.0, who.share]
+        if who.ids is not None:
+            aim["rows"] = population.rows_of(who.ids).tolist()
+        if who.top is not None:
+            shown = np.isfinite(simulation.traffic.offsets) if population.side == "creators" else True
+            rows = np.flatnonzero(
+                simulation.layers.reached(population, aim) & population.records["present"] & shown
+            )
+            order = np.argsort(-simulation.traffic.exposure(population, rows), kind="stable")
+            aim["rows"] = rows[order[: who.top]].tolist()
+        return aim
+
+    def _schedule(self, action: str, number: int, time: float) -> None:
+        self._clock.schedule(f"{action} {number}", time, Order.INTERVENTIONS + number)

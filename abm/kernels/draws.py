@@ -1,0 +1,42 @@
+"""Addressed random draws.
+
+A draw is a hash of its address, (seed, replicate, purpose, agent, turn, slot), built one part at a time
+with SplitMix64's finalizer. No generator has state, so no draw can shift another.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from abm.kernels.compiling import inline
+
+Word = Any
+"""A uint64 or, outside the kernels, an array of them."""
+
+# Purposes. Stored runs depend on these numbers: only append.
+VISIT, CREATOR_TURN, START, LOT, SAMPLE, WAIT, WARM_UP, TRAINING, ATTACK = range(9)
+
+# Slots within one visit or one creator's turn.
+ACTS, LIKES, NEXT_WAIT, TRAFFIC = range(4)
+PROPOSALS = 1 << 8
+RACE = 1 << 40
+
+
+@inline
+def branch(stream: Word, index: Any) -> Word:
+    """The stream at address (stream, index)."""
+    word = stream + (np.uint64(index) + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)
+    word = (word ^ (word >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    word = (word ^ (word >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return word ^ (word >> np.uint64(31))
+
+
+@inline
+def stream_of(key: Word, purpose: int, agent: Any, turn: Any) -> Word:
+    return branch(branch(branch(key, purpose), agent), turn)
+
+
+@inline
+def uniform(stream: Word, slot: Any) -> Any:
+    """A draw from (0, 1), on a grid of 2⁵² points."""
+    return (np.int64(branch(stream, slot) >> np.uint64(12)) + 0.5) * 2.0**-52

@@ -1,0 +1,78 @@
+"""What a visit does to its user and its creator."""
+
+import math
+from typing import Any
+
+from abm.arrays import Floats
+from abm.kernels.compiling import inline
+from abm.kernels.draws import LIKES, uniform
+from abm.kernels.vectors import dot
+from abm.kernels.world import FALLBACKS, LIKED, NO_CREATOR, SHOWN, VISITS, World
+
+
+@inline
+def impact(affinity: float, sign: float, slope: float, dislike_weight: float) -> float:
+    """f(a) = c₀·sign(a) + c₁·a, times the dislike weight where a < 0."""
+    pull = sign * (int(affinity > 0) - int(affinity < 0)) + slope * affinity
+    return pull * (dislike_weight if affinity < 0 else 1.0)
+
+
+@inline
+def move(vector: Floats, towards: Floats, step: float, fixed: int) -> None:
+    """x[k:] ← ‖x[k:]‖ · P(x[k:] + step · towards[k:]), in place, for k fixed dimensions."""
+    if step == 0.0:
+        return
+    before = after = 0.0
+    for k in range(fixed, len(vector)):
+        before += vector[k] * vector[k]
+        after += (vector[k] + step * towards[k]) ** 2
+    if after > 0.0:
+        # With nothing fixed the length is 1 by definition, so rounding errors cannot pile up.
+        scale = math.sqrt((before if fixed else 1.0) / after)
+        for k in range(fixed, len(vector)):
+            vector[k] = (vector[k] + step * towards[k]) * scale
+
+
+@inline
+def react(world: World, lane: int, visit: Any) -> None:
+    """The user likes the creator or not, joins its audience, and moves: u ← P(u + η·f(a)·v)."""
+    totals = world.totals[lane]
+    totals[VISITS] += 1
+    totals[FALLBACKS] += visit.fell_back
+    if visit.creator == NO_CREATOR:
+        return
+    user, taste, style = world.users[visit.user], world.tastes[visit.user], world.styles[visit.creator]
+    rule = world.user_rules[user.segment]
+    affinity = dot(taste, style)
+    visit.liked = uniform(visit.stream, LIKES) * (1.0 + math.exp(-rule.like_sharpness * affinity)) < 1.0
+    totals[SHOWN] += 1
+    totals[LIKED] += visit.liked
+    world.recent[visit.user, user.exposure & (world.recent.shape[1] - 1)] = visit.creator
+    user.exposure += 1
+
+    theirs = world.creator_rules[world.creators[visit.creator].segment]
+    weight = impact(affinity, theirs.sign, theirs.slope, theirs.dislike_weight)
+    pull = world.pulls[lane, visit.creator]
+    for k in range(len(taste)):
+        pull[k] += weight * taste[k]
+    world.audiences[lane, visit.creator] += 1
+    if not rule.scripted:
+        move(
+            taste, style, rule.rate * impact(affinity, rule.sign, rule.slope, rule.dislike_weight), rule.fixed
+        )
+
+
+@inline
+def follow_audience(world: World, row: int, acts: bool) -> None:
+    """v ← P(v + η/|J| · Σ f(a)·u) if the creator acts. Either way its audience is then forgotten."""
+    creator, pull, size = world.creators[row], world.pulls[0, row], world.audiences[0, row]
+    if size == 0:
+        return
+    rule, style = world.creator_rules[creator.segment], world.styles[row]
+    if acts and not rule.scripted:
+        move(style, pull, rule.rate / size, 0)
+    for k in range(len(style)):
+        world.columns[k, row] = style[k]
+        pull[k] = 0.0
+    creator.exposure += size
+    world.audiences[0, row] = 0

@@ -1,0 +1,60 @@
+"""A round: everybody is shown someone, users move, then creators move, all from the vectors before it.
+
+Users are cut into fixed lanes, each with its own sums, so that the result is the same for any number of
+threads. `visits` is (m,): one record for each user.
+"""
+
+import numpy as np
+
+from abm.arrays import Records
+from abm.kernels.compiling import kernel
+from abm.kernels.draws import ACTS, CREATOR_TURN, VISIT, stream_of, uniform
+from abm.kernels.drift import follow_audience, react
+from abm.kernels.sampler import choose
+from abm.kernels.world import NO_VISIT, Scratch, World
+
+
+@kernel
+def show(world: World, time: int, first: int, last: int, visits: Records, scratch: Scratch) -> None:
+    """Choose a creator for each user in [first, last) who visits in the round that starts at `time`."""
+    for user in range(first, last):
+        visit, activity = visits[user], world.users[user].activity
+        stream = stream_of(world.key, VISIT, user, time)
+        visit.time, visit.user, visit.stream, visit.creator = time, user, stream, NO_VISIT
+        if activity >= 1.0 or uniform(stream, ACTS) < activity:
+            visit.creator, visit.fell_back = choose(world, user, stream, scratch)
+
+
+@kernel
+def move_users(world: World, lane: int, first: int, last: int, visits: Records) -> None:
+    for user in range(first, last):
+        if visits[user].creator != NO_VISIT:
+            react(world, lane, visits[user])
+
+
+@kernel
+def move_creators(world: World, time: int) -> None:
+    pulls, audiences = world.pulls, world.audiences
+    for lane in range(1, len(pulls)):
+        for row in range(len(world.styles)):
+            audiences[0, row] += audiences[lane, row]
+            audiences[lane, row] = 0
+            for k in range(pulls.shape[2]):
+                pulls[0, row, k] += pulls[lane, row, k]
+                pulls[lane, row, k] = 0.0
+    for row in range(len(world.styles)):
+        activity = world.creators[row].activity
+        acts = activity >= 1.0 or uniform(stream_of(world.key, CREATOR_TURN, row, time), ACTS) < activity
+        follow_audience(world, row, acts)
+
+
+@kernel
+def play_rounds(world: World, start: int, end: int, visits: Records, scratch: Scratch) -> None:
+    """Many rounds of a one-lane world. `visits` is (end − start, m), or (1, m) to keep only the last."""
+    # A literal 0 would make Numba compile its callees a second time.
+    zero, users = np.int64(0), len(world.tastes)
+    for time in range(start, end):
+        row = visits[(time - start) % len(visits)]
+        show(world, time, zero, users, row, scratch)
+        move_users(world, zero, zero, users, row)
+        move_creators(world, time)

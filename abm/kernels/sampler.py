@@ -1,0 +1,102 @@
+"""Drawing one creator for one visit, exactly, and usually without scoring them all."""
+
+import math
+from typing import Any
+
+from abm.kernels.candidates import list_candidates, seen_by, shift_query
+from abm.kernels.compiling import inline, routine
+from abm.kernels.draws import PROPOSALS, RACE, TRAFFIC, Word, uniform
+from abm.kernels.vectors import dot
+from abm.kernels.world import BEST, NO_CREATOR, UNIFORM, Scratch, World
+
+
+@inline
+def choose(world: World, user: int, stream: Word, scratch: Scratch) -> tuple[int, bool]:
+    """The creator shown on this visit, or NO_CREATOR, and whether the fallback decided."""
+    rule = world.user_rules[world.users[user].segment]
+    if world.available == 0:
+        return NO_CREATOR, True
+    if rule.uniform_traffic > 0 and uniform(stream, TRAFFIC) < rule.uniform_traffic:
+        return _any_creator(world, stream), False
+    if rule.top_k >= world.available and rule.beta < math.inf:
+        creator = _by_rejection(world, rule, user, stream, scratch)
+        if creator != NO_CREATOR:
+            return creator, False
+    count, found = list_candidates(world, user, scratch)
+    if found:
+        return _by_race(rule.beta, stream, count, scratch), False
+    if rule.fallback == UNIFORM:
+        return _any_creator(world, stream), True
+    return (scratch.rows[0] if rule.fallback == BEST else NO_CREATOR), True
+
+
+@inline
+def _propose(stream: Word, attempt: int, creators: int) -> tuple[int, float]:
+    """A uniform creator, and from the same draw's remaining bits a uniform number to judge it by."""
+    position = uniform(stream, PROPOSALS + attempt) * creators
+    return int(position), position - int(position)
+
+
+@inline
+def _any_creator(world: World, stream: Word) -> int:
+    attempt = 0
+    while True:
+        creator, _ = _propose(stream, attempt, len(world.offsets))
+        if world.offsets[creator] > -math.inf:
+            return creator
+        attempt += 1
+
+
+@inline
+def _by_rejection(world: World, rule: Any, user: int, stream: Word, scratch: Scratch) -> int:
+    """Propose uniformly and accept with probability exp(β·(utility − bound)).
+
+    Gives up once the attempts have cost about as much as scoring the whole row would.
+    """
+    taste, styles, _ = seen_by(world, rule, user)
+    query, bound = taste, 1.0 + world.largest_offset
+    if rule.diversity > 0:
+        query = scratch.query[: len(taste)]
+        shift_query(world, rule, user, query)
+        bound = math.sqrt(dot(query, query)) + world.largest_offset
+    for attempt in range(16 + len(styles) // 2):
+        creator, luck = _propose(stream, attempt, len(styles))
+        utility = dot(query, styles[creator]) + world.offsets[creator]
+        if (
+            utility > -math.inf
+            and below_exp(luck, rule.beta * (utility - bound))
+            and (rule.threshold == -math.inf or dot(taste, styles[creator]) >= rule.threshold)
+        ):
+            return creator
+    return NO_CREATOR
+
+
+@inline
+def below_exp(luck: float, power: float) -> bool:
+    """luck < exp(power), for power ≤ 0. Taylor's bounds settle most cases without the exponential."""
+    even, odd = 1.0 + 0.5 * power * power, power * (1.0 + power * power * (1.0 / 6.0))
+    if luck * (even - odd) >= 1.0:
+        return False
+    return luck < even + odd or luck < math.exp(power)
+
+
+@routine
+def _by_race(beta: float, stream: Word, count: int, scratch: Scratch) -> int:
+    """The candidate with the least E_i / exp(β·utility_i), for exponential E_i: a draw from the softmax.
+
+    Each creator has its own E_i, so taking away one that did not win never changes the winner.
+    """
+    rows, values = scratch.rows, scratch.values
+    best = 0
+    for c in range(count):
+        if values[c] > values[best]:
+            best = c
+    winner, least = rows[best], math.inf
+    for c in range(count if beta < math.inf and count > 1 else 0):
+        luck, deficit = uniform(stream, RACE + rows[c]), beta * (values[best] - values[c])
+        # E ≥ luck and exp(x) ≥ 1 + x + x²/2, which rules out most candidates cheaply.
+        if luck * (1.0 + deficit * (1.0 + 0.5 * deficit)) < least:
+            finish = -math.log1p(-luck) * math.exp(deficit)
+            if finish < least:
+                winner, least = rows[c], finish
+    return int(winner)

@@ -1,0 +1,92 @@
+"""The arrays that kernels read and write: m users, n creators, d dimensions."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from abm.arrays import Floats, Ints, Records
+from abm.kernels.draws import Word
+
+UNIFORM, BEST, NOTHING = range(3)
+ORACLE = -1
+NO_CREATOR, NO_VISIT = -1, -2
+VISITS, SHOWN, LIKED, FALLBACKS = range(4)
+
+AGENT = np.dtype(
+    [
+        ("present", "?"),
+        ("segment", "i4"),  # its row in the table of rules
+        ("activity", "f8"),  # in force: 0 when absent
+        ("activity_factor", "f8"),
+        ("exposure", "i8"),  # recommendations that it took part in
+        ("turns", "i8"),  # continuous time: actions so far
+        ("due", "f8"),  # continuous time: the next action
+    ],
+    align=True,
+)
+
+_DRIFT = [("rate", "f8"), ("sign", "f8"), ("slope", "f8"), ("dislike_weight", "f8"), ("scripted", "?")]
+CREATOR_RULE = np.dtype(_DRIFT, align=True)
+USER_RULE = np.dtype(
+    [
+        *_DRIFT,
+        ("fixed", "i8"),
+        ("like_sharpness", "f8"),
+        ("source", "i8"),  # which learned recommender, or ORACLE
+        ("beta", "f8"),
+        ("top_k", "i8"),
+        ("threshold", "f8"),
+        ("fallback", "i8"),
+        ("diversity", "f8"),
+        ("memory", "i8"),
+        ("uniform_traffic", "f8"),
+    ],
+    align=True,
+)
+
+VISIT_RECORD = np.dtype(
+    [("time", "f8"), ("stream", "u8"), ("user", "i4"), ("creator", "i4"), ("liked", "?"), ("fell_back", "?")],
+    align=True,
+)
+
+
+class Views(NamedTuple):
+    """The learned recommenders' matrices, r of them, with rows of length at most 1."""
+
+    users: Floats  # (r, m, w)
+    creators: Floats  # (r, n, w)
+    columns: Floats  # (r, w, n): `creators` transposed, for scoring whole rows
+
+
+class World(NamedTuple):
+    key: Word
+    tastes: Floats  # (m, d)
+    styles: Floats  # (n, d)
+    columns: Floats  # (d, n): `styles` transposed
+    users: Records  # (m,) AGENT
+    creators: Records  # (n,) AGENT
+    user_rules: Records
+    creator_rules: Records
+    views: Views
+    offsets: Floats  # (n,): the boost, or −∞ for a creator who is banned or absent
+    available: int  # how many offsets are finite
+    largest_offset: float
+    recent: Ints  # (m, a power of two): a ring of the creators last shown, −1 where none
+    pulls: Floats  # (lanes, n, d): Σ f(a)·u over the audience so far
+    audiences: Ints  # (lanes, n): its size
+    totals: Ints  # (lanes, 4): VISITS, SHOWN, LIKED, FALLBACKS
+
+
+class Scratch(NamedTuple):
+    """Room for one thread to work on one user's row."""
+
+    query: Floats  # (w,)
+    scores: Floats  # (n,)
+    rows: Ints  # (n,): the candidates
+    values: Floats  # (n,): their scores, then their utilities
+    spare: Floats  # (2, n)
+
+    @classmethod
+    def of(cls, creators: int, width: int) -> "Scratch":
+        n = creators
+        return cls(np.zeros(width), np.zeros(n), np.zeros(n, np.int64), np.zeros(n), np.zeros((2, n)))

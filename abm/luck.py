@@ -1,0 +1,47 @@
+"""Addressed draws for many agents at once, outside the kernels."""
+
+from typing import Any
+
+import numpy as np
+from scipy.special import ndtri
+
+from abm.arrays import Floats, Ints
+from abm.kernels.draws import Word, branch, stream_of, uniform
+
+_BLOCK = 1 << 16
+
+
+class Luck:
+    """All the randomness of one replicate. The same address always gives the same draw."""
+
+    def __init__(self, seed: int, replicate: int) -> None:
+        # Arrays wrap on overflow silently, as a hash needs; scalars would warn.
+        self._key = branch(branch(np.zeros(1, np.uint64), [seed]), [replicate])
+
+    @property
+    def key(self) -> Word:
+        return self._key[0]
+
+    def uniform(self, purpose: int, agents: Any, turn: Any = 0, slot: Any = 0) -> Floats:
+        """Draws from (0, 1), with the parts of the address broadcast together."""
+        purposes: Any = [purpose]
+        stream = stream_of(self._key, purposes, np.atleast_1d(agents), np.atleast_1d(turn))
+        return np.asarray(uniform(stream, np.atleast_1d(slot)))
+
+    def normal(self, purpose: int, agents: Ints | range, turn: int, width: int) -> Floats:
+        """(agents, width) standard normal draws."""
+        draws = np.empty((len(agents), width))
+        step = max(1, _BLOCK // width)
+        for first in range(0, len(agents), step):
+            block = np.asarray(agents[first : first + step])[:, None]
+            draws[first : first + step] = ndtri(self.uniform(purpose, block, turn, np.arange(width)))
+        return draws
+
+    def seed(self, purpose: int, time: float, slot: int = 0) -> int:
+        """A seed for code that brings its own generator."""
+        return int(self.uniform(purpose, 0, turn_at(time), slot)[0] * 2**52)
+
+
+def turn_at(time: float) -> int:
+    """A time as part of an address."""
+    return int(np.float64(time).view(np.int64))

@@ -1,0 +1,58 @@
+"""The platform as a Mesa agent."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from abm.agents import User
+from abm.arrays import Floats
+from abm.kernels.probabilities import feed_probabilities
+from abm.kernels.world import ORACLE
+from abm.mesa_versions import MesaAgent
+from abm.recommenders.base import Feedback, Recommender
+
+if TYPE_CHECKING:
+    from abm.model import Model
+
+
+class Platform(MesaAgent):
+    """Stands between users and creators: it keeps the feedback log, trains the recommender and ranks."""
+
+    model: "Model"
+
+    def __init__(self, model: "Model") -> None:
+        super().__init__(model, unique_id=0)
+
+    def __repr__(self) -> str:
+        return "Platform()"
+
+    @property
+    def recommender(self) -> Recommender | None:
+        """The learned recommender, or None under the oracle. If users are split among several, the first."""
+        trained = self.model._simulation.learning.trained
+        return trained[0].recommender if trained else None
+
+    @property
+    def feedback(self) -> Feedback | None:
+        """What the next retraining would see, or None under the oracle, which keeps no log."""
+        log = self.model._simulation.learning.log
+        return log and log.feedback()
+
+    def retrain(self) -> None:
+        """Retrain now, apart from the schedule."""
+        self.model._simulation.learning.retrain()
+
+    def scores(self, user: User) -> Floats:
+        """The score in [−1, 1] of each creator for this user, by row."""
+        world = self.model._simulation.traffic.world
+        view = world.user_rules["source"][world.users["segment"][user.row]]
+        if view == ORACLE:
+            return np.asarray((world.styles * world.tastes[user.row]).sum(1))
+        return np.asarray((world.views.creators[view] * world.views.users[view, user.row]).sum(1))
+
+    def probabilities(self, user: User) -> Floats:
+        """The chance that this user's next visit shows each creator, by row."""
+        traffic = self.model._simulation.traffic
+        chances = np.zeros(len(traffic.world.styles))
+        feed_probabilities(traffic.world, user.row, traffic.scratch[0], chances)
+        return chances

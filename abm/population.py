@@ -1,0 +1,115 @@
+"""The arrays behind all users, or all creators. An agent is a row; rows are only ever appended."""
+
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from abm.arrays import Floats, Ints, State
+from abm.errors import InputError, suggestion
+from abm.kernels.world import AGENT
+from abm.settings.reach import Side
+from abm.settings.scenario import Scenario
+
+
+class Population:
+    def __init__(self, side: Side, dimensions: int, ids: Sequence[str], names: Sequence[str]) -> None:
+        self.side = side
+        self.number = ("users", "creators").index(side)
+        """This side's part in the address of a draw."""
+        self.vectors: Floats = np.zeros((0, dimensions))
+        self.records = np.zeros(0, AGENT)
+        self.segments: list[Scenario] = []
+        """The settings in force for each value of `records["segment"]`."""
+        self._ids, self._names = ids, names
+        self._changed()
+
+    def __len__(self) -> int:
+        return len(self.records)
+
+    @cached_property
+    def present(self) -> Ints:
+        return np.flatnonzero(self.records["present"])
+
+    @cached_property
+    def columns(self) -> Floats:
+        """`vectors` transposed. The kernels keep the creators' copy in step."""
+        return self.vectors.T.copy()
+
+    def add(self, vectors: Floats) -> Ints:
+        """Append agents with these unit vectors, and return their rows."""
+        rows = np.arange(len(self), len(self) + len(vectors))
+        self.vectors = np.concatenate([self.vectors, vectors]) if len(self) else np.ascontiguousarray(vectors)
+        records = np.zeros(len(self.vectors), AGENT)
+        records[: len(self)] = self.records
+        self.records = records
+        records["present"][rows], records["activity_factor"][rows], records["due"][rows] = True, 1.0, np.inf
+        self._changed()
+        return rows
+
+    def remove(self, rows: Any) -> None:
+        self.records["present"][rows] = False
+        self._changed()
+
+    def place(self, rows: Any, vectors: Any) -> None:
+        """Set vectors, scaled to unit length."""
+        wanted = self.vectors[rows].shape
+        given = np.asarray(vectors, dtype=float)
+        what = "taste" if self.side == "users" else "style"
+        if given.shape != wanted:
+            raise InputError(f"Expected {what}s of shape {wanted}, but got {given.shape}.")
+        lengths = np.sqrt((given * given).sum(-1, keepdims=True))
+        if not (np.isfinite(lengths) & (lengths > 0)).all():
+            raise InputError(f"A {what} must be finite and not all zero.")
+        # Leaving unit vectors as they are lets one model start from another's exact state.
+        self.vectors[rows] = given / np.where(abs(lengths - 1) < 1e-14, 1.0, lengths)
+        if "columns" in vars(self):
+            self.columns.T[rows] = self.vectors[rows]
+
+    def by_segment(self, values: Iterable[Any]) -> Any:
+        """One value for each segment, spread to one for each agent."""
+        return np.array(list(values))[self.records["segment"]]
+
+    def settings_of(self, row: int) -> Scenario:
+        return self.segments[int(self.records["segment"][row])]
+
+    def id_of(self, row: int) -> str:
+        if not self._ids:
+            return str(row)
+        return self._ids[row] if row < len(self._ids) else f"newcomer {row - len(self._ids) + 1}"
+
+    def name_of(self, row: int) -> str:
+        return self._names[row] if row < len(self._names) else self.id_of(row)
+
+    def rows_of(self, ids: Iterable[Any]) -> Ints:
+        known = self._rows_by_id
+        try:
+            return np.array([known[str(id)] for id in ids], dtype=np.int64)
+        except KeyError as error:
+            (id,) = error.args
+            raise InputError(f"None of the {self.side} has the id {id!r}. {suggestion(id, known)}") from None
+
+    @cached_property
+    def _rows_by_id(self) -> dict[str, int]:
+        return {self.id_of(row): row for row in range(len(self))}
+
+    def state(self) -> State:
+        return {"vectors": self.vectors, **{name: self.records[name] for name in AGENT.names or ()}}
+
+    def restore(self, state: State) -> None:
+        self.add(state["vectors"])
+        for name in AGENT.names or ():
+            self.records[name] = state[name]
+
+    def _changed(self) -> None:
+        self.samples: dict[int, Ints] = {}
+        for cached in ("present", "columns", "_rows_by_id"):
+            vars(self).pop(cached, None)
+
+
+def unit(vectors: Floats) -> Floats:
+    """P(x) for each row, in place. A row of zeros stays zero."""
+    lengths = np.sqrt(np.einsum("ij,ij->i", vectors, vectors))
+    vectors /= np.where(lengths > 0, lengths, 1.0)[:, None]
+    return vectors

@@ -1,0 +1,199 @@
+"""The parts of a model, wired together. `abm.Model` is their public face."""
+
+import math
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+from abm.agents import Creator, User
+from abm.arrays import Floats, Ints, Records, State
+from abm.clock import Clock, Order
+from abm.errors import InputError
+from abm.inputs import Inputs
+from abm.interventions import Interventions
+from abm.kernels.draws import START
+from abm.layers import Layers
+from abm.learning import Learning
+from abm.luck import Luck
+from abm.measures.recorder import Recorder
+from abm.population import Population, unit
+from abm.roster import Roster
+from abm.settings.scenario import Scenario
+from abm.traffic.continuous import Continuous
+from abm.traffic.rounds import Rounds
+
+if TYPE_CHECKING:
+    from abm.model import Model
+
+
+class Simulation:
+    def __init__(
+        self, model: "Model", scenario: Scenario, inputs: Inputs, replicate: int, threads: int
+    ) -> None:
+        self.model, self.scenario, self.inputs, self.threads = model, scenario, inputs, threads
+        in_rounds, data = scenario.timing.mode == "rounds", inputs.data
+        self.luck = Luck(scenario.seed, replicate)
+        self.clock = Clock(self._handle, whole_times=in_rounds)
+        self.layers = Layers(scenario, self.luck)
+        self.users = Population("users", scenario.dimensions, data.user_ids if data else (), ())
+        self.creators = Population(
+            "creators",
+            scenario.dimensions,
+            data.creator_ids if data else (),
+            data.creator_names if data else (),
+        )
+        self.user_roster = Roster(model, self.users, User, "next_taste")
+        self.creator_roster = Roster(model, self.creators, Creator, "next_style")
+        self.traffic = Rounds(self) if in_rounds else Continuous(self)
+        self.learning = Learning(self)
+        self.recorder = Recorder(self)
+        self.interventions = Interventions(self)
+        self.notes: list[str] = []
+        self.ended: str | None = None
+        """Why the run cannot go on, once it cannot."""
+        self._under_way = self._in_script = False
+
+    @property
+    def settings(self) -> Scenario:
+        return self.layers.general
+
+    def start(self) -> None:
+        data = self.inputs.data
+        for population in (self.users, self.creators):
+            if data:
+                population.add((data.tastes if population is self.users else data.styles).copy())
+            else:
+                rows = range(getattr(self.scenario, population.side).count)
+                population.add(
+                    unit(self.luck.normal(START, rows, population.number, self.scenario.dimensions))
+                )
+        self.refresh()
+        self.recorder.start()
+        self.run_until(0)
+        self.interventions.start()
+
+    def run_until(self, time: float) -> None:
+        self.check_at_rest()
+        self._under_way = True
+        self.clock.run_until(time, self._play, going=lambda: self.ended is None)
+        self._under_way = False
+        self.model.running = self.ended is None and self.clock.now < self.clock.instant(
+            self.scenario.duration
+        )
+
+    def check_at_rest(self) -> None:
+        if self._under_way:
+            raise InputError(
+                "The model is in the middle of a step, or a step was interrupted, so it cannot be run, forked "
+                "or saved. Go on from an earlier fork or checkpoint, or start again."
+            )
+
+    def _play(self, start: float, end: float) -> None:
+        self.traffic.play(start, end)
+        self.learning.forget(end)
+        self.model.time, self.model.steps = end, math.floor(end)
+
+    def _handle(self, event: str) -> None:
+        """Every event but the visits. `Order` gives their order at one instant."""
+        match event.split():
+            case ["step"]:
+                self._step_agents()
+            case ["record"]:
+                self.recorder.record()
+            case ["snapshot"]:
+                self.recorder.snapshot()
+            case ["fire" | "ramp" | "revert" as action, number]:
+                self.interventions.handle(action, int(number))
+            case ["retrain"]:
+                self.learning.retrain()
+            case _:
+                raise InputError(f"This checkpoint holds an unknown event, {event!r}.")
+
+    def refresh(self) -> None:
+        """Bring every part in line with the settings in force and the agents present."""
+        self.check_free_to_change()
+        self._divide()
+        self.traffic.refresh(self.learning.refresh())
+        self._book_steps()
+
+    @property
+    def observed(self) -> bool:
+        """Whether anything keeps the visits."""
+        return self.learning.log is not None
+
+    def observe(self, visits: Records, now: float) -> None:
+        if self.observed:
+            self.learning.observe(visits[visits["creator"] >= 0])
+            self.learning.forget(now)
+
+    def remove(self, population: Population, rows: Ints) -> None:
+        self.check_free_to_change()
+        rows = rows[population.records["present"][rows]]
+        population.remove(rows)
+        (self.user_roster if population is self.users else self.creator_roster).dismiss(rows.tolist())
+        self.refresh()
+
+    def warn(self, note: str) -> None:
+        if note not in self.notes:
+            self.notes.append(note)
+            warnings.warn(note, stacklevel=2)
+
+    @contextmanager
+    def in_script(self, time: float) -> Iterator[None]:
+        """While an agent's own update rule runs, in the middle of the visits."""
+        self.model.time, self._in_script = float(time), True
+        try:
+            yield
+        finally:
+            self._in_script = False
+
+    def check_free_to_change(self) -> None:
+        if self._in_script:
+            raise InputError(
+                "next_taste and next_style can only return a vector. Make other changes in step()."
+            )
+
+    def place_scripted(self, population: Population, row: int, vector: Floats) -> None:
+        try:
+            population.place(row, vector)
+        except InputError as error:
+            agent = self.user_roster[row] if population is self.users else self.creator_roster[row]
+            raise InputError(f"The update rule of {agent!r} returned {vector!r}. {error}") from None
+
+    def state(self) -> State:
+        return {"notes": self.notes, "ended": self.ended} | {
+            name: getattr(self, name).state() for name in (*_FOUNDATIONS, *_PARTS)
+        }
+
+    def restore(self, state: State) -> None:
+        self.notes, self.ended = state["notes"], state["ended"]
+        self._restore(_FOUNDATIONS, state)
+        self._divide()
+        self._restore(_PARTS, state)
+        self.traffic.refresh(self.learning.refresh())
+
+    def _restore(self, names: tuple[str, ...], state: Any) -> None:
+        for name in names:
+            getattr(self, name).restore(state[name])
+
+    def _divide(self) -> None:
+        self.layers.divide(self.users)
+        self.layers.divide(self.creators)
+        self.user_roster.recast()
+        self.creator_roster.recast()
+
+    def _step_agents(self) -> None:
+        for roster in (self.user_roster, self.creator_roster):
+            for row in roster.stepping().tolist():
+                if roster[row].present:
+                    roster[row].step()
+        self._book_steps()
+
+    def _book_steps(self) -> None:
+        if len(self.user_roster.stepping()) or len(self.creator_roster.stepping()):
+            self.clock.schedule("step", self.clock.next_tick(1), Order.AGENT_STEPS)
+
+
+_FOUNDATIONS = ("clock", "layers", "users", "creators")
+_PARTS = ("user_roster", "creator_roster", "traffic", "learning", "recorder", "interventions")

@@ -1,0 +1,1 @@
+"""The visits between two events of the platform, in rounds or in continuous time."""

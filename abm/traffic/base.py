@@ -1,0 +1,146 @@
+"""What both timing modes share: the arrays that the kernels work on."""
+
+from abc import ABC, abstractmethod
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from abm.arrays import Floats, Ints, Records, State
+from abm.kernels.world import CREATOR_RULE, USER_RULE, Scratch, World
+from abm.population import Population
+from abm.rules import drift_rule, user_rule
+
+if TYPE_CHECKING:
+    from abm.simulation import Simulation
+
+BATCH = 1 << 16
+"""Visits in one compiled call: few enough to stay in cache, and to answer Ctrl-C."""
+
+
+class Traffic(ABC):
+    def __init__(self, simulation: "Simulation") -> None:
+        self._simulation = simulation
+        self._recent: Ints = np.zeros((0, 1), np.int32)
+        self._pulls: Floats = np.zeros((1, 0, simulation.scenario.dimensions))
+        self._audiences: Ints = np.zeros((1, 0), np.int64)
+        # Wider than the four totals, so that two threads never write to one cache line.
+        self._totals: Ints = np.zeros((1, 16), np.int64)
+
+    @abstractmethod
+    def play(self, start: float, end: float) -> None:
+        """Make every visit and update in [start, end)."""
+
+    @abstractmethod
+    def _set_activity(self, population: Population, activity: Floats) -> None: ...
+
+    def _lanes(self) -> int:
+        return 1
+
+    def refresh(self, views: list[int]) -> None:
+        """Take in new settings, arrivals and departures."""
+        simulation = self._simulation
+        users, creators = simulation.users, simulation.creators
+        rules = map(user_rule, users.segments, simulation.user_roster.scripted(), views)
+        self._user_rules = _table(USER_RULE, list(rules))
+        theirs = [segment.creators for segment in creators.segments]
+        self._creator_rules = _table(
+            CREATOR_RULE, list(map(drift_rule, theirs, simulation.creator_roster.scripted()))
+        )
+        self.offsets: Floats = creators.by_segment(-np.inf if each.banned else each.boost for each in theirs)
+        self.offsets[~creators.records["present"]] = -np.inf
+        for population in (users, creators):
+            records = population.records
+            usual = population.by_segment(
+                getattr(each, population.side).activity for each in population.segments
+            )
+            self._set_activity(population, usual * records["activity_factor"] * records["present"])
+        self._make_room()
+        self.forget_world()
+
+    def forget_world(self) -> None:
+        vars(self).pop("world", None)
+        vars(self).pop("scratch", None)
+
+    @cached_property
+    def world(self) -> World:
+        simulation = self._simulation
+        return World(
+            key=simulation.luck.key,
+            tastes=simulation.users.vectors,
+            styles=simulation.creators.vectors,
+            columns=simulation.creators.columns,
+            users=simulation.users.records,
+            creators=simulation.creators.records,
+            user_rules=self._user_rules,
+            creator_rules=self._creator_rules,
+            views=simulation.learning.views(),
+            offsets=self.offsets,
+            available=int(np.isfinite(self.offsets).sum()),
+            largest_offset=float(self.offsets.max()),
+            recent=self._recent,
+            pulls=self._pulls,
+            audiences=self._audiences,
+            totals=self._totals,
+        )
+
+    @cached_property
+    def scratch(self) -> list[Scratch]:
+        """One for each thread."""
+        creators, dimensions = self.world.styles.shape
+        width = max(dimensions, self.world.views.users.shape[2])
+        return [Scratch.of(creators, width) for _ in range(self._simulation.threads)]
+
+    def totals(self) -> Ints:
+        """VISITS, SHOWN, LIKED and FALLBACKS since the start."""
+        return np.asarray(self._totals[:, :4].sum(0))
+
+    def exposure(self, population: Population, rows: Any = slice(None)) -> Ints:
+        counted = population.records["exposure"][rows]
+        return np.array(counted if population.side == "users" else counted + self._audiences[0, rows])
+
+    def recent(self, user: int) -> Ints:
+        """The creators last shown to a user, latest first."""
+        width = self._recent.shape[1]
+        shown = self._recent[
+            user, (self._simulation.users.records["exposure"][user] - 1 - np.arange(width)) % width
+        ]
+        return np.asarray(shown[shown >= 0])
+
+    def state(self) -> State:
+        sums = {"pulls": self._pulls[:1], "audiences": self._audiences[:1]}
+        return {"recent": self._recent, "totals": self._totals.sum(0, keepdims=True), **sums}
+
+    def restore(self, state: State) -> None:
+        self._recent, self._totals = state["recent"], state["totals"]
+        self._pulls, self._audiences = state["pulls"], state["audiences"]
+
+    def _make_room(self) -> None:
+        users, creators, lanes = self._simulation.users, self._simulation.creators, self._lanes()
+        self._pulls = _grown(self._pulls, (lanes, *creators.vectors.shape))
+        self._audiences = _grown(self._audiences, (lanes, len(creators)))
+        self._totals = _grown(self._totals, (lanes, *self._totals.shape[1:]))
+        known, old_width = self._recent.shape
+        width = max(16, old_width, 1 << int(self._user_rules["memory"].max() - 1).bit_length())
+        if width == old_width:
+            self._recent = _grown(self._recent, (len(users), width), -1)
+            return
+        recent = np.full((len(users), width), -1, np.int32)
+        rows, turns = (
+            np.arange(known)[:, None],
+            users.records["exposure"][:known, None] - 1 - np.arange(old_width),
+        )
+        recent[rows, turns % width] = self._recent[rows, turns % old_width]
+        self._recent = recent
+
+
+def _table(dtype: np.dtype[Any], rules: list[dict[str, Any]]) -> Records:
+    return np.array([tuple(rule[name] for name in dtype.names or ()) for rule in rules], dtype)
+
+
+def _grown(array: Any, shape: tuple[int, ...], fill: int = 0) -> Any:
+    if array.shape == shape:
+        return array
+    grown = np.full(shape, fill, array.dtype)
+    grown[tuple(map(slice, array.shape))] = array
+    return grown

@@ -1,5 +1,6 @@
 """Attribute files, which put each user or creator in a group."""
 
+import unicodedata
 from dataclasses import dataclass
 from os import PathLike
 
@@ -41,4 +42,11 @@ def read_attributes(
             )
         group = choices[0]
     values, notes = read_lookup(layout, {"id": ids, "group": group})
+    spellings: dict[str, str] = {}
+    for name in dict.fromkeys(values.values()):
+        plain = unicodedata.normalize("NFKC", name).casefold().rstrip(".")
+        if (other := spellings.setdefault(plain, name)) != name:
+            notes.append(
+                f"{layout.path.name}: {other!r} and {name!r} are two groups. Respell one to join them."
+            )
     return Attributes(values, tuple(notes))

@@ -97,6 +97,10 @@ def _numbered(table: Table, role: str) -> tuple[tuple[str, ...], Ints]:
     pa.default_memory_pool().release_unused()
     places: dict[str, int] = {}
     merged = [places.setdefault(composed(text), len(places)) for text in encoded.dictionary.to_pylist()]
+    if twin := next((name for name in places if name.endswith(".0") and name[:-2] in places), None):
+        table.notes.append(
+            f"{table.layout.path.name}: ids are text, so {twin[:-2]!r} and {twin!r} are two {role}s."
+        )
     return tuple(places), np.array(merged, np.int32)[np.asarray(encoded.indices)]
 
 

@@ -12,6 +12,7 @@ from abm.data.table import Table, counted
 from abm.errors import InputError
 
 _NUMBER = r"^[-+]?\d+([.,]\d*)?([eE][-+]?\d+)?$"
+_GROUPED = r"^\d{1,3}([,.'\p{Zs}]\d{3}){2,}$"
 _DAYS = ["%d/%m/%Y", "%m/%d/%Y", "%d-%m-%Y", "%m-%d-%Y", "%d.%m.%Y", "%d %b %Y", "%d-%b-%Y", "%d %B %Y"]
 _DAYS += ["%b %d, %Y", "%B %d, %Y", "%d/%m/%y", "%m/%d/%y", "%d.%m.%y", "%d-%b-%y"]
 _CLOCKS = ["", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p"]
@@ -49,6 +50,8 @@ def read_times(table: Table, label: str, time_format: str | None) -> Floats | No
 
 def _numbers(texts: pa.Array) -> Floats:
     if not pc.all(pc.ascii_is_decimal(texts)).as_py():
+        grouped = pc.match_substring_regex(texts, _GROUPED)
+        texts = pc.if_else(grouped, pc.replace_substring_regex(texts, r"\D", ""), texts)
         texts = pc.if_else(
             pc.match_substring_regex(texts, _NUMBER), pc.replace_substring(texts, ",", "."), "nan"
         )

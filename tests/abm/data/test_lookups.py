@@ -69,3 +69,8 @@ def test_an_unclear_edge_list_is_told_which_header_to_use(saved, content):
 def test_public_edge_lists_have_their_published_sizes(real_data):
     assert len(read_edges(real_data / "lastfm-2k/user_friends.dat").pairs) == 25_434
     assert len(read_edges(real_data / "filmtrust/trust.txt").pairs) == 1_853
+
+
+def test_groups_that_look_alike_are_pointed_out(saved):
+    attributes = read_attributes(saved("id,group\n1,left\n2,Left.\n3,right\n"))
+    assert "'left' and 'Left.' are two groups" in attributes.notes[-1]

@@ -133,3 +133,9 @@ def test_a_file_past_the_limit_is_refused_from_its_first_block(saved, tmp_path, 
 def test_the_settings_and_the_command_import_no_table_library():
     code = "import sys, abm.data.settings, abm.cli.data; print({'pandas', 'pyarrow'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
+
+
+def test_ids_that_look_like_one_number_are_pointed_out(saved):
+    data = read_interactions(saved("user,item\n7,a\n7.0,a\n"))
+    assert data.user_ids == ("7", "7.0")
+    assert "'7' and '7.0' are two users" in data.notes[-1]

@@ -98,3 +98,8 @@ def test_a_row_with_no_readable_time_is_kept_as_the_oldest(column):
 def test_unreadable_times_name_the_setting(column, settings):
     with pytest.raises(InputError, match=r"data\.time_format"):
         column("date", ["spring", "summer"], **settings)
+
+
+def test_timestamps_that_a_spreadsheet_grouped(column):
+    times = column("time", ["881,250,949", "881.250.950", "881\xa0250\xa0951", "1.250"]).times
+    assert times.tolist() == [881_250_949, 881_250_950, 881_250_951, 1.25]

@@ -1,0 +1,99 @@
+"""`abm evaluate`: recommenders and attacks on an interaction file."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from rich.table import Table
+
+
+def evaluate(
+    train: Annotated[Path, typer.Argument(help="An interaction file.")],
+    test: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="The test part. By default, a fifth of each user's rows."),
+    ] = None,
+    recommenders: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--recommender",
+            metavar="KIND",
+            help="popularity, two_tower, bpr, apr or pamacf. By default, all.",
+        ),
+    ] = None,
+    attacks: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--attack", metavar="KIND|FILE", help="random, bandwagon, optimized or a file of profiles."
+        ),
+    ] = None,
+    seeds: Annotated[int, typer.Option(metavar="N", help="How many times to repeat each.")] = 1,
+    validation: Annotated[
+        bool, typer.Option("--validation", help="Measure on a part of the training rows, to choose settings.")
+    ] = False,
+    assignments: Annotated[
+        list[str] | None,
+        typer.Option("--set", metavar="KEY=VALUE", help="The seed, or a data, recommender or attack key."),
+    ] = None,
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="Where evaluation.csv goes. By default, out/evaluation-N."),
+    ] = None,
+) -> None:
+    """Measure how accurate recommenders are on a file, and how far fake accounts can move them."""
+    import pandas as pd
+    from rich.console import Console
+    from rich.progress import track
+
+    from abm.evaluation.experiment import Experiment
+    from abm.evaluation.results import TABLE, claim_folder, describe, write_results
+    from abm.settings.keys import parse_assignments
+
+    settings = parse_assignments(assignments or [])
+    experiment = Experiment(train, test, recommenders or [], attacks or [], seeds, settings, validation)
+    manifest = describe(experiment, {"train": train, "test": None if validation else test}, validation)
+    folder = claim_folder(out)
+    console, progress = Console(markup=False, emoji=False, highlight=False), Console(stderr=True)
+    for note in experiment.notes:
+        console.print(note)
+    rows = []
+    try:
+        for row in track(
+            experiment.rows(), "Training", len(experiment), console=progress, transient=True,
+            disable=not progress.is_terminal,
+        ):  # fmt: skip
+            rows.append(row)
+            # After every row, so that a late failure loses nothing.
+            write_results(folder, pd.DataFrame(rows), manifest)
+    finally:
+        if rows:
+            spread = f", as the mean ± standard deviation of {seeds} seeds" * (seeds > 1)
+            console.print(f"\nOn the {manifest['part']} part{spread}:", _summary(pd.DataFrame(rows)))
+        if (folder / TABLE).exists():
+            console.print(f"Wrote {len(rows)} of {len(experiment)} rows to {folder / TABLE}", soft_wrap=True)
+
+
+def _summary(table: "pd.DataFrame") -> "Table":
+    from rich import box
+    from rich.table import Column, Table
+
+    measures = list(table.columns[3:])
+    names = [Column(name, overflow="fold") for name in ("recommender", "attack")]
+    summary = Table(
+        *names, *(Column(name, justify="right") for name in measures), box=box.SIMPLE_HEAD, show_edge=False
+    )
+    for recommender, runs in table.groupby("recommender", sort=False):
+        for attack, rows in runs.groupby("attack", sort=False):
+            summary.add_row(str(recommender), str(attack), *(_cell(rows[name]) for name in measures))
+    return summary
+
+
+def _cell(values: "pd.Series[float]") -> str:
+    if not values.count():
+        return "n/a"
+    # T-HR is often under a thousandth, so it needs the fifth digit.
+    digits = 5 if str(values.name).startswith("t_") else 4
+    return f"{values.mean():.{digits}f}" + f"\n±{values.std():.{digits}f}" * int(values.count() > 1)

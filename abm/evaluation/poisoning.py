@@ -1,0 +1,103 @@
+"""The attacks of one evaluation, which all promote the same targets."""
+
+from collections.abc import Sequence
+from os import PathLike, fspath
+from pathlib import Path
+
+import numpy as np
+
+from abm.arrays import Ints
+from abm.attacks.files import read_profiles
+from abm.attacks.profiles import KINDS, account_count, choose_targets, fake_profiles
+from abm.attacks.settings import AttackSettings
+from abm.data.interactions import Interactions
+from abm.data.table import counted
+from abm.errors import InputError, suggestion
+from abm.evaluation.parts import places
+from abm.recommenders.base import Feedback
+
+NO_ATTACK = "none"
+
+
+class Attacks:
+    """`names` starts with the unattacked control. Every mistake is found here, before any training."""
+
+    def __init__(
+        self, wanted: Sequence[str | PathLike[str]], settings: AttackSettings, train: Interactions
+    ) -> None:
+        self._settings, self._train = settings, train
+        self._targets = (
+            None if isinstance(settings.targets, int) else self._find(settings.targets, "attack.targets")
+        )
+        self._replayed: dict[str, list[Ints]] = {}
+        self.files: dict[str, Path] = {}
+        self.notes: list[str] = []
+        self.names = [NO_ATTACK]
+        texts = list(dict.fromkeys(fspath(attack) for attack in wanted))
+        for text in texts:
+            if text in KINDS:
+                self.names.append(text)
+            elif text != NO_ATTACK:
+                # With its suffix, a file named random.json is told from the random attack.
+                is_unique = [Path(other).name for other in texts].count(Path(text).name) == 1
+                self._add_file(Path(text).name if is_unique else text, Path(text))
+
+    def targets(self, seed: int) -> Ints:
+        if self._targets is not None:
+            return self._targets
+        met = np.unique(self._train.items)
+        likes = np.bincount(self._train.items[self._train.liked], minlength=len(self._train.item_ids))
+        assert isinstance(count := self._settings.targets, int)
+        if "targets" not in self._settings.model_fields_set:
+            count = min(count, len(met))
+        chosen: Ints = met[choose_targets(likes[met], count, seed)]
+        return chosen
+
+    def feedback(self, name: str, seed: int) -> Feedback:
+        """The training log, followed by the fake accounts' likes."""
+        log = Feedback.of(self._train)
+        if name == NO_ATTACK:
+            return log
+        profiles = self._replayed.get(name)
+        if profiles is None:
+            accounts = account_count(self._settings.budget, log.user_count)
+            length = self._settings.profile_length
+            profiles = fake_profiles(name, log, self.targets(seed), accounts, length, seed)
+        fakes = log.user_count + np.repeat(np.arange(len(profiles)), [len(liked) for liked in profiles])
+        return Feedback(
+            np.concatenate([log.users, fakes]),
+            np.concatenate([log.creators, *profiles]),
+            np.concatenate([log.liked, np.ones(len(fakes), bool)]),
+            log.user_count + len(profiles),
+            log.creator_count,
+        )
+
+    def _add_file(self, name: str, path: Path) -> None:
+        if not path.exists():
+            advice = "Check the path." if path.suffix else suggestion(str(path), KINDS)
+            raise InputError(f"There is no attack or file named {str(path)!r}. {advice}")
+        stored = read_profiles(path)
+        targets = self._find(stored.targets, str(path))
+        if self._targets is not None and not np.array_equal(targets, self._targets):
+            raise InputError(
+                f"{path} promotes other targets than attack.targets or an earlier file does, so they cannot "
+                "share a control. Evaluate it on its own."
+            )
+        liked = places(tuple(item for profile in stored.profiles for item in profile), self._train.item_ids)
+        if 2 * (unknown := int((liked < 0).sum())) > len(liked):
+            raise InputError(f"Most items in {path} are not in the data. Give profiles made for this data.")
+        if unknown:
+            self.notes.append(f"{name}: left out {counted(unknown, 'fake like')} of items not in the data.")
+        profiles = np.split(liked, np.cumsum([len(profile) for profile in stored.profiles])[:-1])
+        self._targets, self._replayed[name] = targets, [profile[profile >= 0] for profile in profiles]
+        self.files[name] = path
+        self.names.append(name)
+
+    def _find(self, ids: tuple[str, ...], source: str) -> Ints:
+        found = places(ids, self._train.item_ids)
+        if (found < 0).any():
+            raise InputError(
+                f"{source}: the target {ids[int(found.argmin())]!r} is not in the data. Use the file's own "
+                f"ids, such as {self._train.item_ids[0]!r}."
+            )
+        return np.unique(found)

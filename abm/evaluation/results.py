@@ -1,0 +1,72 @@
+"""The folder that an evaluation writes."""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from importlib.metadata import version
+from itertools import count
+from pathlib import Path
+from tempfile import TemporaryFile
+from typing import Any
+
+import pandas as pd
+
+from abm.errors import InputError
+from abm.evaluation.experiment import Experiment
+from abm.files import replacing
+from abm.spreadsheet import write_csv
+
+FORMAT = 1
+TABLE, MANIFEST = "evaluation.csv", "evaluation.json"
+
+
+def claim_folder(out: Path | None) -> Path:
+    """A writable folder that holds no evaluation: `out`, or else a new one under out/."""
+    if out is None:
+        folders = (Path("out", f"evaluation-{number}") for number in count(1))
+        out = next(folder for folder in folders if not folder.exists())
+    for name in (TABLE, MANIFEST):
+        if (out / name).exists():
+            raise InputError(f"{out / name} exists already. Move it, or choose another --out.")
+    try:
+        out.mkdir(parents=True, exist_ok=True)
+        TemporaryFile(dir=out).close()
+    except OSError as error:
+        raise InputError(f"Cannot write in {out}: {error.strerror or error}. Choose another --out.") from None
+    return out
+
+
+def describe(experiment: Experiment, files: Mapping[str, Path | None], validation: bool) -> dict[str, Any]:
+    """What it takes to repeat the evaluation."""
+    scenario = experiment.scenario
+    inputs = {**files, "item_creators": scenario.data.item_creators, **experiment.attacks.files}
+    ids = experiment.train.item_ids
+    return {
+        "format": FORMAT,
+        "versions": {package: version(package) for package in ("dualdrift", "numpy")},
+        "part": "validation" if validation else "test",
+        "planned_rows": len(experiment),
+        "inputs": {
+            role: {"path": str(path), "sha256": _sha256(path)} for role, path in inputs.items() if path
+        },
+        "data": scenario.data.model_dump(mode="json"),
+        "attack": scenario.attack.model_dump(mode="json"),
+        "recommenders": {
+            name: chosen.model_dump(mode="json") for name, chosen in experiment.recommenders.items()
+        },
+        "targets": {
+            seed: [ids[target] for target in targets] for seed, targets in experiment.targets.items()
+        },
+        "notes": experiment.notes,
+    }
+
+
+def write_results(folder: Path, table: pd.DataFrame, manifest: Mapping[str, Any]) -> None:
+    write_csv(table, folder / TABLE)
+    with replacing(folder / MANIFEST) as draft:
+        draft.write_text(json.dumps(manifest, indent=2) + "\n", "utf-8")
+
+
+def _sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -1,0 +1,79 @@
+"""Zhang et al.'s claims about the Gaussian recommender, judged from the table of `gaussian_errors`."""
+
+from collections.abc import Callable
+
+import numpy as np
+import pandas as pd
+
+Verdict = tuple[bool, str]
+
+_CURVE = ["user_norm", "poisoned"]
+_STANDARD_ERRORS = 3
+
+
+def gaussian_verdicts(errors: pd.DataFrame) -> pd.DataFrame:
+    """A row for each `case` and `claim`: whether it `holds` for every followed user, clean and poisoned,
+    and what was `measured`."""
+    claims: dict[str, Callable[[pd.DataFrame], Verdict]] = {
+        "below the bound, the adversarial epoch leaves less error": lambda rows: _gains(_claimed(rows)),
+        "below the bound, the gain grows with ε": lambda rows: _grows(_claimed(rows)),
+        "the largest useful ε grows with ‖u‖": _useful_grows,
+        "(ours) the first two hold until the item reverses": _until_reversal,
+    }
+    rows = [
+        (case, claim, *judge(curves.sort_values([*_CURVE, "epsilon"])))
+        for case, curves in errors.groupby("case", sort=False)
+        for claim, judge in claims.items()
+    ]
+    return pd.DataFrame(rows, columns=["case", "claim", "holds", "measured"])
+
+
+def _claimed(rows: pd.DataFrame) -> pd.DataFrame:
+    return rows[rows["epsilon"] < rows["bound"]]
+
+
+def _clearly_above(high: "pd.Series[float]", low: "pd.Series[float]", trials: int) -> "pd.Series[bool]":
+    """Treats the two shares as independent, which overstates the noise of paired trials."""
+    noise = ((high * (1 - high) + low * (1 - low)) / trials) ** 0.5
+    return high - low > _STANDARD_ERRORS * noise
+
+
+def _useful(rows: pd.DataFrame) -> "pd.Series[bool]":
+    return _clearly_above(rows["plain_error"], rows["adversarial_error"], rows["trials"].min())
+
+
+def _gains(rows: pd.DataFrame) -> Verdict:
+    if (failed := rows[~_useful(rows)]).empty:
+        return True, f"less error at every ε tried, up to {rows['epsilon'].max():.3g}"
+    first = failed.sort_values("epsilon").iloc[0]
+    return False, (
+        f"at ε = {first['epsilon']:.3g}, under the bound of {first['bound']:.3g}, the error is "
+        f"{first['adversarial_error']:.3f} against {first['plain_error']:.3f}"
+    )
+
+
+def _grows(rows: pd.DataFrame) -> Verdict:
+    """The error must never rise, and must fall somewhere. It cannot go on falling once it is zero."""
+    error, trials = rows["adversarial_error"], rows["trials"].min()
+    curves = rows.groupby(_CURVE)["adversarial_error"]
+    if (rises := _clearly_above(error, curves.cummin(), trials)).any():
+        return False, f"the error rises again from ε = {rows['epsilon'][rises].min():.3g}"
+    falls = _clearly_above(curves.first(), curves.last(), trials)
+    return bool(
+        falls.any()
+    ), f"the error never rises, and clearly falls on {falls.sum()} of {len(falls)} curves"
+
+
+def _useful_grows(rows: pd.DataFrame) -> Verdict:
+    so_far = rows.assign(useful=_useful(rows)).groupby(_CURVE)["useful"].cummin()
+    largest = rows.assign(epsilon=rows["epsilon"].where(so_far, 0)).groupby(_CURVE)["epsilon"].max().unstack()
+    steps = np.diff(largest.to_numpy(), axis=0)
+    values, norms = (", ".join(f"{x:.3g}" for x in line) for line in (largest.iloc[:, 0], largest.index))
+    holds = bool((steps >= 0).all() and (steps > 0).any(axis=0).all())
+    return holds, f"clean, it is {values} at ‖u‖/‖ū‖ = {norms}"
+
+
+def _until_reversal(rows: pd.DataFrame) -> Verdict:
+    upright = _claimed(rows[rows["item_reversed"] == 0])
+    (gains, gained), (grows, grown) = _gains(upright), _grows(upright)
+    return gains and grows, f"{gained}; {grown}"

@@ -38,13 +38,14 @@ def write_archive(path: Path, state: State, *, kind: str, version: int) -> None:
         np.savez(file, header=np.frombuffer(header.encode(), np.uint8), **arrays)
 
 
-def read_archive(path: Path, *, kind: str, version: int) -> State:
-    """What `write_archive` stored, if it is of this kind and no newer than `version`."""
+def read_archive(path: Path, *, kind: str, version: int, only: str | None = None) -> State:
+    """What `write_archive` stored, or `only` one key of it, if it is of this kind and no newer than `version`."""
     try:
         with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as arrays:
             header = json.loads(arrays["header"].tobytes())
             found, stored_version = header["kind"], int(header["version"])
-            state: State = _unpacked(header["state"], arrays.__getitem__)
+            items = [item for item in header["state"]["items"] if only in (None, item[0])]
+            state: State = _unpacked({"items": items}, arrays.__getitem__)
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from error
     except (zipfile.BadZipFile, KeyError, ValueError, TypeError, EOFError) as error:

@@ -1,4 +1,4 @@
-"""The error that a user can mend."""
+"""The error that a user can mend, and the warning that a user should read."""
 
 import difflib
 from collections.abc import Iterable
@@ -6,6 +6,10 @@ from collections.abc import Iterable
 
 class InputError(ValueError):
     """A mistake in a setting or a file. The message names the cause and the fix."""
+
+
+class Caveat(UserWarning):
+    """A run went ahead, but its numbers may not mean what they seem to."""
 
 
 def suggestion(wrong: str, choices: Iterable[str]) -> str:

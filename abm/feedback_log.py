@@ -22,15 +22,20 @@ class FeedbackLog:
     def __init__(self) -> None:
         self.accounts: Ints = np.zeros(0, np.int32)
         """Each user's account."""
+        self.fakes: Ints = np.zeros(0, np.int32)
         self.account_count = self.creator_count = 0
         self._chunks: deque[_Rows] = deque()
 
     def enrol(self, users: int, creators: int) -> None:
         """Make room for so many users and creators in all."""
-        self.accounts = np.concatenate([self.accounts, self.open_accounts(users - len(self.accounts))])
+        self.accounts = np.concatenate([self.accounts, self._open_accounts(users - len(self.accounts))])
         self.creator_count = creators
 
-    def open_accounts(self, count: int) -> Ints:
+    def fake_accounts(self, count: int) -> Ints:
+        self.fakes = np.concatenate([self.fakes, self._open_accounts(max(0, count - len(self.fakes)))])
+        return self.fakes[:count]
+
+    def _open_accounts(self, count: int) -> Ints:
         self.account_count += count
         return np.arange(self.account_count - count, self.account_count, dtype=np.int32)
 
@@ -61,7 +66,7 @@ class FeedbackLog:
 
     def state(self) -> State:
         sizes = {"account_count": self.account_count, "creator_count": self.creator_count}
-        return {"accounts": self.accounts, **sizes, "rows": self._joined()._asdict()}
+        return {"accounts": self.accounts, "fakes": self.fakes, **sizes, "rows": self._joined()._asdict()}
 
     def restore(self, state: State) -> None:
         self.append(**state.pop("rows"))

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from abm.arrays import Bools, Floats, Ints, State
+from abm.attacks.files import read_profiles
 from abm.errors import InputError
 from abm.settings.keys import flatten, tables
 from abm.settings.scenario import Scenario
@@ -30,6 +31,8 @@ class Data:
 @dataclass(frozen=True)
 class Inputs:
     data: Data | None = None
+    profiles: dict[str, Any] | None = None
+    """The `targets` and `profiles` of `attack.file`, as ids."""
     notes: list[str] = field(default_factory=list)
 
     def state(self) -> State:
@@ -47,7 +50,11 @@ def input_files(scenario: Scenario) -> dict[str, Path]:
 def input_settings(scenario: Scenario) -> tuple[Any, ...]:
     """Everything on which `load_inputs` depends."""
     fit = (scenario.seed, scenario.dimensions, scenario.users.count, scenario.creators.count)
-    return (tuple(vars(scenario.data).items()), fit if scenario.data.interactions else None)
+    return (
+        tuple(vars(scenario.data).items()),
+        scenario.attack.file,
+        fit if scenario.data.interactions else None,
+    )
 
 
 def checksum(key: str, path: Path) -> str:
@@ -59,8 +66,9 @@ def checksum(key: str, path: Path) -> str:
 
 
 def load_inputs(scenario: Scenario) -> Inputs:
+    profiles = dict(vars(read_profiles(scenario.attack.file))) if scenario.attack.file else None
     if scenario.data.interactions is None:
-        return Inputs()
+        return Inputs(None, profiles)
     # Imported here, since they bring in PyTorch.
     from abm.data.loading import load_interactions
     from abm.recommenders.start import fit_start
@@ -69,4 +77,4 @@ def load_inputs(scenario: Scenario) -> Inputs:
     start = fit_start(read, scenario.dimensions, scenario.seed)
     ids = read.user_ids, read.item_ids, read.item_names or ()
     data = Data(*ids, start.tastes, start.styles, read.users, read.items, read.liked, start.accuracy)
-    return Inputs(data, list(read.notes))
+    return Inputs(data, profiles, list(read.notes))

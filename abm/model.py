@@ -13,6 +13,7 @@ from abm.agents import Creator, User
 from abm.arrays import Floats, State
 from abm.checkpoints import read_checkpoint, write_checkpoint
 from abm.errors import InputError
+from abm.graphs.bipartite import build_graph
 from abm.inputs import Inputs, load_inputs
 from abm.interventions import EVENT_COLUMNS
 from abm.luck import Luck
@@ -157,6 +158,15 @@ class Model(MesaModel):
     def snapshots(self) -> pd.DataFrame:
         """Every agent at each of the times in `record.snapshots` so far."""
         return with_whole_times(self._simulation.recorder.agents().to_pandas())
+
+    @property
+    def graph_windows(self) -> list[tuple[float, float]]:
+        """The (start, end) of each window logged so far under `record.graphs`."""
+        return self._simulation.graphs.spans()
+
+    def graph(self, start: float | None = None, end: float | None = None) -> Any:
+        """Who was shown whom, as a networkx graph: in one window, a row of them, or by default the last."""
+        return build_graph(self._simulation.graphs, start, end)
 
     # Copying
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from functools import cached_property
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -82,8 +83,9 @@ class Population:
     def name_of(self, row: int) -> str:
         return self._names[row] if row < len(self._names) else self.id_of(row)
 
-    def rows_of(self, ids: Iterable[Any]) -> Ints:
-        known = self._rows_by_id
+    def rows_of(self, ids: Iterable[Any], among: int | None = None) -> Ints:
+        """The rows of these ids, looked for in all rows or `among` the first so many."""
+        known = self.rows_by_id if among is None else dict(islice(self.rows_by_id.items(), among))
         try:
             return np.array([known[str(id)] for id in ids], dtype=np.int64)
         except KeyError as error:
@@ -91,7 +93,7 @@ class Population:
             raise InputError(f"None of the {self.side} has the id {id!r}. {suggestion(id, known)}") from None
 
     @cached_property
-    def _rows_by_id(self) -> dict[str, int]:
+    def rows_by_id(self) -> dict[str, int]:
         return {self.id_of(row): row for row in range(len(self))}
 
     def state(self) -> State:
@@ -104,7 +106,7 @@ class Population:
 
     def _changed(self) -> None:
         self.samples: dict[int, Ints] = {}
-        for cached in ("present", "columns", "_rows_by_id"):
+        for cached in ("present", "columns", "rows_by_id"):
             vars(self).pop(cached, None)
 
 

@@ -8,18 +8,20 @@ from typing import TYPE_CHECKING, Any
 
 from abm.agents import Creator, User
 from abm.arrays import Floats, Ints, Records, State
+from abm.attacks.campaign import Campaign
 from abm.clock import Clock, Order
-from abm.errors import InputError
+from abm.errors import Caveat, InputError
+from abm.graphs.log import LiveGraphLog
 from abm.inputs import Inputs
 from abm.interventions import Interventions
-from abm.kernels.draws import START
 from abm.layers import Layers
 from abm.learning import Learning
 from abm.luck import Luck
 from abm.measures.recorder import Recorder
-from abm.population import Population, unit
+from abm.population import Population
 from abm.roster import Roster
 from abm.settings.scenario import Scenario
+from abm.start import starting_vectors
 from abm.traffic.continuous import Continuous
 from abm.traffic.rounds import Rounds
 
@@ -47,6 +49,8 @@ class Simulation:
         self.creator_roster = Roster(model, self.creators, Creator, "next_style")
         self.traffic = Rounds(self) if in_rounds else Continuous(self)
         self.learning = Learning(self)
+        self.campaign = Campaign(self)
+        self.graphs = LiveGraphLog(self)
         self.recorder = Recorder(self)
         self.interventions = Interventions(self)
         self.notes: list[str] = []
@@ -59,17 +63,11 @@ class Simulation:
         return self.layers.general
 
     def start(self) -> None:
-        data = self.inputs.data
         for population in (self.users, self.creators):
-            if data:
-                population.add((data.tastes if population is self.users else data.styles).copy())
-            else:
-                rows = range(getattr(self.scenario, population.side).count)
-                population.add(
-                    unit(self.luck.normal(START, rows, population.number, self.scenario.dimensions))
-                )
+            population.add(starting_vectors(self, population))
         self.refresh()
         self.recorder.start()
+        self.graphs.turn()
         self.run_until(0)
         self.interventions.start()
 
@@ -103,8 +101,12 @@ class Simulation:
                 self.recorder.record()
             case ["snapshot"]:
                 self.recorder.snapshot()
+            case ["graph"]:
+                self.graphs.turn()
             case ["fire" | "ramp" | "revert" as action, number]:
                 self.interventions.handle(action, int(number))
+            case ["attack"]:
+                self.campaign.post()
             case ["retrain"]:
                 self.learning.retrain()
             case _:
@@ -115,16 +117,19 @@ class Simulation:
         self.check_free_to_change()
         self._divide()
         self.traffic.refresh(self.learning.refresh())
+        self.campaign.refresh()
         self._book_steps()
 
     @property
     def observed(self) -> bool:
         """Whether anything keeps the visits."""
-        return self.learning.log is not None
+        return self.learning.log is not None or self.graphs.open is not None
 
     def observe(self, visits: Records, now: float) -> None:
         if self.observed:
-            self.learning.observe(visits[visits["creator"] >= 0])
+            shown = visits[visits["creator"] >= 0]
+            self.graphs.observe(shown)
+            self.learning.observe(shown)
             self.learning.forget(now)
 
     def remove(self, population: Population, rows: Ints) -> None:
@@ -137,7 +142,7 @@ class Simulation:
     def warn(self, note: str) -> None:
         if note not in self.notes:
             self.notes.append(note)
-            warnings.warn(note, stacklevel=2)
+            warnings.warn(note, Caveat, stacklevel=2)
 
     @contextmanager
     def in_script(self, time: float) -> Iterator[None]:
@@ -196,4 +201,13 @@ class Simulation:
 
 
 _FOUNDATIONS = ("clock", "layers", "users", "creators")
-_PARTS = ("user_roster", "creator_roster", "traffic", "learning", "recorder", "interventions")
+_PARTS = (
+    "user_roster",
+    "creator_roster",
+    "traffic",
+    "learning",
+    "campaign",
+    "graphs",
+    "recorder",
+    "interventions",
+)

@@ -20,8 +20,10 @@ def pair_sums(points: Floats, columns: Floats, scores: Floats) -> tuple[float, f
 
 
 @kernel
-def count_clusters(points: Floats, columns: Floats, order: Ints, scores: Floats, reach: float) -> int:
-    """The connected components, where points within `reach` are joined. Shuffles `columns` and `order`.
+def label_clusters(
+    points: Floats, columns: Floats, order: Ints, scores: Floats, reach: float, labels: Ints
+) -> None:
+    """Number the connected components, joining points within `reach`. Shuffles `columns` and `order`.
 
     Points not yet reached stay at the front, so that a clustered cloud costs little.
     """
@@ -29,6 +31,7 @@ def count_clusters(points: Floats, columns: Floats, order: Ints, scores: Floats,
     for place in range(len(points) - 1, -1, -1):
         if place < unreached:
             clusters, unreached = clusters + 1, place
+        labels[order[place]] = clusters - 1
         score_row(points[order[place]], columns, unreached, scores)
         for i in range(unreached - 1, -1, -1):
             if scores[i] >= 1.0 - 0.5 * reach * reach:
@@ -36,7 +39,6 @@ def count_clusters(points: Floats, columns: Floats, order: Ints, scores: Floats,
                 order[i], order[unreached] = order[unreached], order[i]
                 for k in range(len(columns)):
                     columns[k, i] = columns[k, unreached]
-    return clusters
 
 
 @kernel

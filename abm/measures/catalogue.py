@@ -13,6 +13,9 @@ class Measure(NamedTuple):
 FOUR = ("creator_diversity", "recommendation_diversity", "recommendation_relevance", "polarization")
 """Lin et al.'s measures."""
 
+WINDOWED = ("like_rate", "fallback_share", "exposure_gini", "active_creator_share", "target_exposure")
+"""These count the visits since the previous record. The others describe one instant."""
+
 POLARIZED = 0.9
 
 MEASURES = {
@@ -38,6 +41,15 @@ MEASURES = {
     "exposure_gini": Measure("Exposure inequality", "The Gini of creators' exposure: 0 is equal"),
     "active_creator_share": Measure("Active creators", "The share of creators who were shown at all"),
     "agreement": Measure("Agreement", "The correlation of the recommender's scores with the true affinities"),
+    "target_exposure": Measure(
+        "Targets' exposure", "The share of recommendations that showed an attack's target"
+    ),
+    "target_drift_liked": Measure(
+        "Drift of the targets' fans", "How far users who began by liking a target have moved towards it"
+    ),
+    "target_drift_disliked": Measure(
+        "Drift of the targets' critics", "How far users who began by disliking a target have moved towards it"
+    ),
     "sampled": Measure("Sampled", "1 when some measures come from a sample of the agents"),
 }
 

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from abm.arrays import Floats
-from abm.kernels.geometry import count_clusters, fits_in_ball, pair_sums
+from abm.arrays import Floats, Ints
+from abm.kernels.geometry import fits_in_ball, label_clusters, pair_sums
 from abm.measures.scene import Scene
 
 
@@ -37,13 +37,16 @@ def users(scene: Scene) -> dict[str, float]:
     return {"user_diversity": diversity, "user_polarization": polarization}
 
 
-def cluster_count(points: Floats, radius: float) -> int:
-    return count_clusters(points, points.T.copy(), np.arange(len(points)), np.empty(len(points)), 2 * radius)
+def cluster_labels(points: Floats, radius: float) -> Ints:
+    size = len(points)
+    labels = np.empty(size, np.int64)
+    label_clusters(points, points.T.copy(), np.arange(size), np.empty(size), 2 * radius, labels)
+    return labels
 
 
 def shape(scene: Scene) -> dict[str, float]:
     points, radius = np.concatenate([scene.styles, scene.tastes]), scene.simulation.scenario.record.radius
-    clusters, centre = cluster_count(points, radius), np.empty(points.shape[1])
+    clusters, centre = int(cluster_labels(points, radius).max(initial=-1)) + 1, np.empty(points.shape[1])
     consensus = clusters == 1 and fits_in_ball(points, centre, radius, False)
     bipolarized = not consensus and clusters in (1, 2) and fits_in_ball(points, centre, radius, True)
     return {"clusters": clusters, "consensus": int(consensus), "bipolarized": int(bipolarized)}

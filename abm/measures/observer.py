@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from abm.arrays import State
 from abm.errors import InputError
-from abm.measures import cloud, service
+from abm.measures import cloud, service, targets
 from abm.measures.catalogue import FOUR, MEASURES
 from abm.measures.scene import Scene
 
@@ -41,6 +41,7 @@ _FAMILIES: tuple[Family, ...] = (
     cloud.shape,
     service.visits,
     service.agreement,
+    targets.targets,
     _sampled,
     _own,
 )

@@ -10,22 +10,10 @@ import pyarrow as pa
 from abm.arrays import State
 from abm.clock import Order
 from abm.measures.observer import Observer
-from abm.population import Population
+from abm.measures.snapshots import AGENT_SCHEMA, agent_table, take
 
 if TYPE_CHECKING:
     from abm.simulation import Simulation
-
-AGENT_SCHEMA = pa.schema(
-    {
-        "time": pa.float64(),
-        "kind": pa.string(),
-        "id": pa.string(),
-        "name": pa.string(),
-        "group": pa.string(),
-        "exposure": pa.int64(),
-        "vector": pa.large_list(pa.float64()),
-    }
-)
 
 
 class Recorder:
@@ -63,12 +51,7 @@ class Recorder:
     def snapshot(self) -> None:
         simulation = self._simulation
         for population in (simulation.users, simulation.creators):
-            rows = population.present
-            taken = {
-                "vectors": population.vectors[rows],
-                "exposure": simulation.traffic.exposure(population, rows),
-            }
-            self._snapshots.append({"time": self._clock.now, "side": population.side, "rows": rows, **taken})
+            self._snapshots.append(take(simulation, population, population.present))
         self._book_snapshot(after=self._clock.now)
 
     def columns(self) -> list[str]:
@@ -80,7 +63,7 @@ class Recorder:
     def agents(self) -> Any:
         """The snapshots as an Arrow table of AGENT_SCHEMA."""
         simulation = self._simulation
-        tables = [_agent_table(getattr(simulation, taken["side"]), taken) for taken in self._snapshots]
+        tables = [agent_table(getattr(simulation, taken["side"]), taken) for taken in self._snapshots]
         return pa.concat_tables([AGENT_SCHEMA.empty_table(), *tables])
 
     def state(self) -> State:
@@ -98,17 +81,3 @@ class Recorder:
 def with_whole_times(table: pd.DataFrame) -> pd.DataFrame:
     """Times as integers where they all are, so that tables read 30 and not 30.0."""
     return table.astype({"time": int}) if (table["time"] % 1 == 0).all() else table
-
-
-def _agent_table(population: Population, taken: State) -> Any:
-    rows, vectors = taken["rows"].tolist(), taken["vectors"]
-    columns = {
-        "time": np.full(len(rows), taken["time"]),
-        "kind": [population.side.removesuffix("s")] * len(rows),
-        "id": [population.id_of(row) for row in rows],
-        "name": [population.name_of(row) for row in rows],
-        "group": [None] * len(rows),
-        "exposure": taken["exposure"],
-        "vector": pa.LargeListArray.from_arrays(np.arange(len(rows) + 1) * vectors.shape[1], vectors.ravel()),
-    }
-    return pa.table(columns, schema=AGENT_SCHEMA)

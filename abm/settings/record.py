@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Annotated, Any
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from abm.settings.base import Settings
 
@@ -19,9 +19,20 @@ class RecordSettings(Settings):
     snapshots: Annotated[int, Field(ge=0, le=10_000)] | tuple[Time, ...] = 3
     """When every agent's vector is kept: a list of times, or how many times, spread evenly from the start
     to the end."""
+    graphs: Annotated[float, Field(ge=1e-6)] | tuple[tuple[Time, Time], ...] | None = None
+    """Log who was shown whom: in windows of this length, or in a list of `[start, end]` windows."""
     radius: float = Field(0.1, gt=0, le=0.5)
     """R, the radius within which agents count as one camp or cluster."""
     targets: bool = False
     """Measure the attack's targets although there is no attack. A study sets it for its unattacked arms."""
     measures: dict[str, Callable[[Any], float]] = Field(default_factory=dict)
     """From Python, further columns: each a function from the model to a number."""
+
+    @field_validator("graphs")
+    @classmethod
+    def _check_windows(cls, graphs: Any) -> Any:
+        if isinstance(graphs, tuple):
+            times = [time for window in graphs for time in window]
+            if times != sorted(times) or any(start == end for start, end in graphs):
+                raise ValueError("should list [start, end] windows in order, none empty and none overlapping")
+        return graphs

@@ -1,0 +1,1 @@
+"""Who was shown whom: the log, and the networkx graphs built from it."""

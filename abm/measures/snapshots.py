@@ -1,0 +1,48 @@
+"""Every agent at one time, as arrays to keep and as a table to read."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pyarrow as pa
+
+from abm.arrays import Ints, State
+from abm.population import Population
+
+if TYPE_CHECKING:
+    from abm.simulation import Simulation
+
+AGENT_SCHEMA = pa.schema(
+    {
+        "time": pa.float64(),
+        "kind": pa.string(),
+        "id": pa.string(),
+        "name": pa.string(),
+        "group": pa.string(),
+        "exposure": pa.int64(),
+        "vector": pa.large_list(pa.float64()),
+    }
+)
+
+
+def take(simulation: "Simulation", population: Population, rows: Ints) -> State:
+    return {
+        "time": simulation.clock.now,
+        "side": population.side,
+        "rows": rows,
+        "vectors": population.vectors[rows],
+        "exposure": simulation.traffic.exposure(population, rows),
+    }
+
+
+def agent_table(population: Population, taken: State) -> Any:
+    rows, vectors = taken["rows"].tolist(), taken["vectors"]
+    columns = {
+        "time": np.full(len(rows), taken["time"]),
+        "kind": [population.side.removesuffix("s")] * len(rows),
+        "id": [population.id_of(row) for row in rows],
+        "name": [population.name_of(row) for row in rows],
+        "group": [None] * len(rows),
+        "exposure": taken["exposure"],
+        "vector": pa.LargeListArray.from_arrays(np.arange(len(rows) + 1) * vectors.shape[1], vectors.ravel()),
+    }
+    return pa.table(columns, schema=AGENT_SCHEMA)

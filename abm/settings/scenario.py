@@ -19,7 +19,7 @@ from abm.settings.policy import PolicySettings
 from abm.settings.reach import check_changeable, side_of
 from abm.settings.record import RecordSettings
 
-_DEFAULTS_WITH_DATA = {"dimensions": 16, "users.count": 2000, "creators.count": 2000}
+DEFAULTS_WITH_DATA = {"dimensions": 16, "users.count": 2000, "creators.count": 2000}
 
 
 class TimingSettings(Settings):
@@ -71,7 +71,7 @@ class Scenario(Settings):
     @model_validator(mode="after")
     def _complete(self) -> Self:
         if self.data.interactions is not None:
-            for key, value in _DEFAULTS_WITH_DATA.items():
+            for key, value in DEFAULTS_WITH_DATA.items():
                 table, _, name = key.rpartition(".")
                 owner = lookup(self, table) if table else self
                 if name not in owner.model_fields_set:

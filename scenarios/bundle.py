@@ -1,0 +1,7 @@
+"""The scenarios that come with the package."""
+
+from pathlib import Path
+
+
+def bundled() -> dict[str, Path]:
+    return {path.stem: path for path in sorted((Path(__file__).parent / "bundled").glob("*.toml"))}

@@ -1,0 +1,182 @@
+"""A study's design: a scenario, its arms and its sweep, and the cells that they make."""
+
+import itertools
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from os import PathLike
+from pathlib import Path
+from typing import Any, Self
+
+import tomli_w
+
+from abm.attacks.campaign import attacks
+from abm.errors import InputError, suggestion
+from abm.scenarios import files
+from abm.scenarios.plan import Arm, Plan, arm_addressed
+from abm.scenarios.sampling import sample_points
+from abm.settings.base import OFF
+from abm.settings.code import stored, supplied
+from abm.settings.explain import checked
+from abm.settings.interventions import Intervention
+from abm.settings.keys import assign, flatten, tables
+from abm.settings.scenario import DEFAULTS_WITH_DATA, Scenario
+from abm.settings.wording import describe_changes
+
+MOST_CELLS, MOST_RUNS = 100_000, 2_000_000
+
+
+@dataclass(frozen=True)
+class Cell:
+    """One arm at one point of the sweep."""
+
+    arm: str
+    point: dict[str, Any]
+    scenario: Scenario
+    control: int | None
+    """The number of the cell that it is compared with."""
+
+
+class Design:
+    def __init__(
+        self,
+        scenario: Scenario | None = None,
+        *,
+        arms: Mapping[str, Sequence[Intervention] | Intervention | Mapping[str, Any]] | None = None,
+        sweep: Mapping[str, Iterable[Any]] | None = None,
+        sensitivity: Mapping[str, Any] | None = None,
+        replicates: int = 1,
+        focus: Sequence[str] = (),
+    ) -> None:
+        """An arm is a list of interventions, a dict of the keys that differ from the start, or a dict with
+        `set`, `interventions` and `control` as in a file. The first arm is the control."""
+        if not isinstance(scenario, Scenario | None):
+            raise InputError(f"A study needs an abm.Scenario, not {scenario!r}. For a file, use Study.load.")
+        if not isinstance(arms, Mapping | None):
+            raise InputError(f'arms must be a table by name, such as {{"baseline": []}}, not {arms!r}.')
+        self.scenario = scenario or Scenario()
+        given = {"sweep": sweep or {}, "sensitivity": sensitivity, "replicates": replicates, "focus": focus}
+        self._plan = checked(Plan, given | {"arms": {k: _arm_table(v) for k, v in (arms or {}).items()}})
+        self._cells  # noqa: B018  (a fault in any cell shows now)
+
+    @classmethod
+    def load(
+        cls, name: str | PathLike[str], changes: Mapping[str, Any] | None = None, *, code: Iterable[Any] = ()
+    ) -> Self:
+        """Read a scenario file, or a bundled scenario by name. `changes` acts as `--set` does.
+
+        A file never holds code. If it was written by a study with functions of yours, pass them in `code`.
+        """
+        path, changes = files.locate(Path(name)), flatten(changes or {})
+        settings, given = files.split(supplied(files.read_toml(path), code), path.parent)
+        files.change(settings, given, changes)
+        plan, scenario = checked(Plan, given), Scenario(**settings)
+        for key in plan.varied:
+            if key in changes:
+                raise InputError(f"{key} is swept, so it cannot be set. Try --set 'sweep.{key}=[…]'.")
+        for key in plan.needs:
+            if settings.get(key, OFF) == OFF and key not in plan.varied:
+                raise InputError(
+                    f"{name} needs {key}. Add --set {key}=…, or set it in a copy from `abm new`."
+                )
+        return cls(scenario, **{k: v for k, v in tables(plan).items() if k != "needs"})
+
+    @property
+    def arms(self) -> list[str]:
+        return list(self._plan.arms)
+
+    @property
+    def replicates(self) -> int:
+        return self._plan.replicates
+
+    def scenario_of(self, arm: str, point: Mapping[str, Any] | None = None) -> Scenario:
+        """The settings of one arm's runs, with the swept keys at `point`."""
+        if arm not in self._plan.arms:
+            raise InputError(f"There is no arm {arm!r}. {suggestion(arm, self._plan.arms)}")
+        arms, general = tables(self._plan.arms), {}
+        for key, value in (point or {}).items():
+            if key.startswith("arms."):
+                assign(*arm_addressed(arms, key), value)
+            else:
+                general[key] = value
+        own = checked(Arm, arms[arm])
+        scenario = self.scenario.with_settings(flatten(general) | own.set)
+        return scenario.with_settings({"interventions": [*scenario.interventions, *own.interventions]})
+
+    def toml(self) -> str:
+        """The study as a scenario file, with every default spelled out."""
+        settings = flatten(tables(self.scenario, defaults=True)) | {
+            "interventions": tables(self.scenario.interventions)
+        }
+        if (
+            len(
+                {cell.scenario.data.interactions is None for cell in self._cells}
+                | {self.scenario.data.interactions is None}
+            )
+            > 1
+        ):
+            for key in DEFAULTS_WITH_DATA.keys() - flatten(tables(self.scenario)).keys():
+                del settings[key]  # its default differs from cell to cell
+        tree: dict[str, Any] = {}
+        for key, value in settings.items():
+            assign(tree, key, value)
+        plan = {name: value for name, value in tables(self._plan).items() if value}
+        return tomli_w.dumps(_with_off(stored(tree | plan)))
+
+    @cached_property
+    def _points(self) -> list[dict[str, Any]]:
+        plan, analysis = self._plan, self._plan.sensitivity
+        count = math.prod(map(len, plan.sweep.values()))
+        if analysis:
+            count = analysis.samples * (len(analysis.ranges) + 1 + (analysis.method == "sobol"))
+        cells = count * len(plan.arms)
+        if cells > MOST_CELLS or cells * plan.replicates > MOST_RUNS:
+            raise InputError(
+                f"This study has {cells:,} cells and {cells * plan.replicates:,} runs. The limits are "
+                f"{MOST_CELLS:,} and {MOST_RUNS:,}: use fewer values, samples or replicates."
+            )
+        if analysis:
+            return sample_points(analysis, self.scenario.seed, self._takes)
+        return [dict(zip(plan.sweep, each, strict=True)) for each in itertools.product(*plan.sweep.values())]
+
+    @cached_property
+    def _cells(self) -> list[Cell]:
+        plan, points, names = self._plan, self._points, self.arms
+        cells = []
+        for (name, arm), (place, point) in itertools.product(plan.arms.items(), enumerate(points)):
+            try:
+                scenario = self.scenario_of(name, point)
+            except InputError as error:
+                where = [f"arm {name!r}"] * (len(names) > 1 or bool(arm.set)) + [
+                    describe_changes(point)
+                ] * bool(point)
+                raise InputError(f"In {' at '.join(where)}: {error}" if where else str(error)) from None
+            control = names.index(arm.control or names[0]) * len(points) + place
+            if len(names) == 1 and plan.sweep:
+                control = 0
+            cells.append(Cell(name, point, scenario, None if control == len(cells) else control))
+        if any(attacks(cell.scenario) for cell in cells):
+            measured = {"record.targets": True}
+            cells = [Cell(c.arm, c.point, c.scenario.with_settings(measured), c.control) for c in cells]
+        return cells
+
+    def _takes(self, key: str, value: float) -> bool:
+        try:
+            for arm in self.arms:
+                self.scenario_of(arm, {key: value})
+        except InputError:
+            return False
+        return True
+
+
+def _arm_table(arm: Any) -> Any:
+    if isinstance(arm, Mapping):
+        return arm if arm.keys() & {"set", "interventions", "control"} else {"set": arm}
+    return {"interventions": [arm] if isinstance(arm, Intervention) else arm}
+
+
+def _with_off(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {name: _with_off(item) for name, item in value.items()}
+    return [_with_off(item) for item in value] if isinstance(value, list) else OFF if value is None else value

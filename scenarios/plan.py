@@ -1,0 +1,108 @@
+"""The keys that make a scenario a study."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, field_validator, model_validator
+
+from abm.errors import InputError, suggestion
+from abm.settings.base import Settings
+from abm.settings.interventions import Intervention
+from abm.settings.keys import flatten
+
+
+def _flat(table: Any) -> Any:
+    return flatten(table) if isinstance(table, dict) else table
+
+
+class Arm(Settings):
+    """One version of the platform."""
+
+    set: dict[str, Any] = Field(default_factory=dict)
+    """Keys that differ from the start."""
+    interventions: tuple[Intervention, ...] = ()
+    """Changes during the run, with the keys of `interventions`."""
+    control: str | None = None
+    """The arm that this one is compared with. By default, the first."""
+
+    _flatten = field_validator("set", mode="before")(_flat)
+
+
+class Sensitivity(Settings):
+    """Which settings matter most. It takes the place of a sweep."""
+
+    method: Literal["morris", "sobol"] = "morris"
+    """For k keys, `morris` screens them with samples × (k + 1) points, and `sobol` shares out the variance
+    with samples × (k + 2)."""
+    samples: int = Field(16, ge=2, le=65_536)
+    """Morris's trajectories, or Sobol's base samples, which must be a power of two."""
+    ranges: dict[str, tuple[float, float]]
+    """For each key, `[low, high]`."""
+
+    _flatten = field_validator("ranges", mode="before")(_flat)
+
+    @model_validator(mode="after")
+    def _check_sense(self) -> Self:
+        if len(self.ranges) < 2:
+            raise InputError("ranges needs two keys or more. For one key, use a sweep.")
+        for key, (low, high) in self.ranges.items():
+            if low >= high:
+                raise InputError(f"the range of {key} must be [low, high], not [{low:g}, {high:g}].")
+        if self.method == "sobol" and self.samples.bit_count() > 1:
+            raise InputError(f"Sobol needs samples to be a power of two, such as 64, not {self.samples}.")
+        return self
+
+
+class Plan(Settings):
+    replicates: int = Field(1, ge=1, le=1_000_000)
+    """Independent runs of each arm. Replicate r of every arm has the same random draws."""
+    arms: dict[str, Arm] = Field(default_factory=dict)
+    """The versions to compare, by name. With none, the one arm is `baseline`."""
+    sweep: dict[str, Annotated[tuple[Any, ...], Field(min_length=1)]] = Field(default_factory=dict)
+    """For each key, a list of values. Every combination is crossed with the arms."""
+    sensitivity: Sensitivity | None = None
+    """A sensitivity analysis."""
+    focus: tuple[str, ...] = ()
+    """The measures that the summary and the report lead with. By default, Lin et al.'s four."""
+    needs: tuple[str, ...] = ()
+    """Keys that must be given before the study can run, such as `data.interactions`."""
+
+    _flatten = field_validator("sweep", mode="before")(_flat)
+
+    @field_validator("arms")
+    @classmethod
+    def _check_arms(cls, arms: dict[str, Arm]) -> dict[str, Arm]:
+        for name, arm in arms.items():
+            if not name.strip():
+                raise InputError("an arm needs a name.")
+            if arm.control is not None and arm.control not in arms:
+                raise InputError(
+                    f"{name}'s control, {arm.control!r}, is no arm. {suggestion(arm.control, arms)}"
+                )
+            for key in ("attack.targets", "attack.file"):
+                if key in arm.set:
+                    raise InputError(f"every arm measures the same targets, so set {key} outside {name}.")
+        return arms or {"baseline": Arm()}
+
+    @model_validator(mode="after")
+    def _check_sense(self) -> Self:
+        if self.sweep and self.sensitivity:
+            raise InputError("A study has either a sweep or a sensitivity analysis.")
+        for key, values in self.sweep.items():
+            if any(value in values[:place] for place, value in enumerate(values[:1000])):
+                raise InputError(f"sweep: {key} lists a value twice.")
+        return self
+
+    @property
+    def varied(self) -> list[str]:
+        """The swept or sampled keys."""
+        return list(self.sensitivity.ranges if self.sensitivity else self.sweep)
+
+
+def arm_addressed(arms: dict[str, Any], key: str) -> tuple[dict[str, Any], str]:
+    """The arm's table that `arms.NAME.REST` addresses, and REST. A name may hold dots."""
+    names = [name for name in arms if key.startswith(f"arms.{name}.")]
+    if not names:
+        name = [*key.split("."), ""][1]
+        raise InputError(f"{key}: there is no arm {name!r}. {suggestion(name, arms)}")
+    name = max(names, key=len)
+    return arms[name], key.removeprefix(f"arms.{name}.")

@@ -107,7 +107,7 @@ def _numbered(table: Table, role: str) -> tuple[tuple[str, ...], Ints]:
 def _keep_latest(table: Table, pairs: Ints, times: Floats | None) -> Bools:
     """Leave out all but the latest row of each pair. `pairs` and the result cover the rows kept so far."""
     ordered = np.sort(pairs)
-    repeated = np.unique(ordered[1:][ordered[1:] == ordered[:-1]])
+    repeated = ordered[1:][ordered[1:] == ordered[:-1]]
     del ordered
     latest = np.ones(len(pairs), bool)
     if len(repeated):

@@ -124,7 +124,10 @@ def _blocks(layout: Layout, count_fields: bool = False) -> Iterator[Block]:
 
 def _cells(block: Block) -> tuple[pa.Array, Ints, Ints, Bools]:
     """All cells end to end, where each row starts and its width, and which cells are not empty."""
-    cells = pc.utf8_trim_whitespace(block.rows.values)
+    cells = block.rows.values
+    # As signed bytes, all that could be a space of any alphabet lies at or below the plain one.
+    if (np.frombuffer(cells.buffers()[2], np.int8) <= ord(" ")).any():
+        cells = pc.utf8_trim_whitespace(cells)
     offsets = np.asarray(block.rows.offsets)
     return cells, offsets[:-1], np.diff(offsets), np.asarray(pc.binary_length(cells)) > 0
 
@@ -132,6 +135,10 @@ def _cells(block: Block) -> tuple[pa.Array, Ints, Ints, Bools]:
 def _text_parts(layout: Layout, positions: Mapping[str, int]) -> Iterator[_Part]:
     for block in _blocks(layout):
         cells, starts, widths, filled = _cells(block)
+        if filled.all() and (widths == layout.width).all():
+            columns = {role: cells.take(starts + at) for role, at in positions.items()}
+            yield columns, block.lines, np.zeros(len(starts), bool)
+            continue
         filled_before = np.concatenate([[0], np.cumsum(filled)])
         rows = filled_before[starts + widths] > filled_before[starts]
         starts, widths = starts[rows], widths[rows]

@@ -22,13 +22,14 @@ from abm.arrays import Ints
 from abm.errors import InputError
 
 WHITESPACE = " "
-BLOCK_CHARACTERS = 1 << 22
+BLOCK_CHARACTERS = 1 << 19
+_LONGEST_LINE = 1 << 22
 _DECOMPRESSORS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 
 
 @dataclass(frozen=True)
 class Block:
-    """`rows` is an Arrow list of text for each row, and `lines` gives the line on which each starts."""
+    """`rows` is an Arrow list of untrimmed text for each row, and `lines` gives the line on which each starts."""
 
     rows: pa.ListArray
     lines: Ints
@@ -48,12 +49,12 @@ class TextFile:
     def next_lines(self, characters: int) -> str:
         """At least this many characters, up to the end of a line. Empty at the end of the file."""
         text = self._text.read(characters)
-        rest = self._text.readline(BLOCK_CHARACTERS)
+        rest = self._text.readline(_LONGEST_LINE)
         if self._lines_read == 0 and "\0" in text[:4]:
             raise InputError(f"{self._path} is not text. If it is UTF-16, set data.encoding to utf-16-le.")
-        if len(rest) == BLOCK_CHARACTERS:
+        if len(rest) == _LONGEST_LINE:
             raise InputError(
-                f"{self._path} has a line of over {BLOCK_CHARACTERS:,} characters. Put one row on each line."
+                f"{self._path} has a line of over {_LONGEST_LINE:,} characters. Put one row on each line."
             )
         return (text if self._lines_read else text.removeprefix("\ufeff")) + rest
 
@@ -65,11 +66,11 @@ class TextFile:
             yield self._split_quoted(text, separator) if '"' in text else self._split(text, separator)
 
     def _split(self, text: str, separator: str) -> Block:
-        lines = pc.split_pattern(pa.array([text.removesuffix("\n")]), "\n").flatten()
         if separator == WHITESPACE:
+            lines = pc.split_pattern(pa.array([text.removesuffix("\n")]), "\n").flatten()
             rows = pc.ascii_split_whitespace(pc.ascii_trim_whitespace(lines))
         else:
-            rows = pc.split_pattern(lines, separator)
+            rows = _split_bytes(text, separator)
         self._lines_read += len(rows)
         return Block(rows, np.arange(self._lines_read - len(rows), self._lines_read, dtype=np.uint32) + 1)
 
@@ -91,6 +92,20 @@ class TextFile:
                 break
         self._lines_read += used
         return Block(pa.array(rows, pa.list_(pa.string())), np.array(starts, np.uint32))
+
+
+def _split_bytes(text: str, separator: str) -> pa.ListArray:
+    """Lines and fields in one pass, which takes half the time of Arrow's two."""
+    ended = text if text.endswith("\n") else text + "\n"
+    marked = ended.encode().replace(separator.encode(), b"\xff")  # UTF-8 never uses this byte.
+    codes = np.frombuffer(marked, np.uint8)
+    ends = np.flatnonzero((codes == 0xFF) | (codes == ord("\n")))
+    row_starts = np.concatenate([[0], np.flatnonzero(codes[ends] != 0xFF) + 1], dtype=np.int32)
+    starts = np.zeros(len(ends) + 1, np.int32)
+    np.subtract(ends, np.arange(len(ends), dtype=np.int32), out=starts[1:])
+    joined = pa.py_buffer(marked.translate(None, b"\xff\n"))
+    fields = pa.StringArray.from_buffers(len(ends), pa.py_buffer(starts), joined)
+    return pa.ListArray.from_arrays(row_starts, fields)
 
 
 def split_rows(lines: Iterable[str], separator: str) -> Iterator[tuple[list[str] | None, int]]:

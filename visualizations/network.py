@@ -1,0 +1,96 @@
+"""Who was shown whom, drawn early and late in a run."""
+
+import random
+import textwrap
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import networkx as nx
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+from abm.analysis.networks import cross_camp_share, user_sample
+from abm.errors import InputError
+from abm.visualizations.style import COLOURS, styled
+
+_MOST_USERS, _MOST_EDGES, _MOST_CREATORS = 200, 4_000, 200
+_WITHIN, _ACROSS = "#9aa3af", "#222222"
+
+
+@styled
+def network_figure(rows: Mapping[str, Sequence[Any]]) -> Figure:
+    """For each label, the first and the last of its graphs from `Model.graph`."""
+    shown = {label: [*graphs[:1], *graphs[1:][-1:]] for label, graphs in rows.items() if graphs}
+    if not shown:
+        raise InputError(
+            "There are no graphs to draw. Set record.graphs to a window's length, and run again."
+        )
+    figure = Figure(figsize=(8.4, 3.4 * len(shown) + 1), layout="constrained")
+    panels = figure.subplots(len(shown), max(map(len, shown.values())), squeeze=False)
+    for panel in panels.flat:
+        panel.set(xticks=[], yticks=[], frame_on=False)
+    sampled = False
+    for line, (label, graphs) in zip(panels, shown.items(), strict=True):
+        line[0].set_ylabel(textwrap.fill(label, 34), fontweight="bold")
+        for panel, graph in zip(line, graphs, strict=False):
+            part = _drawable(graph)
+            sampled |= part.graph["sampled"]
+            _draw(panel, part, _camps(part, like=graphs[-1]))
+            crossing = f"{cross_camp_share(graph):.0%} crosses camps" if part else "nothing was shown"
+            panel.set_title(f"Time {graph.graph['start']:g} to {graph.graph['end']:g}: {crossing}")
+    keys = [
+        Line2D([], [], ls="", marker="o", color="#777777", label="User"),
+        Line2D([], [], ls="", marker="^", color="#777777", label="Creator"),
+        Line2D([], [], ls="", marker="s", color=COLOURS[0], label="One camp"),
+        Line2D([], [], ls="", marker="s", color=COLOURS[1], label="The other"),
+        Line2D([], [], color=_WITHIN, label="Shown within a camp"),
+        Line2D([], [], color=_ACROSS, label="Across"),
+    ]
+    figure.legend(handles=keys, loc="outside upper center", ncols=6, frameon=False, columnspacing=1)
+    note = "Agents who met often lie close together. A camp is one side of the creators' main axis."
+    note += f"\nDrawn from a sample of up to {_MOST_USERS} users and their most shown creators." * sampled
+    figure.supxlabel(note, fontsize=8, color="#555555")
+    return figure
+
+
+def _drawable(graph: Any) -> Any:
+    part = user_sample(graph, _MOST_EDGES, random.Random(0), _MOST_USERS)
+    creators = [node for node, side in part.nodes(data="bipartite") if side]
+    creators.sort(key=lambda node: -part.degree(node, "weight"))
+    part.graph["sampled"] |= len(creators) > _MOST_CREATORS
+    part.remove_nodes_from(creators[_MOST_CREATORS:])
+    part.remove_nodes_from(list(nx.isolates(part)))
+    return part
+
+
+def _camps(graph: Any, like: Any) -> dict[str, int]:
+    """Which camp is called 0 is arbitrary, so number them to agree best with another graph's."""
+    camps = dict(graph.nodes(data="camp"))
+    agreeing = [camps[node] == like.nodes[node]["camp"] for node in camps if node in like]
+    swap = 2 * sum(agreeing) < len(agreeing)
+    return {node: camp ^ swap for node, camp in camps.items()}
+
+
+def _draw(panel: Axes, graph: Any, camps: dict[str, int]) -> None:
+    if not graph:
+        return
+    places = nx.spring_layout(graph, k=3 / len(graph) ** 0.5, seed=0, iterations=150)
+    edges = list(graph.edges(data="weight"))
+    heaviest = max(weight for *_, weight in edges)
+    lines = LineCollection(
+        [(places[one], places[other]) for one, other, _ in edges],
+        colors=[_WITHIN if camps[one] == camps[other] else _ACROSS for one, other, _ in edges],
+        linewidths=[0.25 + weight / heaviest for *_, weight in edges],
+        alpha=min(0.6, 10 / len(edges) ** 0.5),
+        zorder=1,
+        rasterized=True,
+    )
+    panel.add_collection(lines)
+    for side, marker, size in ((0, "o", 16), (1, "^", 44)):
+        nodes = [node for node, own in graph.nodes(data="bipartite") if own == side]
+        x, y = np.array([places[node] for node in nodes]).T
+        colours = [COLOURS[camps[node]] for node in nodes]
+        panel.scatter(x, y, s=size, c=colours, marker=marker, edgecolors="white", linewidths=0.4, zorder=2)

@@ -1,0 +1,142 @@
+"""Users and creators on the sphere: a few moments side by side, or all of them as an animation."""
+
+import textwrap
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from itertools import cycle
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.patches import Circle
+from PIL import Image
+
+from abm.errors import InputError
+from abm.files import replacing
+from abm.visualizations.projection import AXES, facing, piles
+from abm.visualizations.style import COLOURS, styled
+
+MOST_DRAWN = 1_000
+"""Of users, and of creators, in one panel."""
+_PANELS, _PANEL_INCHES = 4, 2.4
+_MARKS: dict[str, dict[str, Any]] = {
+    "user": {"marker": "o", "s": 12, "alpha": 0.55, "linewidths": 0},
+    "creator": {"marker": "^", "s": 26, "alpha": 0.85, "linewidths": 0.4, "edgecolors": "white"},
+}
+
+
+@dataclass
+class _Run:
+    """One run's agents, with their places `x` and `y` in one plane for all times."""
+
+    label: str
+    agents: pd.DataFrame
+    times: list[float]
+    sampled: bool
+
+
+@styled
+def sphere_figure(rows: Mapping[str, pd.DataFrame]) -> Figure:
+    """A row of panels for each table of `Model.snapshots`, at up to four of its times."""
+    runs = list(_project(rows))
+    figure, panels, colours = _page(runs, len(runs), min(_PANELS, max(len(run.times) for run in runs)))
+    for run, line in zip(runs, panels, strict=True):
+        chosen = np.linspace(0, len(run.times) - 1, min(_PANELS, len(run.times))).round().astype(int)
+        for panel, number in zip(line, chosen, strict=False):
+            _draw(panel, run, run.times[number], colours)
+            panel.set_title(f"Time {run.times[number]:g}")
+        for panel in line[len(chosen) :]:
+            panel.set_visible(False)
+        line[0].set_ylabel(textwrap.fill(run.label, 26), fontweight="bold")
+    return figure
+
+
+@styled
+def write_sphere_gif(rows: Mapping[str, pd.DataFrame], path: str | PathLike[str]) -> None:
+    """One panel for each table, and one frame for each time."""
+    runs = list(_project(rows))
+    columns = min(_PANELS, len(runs))
+    figure, panels, colours = _page(runs, -(-len(runs) // columns), columns)
+    for panel in panels.flat[len(runs) :]:
+        panel.set_visible(False)
+    figure.set_dpi(100)
+    canvas, frames = FigureCanvasAgg(figure), []
+    for time in sorted({time for run in runs for time in run.times}):
+        for run, panel in zip(runs, panels.flat, strict=False):
+            for drawn in [*panel.collections, *panel.texts]:
+                drawn.remove()
+            latest = max((each for each in run.times if each <= time), default=run.times[0])
+            _draw(panel, run, latest, colours)
+            panel.set_title(f"{textwrap.fill(run.label, 26)}\nTime {latest:g}")
+        canvas.draw()  # type: ignore[no-untyped-call]
+        figure.set_layout_engine("none")  # or the panels would shift as the titles change
+        pixels = np.asarray(canvas.buffer_rgba())  # type: ignore[no-untyped-call]
+        frames.append(Image.fromarray(pixels).convert("RGB").quantize(dither=Image.Dither.NONE))
+    pauses = [min(800, max(60, 6000 // len(frames)))] * (len(frames) - 1) + [2000]
+    with replacing(Path(path)) as draft:
+        frames[0].save(draft, "GIF", save_all=True, append_images=frames[1:], duration=pauses, loop=0)
+
+
+def _project(rows: Mapping[str, pd.DataFrame]) -> Iterator[_Run]:
+    if all(agents.empty for agents in rows.values()):
+        raise InputError(
+            "There are no snapshots to draw. Set record.snapshots, such as to 40, and run again."
+        )
+    plane = None
+    for label, everybody in rows.items():
+        if everybody.empty:
+            continue
+        # Ranking by a hash of the id keeps the same agents in every frame.
+        lots = pd.util.hash_pandas_object(everybody["id"], index=False).to_numpy()
+        agents = everybody.iloc[np.argsort(lots)].groupby(["time", "kind"]).head(MOST_DRAWN)
+        vectors, times = np.stack(agents["vector"].tolist()), sorted(agents["time"].unique().tolist())
+        if plane is None or plane.shape[1] != vectors.shape[1]:
+            plane = facing(vectors)
+        for _ in range(3):  # each turn stops a little short
+            plane = facing(vectors[agents["time"] == times[-1]], plane)
+        x, y = plane @ vectors.T
+        series = agents["kind"] + "s" + (": " + agents["group"].astype("string")).fillna("")
+        yield _Run(label, agents.assign(x=x, y=y, series=series), times, len(agents) < len(everybody))
+
+
+def _page(runs: list[_Run], rows: int, columns: int) -> tuple[Figure, Any, dict[tuple[str, str], str]]:
+    found = {pair for run in runs for pair in zip(run.agents["kind"], run.agents["series"], strict=True)}
+    colours = dict(zip(sorted(found, key=lambda pair: (pair[0] != "user", pair)), cycle(COLOURS)))
+    width = max(2, columns) * _PANEL_INCHES + 0.5
+    figure = Figure(figsize=(width, rows * _PANEL_INCHES + 1.2), layout="constrained")
+    panels = figure.subplots(rows, columns, squeeze=False)
+    for panel in panels.flat:
+        panel.add_patch(Circle((0, 0), 1, facecolor="#f6f7f9", edgecolor="#c5cad3", zorder=0))
+        panel.set(
+            xlim=(-1.14, 1.14), ylim=(-1.14, 1.14), aspect="equal", xticks=[], yticks=[], frame_on=False
+        )
+    keys = [
+        Line2D(
+            [], [], ls="", marker=_MARKS[kind]["marker"], color=colour, label=series[0].upper() + series[1:]
+        )
+        for (kind, series), colour in colours.items()
+    ]
+    figure.legend(handles=keys, loc="outside upper center", ncols=min(4, len(keys)), frameon=False)
+    note = f"Across: {AXES[0].lower()} at the end of each run. Up: {AXES[1].lower()}. "
+    note += "Agents near the centre point in other directions. A percentage counts the agents in one heap."
+    if any(run.sampled for run in runs):
+        note += f" Drawn from a sample of up to {MOST_DRAWN:,} users and {MOST_DRAWN:,} creators."
+    figure.supxlabel(textwrap.fill(note, int(width * 15)), fontsize=8, color="#555555")
+    return figure, panels, colours
+
+
+def _draw(panel: Axes, run: _Run, time: float, colours: dict[tuple[str, str], str]) -> None:
+    now = run.agents[run.agents["time"] == time]
+    for (kind, series), colour in colours.items():
+        agents = now[now["series"] == series]
+        panel.scatter(agents["x"], agents["y"], color=colour, **_MARKS[kind])
+    for (x, y), share in piles(now[["x", "y"]].to_numpy()[:: 1 + len(now) // 500]):
+        panel.scatter(x, y, s=60 + 600 * share, color="#c5cad3", linewidths=0, zorder=0.5, clip_on=False)
+        inwards = 1 - (0.22 + 0.16 * share) / max(np.hypot(x, y), 1e-9)
+        panel.text(x * inwards, y * inwards, f"{share:.0%}", ha="center", va="center", fontsize=7.5)

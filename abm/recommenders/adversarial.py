@@ -31,39 +31,28 @@ def perturbation_sizes(
 
 
 def add_gradients(
-    vectors: tuple[torch.Tensor, torch.Tensor],
-    gradients: tuple[torch.Tensor, torch.Tensor],
+    users: torch.Tensor,
+    creators: torch.Tensor,
+    user_slopes: torch.Tensor,
+    creator_slopes: torch.Tensor,
     triples: torch.Tensor,
-    sizes: torch.Tensor | None,
-    settings: RecommenderSettings,
-    scale: float,
+    sizes: torch.Tensor,
+    weight: float,
+    l2: float,
 ) -> None:
-    """Add to `gradients` that of scale · Σ [L + λ · L′ + l2/2 · (‖p‖² + ‖q⁺‖² + ‖q⁻‖²)].
+    """Add to the slopes the gradient of the mean of L + weight · L′ + l2/2 · (‖p‖² + ‖q⁺‖² + ‖q⁻‖²).
 
-    `vectors` and `gradients` are (users, width) and (creators, width); `triples` is (3, count).
-    `sizes` holds each triple's ε, or is None to leave out L′.
+    `users` and `creators` are (m, width) and (n, width), as their slopes are. `triples` is (3, count),
+    and `sizes` holds each triple's ε.
     """
-    weight, l2 = settings.adversarial_weight, settings.l2
-    creators = triples[1:].reshape(-1)
-    p, q = vectors[0].index_select(0, triples[0]), vectors[1].index_select(0, creators)
-    liked, other = q.chunk(2)
-    d = other - liked
-    margin = vecdot(p, d)
-    slope = torch.sigmoid(margin)
-    if sizes is None:
-        slope = scale * slope[:, None]
-        along_d = slope * p
-        p.mul_(scale * l2)
-    else:
-        p_norm, d_norm = vector_norm(p, dim=1), vector_norm(d, dim=1)
-        a, b = sizes / d_norm.clamp_min(TINY), 2 * sizes / p_norm.clamp_min(TINY)
-        perturbed = weight * torch.sigmoid(margin + a * margin * b + b * p_norm**2 + a * d_norm**2)
-        slope = (scale * (slope + perturbed))[:, None]
-        along_d = (slope * p).addcmul_((scale * perturbed * a)[:, None], d)
-        p.mul_((scale * (l2 + perturbed * b))[:, None])
-    p.addcmul_(slope, d)
-    q.mul_(scale * l2)
-    liked.sub_(along_d)
-    other.add_(along_d)
-    gradients[0].index_add_(0, triples[0], p)
-    gradients[1].index_add_(0, creators, q)
+    p, liked, other = users[triples[0]], creators[triples[1]], creators[triples[2]]
+    d, share = other - liked, 1 / len(sizes)
+    margin = vecdot(p, d)[:, None]
+    p_norm, d_norm = vector_norm(p, dim=1, keepdim=True), vector_norm(d, dim=1, keepdim=True)
+    a, b = sizes[:, None] / d_norm.clamp_min(TINY), 2 * sizes[:, None] / p_norm.clamp_min(TINY)
+    moved = weight * torch.sigmoid(margin + a * margin * b + b * p_norm**2 + a * d_norm**2)
+    slope = torch.sigmoid(margin) + moved
+    along_d = slope * p + moved * a * d
+    user_slopes.index_add_(0, triples[0], slope * d + (l2 + moved * b) * p, alpha=share)
+    creator_slopes.index_add_(0, triples[1], l2 * liked - along_d, alpha=share)
+    creator_slopes.index_add_(0, triples[2], l2 * other + along_d, alpha=share)

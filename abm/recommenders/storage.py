@@ -31,6 +31,9 @@ def save_recommender(recommender: Recommender, path: str | PathLike[str]) -> Non
 def load_recommender(path: str | PathLike[str]) -> Recommender:
     """The recommender that `save_recommender` wrote. Its next fit goes on exactly as the original's would."""
     stored = read_archive(Path(path), kind="recommender", version=VERSION)
+    damaged = InputError(f"{path} is damaged: it does not hold a whole recommender.")
+    if not all(isinstance(stored.get(part), dict) for part in ("settings", "state")):
+        raise damaged
     try:
         settings = RecommenderSettings(**stored["settings"])
     except ValidationError as error:
@@ -39,5 +42,7 @@ def load_recommender(path: str | PathLike[str]) -> Recommender:
             f"{path} has a value of recommender.{key} that this version does not know. Upgrade DualDrift."
         ) from None
     recommender = build_recommender(settings)
+    if stored["state"].keys() != recommender.state().keys():
+        raise damaged
     recommender.restore(stored["state"])
     return recommender

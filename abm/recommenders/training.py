@@ -9,17 +9,16 @@ from torch.linalg import vector_norm
 from abm.arrays import State
 from abm.errors import InputError
 from abm.recommenders.adversarial import add_gradients, perturbation_sizes
+from abm.recommenders.adversarial_cpu import add_gradients_on_cpu
 from abm.recommenders.lightgcn import LikeGraph, Sides
 from abm.recommenders.settings import RecommenderSettings
 from abm.recommenders.triples import Likes
-from abm.recommenders.weights import Descent
+from abm.recommenders.weights import Descent, tensor
 
 INITIAL_SPREAD = 0.1
 LEARNING_RATE = 0.01
 # Each step updates every row, so a large log is best served by few, large batches.
 FEWEST_BATCHES, MOST_BATCHES, SMALL_BATCH = 8, 50, 512
-# On a CPU a batch is worked through in pieces whose rows stay in the cache.
-PIECE = 2048
 COLLAPSED = 0.1
 """A mean norm under this share of a fresh embedding's is a collapse."""
 
@@ -33,7 +32,10 @@ class Training:
         _check_device(settings.device)
         self.descent = Descent(weights, settings.device)
         self.base = self.descent.values["users"], self.descent.values["creators"]
-        self.gradients = torch.empty_like(self.base[0]), torch.empty_like(self.base[1])
+        self.gradients = (
+            tensor(weights["values"]["users"], settings.device),
+            tensor(weights["values"]["creators"], settings.device),
+        )
         smoothed = settings.backbone == "lightgcn"
         self.graph = LikeGraph(likes, settings.layers, settings.device) if smoothed else None
 
@@ -47,24 +49,27 @@ class Training:
         batches = (
             math.ceil(count / size) if size else min(max(count // SMALL_BATCH, FEWEST_BATCHES), MOST_BATCHES)
         )
-        triples = torch.from_numpy(self.likes.triples(count, rng)).to(self.settings.device)
-        for batch in triples.tensor_split(min(batches, count), dim=1):
+        for _ in range(min(batches, count)):
+            batch = torch.from_numpy(self.likes.triples(math.ceil(count / batches), rng)).to(
+                self.settings.device
+            )
             users, creators = self.batch_gradients(batch, perturbed)
             self.descent.step({"users": users, "creators": creators}, self.rate)
 
     def batch_gradients(self, batch: torch.Tensor, perturbed: bool) -> Sides:
         """The gradient of the mean loss over `batch` (3, count), at the base embeddings."""
-        settings, vectors, count = self.settings, self.vectors(), batch.shape[1]
-        sizes = None
+        settings, vectors = self.settings, self.vectors()
+        sizes, weight = torch.zeros(batch.shape[1], device=batch.device), 0.0
         if perturbed:
             sizes = perturbation_sizes(vector_norm(vectors[0], dim=1)[batch[0]], settings, self.personal)
+            weight = float(settings.adversarial_weight)
         for gradient in self.gradients:
             gradient.zero_()
-        length = PIECE if batch.is_cpu else count
-        for first in range(0, count, length):
-            piece = slice(first, first + length)
-            own_sizes = None if sizes is None else sizes[piece]
-            add_gradients(vectors, self.gradients, batch[:, piece], own_sizes, settings, 1 / count)
+        tensors = (*vectors, *self.gradients, batch, sizes.contiguous())
+        if batch.is_cpu:
+            add_gradients_on_cpu(*(each.numpy() for each in tensors), weight, float(settings.l2))
+        else:
+            add_gradients(*tensors, weight, settings.l2)
         return self.graph.smooth(*self.gradients) if self.graph else self.gradients
 
     def check(self, perturbed: bool) -> None:

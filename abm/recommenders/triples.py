@@ -3,7 +3,7 @@
 import numpy as np
 from numba import njit
 
-from abm.arrays import Ints
+from abm.arrays import Floats, Ints
 from abm.recommenders.base import Feedback
 from abm.recommenders.tally import tally
 
@@ -25,40 +25,39 @@ class Likes:
         self.choosers = np.flatnonzero((counts > 0) & (counts < self.creator_count))
 
     def triples(self, count: int, rng: np.random.Generator) -> Ints:
-        """(3, count): uniform users, one of their likes (repeats count), and a uniform creator they never liked."""
+        """(3, count): a uniform user, one of their likes (repeats count), and a uniform other creator."""
+        # In order of user, so that memory is read forwards.
+        users = self.choosers[np.sort(rng.integers(len(self.choosers), size=count, dtype=np.int32))]
         return _draw(
-            self.choosers,
+            users,
             self.starts,
             self.creators,
             self.repeated_starts,
             self.repeated,
             self.creator_count,
-            count,
-            rng,
+            rng.random((count, 2)),
         )
 
 
 @njit(cache=True)
 def _draw(
-    choosers: Ints,
+    users: Ints,
     starts: Ints,
     creators: Ints,
     repeated_starts: Ints,
     repeated: Ints,
     creator_count: int,
-    count: int,
-    rng: np.random.Generator,
+    uniform: Floats,
 ) -> Ints:
-    triples = np.empty((3, count), dtype=np.int64)
-    for column in range(count):
-        user = choosers[int(rng.random() * len(choosers))]
+    triples = np.empty((3, len(users)), dtype=np.int64)
+    for column, user in enumerate(users):
         first, last = repeated_starts[user], repeated_starts[user + 1]
         triples[0, column] = user
-        triples[1, column] = repeated[first + int(rng.random() * (last - first))]
+        triples[1, column] = repeated[first + int(uniform[column, 0] * (last - first))]
         # No rejection, so no luck is needed: take the r-th of the others, which is r plus the number
         # of liked creators before it. The i-th liked creator c has c − i others before it.
         first, low, high = starts[user], 0, starts[user + 1] - starts[user]
-        rank = int(rng.random() * (creator_count - high))
+        rank = int(uniform[column, 1] * (creator_count - high))
         while low < high:
             middle = (low + high) // 2
             if creators[first + middle] - middle <= rank:

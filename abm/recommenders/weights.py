@@ -13,6 +13,7 @@ from abm.arrays import State
 
 Singles = NDArray[np.float32]
 Tensors = dict[str, torch.Tensor]
+ALIGNMENT = 64
 
 
 def no_weights() -> State:
@@ -33,12 +34,22 @@ def row_count(weights: State, name: str) -> int:
     return len(weights["values"].get(name, ()))
 
 
+def tensor(array: Singles, device: str = "cpu") -> torch.Tensor:
+    """A copy in NumPy's memory, whose huge pages make random rows of a large table quicker to reach."""
+    spare = np.empty(array.size + ALIGNMENT // array.itemsize, array.dtype)
+    # Aligned as PyTorch's own are, since the rounding of a matrix product depends on that.
+    first = -spare.ctypes.data % ALIGNMENT // array.itemsize
+    copy = spare[first : first + array.size].reshape(array.shape)
+    copy[...] = array
+    return torch.from_numpy(copy).to(device)
+
+
 class Descent:
     """AdamW on a copy of `weights`, so that a state handed out earlier, or a failed fit, changes nothing."""
 
     def __init__(self, weights: State, device: str = "cpu") -> None:
         self.values, self.means, self.squares = (
-            {name: torch.tensor(array, device=device) for name, array in sorted(weights[part].items())}
+            {name: tensor(array, device) for name, array in sorted(weights[part].items())}
             for part in ("values", "means", "squares")
         )
         self.steps = {
@@ -68,7 +79,7 @@ class Descent:
     def weights(self) -> State:
         parts = {"values": self.values, "means": self.means, "squares": self.squares}
         arrays = {
-            part: {name: tensor.numpy(force=True) for name, tensor in tensors.items()}
+            part: {name: each.numpy(force=True) for name, each in tensors.items()}
             for part, tensors in parts.items()
         }
         return {**arrays, "steps": {name: int(steps) for name, steps in self.steps.items()}}

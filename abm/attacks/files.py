@@ -1,16 +1,20 @@
 """Fake profiles that were made elsewhere."""
 
-import unicodedata
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
+from typing import Annotated
 
-from pydantic import BaseModel, Field, StrictInt, ValidationError
+from pydantic import AfterValidator, BaseModel, Field, StrictInt, ValidationError
 
+from abm.data.ids import canonical
 from abm.errors import InputError
 
 MAX_BYTES = 500_000_000
 _SHAPE = '{"target_items": ["7"], "fake_users": {"a": ["7", "12"], "b": ["7", "3"]}}'
+# pandas writes the id 7 as 7.0 once its column has had a gap.
+_WholeFloat = Annotated[float, Field(strict=True, allow_inf_nan=False, multiple_of=1), AfterValidator(int)]
+_Id = str | StrictInt | _WholeFloat
 
 
 @dataclass(frozen=True)
@@ -24,8 +28,8 @@ class ProfileFile:
 class _Stored(BaseModel):
     """The format in which the authors of PamaCF published their attacks."""
 
-    target_items: list[str | StrictInt] = Field(min_length=1)
-    fake_users: dict[str, list[str | StrictInt]] = Field(min_length=1)
+    target_items: list[_Id] = Field(min_length=1)
+    fake_users: dict[str, list[_Id]] = Field(min_length=1)
 
 
 def read_profiles(path: str | PathLike[str]) -> ProfileFile:
@@ -44,11 +48,12 @@ def read_profiles(path: str | PathLike[str]) -> ProfileFile:
     except ValidationError as error:
         first = error.errors()[0]
         place = "".join(f"{part}: " for part in first["loc"][:2])
-        raise InputError(
-            f"attack.file: {path}: {place}{first['msg']}. It should look like {_SHAPE}"
-        ) from None
+        cause = first["msg"]
+        if first["type"] == "string_type":
+            cause = f"{first['input']!r:.40} is no id. Write ids as text or whole numbers"
+        raise InputError(f"attack.file: {path}: {place}{cause}. It should look like {_SHAPE}") from None
     return ProfileFile(_ids(stored.target_items), [_ids(liked) for liked in stored.fake_users.values()])
 
 
-def _ids(written: list[str | int]) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(unicodedata.normalize("NFC", str(name).strip()) for name in written))
+def _ids(written: list[_Id]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(canonical(str(name).strip()) for name in written))

@@ -5,9 +5,8 @@ from os import PathLike
 
 import numpy as np
 
-from abm.data.columns import USERS, keys, matching
-from abm.data.lookups import free_columns, pick_pair, read_pairs, survey_pairs
-from abm.errors import InputError
+from abm.data.columns import USERS, keys
+from abm.data.lookups import pick_pair, read_pairs, survey_pairs
 
 _SOURCES = [keys("source src from fromnode follower truster trustor user1 usera node1 id1"), USERS]
 _TARGETS = [keys("target dst to tonode friend followee followed trustee user2 userb node2 id2"), USERS]
@@ -24,13 +23,7 @@ def read_edges(path: str | PathLike[str], *, encoding: str = "utf-8") -> Edges:
     """The first two columns, unless a header names the two ends. Weights are not read."""
     known = frozenset().union(*_SOURCES, *_TARGETS)
     layout = survey_pairs(path, encoding, known, "user,friend")
-    source, target = pick_pair(layout, _SOURCES, _TARGETS)
-    named = {source, target} <= set(matching(layout, known))
-    if layout.names and not named and free_columns(layout, source, target):
-        raise InputError(
-            f"{path}: cannot tell which of {', '.join(layout.names[:20])} are the two ends of a tie. "
-            'Name them "user" and "friend" in the header.'
-        )
+    source, target = pick_pair(layout, _SOURCES, _TARGETS, "user,friend")
     pairs, table = read_pairs(layout, {"user": source, "friend": target})
     loops = np.zeros(len(table.kept), bool)
     loops[table.kept] = [user == friend for user, friend in pairs]

@@ -15,6 +15,8 @@ from abm.errors import InputError
 
 Rows = list[list[str]]
 
+MAX_ROWS = 150_000_000
+_BYTES_PER_ROW = 100
 SEPARATORS = {"::": "::", "\t": "tabs", ";": "semicolons", "|": "|", ",": "commas", WHITESPACE: "spaces"}
 _SAMPLE_CHARACTERS = 1 << 18
 _SAMPLE_LINES = 500
@@ -37,6 +39,8 @@ class Layout:
     """Lines above the data, with the header."""
     titles: int = 0
     """Those of them that are neither blank nor the header."""
+    row_cost: int = 1
+    """The memory that a row will take, as a multiple of an interaction's."""
 
     @property
     def width(self) -> int:
@@ -44,6 +48,14 @@ class Layout:
 
     def label(self, position: int) -> str:
         return self.names[position] if self.names else f"column {position + 1}"
+
+    def check_size(self, rows: float) -> None:
+        if rows * self.row_cost > MAX_ROWS:
+            raise InputError(
+                f"{self.path} has about {rows:,.0f} rows, which would take "
+                f"{rows * self.row_cost * _BYTES_PER_ROW / 1e9:,.0f} GB to read. The limit is "
+                f"{MAX_ROWS // self.row_cost:,} rows: give a sample of it."
+            )
 
 
 def column_key(name: str) -> str:

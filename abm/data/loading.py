@@ -47,7 +47,7 @@ def with_creators(
 def _by_creator(data: Interactions, path: Path, encoding: str) -> Interactions:
     """A user likes a creator if they like at least half of that creator's items that they met."""
     layout = survey_pairs(path, encoding, CREATORS.union(*_ITEMS), "item,creator")
-    item, creator = pick_pair(layout, _ITEMS, [keys("creator"), CREATORS])
+    item, creator = pick_pair(layout, _ITEMS, [keys("creator"), CREATORS], "item,creator")
     pairs, table = read_pairs(layout, {"item": item, "creator": creator})
     places = {name: place for place, name in enumerate(data.item_ids)}
     creator_ids: dict[str, int] = {}
@@ -111,7 +111,7 @@ def _renumbered(ids: tuple[str, ...], places: Ints) -> tuple[tuple[str, ...], In
 
 def _named(data: Interactions, path: Path, encoding: str, ids: list[frozenset[str]]) -> Interactions:
     layout = survey_pairs(path, encoding, frozenset().union(*ids, *_NAMES), "id,name")
-    key, name = pick_pair(layout, ids, _NAMES)
+    key, name = pick_pair(layout, ids, _NAMES, "id,name")
     names, notes = read_lookup(layout, {"id": key, "name": name})
     nameless = sum(creator not in names for creator in data.item_ids)
     if nameless == len(data.item_ids):

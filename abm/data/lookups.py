@@ -1,6 +1,7 @@
 """Files of two columns that matter: an id, and something about it."""
 
 from collections.abc import Sequence, Set
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 
@@ -11,13 +12,16 @@ from abm.data.layout import Layout, survey
 from abm.data.table import Table, read_table
 from abm.errors import InputError
 
+# These rows become Python objects, where interactions stay in arrays.
+_ROW_COST = 3
+
 
 def survey_pairs(path: str | PathLike[str], encoding: str, known: Set[str], example: str) -> Layout:
     """`example` is a header that would leave no doubt."""
     layout = survey(Path(path), encoding, known, f"Give it a header such as: {example}")
     if layout.width < 2:
         raise InputError(f"{path} has one column, and needs two, such as: {example}")
-    return layout
+    return replace(layout, row_cost=_ROW_COST)
 
 
 def pick_column(layout: Layout, groups: Sequence[Set[str]], taken: int | None = None) -> int | None:
@@ -25,13 +29,19 @@ def pick_column(layout: Layout, groups: Sequence[Set[str]], taken: int | None = 
     return next((at for group in groups for at in matching(layout, group) if at != taken), None)
 
 
-def pick_pair(layout: Layout, left: Sequence[Set[str]], right: Sequence[Set[str]]) -> tuple[int, int]:
-    """Two columns by their names, and otherwise the first that are free."""
+def pick_pair(
+    layout: Layout, left: Sequence[Set[str]], right: Sequence[Set[str]], example: str
+) -> tuple[int, int]:
+    """Two columns by their names. Otherwise the first two of a file with no header, or the only two."""
     first = pick_column(layout, left)
     second = pick_column(layout, right, first)
     free = free_columns(layout, first, second)
-    if len(free) < (first, second).count(None):
-        raise InputError(f"{layout.path} names only one column, and needs two. Name the other in its header.")
+    unnamed = (first, second).count(None)
+    if layout.names and unnamed and len(free) != unnamed:
+        raise InputError(
+            f"{layout.path}: cannot tell which two of its columns to read ({', '.join(layout.names[:20])}). "
+            f"Name them in its header like this: {example}"
+        )
     return (free.pop(0) if first is None else first), (free.pop(0) if second is None else second)
 
 

@@ -9,11 +9,12 @@ import pyarrow as pa
 
 from abm.arrays import Bools, Floats, Ints
 from abm.data.columns import ADVICE, interaction_columns, is_adjacency, known_names
+from abm.data.ids import canonical
 from abm.data.interactions import Interactions
 from abm.data.layout import SEPARATORS, Layout, survey
 from abm.data.likes import read_likes
 from abm.data.settings import DataSettings
-from abm.data.table import Table, composed, read_adjacency, read_table
+from abm.data.table import Table, read_adjacency, read_table
 from abm.data.times import read_times
 from abm.errors import InputError
 
@@ -96,7 +97,7 @@ def _numbered(table: Table, role: str) -> tuple[tuple[str, ...], Ints]:
     encoded = table.columns.pop(role).filter(table.kept).dictionary_encode().combine_chunks()
     pa.default_memory_pool().release_unused()
     places: dict[str, int] = {}
-    merged = [places.setdefault(composed(text), len(places)) for text in encoded.dictionary.to_pylist()]
+    merged = [places.setdefault(canonical(text), len(places)) for text in encoded.dictionary.to_pylist()]
     if twin := next((name for name in places if name.endswith(".0") and name[:-2] in places), None):
         table.notes.append(
             f"{table.layout.path.name}: ids are text, so {twin[:-2]!r} and {twin!r} are two {role}s."

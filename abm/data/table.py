@@ -1,6 +1,5 @@
 """The one table reader: chosen columns as text, with an account of every row that is left out."""
 
-import unicodedata
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
@@ -10,12 +9,10 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from abm.arrays import Bools, Ints
+from abm.data.ids import canonical
 from abm.data.layout import Layout
 from abm.data.text import Block, open_text
 from abm.errors import InputError
-
-MAX_ROWS = 110_000_000
-_BYTES_PER_ROW = 100
 
 _Part = tuple[dict[str, pa.Array], Ints, Bools]
 """The chosen columns of some rows, their lines, and which of them have too many fields."""
@@ -56,16 +53,11 @@ class Table:
 
     def texts(self, role: str) -> list[str]:
         """The kept cells of a column."""
-        return [composed(text) for text in self.columns[role].filter(self.kept).to_pylist()]
+        return [canonical(text) for text in self.columns[role].filter(self.kept).to_pylist()]
 
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
-def composed(text: str) -> str:
-    """macOS may store é as e and an accent; both spell the same id."""
-    return unicodedata.normalize("NFC", text)
 
 
 def read_table(layout: Layout, positions: Mapping[str, int]) -> Table:
@@ -118,7 +110,7 @@ def _blocks(layout: Layout, count_fields: bool = False) -> Iterator[Block]:
     with open_text(layout.path, layout.encoding) as file:
         for block in file.blocks(layout.separator, layout.skip):
             rows += len(block.rows.values if count_fields else block.rows)
-            _check_size(layout, rows / file.share_read())
+            layout.check_size(rows / file.share_read())
             yield block
 
 
@@ -155,7 +147,7 @@ def _parquet_parts(layout: Layout, positions: Mapping[str, int]) -> Iterator[_Pa
     done = 0
     try:
         with pq.ParquetFile(layout.path) as file:
-            _check_size(layout, file.metadata.num_rows)
+            layout.check_size(file.metadata.num_rows)
             for batch in file.iter_batches(columns=list(names.values())):
                 columns = {
                     role: pc.utf8_trim_whitespace(batch[name].cast(pa.string())).fill_null("")
@@ -167,11 +159,3 @@ def _parquet_parts(layout: Layout, positions: Mapping[str, int]) -> Iterator[_Pa
         raise InputError(
             f"Cannot read {', '.join(names.values())} from {layout.path} as columns of single values: {error}"
         ) from None
-
-
-def _check_size(layout: Layout, rows: float) -> None:
-    if rows > MAX_ROWS:
-        raise InputError(
-            f"{layout.path} has about {rows:,.0f} rows, which would take {rows * _BYTES_PER_ROW / 1e9:,.0f} "
-            f"GB to read. The limit is {MAX_ROWS:,} rows: give a sample of its users."
-        )

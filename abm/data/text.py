@@ -29,7 +29,7 @@ _DECOMPRESSORS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.o
 
 @dataclass(frozen=True)
 class Block:
-    """`rows` is an Arrow list of untrimmed text for each row, and `lines` gives the line on which each starts."""
+    """`rows` is an Arrow list of untrimmed fields for each row; `lines` is where each row starts."""
 
     rows: pa.ListArray
     lines: Ints

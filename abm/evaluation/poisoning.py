@@ -37,6 +37,8 @@ class Attacks:
         for text in texts:
             if text in KINDS:
                 self.names.append(text)
+                accounts = account_count(settings.budget, len(train.user_ids))
+                self.notes.append(f"{text}: {counted(accounts, 'fake account')} (attack.budget).")
             elif text != NO_ATTACK:
                 # With its suffix, a file named random.json is told from the random attack.
                 is_unique = [Path(other).name for other in texts].count(Path(text).name) == 1
@@ -47,7 +49,8 @@ class Attacks:
             return self._targets
         met = np.unique(self._train.items)
         likes = np.bincount(self._train.items[self._train.liked], minlength=len(self._train.item_ids))
-        assert isinstance(count := self._settings.targets, int)
+        count = self._settings.targets
+        assert isinstance(count, int)
         if "targets" not in self._settings.model_fields_set:
             count = min(count, len(met))
         chosen: Ints = met[choose_targets(likes[met], count, seed)]

@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Mapping
-from importlib.metadata import version
+from importlib.metadata import distributions
 from itertools import count
 from pathlib import Path
 from tempfile import TemporaryFile
@@ -18,6 +18,7 @@ from abm.spreadsheet import write_csv
 
 FORMAT = 1
 TABLE, MANIFEST = "evaluation.csv", "evaluation.json"
+_PACKAGES = ("dualdrift", "numpy", "torch")
 
 
 def claim_folder(out: Path | None) -> Path:
@@ -43,7 +44,7 @@ def describe(experiment: Experiment, files: Mapping[str, Path | None], validatio
     ids = experiment.train.item_ids
     return {
         "format": FORMAT,
-        "versions": {package: version(package) for package in ("dualdrift", "numpy")},
+        "versions": {name: found.version for name in _PACKAGES for found in distributions(name=name)},
         "part": "validation" if validation else "test",
         "planned_rows": len(experiment),
         "inputs": {

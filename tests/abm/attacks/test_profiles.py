@@ -97,6 +97,5 @@ def test_optimized_profiles_beat_random_ones_against_a_real_recommender():
         return target_hit_rate(top_items(*victim.embeddings(), genuine, 20), targets, genuine, genuine, 20)
 
     random, optimized = (np.array([hit_rate(kind, s) for s in range(4)]) for kind in ("random", "optimized"))
-    print(random, optimized)
     assert (optimized > random).all()
     assert optimized.mean() > 2 * random.mean()

@@ -65,6 +65,12 @@ def test_a_file_with_other_ids_is_refused(load, saved, key):
         load(**{key: saved("010,X\n020,Y\n", "other.csv")})
 
 
+@pytest.mark.parametrize(("key", "header"), [("names", "id,name"), ("item_creators", "item,creator")])
+def test_a_choice_of_columns_is_not_guessed_at(load, saved, key, header):
+    with pytest.raises(InputError, match=f"Jahr, Regie.*{header}"):
+        load(**{key: saved("movieId,Jahr,Regie\n10,1995,X\n20,1996,Y\n", "other.csv")})
+
+
 def test_last_fm_artists_get_their_names(real_data):
     folder = real_data / "lastfm-2k"
     settings = DataSettings(interactions=folder / "user_artists.dat", names=folder / "artists.dat")

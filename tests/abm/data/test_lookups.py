@@ -1,5 +1,8 @@
 """Attribute files and edge lists."""
 
+import gzip
+import zipfile
+
 import pytest
 
 from abm.data.attributes import read_attributes
@@ -74,3 +77,28 @@ def test_public_edge_lists_have_their_published_sizes(real_data):
 def test_groups_that_look_alike_are_pointed_out(saved):
     attributes = read_attributes(saved("id,group\n1,left\n2,Left.\n3,right\n"))
     assert "'left' and 'Left.' are two groups" in attributes.notes[-1]
+
+
+QUIRKS = {
+    "semicolons and decimal commas": "{0};{1};weight\n007;Zoë;0,5\nNA;7;1,5\n",
+    "tabs, a byte-order mark and CRLF": "\ufeff{0}\t{1}\r\n007\tZoë\r\nNA\t7\r\n",
+    "another order and extra columns": "since, {1} ,note,{0}\n1 May 2024,Zoë,,007\n2024-05-02,7,x,NA\n",
+    "a title and empty rows": "Members, 2024\n\n{0},{1}\n,\n007,Zoë\n\nNA,7\n,\n",
+    "quotes and separate accents": '"{0}","{1}"\n"007","Zoe\u0308"\n"NA","7"\n',
+}
+
+
+@pytest.mark.parametrize("quirk", QUIRKS)
+@pytest.mark.parametrize("suffix", ["csv", "csv.gz", "zip"])
+def test_both_give_the_clean_result(tmp_path, quirk, suffix):
+    def save(*header):
+        path, content = tmp_path / f"file.{suffix}", QUIRKS[quirk].format(*header).encode()
+        if suffix == "zip":
+            with zipfile.ZipFile(path, "w") as archive:
+                archive.writestr("file.csv", content)
+        else:
+            path.write_bytes(content if suffix == "csv" else gzip.compress(content))
+        return path
+
+    assert read_attributes(save("User ID", "GROUP")).values == {"007": "Zoë", "NA": "7"}
+    assert read_edges(save("User ID", "FRIEND")).pairs == [("007", "Zoë"), ("NA", "7")]

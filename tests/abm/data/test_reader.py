@@ -10,7 +10,8 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from abm.data import table, text
+from abm.data import layout, text
+from abm.data.edges import read_edges
 from abm.data.reader import inspect_interactions, read_interactions
 from abm.errors import InputError
 from tests.abm.data.rows import read, rows_of
@@ -120,7 +121,7 @@ def test_any_text_is_accounted_for_or_gets_a_message(saved, pieces):
 
 
 def test_a_file_past_the_limit_is_refused_from_its_first_block(saved, tmp_path, monkeypatch):
-    monkeypatch.setattr(table, "MAX_ROWS", 150_000)
+    monkeypatch.setattr(layout, "MAX_ROWS", 150_000)
     monkeypatch.setattr(text, "BLOCK_CHARACTERS", 200_000)
     # Reading on to the last byte would raise the error about the encoding.
     with pytest.raises(InputError, match=r"about (19|20)\d,\d{3} rows.*limit is 150,000"):
@@ -128,6 +129,22 @@ def test_a_file_past_the_limit_is_refused_from_its_first_block(saved, tmp_path, 
     pd.DataFrame({"user": range(150_001), "item": 1}).to_parquet(tmp_path / "log.parquet")
     with pytest.raises(InputError, match="about 150,001 rows"):
         read(tmp_path / "log.parquet")
+    with pytest.raises(InputError, match="limit is 150,000"):
+        read(saved(gzip.compress(b"10,20\n" * 200_000 + b"\xff"), "log.csv.gz"))
+    with pytest.raises(InputError, match=r"about [56]\d,\d{3} rows.*GB.*limit is 50,000"):
+        read_edges(saved("10,20\n" * 60_000))
+
+
+@pytest.mark.parametrize("row", ["1 2\n", "1,2\n", '"1","2"\n'])
+def test_whole_blocks_of_empty_rows(saved, monkeypatch, row):
+    monkeypatch.setattr(text, "BLOCK_CHARACTERS", 8)
+    empty = row.replace("1", "").replace("2", "")
+    assert len(read(saved(row + empty * 9 + "\n" * 20 + row.replace("1", "3")))) == 2
+
+
+def test_spellings_that_look_the_same_are_one_id(saved):
+    data = read_interactions(saved("user,item\nAnn Lee,a\nAnn\xa0Lee,b\nAnn Lee\0,c\n\u3000Ann Lee,d\n"))
+    assert (data.user_ids, len(data.users)) == (("Ann Lee",), 4)
 
 
 def test_the_settings_and_the_command_import_no_table_library():

@@ -12,7 +12,7 @@ $(VENV)/.installed: setup.cfg constraints.txt
 	touch $@
 
 demo: install
-	$(BIN)/abm run demo --out out/demo
+	$(BIN)/abm run demo
 
 test: install
 	$(BIN)/pytest --numprocesses auto

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from abm.recommenders.base import Feedback, Recommender
     from abm.settings.interventions import at, when
     from abm.settings.scenario import Scenario
+    from abm.visualizations.study import Results, Study
 
 _HOMES = {
     "abm.agents": ("Audience", "Creator", "User"),
@@ -27,6 +28,7 @@ _HOMES = {
     "abm.recommenders.base": ("Feedback", "Recommender"),
     "abm.settings.interventions": ("at", "when"),
     "abm.settings.scenario": ("Scenario",),
+    "abm.visualizations.study": ("Results", "Study"),
 }
 
 __all__ = [
@@ -37,7 +39,9 @@ __all__ = [
     "Model",
     "Platform",
     "Recommender",
+    "Results",
     "Scenario",
+    "Study",
     "User",
     "at",
     "when",

@@ -106,18 +106,24 @@ class Design:
 
     def toml(self) -> str:
         """The study as a scenario file, with every default spelled out."""
+        return self._toml(defaults=True)
+
+    def _toml(self, *, defaults: bool) -> str:
+        given = flatten(tables(self.scenario))
         settings = flatten(tables(self.scenario, defaults=True)) | {
-            "interventions": tables(self.scenario.interventions)
+            "interventions": given.get("interventions", [])
         }
-        if (
-            len(
-                {cell.scenario.data.interactions is None for cell in self._cells}
-                | {self.scenario.data.interactions is None}
-            )
-            > 1
-        ):
-            for key in DEFAULTS_WITH_DATA.keys() - flatten(tables(self.scenario)).keys():
-                del settings[key]  # its default differs from cell to cell
+        scenarios = [self.scenario, *(cell.scenario for cell in self._cells)]
+        if not defaults:
+            usual = flatten(tables(Scenario(), defaults=True))
+            settings = {
+                key: settings[key]
+                for key in given
+                if key in settings and settings[key] != usual.get(key) and key != "name"
+            }
+        elif len({each.data.interactions is None for each in scenarios}) > 1:
+            # These keys' defaults differ from cell to cell.
+            settings = {k: v for k, v in settings.items() if k in given or k not in DEFAULTS_WITH_DATA}
         tree: dict[str, Any] = {}
         for key, value in settings.items():
             assign(tree, key, value)

@@ -1,1 +1,33 @@
-"""The `abm` command."""
+"""The `abm` command. Each subcommand imports what it needs when it runs, which keeps `--help` quick."""
+
+import sys
+
+import typer
+
+from abm.cli import data
+from abm.cli.evaluate import evaluate
+from abm.cli.results import graph, report
+from abm.cli.run import run
+from abm.cli.scenarios import list_scenarios, new
+from abm.errors import InputError
+
+app = typer.Typer(
+    help="DualDrift: if the platform did this, what would become of its users and creators?",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+app.command()(run)
+app.command("list")(list_scenarios)
+for command in (new, report, graph, evaluate):
+    app.command()(command)
+app.add_typer(data.app, name="data")
+
+
+def main() -> None:
+    try:
+        app()
+    except InputError as error:
+        typer.echo(error, err=True)
+        sys.exit(2)

@@ -54,8 +54,16 @@ MEASURES = {
 }
 
 
+def family(column: str) -> str:
+    """The measure that a column such as `like_rate[minority]` holds for one group."""
+    return column.partition("[")[0]
+
+
 def label(column: str) -> str:
-    return MEASURES[column].label if column in MEASURES else column
+    name = family(column)
+    return (
+        MEASURES[name].label + column.removeprefix(name).replace("[", " [", 1) if name in MEASURES else column
+    )
 
 
 def state_name(consensus: float, bipolarized: float) -> str:

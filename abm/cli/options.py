@@ -1,0 +1,26 @@
+"""What several subcommands share."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+ScenarioName = Annotated[str, typer.Argument(help="A scenario file, or a name from `abm list`.")]
+Assignments = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="KEY=VALUE", help="Change a setting, such as policy.beta=3."),
+]
+Workers = Annotated[int | None, typer.Option(metavar="N", min=1, help="By default, one for each core.")]
+
+
+@contextmanager
+def resumable(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except KeyboardInterrupt:
+        typer.echo(
+            f"\nStopped. Finished runs are kept in {folder}. Run the same command again to go on.", err=True
+        )
+        raise typer.Exit(130) from None

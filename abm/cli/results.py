@@ -1,0 +1,79 @@
+"""`abm report` and `abm graph`: what can be made from a result folder."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+Folder = Annotated[Path, typer.Argument(metavar="DIR", help="A result folder.")]
+
+
+def report(
+    folder: Folder,
+    formats: Annotated[
+        list[str] | None,
+        typer.Option("--format", metavar="svg|pdf", help="Write the figures so too, beside PNG."),
+    ] = None,
+    gif: Annotated[
+        bool, typer.Option("--gif", help="Animate the sphere, one frame for each snapshot.")
+    ] = False,
+) -> None:
+    """Write a result folder's tables, figures and report from its finished runs."""
+    conclude(folder, formats or (), gif)
+
+
+def graph(
+    folder: Folder,
+    file: Annotated[Path, typer.Argument(help="The file to write, ending in .graphml or .gexf.")],
+    arm: Annotated[str | None, typer.Option(metavar="NAME", help="By default, the first.")] = None,
+    points: Annotated[
+        list[str] | None, typer.Option("--at", metavar="KEY=VALUE", help="The point of a sweep.")
+    ] = None,
+    replicate: Annotated[int, typer.Option(metavar="N")] = 0,
+    start: Annotated[float | None, typer.Option(metavar="T", help="By default, the last window's.")] = None,
+    end: Annotated[float | None, typer.Option(metavar="T")] = None,
+) -> None:
+    """Export who was shown whom in one run, for Gephi."""
+    from abm.analysis.tables import Tables
+    from abm.graphs.bipartite import write_graph
+    from abm.settings.keys import parse_assignments
+
+    tables = Tables(folder)
+    cell = {"arm": arm or tables._data.cells.arms[0]} | parse_assignments(points or [])
+    built = tables.graph(cell, replicate, start, end)
+    write_graph(built, file)
+    span = f"from t = {built.graph['start']:g} to {built.graph['end']:g}"
+    typer.echo(f"Wrote {len(built):,} nodes and {built.number_of_edges():,} edges, {span}, to {file}")
+
+
+def conclude(folder: Path, formats: Sequence[str] = (), gif: bool = False) -> None:
+    """Write the tables and the report, and print the summary."""
+    from rich import box
+    from rich.console import Console
+    from rich.table import Column, Table
+
+    from abm.visualizations.digest import digest
+    from abm.visualizations.study import Results
+
+    results, console = Results(folder), Console(markup=False, emoji=False, highlight=False)
+    console.width = min(console.width, 120) if console.is_terminal else 120
+    results._write_tables()
+    summary = digest(results)
+    console.print(summary.question, style="bold")
+    console.print(summary.scope, *summary.notes, sep="\n")
+    if 0 < len(summary.levels) <= 33:
+        header, *rows = summary.levels
+        table = Table(
+            *(Column(text, overflow="fold") for text in header), box=box.SIMPLE_HEAD, pad_edge=False
+        )
+        for row in rows:
+            table.add_row(*row)
+        console.print(table)
+    else:
+        console.print()
+    for sentence in summary.findings:
+        console.print(sentence, end="\n\n")
+    for sentence in summary.caveats:
+        console.print(f"Note: {sentence}", style="yellow")
+    console.print(f"Report: {results.report(formats, gif=gif)}", soft_wrap=True)

@@ -1,0 +1,36 @@
+"""`abm run`: a study, from its scenario to its report."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from abm.cli.options import Assignments, ScenarioName, Workers, resumable
+
+
+def run(
+    scenario: ScenarioName,
+    assignments: Assignments = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="The result folder. By default, results/SCENARIO.")
+    ] = None,
+    workers: Workers = None,
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask cluster.")
+    ] = None,
+) -> None:
+    """Run a scenario. The same command again does only what is missing."""
+    from abm.cli.results import conclude
+    from abm.scenarios.design import Design
+    from abm.scenarios.runner import describe_study, free_folder, run_missing
+    from abm.scenarios.store import Store
+    from abm.settings.keys import parse_assignments
+
+    design = Design.load(scenario, parse_assignments(assignments or []))
+    manifest = describe_study(design)
+    folder = out or free_folder(Path(scenario).stem, manifest)
+    with resumable(folder):
+        run_missing(design, manifest, Store(folder), workers, scheduler, progress=True)
+        conclude(folder)
+    if manifest["failures"]:
+        raise typer.Exit(1)

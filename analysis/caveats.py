@@ -1,0 +1,89 @@
+"""What a reader must know before trusting a study's numbers."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from abm.analysis.findings import in_words
+from abm.analysis.folder import Folder
+from abm.errors import suggestion
+from abm.measures.catalogue import MEASURES, family
+
+_SATURATED = 0.99
+_FEW_REPLICATES = 10
+
+
+def caveats(data: Folder) -> list[str]:
+    return [*_about_runs(data), *_saturated(data), *_unfired(data), *_about_measures(data)]
+
+
+def notes(data: Folder) -> list[str]:
+    """How the data was read and fitted, and the runs' own warnings."""
+    records = data.records.values()
+    said = list(dict.fromkeys(note for record in records for note in record["notes"]))
+    for accuracy in {str(record["accuracy"]): record["accuracy"] for record in records}.values():
+        if accuracy:
+            said.append(
+                f"On held-out likes the starting fit has Recall@20 {accuracy['recall@20']:.3f} "
+                f"({accuracy['taste_recall@20']:.3f} from its tastes and styles alone), against "
+                f"{accuracy['popularity_recall@20']:.3f} for ranking by popularity."
+            )
+    return said
+
+
+def _about_runs(data: Folder) -> Iterator[str]:
+    manifest = data.manifest
+    if manifest["replicates"] == 1:
+        yield "With one replicate there is no interval, and a difference may be luck. Set replicates higher."
+    elif manifest["replicates"] < _FEW_REPLICATES and data.cells.controls:
+        yield f"With {manifest['replicates']} replicates the intervals are rough, and a rare outcome may be missed."
+    for cause, count in Counter(manifest["failures"].values()).most_common(5):
+        yield f"{_runs(count)} failed and {'is' if count == 1 else 'are'} left out: {cause}"
+    wanted = len({entry["runs"] for entry in data.cells.entries}) * manifest["replicates"]
+    if (missing := wanted - len({name for *_, name in data.runs()}) - len(manifest["failures"])) > 0:
+        yield f"The study is unfinished: it lacks {_runs(missing)}."
+    for cause, count in Counter(
+        record["ended"] for record in data.records.values() if record["ended"]
+    ).items():
+        yield f"{_runs(count)} ended early: {cause} Their final values are those at that time."
+    if len(manifest["versions"]) > 1:
+        yield "The runs were made with different package versions, which manifest.json lists."
+
+
+def _saturated(data: Folder) -> Iterator[str]:
+    finals = data.levels[data.levels["summary"] == "final"]
+    for measure in data.focus:
+        if (known := MEASURES.get(family(measure))) and known.ceiling:
+            full = set(
+                finals["cell"][
+                    (finals["measure"] == measure) & (finals["mean"] >= _SATURATED * known.ceiling)
+                ]
+            )
+            if hidden := [cell for cell, control in data.cells.controls.items() if {cell, control} <= full]:
+                yield (
+                    f"Final {in_words(measure)} is saturated at {known.ceiling:g} in {_cells(data, hidden)}, and in "
+                    "the control. A delay shows only in the mean over time and in the curves."
+                )
+
+
+def _unfired(data: Folder) -> Iterator[str]:
+    fired = data.events.groupby(["cell", "intervention"])["replicate"].nunique().to_dict()
+    for cell in data.cells.distinct(data.outcomes.index)[:50]:
+        for number in range(data.cells.entries[cell]["interventions"]):
+            if (count := fired.get((cell, str(number)), 0)) < (runs := data.outcomes["runs"][cell]):
+                yield f"In {data.cells.label(cell)}, intervention {number} fired in {count} of {_runs(runs)}."
+
+
+def _about_measures(data: Folder) -> Iterator[str]:
+    if data.measures["sampled"].any():
+        yield "The population is large, so some measures come from a fixed sample of its agents."
+    for name in data.manifest["focus"]:
+        if name not in data.names:
+            yield f"focus: there is no measure {name!r}. {suggestion(name, data.names)}"
+
+
+def _runs(count: int) -> str:
+    return f"{count:,} run{'s' * (count != 1)}"
+
+
+def _cells(data: Folder, cells: list[int]) -> str:
+    return "; ".join(map(data.cells.label, cells[:3])) + f" and {len(cells) - 3} more" * (len(cells) > 3)

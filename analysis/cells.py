@@ -1,0 +1,81 @@
+"""The cells of a stored study: their names, their controls, and finding one."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import pandas as pd
+
+from abm.arrays import State
+from abm.errors import InputError, suggestion
+from abm.settings.code import PYTHON
+from abm.settings.wording import describe, describe_changes
+
+CellName = str | Mapping[str, Any]
+"""An arm's name, or a dict of `arm` and swept keys that picks one cell."""
+
+
+class Cells:
+    def __init__(self, manifest: State) -> None:
+        self.entries: list[State] = manifest["cells"]
+        self.keys: list[str] = manifest["keys"]
+        self.arms = list(dict.fromkeys(entry["arm"] for entry in self.entries))
+        self.controls = {
+            n: each["control"] for n, each in enumerate(self.entries) if each["control"] is not None
+        }
+        columns = {"arm": [entry["arm"] for entry in self.entries]}
+        for key in self.keys:
+            values = [entry["point"][key] for entry in self.entries]
+            numeric = all(type(value) in (int, float) for value in values)
+            columns[key] = values if numeric else [_text(value) for value in values]
+        self.table = pd.DataFrame(columns)
+        self._distinct_in = Counter(self.entries[cell]["arm"] for cell in self.distinct(range(len(self))))
+
+    def __len__(self) -> int:
+        return len(self.entries)
+
+    def spelled_out(self, table: pd.DataFrame) -> pd.DataFrame:
+        """`table` with `arm` and the swept keys in place of its `cell` column."""
+        names = self.table.iloc[table["cell"].to_numpy(int)].reset_index(drop=True)
+        return pd.concat([names, table.drop(columns="cell").reset_index(drop=True)], axis=1)
+
+    def distinct(self, cells: Iterable[int]) -> list[int]:
+        """Without those that only repeat an earlier cell's runs."""
+        return [cell for cell in cells if self.entries[cell]["runs"] == cell]
+
+    def point(self, cell: int) -> str:
+        """Such as "policy.beta = 3"."""
+        return describe_changes({self.short(k): _text(v) for k, v in self.entries[cell]["point"].items()})
+
+    def short(self, key: str) -> str:
+        """An intervention's key without its long address, where that is unambiguous."""
+        tail = key.partition("interventions.")[2].partition(".")[2].removeprefix("set.")
+        return tail if tail and sum(other.endswith(tail) for other in self.keys) == 1 else key
+
+    def label(self, cell: int) -> str:
+        arm, point = self.entries[cell]["arm"], self.point(cell)
+        if self._distinct_in[arm] == 1 and len(self.arms) > 1:
+            return str(arm)  # the sweep does not touch it
+        return f"{arm} [{point}]" if point and len(self.arms) > 1 else point or arm
+
+    def find(self, name: CellName | None) -> int:
+        wanted = {"arm": name} if isinstance(name, str) else dict(name or {})
+        found = self.table
+        for key, value in wanted.items():
+            if key not in self.table:
+                raise InputError(f"This study does not sweep {key!r}. {suggestion(key, self.table.columns)}")
+            texts = found[key].map(_text)
+            if not (texts == _text(value)).any():
+                raise InputError(
+                    f"No cell has {key} = {_text(value)}. {suggestion(_text(value), texts.unique())}"
+                )
+            found = found[texts == _text(value)]
+        if name is not None and len({self.entries[cell]["runs"] for cell in found.index}) > 1:
+            raise InputError(
+                f"That fits {len(found)} cells. Name one, such as {found.head(1).to_dict('records')[0]}."
+            )
+        return int(found.index[0])
+
+
+def _text(value: Any) -> str:
+    return str(value[PYTHON]) if isinstance(value, dict) and PYTHON in value else describe(value)

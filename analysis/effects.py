@@ -1,0 +1,40 @@
+"""Paired differences and their 95% intervals. Replicate r of two cells shares its random draws."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import stdtrit
+
+
+def intervals(values: pd.DataFrame, by: list[str]) -> pd.DataFrame:
+    """For each group of rows and each column: the `mean`, Student's interval `low` to `high`, and `count`.
+
+    One value gives no interval.
+    """
+    groups = values.groupby(level=by, sort=False)
+    mean, count = groups.mean(), groups.count()
+    margin = stdtrit(count.to_numpy() - 1.0, 0.975) * (groups.std() / np.sqrt(count)).to_numpy()
+    rows, columns = mean.index.to_frame(index=False), mean.columns.to_frame(index=False)
+    columns.columns = [name or "measure" for name in mean.columns.names]
+    means = mean.to_numpy()
+    numbers = {"mean": means, "low": means - margin, "high": means + margin, "count": count.to_numpy()}
+    return rows.merge(columns, how="cross").assign(**{name: each.ravel() for name, each in numbers.items()})
+
+
+def differences(values: pd.DataFrame, controls: Mapping[int, int]) -> pd.DataFrame:
+    """Each row less its control's. The index is `cell`, `replicate` and perhaps `time`."""
+    own = values[values.index.isin(list(controls), level="cell")]
+    partners = own.index.to_frame().assign(cell=lambda rows: rows["cell"].map(controls).astype(int))
+    return own - values.reindex(pd.MultiIndex.from_frame(partners)).to_numpy()
+
+
+def combination(values: pd.DataFrame, terms: list[tuple[int, int]]) -> pd.DataFrame:
+    """Σ sign × cell for each (sign, cell), over the replicates that all of them have, as cell 0."""
+    total: Any = sum(sign * values.xs(cell, level="cell") for sign, cell in terms)
+    return pd.concat({0: total}, names=["cell"])
+
+
+def as_effects(table: pd.DataFrame) -> pd.DataFrame:
+    return table.rename(columns={"mean": "effect", "count": "pairs"})

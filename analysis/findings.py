@@ -1,0 +1,111 @@
+"""A study's findings in plain sentences, computed from its results."""
+
+import math
+from typing import Any
+
+from abm.analysis.folder import Folder
+from abm.analysis.summaries import STATES
+from abm.measures.catalogue import MEASURES, POLARIZED, family, label
+
+MOST_SENTENCES = 12
+_ENDS = {
+    "consensus": "in consensus",
+    "bi-polarized": "bi-polarized",
+    "neither": "in neither state",
+    "empty": "empty",
+}
+
+
+def number(value: float, *, signed: bool = False) -> str:
+    """Three decimals, or two figures of a small number."""
+    if math.isnan(value):
+        return "n/a"
+    size = abs(value) if abs(value) > 1e-9 else 0.0
+    digits = 0 if size >= 1000 or not size else 1 if size >= 100 else max(3, 1 - math.floor(math.log10(size)))
+    return ("−" if value < 0 else "+" * signed) * bool(size) + f"{size:,.{digits}f}"
+
+
+def with_interval(value: float, low: float, high: float, *, signed: bool = False) -> str:
+    ends = "" if math.isnan(low) else f" ({number(low, signed=signed)} to {number(high, signed=signed)})"
+    return number(value, signed=signed) + ends
+
+
+def in_words(measure: str) -> str:
+    text = label(measure)
+    return text[0].lower() + text[1:] if family(measure) in MEASURES else text
+
+
+def findings(data: Folder) -> list[str]:
+    """Where the controls went, then what each other cell changed."""
+    cells, finished = data.cells, data.outcomes.index
+    if data.manifest["sensitivity"]:
+        return []
+    controls = cells.distinct(cell for cell in finished if cell not in cells.controls)
+    compared = [cell for cell in finished if cells.controls.get(cell) in finished]
+    sentences = [_course(data, cell) for cell in controls[:4]]
+    effects = data.effects.set_index(["cell", "measure", "summary"]).sort_index()
+    sentences += [_comparison(data, cell, effects.loc[cell]) for cell in compared[:MOST_SENTENCES]]
+    if rest := len(compared[MOST_SENTENCES:]):
+        sentences.append(f"effects.csv holds {rest:,} more comparisons.")
+    return sentences
+
+
+def _course(data: Folder, cell: int) -> str:
+    records, outcome = data.measures[data.measures["cell"] == cell], data.outcomes.loc[cell].to_dict()
+    start, end = records["polarization"][records["time"] == 0].mean(), records["time"].max()
+    final = data.summaries["polarization", "final"].loc[cell].mean()
+    course = f"In {data.cells.label(cell)}, polarization starts at {number(start)}"
+    course += "." if math.isnan(final) else f" and stands at {number(final)} at t = {end:g}."
+    states = [state for state in STATES if outcome[state]]
+    if outcome["runs"] == 1:
+        when = (
+            f"reaches {POLARIZED} at t = {outcome['median_time']:g}"
+            if outcome["polarized"]
+            else f"never reaches {POLARIZED}"
+        )
+        ending = _ENDS[states[0]].replace("in neither state", "neither in consensus nor bi-polarized")
+        return f"{course} It {when}, and the platform ends {ending}."
+    median = "" if math.isnan(outcome["median_time"]) else f", half of them by t = {outcome['median_time']:g}"
+    shares = _listed([f"{outcome[state]:.0%} end {_ENDS[state]}" for state in states])
+    return f"{course} It reaches {POLARIZED} in {outcome['polarized']:.0%} of {outcome['runs']:g} runs{median.replace('of them', 'of all runs')}; {shares}."
+
+
+def _comparison(data: Folder, cell: int, effects: Any) -> str:
+    cells, (lead, *others) = data.cells, data.focus
+    final, mean = (effects.loc[lead, summary] for summary in ("final", "time_mean"))
+    control = cells.controls[cell]
+    against = cells.entries[control]["arm"] if len(cells.arms) > 1 else cells.label(control)
+    sentence = (
+        f"Against {against}, {cells.label(cell)} changes final {in_words(lead)} by {_effect(final)}, "
+        f"and its mean over time by {_effect(mean)}."
+    )
+    changes, unclear = [], []
+    for measure in others:
+        row = effects.loc[measure, "final"]
+        if row["low"] <= 0 <= row["high"] or abs(row["effect"]) <= 1e-9:
+            unclear.append(in_words(measure))
+        elif not math.isnan(row["effect"]):
+            changes.append(f"{in_words(measure)} by {_effect(row)}")
+    if changes:
+        sentence += f" At the end it changes {_listed(changes)}."
+    if unclear:
+        sentence += f" It makes no clear difference to final {_listed(unclear, 'or')}."
+    return sentence
+
+
+def sensitivity_finding(arm: str, measure: str, indices: Any) -> str:
+    """From the table of `Tables.sensitivity`, for one arm."""
+    ranked = indices[indices["index"].isin(["mu_star", "ST"])].sort_values("value", ascending=False)
+    if ranked["value"].isna().all():
+        return f"In {arm}, final {in_words(measure)} has no indices: it never varies, or some points lack it."
+    index = "Sobol's total index" if "ST" in set(ranked["index"]) else "Morris's μ*"
+    keys = [f"{row.key} {with_interval(row.value, row.low, row.high)}" for row in ranked.itertuples()]
+    return f"In {arm}, the settings rank by {index} for final {in_words(measure)}: {'; '.join(keys)}."
+
+
+def _effect(row: Any) -> str:
+    return with_interval(row["effect"], row["low"], row["high"], signed=True)
+
+
+def _listed(parts: list[str], last: str = "and") -> str:
+    return parts[0] if len(parts) == 1 else f"{', '.join(parts[:-1])} {last} {parts[-1]}"

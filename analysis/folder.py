@@ -1,0 +1,120 @@
+"""A result folder, read into tables whose rows name their cell by number."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from abm.analysis import effects, summaries
+from abm.analysis.cells import Cells
+from abm.analysis.summaries import RUN
+from abm.arrays import State
+from abm.errors import InputError, suggestion
+from abm.graphs.log import GraphLog
+from abm.interventions import EVENT_COLUMNS
+from abm.measures.catalogue import FOUR
+from abm.measures.recorder import with_whole_times
+from abm.scenarios.store import Store, run_name
+
+
+class Folder:
+    def __init__(self, path: Path) -> None:
+        self.path, self.store = path, Store(path)
+        self.manifest = self.store.manifest()
+        self.cells = Cells(self.manifest)
+        self._finished = self.store.finished()
+        if not any(self.runs()):
+            raise InputError(f"{path} holds no finished run yet.")
+
+    def runs(self) -> Iterator[tuple[int, int, str]]:
+        """The cell, replicate and stored name of each finished run."""
+        for cell, entry in enumerate(self.cells.entries):
+            for replicate in range(self.manifest["replicates"]):
+                if (name := run_name(entry["runs"], replicate)) in self._finished:
+                    yield cell, replicate, name
+
+    def part(self, cell: int, replicate: int, part: str) -> Any:
+        name = run_name(self.cells.entries[cell]["runs"], replicate)
+        if name not in self._finished:
+            raise InputError(
+                f"{self.cells.label(cell)} has no finished replicate {replicate}. They count from 0."
+            )
+        return self.store.get(name, part)
+
+    def graph_log(self, cell: int, replicate: int) -> GraphLog | None:
+        state = self.part(cell, replicate, "graphs")
+        return state and GraphLog.from_state(state)
+
+    @cached_property
+    def records(self) -> dict[tuple[int, int], State]:
+        read = {
+            name: self.store.get(name, "summary") for name in dict.fromkeys(name for *_, name in self.runs())
+        }
+        return {(cell, replicate): read[name] for cell, replicate, name in self.runs()}
+
+    @cached_property
+    def measures(self) -> pd.DataFrame:
+        records = self.records.values()
+        places = {
+            name: n for n, name in enumerate(dict.fromkeys(c for each in records for c in each["columns"]))
+        }
+        lengths = [len(each["values"]) for each in records]
+        values = np.full((sum(lengths), len(places)), np.nan)
+        for each, end in zip(records, np.cumsum(lengths), strict=True):
+            values[end - len(each["values"]) : end, [places[name] for name in each["columns"]]] = each[
+                "values"
+            ]
+        table = pd.DataFrame(values, columns=list(places), copy=False)
+        counts = {name for each in records for name in each["counts"]}
+        table = table.astype({name: int for name in counts if (table[name] % 1 == 0).all()})
+        runs = pd.DataFrame(np.repeat(list(self.records), lengths, axis=0), columns=RUN)
+        return with_whole_times(pd.concat([runs, table], axis=1))
+
+    @cached_property
+    def events(self) -> pd.DataFrame:
+        rows = [(*run, *event) for run, record in self.records.items() for event in record["events"]]
+        return with_whole_times(pd.DataFrame(rows, columns=[*RUN, *EVENT_COLUMNS]))
+
+    @cached_property
+    def summaries(self) -> pd.DataFrame:
+        return summaries.summarize(self.measures)
+
+    @cached_property
+    def endings(self) -> pd.DataFrame:
+        return summaries.endings(self.measures)
+
+    @cached_property
+    def outcomes(self) -> pd.DataFrame:
+        return summaries.outcomes(self.endings)
+
+    @cached_property
+    def levels(self) -> pd.DataFrame:
+        return effects.intervals(self.summaries, ["cell"])
+
+    @cached_property
+    def effects(self) -> pd.DataFrame:
+        paired = effects.differences(self.summaries, self.cells.controls)
+        return effects.as_effects(effects.intervals(paired, ["cell"]))
+
+    def over_time(self, names: list[str]) -> pd.DataFrame:
+        """These measures, indexed by cell, replicate and time."""
+        return self.measures.set_index([*RUN, "time"])[self.known(names)]
+
+    def known(self, names: list[str]) -> list[str]:
+        for name in names:
+            if name not in self.names:
+                raise InputError(f"There is no measure {name!r}. {suggestion(name, self.names)}")
+        return names
+
+    @cached_property
+    def names(self) -> list[str]:
+        return summaries.measure_names(self.measures)
+
+    @cached_property
+    def focus(self) -> list[str]:
+        """The measures to lead with."""
+        usual = ["polarization", *FOUR[:3], *(name for name in self.names if name.startswith("target_"))]
+        return [name for name in dict.fromkeys(self.manifest["focus"]) if name in self.names] or usual

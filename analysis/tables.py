@@ -1,0 +1,190 @@
+"""A study's results as pandas tables."""
+
+from collections.abc import Iterator
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from abm.analysis import effects, sensitivity, tradeoffs
+from abm.analysis.cells import CellName
+from abm.analysis.folder import Folder
+from abm.analysis.summaries import RUN
+from abm.errors import InputError
+from abm.files import replacing
+from abm.measures.recorder import with_whole_times
+from abm.scenarios.store import run_name
+from abm.spreadsheet import write_csv
+
+_SUMMARIES = ("final", "time_mean")
+_AGENTS_IN_MEMORY = 50_000
+
+
+class Tables:
+    """Every table starts with `arm` and one column for each swept key. Intervals are 95%.
+
+    A cell is named by its arm, or by a dict such as `{"arm": "early", "policy.beta": 3}`.
+    """
+
+    def __init__(self, folder: str | PathLike[str]) -> None:
+        self.folder = Path(folder)
+        self._data = Folder(self.folder.resolve())
+        self._named = self._data.cells.spelled_out
+
+    def measures(self) -> pd.DataFrame:
+        """Every record: `replicate`, `time`, then one column for each measure."""
+        return self._named(self._data.measures)
+
+    def events(self) -> pd.DataFrame:
+        """Every intervention that fired."""
+        return self._named(self._data.events)
+
+    def runs(self) -> pd.DataFrame:
+        """Each run's `end` time, final `state` and `time_to_polarization`, which is NaN if it never did."""
+        return self._named(self._data.endings.reset_index())
+
+    def failures(self) -> pd.DataFrame:
+        """Each run that failed, and its `cause`."""
+        manifest, failed = self._data.manifest, self._data.manifest["failures"]
+        rows = [
+            (cell, replicate, failed[name])
+            for cell, entry in enumerate(manifest["cells"] if failed else ())
+            for replicate in range(manifest["replicates"])
+            if (name := run_name(entry["runs"], replicate)) in failed
+        ]
+        return self._named(pd.DataFrame(rows, columns=[*RUN, "cause"]))
+
+    def agents(self, cell: CellName | None = None, replicate: int = 0) -> pd.DataFrame:
+        """One run's snapshots, by default the first cell's. agents.parquet holds those of every run."""
+        return with_whole_times(self._data.part(self._data.cells.find(cell), replicate, "agents").to_pandas())
+
+    def means(self) -> pd.DataFrame:
+        """Each measure's `mean` over the replicates, at the end (`final`) and over time (`time_mean`)."""
+        return self._named(self._data.levels.rename(columns={"count": "runs"}))
+
+    def outcomes(self) -> pd.DataFrame:
+        """The share of runs that end in each state, the share that ever `polarized`, and the median time."""
+        return self._named(self._data.outcomes.reset_index())
+
+    def effects(self) -> pd.DataFrame:
+        """Each cell's paired difference from its control, `low` to `high`, from so many `pairs`."""
+        return self._named(self._data.effects)
+
+    def curves(self, *measures: str) -> pd.DataFrame:
+        """As `effects`, at each recorded time, for these measures or all."""
+        data = self._data
+        paired = effects.differences(data.over_time(list(measures) or data.names), data.cells.controls)
+        return self._named(effects.as_effects(effects.intervals(paired, ["cell", "time"])))
+
+    def contrast(self, cell: CellName, control: CellName) -> pd.DataFrame:
+        """`cell` − `control`, for any two cells."""
+        return self._combined((1, cell), (-1, control))
+
+    def difference_in_differences(
+        self, first: tuple[CellName, CellName], second: tuple[CellName, CellName]
+    ) -> pd.DataFrame:
+        """`contrast(*first)` − `contrast(*second)`: whether an effect depends on something else."""
+        return self._combined((1, first[0]), (-1, first[1]), (-1, second[0]), (1, second[1]))
+
+    def frontier(self, summary: str = "final") -> pd.DataFrame:
+        """Each cell's mean polarization, relevance and recommendation diversity, and whether it is unbeaten."""
+        return self._named(
+            tradeoffs.frontier(self._cell_means(summary)).rename_axis(columns=None).reset_index()
+        )
+
+    def sensitivity(self, measure: str = "polarization", summary: str = "final") -> pd.DataFrame:
+        """For each arm and key, Morris's or Sobol's indices of the mean over the replicates."""
+        data, analysis = self._data, self._data.manifest["sensitivity"]
+        if not analysis:
+            raise InputError("This study has no sensitivity analysis.")
+        means = self._cell_means(summary)[data.known([measure])[0]].reindex(range(len(data.cells)))
+        by_arm = {
+            arm: sensitivity.indices(
+                analysis["method"], data.cells.keys, np.array(analysis["sample"]), outcome
+            )
+            for arm, outcome in zip(
+                data.cells.arms, means.to_numpy().reshape(len(data.cells.arms), -1), strict=True
+            )
+        }
+        return pd.concat(by_arm, names=["arm"]).reset_index("arm").reset_index(drop=True)
+
+    def graph(
+        self,
+        cell: CellName | None = None,
+        replicate: int = 0,
+        start: float | None = None,
+        end: float | None = None,
+    ) -> Any:
+        """Who was shown whom in one run, as `Model.graph` gives it."""
+        from abm.graphs.bipartite import build_graph
+
+        if log := self._data.graph_log(self._data.cells.find(cell), replicate):
+            return build_graph(log, start, end)
+        raise InputError("That run logged no graph. Set record.graphs to a window's length, and run again.")
+
+    def networks(self, replicates: int = 1) -> pd.DataFrame:
+        """Network statistics of each logged window, from `start` to `end`, in the first so many replicates."""
+        from abm.analysis.network_history import network_history
+
+        runs = [(cell, replicate) for cell, replicate, _ in self._data.runs() if replicate < replicates]
+        return self._named(network_history(self._data, runs))
+
+    def _cell_means(self, summary: str) -> pd.DataFrame:
+        if summary not in _SUMMARIES:
+            raise InputError(f'summary must be "final" or "time_mean", not {summary!r}.')
+        return (
+            pd.DataFrame(self._data.summaries.xs(summary, axis=1, level="summary"))
+            .groupby(level="cell")
+            .mean()
+        )
+
+    def _combined(self, *terms: tuple[int, CellName]) -> pd.DataFrame:
+        data = self._data
+        cells = [(sign, data.cells.find(name)) for sign, name in terms]
+        for _, cell in cells:
+            if cell not in data.outcomes.index:
+                raise InputError(f"{data.cells.label(cell)} has no finished run.")
+        total = effects.combination(data.summaries, cells)
+        return effects.as_effects(effects.intervals(total, ["cell"])).drop(columns="cell")
+
+    def _write_tables(self) -> None:
+        path = self._data.path
+        for table in (self.measures, self.effects, self.events, self.runs):
+            write_csv(table(), path / f"{table.__name__}.csv")
+        if self._data.manifest["sensitivity"]:
+            parts = {(m, s): self.sensitivity(m, s) for m in self._data.focus for s in _SUMMARIES}
+            write_csv(
+                pd.concat(parts, names=["measure", "summary"]).reset_index([0, 1]), path / "sensitivity.csv"
+            )
+        batches = self._agent_batches()
+        first = next(batches)
+        with (
+            replacing(path / "agents.parquet") as draft,
+            pq.ParquetWriter(
+                draft, first.schema, use_dictionary=["arm", "kind", "id", "name", "group"]
+            ) as writer,
+        ):
+            writer.write_table(first)
+            for batch in batches:
+                writer.write_table(batch)
+
+    def _agent_batches(self) -> Iterator[Any]:
+        """Every run's snapshots, a few runs at a time, so that memory does not grow with the replicates."""
+        names, held = pa.Table.from_pandas(self._data.cells.table).replace_schema_metadata(), []
+        for cell, replicate, _ in self._data.runs():
+            agents = self._data.part(cell, replicate, "agents")
+            table = names.take(np.full(len(agents), cell)).append_column(
+                "replicate", [np.full(len(agents), replicate)]
+            )
+            held.append(
+                pa.table([*table.columns, *agents.columns], [*table.schema.names, *agents.schema.names])
+            )
+            if sum(map(len, held)) > _AGENTS_IN_MEMORY or len(held) > 200:
+                yield pa.concat_tables(held)
+                held = []
+        if held:
+            yield pa.concat_tables(held)

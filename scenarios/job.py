@@ -1,0 +1,89 @@
+"""One run of a study, as a worker does it."""
+
+import time
+import traceback
+import warnings
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from abm.arrays import State
+from abm.errors import Caveat, InputError
+from abm.inputs import Inputs
+from abm.model import Model
+from abm.settings.code import code_in
+from abm.settings.keys import tables
+from abm.settings.scenario import Scenario
+
+CHECKPOINT_SECONDS = 60.0
+_STRIDE_SECONDS = 0.2
+
+Outcome = State | str
+"""A finished run, or the cause of its failure."""
+
+
+@dataclass(frozen=True)
+class Job:
+    name: str
+    scenario: Scenario
+    replicate: int
+    checkpoint: Path | None = None
+
+
+def perform(
+    job: Job, inputs: Inputs, threads: int = 1, report: Callable[[float], None] | None = None
+) -> Outcome:
+    """`report` is told the share of the run that is done."""
+    try:
+        with warnings.catch_warnings(action="ignore", category=Caveat):  # they come back as notes
+            return _records(_run(job, inputs, threads, report))
+    except InputError as error:
+        return str(error)
+    except Exception as error:
+        place = traceback.extract_tb(error.__traceback__)[-1]
+        return f"{type(error).__name__}: {error} (in {place.name}, {Path(place.filename).name} line {place.lineno})"
+
+
+def _run(job: Job, inputs: Inputs, threads: int, report: Callable[[float], None] | None) -> Model:
+    if job.checkpoint and job.checkpoint.exists():
+        model = Model.load(job.checkpoint, code=code_in(tables(job.scenario)), threads=threads)
+    else:
+        model = Model._made(job.scenario, inputs, job.replicate, threads)
+    duration, stride, saved = job.scenario.duration, 1, time.monotonic()
+    while model.running:
+        began = time.monotonic()
+        model.run_until(min((model.time // stride + 1) * stride, duration))
+        ended = time.monotonic()
+        stride *= 2 if ended - began < _STRIDE_SECONDS else 1
+        if report:
+            report(model.time / duration)
+        if job.checkpoint and ended - saved >= CHECKPOINT_SECONDS:
+            # State of the user's own that no file can hold must not cost them the run.
+            with suppress(InputError):
+                model.save(job.checkpoint)
+            saved = time.monotonic()
+    return model
+
+
+def _records(model: Model) -> State:
+    simulation, agents = model._simulation, pa.BufferOutputStream()
+    rows, data = simulation.recorder.rows, simulation.inputs.data
+    columns = list(dict.fromkeys(name for row in rows for name in row))
+    pq.write_table(simulation.recorder.agents(), agents, compression="none", use_dictionary=False)
+    simulation.graphs.close()
+    summary = {
+        "columns": columns,
+        "values": np.array([[row.get(name, np.nan) for name in columns] for row in rows]),
+        "counts": [name for name, value in rows[0].items() if isinstance(value, int)],
+        "events": simulation.interventions.log,
+        "notes": [*simulation.inputs.notes, *simulation.notes],
+        "ended": simulation.ended,
+        "accuracy": data.accuracy if data else {},
+    }
+    graphs = simulation.graphs.state() if simulation.graphs.windows else None
+    return {"summary": summary, "agents": np.frombuffer(agents.getvalue(), np.uint8), "graphs": graphs}

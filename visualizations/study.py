@@ -1,0 +1,79 @@
+"""`Study` and `Results`: the top of the Python API, where running, analysis and drawing meet."""
+
+import shutil
+import tempfile
+import warnings
+import weakref
+from collections.abc import Sequence
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from abm.analysis.tables import Tables
+from abm.errors import Caveat, InputError, suggestion
+from abm.scenarios.design import Design
+from abm.scenarios.runner import describe_study, run_missing
+from abm.scenarios.store import Store
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+class Results(Tables):
+    """A result folder: `Results("rescue").effects()`."""
+
+    def report(self, formats: Sequence[str] = (), *, gif: bool = False) -> Path:
+        """Write report.html and figures/, as PNG and in `formats` ("svg", "pdf"). Returns the report's path."""
+        from abm.visualizations.report import write_report
+
+        return write_report(self, [formats] if isinstance(formats, str) else formats, gif)
+
+    def figure(self, name: str = "measures", *measures: str) -> "Figure":
+        """One of the report's figures, by the name of its file, for the study's `focus` or these measures."""
+        from abm.visualizations.gallery import gallery
+
+        exhibits = gallery(self, list(measures))
+        if name not in exhibits:
+            raise InputError(f"This study has no figure {name!r}. {suggestion(name, exhibits)}")
+        return exhibits[name].draw()
+
+    def __repr__(self) -> str:
+        return f"Results({str(self.folder)!r})"
+
+
+class Study(Design):
+    """Arms that share their random draws, crossed with a sweep and run many times."""
+
+    def run(
+        self,
+        out: str | PathLike[str] | None = None,
+        *,
+        workers: int | None = None,
+        scheduler: str | None = None,
+        progress: bool = True,
+    ) -> Results:
+        """Make the runs that `out` lacks, then its tables and its report.
+
+        With no `out`, the runs are kept only as long as the results are, and no report is written.
+        `workers` defaults to every core; `scheduler` is the address of a Dask cluster.
+        """
+        folder = Path(tempfile.mkdtemp(prefix="dualdrift-") if out is None else out)
+        try:
+            run_missing(self, describe_study(self), Store(folder), workers, scheduler, progress)
+        except BaseException as error:
+            if out is None:
+                shutil.rmtree(folder, ignore_errors=True)
+            elif isinstance(error, KeyboardInterrupt):
+                error.add_note(f"Finished runs are kept in {folder}. Run the same study again to go on.")
+            raise
+        results = Results(folder)
+        if out is None:
+            weakref.finalize(results, shutil.rmtree, folder, ignore_errors=True)
+        else:
+            results._write_tables()
+            results.report()
+        if causes := list(results._data.manifest["failures"].values()):
+            warnings.warn(
+                f"{len(causes)} of the runs failed: {causes[0]} See failures().", Caveat, stacklevel=2
+            )
+        return results

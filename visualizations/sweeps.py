@@ -1,0 +1,73 @@
+"""Figures of a sweep."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+from abm.analysis.folder import Folder
+from abm.analysis.tradeoffs import GAINS
+from abm.measures.catalogue import label
+from abm.settings.wording import describe
+from abm.visualizations.layout import add_key, lines, panels, spread_over, wrapped
+from abm.visualizations.style import COLOURS, styled
+
+_MARKERS = "osD^vP"
+
+
+@styled
+def sweep_figure(data: Folder, names: list[str]) -> Figure:
+    """Final values against the first swept key, with a line for each arm and value of the other keys."""
+    cells, (key, *others) = data.cells, data.cells.keys
+    values = list(cells.table[key].unique().tolist())
+    # Evenly spaced, since a sweep may hold inf, "off" or steps of very different sizes.
+    places = cells.table[key].map(values.index)
+    series = list(cells.table.groupby(["arm", *others], sort=False))[: len(COLOURS)]
+    finals = data.levels[data.levels["summary"] == "final"].set_index("cell")
+    figure, grid = panels([f"{label(name)} at the end" for name in names])
+    for axes, name in zip(grid, names, strict=True):
+        for (_, members), colour, marker in zip(series, COLOURS, _MARKERS * 2, strict=False):
+            rows = finals[finals["measure"] == name].reindex(members.index)
+            axes.plot(places[rows.index], rows["mean"], color=colour, marker=marker, markersize=4)
+            axes.fill_between(
+                places[rows.index], rows["low"], rows["high"], color=colour, alpha=0.18, linewidth=0
+            )
+        ticks = spread_over(list(range(len(values))), 10)
+        axes.set_xticks(ticks, [wrapped(describe(values[tick]), 12) for tick in ticks])
+        axes.set_xlabel(cells.short(key))
+    if len(series) > 1:
+        labels = [
+            ", ".join(
+                [str(arm), *(f"{cells.short(k)} = {describe(v)}" for k, v in zip(others, rest, strict=True))]
+            )
+            for (arm, *rest), _ in series
+        ]
+        add_key(figure, list(grid[0].lines), labels)
+    return figure
+
+
+@styled
+def frontier_figure(data: Folder, frontier: pd.DataFrame) -> Figure:
+    """From `tradeoffs.frontier`: lower and further right is better."""
+    figure, grid = panels(
+        [f"Polarization against {label(gain).lower()}" for gain in GAINS], height=3.4, sharey=True
+    )
+    drawn = lines(data)
+    looks = [
+        {"color": line.colour, "marker": marker, "linestyle": ""}
+        for line, marker in zip(drawn, np.resize(list(_MARKERS), len(drawn)), strict=True)
+    ]
+    for axes, gain in zip(grid, GAINS, strict=True):
+        best = frontier[frontier[f"{gain.removeprefix('recommendation_')}_frontier"]].sort_values(gain)
+        axes.plot(
+            best[gain], best["polarization"], "o-", color="0.6", linewidth=1, markersize=12, fillstyle="none"
+        )
+        axes.plot(frontier[gain], frontier["polarization"], ".", color="0.6")
+        for line, look in zip(drawn, looks, strict=True):
+            axes.plot(frontier[gain][line.cell], frontier["polarization"][line.cell], **look)
+        axes.set_xlabel(f"final {label(gain).lower()}")
+        axes.margins(0.08)
+    grid[0].set_ylabel("final polarization")
+    handles = [*(Line2D([], [], **look) for look in looks), grid[0].lines[0]]
+    add_key(figure, handles, [*(line.label for line in drawn), "on the frontier"])
+    return figure

@@ -58,7 +58,7 @@ def evaluate(
     folder = claim_folder(out)
     console, progress = Console(markup=False, emoji=False, highlight=False), Console(stderr=True)
     for note in experiment.notes:
-        console.print(note)
+        console.print(note, soft_wrap=True)
     rows = []
     try:
         for row in track(

@@ -2,6 +2,7 @@
 
 import json
 import zipfile
+import zlib
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,9 @@ import numpy as np
 from abm.arrays import State
 from abm.errors import InputError
 from abm.files import replacing
+
+# zipfile raises RuntimeError where damage passes for encryption, or for an unknown kind of zip.
+_DAMAGE = (zipfile.BadZipFile, zlib.error, RuntimeError, KeyError, ValueError, TypeError, EOFError)
 
 
 def write_archive(path: Path, state: State, *, kind: str, version: int) -> None:
@@ -44,17 +48,17 @@ def read_archive(path: Path, *, kind: str, version: int, only: str | None = None
         with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as arrays:
             header = json.loads(arrays["header"].tobytes())
             found, stored_version = header["kind"], int(header["version"])
-            items = [item for item in header["state"]["items"] if only in (None, item[0])]
-            state: State = _unpacked({"items": items}, arrays.__getitem__)
+            # Unpacked only if it is known: a later format may lay its state out in another way.
+            if found == kind and stored_version <= version:
+                items = [item for item in header["state"]["items"] if only in (None, item[0])]
+                return dict(_unpacked({"items": items}, arrays.__getitem__))
     except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}.") from error
-    except (zipfile.BadZipFile, KeyError, ValueError, TypeError, EOFError) as error:
+        raise InputError(f"Cannot read {path}: {error.strerror or error}.") from error
+    except _DAMAGE as error:
         raise InputError(f"{path} is not a DualDrift {kind}, or it is damaged.") from error
     if found != kind:
         raise InputError(f"{path} holds a {found}, not a {kind}.")
-    if stored_version > version:
-        raise InputError(f"{path} is in {kind} format {stored_version}. Upgrade DualDrift to open it.")
-    return state
+    raise InputError(f"{path} is in {kind} format {stored_version}. Upgrade DualDrift to open it.")
 
 
 def _unpacked(value: Any, array: Callable[[str], Any]) -> Any:

@@ -6,6 +6,7 @@ from typing import Any
 
 from abm.archive import read_archive, write_archive
 from abm.arrays import State
+from abm.errors import InputError
 from abm.inputs import Inputs
 from abm.settings.code import stored, supplied
 from abm.settings.keys import tables
@@ -28,6 +29,8 @@ def write_checkpoint(path: Path, scenario: Scenario, inputs: Inputs, replicate: 
 
 def read_checkpoint(path: Path, code: Iterable[Any]) -> tuple[Scenario, Inputs, int, State]:
     contents, code = read_archive(path, **_FORMAT), list(code)
+    if not contents.keys() >= {"scenario", "inputs", "replicate", "model"}:
+        raise InputError(f"{path} is damaged: a part of the checkpoint is missing.")
     simulation = contents["model"]["simulation"]
     simulation["layers"] = supplied(simulation["layers"], code)
     scenario = Scenario(**supplied(contents["scenario"], code))

@@ -27,6 +27,7 @@ from abm.settings.scenario import Scenario, check_intervention
 from abm.simulation import Simulation
 
 _MESA_GENERATORS = 255  # the purpose, in a draw's address, that seeds `model.rng` and `model.random`
+_FORKING = -1  # in deepcopy's memo, where no object has this id
 
 
 class Model(MesaModel):
@@ -172,7 +173,7 @@ class Model(MesaModel):
 
     def fork(self) -> Self:
         """An exact, independent copy, with the pending events and the recommender's training state."""
-        simulation, state = self._simulation, copy.deepcopy(self._snapshot())
+        simulation, state = self._simulation, copy.deepcopy(self._snapshot(), {_FORKING: True})
         return self._made(self.scenario, simulation.inputs, self.replicate, simulation.threads, state)
 
     def save(self, path: str | PathLike[str]) -> None:
@@ -186,6 +187,10 @@ class Model(MesaModel):
         return cls._made(scenario, inputs, replicate, threads, state)
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        if _FORKING in memo:
+            raise InputError(
+                "Cannot fork: `model.memory` or an agent's attribute holds an agent. Keep its id instead."
+            )
         return self.fork()
 
     def __repr__(self) -> str:

@@ -6,6 +6,7 @@ import numpy as np
 
 from abm.agents import User
 from abm.arrays import Floats
+from abm.errors import InputError
 from abm.kernels.probabilities import feed_probabilities
 from abm.kernels.world import ORACLE
 from abm.mesa_versions import MesaAgent
@@ -44,15 +45,21 @@ class Platform(MesaAgent):
 
     def scores(self, user: User) -> Floats:
         """The score in [−1, 1] of each creator for this user, by row."""
-        world = self.model._simulation.traffic.world
-        view = world.user_rules["source"][world.users["segment"][user.row]]
+        world, row = self.model._simulation.traffic.world, self._row_of(user)
+        view = world.user_rules["source"][world.users["segment"][row]]
         if view == ORACLE:
-            return np.asarray((world.styles * world.tastes[user.row]).sum(1))
-        return np.asarray((world.views.creators[view] * world.views.users[view, user.row]).sum(1))
+            return np.asarray((world.styles * world.tastes[row]).sum(1))
+        return np.asarray((world.views.creators[view] * world.views.users[view, row]).sum(1))
 
     def probabilities(self, user: User) -> Floats:
         """The chance that this user's next visit shows each creator, by row."""
         traffic = self.model._simulation.traffic
         chances = np.zeros(len(traffic.world.styles))
-        feed_probabilities(traffic.world, user.row, traffic.scratch[0], chances)
+        feed_probabilities(traffic.world, self._row_of(user), traffic.scratch[0], chances)
         return chances
+
+    def _row_of(self, user: User) -> int:
+        """Kernels check no bounds, so a stranger's row must not reach them."""
+        if not isinstance(user, User) or user.model is not self.model:
+            raise InputError(f"Expected a user of this model, such as model.user(0), not {user!r}.")
+        return user.row

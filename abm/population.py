@@ -56,8 +56,11 @@ class Population:
     def place(self, rows: Any, vectors: Any) -> None:
         """Set vectors, scaled to unit length."""
         wanted = self.vectors[rows].shape
-        given = np.asarray(vectors, dtype=float)
         what = "taste" if self.side == "users" else "style"
+        try:
+            given = np.asarray(vectors, dtype=float)
+        except (TypeError, ValueError):
+            raise InputError(f"Expected {what}s as numbers, of shape {wanted}.") from None
         if given.shape != wanted:
             raise InputError(f"Expected {what}s of shape {wanted}, but got {given.shape}.")
         lengths = np.sqrt((given * given).sum(-1, keepdims=True))

@@ -36,7 +36,8 @@ def user_rule(settings: Scenario, scripted: bool, view: int) -> dict[str, Any]:
         "source": view,
         "beta": policy.beta,
         "top_k": policy.top_k or 2**62,
-        "threshold": -math.inf if policy.threshold is None else policy.threshold,
+        # The score of an opposite camp can round to just under −1.
+        "threshold": -math.inf if policy.threshold in (None, -1) else policy.threshold,
         "fallback": {"uniform": UNIFORM, "best": BEST, "nothing": NOTHING}[policy.fallback],
         "diversity": policy.diversity,
         "memory": policy.diversity_memory,

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from contextvars import ContextVar, copy_context
 from typing import TYPE_CHECKING
 
 from abm.arrays import State
@@ -16,17 +17,24 @@ if TYPE_CHECKING:
 Family = Callable[[Scene], dict[str, float]]
 """Measures that share their work."""
 
+_IN_OWN_MEASURE = ContextVar("in_own_measure", default=False)
+"""A measure of one's own may call `model.measures()`, which must then not call it back."""
+
 
 def _sampled(scene: Scene) -> dict[str, float]:
     return {"sampled": int(scene.sampled)}
 
 
 def _own(scene: Scene) -> dict[str, float]:
-    values = {}
+    values: dict[str, float] = {}
+    if _IN_OWN_MEASURE.get():
+        return values
     for name, measure in scene.simulation.scenario.record.measures.items():
         if name in MEASURES or name in ("arm", "replicate", "time"):
             raise InputError(f"record.measures: {name!r} is already a column. Choose another name.")
-        value = measure(scene.simulation.model)
+        inside = copy_context()
+        inside.run(_IN_OWN_MEASURE.set, True)
+        value = inside.run(measure, scene.simulation.model)
         try:
             values[name] = float(value)
         except (TypeError, ValueError):

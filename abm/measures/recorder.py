@@ -80,4 +80,4 @@ class Recorder:
 
 def with_whole_times(table: pd.DataFrame) -> pd.DataFrame:
     """Times as integers where they all are, so that tables read 30 and not 30.0."""
-    return table.astype({"time": int}) if (table["time"] % 1 == 0).all() else table
+    return table.assign(time=table["time"].astype(int)) if (table["time"] % 1 == 0).all() else table

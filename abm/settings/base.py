@@ -1,5 +1,6 @@
 """The base of every group of settings."""
 
+import os
 from pathlib import Path
 from typing import Any, get_args
 
@@ -36,4 +37,5 @@ class Settings(BaseModel):
     @classmethod
     def _anchor_path(cls, value: Any) -> Any:
         """A scenario must mean the same file after a change of directory, and in a worker."""
-        return value.expanduser().resolve() if isinstance(value, Path) else value
+        # Path.expanduser would raise on a file whose name merely starts with a tilde.
+        return Path(os.path.expanduser(value)).resolve() if isinstance(value, Path) else value  # noqa: PTH111

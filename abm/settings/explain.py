@@ -1,5 +1,6 @@
 """Say what a key allows, and turn a failed validation into a message that names the fix."""
 
+import difflib
 from collections.abc import Iterator
 from pathlib import Path
 from types import UnionType
@@ -75,7 +76,8 @@ def explained(settings: type[BaseModel], error: ValidationError) -> InputError:
 def _nearest(settings: type[BaseModel], wrong: str) -> str:
     keys = [key for key, _ in fields(settings)]
     misplaced = [key for key in keys if key.rpartition(".")[2] == wrong.rpartition(".")[2]]
-    return f"Did you mean {min(misplaced, key=len)!r}?" if misplaced else suggestion(wrong, keys)
+    nearest = difflib.get_close_matches(wrong, misplaced, n=1, cutoff=0)
+    return f"Did you mean {nearest[0]!r}?" if nearest else suggestion(wrong, keys)
 
 
 def _table_in(annotation: Any) -> tuple[type[BaseModel] | None, str]:

@@ -10,6 +10,7 @@ from abm.errors import InputError
 from abm.settings.base import Settings
 from abm.settings.explain import checked
 from abm.settings.keys import flatten
+from abm.settings.reach import side_of
 
 Share = Annotated[float, Field(ge=0, le=1)]
 Action = Mapping[str, Any] | Callable[[Any], object]
@@ -137,4 +138,10 @@ def when(
 
 def _intervention(action: Action, **given: Any) -> Intervention:
     given["call" if callable(action) else "set"] = action
-    return checked(Intervention, {name: value for name, value in given.items() if value is not None})
+    intervention = checked(Intervention, {name: value for name, value in given.items() if value is not None})
+    if intervention.who and isinstance(given["who"], Iterable):
+        # Only ids are kept, and a user and a creator may have the same one.
+        side = side_of(intervention.set)
+        if strangers := {getattr(agent, "_side", side) for agent in given["who"]} - {side}:
+            raise InputError(f"`who` holds {strangers.pop()}, but these settings are aimed at {side}.")
+    return intervention

@@ -91,6 +91,10 @@ def _check_together(scenario: Scenario) -> None:
             f"users.fixed_dimensions cannot be {scenario.users.fixed_dimensions}: "
             f"it must be from 0 to dimensions, which is {scenario.dimensions}."
         )
+    if (attack := scenario.attack).end is not None and attack.end < attack.start:
+        raise InputError(
+            f"attack.end cannot be {attack.end:g}: it must be at least attack.start, which is {attack.start:g}."
+        )
     if scenario.timing.mode == "continuous":
         return
     remedy = 'or set timing.mode = "continuous"'

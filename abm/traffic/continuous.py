@@ -35,6 +35,11 @@ class Continuous(Traffic):
                 self._finish_visit(visits[count - 1 : count], time)
             self._simulation.observe(visits[:count], time)
 
+    def refresh(self, views: list[int]) -> None:
+        super().refresh(views)
+        scripted = self._simulation.creators.by_segment(self._creator_rules["scripted"])
+        self._gathered = {row: visitors for row, visitors in self._gathered.items() if scripted[row]}
+
     def state(self) -> State:
         return super().state() | {"gathered": self._gathered}
 

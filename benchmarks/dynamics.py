@@ -1,0 +1,47 @@
+"""Check every row of tests/reference/dynamics.csv: `python -m benchmarks.dynamics`."""
+
+import argparse
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+import abm
+
+REFERENCE = Path(__file__).parents[1] / "tests" / "reference" / "dynamics.csv"
+
+
+def compare(rows: pd.DataFrame, replicates: int) -> pd.DataFrame:
+    """Reference rows that share their settings, with our mean and the share of the tolerance that it uses.
+
+    The tolerance is 4 standard errors of the difference, plus 0.005.
+    """
+    (settings,) = rows["settings"].unique()
+    changes = dict(assignment.split("=") for assignment in settings.split())
+    record = {"every": int(np.gcd.reduce(rows["time"].to_numpy())), "snapshots": 0}
+    scenario = abm.Scenario(duration=int(rows["time"].max()), record=record, **changes)
+    runs = pd.concat(abm.Model(scenario, replicate=replicate).run() for replicate in range(replicates))
+    ours = runs.melt("time", var_name="measure").groupby(["time", "measure"])["value"]
+    table = rows.join(ours.agg(ours="mean", our_sd="std"), on=["time", "measure"])
+    error = np.sqrt(table["sd"] ** 2 / table["replicates"] + table["our_sd"] ** 2 / replicates)
+    return table.assign(tolerance_used=(table["ours"] - table["mean"]).abs() / (4 * error + 0.005))
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--replicates", type=int, default=100)
+    replicates, started, tables = parser.parse_args().replicates, time.process_time(), []
+    for settings, rows in pd.read_csv(REFERENCE).groupby("settings", sort=False):
+        tables.append(compare(rows, replicates))
+        print(f"{settings:45} uses {tables[-1]['tolerance_used'].max():4.0%} of the tolerance", flush=True)
+    table = pd.concat(tables)
+    met = table["tolerance_used"] <= 1
+    print(f"\n{met.sum()} of {len(table)} rows met, in {time.process_time() - started:.0f} CPU seconds.")
+    print("The worst row:", table.nlargest(1, "tolerance_used").round(4).to_string(index=False), sep="\n")
+    return 0 if met.all() else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,108 @@
+"""The model in plain, dense NumPy. It shares no code with the package, which the tests hold against it."""
+
+import numpy as np
+from scipy.sparse.csgraph import connected_components
+from scipy.spatial.distance import cdist
+
+
+def unit(vectors):
+    vectors = np.asarray(vectors, dtype=float)
+    return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True)
+
+
+def impact(affinity, settings):
+    if callable(settings.impact):
+        pull = settings.impact(affinity)
+    else:
+        pull = {
+            "inner_product": affinity,
+            "sign": np.sign(affinity),
+            "affine": settings.impact_sign * np.sign(affinity) + settings.impact_slope * affinity,
+        }[settings.impact]
+    return pull * settings.dislike_weight if affinity < 0 else pull
+
+
+def next_taste(taste, style, settings):
+    k = settings.fixed_dimensions
+    if not taste[k:].any():
+        return taste
+    free = unit(taste[k:] + settings.rate * impact(taste @ style, settings) * style[k:])
+    return np.concatenate([taste[:k], np.linalg.norm(taste[k:]) * free])
+
+
+def next_style(style, audience, settings):
+    if not len(audience):
+        return style
+    pulls = [impact(taste @ style, settings) * taste for taste in audience]
+    return unit(style + settings.rate * np.mean(pulls, axis=0))
+
+
+def play_round(tastes, styles, shown, scenario):
+    """`shown` maps each user who was shown someone to that creator."""
+    new_tastes, audiences = tastes.copy(), [[] for _ in styles]
+    for user, creator in shown.items():
+        new_tastes[user] = next_taste(tastes[user], styles[creator], scenario.users)
+        audiences[creator].append(tastes[user])
+    new_styles = [next_style(*pair, scenario.creators) for pair in zip(styles, audiences, strict=True)]
+    return new_tastes, np.array(new_styles)
+
+
+def probabilities(taste, styles, policy, *, recent=(), boosts=0.0, banned=()):
+    """One user's chance of seeing each creator, from the platform's vectors. `recent` is oldest first."""
+    scores = (styles * taste).sum(1)
+    allowed = [i for i in range(len(styles)) if i not in banned]
+    uniform, chances = np.zeros((2, len(styles)))
+    if not allowed:
+        return chances
+    uniform[allowed] = 1 / len(allowed)
+    ranking = np.array(allowed)[np.argsort(-scores[allowed], kind="stable")]
+    candidates = np.sort(ranking[: policy.top_k])
+    if policy.threshold is not None:
+        candidates = candidates[scores[candidates] >= policy.threshold]
+    utility = scores + boosts
+    for seen in list(recent)[-policy.diversity_memory :]:
+        utility = utility + policy.diversity * (1 - (styles * styles[seen]).sum(1))
+    if len(candidates) and policy.beta == np.inf:
+        chances[candidates[utility[candidates].argmax()]] = 1
+    elif len(candidates):
+        weights = np.exp(policy.beta * (utility[candidates] - utility[candidates].max()))
+        chances[candidates] = weights / weights.sum()
+    elif policy.fallback == "uniform":
+        chances = uniform
+    elif policy.fallback == "best":
+        chances[ranking[0]] = 1
+    return (1 - policy.uniform_traffic) * chances + policy.uniform_traffic * uniform
+
+
+def diversity(vectors):
+    return cdist(vectors, vectors).sum() / (len(vectors) * (len(vectors) - 1))
+
+
+def polarization(vectors):
+    return np.abs(vectors @ vectors.T).mean()
+
+
+def feed_measures(tastes, styles, chances):
+    """`chances` is (users, creators)."""
+    return {
+        "recommendation_diversity": (chances * cdist(chances @ styles, styles, "sqeuclidean")).sum(1).mean(),
+        "recommendation_relevance": (chances * (tastes @ styles.T)).sum(1).mean(),
+        "feed_entropy": -(chances * np.log(np.where(chances > 0, chances, 1))).sum(1).mean(),
+    }
+
+
+def cloud_measures(tastes, styles, radius):
+    everybody = np.concatenate([tastes, styles])
+    one_side = (styles @ np.linalg.svd(styles, full_matrices=False).Vh[0] > 0).mean()
+    return {
+        "creator_diversity": diversity(styles),
+        "polarization": polarization(styles),
+        "user_diversity": diversity(tastes),
+        "user_polarization": polarization(tastes),
+        "camp_balance": 1 - abs(2 * one_side - 1),
+        "clusters": connected_components(cdist(everybody, everybody) <= 2 * radius)[0],
+    }
+
+
+def gini(amounts):
+    return np.abs(np.subtract.outer(amounts, amounts)).mean() / (2 * np.mean(amounts))

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from abm.recommenders.base import Feedback, Recommender
     from abm.settings.interventions import at, when
     from abm.settings.scenario import Scenario
+    from abm.visualizations.dashboard.page import dashboard
     from abm.visualizations.study import Results, Study
 
 _HOMES = {
@@ -28,6 +29,7 @@ _HOMES = {
     "abm.recommenders.base": ("Feedback", "Recommender"),
     "abm.settings.interventions": ("at", "when"),
     "abm.settings.scenario": ("Scenario",),
+    "abm.visualizations.dashboard.page": ("dashboard",),
     "abm.visualizations.study": ("Results", "Study"),
 }
 
@@ -44,6 +46,7 @@ __all__ = [
     "Study",
     "User",
     "at",
+    "dashboard",
     "when",
 ]
 

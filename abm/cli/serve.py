@@ -1,0 +1,24 @@
+"""`abm serve`: the dashboard."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+
+def serve(
+    scenario: Annotated[str, typer.Argument(help="A bundled scenario's name, or a file.")] = "default",
+    assignments: Annotated[
+        list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change one setting.")
+    ] = None,
+    port: Annotated[int, typer.Option(metavar="N", min=0, max=65535, help="0 takes any free port.")] = 8765,
+    host: Annotated[
+        str, typer.Option(metavar="ADDRESS", help="Where to listen. Whoever can reach it can use the page.")
+    ] = "127.0.0.1",
+) -> None:
+    """Watch one run in a browser, and change the platform as it goes."""
+    from abm.scenarios.design import Design
+    from abm.settings.keys import parse_assignments
+    from abm.visualizations.dashboard import server
+
+    server.serve(Path(scenario).name, Design.load(scenario, parse_assignments(assignments or [])), host, port)

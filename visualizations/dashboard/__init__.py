@@ -1,0 +1,1 @@
+"""The dashboard: one run on Mesa's SolaraViz, to watch and to change by hand."""

@@ -1,0 +1,21 @@
+"""What Solara's server loads. `serve` sets the menu before the first browser comes."""
+
+from typing import Any
+
+import solara
+
+from abm.visualizations.dashboard.menu import Menu
+from abm.visualizations.dashboard.page import Dashboard
+
+menu: Menu
+
+
+@solara.component
+def Page() -> Any:
+    return solara.Div(children=[solara.Title("DualDrift"), Dashboard(menu)])
+
+
+@solara.component
+def Layout(children: list[Any]) -> Any:
+    """In place of Solara's own, which would add a bar and a drawer."""
+    return solara.Div(children=children, style="--dd-height: 100vh")

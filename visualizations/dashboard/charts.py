@@ -1,0 +1,130 @@
+"""A measure over time, with the twin's beside it and a mark for each intervention."""
+
+import math
+from dataclasses import dataclass
+from itertools import groupby
+
+import numpy as np
+from markupsafe import Markup
+from matplotlib.ticker import MaxNLocator
+
+from abm.arrays import Floats
+from abm.interventions import BY_HAND
+from abm.measures.catalogue import MEASURES, family, label
+from abm.visualizations.dashboard.markup import BLUE, GREY, INK, caption, card, key, picture, tag, text, trace
+from abm.visualizations.dashboard.run import Run
+
+_MOST_MARKS, _MOST_LISTED, _MOST_POINTS = 20, 4, 600
+
+
+@dataclass
+class Axes:
+    """A box with ticks. The ticks' ends are its limits."""
+
+    width: int
+    height: int
+    across: Floats
+    up: Floats
+    left: int = 40
+
+    def place(self, points: Floats) -> Floats:
+        low, high = np.array([[self.across[0], self.up[0]], [self.across[-1], self.up[-1]]])
+        start, end = np.array([[self.left, self.height - 32], [self.width - 16, 16]])
+        return np.asarray(start + (points - low) / (high - low) * (end - start))
+
+    def drawn(self, title: str) -> list[Markup]:
+        parts = [text(title, (self.left + self.width - 16) / 2, self.height - 3)]
+        for value in self.up:
+            y = self.place(np.array([0, value]))[1]
+            parts.append(tag("path", d=f"M{self.left} {y:.1f}H{self.width - 16}", class_="rule"))
+            parts.append(text(_tick(value), self.left - 5, y + 4, "end"))
+        xs = self.place(np.column_stack([self.across, self.across]))[:, 0]
+        return parts + [
+            text(_tick(value), x, self.height - 17) for value, x in zip(self.across, xs, strict=True)
+        ]
+
+
+def chart(run: Run, column: str, width: int, height: int) -> Markup:
+    lines = [track.series(column) for track in run.tracks]
+    values = np.concatenate(lines)[:, 1]
+    values = values[np.isfinite(values)]
+    known = MEASURES.get(family(column))
+    top = max(values.max(initial=0), (known and known.ceiling) or 0)
+    span = min(max(run.time, 20), max(run.model.scenario.duration, 1))
+    axes = Axes(width, height, ticks(0, span, 5), ticks(values.min(initial=0), top, 4))
+    parts = [*axes.drawn("Time"), *_marks(run, axes)]
+    for line, colour, dashes in reversed(list(zip(lines, (BLUE, GREY), ("none", "5 4"), strict=False))):
+        points = line[np.unique(np.linspace(0, len(line) - 1, _MOST_POINTS).astype(int))]
+        places = axes.place(np.where(np.isfinite(points), points, np.nan))
+        parts.append(tag("path", d=trace(places), class_="line", stroke=colour, stroke_dasharray=dashes))
+        parts.append(tag("path", d=trace(places[-1:]), class_="line end", stroke=colour))
+    latest = [tag("b", number(lines[0][-1, 1]), class_="now")]
+    latest += [tag("i", "twin ", number(line[-1, 1]), class_="twin") for line in lines[1:]]
+    drawing = picture(width, height, f"{label(column)} over time", *parts)
+    meaning = known.meaning if known else "A further measure of this scenario"
+    return card(label(column), meaning, drawing, figure=Markup(" ").join(latest), data_measure=column)
+
+
+def chart_caption(run: Run) -> Markup:
+    """What the lines and the numbered marks mean."""
+    keys = []
+    if run.twin:
+        keys = [
+            key("━", BLUE, "Your platform"),
+            key("╍", GREY, f"Untouched twin, from time {run.forked_at:g}"),
+        ]
+    events = _events(run)
+    listed = [
+        tag("span", tag("b", place, class_="badge"), f" Time {time:g}: {words}", class_="key event")
+        for place, time, words in events[-_MOST_LISTED:]
+    ]
+    return (
+        caption(*keys, *listed) if keys or listed else caption("Move a control: each change is marked here.")
+    )
+
+
+def ticks(low: float, high: float, most: int) -> Floats:
+    # Rounding error must not push a measure that ends at 1 on to the next tick.
+    low, high = (round(low, 9), round(high, 9)) if high - low > 1e-6 else (low, low + 1)
+    return np.asarray(MaxNLocator(most, steps=[1, 2, 2.5, 5, 10]).tick_values(low, high))
+
+
+def number(value: float) -> str:
+    if not math.isfinite(value):
+        return "–"
+    digits = (
+        0 if abs(value) >= 100 or (value == round(value) and abs(value) > 1) else 2 + (0 < abs(value) < 0.1)
+    )
+    return f"{value:z,.{digits}f}".replace("-", "−")
+
+
+def _tick(value: float) -> str:
+    size, suffix = next(((size, s) for size, s in ((1e6, "M"), (1e3, "k")) if abs(value) > 2 * size), (1, ""))
+    return f"{round(value / size, 9):zg}{suffix}".replace("-", "−")
+
+
+def _events(run: Run) -> list[tuple[int, float, str]]:
+    """One for each time at which something was done: its number, the time, and what."""
+    events = []
+    for place, (time, rows) in enumerate(
+        groupby(run.main.simulation.interventions.log, lambda row: row[0]), 1
+    ):
+        done = [
+            ("" if action in ("set", "fire") else f"{action} ")
+            + change
+            + f" for {who}" * (who != "everybody")
+            + " (by hand)" * (source == BY_HAND)
+            for _, source, action, change, who in rows
+        ]
+        events.append((place, time, "; ".join(done)))
+    return events
+
+
+def _marks(run: Run, axes: Axes) -> list[Markup]:
+    marks = []
+    for place, time, words in _events(run)[-_MOST_MARKS:]:
+        x = axes.place(np.array([time, 0]))[0]
+        line = tag("path", d=f"M{x:.1f} 12V{axes.height - 32}", stroke=INK, stroke_dasharray="2 3")
+        badge = tag("circle", cx=x, cy=8, r=7.5, fill=INK), text(str(place), x, 11.5)
+        marks.append(tag("g", tag("title", f"Time {time:g}: {words}"), line, *badge, class_="mark"))
+    return marks

@@ -1,0 +1,93 @@
+"""The page: Mesa's SolaraViz drives the run, and our controls and views lie around its buttons."""
+
+from collections.abc import Callable
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import solara
+from mesa.visualization import SolaraViz
+from mesa.visualization.utils import force_update, update_counter
+from solara.components.applayout import sidebar_portal
+
+from abm.scenarios.design import Design
+from abm.settings.scenario import Scenario
+from abm.visualizations.dashboard import controls
+from abm.visualizations.dashboard.desk import Desk
+from abm.visualizations.dashboard.menu import Menu
+from abm.visualizations.dashboard.playhead import Pace, Playhead
+from abm.visualizations.dashboard.views import frame
+
+_STYLE = Path(__file__).with_name("page.css").read_text("utf-8")
+_PLAY_INTERVAL_MS = 50
+
+
+def dashboard(scenario: Scenario | Design | str | PathLike[str] = "default") -> Any:
+    """The dashboard as a Jupyter widget, for a scenario, a study, a scenario file or a bundled name."""
+    if isinstance(scenario, str | PathLike):
+        menu = Menu(Path(scenario).name, Design.load(scenario))
+    else:
+        menu = Menu("yours", scenario if isinstance(scenario, Design) else Design(scenario))
+    # A widget, because Solara reports to its makers whenever a notebook displays one of its elements.
+    return Dashboard.widget(menu=menu)
+
+
+@solara.component_vue("fields.vue", vuetify=False)
+def Fields(fields: list[controls.Field], answered: int, event_act: Callable[[Any], None]) -> None: ...
+
+
+@solara.component_vue("frame.vue", vuetify=False)
+def Frame(
+    html: str, number: int, event_act: Callable[[Any], None], event_drawn: Callable[[Any], None]
+) -> None: ...
+
+
+@solara.component
+def Dashboard(menu: Menu) -> Any:
+    desk, pace = solara.use_memo(lambda: (Desk(menu), Pace()), [])
+    playhead = solara.use_reactive(solara.use_memo(lambda: Playhead(desk, pace, reset=False), []))
+    mesa = solara.use_memo(
+        lambda: SolaraViz(
+            playhead, model_params={"desk": desk, "pace": pace}, play_interval=_PLAY_INTERVAL_MS
+        ),
+        [],
+    )
+    # SolaraViz sends its buttons to the nearest sidebar. Ours is the top bar, which a notebook can show too.
+    buttons = sidebar_portal.use_portal()
+    hidden = solara.Div(children=[mesa, solara.Style(_STYLE)], style="display: none")
+    return solara.Div(children=[hidden, _Screen(desk, pace, playhead, buttons)])
+
+
+@solara.component
+def _Screen(desk: Desk, pace: Pace, playhead: Any, buttons: list[Any]) -> Any:
+    number = 2 * update_counter.value + desk.answered
+    playhead.get()  # Reset replaces it, and tells nobody else
+
+    def act(action: dict[str, Any]) -> None:
+        desk.act(action["name"], action.get("value"))
+        force_update()
+
+    def toml() -> str:
+        with desk.lock:
+            return desk.run.toml()
+
+    act, toml, drawn = solara.use_memo(lambda: (act, toml, lambda _: pace.drawn()), [])
+    with desk.lock:
+        toolbar, sidebar, tabs, options = (
+            Fields(fields=part(desk), answered=desk.answered, event_act=act)
+            for part in (controls.toolbar, controls.sidebar, controls.tabs, controls.view_options)
+        )
+        view = Frame(html=frame(desk), number=number, event_act=act, event_drawn=drawn)
+        title = desk.run.model.scenario.name
+    button = solara.v.Html(tag="button", class_="action", children=["Download scenario"])
+    download = solara.FileDownload(toml, "by-hand.toml", children=[button])
+    top = _box("top", _box("brand", "DualDrift"), _box("mesa", *buttons), _box("tools", toolbar), download)
+    heading = _box("heading", _box("views", tabs), _box("question", title))
+    stage = _box("stage", heading, _box("options", options), view)
+    return _box("dualdrift", top, _box("side", sidebar), stage)
+
+
+def _box(name: str, *children: Any) -> Any:
+    return solara.v.Html(
+        tag="div", class_=name if name == "dualdrift" else f"dd-{name}", children=list(children)
+    )

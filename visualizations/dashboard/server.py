@@ -1,0 +1,61 @@
+"""Solara's server, set to take every script from this installation and to contact nobody."""
+
+import os
+import socket
+from importlib.metadata import distribution
+from pathlib import Path
+
+import uvicorn
+
+from abm.errors import InputError
+from abm.scenarios.design import Design
+from abm.visualizations.dashboard.menu import Menu
+
+
+def serve(name: str, design: Design, host: str, port: int) -> None:
+    """Run until interrupted. Port 0 takes any free one."""
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        listener = socket.create_server((host, port), family=family)
+    except OSError as error:
+        reason = os.strerror(error.errno) if error.errno and error.errno > 0 else "No such address"
+        raise InputError(
+            f"Cannot listen on {host}, port {port}: {reason}. Try another --port or --host."
+        ) from error
+    with listener:
+        print("Preparing the model…", flush=True)
+        menu = Menu(name, design)
+        menu.model(menu.first).step()  # compiles the kernels now, and not at the first click
+
+        # Solara reads its settings as it is imported.
+        os.environ.update(_settings())
+        from solara.server.starlette import app as server
+
+        from abm.visualizations.dashboard import app
+
+        app.menu = menu
+        address = f"[{host}]" if family == socket.AF_INET6 else host
+        print(
+            f"The dashboard is at http://{address}:{listener.getsockname()[1]} (Ctrl-C stops it)", flush=True
+        )
+        uvicorn.Server(uvicorn.Config(server, log_level="warning", timeout_graceful_shutdown=1)).run(
+            [listener]
+        )
+
+
+def _settings() -> dict[str, str]:
+    assets = distribution("solara-assets")
+    script = next(file for file in assets.files or () if "cdn" in file.parts)
+    folder = Path(*script.parts[: script.parts.index("cdn")])
+    return {
+        "SOLARA_APP": "abm.visualizations.dashboard.app",
+        "SOLARA_MODE": "production",
+        "SOLARA_ASSETS_PROXY": "false",
+        "SOLARA_ASSETS_CDN": "/static/assets/cdn",
+        "SOLARA_ASSETS_EXTRA_LOCATIONS": str(Path(str(assets.locate_file(folder))).resolve()),
+        "SOLARA_TELEMETRY_MIXPANEL_ENABLE": "false",
+        "SOLARA_KERNEL_CULL_TIMEOUT": "1h",
+        "SOLARA_THEME_LOADER": "plain",
+        "SOLARA_THEME_SHOW_BANNER": "false",
+        "SOLARA_THEME_TITLE": "DualDrift",
+    }

@@ -1,0 +1,84 @@
+"""The named views. Each turns a desk into markup."""
+
+from collections.abc import Callable
+
+from markupsafe import Markup
+
+from abm.measures.catalogue import FOUR, family
+from abm.visualizations.dashboard.agreement import agreement_view
+from abm.visualizations.dashboard.charts import chart, chart_caption
+from abm.visualizations.dashboard.desk import Desk
+from abm.visualizations.dashboard.disc import sphere, sphere_caption
+from abm.visualizations.dashboard.graph import graph_view
+from abm.visualizations.dashboard.inspector import inspector_view
+from abm.visualizations.dashboard.markup import caption, grid, tag
+from abm.visualizations.dashboard.run import Run
+
+_TOPICS = {
+    "Main": ("polarization", *FOUR[:3], "camp_balance", "active_creator_share"),
+    "Feeds": ("like_rate", "feed_entropy", "exposure_gini", "fallback_share"),
+    "Camps": ("user_polarization", "user_diversity", "clusters", "consensus", "bipolarized"),
+    "Attack": ("target_exposure", "target_drift_liked", "target_drift_disliked", "agreement"),
+}
+_CHARTS = 6
+
+
+def topics(run: Run) -> dict[str, tuple[str, ...]]:
+    """The measures, a screen at a time. Whatever else the scenario records comes after the usual ones."""
+    placed = {"sampled"}.union(*_TOPICS.values())
+    rest = sorted((column for column in run.main.now if column not in placed), key=family)
+    screens = [tuple(rest[start : start + _CHARTS]) for start in range(0, len(rest), _CHARTS)]
+    return _TOPICS | {f"More {n}" if len(screens) > 1 else "More": each for n, each in enumerate(screens, 1)}
+
+
+def _sphere(desk: Desk) -> list[Markup]:
+    run, columns = desk.run, _TOPICS["Main"][:4]
+    if run.twin is None:
+        charts = grid(_equal(2), *(chart(run, column, 240, 200) for column in columns))
+        panels = [grid(_equal(2), sphere(run.main, "Users and creators on the sphere", 500, 490), charts)]
+    else:
+        spheres = sphere(run.main, "Your platform", 500, 282), sphere(run.twin, "Untouched twin", 500, 282)
+        panels = [
+            grid(_equal(2), *spheres),
+            grid(_equal(4), *(chart(run, column, 240, 130) for column in columns)),
+        ]
+    return [*panels, sphere_caption(run.main), chart_caption(run)]
+
+
+def _measures(desk: Desk) -> list[Markup]:
+    columns = topics(desk.run).get(desk.topic, _TOPICS["Main"])
+    across = 3 if len(columns) > 4 else 2
+    charts = (chart(desk.run, column, 1000 // across, 196) for column in columns)
+    sampled = [caption(tag("strong", "Some measures come from a sample of the agents."))]
+    return [
+        grid(_equal(across), *charts),
+        chart_caption(desk.run),
+        *sampled * int(desk.run.main.now["sampled"]),
+    ]
+
+
+def _equal(columns: int) -> str:
+    return f"repeat({columns}, minmax(0, 1fr))"
+
+
+VIEWS: dict[str, Callable[[Desk], list[Markup]]] = {
+    "Sphere": _sphere,
+    "Measures": _measures,
+    "Graph": lambda desk: graph_view(desk.run),
+    "Recommender": lambda desk: agreement_view(desk.run),
+    "Inspector": lambda desk: inspector_view(desk.run.main, *desk.inspected),
+}
+
+
+def frame(desk: Desk) -> str:
+    """The chosen view, under whatever the page has to say."""
+    run = desk.run
+    notes = list(run.main.simulation.notes)
+    for track, name in zip(run.tracks, ("The run", "The twin"), strict=False):
+        if track.simulation.ended:
+            notes.append(f"{name} ended at time {track.model.time:g}: {track.simulation.ended}")
+    if not run.running:
+        notes.append("The run is over. Press Reset to start again.")
+    refusal = [tag("div", desk.refusal, class_="notice refusal", role="alert")] if desk.refusal else []
+    notices = [tag("div", note, class_="notice", role="status") for note in notes]
+    return "".join([*refusal, *notices, *VIEWS[desk.view](desk)])

@@ -15,7 +15,7 @@ demo: install
 	$(BIN)/abm run demo
 
 test: install
-	$(BIN)/pytest --numprocesses auto
+	$(BIN)/pytest --numprocesses auto --dist loadgroup
 
 # mypy cannot follow setup.cfg's folder mapping, so it checks a copy laid out as the wheel is.
 lint: install

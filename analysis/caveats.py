@@ -35,7 +35,7 @@ def _about_runs(data: Folder) -> Iterator[str]:
     if manifest["replicates"] == 1:
         yield "With one replicate there is no interval, and a difference may be luck. Set replicates higher."
     elif manifest["replicates"] < _FEW_REPLICATES and data.cells.controls:
-        yield f"With {manifest['replicates']} replicates the intervals are rough, and a rare outcome may be missed."
+        yield f"With {manifest['replicates']} replicates, intervals are rough and miss rare outcomes."
     for cause, count in Counter(manifest["failures"].values()).most_common(5):
         yield f"{_runs(count)} failed and {'is' if count == 1 else 'are'} left out: {cause}"
     wanted = len({entry["runs"] for entry in data.cells.entries}) * manifest["replicates"]
@@ -60,8 +60,9 @@ def _saturated(data: Folder) -> Iterator[str]:
             )
             if hidden := [cell for cell, control in data.cells.controls.items() if {cell, control} <= full]:
                 yield (
-                    f"Final {in_words(measure)} is saturated at {known.ceiling:g} in {_cells(data, hidden)}, and in "
-                    "the control. A delay shows only in the mean over time and in the curves."
+                    f"Final {in_words(measure)} is saturated at {known.ceiling:g} in "
+                    f"{_cells(data, hidden)}, and in the control. "
+                    "A delay shows only in the mean over time and in the curves."
                 )
 
 

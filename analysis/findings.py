@@ -11,23 +11,33 @@ MOST_SENTENCES = 12
 _ENDS = {
     "consensus": "in consensus",
     "bi-polarized": "bi-polarized",
-    "neither": "in neither state",
+    "neither": "neither in consensus nor bi-polarized",
     "empty": "empty",
 }
 
 
-def number(value: float, *, signed: bool = False) -> str:
-    """Three decimals, or two figures of a small number."""
+def number(value: float, *, signed: bool = False, digits: int | None = None) -> str:
     if math.isnan(value):
         return "n/a"
-    size = abs(value) if abs(value) > 1e-9 else 0.0
-    digits = 0 if size >= 1000 or not size else 1 if size >= 100 else max(3, 1 - math.floor(math.log10(size)))
-    return ("−" if value < 0 else "+" * signed) * bool(size) + f"{size:,.{digits}f}"
+    return f"{value:{'+' * signed}z,.{_digits(value) if digits is None else digits}f}".replace("-", "−")
 
 
 def with_interval(value: float, low: float, high: float, *, signed: bool = False) -> str:
-    ends = "" if math.isnan(low) else f" ({number(low, signed=signed)} to {number(high, signed=signed)})"
-    return number(value, signed=signed) + ends
+    if math.isnan(low):
+        return number(value, signed=signed)
+    digits = _digits(max(abs(low), abs(high)))
+    return "{} ({} to {})".format(
+        *(number(each, signed=signed, digits=digits) for each in (value, low, high))
+    )
+
+
+def effect_in_words(row: Any) -> str:
+    return with_interval(row["effect"], row["low"], row["high"], signed=True)
+
+
+def _digits(value: float) -> int:
+    """Three decimals as a rule, fewer for a count, and one more for a small share."""
+    return 0 if abs(value) >= 1000 else 1 if abs(value) >= 10 else 4 if 5e-5 < abs(value) < 0.01 else 3
 
 
 def in_words(measure: str) -> str:
@@ -63,11 +73,11 @@ def _course(data: Folder, cell: int) -> str:
             if outcome["polarized"]
             else f"never reaches {POLARIZED}"
         )
-        ending = _ENDS[states[0]].replace("in neither state", "neither in consensus nor bi-polarized")
-        return f"{course} It {when}, and the platform ends {ending}."
-    median = "" if math.isnan(outcome["median_time"]) else f", half of them by t = {outcome['median_time']:g}"
+        return f"{course} It {when}, and the platform ends {_ENDS[states[0]]}."
+    median = "" if math.isnan(outcome["median_time"]) else f", at a median time of {outcome['median_time']:g}"
     shares = _listed([f"{outcome[state]:.0%} end {_ENDS[state]}" for state in states])
-    return f"{course} It reaches {POLARIZED} in {outcome['polarized']:.0%} of {outcome['runs']:g} runs{median.replace('of them', 'of all runs')}; {shares}."
+    reached = f"{outcome['polarized']:.0%} reach {POLARIZED}{median}"
+    return f"{course} Of {outcome['runs']:,g} runs, {reached}; {shares}."
 
 
 def _comparison(data: Folder, cell: int, effects: Any) -> str:
@@ -76,16 +86,16 @@ def _comparison(data: Folder, cell: int, effects: Any) -> str:
     control = cells.controls[cell]
     against = cells.entries[control]["arm"] if len(cells.arms) > 1 else cells.label(control)
     sentence = (
-        f"Against {against}, {cells.label(cell)} changes final {in_words(lead)} by {_effect(final)}, "
-        f"and its mean over time by {_effect(mean)}."
+        f"Against {against}, {cells.label(cell)} changes final {in_words(lead)} by {effect_in_words(final)}, "
+        f"and its mean over time by {effect_in_words(mean)}."
     )
     changes, unclear = [], []
     for measure in others:
         row = effects.loc[measure, "final"]
-        if row["low"] <= 0 <= row["high"] or abs(row["effect"]) <= 1e-9:
+        if row["low"] <= 0 <= row["high"] or abs(row["effect"]) < 5e-5:
             unclear.append(in_words(measure))
         elif not math.isnan(row["effect"]):
-            changes.append(f"{in_words(measure)} by {_effect(row)}")
+            changes.append(f"{in_words(measure)} by {effect_in_words(row)}")
     if changes:
         sentence += f" At the end it changes {_listed(changes)}."
     if unclear:
@@ -101,10 +111,6 @@ def sensitivity_finding(arm: str, measure: str, indices: Any) -> str:
     index = "Sobol's total index" if "ST" in set(ranked["index"]) else "Morris's μ*"
     keys = [f"{row.key} {with_interval(row.value, row.low, row.high)}" for row in ranked.itertuples()]
     return f"In {arm}, the settings rank by {index} for final {in_words(measure)}: {'; '.join(keys)}."
-
-
-def _effect(row: Any) -> str:
-    return with_interval(row["effect"], row["low"], row["high"], signed=True)
 
 
 def _listed(parts: list[str], last: str = "and") -> str:

@@ -67,7 +67,7 @@ class Tables:
         return self._named(self._data.levels.rename(columns={"count": "runs"}))
 
     def outcomes(self) -> pd.DataFrame:
-        """The share of runs that end in each state, the share that ever `polarized`, and the median time."""
+        """The shares of runs that end in each state and that ever `polarized`, and the median time."""
         return self._named(self._data.outcomes.reset_index())
 
     def effects(self) -> pd.DataFrame:
@@ -91,7 +91,7 @@ class Tables:
         return self._combined((1, first[0]), (-1, first[1]), (-1, second[0]), (1, second[1]))
 
     def frontier(self, summary: str = "final") -> pd.DataFrame:
-        """Each cell's mean polarization, relevance and recommendation diversity, and whether it is unbeaten."""
+        """Each cell's mean polarization, relevance and recommendation diversity, and if it is unbeaten."""
         return self._named(
             tradeoffs.frontier(self._cell_means(summary)).rename_axis(columns=None).reset_index()
         )

@@ -46,7 +46,8 @@ def perform(
         return str(error)
     except Exception as error:
         place = traceback.extract_tb(error.__traceback__)[-1]
-        return f"{type(error).__name__}: {error} (in {place.name}, {Path(place.filename).name} line {place.lineno})"
+        where = f"{place.name}, {Path(place.filename).name} line {place.lineno}"
+        return f"{type(error).__name__}: {error} (in {where})"
 
 
 def _run(job: Job, inputs: Inputs, threads: int, report: Callable[[float], None] | None) -> Model:

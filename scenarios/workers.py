@@ -25,7 +25,7 @@ def in_this_process(
 
 
 def on_cores(work: Sequence[Work], workers: int) -> Iterator[tuple[str, Outcome]]:
-    """Outcomes as they come. A crash takes the whole pool down, so the runs under way are then tried alone."""
+    """Outcomes as they come. A crash takes the pool down, so the runs under way are then tried alone."""
     waiting, under_way = iter(work), dict[str, Work]()
 
     def started() -> Iterator[Work]:

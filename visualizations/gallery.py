@@ -57,7 +57,7 @@ def gallery(tables: Tables, measures: list[str]) -> dict[str, Exhibit]:
         )  # fmt: skip
     if len(data.records) > 1:
         found["outcomes"] = Exhibit(
-            "Outcomes", "Consensus is one tight camp, and bi-polarized is two opposite ones. A mean can hide a mix.",
+            "Outcomes", "Consensus is one tight camp, and bi-polarized is two opposite ones.",
             partial(comparisons.outcomes_figure, data),
         )  # fmt: skip
     if context := [name for name in _CONTEXT if name not in names and data.measures[name].nunique() > 1]:
@@ -107,9 +107,11 @@ def _networks(data: Folder) -> dict[str, Exhibit]:
     from abm.graphs.bipartite import build_graph
     from abm.visualizations.network import network_figure
 
+    drawn = {name: each for name, each in NETWORK_MEASURES.items() if name != "network_sampled"}
+
     def statistics() -> Figure:
         history = network_history(data, [(cell, 0) for cell in logs], _MOST_WINDOWS)
-        labels = {name: each.label for name, each in NETWORK_MEASURES.items() if name != "network_sampled"}
+        labels = {name: each.label for name, each in drawn.items()}
         figure = trajectories.networks_figure(data, history, labels)
         if history["network_sampled"].any():
             figure.suptitle("Communities, modularity and overlap come from a sample of the users.", size=9)
@@ -125,7 +127,7 @@ def _networks(data: Folder) -> dict[str, Exhibit]:
         ),
         "networks": Exhibit(
             "Network statistics",
-            "Replicate 0. " + " ".join(f"{m.label}: {m.meaning[0].lower()}{m.meaning[1:]}." for n, m in NETWORK_MEASURES.items() if n != "network_sampled"),
+            "Replicate 0. " + " ".join(f"{each.label}: {each.meaning}." for each in drawn.values()),
             statistics,
         ),
     }  # fmt: skip

@@ -23,7 +23,7 @@ class Results(Tables):
     """A result folder: `Results("rescue").effects()`."""
 
     def report(self, formats: Sequence[str] = (), *, gif: bool = False) -> Path:
-        """Write report.html and figures/, as PNG and in `formats` ("svg", "pdf"). Returns the report's path."""
+        """Write report.html, whose path it returns, and figures/ as PNG and in `formats`: "svg", "pdf"."""
         from abm.visualizations.report import write_report
 
         return write_report(self, [formats] if isinstance(formats, str) else formats, gif)

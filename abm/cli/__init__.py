@@ -6,6 +6,7 @@ import typer
 
 from abm.cli import data
 from abm.cli.evaluate import evaluate
+from abm.cli.reproduce import reproduce
 from abm.cli.results import graph, report
 from abm.cli.run import run
 from abm.cli.scenarios import list_scenarios, new
@@ -20,7 +21,7 @@ app = typer.Typer(
 )
 app.command()(run)
 app.command("list")(list_scenarios)
-for command in (new, report, graph, evaluate):
+for command in (new, report, graph, evaluate, reproduce):
     app.command()(command)
 app.add_typer(data.app, name="data")
 

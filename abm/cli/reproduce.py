@@ -1,0 +1,81 @@
+"""`abm reproduce`: the two papers' synthetic experiments, with a verdict on each claim."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from abm.cli.options import Workers, resumable
+from abm.errors import InputError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_MARK = ".reproduction"
+
+
+def reproduce(
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The result folder.")] = Path("results/reproduce"),
+    replicates: Annotated[int, typer.Option(metavar="N", min=2, help="For each setting.")] = 50,
+    workers: Workers = None,
+) -> None:
+    """Rerun Lin et al.'s synthetic experiments and Zhang et al.'s Gaussian one, and judge their claims."""
+    import pandas as pd
+
+    from abm.analysis.gaussian import gaussian_errors
+    from abm.analysis.gaussian_claims import gaussian_verdicts
+    from abm.analysis.lin_claims import CLAIMS, beside_published, lin_verdicts
+    from abm.measures.catalogue import FOUR
+    from abm.scenarios.design import Design
+    from abm.scenarios.runner import describe_study, run_missing
+    from abm.scenarios.store import Store
+    from abm.spreadsheet import write_csv
+    from abm.visualizations.gaussian import gaussian_figure
+    from abm.visualizations.published import published_figure
+    from abm.visualizations.study import Results
+    from abm.visualizations.style import save_figure
+
+    _claim(out)
+    studies = {}
+    with resumable(out):
+        for name in CLAIMS:
+            design = Design.load(name, {"replicates": replicates, "record.snapshots": 0})
+            typer.echo(f"{name}: {design.scenario.name}", err=True)
+            run_missing(design, describe_study(design), Store(out / name), workers, None, progress=True)
+            studies[name] = Results(out / name)
+            save_figure(studies[name].figure("sweep", *FOUR), out / f"{name}.png")
+            save_figure(studies[name].figure("measures", *FOUR), out / f"{name}-over-time.png")
+        table, errors = beside_published(studies["lin-beta"]), gaussian_errors()
+        save_figure(published_figure(table), out / "published.png")
+        save_figure(gaussian_figure(errors), out / "gaussian.png")
+    lin = lin_verdicts(studies).assign(case="Lin et al.")
+    zhang = gaussian_verdicts(errors).assign(case=lambda rows: "Zhang et al., " + rows["case"])
+    verdicts = pd.concat([lin, zhang])[["case", "claim", "holds", "measured"]]
+    write_csv(table, out / "published.csv")
+    write_csv(verdicts, out / "verdicts.csv")
+    _print(table, verdicts)
+    typer.echo(f"\nFigures and tables are in {out}")
+
+
+def _claim(folder: Path) -> None:
+    from abm.files import replacing
+
+    if folder.exists() and not (folder / _MARK).exists() and (folder.is_file() or any(folder.iterdir())):
+        raise InputError(f"{folder} holds other files. It was left as it is: choose another folder.")
+    with replacing(folder / _MARK) as draft:
+        draft.write_text("Made by abm reproduce, which may write here again.\n")
+
+
+def _print(table: "pd.DataFrame", verdicts: "pd.DataFrame") -> None:
+    from abm.measures.catalogue import label
+
+    typer.echo(
+        f"\n{'At t = 1000, β =':<36}" + "".join(f"{beta:>7g}" for beta in table["policy.beta"].unique())
+    )
+    for measure, rows in table.groupby("measure", sort=False):
+        for title, source, column in ((label(str(measure)), "ours", "mean"), ("", "published", "published")):
+            typer.echo(f"{title:<26}{source:<10}" + "".join(f"{value:>z7.2f}" for value in rows[column]))
+    for case, rows in verdicts.groupby("case", sort=False):
+        typer.echo(f"\n{case}")
+        for claim, holds, measured in zip(rows["claim"], rows["holds"], rows["measured"], strict=True):
+            typer.echo(f"  {'holds' if holds else 'FAILS'}  {claim}\n         {measured}")

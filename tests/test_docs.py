@@ -1,0 +1,57 @@
+"""The examples in the manual and in examples/ run, and the manual's links lead somewhere."""
+
+import importlib.util
+import re
+import runpy
+from pathlib import Path
+
+import pytest
+
+import abm
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text("utf-8"), re.DOTALL | re.MULTILINE)
+
+
+def pages_with(language):
+    return pytest.mark.parametrize(
+        "page", [page for page in PAGES if blocks(page, language)], ids=lambda page: page.name
+    )
+
+
+@pages_with("python")
+def test_python_examples_run(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name, text in re.findall(r"^```\w+\n# (\S+\.toml)\n(.*?)^```", page.read_text("utf-8"), re.S | re.M):
+        Path(name).write_text(text, "utf-8")
+    Path("example.py").write_text("\n".join(blocks(page, "python")), "utf-8")
+    try:
+        assert "abm" in runpy.run_path("example.py", run_name="__main__")
+    except (ModuleNotFoundError, abm.InputError) as error:
+        if "torch" in str(error) and not importlib.util.find_spec("torch"):
+            pytest.skip("PyTorch is not installed")
+        raise
+
+
+@pages_with("toml")
+def test_scenario_examples_load(page, tmp_path):
+    for text in blocks(page, "toml"):
+        (tmp_path / "example.toml").write_text(text, "utf-8")
+        assert abm.Study.load(tmp_path / "example.toml").arms
+
+
+@pytest.mark.parametrize("script", sorted((ROOT / "examples").glob("*.py")), ids=lambda script: script.name)
+def test_example_scripts_print_their_effects(script, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    runpy.run_path(str(script), run_name="__main__")
+    assert "effect" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text("utf-8"))
+    assert [target for target in targets if not (page.parent / target).exists()] == []

@@ -1,0 +1,27 @@
+"""Our β sweep beside Lin et al.'s."""
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+from abm.analysis.lin_claims import READING_ERROR
+from abm.measures.catalogue import label
+from abm.visualizations.layout import add_key, panels
+from abm.visualizations.style import COLOURS, styled
+
+
+@styled
+def published_figure(table: pd.DataFrame) -> Figure:
+    """From the table of `beside_published`."""
+    parts = list(table.groupby("measure", sort=False))
+    figure, grid = panels([f"{label(str(name))} at t = 1000" for name, _ in parts])
+    for axes, (_, rows) in zip(grid, parts, strict=True):
+        places = range(len(rows))
+        (ours,) = axes.plot(places, rows["mean"], "o-", color=COLOURS[0], markersize=4)
+        axes.fill_between(places, rows["low"], rows["high"], color=COLOURS[0], alpha=0.18, linewidth=0)
+        theirs = axes.errorbar(places, rows["published"], READING_ERROR, fmt="x", color=COLOURS[1])
+        axes.set_xticks(places, [f"{beta:g}".replace("inf", "∞") for beta in rows["policy.beta"]])
+        axes.set_xlabel("β")
+    add_key(
+        figure, [ours, theirs], ["DualDrift, with its 95% interval", "Lin et al., as read off their plots"]
+    )
+    return figure

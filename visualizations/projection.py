@@ -3,13 +3,15 @@
 from collections.abc import Iterator
 
 import numpy as np
-from scipy.spatial.distance import cdist
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+from scipy.spatial import KDTree
 
 from abm.arrays import Floats
 
 AXES = ("Main axis of taste", "Second axis of taste")
 
-_PILE_RADIUS = 0.03
+_TOUCHING = 0.06
 _INERTIA = 0.08
 """How much more of the spread a new direction must hold before an axis turns to it."""
 
@@ -33,9 +35,11 @@ def facing(points: Floats, before: Floats | None = None) -> Floats:
 
 
 def piles(places: Floats) -> Iterator[tuple[Floats, float]]:
-    """The centre and the share of each heap of (n, 2) places, which would otherwise pass for one agent."""
-    near = np.asarray(cdist(places, places) < _PILE_RADIUS)
-    while near.size and (heap := near[near.sum(1).argmax()].copy()).sum() >= max(4, 0.05 * len(places)):
-        yield places[heap].mean(0), float(heap.mean())
-        near[heap], near[:, heap] = False, False
-        near[cdist(places, places[heap]).min(1) < 3 * _PILE_RADIUS] = False  # labels need room
+    """The centre and the share of each tight heap of (n, 2) places, which would pass for a few agents."""
+    touching = KDTree(places).query_pairs(_TOUCHING, output_type="ndarray")
+    links = coo_array((np.ones(len(touching)), tuple(touching.T)), shape=(len(places), len(places)))
+    heaps = connected_components(links, directed=False)[1]
+    for heap in np.flatnonzero(np.bincount(heaps) >= max(4, 0.05 * len(places))):
+        members = places[heaps == heap]
+        if np.linalg.norm(members.std(0)) < _TOUCHING:
+            yield members.mean(0), len(members) / len(places)

@@ -109,7 +109,7 @@ def _page(runs: list[_Run], rows: int, columns: int) -> tuple[Figure, Any, dict[
     found = {pair for run in runs for pair in zip(run.agents["kind"], run.agents["series"], strict=True)}
     colours = dict(zip(sorted(found, key=lambda pair: (pair[0] != "user", pair)), cycle(COLOURS)))
     width = max(2, columns) * _PANEL_INCHES + 0.5
-    figure = Figure(figsize=(width, rows * _PANEL_INCHES + 1.2), layout="constrained")
+    figure = Figure(figsize=(width, rows * _PANEL_INCHES + 1.4), layout="constrained")
     panels = figure.subplots(rows, columns, squeeze=False)
     for panel in panels.flat:
         panel.add_patch(Circle((0, 0), 1, facecolor="#f6f7f9", edgecolor="#c5cad3", zorder=0))
@@ -136,7 +136,7 @@ def _draw(panel: Axes, run: _Run, time: float, colours: dict[tuple[str, str], st
     for (kind, series), colour in colours.items():
         agents = now[now["series"] == series]
         panel.scatter(agents["x"], agents["y"], color=colour, **_MARKS[kind])
-    for (x, y), share in piles(now[["x", "y"]].to_numpy()[:: 1 + len(now) // 500]):
+    for (x, y), share in piles(now[["x", "y"]].to_numpy()):
         panel.scatter(x, y, s=60 + 600 * share, color="#c5cad3", linewidths=0, zorder=0.5, clip_on=False)
-        inwards = 1 - (0.22 + 0.16 * share) / max(np.hypot(x, y), 1e-9)
-        panel.text(x * inwards, y * inwards, f"{share:.0%}", ha="center", va="center", fontsize=7.5)
+        above = (0, 1.5 + (60 + 600 * share) ** 0.5 / 2)
+        panel.annotate(f"{share:.0%}", (x, y), above, textcoords="offset points", ha="center", fontsize=7.5)

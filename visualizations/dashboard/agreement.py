@@ -26,7 +26,7 @@ def pairs(track: Track) -> Floats:
 
 def agreement_view(run: Run) -> list[Markup]:
     width, height, scale = 540, 500, np.linspace(-1, 1, 5)
-    axes = Axes(width, height, scale, scale, left=54)
+    axes = Axes(width, height, scale, scale, left=54, right=16)
     dots = "".join(f"M{x:.0f} {y:.0f}h0" for x, y in axes.place(pairs(run.main)).tolist())
     drawing = picture(
         width,

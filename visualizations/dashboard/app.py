@@ -1,4 +1,4 @@
-"""What Solara's server loads. `serve` sets the menu before the first browser comes."""
+"""What Solara's server loads. `serve` adds its menu before the first browser comes."""
 
 from typing import Any
 
@@ -7,12 +7,12 @@ import solara
 from abm.visualizations.dashboard.menu import Menu
 from abm.visualizations.dashboard.page import Dashboard
 
-menu: Menu
+menus: list[Menu] = []
 
 
 @solara.component
 def Page() -> Any:
-    return solara.Div(children=[solara.Title("DualDrift"), Dashboard(menu)])
+    return solara.Div(children=[solara.Title("DualDrift"), Dashboard(menus[-1])])
 
 
 @solara.component

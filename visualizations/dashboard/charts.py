@@ -25,18 +25,19 @@ class Axes:
     height: int
     across: Floats
     up: Floats
-    left: int = 40
+    left: int = 36
+    right: int = 42
 
     def place(self, points: Floats) -> Floats:
         low, high = np.array([[self.across[0], self.up[0]], [self.across[-1], self.up[-1]]])
-        start, end = np.array([[self.left, self.height - 32], [self.width - 16, 16]])
+        start, end = np.array([[self.left, self.height - 32], [self.width - self.right, 16]])
         return np.asarray(start + (points - low) / (high - low) * (end - start))
 
     def drawn(self, title: str) -> list[Markup]:
-        parts = [text(title, (self.left + self.width - 16) / 2, self.height - 3)]
+        parts = [text(title, (self.left + self.width - self.right) / 2, self.height - 3)]
         for value in self.up:
             y = self.place(np.array([0, value]))[1]
-            parts.append(tag("path", d=f"M{self.left} {y:.1f}H{self.width - 16}", class_="rule"))
+            parts.append(tag("path", d=f"M{self.left} {y:.1f}H{self.width - self.right}", class_="rule"))
             parts.append(text(_tick(value), self.left - 5, y + 4, "end"))
         xs = self.place(np.column_stack([self.across, self.across]))[:, 0]
         return parts + [
@@ -58,11 +59,10 @@ def chart(run: Run, column: str, width: int, height: int) -> Markup:
         places = axes.place(np.where(np.isfinite(points), points, np.nan))
         parts.append(tag("path", d=trace(places), class_="line", stroke=colour, stroke_dasharray=dashes))
         parts.append(tag("path", d=trace(places[-1:]), class_="line end", stroke=colour))
-    latest = [tag("b", number(lines[0][-1, 1]), class_="now")]
-    latest += [tag("i", "twin ", number(line[-1, 1]), class_="twin") for line in lines[1:]]
+    parts += _latest(np.array([line[-1] for line in lines]), axes)
     drawing = picture(width, height, f"{label(column)} over time", *parts)
     meaning = known.meaning if known else "A further measure of this scenario"
-    return card(label(column), meaning, drawing, figure=Markup(" ").join(latest), data_measure=column)
+    return card(label(column), meaning, drawing, data_measure=column)
 
 
 def chart_caption(run: Run) -> Markup:
@@ -128,3 +128,14 @@ def _marks(run: Run, axes: Axes) -> list[Markup]:
         badge = tag("circle", cx=x, cy=8, r=7.5, fill=INK), text(str(place), x, 11.5)
         marks.append(tag("g", tag("title", f"Time {time:g}: {words}"), line, *badge, class_="mark"))
     return marks
+
+
+def _latest(ends: Floats, axes: Axes) -> list[Markup]:
+    """Each line's last value, beside its end."""
+    xs, ys = axes.place(np.nan_to_num(ends, posinf=0, neginf=0)).T
+    if len(ys) == 2 and abs(ys[0] - ys[1]) < 14:
+        ys = ys.mean() + np.array([-7, 7] if ys[0] <= ys[1] else [7, -7])
+    return [
+        text(number(value), x + 7, y + 4, "start", class_=style)
+        for value, x, y, style in zip(ends[:, 1], xs, ys, ("now", "twin"), strict=False)
+    ]

@@ -22,7 +22,7 @@ SLIDERS: dict[str, tuple[str, tuple[float | None, ...]]] = {
     "creators.rate": ("How fast creators adapt", _RATES),
 }
 RECOMMENDERS = {
-    "oracle": "Oracle (knows tastes)",
+    "oracle": "Oracle (knows all)",
     "popularity": "Popularity",
     "two_tower": "Two-tower network",
     "bpr": "BPR",
@@ -35,7 +35,7 @@ def toolbar(desk: Desk) -> list[Field]:
     run = desk.run
     unit = "Rounds" if run.model.scenario.timing.mode == "rounds" else "Time"
     return [
-        _field("clock", "", f"Time {run.time:,g} of {run.model.scenario.duration:,g}"),
+        _field("clock", "", f"Time {run.time:,.12g} of {run.model.scenario.duration:,.12g}"),
         _options("tabs", "rounds", f"{unit} per frame", desk.rounds, (1, 2, 5, 10, 25)),
         _field(
             "button",
@@ -88,7 +88,7 @@ def _attack(desk: Desk) -> list[Field]:
     settings, plan = desk.run.model.settings, desk.attack
     under_way = settings.attack.kind is not None
     futile = not under_way and not desk.run.main.simulation.learning.trained
-    budgets = {share: f"{share:.0%} as many as users" for share in (0.01, 0.05, 0.1, 0.25)}
+    budgets = {share: f"{share:.0%} of the users" for share in (0.01, 0.05, 0.1, 0.25)}
     kinds = ("random", "bandwagon", "optimized")
     choices = [
         _options("select", "plan attack.kind", "Method", plan["attack.kind"], kinds),
@@ -130,7 +130,7 @@ def _restart(desk: Desk) -> list[Field]:
 
 
 def _options(kind: str, name: str, label: str, value: Any, options: Iterable[Any]) -> Field:
-    """`options` are the values, or a table from each to its text. The field's own value is a place among them."""
+    """`options` are the values, or a table from each to its text. The field holds a place among them."""
     values = list(options)
     labels = list(map(str, options.values() if isinstance(options, Mapping) else values))
     return _field(

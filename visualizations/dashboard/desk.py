@@ -34,6 +34,10 @@ class Desk:
             except InputError as error:
                 self.refusal = str(error)
 
+    def toml(self) -> str:
+        with self.lock:
+            return self.run.toml()
+
     def _act(self, name: str, value: Any) -> None:
         match name.split():
             case ["step"]:
@@ -82,5 +86,9 @@ class Desk:
         return int(population.rows_of([text])[0])
 
     def _inspect(self, side: Any, row: int) -> None:
-        self.run.main.follow(side, row)
+        if row >= len(self.run.main.population(side)):
+            raise InputError("That newcomer has joined only the twin.")
+        for track in self.run.tracks:
+            if row < len(track.population(side)):
+                track.follow(side, row)
         self.inspected, self.view = (side, row), "Inspector"

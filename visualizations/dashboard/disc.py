@@ -18,7 +18,7 @@ from abm.visualizations.style import COLOURS
 _STATES = {
     "consensus": "Consensus: everybody has gathered at one point",
     "bi-polarized": "Two camps: everybody has gathered at two opposite points",
-    "neither": "Agents who lie close together have alike tastes",
+    "neither": "Agents who lie close together have similar tastes",
 }
 SYMBOLS = {"users": "●", "creators": "▲"}
 
@@ -39,7 +39,7 @@ class Disc:
             tag("circle", cx=x, cy=y, r=radius, class_="disc"),
             tag("path", d=cross, class_="rule"),
             text(f"← {AXES[0]} →", x, y + radius + 28),
-            upright(f"← {AXES[1]} →", max(10, x - radius - 24), y),
+            upright(f"← {AXES[1]} →", max(10, x - radius - 30), y),
         ]
         agents = tag("g", *self._agents(), opacity=0.22 if faint else 0.8)
         description = "Users and creators on the sphere"
@@ -68,9 +68,8 @@ class Disc:
         vectors = np.concatenate([track.population(side).vectors[track.drawn(side)] for side in MOST_DRAWN])
         for place, share in piles(vectors @ track.plane.T):
             (x, y), radius = self._on_page(place), 7 + 14 * share**0.5
-            inwards = 1 - (radius + 18) / self._radius / max(float(np.hypot(*place)), 1e-9)
             yield tag("circle", cx=x, cy=y, r=radius, class_="pile")
-            yield text(f"{share:.0%}", *(self._on_page(place * inwards) + np.array([0, 4])), class_="share")
+            yield text(f"{share:.0%}", x, y - radius - 3, class_="share")
 
 
 def sphere(track: Track, title: str, width: int, height: int) -> Markup:

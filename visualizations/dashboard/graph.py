@@ -14,7 +14,6 @@ from abm.visualizations.dashboard.charts import number
 from abm.visualizations.dashboard.disc import sample_note
 from abm.visualizations.dashboard.markup import (
     BLUE,
-    INK,
     RED,
     caption,
     card,
@@ -30,7 +29,7 @@ from abm.visualizations.dashboard.track import Track
 from abm.visualizations.projection import AXES
 
 RECENT, _MOST_USERS = 10, 120
-_WITHIN = "#8fa0b5"
+_WITHIN, _ACROSS = "#9aa3af", "#8a1c7c"
 
 
 def recent_graph(track: Track) -> Any:
@@ -55,14 +54,14 @@ def recent_graph(track: Track) -> Any:
 def graph_view(run: Run) -> list[Markup]:
     titles = ("Your platform", "Untouched twin") if run.twin else ("Who was shown whom",)
     panels = [
-        _panel(track, title, 760, 236 if run.twin else 500)
+        _panel(track, title, 760, 250 if run.twin else 530)
         for track, title in zip(run.tracks, titles, strict=False)
     ]
     keys = [
         key("■", BLUE, "One camp"),
         key("■", RED, "The other camp"),
         key("━", _WITHIN, "Shown within a camp"),
-        key("━", INK, "Shown across camps"),
+        key("━", _ACROSS, "Shown across camps"),
     ]
     note = "A larger creator was shown more often. "
     return [*panels, caption(*keys, note, sample_note(run.main, {"users": _MOST_USERS}))]
@@ -99,9 +98,15 @@ def _drawing(track: Track, graph: Any, width: int, height: int) -> Markup:
             f"M{places[user]:.0f} {rows['users']}L{places[creator]:.0f} {rows['creators']}"
         )
     for (across, weight), lines in sorted(bundles.items()):
-        colour, opacity = (INK, 0.3) if across else (_WITHIN, 0.45)
+        colour, opacity = (_ACROSS, 0.5) if across else (_WITHIN, 0.6)
         parts.append(
-            tag("path", d="".join(lines), stroke=colour, stroke_width=0.4 * weight, stroke_opacity=opacity)
+            tag(
+                "path",
+                d="".join(lines),
+                stroke=colour,
+                stroke_width=0.2 + 0.3 * weight,
+                stroke_opacity=opacity,
+            )
         )
     if not bundles:
         parts.append(text("Nothing has been shown yet. Press Step or ▶.", width / 2 + 30, height / 2))

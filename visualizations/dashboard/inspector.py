@@ -11,13 +11,27 @@ from abm.settings.reach import Side
 from abm.visualizations.dashboard.charts import number
 from abm.visualizations.dashboard.disc import Disc, sample_note
 from abm.visualizations.dashboard.graph import RECENT
-from abm.visualizations.dashboard.markup import BLUE, INK, RED, caption, card, grid, key, mark, tag, trace
+from abm.visualizations.dashboard.markup import (
+    BLUE,
+    GREY,
+    INK,
+    RED,
+    caption,
+    card,
+    grid,
+    key,
+    mark,
+    tag,
+    trace,
+)
+from abm.visualizations.dashboard.run import Run
 from abm.visualizations.dashboard.track import Track
 
 _LINES, _MOST_USERS = 15, 200
 
 
-def inspector_view(track: Track, side: Side, row: int) -> list[Markup]:
+def inspector_view(run: Run, side: Side, row: int) -> list[Markup]:
+    track = run.main
     population, facts = track.population(side), track.described(side, np.array([row]))
     (id,), (name,), (group,), (exposure,) = facts.values()
     present = bool(population.records["present"][row])
@@ -29,7 +43,12 @@ def inspector_view(track: Track, side: Side, row: int) -> list[Markup]:
     ]
     disc = Disc(track, 460, 470)
     path = disc.place(track.path(side, row))
+    twins = [twin.path(side, row) for twin in run.tracks[1:] if row < len(twin.population(side))]
     drawing = disc.drawn(
+        *(
+            tag("path", d=trace(disc.place(each)), class_="line trail", stroke=GREY, stroke_dasharray="4 3")
+            for each in twins
+        ),
         tag("path", d=trace(path), class_="line trail", stroke=INK),
         tag("circle", cx=path[0, 0], cy=path[0, 1], r=5, fill="white", stroke=INK, stroke_width=2),
         mark(
@@ -45,7 +64,7 @@ def inspector_view(track: Track, side: Side, row: int) -> list[Markup]:
     )
     portrait = card(f"{side[:-1].title()} {name}", ". ".join(filter(None, about)), drawing, data_agent=id)
     tables = _user(track, row, present) if side == "users" else _creator(track, row)
-    keys = key("○", INK, "Where its path begins"), key("━", INK, "Its path")
+    keys = [key("○", INK, "Start"), key("━", INK, "Its path"), *[key("╍", GREY, "In the twin")] * len(twins)]
     note = "Affinity runs from dislike (−1) to like (1), and is as of now. Click a name to inspect it. "
     sampled = sample_note(track, {"users": _MOST_USERS}) if side == "creators" else ""
     return [

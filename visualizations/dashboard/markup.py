@@ -67,4 +67,4 @@ def key(symbol: str, colour: str, words: str) -> Markup:
 
 
 def caption(*children: Any) -> Markup:
-    return tag("div", *children, class_="caption")
+    return tag("div", *children, class_="legend")

@@ -1,13 +1,13 @@
 """The page: Mesa's SolaraViz drives the run, and our controls and views lie around its buttons."""
 
+import warnings
 from collections.abc import Callable
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import solara
-from mesa.visualization import SolaraViz
-from mesa.visualization.utils import force_update, update_counter
 from solara.components.applayout import sidebar_portal
 
 from abm.scenarios.design import Design
@@ -17,6 +17,12 @@ from abm.visualizations.dashboard.desk import Desk
 from abm.visualizations.dashboard.menu import Menu
 from abm.visualizations.dashboard.playhead import Pace, Playhead
 from abm.visualizations.dashboard.views import frame
+
+with warnings.catch_warnings():
+    # Solara finds fault with Mesa 3.3's own use of hooks, which is nothing that a user can mend.
+    warnings.filterwarnings("ignore", ".*ComponentsView")
+    from mesa.visualization import SolaraViz
+    from mesa.visualization.utils import force_update, update_counter
 
 _STYLE = Path(__file__).with_name("page.css").read_text("utf-8")
 _PLAY_INTERVAL_MS = 50
@@ -60,18 +66,10 @@ def Dashboard(menu: Menu) -> Any:
 
 @solara.component
 def _Screen(desk: Desk, pace: Pace, playhead: Any, buttons: list[Any]) -> Any:
-    number = 2 * update_counter.value + desk.answered
+    number = update_counter.value  # Mesa raises it after each step
     playhead.get()  # Reset replaces it, and tells nobody else
-
-    def act(action: dict[str, Any]) -> None:
-        desk.act(action["name"], action.get("value"))
-        force_update()
-
-    def toml() -> str:
-        with desk.lock:
-            return desk.run.toml()
-
-    act, toml, drawn = solara.use_memo(lambda: (act, toml, lambda _: pace.drawn()), [])
+    # The same functions at every frame, or each widget would be sent again.
+    act, toml, drawn = solara.use_memo(lambda: (partial(_act, desk), desk.toml, lambda _: pace.drawn()), [])
     with desk.lock:
         toolbar, sidebar, tabs, options = (
             Fields(fields=part(desk), answered=desk.answered, event_act=act)
@@ -85,6 +83,11 @@ def _Screen(desk: Desk, pace: Pace, playhead: Any, buttons: list[Any]) -> Any:
     heading = _box("heading", _box("views", tabs), _box("question", title))
     stage = _box("stage", heading, _box("options", options), view)
     return _box("dualdrift", top, _box("side", sidebar), stage)
+
+
+def _act(desk: Desk, action: dict[str, Any]) -> None:
+    desk.act(action["name"], action.get("value"))
+    force_update()
 
 
 def _box(name: str, *children: Any) -> Any:

@@ -51,7 +51,7 @@ class Run:
         self.twin, self.forked_at, self._shared = self.main.fork(), self.model.time, len(self._by_hand)
 
     def toml(self) -> str:
-        """At one instant a change by hand comes before the scenario's own interventions, so it is listed first."""
+        """Changes by hand are listed first: at one instant they come before the scenario's own."""
         scenario = self.model.scenario
         changed = [*self._by_hand, *scenario.interventions]
         if self.twin is None:

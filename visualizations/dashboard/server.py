@@ -2,6 +2,7 @@
 
 import os
 import socket
+import warnings
 from importlib.metadata import distribution
 from pathlib import Path
 
@@ -33,7 +34,8 @@ def serve(name: str, design: Design, host: str, port: int) -> None:
 
         from abm.visualizations.dashboard import app
 
-        app.menu = menu
+        app.menus.append(menu)
+        warnings.filterwarnings("ignore", "Cookies with samesite")  # advice for embedding in another site
         address = f"[{host}]" if family == socket.AF_INET6 else host
         print(
             f"The dashboard is at http://{address}:{listener.getsockname()[1]} (Ctrl-C stops it)", flush=True

@@ -34,13 +34,13 @@ def topics(run: Run) -> dict[str, tuple[str, ...]]:
 def _sphere(desk: Desk) -> list[Markup]:
     run, columns = desk.run, _TOPICS["Main"][:4]
     if run.twin is None:
-        charts = grid(_equal(2), *(chart(run, column, 240, 200) for column in columns))
-        panels = [grid(_equal(2), sphere(run.main, "Users and creators on the sphere", 500, 490), charts)]
+        charts = grid(_equal(2), *(chart(run, column, 240, 216) for column in columns))
+        panels = [grid(_equal(2), sphere(run.main, "Users and creators on the sphere", 500, 530), charts)]
     else:
-        spheres = sphere(run.main, "Your platform", 500, 282), sphere(run.twin, "Untouched twin", 500, 282)
+        spheres = sphere(run.main, "Your platform", 500, 312), sphere(run.twin, "Untouched twin", 500, 312)
         panels = [
             grid(_equal(2), *spheres),
-            grid(_equal(4), *(chart(run, column, 240, 130) for column in columns)),
+            grid(_equal(4), *(chart(run, column, 240, 146) for column in columns)),
         ]
     return [*panels, sphere_caption(run.main), chart_caption(run)]
 
@@ -48,7 +48,7 @@ def _sphere(desk: Desk) -> list[Markup]:
 def _measures(desk: Desk) -> list[Markup]:
     columns = topics(desk.run).get(desk.topic, _TOPICS["Main"])
     across = 3 if len(columns) > 4 else 2
-    charts = (chart(desk.run, column, 1000 // across, 196) for column in columns)
+    charts = (chart(desk.run, column, 1000 // across, 212) for column in columns)
     sampled = [caption(tag("strong", "Some measures come from a sample of the agents."))]
     return [
         grid(_equal(across), *charts),
@@ -66,7 +66,7 @@ VIEWS: dict[str, Callable[[Desk], list[Markup]]] = {
     "Measures": _measures,
     "Graph": lambda desk: graph_view(desk.run),
     "Recommender": lambda desk: agreement_view(desk.run),
-    "Inspector": lambda desk: inspector_view(desk.run.main, *desk.inspected),
+    "Inspector": lambda desk: inspector_view(desk.run, *desk.inspected),
 }
 
 

@@ -10,6 +10,10 @@ from abm.measures.catalogue import MEASURES, family
 
 _SATURATED = 0.99
 _FEW_REPLICATES = 10
+_AFTER_THE_END = (
+    "Final values are those at that time, and a measure that has none there leaves its pair out. "
+    "From then on, curves show only the runs that went on."
+)
 
 
 def caveats(data: Folder) -> list[str]:
@@ -44,7 +48,7 @@ def _about_runs(data: Folder) -> Iterator[str]:
     for cause, count in Counter(
         record["ended"] for record in data.records.values() if record["ended"]
     ).items():
-        yield f"{_runs(count)} ended early: {cause} Their final values are those at that time."
+        yield f"{_runs(count)} ended early: {cause} {_AFTER_THE_END}"
     if len(manifest["versions"]) > 1:
         yield "The runs were made with different package versions, which manifest.json lists."
 
@@ -70,7 +74,7 @@ def _unfired(data: Folder) -> Iterator[str]:
     fired = data.events.groupby(["cell", "intervention"])["replicate"].nunique().to_dict()
     for cell in data.cells.distinct(data.outcomes.index)[:50]:
         for number in range(data.cells.entries[cell]["interventions"]):
-            if (count := fired.get((cell, str(number)), 0)) < (runs := data.outcomes["runs"][cell]):
+            if (count := fired.get((cell, str(number)), 0)) < (runs := int(data.outcomes["runs"][cell])):
                 yield f"In {data.cells.label(cell)}, intervention {number} fired in {count} of {_runs(runs)}."
 
 

@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from os import PathLike
@@ -44,7 +44,7 @@ class Design:
         scenario: Scenario | None = None,
         *,
         arms: Mapping[str, Sequence[Intervention] | Intervention | Mapping[str, Any]] | None = None,
-        sweep: Mapping[str, Iterable[Any]] | None = None,
+        sweep: Mapping[str, Collection[Any]] | None = None,
         sensitivity: Mapping[str, Any] | None = None,
         replicates: int = 1,
         focus: Sequence[str] = (),

@@ -1,6 +1,7 @@
 """The keys that make a scenario a study."""
 
-from typing import Annotated, Any, Literal, Self
+from collections.abc import Sized
+from typing import Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
@@ -8,6 +9,7 @@ from abm.errors import InputError, suggestion
 from abm.settings.base import Settings
 from abm.settings.interventions import Intervention
 from abm.settings.keys import flatten
+from abm.settings.scenario import Scenario
 
 
 def _flat(table: Any) -> Any:
@@ -25,6 +27,14 @@ class Arm(Settings):
     """The arm that this one is compared with. By default, the first."""
 
     _flatten = field_validator("set", mode="before")(_flat)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _check_place(cls, given: Any) -> Any:
+        for key in flatten(given) if isinstance(given, dict) else ():
+            if key.partition(".")[0] in Scenario.model_fields.keys() - cls.model_fields.keys():
+                raise InputError(f"{key} belongs under `set`: write set.{key}.")
+        return given
 
 
 class Sensitivity(Settings):
@@ -57,7 +67,7 @@ class Plan(Settings):
     """Independent runs of each arm. Replicate r of every arm has the same random draws."""
     arms: dict[str, Arm] = Field(default_factory=dict)
     """The versions to compare, by name. With none, the one arm is `baseline`."""
-    sweep: dict[str, Annotated[tuple[Any, ...], Field(min_length=1)]] = Field(default_factory=dict)
+    sweep: dict[str, tuple[Any, ...]] = Field(default_factory=dict)
     """For each key, a list of values. Every combination is crossed with the arms."""
     sensitivity: Sensitivity | None = None
     """A sensitivity analysis."""
@@ -66,7 +76,13 @@ class Plan(Settings):
     needs: tuple[str, ...] = ()
     """Keys that must be given before the study can run, such as `data.interactions`."""
 
-    _flatten = field_validator("sweep", mode="before")(_flat)
+    @field_validator("sweep", mode="before")
+    @classmethod
+    def _check_lists(cls, sweep: Any) -> Any:
+        for key, values in flatten(sweep).items() if isinstance(sweep, dict) else ():
+            if isinstance(values, str) or not isinstance(values, Sized) or len(values) == 0:
+                raise InputError(f"{key} needs a list of values, not {values!r}.")
+        return _flat(sweep)
 
     @field_validator("arms")
     @classmethod

@@ -110,23 +110,19 @@ def test_runs_that_never_polarize_count_in_the_median(times, share, median):
 
 
 def test_intervals_cover_a_known_effect_95_times_in_100():
-    """With frozen agents at β = 0, a feed shows every creator alike, and half of all pairs like each other."""
-    frozen = {"duration": 5, "users.rate": 0, "creators.rate": 0, "policy.beta": 0, "record.every": 5}
-    scenario = SMALL.with_settings(frozen | {"record.snapshots": 0})
-    studies, size = 150, 5
-    rates = [
-        abm.Model(scenario.with_settings({"users.like_sharpness": sharpness}), replicate=r).run()[
-            "like_rate"
-        ][1]
-        for sharpness in (8, 0)
-        for r in range(studies * size)
-    ]
+    """Two frozen opposite camps: going from β = 0 to 1 raises the like rate by tanh(1)·tanh(4)/2."""
+    frozen = {"users.rate": 0, "creators.rate": 0, "dimensions": 1, "record": {"every": 5, "snapshots": 0}}
+    studies, size, rates = 400, 5, []
+    for beta in (0, 1):
+        model = abm.Model(SMALL.with_settings(frozen | {"policy.beta": beta, "duration": 5 * studies * size}))
+        model.tastes, model.styles = np.resize([1, -1], (20, 1)), np.resize([1, -1], (10, 1))
+        rates += model.run()["like_rate"][1:].tolist()  # nothing moves, so the windows are independent
     index = pd.MultiIndex.from_product([range(2 * studies), range(size)], names=["cell", "replicate"])
     paired = effects.differences(
         pd.DataFrame({"like_rate": rates}, index), {n + studies: n for n in range(studies)}
     )
     table = effects.intervals(paired, ["cell"])
-    covered = ((table["low"] <= 0) & (table["high"] >= 0)).sum()
+    covered = ((table["low"] <= (known := np.tanh(1) * np.tanh(4) / 2)) & (table["high"] >= known)).sum()
     assert stats.binomtest(int(covered), studies, 0.95).pvalue > 0.01
 
 

@@ -65,7 +65,7 @@ def test_cells_that_a_swept_time_does_not_touch_share_their_runs(load):
         ("replicate = 3", {}, "Did you mean 'replicates'"),
         ("replicates = 0", {}, "from 1 to 1,000,000"),
         ("[arms.a.set]\npolicy.topk = 3", {}, "In arm 'a'.*'policy.top_k'"),
-        ("[arms.a]\npolicy.top_k = 3", {}, "arms.a.policy.top_k.*under `set`"),
+        ("[arms.a]\npolicy.top_k = 3", {}, "arms.a: policy.top_k belongs under `set`"),
         ("[arms.a]\ncontrol = 'b'", {}, "'b', is no arm"),
         ("arms = 3", {}, "arms cannot be 3"),
         ("[sweep]\npolicy.beta = [1, -1]", {}, "policy.beta = -1.*at least 0"),

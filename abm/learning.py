@@ -133,7 +133,7 @@ class Learning:
     def _fit(self, recommender: Recommender) -> Trained:
         assert self.log is not None
         feedback = self.log.feedback()
-        with one_thread(recommender):
+        with one_thread():
             recommender.fit(feedback, self._simulation.luck.seed(TRAINING, self._simulation.clock.now))
             users, creators = (np.array(matrix, dtype=float) for matrix in recommender.embeddings())
         name, width = type(recommender).__name__, users.shape[-1]

@@ -4,10 +4,12 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar
 
+import numpy as np
 from numpy.typing import NDArray
 
 from abm.arrays import Bools, Ints, State
 from abm.data.interactions import Interactions
+from abm.errors import InputError
 
 if TYPE_CHECKING:
     from abm.recommenders.settings import RecommenderSettings
@@ -25,6 +27,22 @@ class Feedback:
     liked: Bools
     user_count: int
     creator_count: int
+
+    def __post_init__(self) -> None:
+        # Compiled code indexes with these numbers, unchecked.
+        sides = ("user", self.users, self.user_count), ("creator", self.creators, self.creator_count)
+        for side, rows, count in sides:
+            if not isinstance(rows, np.ndarray) or rows.dtype.kind not in "iu" or rows.ndim != 1:
+                raise InputError(f"Feedback.{side}s must be a flat NumPy array of integers.")
+            if len(rows) and not 0 <= rows.min() <= rows.max() < count:
+                raise InputError(
+                    f"Feedback.{side}s runs from {rows.min()} to {rows.max()}, but {side}_count is {count}. "
+                    f"Number the {side}s from 0."
+                )
+        if not isinstance(self.liked, np.ndarray) or self.liked.dtype != bool:
+            raise InputError("Feedback.liked must be a NumPy array of booleans.")
+        if not self.users.shape == self.creators.shape == self.liked.shape:
+            raise InputError("Feedback.users, creators and liked must be of one length.")
 
     @classmethod
     def of(cls, interactions: Interactions) -> "Feedback":

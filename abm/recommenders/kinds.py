@@ -31,7 +31,7 @@ def build_recommender(settings: RecommenderSettings) -> Recommender:
 
 
 @contextmanager
-def one_thread(recommender: Recommender | None = None) -> Iterator[None]:
+def one_thread() -> Iterator[None]:
     """Hold PyTorch to one thread, so that the order of its sums does not depend on the machine's cores.
 
     A recommender that uses PyTorch, built in or not, has imported it by the time it is built.

@@ -5,33 +5,12 @@ import math
 import numpy as np
 from numba import njit
 
-from abm.arrays import Floats
+from abm.arrays import Floats, Ints
+from abm.recommenders.lanes import add_scaled, dot, padded
 from abm.recommenders.tally import Tally
 from abm.recommenders.weights import Singles
 
 
-@njit(cache=True, fastmath=True, inline="always")
-def _add_pair(
-    users: Singles,
-    creators: Singles,
-    user_slopes: Singles,
-    creator_slopes: Singles,
-    user: int,
-    creator: int,
-    likes: float,
-    dislikes: float,
-) -> None:
-    logit = np.float32(0)
-    for axis in range(users.shape[1]):
-        logit += users[user, axis] * creators[creator, axis]
-    slope = np.float32((likes + dislikes) / (1 + math.exp(min(-logit, np.float32(60)))) - likes)
-    for axis in range(users.shape[1]):
-        user_slopes[user, axis] += slope * creators[creator, axis]
-    for axis in range(users.shape[1]):
-        creator_slopes[creator, axis] += slope * users[user, axis]
-
-
-@njit(cache=True, fastmath=True, error_model="numpy")
 def logistic_slopes(
     users: Singles,
     creators: Singles,
@@ -47,20 +26,53 @@ def logistic_slopes(
     which counts as `negative_weights[user]` dislikes if the log says nothing of it for that user.
     `users` is (m, width) and `creators` is (n, width); so are the two results.
     """
-    starts, _, shown, likes, dislikes = pairs
+    draws = rng.random(len(pairs.users) // parts + 1 if negative_weights.any() else 0)
+    slopes = _slopes(
+        padded(users), padded(creators), pairs.starts, *pairs[2:], negative_weights, part, parts, draws
+    )
+    user_slopes, creator_slopes = (side.reshape(len(side), -1)[:, : users.shape[1]] for side in slopes)
+    return user_slopes, creator_slopes
+
+
+@njit(cache=True, fastmath=True, error_model="numpy")
+def _slopes(
+    users: Singles,
+    creators: Singles,
+    starts: Ints,
+    shown: Ints,
+    likes: Floats,
+    dislikes: Floats,
+    negative_weights: Floats,
+    part: int,
+    parts: int,
+    draws: Floats,
+) -> tuple[Singles, Singles]:
     user_slopes, creator_slopes = np.zeros_like(users), np.zeros_like(creators)
-    last_seen_by = np.full(len(creators), -1)
+    blocks, last_seen_by = users.shape[1], np.full(len(creators), -1)
+    # One user's terms are listed first, so that each loop below is short and has no branch to mispredict.
+    others, drawn = np.empty(2 * len(creators), np.int64), 0
+    wanted, counts, terms = np.empty((3, 2 * len(creators)), np.float32)
     for user in range(len(users)):
-        start, stop, weight = starts[user], starts[user + 1], negative_weights[user]
+        start, stop, weight, size = starts[user], starts[user + 1], negative_weights[user], 0
+        for pair in range(start + (part - start) % parts, stop, parts):
+            others[size], wanted[size], counts[size] = shown[pair], likes[pair], likes[pair] + dislikes[pair]
+            size += 1
         if weight > 0:
             for pair in range(start, stop):
                 last_seen_by[shown[pair]] = user
-        for pair in range(start + (part - start) % parts, stop, parts):
-            _add_pair(
-                users, creators, user_slopes, creator_slopes, user, shown[pair], likes[pair], dislikes[pair]
-            )
-            if weight > 0 and likes[pair] > 0:
-                other = int(rng.random() * len(creators))
-                if last_seen_by[other] != user:
-                    _add_pair(users, creators, user_slopes, creator_slopes, user, other, 0.0, weight)
+            for k in range(size):
+                others[size], wanted[size], counts[size] = int(draws[drawn] * len(creators)), 0, weight
+                size += (wanted[k] > 0) & (last_seen_by[others[size]] != user)
+                drawn += 1
+        terms[:size] = 0
+        for block in range(blocks):
+            for k in range(size):
+                terms[k] += dot(users, user * blocks + block, creators, others[k] * blocks + block)
+        for k in range(size):
+            terms[k] = counts[k] / (np.float32(1) + math.exp(min(-terms[k], np.float32(60)))) - wanted[k]
+        for block in range(blocks):
+            own = user * blocks + block
+            for k in range(size):
+                add_scaled(user_slopes, own, creators, others[k] * blocks + block, terms[k])
+                add_scaled(creator_slopes, others[k] * blocks + block, users, own, terms[k])
     return user_slopes, creator_slopes

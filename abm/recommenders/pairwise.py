@@ -9,7 +9,7 @@ from abm.recommenders.base import Feedback, Recommender
 from abm.recommenders.settings import RecommenderSettings
 from abm.recommenders.training import INITIAL_SPREAD, Training
 from abm.recommenders.triples import Likes
-from abm.recommenders.weights import Singles, no_weights, row_count, with_rows
+from abm.recommenders.weights import Singles, no_weights, with_ids
 
 WIDTH = 64
 EPOCHS = 30
@@ -63,6 +63,5 @@ class PamaCF(APR):
 
 def _grown(weights: State, feedback: Feedback, width: int, rng: np.random.Generator) -> State:
     for name, count in (("users", feedback.user_count), ("creators", feedback.creator_count)):
-        new = count - row_count(weights, name)
-        weights = with_rows(weights, name, rng.normal(0, INITIAL_SPREAD, (new, width)))
+        weights = with_ids(weights, name, (count, width), INITIAL_SPREAD, rng)
     return weights

@@ -21,7 +21,8 @@ class RecommenderSettings(Settings):
     warm_up: int = Field(100, ge=1, le=10_000)
     """Uniform impressions per user that fill the first log when there is no data. They move nobody."""
     width: int | None = Field(None, ge=1, le=1024)
-    """Length of a learned vector. Unset, 16 for `two_tower`. Changing it starts the model afresh."""
+    """Length of a learned vector. Unset, 16 for `two_tower` and 64 for the others. Changing it starts
+    the model afresh."""
     epochs: int | None = Field(None, ge=1)
     """Length of the first fit. Unset, the kind chooses."""
     retrain_epochs: int | None = Field(None, ge=1)
@@ -30,7 +31,7 @@ class RecommenderSettings(Settings):
     """Adam's step size. Unset, the kind chooses."""
     negatives: float | None = Field(None, ge=0, le=1000)
     """For `two_tower`: the weight, per like, of an unseen creator drawn as a dislike. Unset, it is 1 for a
-    user with no dislikes and fades to 0 at one dislike in five. Set it for ratings that users chose to give."""
+    user with no dislikes and fades to 0 at one dislike in five. Set it if users chose what to rate."""
     backbone: Literal["mf", "lightgcn"] = "mf"
     """For `bpr`, `apr` and `pamacf`, as are the keys below: plain matrix factorization, or its vectors
     smoothed over the graph of likes."""

@@ -26,7 +26,7 @@ BIAS_GAIN = 10.0
 
 @dataclass(frozen=True)
 class Start:
-    """Unit rows in the order of the file's `user_ids` and `item_ids`, and the evidence that they mean something."""
+    """Unit rows in the order of the file's `user_ids` and `item_ids`, and how well they predict."""
 
     tastes: Floats
     styles: Floats
@@ -64,7 +64,7 @@ def fit_start(interactions: Interactions, dimensions: int, seed: int) -> Start:
     )
     towers, popularity = _BiasedTowers(settings), Popularity(settings)
     accuracy = {}
-    with one_thread(towers):
+    with one_thread():
         towers.fit(Feedback.of(train), seed)
         if test.liked.any():
             popularity.fit(Feedback.of(train), seed)

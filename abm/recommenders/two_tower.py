@@ -12,7 +12,7 @@ from abm.recommenders.base import Feedback, Recommender
 from abm.recommenders.logistic import logistic_slopes
 from abm.recommenders.settings import RecommenderSettings
 from abm.recommenders.tally import Tally, tally
-from abm.recommenders.weights import Descent, Singles, Tensors, no_weights, row_count, with_rows
+from abm.recommenders.weights import Descent, Singles, Tensors, no_weights, row_count, with_ids, with_rows
 
 WIDTH = 16
 EPOCHS = 150
@@ -62,8 +62,7 @@ class TwoTower(Recommender):
     def _grown(self, weights: State, feedback: Feedback, rng: np.random.Generator) -> State:
         width = row_count(weights, "user.in")
         for name, count in (("user.ids", feedback.user_count), ("creator.ids", feedback.creator_count)):
-            rows = rng.normal(0, INITIAL_SPREAD, (count - row_count(weights, name), width))
-            weights = with_rows(weights, name, rows)
+            weights = with_ids(weights, name, (count, width), INITIAL_SPREAD, rng)
         return weights
 
     def _sides(self, values: Tensors) -> tuple[torch.Tensor, torch.Tensor]:
@@ -82,7 +81,9 @@ class TwoTower(Recommender):
             sides = self._sides(descent.values)
             users, creators = (side.detach().numpy() for side in sides)
             slopes = logistic_slopes(users, creators, pairs, negatives, step % parts, parts, rng)
-            found = torch.autograd.grad(sides, values, [torch.from_numpy(s) * (parts / rows) for s in slopes])
+            # A scalar with the loss's gradient: handing autograd the slopes themselves would import SymPy.
+            by_side = [(side * torch.from_numpy(s)).sum() for side, s in zip(sides, slopes, strict=True)]
+            found = torch.autograd.grad((by_side[0] + by_side[1]) * (parts / rows), values)
             gradients = dict(zip(descent.values, found, strict=True))
             gradients["log_scale"] += penalty * descent.values["log_scale"].detach().exp()
             layers = {name: gradients.pop(name) for name in LAYERS}

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from torch.optim.adamw import adamw
 
 from abm.arrays import State
+from abm.errors import InputError
 
 Singles = NDArray[np.float32]
 Tensors = dict[str, torch.Tensor]
@@ -42,6 +43,19 @@ def tensor(array: Singles, device: str = "cpu") -> torch.Tensor:
     copy = spare[first : first + array.size].reshape(array.shape)
     copy[...] = array
     return torch.from_numpy(copy).to(device)
+
+
+def with_ids(
+    weights: State, name: str, shape: tuple[int, int], spread: float, rng: np.random.Generator
+) -> State:
+    """`weights` with the embedding table `name` filled up to `shape` with random rows."""
+    known = row_count(weights, name)
+    if shape[0] < known:
+        raise InputError(
+            f"The recommender knows {known:,} ids on one side of the log, but this log has {shape[0]:,}. "
+            "Keep the earlier ids when training further, or start a new recommender."
+        )
+    return with_rows(weights, name, rng.normal(0, spread, (shape[0] - known, shape[1])))
 
 
 class Descent:

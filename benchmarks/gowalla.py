@@ -1,0 +1,52 @@
+"""Accuracy and robustness on Gowalla, with default settings: `python -m benchmarks.gowalla FOLDER`.
+
+FOLDER holds train.txt and test.txt, and Zhang et al.'s four profile files in attacks/.
+"""
+
+import argparse
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+import pandas as pd
+
+from abm.evaluation.experiment import Experiment
+
+REFERENCE_RECALL = {"bpr": 0.1240, "apr": 0.1428, "pamacf": 0.1434}
+"""The best Recall@20 of the PamaCF authors' trainer on this split, after 30 epochs."""
+RECALL_SLACK = 0.003
+ATTACKS = ("random.json", "bandwagon.json", "dp.json", "rev.json")
+CUT_TO_A_THIRD = ("random.json", "dp.json", "rev.json")
+
+
+def misses(table: pd.DataFrame) -> Iterator[str]:
+    recall, hits = (
+        table.pivot_table(measure, "recommender", "attack") for measure in ("recall@20", "t_hr@50")
+    )
+    for kind, reference in REFERENCE_RECALL.items():
+        if recall["none"][kind] < reference - RECALL_SLACK:
+            yield f"Missed: {kind} within {RECALL_SLACK} of a Recall@20 of {reference}."
+    for attack in CUT_TO_A_THIRD:
+        if hits[attack]["pamacf"] > hits[attack]["bpr"] / 3:
+            yield f"Missed: pamacf at a third of bpr's T-HR@50 under {attack}."
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--seeds", type=int, default=1)
+    arguments = parser.parse_args()
+    folder, rows = arguments.folder, []
+    parts, attacks = (folder / "train.txt", folder / "test.txt"), [folder / "attacks" / a for a in ATTACKS]
+    for row in Experiment(*parts, list(REFERENCE_RECALL), attacks, arguments.seeds, {}, False).rows():
+        rows.append(row)
+        print(
+            f"seed {row['seed']}  {row['attack']:14} {row['recommender']:6}  Recall@20 {row['recall@20']:.4f}"
+            f"  NDCG@20 {row['ndcg@20']:.4f}  T-HR@50 {row['t_hr@50']:.4%}",
+            flush=True,
+        )
+    sys.exit("\n".join(misses(pd.DataFrame(rows))) or None)
+
+
+if __name__ == "__main__":
+    main()

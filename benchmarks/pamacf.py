@@ -1,0 +1,87 @@
+"""A PamaCF epoch on Gowalla against the plain version: `python -m benchmarks.pamacf FOLDER`.
+
+FOLDER holds train.txt and test.txt. Each trainer runs in a process of its own, on one thread.
+"""
+
+import argparse
+import resource
+import sys
+import time
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+from pathlib import Path
+from typing import NamedTuple
+
+import torch
+
+from abm.data.settings import DataSettings
+from abm.evaluation.parts import read_parts
+from abm.evaluation.ranking import recall, top_items
+from abm.recommenders.base import Feedback
+from abm.recommenders.pairwise import EPOCHS, PamaCF
+from abm.recommenders.settings import RecommenderSettings
+from abm.recommenders.training import LEARNING_RATE
+from benchmarks.pamacf_plain import PlainTrainer
+
+RATIO_TARGET, GB_TARGET, RECALL_SLACK = 3, 2, 0.003
+PRODUCT, PLAIN = "DualDrift", "plain, published settings"
+SETTINGS = {
+    PRODUCT: {},
+    PLAIN: {"rho": 0.5, "rho_scale": "absolute", "l2": 1e-4, "batch_size": 2048, "learning_rate": 0.001},
+    "plain, DualDrift's settings": {"batch_size": 16_203, "learning_rate": LEARNING_RATE},
+}
+
+
+class Result(NamedTuple):
+    seconds: float
+    """CPU time of one adversarial epoch."""
+    recall: float
+    gigabytes: float
+
+
+def measure(folder: Path, trainer: str) -> Result:
+    torch.set_num_threads(1)
+    train, test = read_parts(folder / "train.txt", folder / "test.txt", DataSettings(), validation=False)
+    feedback, settings = Feedback.of(train), RecommenderSettings(kind="pamacf", **SETTINGS[trainer])
+    warm, timed = settings.plain_epochs, EPOCHS - settings.plain_epochs
+    if trainer == PRODUCT:
+        product = PamaCF(settings.model_copy(update={"epochs": warm, "retrain_epochs": timed}))
+        product.fit(feedback, seed=0)
+        start = time.process_time()
+        product.fit(feedback, seed=1)
+        vectors = product.embeddings()
+    else:
+        plain = PlainTrainer(feedback, settings, seed=0)
+        for _ in range(warm):
+            plain.epoch(perturbed=False)
+        start = time.process_time()
+        for _ in range(timed):
+            plain.epoch(perturbed=True)
+        vectors = plain.users.detach().numpy(), plain.items.detach().numpy()
+    seconds = (time.process_time() - start) / timed
+    accuracy = recall(top_items(*vectors, train, 20), test, 20)
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+    return Result(seconds, accuracy, peak / 1e9)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    folder, results = parser.parse_args().folder, {}
+    for trainer in SETTINGS:
+        with ProcessPoolExecutor(1, get_context("spawn")) as process:
+            results[trainer] = found = process.submit(measure, folder, trainer).result()
+        print(
+            f"{trainer:28} {found.seconds:5.2f} s an epoch ({found.seconds / results[PRODUCT].seconds:.1f}×), "
+            f"Recall@20 {found.recall:.4f}, {found.gigabytes:.2f} GB",
+            flush=True,
+        )
+    ours, plain = results[PRODUCT], results[PLAIN]
+    if plain.seconds < RATIO_TARGET * ours.seconds or ours.recall < plain.recall - RECALL_SLACK:
+        sys.exit(f"Missed: {RATIO_TARGET}× the plain version's speed at its accuracy.")
+    if ours.gigabytes >= GB_TARGET:
+        sys.exit(f"Missed: under {GB_TARGET} GB.")
+
+
+if __name__ == "__main__":
+    main()

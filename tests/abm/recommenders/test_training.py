@@ -1,0 +1,121 @@
+"""The closed-form gradients against autograd on the loss as it is written."""
+
+import math
+
+import numpy as np
+import pytest
+
+torch = pytest.importorskip("torch")
+
+from abm.recommenders.adversarial import add_gradients, perturbation_sizes
+from abm.recommenders.settings import RecommenderSettings
+from abm.recommenders.training import Training
+from abm.recommenders.triples import Likes
+from abm.recommenders.weights import Descent, no_weights, with_rows
+from benchmarks import pamacf_plain as plain
+from tests.abm.recommenders.logs import log_of
+
+pytestmark = pytest.mark.torch
+
+USERS, CREATORS = 7, 9
+CASES = [
+    {"kind": "bpr"},
+    {"kind": "apr"},
+    {"kind": "apr", "rho": 0.7, "rho_scale": "absolute"},
+    {"kind": "pamacf"},
+    {"kind": "pamacf", "rho": 0.7, "rho_scale": "absolute", "adversarial_weight": 0.4},
+    {"kind": "pamacf", "personalization": "norm", "adversarial_weight": 2},
+]
+
+
+def training_and_batch(settings, spread=0.5):
+    rng = np.random.default_rng(0)
+    # The last user and the last creator have no likes.
+    pairs = rng.integers((USERS - 1, CREATORS - 1), size=(25, 2))
+    likes = Likes(log_of([(*pair, 1) for pair in pairs], USERS, CREATORS))
+    weights = no_weights()
+    for name, count in (("users", USERS), ("creators", CREATORS)):
+        weights = with_rows(weights, name, rng.normal(0, spread, (count, 5)))
+    training = Training(settings, weights, likes, personal=settings.kind == "pamacf")
+    return training, torch.from_numpy(likes.triples(75, rng))
+
+
+def dense_smoothing(likes, layers):
+    adjacency = torch.zeros(USERS + CREATORS, USERS + CREATORS, dtype=torch.float64)
+    adjacency[likes.users, USERS + likes.creators] = adjacency[USERS + likes.creators, likes.users] = 1
+    scale = adjacency.sum(1).clamp_min(1).rsqrt()
+    step = scale[:, None] * adjacency * scale
+    return sum(step.matrix_power(power) for power in range(layers + 1)) / (layers + 1)
+
+
+def autograd_gradients(training, batch):
+    settings = training.settings
+    table = torch.cat(training.base).double().requires_grad_()
+    vectors = dense_smoothing(training.likes, settings.layers if training.graph else 0) @ table
+    triple = [vectors[batch[0]], vectors[USERS + batch[1]], vectors[USERS + batch[2]]]
+    plain.loss(triple, settings, perturbed=settings.kind != "bpr").backward()
+    return table.grad.float()
+
+
+@pytest.mark.parametrize("backbone", ["mf", "lightgcn"])
+@pytest.mark.parametrize("case", CASES, ids=str)
+def test_gradients_agree_with_autograd(case, backbone):
+    training, batch = training_and_batch(RecommenderSettings(**case, backbone=backbone, layers=3, l2=0.1))
+    for _ in range(2):  # the second call must not add to the first
+        found = training.batch_gradients(batch, perturbed=case["kind"] != "bpr")
+    torch.testing.assert_close(torch.cat(found), autograd_gradients(training, batch), atol=1e-6, rtol=1e-4)
+
+
+@pytest.mark.parametrize("case", CASES[1:], ids=str)
+def test_the_form_for_other_devices_agrees_with_autograd(case):
+    settings = RecommenderSettings(**case, l2=0.1)
+    training, batch = training_and_batch(settings)
+    sizes = perturbation_sizes(training.base[0][batch[0]].norm(dim=1), settings, training.personal)
+    found = [torch.zeros_like(side) for side in training.base]
+    add_gradients(*training.base, *found, batch, sizes, settings.adversarial_weight, settings.l2)
+    torch.testing.assert_close(torch.cat(found), autograd_gradients(training, batch), atol=1e-6, rtol=1e-4)
+
+
+def test_perturbation_sizes_on_paper():
+    def sizes(personal, **settings):
+        found = perturbation_sizes(
+            torch.tensor([1.0, 3.0]), RecommenderSettings(rho=0.5, **settings), personal
+        )
+        return pytest.approx(found.tolist())
+
+    def sigmoid(x):
+        return 1 / (1 + math.exp(-x))
+
+    assert sizes(False, rho_scale="absolute") == [0.5, 0.5]
+    assert sizes(False) == [1, 1]
+    assert sizes(True) == [2 * sigmoid(1 / 5 - 1), 2 * sigmoid(9 / 5 - 1)]
+    assert sizes(True, personalization="norm") == [sigmoid(-0.5), sigmoid(0.5)]
+
+
+def test_pamacf_is_apr_where_equal_norms_make_c_one():
+    found = []
+    for kind in ("apr", "pamacf"):
+        training, batch = training_and_batch(RecommenderSettings(kind=kind))
+        unequal = torch.cat(training.batch_gradients(batch, perturbed=True))
+        training.base[0].div_(training.base[0].norm(dim=1, keepdim=True))
+        found.append((unequal, torch.cat(training.batch_gradients(batch, perturbed=True))))
+    assert not torch.allclose(found[0][0], found[1][0], atol=1e-4)
+    torch.testing.assert_close(found[0][1], found[1][1], atol=1e-7, rtol=1e-5)
+
+
+def test_zero_vectors_give_zero_gradients():
+    training, batch = training_and_batch(RecommenderSettings(kind="pamacf", rho_scale="absolute"), spread=0)
+    assert not torch.cat(training.batch_gradients(batch, perturbed=True)).any()
+
+
+def test_descent_in_stages_follows_the_adamw_equations():
+    start, *gradients = torch.tensor(np.random.default_rng(0).normal(size=(6, 4, 3)), dtype=torch.float32)
+    weights, value = with_rows(no_weights(), "x", start.numpy()), start.clone()
+    mean = square = 0
+    for step, gradient in enumerate(gradients, 1):
+        descent = Descent(weights)
+        descent.step({"x": gradient}, rate=0.1, decay=0.5)
+        weights = descent.weights()
+        mean, square = 0.9 * mean + 0.1 * gradient, 0.999 * square + 0.001 * gradient**2
+        value = 0.95 * value - 0.1 * mean / (1 - 0.9**step) / (square / (1 - 0.999**step)).sqrt()
+    np.testing.assert_allclose(weights["values"]["x"], value.numpy(), atol=1e-5)

@@ -40,6 +40,12 @@ class Case:
     fake_bound: float = 1.0
     """α, the largest coordinate of a fake user."""
 
+    def __post_init__(self) -> None:
+        if min(self.users, self.dimensions) < 2 or min(self.signal, self.rate, self.weight) <= 0:
+            raise InputError(
+                f"{self.name}: users and dimensions must be at least 2, and signal, rate and weight above 0."
+            )
+
 
 CASES = (
     Case("weak signal", signal=1.2, plain_epochs=1),
@@ -123,10 +129,9 @@ def borderline_user(case: Case, norm: float) -> Floats:
     """
     pull, item, _ = _plain_multiples(case, case.users)
     along = -case.rate * item
-    if case.dimensions < 2 or norm <= -along:
+    if norm <= -along:
         raise InputError(
-            f"{case.name}: no user of norm {norm:g} is near the boundary. Give at least 2 dimensions, and "
-            f"user_norms above {-along:.3g}."
+            f"{case.name}: no user of norm {norm:g} is near the boundary. Give user_norms above {-along:.3g}."
         )
     across = np.resize([1.0, -1.0], case.dimensions)
     across -= across.mean()

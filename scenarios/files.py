@@ -1,6 +1,7 @@
 """Scenario files: finding them, reading them, and applying `--set`."""
 
 import difflib
+import os
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
@@ -87,7 +88,7 @@ def _anchored(flat: dict[str, Any], folder: Path) -> dict[str, Any]:
             return value
         if any(character < " " for character in value):
             raise InputError(f"{key} = {value!r}: TOML read a \\ as an escape. Write the path with /.")
-        return (folder / Path(value.replace("\\", "/")).expanduser()).resolve()
+        return (folder / os.path.expanduser(value.replace("\\", "/"))).resolve()  # noqa: PTH111
 
     paths = [key for key in flat if (field := field_of(Scenario, key)) and Path in options(field.annotation)]
     return flat | {key: anchor(key, flat[key]) for key in paths}

@@ -10,6 +10,7 @@ from abm.cli.reproduce import reproduce
 from abm.cli.results import graph, report
 from abm.cli.run import run
 from abm.cli.scenarios import list_scenarios, new
+from abm.cli.serve import serve
 from abm.errors import InputError
 
 app = typer.Typer(
@@ -21,7 +22,7 @@ app = typer.Typer(
 )
 app.command()(run)
 app.command("list")(list_scenarios)
-for command in (new, report, graph, evaluate, reproduce):
+for command in (new, report, serve, graph, evaluate, reproduce):
     app.command()(command)
 app.add_typer(data.app, name="data")
 

@@ -5,12 +5,12 @@ from typing import Annotated
 
 import typer
 
+from abm.cli.options import Assignments, ScenarioName
+
 
 def serve(
-    scenario: Annotated[str, typer.Argument(help="A bundled scenario's name, or a file.")] = "default",
-    assignments: Annotated[
-        list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change one setting.")
-    ] = None,
+    scenario: ScenarioName = "default",
+    assignments: Assignments = None,
     port: Annotated[int, typer.Option(metavar="N", min=0, max=65535, help="0 takes any free port.")] = 8765,
     host: Annotated[
         str, typer.Option(metavar="ADDRESS", help="Where to listen. Whoever can reach it can use the page.")

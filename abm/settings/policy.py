@@ -21,6 +21,7 @@ class PolicySettings(Settings):
     diversity: float = Field(0, ge=0, le=1000)
     """ρ, the reward for being unlike what the user has just seen."""
     diversity_memory: int = Field(10, ge=1, le=1024)
-    """How many of the user's last recommendations that reward looks at."""
+    """How many of the user's last recommendations that reward looks at. Raised during a run, it starts from
+    those still remembered, which are at least the last 16."""
     uniform_traffic: float = Field(0, ge=0, le=1)
     """The share of visits that ignore the scores and draw uniformly."""

@@ -93,7 +93,7 @@ def _check_together(scenario: Scenario) -> None:
         )
     if (attack := scenario.attack).end is not None and attack.end < attack.start:
         raise InputError(
-            f"attack.end cannot be {attack.end:g}: it must be at least attack.start, which is {attack.start:g}."
+            f"attack.end cannot be {attack.end:g}: it must be at least attack.start, {attack.start:g}."
         )
     if scenario.timing.mode == "continuous":
         return

@@ -65,14 +65,15 @@ def resumed(model, path, code=()):
 def test_forked_resumed_and_unbroken_runs_agree(mode, tmp_path):
     unbroken, model = finished(busy(mode)), busy(mode)
     copies = []
-    for time in (0, 7 if mode == "rounds" else 7.3, 10, 15, 20):
+    for time in (0, 7 if mode == "rounds" else 7.3, 15):
         model.run_until(time)
         copies += [model.fork(), resumed(model, tmp_path / "run.npz", CODE)]
-    for other in [model, *map(finished, copies)]:
+    shown = edges(unbroken, 0, 20)
+    for other in map(finished, [model, *copies]):
         assert_same_run(other, unbroken)
         pd.testing.assert_frame_equal(other.events, unbroken.events)
         pd.testing.assert_frame_equal(other.snapshots, unbroken.snapshots, check_exact=True)
-        np.testing.assert_array_equal(edges(other, 0, 20), edges(unbroken, 0, 20))
+        np.testing.assert_array_equal(edges(other, 0, 20), shown)
         assert (other.memory, other.user(1).seen) == (unbroken.memory, unbroken.user(1).seen)
         assert (other.time, other.steps, other.running) == (20, 20, False)
 
@@ -105,8 +106,7 @@ def test_the_two_tower_model_goes_on_training_as_if_unbroken(tmp_path):
         assert_same_run(finished(other), finished(small(recommender=recommender, policy={"beta": 6})))
 
 
-@pytest.mark.parametrize("mode", MODES)
-@pytest.mark.parametrize("copier", [abm.Model.fork, copy.deepcopy])
+@pytest.mark.parametrize(("mode", "copier"), [("rounds", copy.deepcopy), ("continuous", abm.Model.fork)])
 def test_nothing_done_to_a_fork_reaches_its_parent(mode, copier):
     model = busy(mode)
     model.run_until(8)

@@ -74,3 +74,9 @@ def test_every_verdict_holds_on_a_table_that_follows_the_claims():
     errors = gaussian_errors([CASES[1]], trials=2000)
     ideal = np.where(errors["epsilon"] < errors["bound"], 0.2 - 0.2 * errors["epsilon"] / errors["bound"], 1)
     assert gaussian_verdicts(errors.assign(adversarial_error=ideal, item_reversed=0))["holds"].all()
+
+
+@pytest.mark.parametrize("change", [{"users": 1}, {"dimensions": 1}, {"weight": 0}])
+def test_an_impossible_case_gets_a_message(change):
+    with pytest.raises(InputError, match=next(iter(change))):
+        Case("any", signal=2, plain_epochs=1, **change)

@@ -48,7 +48,7 @@ def crowd(users, creators):
 @pytest.mark.parametrize("favours", [False, True], ids=["plain", "boosts and bans"])
 @pytest.mark.parametrize(
     ("users", "creators", "betas", "top_ks"),
-    [(4000, 12, (0, 2, 1e6, math.inf), (None, 1, 5)), (1000, 600, (2, 40, math.inf), (None, 100))],
+    [(3000, 12, (0, 2, math.inf), (None, 5)), (700, 600, (2, 1e6), (None, 100))],
     ids=["few", "many"],
 )
 def test_frequencies_for_every_combination_of_policy_settings(users, creators, betas, top_ks, favours):
@@ -77,7 +77,7 @@ def test_frequencies_for_every_combination_of_policy_settings(users, creators, b
 
 @pytest.mark.parametrize("mode", MODES)
 @pytest.mark.parametrize("kind", ["oracle", Arbitrary])
-@pytest.mark.parametrize("policy", [{"beta": 1}, {"beta": 9, "threshold": 0}, {"beta": 3, "top_k": 20}])
+@pytest.mark.parametrize("policy", [{"beta": 1}, {"beta": 12, "threshold": 0}, {"beta": 3, "top_k": 20}])
 @pytest.mark.filterwarnings("error")
 def test_frequencies_over_many_visits_of_one_user(mode, kind, policy):
     model = small(

@@ -1,0 +1,94 @@
+import os
+import re
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+SCENARIO = """
+name = '<img src=x onerror="console.error(1)"> {{ 6 * 7 }}'
+duration = 3000
+record.every = 10
+"""
+# The `abm` command, except that any attempt to reach out is refused and printed.
+COMMAND = """
+import sys
+
+def refuse(event, arguments):
+    if event in ("socket.connect", "socket.sendto", "socket.getaddrinfo", "socket.gethostbyname"):
+        print("Reached out:", event, arguments, flush=True)
+        raise OSError(event)
+
+sys.addaudithook(refuse)
+from abm.cli import main
+main()
+"""
+PATIENCE_MS = 120_000
+
+
+@pytest.fixture(scope="module")
+def browser():
+    chromium = shutil.which("chromium")
+    if chromium is None:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(
+            "no chromium on PATH: apt-get install chromium"
+        )
+    from playwright.sync_api import expect, sync_playwright
+
+    expect.set_options(timeout=PATIENCE_MS)
+    offline = ["--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium, args=offline)
+
+
+@pytest.fixture(scope="module")
+def address(browser, tmp_path_factory):
+    """A server started as a new user would: in a folder of their own, with Solara never run before."""
+    folder = tmp_path_factory.mktemp("served")
+    (folder / "own.toml").write_text(SCENARIO, "utf-8")
+    (folder / "analysis.py").write_text("raise SystemExit('not ours')")
+    # Solara holds back its calls home when it sees pytest.
+    environment = {name: value for name, value in os.environ.items() if name != "PYTEST_CURRENT_TEST"}
+    with (folder / "errors").open("w") as errors:
+        server = subprocess.Popen(
+            [sys.executable, "-c", COMMAND, "serve", "own.toml", "--port", "0", "--set", "seed=3"],
+            cwd=folder,
+            env=environment | {"SOLARA_HOME": str(folder / "solara")},
+            stdout=subprocess.PIPE,
+            stderr=errors,
+            text=True,
+        )
+    try:
+        said = server.stdout.readline() + server.stdout.readline()
+        found = re.search(r"http://127\.0\.0\.1:\d+", said)
+        assert found, said + (folder / "errors").read_text()
+        yield found[0]
+    finally:
+        server.kill()
+        said = server.communicate()[0]
+    assert said + (folder / "errors").read_text() == ""
+
+
+@pytest.fixture
+def visit(browser, address):
+    """Opens the page in a new browser. Afterwards, no error may have shown and no request have left."""
+    contexts, faults, requests = [], [], []
+
+    def open_page():
+        contexts.append(browser.new_context(viewport={"width": 1366, "height": 768}))
+        contexts[-1].on("request", lambda request: requests.append(request.url))
+        page = contexts[-1].new_page()
+        page.set_default_timeout(PATIENCE_MS)
+        page.on("console", lambda message: message.type == "error" and faults.append(message.text))
+        page.on("pageerror", lambda error: faults.append(error))
+        page.on("websocket", lambda socket: requests.append(socket.url.replace("ws", "http", 1)))
+        page.goto(address)
+        page.get_by_text("Time 0 of 3,000").wait_for()
+        return page
+
+    yield open_page
+    for context in contexts:
+        context.close()
+    assert faults == []
+    assert requests and [url for url in requests if not url.startswith(f"{address}/")] == []

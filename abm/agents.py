@@ -9,6 +9,7 @@ from abm.arrays import Floats, Ints
 from abm.errors import InputError
 from abm.kernels.drift import impact, move
 from abm.kernels.vectors import dot
+from abm.living.traits import usual_activity
 from abm.mesa_versions import MesaAgent
 from abm.population import Population
 from abm.rules import coefficients
@@ -62,6 +63,10 @@ class Member(MesaAgent):
         return self._population.name_of(self.row)
 
     @property
+    def group(self) -> str | None:
+        return self._population.group_of(self.row)
+
+    @property
     def present(self) -> bool:
         return bool(self._population.records["present"][self.row])
 
@@ -84,7 +89,7 @@ class Member(MesaAgent):
     def activity(self, activity: float) -> None:
         key, records = f"{self._side}.activity", self._population.records
         wanted = getattr(self.settings.with_settings({key: activity}), self._side).activity
-        usual = getattr(self.settings, self._side).activity
+        usual = usual_activity(self._simulation, self._population)[self.row]
         if usual == 0:
             raise InputError(f"An agent's own activity is a multiple of {key}, which is 0. Raise that first.")
         records["activity_factor"][self.row] = wanted / usual
@@ -92,7 +97,8 @@ class Member(MesaAgent):
 
     def remove(self) -> None:
         """Leave the platform for good."""
-        self._simulation.remove(self._population, np.array([self.row]))
+        self._simulation.dismiss(self._population, np.array([self.row]))
+        self._simulation.refresh()
 
     @property
     def _simulation(self) -> "Simulation":
@@ -123,6 +129,15 @@ class User(Member):
     def taste(self, taste: Floats) -> None:
         self._population.place(self.row, taste)
 
+    @property
+    def satisfaction(self) -> float:
+        """The share of its recent visits that showed something it liked."""
+        return float(self._population.records["satisfaction"][self.row])
+
+    @property
+    def friends(self) -> list["User"]:
+        return [self._simulation.user_roster[row] for row in self._simulation.friends.of(self.row).tolist()]
+
     def next_taste(self, creator: "Creator") -> Floats:
         """The taste after being shown `creator`. The model scales the result to unit length."""
         settings, taste, style = self.settings.users, self.taste.copy(), creator.style
@@ -143,6 +158,11 @@ class Creator(Member):
     @style.setter
     def style(self, style: Floats) -> None:
         self._population.place(self.row, style)
+
+    @property
+    def quality(self) -> float:
+        """What it adds to the log-odds of a like."""
+        return float(self._population.records["quality"][self.row])
 
     def next_style(self, audience: Audience) -> Floats:
         """The style after an update; `audience` may be empty. The model scales the result to unit length."""

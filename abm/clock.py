@@ -13,12 +13,13 @@ class Order(IntEnum):
 
     VISITS = 0
     AGENT_STEPS = 1
-    RECORD = 2
-    INTERVENTIONS = 3  # plus the intervention's number
-    DEPARTURES = 1_000_000
-    ARRIVALS = 1_000_001
-    ATTACK = 1_000_002
-    RETRAIN = 1_000_003
+    COLD_START = 2
+    CLOSING = 3
+    RECORD = 4
+    INTERVENTIONS = 5  # plus the intervention's number
+    TURNOVER = 1_000_000  # departures, then arrivals
+    ATTACK = 1_000_001
+    RETRAIN = 1_000_002
 
 
 class Clock:
@@ -54,6 +55,12 @@ class Clock:
         self.cancel(name)
         self._counter += 1
         self._add(time, int(priority), self._counter, name)
+
+    def ensure(self, name: str, priority: int) -> bool:
+        """Add an event at the next whole time, unless one of that name is pending. Returns whether it did."""
+        if added := name not in self._pending:
+            self.schedule(name, self.next_tick(1), priority)
+        return added
 
     def cancel(self, name: str) -> None:
         if name in self._pending:

@@ -8,8 +8,11 @@ from typing import Any, Self
 
 from abm.arrays import Bools, Floats, Ints, State
 from abm.attacks.files import read_profiles
+from abm.data.attributes import read_attributes
+from abm.data.edges import read_edges
 from abm.errors import InputError
 from abm.settings.keys import flatten, tables
+from abm.settings.reach import SIDES
 from abm.settings.scenario import Scenario
 
 
@@ -34,6 +37,10 @@ class Inputs:
     profiles: dict[str, Any] | None = None
     """The `targets` and `profiles` of `attack.file`, as ids."""
     notes: list[str] = field(default_factory=list)
+    attributes: dict[str, dict[str, str]] = field(default_factory=dict)
+    """For each side with an attribute file, the group of each id."""
+    ties: Sequence[Sequence[str]] = ()
+    """The pairs of ids in `friends.file`."""
 
     def state(self) -> State:
         return vars(self) | {"data": self.data and vars(self.data)}
@@ -53,6 +60,8 @@ def input_settings(scenario: Scenario) -> tuple[Any, ...]:
     return (
         tuple(vars(scenario.data).items()),
         scenario.attack.file,
+        scenario.friends.file,
+        *((agents.attributes, agents.attribute) for agents in (scenario.users, scenario.creators)),
         fit if scenario.data.interactions else None,
     )
 
@@ -67,8 +76,20 @@ def checksum(key: str, path: Path) -> str:
 
 def load_inputs(scenario: Scenario) -> Inputs:
     profiles = dict(vars(read_profiles(scenario.attack.file))) if scenario.attack.file else None
-    if scenario.data.interactions is None:
-        return Inputs(None, profiles)
+    encoding, notes, attributes, ties = scenario.data.encoding, list[str](), dict[str, dict[str, str]](), []
+    for side in SIDES:
+        if (agents := getattr(scenario, side)).attributes:
+            read = read_attributes(agents.attributes, column=agents.attribute, encoding=encoding)
+            attributes[side] = read.values
+            notes += read.notes
+    if scenario.friends.file:
+        edges = read_edges(scenario.friends.file, encoding=encoding)
+        ties, notes = edges.pairs, [*notes, *edges.notes]
+    data, said = _load_data(scenario) if scenario.data.interactions else (None, ())
+    return Inputs(data, profiles, [*said, *notes], attributes, ties)
+
+
+def _load_data(scenario: Scenario) -> tuple[Data, Sequence[str]]:
     # Imported here, since they bring in PyTorch.
     from abm.data.loading import load_interactions
     from abm.recommenders.start import fit_start
@@ -77,4 +98,4 @@ def load_inputs(scenario: Scenario) -> Inputs:
     start = fit_start(read, scenario.dimensions, scenario.seed)
     ids = read.user_ids, read.item_ids, read.item_names or ()
     data = Data(*ids, start.tastes, start.styles, read.users, read.items, read.liked, start.accuracy)
-    return Inputs(data, profiles, list(read.notes))
+    return data, read.notes

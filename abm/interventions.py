@@ -38,6 +38,8 @@ class Interventions:
                     f"interventions.{number}.when.measure: there is no measure {planned.when.measure!r}. "
                     f"{suggestion(planned.when.measure, known)}"
                 )
+            if planned.who and planned.who.group is not None:
+                self._population(planned).group_number(planned.who.group)  # a wrong name shows now
             self._schedule("fire", number, planned.at)
 
     def handle(self, action: str, number: int) -> None:
@@ -152,6 +154,8 @@ class Interventions:
         aim: Aim = {}
         if who.share is not None:
             aim["share"] = list(who.share) if isinstance(who.share, tuple) else [0.0, who.share]
+        if who.group is not None:
+            aim["group"] = population.group_number(who.group)
         if who.ids is not None:
             aim["rows"] = population.rows_of(who.ids).tolist()
         if who.top is not None:

@@ -18,7 +18,7 @@ from abm.settings.reach import side_of
 from abm.settings.scenario import Scenario
 
 Aim = dict[str, Any]
-"""Conditions that an agent must meet: its lot within `share`, and its row among `rows`."""
+"""Conditions that an agent must meet: its lot within `share`, its `group`'s number, and its row among `rows`."""
 
 
 @dataclass
@@ -74,6 +74,8 @@ class Layers:
         if "share" in aim:
             lots = self._luck.uniform(LOT, rows, population.number)
             reached &= (aim["share"][0] <= lots) & (lots < aim["share"][1])
+        if "group" in aim:
+            reached &= population.records["group"] == aim["group"]
         if "rows" in aim:
             reached &= np.isin(rows, aim["rows"])
         return reached

@@ -174,13 +174,14 @@ def first_feedback(simulation: "Simulation") -> tuple[Any, Ints, Ints, Bools]:
         return now, data.users, data.creators, data.liked
     users, creators, luck = simulation.users, simulation.creators, simulation.luck
     rows, turns = users.present, np.arange(settings.warm_up if len(creators.present) else 0)
-    sharpness = users.by_segment(segment.users.like_sharpness for segment in users.segments)[rows]
+    sharpness = users.setting("like_sharpness")[rows]
     shown = creators.present[
         (luck.uniform(WARM_UP, rows, turns[:, None]) * len(creators.present)).astype(int)
     ]
     tastes, chance = users.vectors[rows], np.zeros(shown.shape)
     for turn in turns:
-        chance[turn] = expit(sharpness * np.einsum("ij,ij->i", tastes, creators.vectors[shown[turn]]))
+        affinities = np.einsum("ij,ij->i", tastes, creators.vectors[shown[turn]])
+        chance[turn] = expit(sharpness * affinities + creators.records["quality"][shown[turn]])
     liked = luck.uniform(WARM_UP, rows, turns[:, None], slot=1) < chance
     times = now - settings.window * (1 - turns / settings.warm_up)
     return times.repeat(len(rows)), np.tile(rows, len(turns)), shown.ravel(), liked.ravel()

@@ -146,6 +146,11 @@ class Model(MesaModel):
         return state_name(measures["consensus"], measures["bipolarized"])
 
     @property
+    def ended(self) -> str | None:
+        """Why the run stopped early, if it did: a platform can run out of users or of creators."""
+        return self._simulation.ended
+
+    @property
     def history(self) -> pd.DataFrame:
         """The records so far: `time`, then one column for each measure."""
         return self._simulation.recorder.history()
@@ -168,6 +173,10 @@ class Model(MesaModel):
     def graph(self, start: float | None = None, end: float | None = None) -> Any:
         """Who was shown whom, as a networkx graph: in one window, a row of them, or by default the last."""
         return build_graph(self._simulation.graphs, start, end)
+
+    def friendships(self) -> Any:
+        """The ties between the users present, as a networkx graph whose nodes are their ids."""
+        return self._simulation.friends.graph()
 
     # Copying
 

@@ -9,18 +9,22 @@ import numpy as np
 
 from abm.arrays import Floats, Ints, State
 from abm.errors import InputError, suggestion
-from abm.kernels.world import AGENT
-from abm.settings.reach import Side
+from abm.kernels.world import CREATOR, NO_CREATOR, USER
+from abm.settings.reach import SIDES, Side
 from abm.settings.scenario import Scenario
 
 
 class Population:
     def __init__(self, side: Side, dimensions: int, ids: Sequence[str], names: Sequence[str]) -> None:
         self.side = side
-        self.number = ("users", "creators").index(side)
+        self.number = SIDES.index(side)
         """This side's part in the address of a draw."""
         self.vectors: Floats = np.zeros((0, dimensions))
-        self.records = np.zeros(0, AGENT)
+        self.records = np.zeros(0, USER if side == "users" else CREATOR)
+        self.group_names: list[str] = []
+        """The name for each value of `records["group"]`, or none if there are no groups."""
+        self.founders = 0
+        """How many were there at time 0. They are the first rows."""
         self.segments: list[Scenario] = []
         """The settings in force for each value of `records["segment"]`."""
         self._ids, self._names = ids, names
@@ -38,14 +42,17 @@ class Population:
         """`vectors` transposed. The kernels keep the creators' copy in step."""
         return self.vectors.T.copy()
 
-    def add(self, vectors: Floats) -> Ints:
+    def add(self, vectors: Floats, groups: Any) -> Ints:
         """Append agents with these unit vectors, and return their rows."""
         rows = np.arange(len(self), len(self) + len(vectors))
         self.vectors = np.concatenate([self.vectors, vectors]) if len(self) else np.ascontiguousarray(vectors)
-        records = np.zeros(len(self.vectors), AGENT)
+        records = np.zeros(len(self.vectors), self.records.dtype)
         records[: len(self)] = self.records
         self.records = records
-        records["present"][rows], records["activity_factor"][rows], records["due"][rows] = True, 1.0, np.inf
+        new = records[len(self) - len(rows) :]
+        new["present"], new["group"], new["activity_factor"], new["due"] = True, groups, 1.0, np.inf
+        if self.side == "users":
+            new["satisfaction"], new["last_liked"] = 0.5, NO_CREATOR
         self._changed()
         return rows
 
@@ -75,6 +82,14 @@ class Population:
         """One value for each segment, spread to one for each agent."""
         return np.array(list(values))[self.records["segment"]]
 
+    def setting(self, name: str) -> Any:
+        """For each agent, the value in force of one of its side's keys."""
+        return self.by_segment(getattr(getattr(each, self.side), name) for each in self.segments)
+
+    def anybody_has(self, name: str) -> bool:
+        """Whether that key is not 0 somewhere."""
+        return any(getattr(getattr(each, self.side), name) for each in self.segments)
+
     def settings_of(self, row: int) -> Scenario:
         return self.segments[int(self.records["segment"][row])]
 
@@ -85,6 +100,14 @@ class Population:
 
     def name_of(self, row: int) -> str:
         return self._names[row] if row < len(self._names) else self.id_of(row)
+
+    def group_of(self, row: int) -> str | None:
+        return self.group_names[self.records["group"][row]] if self.group_names else None
+
+    def group_number(self, name: str) -> int:
+        if name not in self.group_names:
+            raise InputError(f"The {self.side} have no group {name!r}. {suggestion(name, self.group_names)}")
+        return self.group_names.index(name)
 
     def rows_of(self, ids: Iterable[Any], among: int | None = None) -> Ints:
         """The rows of these ids, looked for in all rows or `among` the first so many."""
@@ -100,15 +123,17 @@ class Population:
         return {self.id_of(row): row for row in range(len(self))}
 
     def state(self) -> State:
-        return {"vectors": self.vectors, **{name: self.records[name] for name in AGENT.names or ()}}
+        records = {name: self.records[name] for name in self.records.dtype.names or ()}
+        return {"vectors": self.vectors, "founders": self.founders, "groups": self.group_names, **records}
 
     def restore(self, state: State) -> None:
-        self.add(state["vectors"])
-        for name in AGENT.names or ():
+        self.add(state["vectors"], state["group"])
+        self.founders, self.group_names = state["founders"], state["groups"]
+        for name in self.records.dtype.names or ():
             self.records[name] = state[name]
 
     def _changed(self) -> None:
-        self.samples: dict[int, Ints] = {}
+        self.samples: dict[tuple[int, int | None], Ints] = {}
         for cached in ("present", "columns", "rows_by_id"):
             vars(self).pop(cached, None)
 

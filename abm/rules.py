@@ -42,4 +42,7 @@ def user_rule(settings: Scenario, scripted: bool, view: int) -> dict[str, Any]:
         "diversity": policy.diversity,
         "memory": policy.diversity_memory,
         "uniform_traffic": policy.uniform_traffic,
+        "cold_start_share": policy.cold_start_share,
+        "friend_share": settings.friends.share * settings.friends.wanted,
+        "satisfaction_step": 1 / settings.users.satisfaction_memory,
     }

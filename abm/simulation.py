@@ -16,12 +16,17 @@ from abm.inputs import Inputs
 from abm.interventions import Interventions
 from abm.layers import Layers
 from abm.learning import Learning
+from abm.limits import check_memory
+from abm.living.churn import Churn
+from abm.living.cold_start import count_what_is_owed
+from abm.living.friends import Friends
+from abm.living.traits import set_quality
 from abm.luck import Luck
 from abm.measures.recorder import Recorder
 from abm.population import Population
 from abm.roster import Roster
 from abm.settings.scenario import Scenario
-from abm.start import starting_vectors
+from abm.start import admit_founders
 from abm.traffic.continuous import Continuous
 from abm.traffic.rounds import Rounds
 
@@ -33,6 +38,7 @@ class Simulation:
     def __init__(
         self, model: "Model", scenario: Scenario, inputs: Inputs, replicate: int, threads: int
     ) -> None:
+        check_memory(scenario, inputs)
         self.model, self.scenario, self.inputs, self.threads = model, scenario, inputs, threads
         in_rounds, data = scenario.timing.mode == "rounds", inputs.data
         self.luck = Luck(scenario.seed, replicate)
@@ -50,6 +56,8 @@ class Simulation:
         self.traffic = Rounds(self) if in_rounds else Continuous(self)
         self.learning = Learning(self)
         self.campaign = Campaign(self)
+        self.churn = Churn(self)
+        self.friends = Friends(self)
         self.graphs = LiveGraphLog(self)
         self.recorder = Recorder(self)
         self.interventions = Interventions(self)
@@ -64,7 +72,9 @@ class Simulation:
 
     def start(self) -> None:
         for population in (self.users, self.creators):
-            population.add(starting_vectors(self, population))
+            admit_founders(self, population)
+        self._divide()
+        self.friends.start()
         self.refresh()
         self.recorder.start()
         self.graphs.turn()
@@ -105,6 +115,12 @@ class Simulation:
                 self.graphs.turn()
             case ["fire" | "ramp" | "revert" as action, number]:
                 self.interventions.handle(action, int(number))
+            case ["cold-start"]:
+                count_what_is_owed(self)
+            case ["turnover"]:
+                self.churn.turn_over()
+            case ["closing"]:
+                self.churn.close_if_empty()
             case ["attack"]:
                 self.campaign.post()
             case ["retrain"]:
@@ -116,7 +132,10 @@ class Simulation:
         """Bring every part in line with the settings in force and the agents present."""
         self.check_free_to_change()
         self._divide()
+        self.friends.refresh()
         self.traffic.refresh(self.learning.refresh())
+        count_what_is_owed(self)
+        self.churn.refresh()
         self.campaign.refresh()
         self._book_steps()
 
@@ -132,12 +151,12 @@ class Simulation:
             self.learning.observe(shown)
             self.learning.forget(now)
 
-    def remove(self, population: Population, rows: Ints) -> None:
+    def dismiss(self, population: Population, rows: Ints) -> None:
+        """Let these agents go. A `refresh` must follow."""
         self.check_free_to_change()
         rows = rows[population.records["present"][rows]]
         population.remove(rows)
         (self.user_roster if population is self.users else self.creator_roster).dismiss(rows.tolist())
-        self.refresh()
 
     def warn(self, note: str) -> None:
         if note not in self.notes:
@@ -185,6 +204,7 @@ class Simulation:
     def _divide(self) -> None:
         self.layers.divide(self.users)
         self.layers.divide(self.creators)
+        set_quality(self)
         self.user_roster.recast()
         self.creator_roster.recast()
 
@@ -207,6 +227,8 @@ _PARTS = (
     "traffic",
     "learning",
     "campaign",
+    "churn",
+    "friends",
     "graphs",
     "recorder",
     "interventions",

@@ -2,9 +2,9 @@
 
 import itertools
 import math
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self
@@ -13,6 +13,8 @@ import tomli_w
 
 from abm.attacks.campaign import attacks
 from abm.errors import InputError, suggestion
+from abm.living.churn import CHURN_KEYS
+from abm.living.traits import QUALITY_KEYS
 from abm.scenarios import files
 from abm.scenarios.plan import Arm, Plan, arm_addressed
 from abm.scenarios.sampling import sample_points
@@ -21,10 +23,15 @@ from abm.settings.code import stored, supplied
 from abm.settings.explain import checked
 from abm.settings.interventions import Intervention
 from abm.settings.keys import assign, flatten, tables
-from abm.settings.scenario import DEFAULTS_WITH_DATA, Scenario
+from abm.settings.scenario import DEFAULTS_WITH_DATA, Scenario, uses
 from abm.settings.wording import describe_changes
 
 MOST_CELLS, MOST_RUNS = 100_000, 2_000_000
+_IN_USE: dict[str, Callable[[Scenario], bool]] = {
+    "record.targets": attacks,
+    "record.churn": partial(uses, keys=CHURN_KEYS),
+    "record.quality": partial(uses, keys=QUALITY_KEYS),
+}
 
 
 @dataclass(frozen=True)
@@ -162,8 +169,8 @@ class Design:
             if len(names) == 1 and plan.sweep:
                 control = 0
             cells.append(Cell(name, point, scenario, None if control == len(cells) else control))
-        if any(attacks(cell.scenario) for cell in cells):
-            measured = {"record.targets": True}
+        # What one cell measures, its control must too.
+        if measured := {key: True for key, used in _IN_USE.items() if any(used(c.scenario) for c in cells)}:
             cells = [Cell(c.arm, c.point, c.scenario.with_settings(measured), c.control) for c in cells]
         return cells
 

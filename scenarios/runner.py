@@ -17,6 +17,7 @@ from rich.progress import MofNCompleteColumn, Progress
 from abm.arrays import State
 from abm.errors import InputError
 from abm.inputs import Inputs, checksum, input_files, input_settings, load_inputs
+from abm.limits import check_memory
 from abm.scenarios import workers as spread
 from abm.scenarios.design import Design
 from abm.scenarios.identity import digest, run_identity
@@ -96,13 +97,16 @@ def run_missing(
         bar = stack.enter_context(_progress(progress))
         client = stack.enter_context(spread.connect(scheduler)) if scheduler and jobs else None
         work = _with_inputs(jobs, bar)
+        cores = workers or joblib.cpu_count()
+        distinct = {id(job.scenario): (job.scenario, inputs) for job, inputs in ([] if client else work)}
+        at_once = min(cores, len(work), *(check_memory(*each) for each in distinct.values()))
         store.claim(manifest, design.toml())
         done = total - len(jobs)
-        task, cores = bar.add_task("Running", total=total, completed=done), workers or joblib.cpu_count()
+        task = bar.add_task("Running", total=total, completed=done)
         if client:
             outcomes = spread.on_cluster(work, client)
-        elif min(cores, len(work)) > 1:
-            outcomes = spread.on_cores(work, min(cores, len(work)))
+        elif at_once > 1:
+            outcomes = spread.on_cores(work, at_once)
         else:
             outcomes = spread.in_this_process(
                 work, cores, lambda share: bar.update(task, completed=done + share)

@@ -48,7 +48,8 @@ class Campaign:
         """Chosen from the start alone, so that every arm of a replicate has the same."""
         simulation, given = self._simulation, self._simulation.inputs.profiles
         tastes, styles = (
-            starting_vectors(simulation, each) for each in (simulation.users, simulation.creators)
+            starting_vectors(simulation, each, each.records["group"])
+            for each in (simulation.users, simulation.creators)
         )
         wanted, data = (
             given["targets"] if given else simulation.scenario.attack.targets,

@@ -15,9 +15,10 @@ Word = Any
 
 # Purposes. Stored runs depend on these numbers: only append.
 VISIT, CREATOR_TURN, START, LOT, SAMPLE, WAIT, WARM_UP, TRAINING, ATTACK = range(9)
+GROUP, TRAIT, DEPARTURE, ARRIVAL, TIE = range(9, 14)
 
 # Slots within one visit or one creator's turn.
-ACTS, LIKES, NEXT_WAIT, TRAFFIC = range(4)
+ACTS, LIKES, NEXT_WAIT, TRAFFIC, FRIEND, WHICH_FRIEND, COLD_START, WHICH_NEWCOMER = range(8)
 PROPOSALS = 1 << 8
 RACE = 1 << 40
 

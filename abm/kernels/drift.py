@@ -39,18 +39,28 @@ def react(world: World, lane: int, visit: Any) -> None:
     totals = world.totals[lane]
     totals[VISITS] += 1
     totals[FALLBACKS] += visit.fell_back
-    if visit.creator == NO_CREATOR:
-        return
-    user, taste, style = world.users[visit.user], world.tastes[visit.user], world.styles[visit.creator]
+    user = world.users[visit.user]
     rule = world.user_rules[user.segment]
+    if visit.creator == NO_CREATOR:
+        user.satisfaction -= rule.satisfaction_step * user.satisfaction
+        return
+    creator, taste, style = (
+        world.creators[visit.creator],
+        world.tastes[visit.user],
+        world.styles[visit.creator],
+    )
     affinity = dot(taste, style)
-    visit.liked = uniform(visit.stream, LIKES) * (1.0 + math.exp(-rule.like_sharpness * affinity)) < 1.0
+    log_odds = rule.like_sharpness * affinity + creator.quality
+    visit.liked = uniform(visit.stream, LIKES) * (1.0 + math.exp(-log_odds)) < 1.0
+    user.satisfaction += rule.satisfaction_step * (visit.liked - user.satisfaction)
+    user.likes += visit.liked
+    user.last_liked += visit.liked * (visit.creator - user.last_liked)
     totals[SHOWN] += 1
     totals[LIKED] += visit.liked
     world.recent[visit.user, user.exposure & (world.recent.shape[1] - 1)] = visit.creator
     user.exposure += 1
 
-    theirs = world.creator_rules[world.creators[visit.creator].segment]
+    theirs = world.creator_rules[creator.segment]
     weight = impact(affinity, theirs.sign, theirs.slope, theirs.dislike_weight)
     pull = world.pulls[lane, visit.creator]
     for k in range(len(taste)):

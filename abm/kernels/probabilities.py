@@ -5,12 +5,13 @@ import math
 from abm.arrays import Floats
 from abm.kernels.candidates import list_candidates
 from abm.kernels.compiling import kernel
-from abm.kernels.world import BEST, UNIFORM, Scratch, World
+from abm.kernels.mixture import cold_start_chance, passed_on
+from abm.kernels.world import BEST, NO_CREATOR, UNIFORM, Scratch, World
 
 
 @kernel
 def feed_probabilities(world: World, user: int, scratch: Scratch, chances: Floats) -> None:
-    """Fill `chances` (n,) with (1 − τ)·softmax over the candidates + τ·uniform, for uniform traffic τ.
+    """Fill `chances` (n,) with the mixture of friends' likes, uniform traffic, cold start and the softmax.
 
     They sum to less than 1 where a visit can end with nothing shown.
     """
@@ -19,7 +20,20 @@ def feed_probabilities(world: World, user: int, scratch: Scratch, chances: Float
         chances[i] = 0.0
     if world.available == 0:
         return
-    spread, ranked = rule.uniform_traffic, 1.0 - rule.uniform_traffic
+    feed = 1.0
+    if rule.friend_share > 0:
+        first, last, passed = world.ties[user], world.ties[user + 1], 0
+        for tie in range(first, last):
+            if passed_on(world, tie) != NO_CREATOR:
+                chances[passed_on(world, tie)] += rule.friend_share / (last - first)
+                passed += 1
+        feed -= rule.friend_share * passed / max(1, last - first)
+    spread, ranked = feed * rule.uniform_traffic, feed * (1.0 - rule.uniform_traffic)
+    if world.owed[-1] > 0:
+        promoted = ranked * cold_start_chance(world, rule)
+        ranked -= promoted
+        for i in range(len(chances)):
+            chances[i] += promoted * (world.owed[i] - (world.owed[i - 1] if i else 0.0)) / world.owed[-1]
     count, found = list_candidates(world, user, scratch)
     rows, values = scratch.rows, scratch.values
     if found:
@@ -28,18 +42,18 @@ def feed_probabilities(world: World, user: int, scratch: Scratch, chances: Float
             if values[c] > values[best]:
                 best = c
         if rule.beta == math.inf:
-            chances[rows[best]] = ranked
+            chances[rows[best]] += ranked
         else:
             highest, total = values[best], 0.0
             for c in range(count):
                 values[c] = math.exp(rule.beta * (values[c] - highest))
                 total += values[c]
             for c in range(count):
-                chances[rows[c]] = values[c] * (ranked / total)
+                chances[rows[c]] += values[c] * (ranked / total)
     elif rule.fallback == UNIFORM:
-        spread = 1.0
+        spread += ranked
     elif rule.fallback == BEST:
-        chances[rows[0]] = ranked
+        chances[rows[0]] += ranked
     for i in range(len(chances) if spread > 0 else 0):
         if world.offsets[i] > -math.inf:
             chances[i] += spread / world.available

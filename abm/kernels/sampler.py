@@ -5,7 +5,18 @@ from typing import Any
 
 from abm.kernels.candidates import list_candidates, seen_by, shift_query
 from abm.kernels.compiling import inline, routine
-from abm.kernels.draws import PROPOSALS, RACE, TRAFFIC, Word, uniform
+from abm.kernels.draws import (
+    COLD_START,
+    FRIEND,
+    PROPOSALS,
+    RACE,
+    TRAFFIC,
+    WHICH_FRIEND,
+    WHICH_NEWCOMER,
+    Word,
+    uniform,
+)
+from abm.kernels.mixture import cold_start_chance, from_a_friend, owed_newcomer
 from abm.kernels.vectors import dot
 from abm.kernels.world import BEST, NO_CREATOR, UNIFORM, Scratch, World
 
@@ -16,8 +27,14 @@ def choose(world: World, user: int, stream: Word, scratch: Scratch) -> tuple[int
     rule = world.user_rules[world.users[user].segment]
     if world.available == 0:
         return NO_CREATOR, True
+    if rule.friend_share > 0 and uniform(stream, FRIEND) < rule.friend_share:
+        creator = from_a_friend(world, user, uniform(stream, WHICH_FRIEND))
+        if creator != NO_CREATOR:
+            return creator, False
     if rule.uniform_traffic > 0 and uniform(stream, TRAFFIC) < rule.uniform_traffic:
         return _any_creator(world, stream), False
+    if world.owed[-1] > 0 and uniform(stream, COLD_START) < cold_start_chance(world, rule):
+        return owed_newcomer(world, uniform(stream, WHICH_NEWCOMER)), False
     if rule.top_k >= world.available and rule.beta < math.inf:
         creator = _by_rejection(world, rule, user, stream, scratch)
         if creator != NO_CREATOR:

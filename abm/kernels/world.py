@@ -12,15 +12,24 @@ ORACLE = -1
 NO_CREATOR, NO_VISIT = -1, -2
 VISITS, SHOWN, LIKED, FALLBACKS = range(4)
 
-AGENT = np.dtype(
+_AGENT = [
+    ("present", "?"),
+    ("group", "i2"),
+    ("segment", "i4"),  # its row in the table of rules
+    ("activity", "f8"),  # in force: 0 when absent
+    ("activity_factor", "f8"),  # set by hand
+    ("exposure", "i8"),  # recommendations that it took part in
+    ("turns", "i8"),  # continuous time: actions so far
+    ("due", "f8"),  # continuous time: the next action
+]
+USER = np.dtype([*_AGENT, ("satisfaction", "f8"), ("likes", "u4"), ("last_liked", "i4")], align=True)
+CREATOR = np.dtype(
     [
-        ("present", "?"),
-        ("segment", "i4"),  # its row in the table of rules
-        ("activity", "f8"),  # in force: 0 when absent
-        ("activity_factor", "f8"),
-        ("exposure", "i8"),  # recommendations that it took part in
-        ("turns", "i8"),  # continuous time: actions so far
-        ("due", "f8"),  # continuous time: the next action
+        *_AGENT,
+        ("quality", "f8"),
+        ("owed", "i8"),  # impressions of its cold start, as of the last whole time
+        ("counted", "i8"),  # its exposure when its viability was last judged
+        ("lean", "i8"),  # units in a row below viability
     ],
     align=True,
 )
@@ -40,6 +49,9 @@ USER_RULE = np.dtype(
         ("diversity", "f8"),
         ("memory", "i8"),
         ("uniform_traffic", "f8"),
+        ("cold_start_share", "f8"),
+        ("friend_share", "f8"),
+        ("satisfaction_step", "f8"),
     ],
     align=True,
 )
@@ -63,14 +75,17 @@ class World(NamedTuple):
     tastes: Floats  # (m, d)
     styles: Floats  # (n, d)
     columns: Floats  # (d, n): `styles` transposed
-    users: Records  # (m,) AGENT
-    creators: Records  # (n,) AGENT
+    users: Records  # (m,) USER
+    creators: Records  # (n,) CREATOR
     user_rules: Records
     creator_rules: Records
     views: Views
     offsets: Floats  # (n,): the boost, or −∞ for a creator who is banned or absent
     available: int  # how many offsets are finite
     largest_offset: float
+    owed: Floats  # (n,): the running total of the impressions owed, over the visits expected in a unit
+    ties: Ints  # user j's present friends are friends[ties[j]:ties[j + 1]]
+    friends: Ints
     recent: Ints  # (m, a power of two): a ring of the creators last shown, −1 where none
     pulls: Floats  # (lanes, n, d): Σ f(a)·u over the audience so far
     audiences: Ints  # (lanes, n): its size

@@ -13,7 +13,15 @@ class Measure(NamedTuple):
 FOUR = ("creator_diversity", "recommendation_diversity", "recommendation_relevance", "polarization")
 """Lin et al.'s measures."""
 
-WINDOWED = ("like_rate", "fallback_share", "exposure_gini", "active_creator_share", "target_exposure")
+WINDOWED = (
+    "like_rate",
+    "fallback_share",
+    "exposure_gini",
+    "active_creator_share",
+    "target_exposure",
+    "shown_quality",
+    "exposure_share",
+)
 """These count the visits since the previous record. The others describe one instant."""
 
 POLARIZED = 0.9
@@ -50,6 +58,15 @@ MEASURES = {
     "target_drift_disliked": Measure(
         "Drift of the targets' critics", "How far users who began by disliking a target have moved towards it"
     ),
+    "user_count": Measure("Users", "How many users are on the platform"),
+    "user_retention": Measure("User retention", "The share of the first users who are still there"),
+    "welfare": Measure("Welfare", "All likes so far, per user at the start"),
+    "creator_count": Measure("Creators", "How many creators are on the platform"),
+    "creator_retention": Measure("Creator retention", "The share of the first creators who are still there"),
+    "shown_quality": Measure("Quality shown", "The mean quality of what was recommended"),
+    "friend_similarity": Measure("Friends' similarity", "How alike two friends' tastes are, from −1 to 1"),
+    "user_similarity": Measure("Users' similarity", "How alike any two users' tastes are, from −1 to 1"),
+    "exposure_share": Measure("Share of exposure", "The share of recommendations that showed a group"),
     "sampled": Measure("Sampled", "1 when some measures come from a sample of the agents"),
 }
 

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 
 from abm.arrays import State
 from abm.errors import InputError
-from abm.measures import cloud, service, targets
-from abm.measures.catalogue import FOUR, MEASURES
+from abm.measures import cloud, groups, living, service, targets
+from abm.measures.catalogue import FOUR, MEASURES, family
 from abm.measures.scene import Scene
 
 if TYPE_CHECKING:
@@ -30,7 +30,7 @@ def _own(scene: Scene) -> dict[str, float]:
     if _IN_OWN_MEASURE.get():
         return values
     for name, measure in scene.simulation.scenario.record.measures.items():
-        if name in MEASURES or name in ("arm", "replicate", "time"):
+        if family(name) in MEASURES or name in ("arm", "replicate", "time"):
             raise InputError(f"record.measures: {name!r} is already a column. Choose another name.")
         inside = copy_context()
         inside.run(_IN_OWN_MEASURE.set, True)
@@ -50,6 +50,10 @@ _FAMILIES: tuple[Family, ...] = (
     service.visits,
     service.agreement,
     targets.targets,
+    living.churn,
+    living.quality,
+    living.friends,
+    groups.groups,
     _sampled,
     _own,
 )
@@ -64,10 +68,10 @@ class Observer:
 
     def measure_all(self, *, remember: bool) -> dict[str, float]:
         scene, values = self._look(remember), dict.fromkeys(FOUR, math.nan)
-        for family in _FAMILIES:
-            found = family(scene)
+        for measures in _FAMILIES:
+            found = measures(scene)
             values |= found
-            self._family_of |= dict.fromkeys(found, family)
+            self._family_of |= dict.fromkeys(found, measures)
         return values
 
     def measure(self, name: str) -> float:

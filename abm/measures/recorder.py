@@ -54,6 +54,12 @@ class Recorder:
             self._snapshots.append(take(simulation, population, population.present))
         self._book_snapshot(after=self._clock.now)
 
+    def finish(self) -> None:
+        """The last record and snapshot of a run that ends early."""
+        self.record()
+        if self._snapshot_times and self._snapshot_times[-1] >= self._clock.now:
+            self.snapshot()
+
     def columns(self) -> list[str]:
         return [name for name in self.rows[0] if name != "time"]
 

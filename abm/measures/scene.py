@@ -1,7 +1,6 @@
 """One look at a running model: the agents and the counts that measures are taken from."""
 
-from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -18,21 +17,31 @@ EXACT_AGENTS = 2000
 FEWEST_FEEDS = 100
 
 
-def sample(simulation: "Simulation", population: Population, size: int) -> Ints:
-    """The present agents or, if there are more than `size`, always the same random part of them."""
+def sample(simulation: "Simulation", population: Population, size: int, group: int | None = None) -> Ints:
+    """Those present or, if there are more than `size`, always the same random part of them."""
     present = population.present
+    if group is not None:
+        present = present[population.records["group"][present] == group]
     if len(present) <= size:
         return present
-    if size not in population.samples:
+    if (size, group) not in population.samples:
         lots = simulation.luck.uniform(SAMPLE, present, population.number)
-        population.samples[size] = np.sort(present[np.argpartition(lots, size)[:size]])
-    return population.samples[size]
+        population.samples[size, group] = np.sort(present[np.argpartition(lots, size)[:size]])
+    return population.samples[size, group]
+
+
+def by_group(population: Population, amounts: Any) -> Floats:
+    """Each group's total of one amount for each of the first so many agents."""
+    groups = population.records["group"][: len(amounts)]
+    return np.bincount(groups, amounts, len(population.group_names)).astype(float)
 
 
 def tally(simulation: "Simulation") -> State:
     """The running counts, from which two moments give a window."""
-    traffic = simulation.traffic
+    traffic, users = simulation.traffic, simulation.users
+    counts = ("exposure", "likes") if users.group_names else ()
     return {
+        "by_group": np.array([by_group(users, users.records[count]) for count in counts]),
         "time": simulation.clock.now,
         "totals": traffic.totals(),
         "exposure": traffic.exposure(simulation.creators),
@@ -45,7 +54,10 @@ class Scene:
         self.tally = tally(simulation)
         self.totals, self.exposure = self.tally["totals"].copy(), self.tally["exposure"].copy()
         """The visits' totals and each creator's exposure, since the earlier tally."""
+        self.by_group = self.tally["by_group"].copy()
+        """Likewise, the recommendations and the likes in each group of users."""
         if since is not None:
+            self.by_group -= since["by_group"]
             self.totals -= since["totals"]
             self.exposure[: len(since["exposure"])] -= since["exposure"]
         self.users = sample(simulation, simulation.users, EXACT_AGENTS)
@@ -53,21 +65,18 @@ class Scene:
         self.tastes: Floats = simulation.users.vectors[self.users]
         self.styles: Floats = simulation.creators.vectors[self.creators]
 
-    @cached_property
-    def feed_users(self) -> Ints:
-        most = max(FEWEST_FEEDS, EXACT_PAIRS // max(1, len(self.simulation.creators.present)))
-        return sample(self.simulation, self.simulation.users, most)
+    @property
+    def most_feeds(self) -> int:
+        return max(FEWEST_FEEDS, EXACT_PAIRS // max(1, len(self.simulation.creators.present)))
 
-    @cached_property
-    def feeds(self) -> Floats:
-        """(3, feed_users): each feed's diversity, relevance and entropy."""
-        traffic, feeds = self.simulation.traffic, np.zeros((3, len(self.feed_users)))
-        describe_feeds(
-            traffic.world, self.feed_users, traffic.scratch[0], np.zeros(len(traffic.offsets)), feeds
-        )
+    def feeds(self, group: int | None = None) -> Floats:
+        """(3, users): the diversity, relevance and entropy of the feeds of all users, or of one group."""
+        users = sample(self.simulation, self.simulation.users, self.most_feeds, group)
+        traffic, feeds = self.simulation.traffic, np.zeros((3, len(users)))
+        describe_feeds(traffic.world, users, traffic.scratch[0], np.zeros(len(traffic.offsets)), feeds)
         return feeds
 
     @property
     def sampled(self) -> bool:
         users, creators = len(self.simulation.users.present), len(self.simulation.creators.present)
-        return max(users, creators) > EXACT_AGENTS or len(self.feed_users) < users
+        return max(users, creators) > EXACT_AGENTS or self.most_feeds < users

@@ -13,12 +13,9 @@ def ratio(part: float, whole: float) -> float:
     return float(part / whole) if whole else math.nan
 
 
-def feeds(scene: Scene) -> dict[str, float]:
-    names = ("recommendation_diversity", "recommendation_relevance", "feed_entropy")
-    return {
-        name: ratio(total, len(scene.feed_users))
-        for name, total in zip(names, scene.feeds.sum(1), strict=True)
-    }
+def feeds(scene: Scene, group: int | None = None) -> dict[str, float]:
+    names, each = ("recommendation_diversity", "recommendation_relevance", "feed_entropy"), scene.feeds(group)
+    return {name: ratio(total, each.shape[1]) for name, total in zip(names, each.sum(1), strict=True)}
 
 
 def gini(amounts: Ints) -> float:

@@ -41,7 +41,7 @@ def agent_table(population: Population, taken: State) -> Any:
         "kind": [population.side.removesuffix("s")] * len(rows),
         "id": [population.id_of(row) for row in rows],
         "name": [population.name_of(row) for row in rows],
-        "group": [None] * len(rows),
+        "group": [population.group_of(row) for row in rows],
         "exposure": taken["exposure"],
         "vector": pa.LargeListArray.from_arrays(np.arange(len(rows) + 1) * vectors.shape[1], vectors.ravel()),
     }

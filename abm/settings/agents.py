@@ -1,11 +1,13 @@
 """The `users` and `creators` keys of a scenario."""
 
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, Literal
 
 from pydantic import Field
 
 from abm.settings.base import Settings
+from abm.settings.groups import CreatorGroup, UserGroup
 
 Impact = Literal["inner_product", "sign", "affine"] | Callable[[float], float]
 
@@ -28,6 +30,16 @@ class AgentSettings(Settings):
     """Multiplies the impact where a < 0: 1 is backlash, 0 indifference, and below 0 persuasion."""
     activity: float = Field(1, ge=0, le=1000)
     """In rounds, the chance of acting in a round. In continuous time, actions per unit of time."""
+    activity_spread: float = Field(0, ge=0, le=5)
+    """σ of a log-normal factor, with mean 1, on each agent's activity. From about 1 up the tail is heavy."""
+    leave_rate: float = Field(0, ge=0, le=1000)
+    """The rate at which an agent leaves for no reason, per unit of time."""
+    arrival_rate: float = Field(0, ge=0, le=10_000_000)
+    """The mean number of newcomers per unit of time."""
+    attributes: Path | None = None
+    """A file that gives each id a group, in place of the groups' shares."""
+    attribute: str | None = None
+    """The column of `attributes` that holds the groups, by name or by number from 1."""
     agent: type[Any] | None = None
     """From Python, a subclass of `abm.User` or `abm.Creator` with its own behaviour."""
 
@@ -38,7 +50,13 @@ class UserSettings(AgentSettings):
     fixed_dimensions: int = Field(0, ge=0)
     """How many leading coordinates of a taste never change."""
     like_sharpness: float = Field(8, ge=0, le=1_000_000)
-    """A user likes what is shown with probability sigmoid(this × affinity)."""
+    """A user likes what is shown with probability sigmoid(this × affinity + quality)."""
+    frustration: float = Field(0, ge=0, le=1000)
+    """Added to `leave_rate` for a user who has liked nothing lately, and in part for one who liked some."""
+    satisfaction_memory: float = Field(10, ge=1, le=1_000_000)
+    """About how many recent visits a user's satisfaction reflects."""
+    groups: dict[str, UserGroup] = Field(default_factory=dict)
+    """Named groups. Users in none of them form the group `others`."""
 
 
 class CreatorSettings(AgentSettings):
@@ -52,3 +70,15 @@ class CreatorSettings(AgentSettings):
     """Added to a creator's utility. Aim it with `who`."""
     banned: bool = False
     """Leaves a creator out of every draw. Aim it with `who`."""
+    quality: float = Field(0, ge=-100, le=100)
+    """Added to the log-odds of a like, whatever the taste."""
+    quality_spread: float = Field(0, ge=0, le=100)
+    """The standard deviation of quality between creators."""
+    viability: float = Field(0, ge=0)
+    """The audience per unit of time that a creator needs."""
+    patience: int = Field(10, ge=1, le=1_000_000_000)
+    """A creator leaves after so many units in a row below `viability`."""
+    cold_start: int = Field(0, ge=0, le=1_000_000_000)
+    """The impressions guaranteed to each creator who arrives during the run."""
+    groups: dict[str, CreatorGroup] = Field(default_factory=dict)
+    """Named groups. Creators in none of them form the group `others`."""

@@ -22,6 +22,8 @@ class Who(Settings):
     share: Share | tuple[Share, Share] | None = None
     """A random part. Each agent has one lot in [0, 1): a larger share holds every smaller one, and a pair
     such as `[0.2, 0.5]` takes the lots between."""
+    group: str | None = None
+    """The members of a group, later newcomers included."""
     ids: tuple[str, ...] | None = None
     """Agents by id."""
     top: int | None = Field(None, ge=1)
@@ -32,7 +34,9 @@ class Who(Settings):
     def _read_short_forms(cls, given: Any) -> Any:
         if isinstance(given, Real):
             return {"share": given}
-        if isinstance(given, Iterable) and not isinstance(given, Mapping | Who | str):
+        if isinstance(given, str):
+            return {"group": given}
+        if isinstance(given, Iterable) and not isinstance(given, Mapping | Who):
             return {"ids": [str(getattr(agent, "id", agent)) for agent in given]}
         return given
 
@@ -74,7 +78,7 @@ class Intervention(Settings):
     call: Callable[[Any], object] | None = None
     """From Python, a function to call with the model."""
     who: Who | None = None
-    """Change `set` only for these users or creators. A bare number is a share, and a list holds ids."""
+    """Change `set` only for these users or creators. A bare number is a share, text a group, a list ids."""
     until: float | None = Field(None, gt=0)
     """When the change reverts and any repetition ends."""
     lasts: float | None = Field(None, gt=0)

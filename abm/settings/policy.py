@@ -25,3 +25,5 @@ class PolicySettings(Settings):
     those still remembered, which are at least the last 16."""
     uniform_traffic: float = Field(0, ge=0, le=1)
     """The share of visits that ignore the scores and draw uniformly."""
+    cold_start_share: float = Field(0.2, ge=0, le=1)
+    """The largest share of visits that goes to meeting `creators.cold_start`."""

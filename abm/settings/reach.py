@@ -6,14 +6,22 @@ from typing import Literal
 from abm.errors import InputError
 
 Side = Literal["users", "creators"]
+SIDES: tuple[Side, Side] = ("users", "creators")
 
 _AT_START_ONLY = (
     "name", "duration", "seed", "dimensions", "timing", "data", "record", "interventions",
-    "users.count", "creators.count", "attack.targets", "attack.file",
+    "attack.targets", "attack.file",
+    *(f"{side}.{name}" for side in SIDES for name in ("count", "groups", "attributes", "attribute")),
+    *(f"friends.{name}" for name in ("network", "file", "degree", "rewiring", "cross_share")),
 )  # fmt: skip
 SCHEDULE = ("retrain_every", "window", "warm_up")
 """The `recommender` keys that belong to the platform's loop, not to one recommender."""
-_FOR_ALL_ONLY = ("attack", *(f"recommender.{name}" for name in SCHEDULE))
+_FOR_ALL_ONLY = (
+    "attack",
+    "users.arrival_rate",
+    "creators.arrival_rate",
+    *(f"recommender.{name}" for name in SCHEDULE),
+)
 
 
 def _under(key: str, stems: tuple[str, ...]) -> bool:

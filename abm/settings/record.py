@@ -25,6 +25,10 @@ class RecordSettings(Settings):
     """R, the radius within which agents count as one camp or cluster."""
     targets: bool = False
     """Measure the attack's targets although there is no attack. A study sets it for its unattacked arms."""
+    churn: bool = False
+    """Measure sizes, retention and welfare although nobody comes or goes. A study sets it likewise."""
+    quality: bool = False
+    """Measure the quality shown although all creators have the same. A study sets it likewise."""
     measures: dict[str, Callable[[Any], float]] = Field(default_factory=dict)
     """From Python, further columns: each a function from the model to a number."""
 

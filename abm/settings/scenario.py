@@ -1,7 +1,7 @@
 """A scenario: every setting of one run."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, Literal, Self
 
 from pydantic import Field, ValidationError, model_validator
@@ -13,10 +13,11 @@ from abm.recommenders.settings import RecommenderSettings
 from abm.settings.agents import CreatorSettings, UserSettings
 from abm.settings.base import Settings
 from abm.settings.explain import explained
+from abm.settings.friends import FriendSettings
 from abm.settings.interventions import Intervention
 from abm.settings.keys import assign, flatten, lookup, tables
 from abm.settings.policy import PolicySettings
-from abm.settings.reach import check_changeable, side_of
+from abm.settings.reach import SIDES, Side, check_changeable, side_of
 from abm.settings.record import RecordSettings
 
 DEFAULTS_WITH_DATA = {"dimensions": 16, "users.count": 2000, "creators.count": 2000}
@@ -47,6 +48,7 @@ class Scenario(Settings):
     timing: TimingSettings = Field(default_factory=TimingSettings)
     recommender: RecommenderSettings = Field(default_factory=RecommenderSettings)
     data: DataSettings = Field(default_factory=DataSettings)
+    friends: FriendSettings = Field(default_factory=FriendSettings)
     attack: AttackSettings = Field(default_factory=AttackSettings)
     record: RecordSettings = Field(default_factory=RecordSettings)
     interventions: tuple[Intervention, ...] = ()
@@ -85,12 +87,44 @@ class Scenario(Settings):
         return self
 
 
+def uses(scenario: Scenario, keys: Iterable[str]) -> bool:
+    """Whether any of these keys is not 0, for everybody or in a group, or is set by an intervention."""
+    planned = {key for each in scenario.interventions for key in each.set}
+    return any(key in planned or any(_with_groups(scenario, key).values()) for key in keys)
+
+
+def _with_groups(scenario: Scenario, key: str) -> dict[str, Any]:
+    """The value of a key of `users` or `creators`, and the values that their groups have in its place."""
+    side, _, name = key.partition(".")
+    groups = getattr(scenario, side).groups
+    own = {f"{side}.groups.{group}.{name}": each.differences().get(name) for group, each in groups.items()}
+    return {key: lookup(scenario, key)} | {key: value for key, value in own.items() if value is not None}
+
+
+def _check_groups(scenario: Scenario, side: Side) -> None:
+    agents = getattr(scenario, side)
+    if (total := sum(group.share or 0 for group in agents.groups.values())) > 1 + 1e-9:
+        raise InputError(f"The shares of {side}.groups add up to {total:g}, and can be at most 1.")
+    if agents.attribute is not None and agents.attributes is None:
+        raise InputError(f"{side}.attribute names a column, so it needs a file in {side}.attributes.")
+    for name, group in agents.groups.items():
+        key = f"{side}.groups.{name}"
+        if group.share is not None and agents.attributes:
+            raise InputError(f"{key}.share cannot be set: {side}.attributes says who is in each group.")
+        if group.direction and scenario.data.interactions:
+            raise InputError(f"{key}.direction cannot be set: data.interactions says where everybody starts.")
+        if len(group.direction or ()) > scenario.dimensions:
+            raise InputError(f"{key}.direction is longer than dimensions, which is {scenario.dimensions}.")
+
+
 def _check_together(scenario: Scenario) -> None:
-    if scenario.users.fixed_dimensions > scenario.dimensions:
-        raise InputError(
-            f"users.fixed_dimensions cannot be {scenario.users.fixed_dimensions}: "
-            f"it must be from 0 to dimensions, which is {scenario.dimensions}."
-        )
+    for side in SIDES:
+        _check_groups(scenario, side)
+    for key, value in _with_groups(scenario, "users.fixed_dimensions").items():
+        if value > scenario.dimensions:
+            raise InputError(
+                f"{key} cannot be {value}: it must be from 0 to dimensions, which is {scenario.dimensions}."
+            )
     if (attack := scenario.attack).end is not None and attack.end < attack.start:
         raise InputError(
             f"attack.end cannot be {attack.end:g}: it must be at least attack.start, {attack.start:g}."
@@ -101,9 +135,10 @@ def _check_together(scenario: Scenario) -> None:
     for key in ("duration", "record.every"):
         if (value := lookup(scenario, key)) is not None and value % 1:
             raise InputError(f"{key} cannot be {value:g} in rounds: use a whole number, {remedy}.")
-    for key in ("users.activity", "creators.activity"):
-        if (value := lookup(scenario, key)) > 1:
-            raise InputError(f"{key} cannot be {value:g} in rounds: use a chance from 0 to 1, {remedy}.")
+    for side in SIDES:
+        for key, value in _with_groups(scenario, f"{side}.activity").items():
+            if value > 1:
+                raise InputError(f"{key} cannot be {value:g} in rounds: use a chance from 0 to 1, {remedy}.")
 
 
 def check_intervention(scenario: Scenario, intervention: Intervention) -> None:

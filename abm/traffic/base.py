@@ -8,6 +8,8 @@ import numpy as np
 
 from abm.arrays import Floats, Ints, Records, State
 from abm.kernels.world import CREATOR_RULE, USER_RULE, Scratch, World
+from abm.living.cold_start import owed_per_visit
+from abm.living.traits import usual_activity
 from abm.population import Population
 from abm.rules import drift_rule, user_rule
 
@@ -50,10 +52,7 @@ class Traffic(ABC):
         self.offsets: Floats = creators.by_segment(-np.inf if each.banned else each.boost for each in theirs)
         self.offsets[~creators.records["present"]] = -np.inf
         for population in (users, creators):
-            records = population.records
-            usual = population.by_segment(
-                getattr(each, population.side).activity for each in population.segments
-            )
+            records, usual = population.records, usual_activity(simulation, population)
             self._set_activity(population, usual * records["activity_factor"] * records["present"])
         self._make_room()
         self.forget_world()
@@ -78,6 +77,9 @@ class Traffic(ABC):
             offsets=self.offsets,
             available=int(np.isfinite(self.offsets).sum()),
             largest_offset=float(self.offsets.max()),
+            owed=owed_per_visit(simulation),
+            ties=simulation.friends.ties,
+            friends=simulation.friends.friends,
             recent=self._recent,
             pulls=self._pulls,
             audiences=self._audiences,

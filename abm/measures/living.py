@@ -1,0 +1,45 @@
+"""Measures of churn, quality and friendship. Each has columns only where its mechanism is in use."""
+
+import numpy as np
+
+from abm.living.traits import QUALITY_KEYS
+from abm.measures.scene import Scene
+from abm.measures.service import ratio
+from abm.population import Population
+from abm.settings.scenario import uses
+
+
+def churn(scene: Scene) -> dict[str, float]:
+    simulation = scene.simulation
+    return turnover(simulation.users) | turnover(simulation.creators) if simulation.churn.measured else {}
+
+
+def turnover(population: Population, group: int | None = None) -> dict[str, float]:
+    """Welfare is per founder, so that it cannot rise merely because the unhappy have left."""
+    records, kind = population.records, population.side.removesuffix("s")
+    members = np.full(len(records), True) if group is None else records["group"] == group
+    present, founders = members & records["present"], int(members[: population.founders].sum())
+    found = {
+        f"{kind}_count": int(present.sum()),
+        f"{kind}_retention": ratio(present[: population.founders].sum(), founders),
+    }
+    return found | ({"welfare": ratio(records["likes"][members].sum(), founders)} if kind == "user" else {})
+
+
+def quality(scene: Scene) -> dict[str, float]:
+    scenario, qualities = scene.simulation.scenario, scene.simulation.creators.records["quality"]
+    if not (scenario.record.quality or qualities.any() or uses(scenario, QUALITY_KEYS)):
+        return {}
+    return {"shown_quality": ratio((scene.exposure * qualities).sum(), scene.exposure.sum())}
+
+
+def friends(scene: Scene) -> dict[str, float]:
+    simulation = scene.simulation
+    if not simulation.scenario.friends.wanted:
+        return {}
+    pairs, tastes, count = simulation.friends.pairs, simulation.users.vectors, len(scene.users)
+    pairs = pairs[np.isin(pairs[:, 0], scene.users)]
+    return {
+        "friend_similarity": ratio((tastes[pairs[:, 0]] * tastes[pairs[:, 1]]).sum(), len(pairs)),
+        "user_similarity": ratio((scene.tastes.sum(0) ** 2).sum() - count, count * (count - 1)),
+    }

@@ -18,7 +18,7 @@ from abm.settings.reach import side_of
 from abm.settings.scenario import Scenario
 
 Aim = dict[str, Any]
-"""Conditions that an agent must meet: its lot within `share`, its `group`'s number, and its row among `rows`."""
+"""Conditions that an agent must meet: its lot within `share`, its `group`, and its row among `rows`."""
 
 
 @dataclass

@@ -1,4 +1,4 @@
-"""The parts of a feed that pass the ranking by: what a friend liked, and newcomers who are owed impressions."""
+"""The parts of a feed that pass the ranking by: friends' likes, and the cold start of newcomers."""
 
 import math
 from typing import Any

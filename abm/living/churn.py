@@ -77,7 +77,7 @@ class Churn:
         self.measured = state["measured"]
 
     def _leaving(self, population: Population) -> Ints:
-        """With chance 1 − exp(−λ), for λ = leave_rate + frustration · (1 − satisfaction), or out of patience."""
+        """With chance 1 − exp(−leave_rate − frustration · (1 − satisfaction)), or when out of patience."""
         simulation, records, rows = self._simulation, population.records, population.present
         rates = population.setting("leave_rate")
         if population.side == "users":

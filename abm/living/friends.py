@@ -20,7 +20,7 @@ class Friends:
         self._settings = simulation.scenario.friends
         self.pairs: Ints = np.zeros((0, 2), np.int64)
         self._known = self._present = self._degree = 0
-        """As of the last refresh, the users' rows and how many were present; and the mean degree at time 0."""
+        """The users' rows and those present as of the last refresh, and the mean degree at time 0."""
         self._index(1)
 
     def start(self) -> None:
@@ -34,7 +34,8 @@ class Friends:
         if not self._settings.wanted or (self._known, self._present) == (len(users), len(users.present)):
             return
         new = self._drawn(np.arange(self._known, len(users)), self._degree)
-        pairs = np.concatenate([self.pairs, _tidy(new)])
+        # Two who arrive together would otherwise have two chances to meet.
+        pairs = np.concatenate([self.pairs, _tidy(new[new[:, 1] < new[:, 0]])])
         self.pairs = pairs[users.records["present"][pairs].all(1)]
         self._known, self._present = len(users), len(users.present)
         self._index(self._known)

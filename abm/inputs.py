@@ -47,7 +47,8 @@ class Inputs:
 
     @classmethod
     def from_state(cls, state: State) -> Self:
-        return cls(**state | {"data": state["data"] and Data(**state["data"])})
+        data: Any = state["data"] and Data(**state["data"])
+        return cls(**state | {"data": data})
 
 
 def input_files(scenario: Scenario) -> dict[str, Path]:

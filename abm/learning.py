@@ -76,7 +76,7 @@ class Learning:
         self._schedule()
 
     def views(self) -> Views:
-        """The matrices for the kernels. Until the next fit a new user is the mean user, and a new creator 0."""
+        """The kernels' matrices. Until the next fit a new user is the mean user, and a new creator 0."""
         m, n = len(self._simulation.users), len(self._simulation.creators)
         if self._views is None or (self._views.users.shape[1], self._views.creators.shape[1]) != (m, n):
             width = max((trained.users.shape[1] for trained in self.trained), default=1)

@@ -28,8 +28,8 @@ else:
     _Agent, _Model, _Event = mesa.Agent, mesa.Model, Event
 
 
-class NamedEvent(_Event):
-    """An event that is plain data. Mesa's own holds its callback weakly and breaks ties by a global counter."""
+class NamedEvent(_Event):  # type: ignore[misc, valid-type]
+    """An event that is plain data. Mesa's holds its callback weakly and breaks ties by a global counter."""
 
     def __init__(
         self, time: float, priority: int, counter: int, name: str, act: Callable[[str], None]
@@ -41,7 +41,7 @@ class NamedEvent(_Event):
         self._act(self.name)
 
 
-class MesaAgent(_Agent):
+class MesaAgent(_Agent):  # type: ignore[misc, valid-type]
     def __init__(self, model: Any, unique_id: int) -> None:
         super().__init__(model)
         # Mesa numbers agents in the order of their making, and ours are made on first use.
@@ -50,14 +50,14 @@ class MesaAgent(_Agent):
         getattr(mesa.Agent, "_ids", {}).pop(model, None)
 
 
-class MesaModel(_Model):
+class MesaModel(_Model):  # type: ignore[misc, valid-type]
     # Plain attributes, in place of Mesa 3.5's observable time and its own kind of scenario.
     scenario: Any = None
     time: float = 0.0
 
     def __init__(self, seed: int) -> None:
         super().__init__(rng=seed)
-        del vars(self)["step"]  # Mesa's wrapper, which would keep a second clock
+        del self.__dict__["step"]  # Mesa's wrapper, which would keep a second clock
 
     def _registered(self) -> Any:
         return AgentSet(sorted(self._all_agents, key=lambda agent: agent.unique_id), random=self.random)

@@ -37,7 +37,7 @@ class Platform(MesaAgent):
     def feedback(self) -> Feedback | None:
         """What the next retraining would see, or None under the oracle, which keeps no log."""
         log = self.model._simulation.learning.log
-        return log and log.feedback()
+        return log.feedback() if log else None
 
     def retrain(self) -> None:
         """Retrain now, apart from the schedule."""

@@ -76,7 +76,8 @@ class Roster(Generic[Kind]):
 
     def restore(self, state: State) -> None:
         for row, attributes in state["attributes"].items():
-            vars(self[row]).update(attributes)
+            agent: object = self[row]
+            vars(agent).update(attributes)
 
     def _class(self, settings: Scenario) -> type[Kind]:
         kind: Any = getattr(settings, self._population.side).agent or self._stock

@@ -93,8 +93,8 @@ class Simulation:
     def check_at_rest(self) -> None:
         if self._under_way:
             raise InputError(
-                "The model is in the middle of a step, or a step was interrupted, so it cannot be run, forked "
-                "or saved. Go on from an earlier fork or checkpoint, or start again."
+                "The model is in the middle of a step, or a step was interrupted, so it cannot be run, "
+                "forked or saved. Go on from an earlier fork or checkpoint, or start again."
             )
 
     def _play(self, start: float, end: float) -> None:

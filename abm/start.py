@@ -44,7 +44,7 @@ def starting_vectors(simulation: "Simulation", population: Population, groups: I
 
 def _fitted(simulation: "Simulation", population: Population) -> Floats | None:
     data = simulation.inputs.data
-    return data and (data.tastes if population.side == "users" else data.styles)
+    return None if data is None else data.tastes if population.side == "users" else data.styles
 
 
 def _drawn(simulation: "Simulation", population: Population, rows: range, groups: Ints) -> Floats:

@@ -15,7 +15,7 @@ def intervals(values: pd.DataFrame, by: list[str]) -> pd.DataFrame:
     """
     groups = values.groupby(level=by, sort=False)
     mean, count = groups.mean(), groups.count()
-    margin = stdtrit(count.to_numpy() - 1.0, 0.975) * (groups.std() / np.sqrt(count)).to_numpy()
+    margin = stdtrit(count.to_numpy() - 1.0, 0.975) * (groups.std().to_numpy() / np.sqrt(count.to_numpy()))
     rows, columns = mean.index.to_frame(index=False), mean.columns.to_frame(index=False)
     columns.columns = [name or "measure" for name in mean.columns.names]
     means = mean.to_numpy()
@@ -33,7 +33,7 @@ def differences(values: pd.DataFrame, controls: Mapping[int, int]) -> pd.DataFra
 def combination(values: pd.DataFrame, terms: list[tuple[int, int]]) -> pd.DataFrame:
     """Σ sign × cell for each (sign, cell), over the replicates that all of them have, as cell 0."""
     total: Any = sum(sign * values.xs(cell, level="cell") for sign, cell in terms)
-    return pd.concat({0: total}, names=["cell"])
+    return pd.concat({0: pd.DataFrame(total)}, names=["cell"])
 
 
 def as_effects(table: pd.DataFrame) -> pd.DataFrame:

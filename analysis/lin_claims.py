@@ -31,6 +31,7 @@ def beside_published(sweep: Tables) -> pd.DataFrame:
     """
     published = pd.DataFrame(PUBLISHED, pd.Index(BETAS, name="policy.beta")).rename_axis(columns="measure")
     ours = sweep.means().query("summary == 'final'")[["measure", "policy.beta", "mean", "low", "high"]]
+    ours = ours.astype({"policy.beta": float})
     table = published.melt(ignore_index=False, value_name="published").reset_index().merge(ours)
     allowance = READING_ERROR + table["high"] - table["low"]
     return table.assign(agree=(table["mean"] - table["published"]).abs() <= allowance)
@@ -41,7 +42,7 @@ def lin_verdicts(studies: Mapping[str, Tables]) -> pd.DataFrame:
     table, rows = beside_published(studies["lin-beta"]), []
     for measure, part in table.groupby("measure", sort=False):
         gaps = (part["mean"] - part["published"]).abs()
-        worst = f"the largest gap is {gaps.max():.3f}, at β = {part['policy.beta'][gaps.idxmax()]:g}"
+        worst = f"the largest gap is {gaps.max():.3f}, at β = {part['policy.beta'].iloc[gaps.argmax()]:g}"
         rows.append((f"the published {in_words(str(measure))} against β", bool(part["agree"].all()), worst))
     rows += [
         (claim, *judge(studies[name])) for name, claims in CLAIMS.items() for claim, judge in claims.items()

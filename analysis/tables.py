@@ -110,7 +110,7 @@ class Tables:
                 data.cells.arms, means.to_numpy().reshape(len(data.cells.arms), -1), strict=True
             )
         }
-        return pd.concat(by_arm, names=["arm"]).reset_index("arm").reset_index(drop=True)
+        return pd.DataFrame(pd.concat(by_arm, names=["arm"])).reset_index("arm").reset_index(drop=True)
 
     def graph(
         self,
@@ -127,7 +127,7 @@ class Tables:
         raise InputError("That run logged no graph. Set record.graphs to a window's length, and run again.")
 
     def networks(self, replicates: int = 1) -> pd.DataFrame:
-        """Network statistics of each logged window, from `start` to `end`, in the first so many replicates."""
+        """Network statistics of each logged window, `start` to `end`, in the first so many replicates."""
         from abm.analysis.network_history import network_history
 
         runs = [(cell, replicate) for cell, replicate, _ in self._data.runs() if replicate < replicates]

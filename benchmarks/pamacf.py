@@ -72,7 +72,7 @@ def main() -> None:
         with ProcessPoolExecutor(1, get_context("spawn")) as process:
             results[trainer] = found = process.submit(measure, folder, trainer).result()
         print(
-            f"{trainer:28} {found.seconds:5.2f} s an epoch ({found.seconds / results[PRODUCT].seconds:.1f}×), "
+            f"{trainer:28} {found.seconds:5.2f} s/epoch ({found.seconds / results[PRODUCT].seconds:.1f}×), "
             f"Recall@20 {found.recall:.4f}, {found.gigabytes:.2f} GB",
             flush=True,
         )

@@ -156,7 +156,7 @@ class Design:
     @cached_property
     def _cells(self) -> list[Cell]:
         plan, points, names = self._plan, self._points, self.arms
-        cells = []
+        cells: list[Cell] = []
         for (name, arm), (place, point) in itertools.product(plan.arms.items(), enumerate(points)):
             try:
                 scenario = self.scenario_of(name, point)

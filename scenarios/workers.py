@@ -80,7 +80,7 @@ def on_cluster(work: Sequence[Work], client: Any) -> Iterator[tuple[str, Outcome
     # As a task and not as scattered data, so that the scheduler can make it again if a worker dies.
     distinct = {id(inputs): inputs for _, inputs in work}
     shared = {key: client.submit(_Parcel(inputs).open, pure=False) for key, inputs in distinct.items()}
-    waiting, names = iter(work), {}
+    waiting, names = iter(work), dict[Any, str]()
     pending: Any = as_completed(loop=client.loop)  # type: ignore[no-untyped-call]
 
     def top_up() -> None:

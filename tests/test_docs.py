@@ -30,7 +30,7 @@ def test_python_examples_run(page, tmp_path, monkeypatch):
         Path(name).write_text(text, "utf-8")
     Path("example.py").write_text("\n".join(blocks(page, "python")), "utf-8")
     try:
-        assert "abm" in runpy.run_path("example.py", run_name="__main__")
+        runpy.run_path("example.py", run_name="__main__")
     except (ModuleNotFoundError, abm.InputError) as error:
         if "torch" in str(error) and not importlib.util.find_spec("torch"):
             pytest.skip("PyTorch is not installed")

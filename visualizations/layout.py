@@ -21,7 +21,7 @@ class Line(NamedTuple):
     cell: int
     label: str
     colour: Any
-    dashes: str
+    dashes: Any
 
 
 def spread_over(items: list[int], most: int) -> list[int]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar
 
 import matplotlib as mpl
 from matplotlib.figure import Figure
@@ -30,7 +30,7 @@ _PARAMETERS: Any = {
 
 def styled(function: Function) -> Function:
     """Draw under the project's Matplotlib settings, and leave the user's own as they are."""
-    return cast(Function, mpl.rc_context(_PARAMETERS)(function))
+    return mpl.rc_context(_PARAMETERS)(function)
 
 
 @styled

@@ -40,7 +40,7 @@ def evaluate(
     ] = None,
     out: Annotated[
         Path | None,
-        typer.Option(metavar="DIR", help="Where evaluation.csv goes. By default, out/evaluation-N."),
+        typer.Option(metavar="DIR", help="Where evaluation.csv goes. By default, results/evaluation-N."),
     ] = None,
 ) -> None:
     """Measure how accurate recommenders are on a file, and how far fake accounts can move them."""

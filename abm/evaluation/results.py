@@ -22,9 +22,9 @@ _PACKAGES = ("dualdrift", "numpy", "torch")
 
 
 def claim_folder(out: Path | None) -> Path:
-    """A writable folder that holds no evaluation: `out`, or else a new one under out/."""
+    """A writable folder that holds no evaluation: `out`, or else a new one under results/."""
     if out is None:
-        folders = (Path("out", f"evaluation-{number}") for number in count(1))
+        folders = (Path("results", f"evaluation-{number}") for number in count(1))
         out = next(folder for folder in folders if not folder.exists())
     for name in (TABLE, MANIFEST):
         if (out / name).exists():

@@ -26,7 +26,7 @@ def build_graph(log: GraphLog, start: float | None, end: float | None) -> Any:
     kept[users] = kept[creators] = True
     if kept.sum() > MOST_NODES or len(edges) > MOST_EDGES:
         raise InputError(
-            f"This graph has {kept.sum():,} nodes and {len(edges):,} edges, and the limits are {MOST_NODES:,} "
+            f"This graph has {kept.sum():,} nodes and {len(edges):,} edges. The limits are {MOST_NODES:,} "
             f"and {MOST_EDGES:,}. Log shorter windows, or fewer agents."
         )
     keys = (agents["kind"] + ":" + agents["id"]).to_numpy(object)

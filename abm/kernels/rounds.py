@@ -4,6 +4,8 @@ Users are cut into fixed lanes, each with its own sums, so that the result is th
 threads. `visits` is (m,): one record for each user.
 """
 
+from typing import Any
+
 import numpy as np
 
 from abm.arrays import Records
@@ -52,7 +54,8 @@ def move_creators(world: World, time: int) -> None:
 def play_rounds(world: World, start: int, end: int, visits: Records, scratch: Scratch) -> None:
     """Many rounds of a one-lane world. `visits` is (end − start, m), or (1, m) to keep only the last."""
     # A literal 0 would make Numba compile its callees a second time.
-    zero, users = np.int64(0), len(world.tastes)
+    zero: Any = np.int64(0)
+    users = len(world.tastes)
     for time in range(start, end):
         row = visits[(time - start) % len(visits)]
         show(world, time, zero, users, row, scratch)

@@ -87,7 +87,7 @@ class Churn:
             records["lean"] = (records["lean"] + 1) * (audiences < population.setting("viability"))
             rates[records["lean"] >= population.setting("patience")] = np.inf
         lots = simulation.luck.uniform(DEPARTURE, rows, int(self._clock.now), population.number)
-        return rows[lots < -np.expm1(-rates[rows])]
+        return rows.compress(lots < -np.expm1(-rates[rows]))
 
     def _arrivals(self, population: Population) -> int:
         """Poisson, by inversion, so that an arm with a higher rate never gets fewer."""

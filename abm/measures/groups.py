@@ -22,7 +22,7 @@ def _columns(
     for group, name in enumerate(population.group_names):
         found[name] = measure(scene, group) | (living.turnover(population, group) if churn else {})
     (first, reference), *others = found.items()
-    columns = {}
+    columns: dict[str, float] = {}
     for key in reference:
         columns |= {f"{key}[{name}]": values[key] for name, values in found.items()}
         columns |= {f"{key}[{name} - {first}]": values[key] - reference[key] for name, values in others}

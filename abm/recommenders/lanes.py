@@ -18,6 +18,10 @@ LANES = 16
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
 
 
+def _instruction(definition: Any) -> Any:
+    return intrinsic(definition)
+
+
 def padded(matrix: Singles) -> Singles:
     """A copy of shape (rows, blocks, LANES), filled up with zeros."""
     rows, width = matrix.shape
@@ -31,20 +35,20 @@ def _address(context: Any, builder: Any, kind: Any, matrix: Any, block: Any) -> 
     return builder.gep(builder.bitcast(numbers, _VECTOR.as_pointer()), [block])
 
 
-@intrinsic
+@_instruction
 def dot(_: Any, left: Any, i: Any, right: Any, j: Any) -> Any:
     """The inner product of the i-th block of `left` and the j-th of `right`."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         x, y = (builder.load(_address(context, builder, left, *values[k : k + 2]), align=4) for k in (0, 2))
         kind = ir.FunctionType(ir.FloatType(), [ir.FloatType(), _VECTOR])
-        total = cgutils.get_or_insert_function(builder.module, kind, f"llvm.vector.reduce.fadd.v{LANES}f32")
+        total = cgutils.get_or_insert_function(builder.module, kind, f"llvm.vector.reduce.fadd.v{LANES}f32")  # type: ignore[no-untyped-call]
         return builder.call(total, [ir.FloatType()(0), builder.fmul(x, y)], fastmath=("reassoc",))
 
     return types.float32(left, types.intp, right, types.intp), emit
 
 
-@intrinsic
+@_instruction
 def add_scaled(_: Any, total: Any, i: Any, rows: Any, j: Any, scale: Any) -> Any:
     """Add `scale` times the j-th block of `rows` to the i-th of `total`."""
 

@@ -1,6 +1,7 @@
 """The one trainer behind BPR, APR and PamaCF."""
 
 import math
+from typing import Any
 
 import numpy as np
 import torch
@@ -67,7 +68,8 @@ class Training:
             gradient.zero_()
         tensors = (*vectors, *self.gradients, batch, sizes.contiguous())
         if batch.is_cpu:
-            add_gradients_on_cpu(*(each.numpy() for each in tensors), weight, float(settings.l2))
+            arguments: list[Any] = [*(each.numpy() for each in tensors), weight, float(settings.l2)]
+            add_gradients_on_cpu(*arguments)
         else:
             add_gradients(*tensors, weight, settings.l2)
         return self.graph.smooth(*self.gradients) if self.graph else self.gradients

@@ -93,7 +93,9 @@ def number(value: float) -> str:
     if not math.isfinite(value):
         return "–"
     digits = (
-        0 if abs(value) >= 100 or (value == round(value) and abs(value) > 1) else 2 + (0 < abs(value) < 0.1)
+        0
+        if abs(value) >= 100 or (value == round(value) and abs(value) > 1)
+        else 2 + (5e-4 < abs(value) < 0.1)
     )
     return f"{value:z,.{digits}f}".replace("-", "−")
 

@@ -38,17 +38,17 @@ def dashboard(scenario: Scenario | Design | str | PathLike[str] = "default") -> 
     return Dashboard.widget(menu=menu)
 
 
-@solara.component_vue("fields.vue", vuetify=False)
+@solara.component_vue("fields.vue", vuetify=False)  # type: ignore[untyped-decorator]
 def Fields(fields: list[controls.Field], answered: int, event_act: Callable[[Any], None]) -> None: ...
 
 
-@solara.component_vue("frame.vue", vuetify=False)
+@solara.component_vue("frame.vue", vuetify=False)  # type: ignore[untyped-decorator]
 def Frame(
     html: str, number: int, event_act: Callable[[Any], None], event_drawn: Callable[[Any], None]
 ) -> None: ...
 
 
-@solara.component
+@solara.component  # type: ignore[untyped-decorator]
 def Dashboard(menu: Menu) -> Any:
     desk, pace = solara.use_memo(lambda: (Desk(menu), Pace()), [])
     playhead = solara.use_reactive(solara.use_memo(lambda: Playhead(desk, pace, reset=False), []))
@@ -64,7 +64,7 @@ def Dashboard(menu: Menu) -> Any:
     return solara.Div(children=[hidden, _Screen(desk, pace, playhead, buttons)])
 
 
-@solara.component
+@solara.component  # type: ignore[untyped-decorator]
 def _Screen(desk: Desk, pace: Pace, playhead: Any, buttons: list[Any]) -> Any:
     number = update_counter.value  # Mesa raises it after each step
     playhead.get()  # Reset replaces it, and tells nobody else

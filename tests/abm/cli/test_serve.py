@@ -9,7 +9,7 @@ from abm.cli.serve import serve
 def test_a_port_in_use_is_refused_with_the_option_to_change():
     with (
         socket.create_server(("127.0.0.1", 0)) as taken,
-        pytest.raises(abm.InputError, match="in use.*--port"),
+        pytest.raises(abm.InputError, match=r"in use.*--port"),
     ):
         serve(port=taken.getsockname()[1])
 

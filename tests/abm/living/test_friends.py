@@ -49,7 +49,7 @@ def test_blocks_keep_their_degree_and_share_of_crossing_ties_under_churn(share):
 
 @pytest.mark.parametrize("mode", MODES)
 def test_a_visit_shows_what_a_random_friend_last_liked(mode):
-    """Three leaders each like one creator, and a fourth likes none. Everybody else is friends with all four."""
+    """Three leaders each like one creator, and a fourth likes none. The rest are friends with all four."""
     tastes = [[1, 0, 0], [0, 1, 0], [0, 1, 0], [-1, -1, -1], *[[0, 0, 1]] * 3000]
     friends = {"network": lambda model: nx.complete_bipartite_graph(4, 3000), "share": 0}
     settings = {"policy.top_k": 1, "users.like_sharpness": 1000, **FROZEN}

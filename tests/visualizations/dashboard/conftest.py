@@ -24,7 +24,7 @@ sys.addaudithook(refuse)
 from abm.cli import main
 main()
 """
-PATIENCE_MS = 120_000
+PATIENCE_MS = 90_000
 
 
 @pytest.fixture(scope="module")

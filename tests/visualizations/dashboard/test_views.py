@@ -18,7 +18,8 @@ def everything(desk):
     """Every view, topic and control."""
     trees = [seen(desk, view) for view in VIEWS]
     json.dumps([controls.toolbar(desk), controls.sidebar(desk), controls.view_options(desk)], allow_nan=False)
-    for desk.topic in topics(desk.run):
+    for topic in topics(desk.run):
+        desk.topic = topic
         trees.append(seen(desk, "Measures"))
     do(desk, ("side", "creators"))
     trees.append(seen(desk, "Inspector"))

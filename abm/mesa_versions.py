@@ -23,12 +23,14 @@ if TYPE_CHECKING:  # Mesa ships no types
         def __init__(self, *args: Any, **kwargs: Any) -> None: ...
         def __getattr__(self, name: str) -> Any: ...
 
-    _Agent = _Model = _Event = _Untyped
+    _Agent = _Untyped
+    _Model = _Untyped
+    _Event = _Untyped
 else:
     _Agent, _Model, _Event = mesa.Agent, mesa.Model, Event
 
 
-class NamedEvent(_Event):  # type: ignore[misc, valid-type]
+class NamedEvent(_Event):
     """An event that is plain data. Mesa's holds its callback weakly and breaks ties by a global counter."""
 
     def __init__(
@@ -41,7 +43,7 @@ class NamedEvent(_Event):  # type: ignore[misc, valid-type]
         self._act(self.name)
 
 
-class MesaAgent(_Agent):  # type: ignore[misc, valid-type]
+class MesaAgent(_Agent):
     def __init__(self, model: Any, unique_id: int) -> None:
         super().__init__(model)
         # Mesa numbers agents in the order of their making, and ours are made on first use.
@@ -50,7 +52,7 @@ class MesaAgent(_Agent):  # type: ignore[misc, valid-type]
         getattr(mesa.Agent, "_ids", {}).pop(model, None)
 
 
-class MesaModel(_Model):  # type: ignore[misc, valid-type]
+class MesaModel(_Model):
     # Plain attributes, in place of Mesa 3.5's observable time and its own kind of scenario.
     scenario: Any = None
     time: float = 0.0

@@ -11,6 +11,7 @@ from abm.clock import Order
 from abm.errors import InputError
 from abm.feedback_log import FeedbackLog
 from abm.kernels.draws import TRAINING, WARM_UP
+from abm.kernels.vectors import in_blocks
 from abm.kernels.world import ORACLE, Views
 from abm.population import unit
 from abm.recommenders.base import Recommender
@@ -86,7 +87,7 @@ class Learning:
                 users[view, :known, :own_width] = trained.users
                 users[view, known:, :own_width] = trained.users.mean(0)
                 creators[view, : len(trained.creators), :own_width] = trained.creators
-            self._views = Views(users, creators, creators.transpose(0, 2, 1).copy())
+            self._views = Views(users, creators, in_blocks(creators), in_blocks(creators, np.float32))
         return self._views
 
     def state(self) -> State:

@@ -7,8 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from abm.arrays import Floats, Ints, State
+from abm.arrays import Floats, Ints, Singles, State
 from abm.errors import InputError, suggestion
+from abm.kernels.lanes import LANES
+from abm.kernels.vectors import in_blocks
 from abm.kernels.world import CREATOR, NO_CREATOR, USER
 from abm.settings.reach import SIDES, Side
 from abm.settings.scenario import Scenario
@@ -38,9 +40,9 @@ class Population:
         return np.flatnonzero(self.records["present"])
 
     @cached_property
-    def columns(self) -> Floats:
-        """`vectors` transposed. The kernels keep the creators' copy in step."""
-        return self.vectors.T.copy()
+    def blocks(self) -> tuple[Floats, Singles]:
+        """`vectors` in blocks, in both precisions. The kernels keep the creators' copies in step."""
+        return in_blocks(self.vectors), in_blocks(self.vectors, np.float32)
 
     def add(self, vectors: Floats, groups: Any) -> Ints:
         """Append agents with these unit vectors, and return their rows."""
@@ -75,8 +77,9 @@ class Population:
             raise InputError(f"A {what} must be finite and not all zero.")
         # Leaving unit vectors as they are lets one model start from another's exact state.
         self.vectors[rows] = given / np.where(abs(lengths - 1) < 1e-14, 1.0, lengths)
-        if "columns" in vars(self):
-            self.columns.T[rows] = self.vectors[rows]
+        for blocks in vars(self).get("blocks", ()):
+            block, lane = np.divmod(np.arange(len(self)) if isinstance(rows, slice) else rows, LANES)
+            blocks[block, :, lane] = self.vectors[rows]
 
     def by_segment(self, values: Iterable[Any]) -> Any:
         """One value for each segment, spread to one for each agent."""
@@ -134,7 +137,7 @@ class Population:
 
     def _changed(self) -> None:
         self.samples: dict[tuple[int, int | None], Ints] = {}
-        for cached in ("present", "columns", "rows_by_id"):
+        for cached in ("present", "blocks", "rows_by_id"):
             vars(self).pop(cached, None)
 
 

@@ -5,17 +5,19 @@ from typing import Any
 
 from abm.arrays import Floats
 from abm.kernels.compiling import inline, routine
+from abm.kernels.screening import screen, worth_screening
+from abm.kernels.selection import keep_highest
 from abm.kernels.vectors import dot, score_row
 from abm.kernels.world import ORACLE, Scratch, World
 
 
 @inline
 def seen_by(world: World, rule: Any, user: int) -> tuple[Floats, Floats, Floats]:
-    """The platform's view: this user's vector (w,), the creators' (n, w), and their transpose."""
+    """The platform's view: this user's vector (w,), the creators' (n, w), and theirs in blocks."""
     if rule.source == ORACLE:
-        return world.tastes[user], world.styles, world.columns
+        return world.tastes[user], world.styles, world.blocks
     views = world.views
-    return views.users[rule.source, user], views.creators[rule.source], views.columns[rule.source]
+    return views.users[rule.source, user], views.creators[rule.source], views.blocks[rule.source]
 
 
 @inline
@@ -39,65 +41,44 @@ def list_candidates(world: World, user: int, scratch: Scratch) -> tuple[int, boo
     Returns their number, and False if there is none. The one row is then the best available creator.
     """
     rule = world.user_rules[world.users[user].segment]
-    taste, styles, columns = seen_by(world, rule, user)
-    scores, rows, values = scratch.scores, scratch.rows, scratch.values
-    score_row(taste, columns, len(styles), scores)
-    count = 0
-    for i in range(len(styles)):
-        rows[count], values[count] = i, scores[i]
-        count += (scores[i] >= rule.threshold) & (world.offsets[i] > -math.inf)
-    if count == 0:
-        rows[0], best = 0, -math.inf
-        for i in range(len(styles)):
-            if scores[i] > best and world.offsets[i] > -math.inf:
-                rows[0], best = i, scores[i]
-        return 1, False
+    taste, styles, blocks = seen_by(world, rule, user)
+    rows, values, count = scratch.rows, scratch.values, len(styles)
+    if worth_screening(world, rule):
+        count = screen(world, rule, user, scratch)
+        for c in range(count):
+            values[c] = dot(taste, styles[rows[c]])
+    else:
+        score_row(taste, blocks, count, values)
+        for c in range(count):
+            rows[c] = c
+    if rule.threshold > -math.inf or world.available < len(styles):
+        count = _keep_allowed(world, rule.threshold, count, scratch)
+        if count == 0:
+            return 1, False
     if count > rule.top_k:
-        count = _keep_highest(scratch, count, rule.top_k)
+        count = keep_highest(scratch, count, rule.top_k)
     if rule.diversity > 0:
         query = scratch.query[: len(taste)]
         shift_query(world, rule, user, query)
         for c in range(count):
             values[c] = dot(query, styles[rows[c]])
-    for c in range(count):
+    for c in range(count if world.boosted else 0):
         values[c] += world.offsets[rows[c]]
     return count, True
 
 
 @inline
-def _keep_highest(scratch: Scratch, count: int, k: int) -> int:
-    """Keep the k highest values, with ties going to the earlier row."""
+def _keep_allowed(world: World, threshold: float, count: int, scratch: Scratch) -> int:
+    """Keep the available creators who reach the threshold or, if none does, put the best of them first."""
     rows, values = scratch.rows, scratch.values
-    cutoff, ties = kth_highest(values, count, k, scratch.spare)
-    kept = 0
+    kept, best, most = 0, 0, -math.inf
     for c in range(count):
-        value = values[c]
-        rows[kept], values[kept] = rows[c], value
-        ties -= value == cutoff
-        kept += (value > cutoff) | ((value == cutoff) & (ties >= 0))
+        row, value = rows[c], values[c]
+        available = world.offsets[row] > -math.inf
+        if value > most and available:
+            best, most = row, value
+        rows[kept], values[kept] = row, value
+        kept += (value >= threshold) & available
+    if kept == 0:
+        rows[0] = best
     return kept
-
-
-@routine
-def kth_highest(values: Floats, count: int, k: int, spare: Floats) -> tuple[float, int]:
-    """The k-th highest of values[:count], and how many of the top k equal it.
-
-    Quickselect that copies instead of swapping, so that its inner loop has no branch to mispredict.
-    """
-    above, below = spare[0], spare[1]
-    source = values
-    while True:
-        first, middle, last = source[0], source[count // 2], source[count - 1]
-        pivot = max(min(first, middle), min(max(first, middle), last))
-        higher = lower = 0
-        for c in range(count):
-            value = source[c]
-            above[higher] = below[lower] = value
-            higher += value > pivot
-            lower += value < pivot
-        if k <= higher:
-            source, count = above, higher
-        elif k <= count - lower:
-            return pivot, k - higher
-        else:
-            source, count, k = below, lower, k - (count - lower)

@@ -13,6 +13,7 @@ from abm.kernels.compiling import inline, kernel
 from abm.kernels.draws import CREATOR_TURN, NEXT_WAIT, VISIT, Word, stream_of, uniform
 from abm.kernels.drift import follow_audience, react
 from abm.kernels.sampler import choose
+from abm.kernels.screening import forget_tile
 from abm.kernels.world import Scratch, World
 
 QUEUED = np.dtype([("due", "f8"), ("agent", "i8")])
@@ -44,6 +45,7 @@ def play_until(
         count += 1
         visit.time, visit.user, visit.stream = time, number, stream_of(world.key, VISIT, number, user.turns)
         _wait(queue, user, visit.stream)
+        forget_tile(scratch)
         visit.creator, visit.fell_back = choose(world, number, visit.stream, scratch)
         if visit.creator >= 0 and (
             world.user_rules[user.segment].scripted

@@ -6,6 +6,7 @@ from typing import Any
 from abm.arrays import Floats
 from abm.kernels.compiling import inline
 from abm.kernels.draws import LIKES, uniform
+from abm.kernels.lanes import LANES
 from abm.kernels.vectors import dot
 from abm.kernels.world import FALLBACKS, LIKED, NO_CREATOR, SHOWN, VISITS, World
 
@@ -82,7 +83,7 @@ def follow_audience(world: World, row: int, acts: bool) -> None:
     if acts and not rule.scripted:
         move(style, pull, rule.rate / size, 0)
     for k in range(len(style)):
-        world.columns[k, row] = style[k]
+        world.blocks[row // LANES, k, row % LANES] = world.rough[row // LANES, k, row % LANES] = style[k]
         pull[k] = 0.0
     creator.exposure += size
     world.audiences[0, row] = 0

@@ -1,44 +1,63 @@
-"""The shape of a cloud of unit vectors. `points` is (n, d) and `columns` its transpose."""
+"""The shape of a cloud of unit vectors. `points` is (n, d), `blocks` the same in blocks, `scores` padded."""
 
 import math
 
 from abm.arrays import Floats, Ints
-from abm.kernels.compiling import kernel
-from abm.kernels.vectors import dot, score_row
+from abm.kernels.compiling import kernel, loose
+from abm.kernels.lanes import LANES
+from abm.kernels.vectors import dot, list_above, score_row
 
 
 @kernel
-def pair_sums(points: Floats, columns: Floats, scores: Floats) -> tuple[float, float]:
+def pair_sums(points: Floats, blocks: Floats, scores: Floats) -> tuple[float, float]:
     """Σ ‖x_i − x_k‖ and Σ |⟨x_i, x_k⟩| over the pairs i > k."""
     distance = alignment = 0.0
     for i in range(len(points)):
-        score_row(points[i], columns, i, scores)
-        for k in range(i):
-            distance += math.sqrt(max(0.0, 2.0 - 2.0 * scores[k]))
-            alignment += abs(scores[k])
+        score_row(points[i], blocks, i, scores)
+        apart, aligned = _row_sums(scores[:i])
+        distance, alignment = distance + apart, alignment + aligned
+    return distance, alignment
+
+
+@loose
+def _row_sums(scores: Floats) -> tuple[float, float]:
+    distance = alignment = 0.0
+    for k in range(len(scores)):
+        distance += math.sqrt(max(0.0, 2.0 - 2.0 * scores[k]))
+        alignment += abs(scores[k])
     return distance, alignment
 
 
 @kernel
 def label_clusters(
-    points: Floats, columns: Floats, order: Ints, scores: Floats, reach: float, labels: Ints
+    points: Floats,
+    sketches: Floats,
+    blocks: Floats,
+    order: Ints,
+    scores: Floats,
+    near: Ints,
+    reach: float,
+    labels: Ints,
 ) -> None:
-    """Number the connected components, joining points within `reach`. Shuffles `columns` and `order`.
+    """Number the connected components, joining points within `reach`. Shuffles `blocks` and `order`.
 
+    Here `blocks` holds the `sketches`: shorter vectors whose inner products are at least the points' own.
     Points not yet reached stay at the front, so that a clustered cloud costs little.
     """
-    clusters, unreached = 0, len(points)
+    clusters, unreached, least = 0, len(points), 1.0 - 0.5 * reach * reach
     for place in range(len(points) - 1, -1, -1):
         if place < unreached:
             clusters, unreached = clusters + 1, place
-        labels[order[place]] = clusters - 1
-        score_row(points[order[place]], columns, unreached, scores)
-        for i in range(unreached - 1, -1, -1):
-            if scores[i] >= 1.0 - 0.5 * reach * reach:
+        own = order[place]
+        labels[own] = clusters - 1
+        score_row(sketches[own], blocks, unreached, scores)
+        for found in range(list_above(scores, unreached, least - 1e-12, near) - 1, -1, -1):
+            i = near[found]
+            if dot(points[own], points[order[i]]) >= least:
                 unreached -= 1
                 order[i], order[unreached] = order[unreached], order[i]
-                for k in range(len(columns)):
-                    columns[k, i] = columns[k, unreached]
+                for k in range(sketches.shape[1]):
+                    blocks[i // LANES, k, i % LANES] = sketches[order[i], k]
 
 
 @kernel

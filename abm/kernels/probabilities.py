@@ -5,7 +5,11 @@ import math
 from abm.arrays import Floats
 from abm.kernels.candidates import list_candidates
 from abm.kernels.compiling import kernel
+from abm.kernels.elementary import exp
 from abm.kernels.mixture import cold_start_chance, passed_on
+from abm.kernels.screening import forget_tile
+from abm.kernels.selection import highest
+from abm.kernels.vectors import quick_sum
 from abm.kernels.world import BEST, NO_CREATOR, UNIFORM, Scratch, World
 
 
@@ -34,22 +38,20 @@ def feed_probabilities(world: World, user: int, scratch: Scratch, chances: Float
         ranked -= promoted
         for i in range(len(chances)):
             chances[i] += promoted * (world.owed[i] - (world.owed[i - 1] if i else 0.0)) / world.owed[-1]
+    forget_tile(scratch)
     count, found = list_candidates(world, user, scratch)
     rows, values = scratch.rows, scratch.values
     if found:
-        best = 0
-        for c in range(count):
-            if values[c] > values[best]:
-                best = c
+        best = highest(values, count)
         if rule.beta == math.inf:
             chances[rows[best]] += ranked
         else:
-            highest, total = values[best], 0.0
+            beta, most = rule.beta, values[best]
             for c in range(count):
-                values[c] = math.exp(rule.beta * (values[c] - highest))
-                total += values[c]
+                values[c] = exp(beta * (values[c] - most))
+            scale = ranked / quick_sum(values[:count])
             for c in range(count):
-                chances[rows[c]] += values[c] * (ranked / total)
+                chances[c if count == len(chances) else rows[c]] += values[c] * scale
     elif rule.fallback == UNIFORM:
         spread += ranked
     elif rule.fallback == BEST:

@@ -13,12 +13,14 @@ from abm.kernels.compiling import kernel
 from abm.kernels.draws import ACTS, CREATOR_TURN, VISIT, stream_of, uniform
 from abm.kernels.drift import follow_audience, react
 from abm.kernels.sampler import choose
+from abm.kernels.screening import forget_tile
 from abm.kernels.world import NO_VISIT, Scratch, World
 
 
 @kernel
 def show(world: World, time: int, first: int, last: int, visits: Records, scratch: Scratch) -> None:
     """Choose a creator for each user in [first, last) who visits in the round that starts at `time`."""
+    forget_tile(scratch)
     for user in range(first, last):
         visit, activity = visits[user], world.users[user].activity
         stream = stream_of(world.key, VISIT, user, time)

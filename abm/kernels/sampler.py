@@ -17,7 +17,8 @@ from abm.kernels.draws import (
     uniform,
 )
 from abm.kernels.mixture import cold_start_chance, from_a_friend, owed_newcomer
-from abm.kernels.vectors import dot
+from abm.kernels.selection import highest
+from abm.kernels.vectors import dot, quick_dot
 from abm.kernels.world import BEST, NO_CREATOR, UNIFORM, Scratch, World
 
 
@@ -78,7 +79,7 @@ def _by_rejection(world: World, rule: Any, user: int, stream: Word, scratch: Scr
         bound = math.sqrt(dot(query, query)) + world.largest_offset
     for attempt in range(16 + len(styles) // 2):
         creator, luck = _propose(stream, attempt, len(styles))
-        utility = dot(query, styles[creator]) + world.offsets[creator]
+        utility = quick_dot(query, styles[creator]) + world.offsets[creator]
         if (
             utility > -math.inf
             and below_exp(luck, rule.beta * (utility - bound))
@@ -104,10 +105,7 @@ def _by_race(beta: float, stream: Word, count: int, scratch: Scratch) -> int:
     Each creator has its own E_i, so taking away one that did not win never changes the winner.
     """
     rows, values = scratch.rows, scratch.values
-    best = 0
-    for c in range(count):
-        if values[c] > values[best]:
-            best = c
+    best = highest(values, count)
     winner, least = rows[best], math.inf
     for c in range(count if beta < math.inf and count > 1 else 0):
         luck, deficit = uniform(stream, RACE + rows[c]), beta * (values[best] - values[c])

@@ -1,7 +1,30 @@
-"""Inner products. Sums run in index order, so a score is the same bits wherever it is computed."""
+"""Inner products. Sums run in index order, so a score is the same bits wherever it is computed.
 
-from abm.arrays import Floats
-from abm.kernels.compiling import inline, routine
+Whole rows are scored from `blocks`: n vectors laid out as (⌈n / LANES⌉, d, LANES), filled up with zeros.
+"""
+
+from typing import Any
+
+import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
+
+from abm.arrays import Floats, Ints
+from abm.kernels.compiling import inline, loose, routine
+from abm.kernels.lanes import LANES, above, load, plus_product, repeated, store
+
+_lowest_bit: Any = trailing_zeros
+
+
+def padded(count: int) -> int:
+    return count + -count % LANES
+
+
+def in_blocks(vectors: Floats, dtype: Any = float) -> Any:
+    """(…, n, d) as (…, ⌈n / LANES⌉, d, LANES)."""
+    *rest, count, width = vectors.shape
+    filled = np.zeros((*rest, padded(count), width), dtype)
+    filled[..., :count, :] = vectors
+    return filled.reshape(*rest, padded(count) // LANES, LANES, width).swapaxes(-1, -2).copy()
 
 
 @inline
@@ -12,12 +35,41 @@ def dot(left: Floats, right: Floats) -> float:
     return total
 
 
+@loose
+def quick_dot(left: Floats, right: Floats) -> float:
+    """For where the last bit does not matter."""
+    total = 0.0
+    for k in range(len(left)):
+        total += left[k] * right[k]
+    return total
+
+
+@loose
+def quick_sum(values: Floats) -> float:
+    total = 0.0
+    for i in range(len(values)):
+        total += values[i]
+    return total
+
+
 @routine
-def score_row(vector: Floats, columns: Floats, count: int, scores: Floats) -> None:
-    """scores[i] = ⟨vector, columns[:, i]⟩ for i < count; `columns` is (d, n)."""
-    for i in range(count):
-        scores[i] = 0.0
-    for k in range(len(vector)):
-        weight, column = vector[k], columns[k]
-        for i in range(count):
-            scores[i] += weight * column[i]
+def score_row(vector: Floats, blocks: Floats, count: int, scores: Floats) -> None:
+    """scores[i] = ⟨vector, the i-th in `blocks`⟩ for i < count, and on to the end of that block."""
+    width = len(vector)
+    for first in range(0, count, LANES):
+        total = repeated(0.0)
+        for k in range(width):
+            total = plus_product(total, repeated(vector[k]), load(blocks, first * width + k * LANES))
+        store(scores, first, total)
+
+
+@inline
+def list_above(scores: Any, count: int, bound: Any, rows: Ints) -> int:
+    """Put each i < count with scores[i] > bound in `rows`, in order, and return their number."""
+    found, bounds = 0, repeated(bound)
+    for first in range(0, count, LANES):
+        bits = above(load(scores, first), bounds)
+        while bits and first + _lowest_bit(bits) < count:
+            rows[found] = first + _lowest_bit(bits)
+            found, bits = found + 1, bits & (bits - 1)
+    return found

@@ -4,13 +4,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from abm.arrays import Floats, Ints, Records
+from abm.arrays import Floats, Ints, Records, Singles
 from abm.kernels.draws import Word
+from abm.kernels.vectors import padded
 
 UNIFORM, BEST, NOTHING = range(3)
 ORACLE = -1
 NO_CREATOR, NO_VISIT = -1, -2
 VISITS, SHOWN, LIKED, FALLBACKS = range(4)
+TILE = 4
 
 _AGENT = [
     ("present", "?"),
@@ -67,20 +69,24 @@ class Views(NamedTuple):
 
     users: Floats  # (r, m, w)
     creators: Floats  # (r, n, w)
-    columns: Floats  # (r, w, n): `creators` transposed, for scoring whole rows
+    blocks: Floats  # `creators` in blocks, for scoring whole rows
+    rough: Singles  # the same in single precision
 
 
 class World(NamedTuple):
     key: Word
     tastes: Floats  # (m, d)
     styles: Floats  # (n, d)
-    columns: Floats  # (d, n): `styles` transposed
+    blocks: Floats  # `styles` in blocks
+    rough: Singles  # the same in single precision
     users: Records  # (m,) USER
     creators: Records  # (n,) CREATOR
     user_rules: Records
     creator_rules: Records
     views: Views
     offsets: Floats  # (n,): the boost, or −∞ for a creator who is banned or absent
+    veil: Singles  # padded: 0 where the offset is finite, and else −∞
+    boosted: bool  # whether some finite offset is not 0
     available: int  # how many offsets are finite
     largest_offset: float
     owed: Floats  # (n,): the running total of the impressions owed, over the visits expected in a unit
@@ -93,15 +99,20 @@ class World(NamedTuple):
 
 
 class Scratch(NamedTuple):
-    """Room for one thread to work on one user's row."""
+    """Room for one thread to work on one user's row. Here n is padded."""
 
     query: Floats  # (w,)
-    scores: Floats  # (n,)
     rows: Ints  # (n,): the candidates
     values: Floats  # (n,): their scores, then their utilities
     spare: Floats  # (2, n)
+    tile: Ints  # the first of the TILE users who were last screened, and their source
+    rough_queries: Singles  # (w, TILE)
+    rough_scores: Singles  # (TILE, n)
+    peaks: Singles  # (n,)
 
     @classmethod
     def of(cls, creators: int, width: int) -> "Scratch":
-        n = creators
-        return cls(np.zeros(width), np.zeros(n), np.zeros(n, np.int64), np.zeros(n), np.zeros((2, n)))
+        n = padded(creators)
+        exact = np.zeros(width), np.zeros(n, np.int64), np.zeros(n), np.zeros((2, n))
+        queries, scores, peaks = (np.zeros(shape, np.float32) for shape in ((width, TILE), (TILE, n), n))
+        return cls(*exact, np.zeros(2, np.int64), queries, scores, peaks)

@@ -6,7 +6,10 @@ import numpy as np
 
 from abm.arrays import Floats, Ints
 from abm.kernels.geometry import fits_in_ball, label_clusters, pair_sums
+from abm.kernels.vectors import in_blocks, padded
 from abm.measures.scene import Scene
+
+_SKETCHED = 5
 
 
 def spread(points: Floats, count: int) -> tuple[float, float]:
@@ -14,7 +17,7 @@ def spread(points: Floats, count: int) -> tuple[float, float]:
     if count < 2:
         return (0.0, 1.0) if count else (math.nan, math.nan)
     size = len(points)
-    distance, alignment = pair_sums(points, points.T.copy(), np.empty(size))
+    distance, alignment = pair_sums(points, in_blocks(points), np.empty(padded(size)))
     pairs = size * (size - 1) / 2
     return distance / pairs, min(1.0, (1 + (count - 1) * alignment / pairs) / count)
 
@@ -38,9 +41,12 @@ def users(scene: Scene) -> dict[str, float]:
 
 
 def cluster_labels(points: Floats, radius: float) -> Ints:
-    size = len(points)
-    labels = np.empty(size, np.int64)
-    label_clusters(points, points.T.copy(), np.arange(size), np.empty(size), 2 * radius, labels)
+    size, rest = len(points), points[:, _SKETCHED:]
+    labels, near = np.empty((2, size), np.int64)
+    # The first coordinates and the length of the rest: by Cauchy and Schwarz, no inner product falls.
+    sketches = np.concatenate([points[:, :_SKETCHED], np.sqrt(np.einsum("ij,ij->i", rest, rest))[:, None]], 1)
+    room = np.arange(size), np.empty(padded(size)), near
+    label_clusters(points, sketches, in_blocks(sketches), *room, 2 * radius, labels)
     return labels
 
 

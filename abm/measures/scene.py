@@ -73,7 +73,8 @@ class Scene:
         """(3, users): the diversity, relevance and entropy of the feeds of all users, or of one group."""
         users = sample(self.simulation, self.simulation.users, self.most_feeds, group)
         traffic, feeds = self.simulation.traffic, np.zeros((3, len(users)))
-        describe_feeds(traffic.world, users, traffic.scratch[0], np.zeros(len(traffic.offsets)), feeds)
+        room = np.zeros(len(traffic.world.veil)), np.empty(traffic.world.blocks.shape[1:])
+        describe_feeds(traffic.world, users, traffic.scratch[0], *room, feeds)
         return feeds
 
     @property

@@ -8,9 +8,8 @@ import math
 import numpy as np
 from numba import njit
 
-from abm.arrays import Ints
+from abm.arrays import Ints, Singles
 from abm.recommenders.adversarial import TINY
-from abm.recommenders.weights import Singles
 
 CHUNK = 32
 

@@ -5,10 +5,10 @@ import math
 import numpy as np
 from numba import njit
 
-from abm.arrays import Floats, Ints
-from abm.recommenders.lanes import add_scaled, dot, padded
+from abm.arrays import Floats, Ints, Singles
+from abm.kernels.lanes import LANES, fused, load, repeated, store, summed
+from abm.kernels.vectors import padded
 from abm.recommenders.tally import Tally
-from abm.recommenders.weights import Singles
 
 
 def logistic_slopes(
@@ -28,10 +28,17 @@ def logistic_slopes(
     """
     draws = rng.random(len(pairs.users) // parts + 1 if negative_weights.any() else 0)
     slopes = _slopes(
-        padded(users), padded(creators), pairs.starts, *pairs[2:], negative_weights, part, parts, draws
+        _filled(users), _filled(creators), pairs.starts, *pairs[2:], negative_weights, part, parts, draws
     )
-    user_slopes, creator_slopes = (side.reshape(len(side), -1)[:, : users.shape[1]] for side in slopes)
+    user_slopes, creator_slopes = (side[:, : users.shape[1]] for side in slopes)
     return user_slopes, creator_slopes
+
+
+def _filled(matrix: Singles) -> Singles:
+    """A copy whose rows are filled up with zeros to whole lanes."""
+    copy = np.zeros((len(matrix), padded(matrix.shape[1])), np.float32)
+    copy[:, : matrix.shape[1]] = matrix
+    return copy
 
 
 @njit(cache=True, fastmath=True, error_model="numpy")
@@ -48,10 +55,11 @@ def _slopes(
     draws: Floats,
 ) -> tuple[Singles, Singles]:
     user_slopes, creator_slopes = np.zeros_like(users), np.zeros_like(creators)
-    blocks, last_seen_by = users.shape[1], np.full(len(creators), -1)
+    width, last_seen_by = users.shape[1], np.full(len(creators), -1)
     # One user's terms are listed first, so that each loop below is short and has no branch to mispredict.
     others, drawn = np.empty(2 * len(creators), np.int64), 0
     wanted, counts, terms = np.empty((3, 2 * len(creators)), np.float32)
+    zero = repeated(np.float32(0))
     for user in range(len(users)):
         start, stop, weight, size = starts[user], starts[user + 1], negative_weights[user], 0
         for pair in range(start + (part - start) % parts, stop, parts):
@@ -65,14 +73,17 @@ def _slopes(
                 size += (wanted[k] > 0) & (last_seen_by[others[size]] != user)
                 drawn += 1
         terms[:size] = 0
-        for block in range(blocks):
+        for first in range(0, width, LANES):
+            own = load(users, user * width + first)
             for k in range(size):
-                terms[k] += dot(users, user * blocks + block, creators, others[k] * blocks + block)
+                terms[k] += summed(fused(zero, own, load(creators, others[k] * width + first)))
         for k in range(size):
             terms[k] = counts[k] / (np.float32(1) + math.exp(min(-terms[k], np.float32(60)))) - wanted[k]
-        for block in range(blocks):
-            own = user * blocks + block
+        for first in range(0, width, LANES):
+            own, slope = load(users, user * width + first), zero
             for k in range(size):
-                add_scaled(user_slopes, own, creators, others[k] * blocks + block, terms[k])
-                add_scaled(creator_slopes, others[k] * blocks + block, users, own, terms[k])
+                at, term = others[k] * width + first, repeated(terms[k])
+                slope = fused(slope, term, load(creators, at))
+                store(creator_slopes, at, fused(load(creator_slopes, at), term, own))
+            store(user_slopes, user * width + first, slope)
     return user_slopes, creator_slopes

@@ -4,12 +4,12 @@ from typing import ClassVar
 
 import numpy as np
 
-from abm.arrays import State
+from abm.arrays import Singles, State
 from abm.recommenders.base import Feedback, Recommender
 from abm.recommenders.settings import RecommenderSettings
 from abm.recommenders.training import INITIAL_SPREAD, Training
 from abm.recommenders.triples import Likes
-from abm.recommenders.weights import Singles, no_weights, with_ids
+from abm.recommenders.weights import no_weights, with_ids
 
 WIDTH = 64
 EPOCHS = 30

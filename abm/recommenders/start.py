@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
-from abm.arrays import Floats, State
+from abm.arrays import Floats, Singles, State
 from abm.data.interactions import Interactions
 from abm.evaluation.ranking import ndcg, recall, top_items
 from abm.evaluation.split import hold_out
@@ -14,7 +14,7 @@ from abm.recommenders.kinds import one_thread
 from abm.recommenders.popularity import Popularity
 from abm.recommenders.settings import RecommenderSettings
 from abm.recommenders.two_tower import TwoTower
-from abm.recommenders.weights import Singles, Tensors, with_rows
+from abm.recommenders.weights import Tensors, with_rows
 
 EPOCHS = 300
 FINAL_EPOCHS = 100

@@ -6,13 +6,13 @@ import numpy as np
 import torch
 from torch.nn.functional import linear
 
-from abm.arrays import Floats, State
+from abm.arrays import Floats, Singles, State
 from abm.errors import InputError
 from abm.recommenders.base import Feedback, Recommender
 from abm.recommenders.logistic import logistic_slopes
 from abm.recommenders.settings import RecommenderSettings
 from abm.recommenders.tally import Tally, tally
-from abm.recommenders.weights import Descent, Singles, Tensors, no_weights, row_count, with_ids, with_rows
+from abm.recommenders.weights import Descent, Tensors, no_weights, row_count, with_ids, with_rows
 
 WIDTH = 16
 EPOCHS = 150

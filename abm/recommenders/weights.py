@@ -9,10 +9,9 @@ from numpy.typing import NDArray
 # Building a torch.optim.AdamW imports PyTorch's compiler, which takes longer than most fits.
 from torch.optim.adamw import adamw
 
-from abm.arrays import State
+from abm.arrays import Singles, State
 from abm.errors import InputError
 
-Singles = NDArray[np.float32]
 Tensors = dict[str, torch.Tensor]
 ALIGNMENT = 64
 

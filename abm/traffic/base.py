@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from abm.arrays import Floats, Ints, Records, State
+from abm.kernels.vectors import padded
 from abm.kernels.world import CREATOR_RULE, USER_RULE, Scratch, World
 from abm.living.cold_start import owed_per_visit
 from abm.living.traits import usual_activity
@@ -63,19 +64,24 @@ class Traffic(ABC):
 
     @cached_property
     def world(self) -> World:
-        simulation = self._simulation
+        simulation, available = self._simulation, np.isfinite(self.offsets)
+        veil = np.full(padded(len(available)), -np.inf, np.float32)
+        veil[: len(available)][available] = 0
         return World(
             key=simulation.luck.key,
             tastes=simulation.users.vectors,
             styles=simulation.creators.vectors,
-            columns=simulation.creators.columns,
+            blocks=simulation.creators.blocks[0],
+            rough=simulation.creators.blocks[1],
             users=simulation.users.records,
             creators=simulation.creators.records,
             user_rules=self._user_rules,
             creator_rules=self._creator_rules,
             views=simulation.learning.views(),
             offsets=self.offsets,
-            available=int(np.isfinite(self.offsets).sum()),
+            veil=veil,
+            boosted=bool(self.offsets[available].any()),
+            available=int(available.sum()),
             largest_offset=float(self.offsets.max()),
             owed=owed_per_visit(simulation),
             ties=simulation.friends.ties,

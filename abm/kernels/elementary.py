@@ -1,0 +1,44 @@
+"""exp and log without calls or branches, so that a loop over them vectorizes. Both are good to 4 · 10⁻¹⁶."""
+
+import math
+
+import numpy as np
+
+from abm.kernels.compiling import inline, loose
+
+_LN2, _LN2_HEAD, _LN2_TAIL = math.log(2), 0.6931471803691238, 1.9082149292705877e-10
+_ROUNDER = 1.5 * 2.0**52
+"""Added to a number, it rounds it to a whole one, and leaves that in the lowest bits."""
+_EXP_TERMS = tuple(1 / math.factorial(power) for power in range(13, -1, -1))
+_ATANH_TERMS = tuple(2 / (2 * power + 1) for power in range(10, -1, -1))
+_SQRT_HALF, _ROUNDER_BITS = (int(np.float64(x).view(np.int64)) for x in (0.5**0.5, _ROUNDER))
+
+
+@loose
+def _polynomial(terms: tuple[float, ...], x: float) -> float:
+    total = 0.0
+    for term in terms:
+        total = total * x + term
+    return total
+
+
+@inline
+def exp(x: float) -> float:
+    """For x ≤ 0: 2ᵏ · exp(r), with |r| ≤ ln 2 / 2. Under −708 it is 0."""
+    rounded = np.float64(max(x, -708.0) * (1 / _LN2) + _ROUNDER)
+    k, power = rounded - _ROUNDER, np.int64((rounded.view(np.int64) + 1023) << 52).view(np.float64)
+    value: float = _polynomial(_EXP_TERMS, x - k * _LN2_HEAD - k * _LN2_TAIL) * power
+    return value if x >= -708.0 else 0.0
+
+
+@inline
+def log(x: float) -> float:
+    """For 0 < x ≤ 1: k · ln 2 + 2 · atanh((m − 1) / (m + 1)), where x = 2ᵏ · m and √½ ≤ m < √2."""
+    bits = np.float64(x).view(np.int64)
+    k = (bits - _SQRT_HALF) >> 52
+    m = np.int64(bits - (k << 52)).view(np.float64)
+    s = (m - 1.0) / (m + 1.0)
+    return float(
+        (np.int64(k + _ROUNDER_BITS).view(np.float64) - _ROUNDER) * _LN2
+        + s * _polynomial(_ATANH_TERMS, s * s)
+    )

@@ -1,0 +1,117 @@
+"""Sixteen numbers as one value, which LLVM turns into whatever vector instructions the processor has.
+
+Numba's own vectorizer cannot keep a sum in registers across a loop of unknown length, and these can.
+Nothing is checked: an array must be contiguous, and hold sixteen numbers from the flat index `at` on.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, models, register_model
+
+LANES = 16
+
+_intrinsic: Callable[[Any], Any] = intrinsic
+_declare: Any = cgutils.get_or_insert_function
+
+
+class _Lanes(types.Type):
+    def __init__(self, number: Any) -> None:
+        self.number = number
+        super().__init__(f"Lanes({number})")  # type: ignore[no-untyped-call]
+
+
+@register_model(_Lanes)
+class _Model(models.PrimitiveModel):
+    def __init__(self, manager: Any, kind: _Lanes) -> None:
+        super().__init__(manager, kind, ir.VectorType(manager.lookup(kind.number).get_value_type(), LANES))
+
+
+def _address(context: Any, builder: Any, kind: Any, array: Any, at: Any) -> Any:
+    first = builder.gep(context.make_array(kind)(context, builder, array).data, [at])
+    return builder.bitcast(first, context.get_value_type(_Lanes(kind.dtype)).as_pointer())
+
+
+def _call(builder: Any, name: str, kind: _Lanes, result: Any, values: Any, **options: Any) -> Any:
+    signature = ir.FunctionType(result, [value.type for value in values])
+    function = _declare(builder.module, signature, f"llvm.{name}.v{LANES}f{kind.number.bitwidth}")
+    return builder.call(function, values, **options)
+
+
+@_intrinsic
+def load(_: Any, array: Any, at: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.load(_address(context, builder, array, *values), align=4)
+
+    return _Lanes(array.dtype)(array, types.intp), emit
+
+
+@_intrinsic
+def store(_: Any, array: Any, at: Any, lanes: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        builder.store(values[2], _address(context, builder, array, *values[:2]), align=4)
+
+    return types.void(array, types.intp, _Lanes(array.dtype)), emit
+
+
+@_intrinsic
+def repeated(_: Any, number: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        empty = context.get_value_type(signature.return_type)(None)
+        first = builder.insert_element(empty, values[0], ir.IntType(32)(0))
+        return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), LANES)(None))
+
+    return _Lanes(number)(number), emit
+
+
+@_intrinsic
+def plus_product(_: Any, total: Any, left: Any, right: Any) -> Any:
+    """total + left · right, rounded twice, exactly as plain arithmetic is."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.fadd(values[0], builder.fmul(*values[1:]))
+
+    return total(total, total, total), emit
+
+
+@_intrinsic
+def fused(_: Any, total: Any, left: Any, right: Any) -> Any:
+    """total + left · right, in one instruction where there is one."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return _call(builder, "fmuladd", total, values[0].type, [*values[1:], values[0]])
+
+    return total(total, total, total), emit
+
+
+@_intrinsic
+def larger(_: Any, left: Any, right: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.select(builder.fcmp_ordered(">", *values), *values)
+
+    return left(left, left), emit
+
+
+@_intrinsic
+def above(_: Any, left: Any, right: Any) -> Any:
+    """An integer whose i-th bit says whether left[i] > right[i]."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        bits = builder.bitcast(builder.fcmp_ordered(">", *values), ir.IntType(LANES))
+        return builder.zext(bits, ir.IntType(64))
+
+    return types.int64(left, left), emit
+
+
+@_intrinsic
+def summed(_: Any, lanes: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        number = values[0].type.element
+        return _call(
+            builder, "vector.reduce.fadd", lanes, number, [number(0), *values], fastmath=("reassoc",)
+        )
+
+    return lanes.number(lanes), emit

@@ -23,15 +23,15 @@ def move(vector: Floats, towards: Floats, step: float, fixed: int) -> None:
     """x[k:] ← ‖x[k:]‖ · P(x[k:] + step · towards[k:]), in place, for k fixed dimensions."""
     if step == 0.0:
         return
-    before = after = 0.0
-    for k in range(fixed, len(vector)):
-        before += vector[k] * vector[k]
-        after += (vector[k] + step * towards[k]) ** 2
+    free, pull = vector[fixed:], towards[fixed:]
+    # With nothing fixed the length is 1 by definition, so rounding errors cannot pile up.
+    before, after = dot(free, free) if fixed else 1.0, 0.0
+    for k in range(len(free)):
+        after += (free[k] + step * pull[k]) ** 2
     if after > 0.0:
-        # With nothing fixed the length is 1 by definition, so rounding errors cannot pile up.
-        scale = math.sqrt((before if fixed else 1.0) / after)
-        for k in range(fixed, len(vector)):
-            vector[k] = (vector[k] + step * towards[k]) * scale
+        scale = math.sqrt(before / after)
+        for k in range(len(free)):
+            free[k] = (free[k] + step * pull[k]) * scale
 
 
 @inline
@@ -82,8 +82,9 @@ def follow_audience(world: World, row: int, acts: bool) -> None:
     rule, style = world.creator_rules[creator.segment], world.styles[row]
     if acts and not rule.scripted:
         move(style, pull, rule.rate / size, 0)
+    exact, rough = world.blocks[row // LANES, :, row % LANES], world.rough[row // LANES, :, row % LANES]
     for k in range(len(style)):
-        world.blocks[row // LANES, k, row % LANES] = world.rough[row // LANES, k, row % LANES] = style[k]
+        exact[k] = rough[k] = style[k]
         pull[k] = 0.0
     creator.exposure += size
     world.audiences[0, row] = 0

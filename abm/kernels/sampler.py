@@ -21,6 +21,9 @@ from abm.kernels.selection import highest
 from abm.kernels.vectors import dot, quick_dot
 from abm.kernels.world import BEST, NO_CREATOR, UNIFORM, Scratch, World
 
+_AT_ONCE = 4
+"""Proposals scored before any is judged, so that the processor can work on them side by side."""
+
 
 @inline
 def choose(world: World, user: int, stream: Word, scratch: Scratch) -> tuple[int, bool]:
@@ -77,15 +80,18 @@ def _by_rejection(world: World, rule: Any, user: int, stream: Word, scratch: Scr
         query = scratch.query[: len(taste)]
         shift_query(world, rule, user, query)
         bound = math.sqrt(dot(query, query)) + world.largest_offset
-    for attempt in range(16 + len(styles) // 2):
-        creator, luck = _propose(stream, attempt, len(styles))
-        utility = quick_dot(query, styles[creator]) + world.offsets[creator]
-        if (
-            utility > -math.inf
-            and below_exp(luck, rule.beta * (utility - bound))
-            and (rule.threshold == -math.inf or dot(taste, styles[creator]) >= rule.threshold)
-        ):
-            return creator
+    creators, utilities, lucks, most = scratch.rows, scratch.values, scratch.spare[0], 16 + len(styles) // 2
+    for first in range(0, most, _AT_ONCE):
+        for a in range(_AT_ONCE):
+            creator, lucks[a] = _propose(stream, first + a, len(styles))
+            creators[a], utilities[a] = creator, quick_dot(query, styles[creator]) + world.offsets[creator]
+        for a in range(min(_AT_ONCE, most - first)):
+            if (
+                utilities[a] > -math.inf
+                and below_exp(lucks[a], rule.beta * (utilities[a] - bound))
+                and (rule.threshold == -math.inf or dot(taste, styles[creators[a]]) >= rule.threshold)
+            ):
+                return int(creators[a])
     return NO_CREATOR
 
 

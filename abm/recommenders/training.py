@@ -17,7 +17,7 @@ from abm.recommenders.triples import Likes
 from abm.recommenders.weights import Descent, tensor
 
 INITIAL_SPREAD = 0.1
-LEARNING_RATE = 0.01
+LEARNING_RATE = 0.005
 # Each step updates every row, so a large log is best served by few, large batches.
 FEWEST_BATCHES, MOST_BATCHES, SMALL_BATCH = 8, 50, 512
 COLLAPSED = 0.1

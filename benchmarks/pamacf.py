@@ -4,11 +4,8 @@ FOLDER holds train.txt and test.txt. Each trainer runs in a process of its own, 
 """
 
 import argparse
-import resource
 import sys
 import time
-from concurrent.futures import ProcessPoolExecutor
-from multiprocessing import get_context
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,15 +17,16 @@ from abm.evaluation.ranking import recall, top_items
 from abm.recommenders.base import Feedback
 from abm.recommenders.pairwise import EPOCHS, PamaCF
 from abm.recommenders.settings import RecommenderSettings
-from abm.recommenders.training import LEARNING_RATE
+from abm.recommenders.training import INITIAL_SPREAD, MOST_BATCHES, RATE_OF_AN_EPOCH
 from benchmarks.pamacf_plain import PlainTrainer
+from benchmarks.timing import in_a_new_process, peak_gigabytes
 
 RATIO_TARGET, GB_TARGET, RECALL_SLACK = 3, 2, 0.003
 PRODUCT, PLAIN = "DualDrift", "plain, published settings"
 SETTINGS = {
     PRODUCT: {},
     PLAIN: {"rho": 0.5, "rho_scale": "absolute", "l2": 1e-4, "batch_size": 2048, "learning_rate": 0.001},
-    "plain, DualDrift's settings": {"batch_size": 16_203, "learning_rate": LEARNING_RATE},
+    "plain, DualDrift's settings": {"batch_size": 16_203, "learning_rate": RATE_OF_AN_EPOCH / MOST_BATCHES},
 }
 
 
@@ -51,7 +49,7 @@ def measure(folder: Path, trainer: str) -> Result:
         product.fit(feedback, seed=1)
         vectors = product.embeddings()
     else:
-        plain = PlainTrainer(feedback, settings, seed=0)
+        plain = PlainTrainer(feedback, settings, 0.1 if trainer == PLAIN else INITIAL_SPREAD, seed=0)
         for _ in range(warm):
             plain.epoch(perturbed=False)
         start = time.process_time()
@@ -60,8 +58,7 @@ def measure(folder: Path, trainer: str) -> Result:
         vectors = plain.users.detach().numpy(), plain.items.detach().numpy()
     seconds = (time.process_time() - start) / timed
     accuracy = recall(top_items(*vectors, train, 20), test, 20)
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-    return Result(seconds, accuracy, peak / 1e9)
+    return Result(seconds, accuracy, peak_gigabytes())
 
 
 def main() -> None:
@@ -69,8 +66,7 @@ def main() -> None:
     parser.add_argument("folder", type=Path)
     folder, results = parser.parse_args().folder, {}
     for trainer in SETTINGS:
-        with ProcessPoolExecutor(1, get_context("spawn")) as process:
-            results[trainer] = found = process.submit(measure, folder, trainer).result()
+        results[trainer] = found = in_a_new_process(measure, folder, trainer)
         print(
             f"{trainer:28} {found.seconds:5.2f} s/epoch ({found.seconds / results[PRODUCT].seconds:.1f}×), "
             f"Recall@20 {found.recall:.4f}, {found.gigabytes:.2f} GB",

@@ -1,4 +1,4 @@
-"""exp and log without calls or branches, so that a loop over them vectorizes. Both are good to 4 · 10⁻¹⁶."""
+"""exp and log without calls or branches, so that a loop over them vectorizes. Both are good to 10⁻¹⁵."""
 
 import math
 

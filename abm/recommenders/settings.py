@@ -39,7 +39,7 @@ class RecommenderSettings(Settings):
     """How many steps along the graph `lightgcn` smooths."""
     batch_size: int | None = Field(None, ge=1)
     """Triples per step. Unset, an epoch has 8 to 50 steps, by the size of the log."""
-    l2: float = Field(0.003, ge=0)
+    l2: float = Field(1e-4, ge=0)
     """The weight of the L2 penalty on a triple's three vectors."""
     rho: float = Field(0.2, ge=0)
     """ρ, the size of the adversarial perturbation."""

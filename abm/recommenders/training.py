@@ -16,12 +16,14 @@ from abm.recommenders.settings import RecommenderSettings
 from abm.recommenders.triples import Likes
 from abm.recommenders.weights import Descent, tensor
 
-INITIAL_SPREAD = 0.1
-LEARNING_RATE = 0.005
+# Rarely drawn rows keep their first values for long, so those must be too small to rank by.
+INITIAL_SPREAD = 0.01
+RATE_OF_AN_EPOCH = 0.1
+"""By default the learning rate is this, shared among the usual number of batches."""
 # Each step updates every row, so a large log is best served by few, large batches.
 FEWEST_BATCHES, MOST_BATCHES, SMALL_BATCH = 8, 50, 512
 COLLAPSED = 0.1
-"""A mean norm under this share of a fresh embedding's is a collapse."""
+"""A mean norm under this share of the largest in the fit, or of a fresh embedding's, is a collapse."""
 
 
 class Training:
@@ -29,7 +31,10 @@ class Training:
 
     def __init__(self, settings: RecommenderSettings, weights: State, likes: Likes, personal: bool) -> None:
         self.settings, self.likes, self.personal = settings, likes, personal
-        self.rate = settings.learning_rate or LEARNING_RATE
+        count = len(likes.repeated)
+        usual = min(max(count // SMALL_BATCH, FEWEST_BATCHES), MOST_BATCHES)
+        self.batches = math.ceil(count / settings.batch_size) if settings.batch_size else usual
+        self.rate = settings.learning_rate or RATE_OF_AN_EPOCH / usual
         _check_device(settings.device)
         self.descent = Descent(weights, settings.device)
         self.base = self.descent.values["users"], self.descent.values["creators"]
@@ -37,6 +42,7 @@ class Training:
             tensor(weights["values"]["users"], settings.device),
             tensor(weights["values"]["creators"], settings.device),
         )
+        self.largest_norm = INITIAL_SPREAD * math.sqrt(self.base[0].shape[1])
         smoothed = settings.backbone == "lightgcn"
         self.graph = LikeGraph(likes, settings.layers, settings.device) if smoothed else None
 
@@ -46,10 +52,7 @@ class Training:
 
     def epoch(self, perturbed: bool, rng: np.random.Generator) -> None:
         """Descend on as many triples as the log has likes."""
-        count, size = len(self.likes.repeated), self.settings.batch_size
-        batches = (
-            math.ceil(count / size) if size else min(max(count // SMALL_BATCH, FEWEST_BATCHES), MOST_BATCHES)
-        )
+        count, batches = len(self.likes.repeated), self.batches
         for _ in range(min(batches, count)):
             batch = torch.from_numpy(self.likes.triples(math.ceil(count / batches), rng)).to(
                 self.settings.device
@@ -84,15 +87,15 @@ class Training:
                 + (f", or recommender.rho from {settings.rho:g}." if perturbed else ".")
             )
         norm = min(float(users[self.likes.choosers].mean()), float(creators.mean()))
-        fresh = INITIAL_SPREAD * math.sqrt(self.base[0].shape[1])
-        if norm >= COLLAPSED * fresh:
+        self.largest_norm = max(self.largest_norm, norm)
+        if norm >= COLLAPSED * self.largest_norm:
             return
         remedy = f"recommender.l2 from {settings.l2:g}"
         if perturbed:
             relative = ', or set recommender.rho_scale = "relative"' * (settings.rho_scale == "absolute")
             remedy = f"recommender.rho from {settings.rho:g}{relative}. If that does not help, lower {remedy}"
         raise InputError(
-            f"{kind} collapsed from a mean norm of {fresh:.2g} to {norm:.2g}, "
+            f"{kind} collapsed from a mean norm of {self.largest_norm:.2g} to {norm:.2g}, "
             f"so its ranking would be noise. Lower {remedy}."
         )
 

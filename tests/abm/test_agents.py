@@ -127,8 +127,8 @@ def test_an_agents_step_runs_at_every_whole_time_before_the_record(mode):
                 self.remove()
 
     record = {"every": 1, "measures": {"left": lambda model: len(model.users)}}
-    history = small(mode=mode, users={"agent": Leaving}, record=record, duration=14).run()
-    assert history["left"].tolist() == [*range(12, -1, -1), 0, 0]
+    history = small(mode=mode, users={"agent": Leaving}, record=record, duration=12).run()
+    assert history["left"].tolist() == list(range(12, -1, -1))
 
 
 @pytest.mark.parametrize("mode", MODES)

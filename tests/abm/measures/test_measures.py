@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import settings as examples
 from hypothesis import strategies as st
 
-from abm.measures.catalogue import MEASURES
+from abm.measures.catalogue import MEASURES, family
 from tests.abm import plain
 from tests.abm.runs import MODES, Arbitrary, around, edges, finished, placed, small
 
@@ -126,4 +126,6 @@ def test_above_that_a_fixed_sample_comes_close_and_says_so():
 
 
 def test_every_column_is_described_and_every_description_is_a_column():
-    assert set(small(record={"targets": True}).history) == {"time", *MEASURES}
+    record = {"targets": True, "churn": True, "quality": True}
+    model = small(record=record, friends={"network": "small_world"}, creators={"groups": {"all": {}}})
+    assert set(map(family, model.history)) == {"time", *MEASURES}

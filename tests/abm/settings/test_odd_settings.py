@@ -68,10 +68,10 @@ def test_in_one_dimension_nobody_can_move(mode):
     assert model.state == "bi-polarized"
 
 
-def test_a_platform_that_everybody_has_left_still_runs(mode):
+def test_a_platform_that_everybody_has_left_ends_with_no_measures(mode):
     model = small(mode=mode, recommender={"kind": "popularity", "window": 3})
     model.creators.do("remove")
-    assert model.run()["fallback_share"].iloc[-1] == 1
     model.users.do("remove")
-    model.run_until(30)
+    with pytest.warns(UserWarning, match="ends at time 1"):
+        model.run()
     assert model.history.iloc[-1][list(FOUR)].isna().all()

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from abm.arrays import Floats, Ints
-from abm.kernels.draws import Word, branch, stream_of, uniform
+from abm.kernels.draws import Word, branch, fill_uniform
 
 _BLOCK = 1 << 16
 
@@ -24,9 +24,11 @@ class Luck:
 
     def uniform(self, purpose: int, agents: Any, turn: Any = 0, slot: Any = 0) -> Floats:
         """Draws from (0, 1), with the parts of the address broadcast together."""
-        purposes: Any = [purpose]
-        stream = stream_of(self._key, purposes, np.atleast_1d(agents), np.atleast_1d(turn))
-        return np.asarray(uniform(stream, np.atleast_1d(slot)))
+        address = np.empty((3, *np.broadcast(np.atleast_1d(agents), turn, slot).shape), np.int64)
+        address[0], address[1], address[2] = agents, turn, slot
+        draws = np.empty(address.shape[1:])
+        fill_uniform(self.key, purpose, address.reshape(3, -1), draws.reshape(-1))
+        return draws
 
     def normal(self, purpose: int, agents: Ints | range, turn: int, width: int) -> Floats:
         """(agents, width) standard normal draws."""

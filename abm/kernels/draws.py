@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from abm.kernels.compiling import inline
+from abm.arrays import Floats, Ints
+from abm.kernels.compiling import inline, kernel
 
 Word = Any
 """A uint64 or, outside the kernels, an array of them."""
@@ -41,3 +42,10 @@ def stream_of(key: Word, purpose: int, agent: Any, turn: Any) -> Word:
 def uniform(stream: Word, slot: Any) -> Any:
     """A draw from (0, 1), on a grid of 2⁵² points."""
     return (np.int64(branch(stream, slot) >> np.uint64(12)) + 0.5) * 2.0**-52
+
+
+@kernel
+def fill_uniform(key: Word, purpose: int, address: Ints, draws: Floats) -> None:
+    """`address` is (3, draws): the agent, the turn and the slot of each."""
+    for i in range(len(draws)):
+        draws[i] = uniform(stream_of(key, purpose, address[0, i], address[1, i]), address[2, i])

@@ -86,6 +86,8 @@ class Churn:
             audiences = simulation.traffic.exposure(population) - records["counted"]
             records["lean"] = (records["lean"] + 1) * (audiences < population.setting("viability"))
             rates[records["lean"] >= population.setting("patience")] = np.inf
+        if not rates.any():
+            return rows[:0]
         lots = simulation.luck.uniform(DEPARTURE, rows, int(self._clock.now), population.number)
         return rows.compress(lots < -np.expm1(-rates[rows]))
 

@@ -58,10 +58,10 @@ MEASURES = {
     "target_drift_disliked": Measure(
         "Drift of the targets' critics", "How far users who began by disliking a target have moved towards it"
     ),
-    "user_count": Measure("Users", "How many users are on the platform"),
+    "user_count": Measure("Number of users", "How many users are on the platform"),
     "user_retention": Measure("User retention", "The share of the first users who are still there"),
     "welfare": Measure("Welfare", "All likes so far, per user at the start"),
-    "creator_count": Measure("Creators", "How many creators are on the platform"),
+    "creator_count": Measure("Number of creators", "How many creators are on the platform"),
     "creator_retention": Measure("Creator retention", "The share of the first creators who are still there"),
     "shown_quality": Measure("Quality shown", "The mean quality of what was recommended"),
     "friend_similarity": Measure("Friends' similarity", "How alike two friends' tastes are, from −1 to 1"),

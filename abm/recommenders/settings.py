@@ -41,7 +41,7 @@ class RecommenderSettings(Settings):
     """Triples per step. Unset, an epoch has 8 to 50 steps, by the size of the log."""
     l2: float = Field(1e-4, ge=0)
     """The weight of the L2 penalty on a triple's three vectors."""
-    rho: float = Field(0.2, ge=0)
+    rho: float = Field(0.25, ge=0)
     """ρ, the size of the adversarial perturbation."""
     rho_scale: Literal["relative", "absolute"] = "relative"
     """`relative` takes ρ as a fraction of the mean user norm. `absolute` is the published form, which

@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(abspath $(VENV))/bin
 
-.PHONY: install demo test lint
+.PHONY: install demo test lint bench
 
 install: $(VENV)/.installed
 
@@ -16,6 +16,10 @@ demo: install
 
 test: install
 	$(BIN)/pytest --numprocesses auto --dist loadgroup
+
+# Each prints its rows of docs/performance.md, and fails if a target is missed.
+bench: install
+	status=0; for name in speed experience dashboard; do $(BIN)/python -m benchmarks.$$name || status=1; done; exit $$status
 
 # mypy cannot follow setup.cfg's folder mapping, so it checks a copy laid out as the wheel is.
 lint: install

@@ -12,10 +12,12 @@ __path__ = pkgutil.extend_path(__path__, __name__)
 
 if TYPE_CHECKING:
     from abm.agents import Audience, Creator, User
-    from abm.errors import InputError
+    from abm.errors import Caveat, InputError
+    from abm.evaluation.experiment import evaluate
     from abm.model import Model
     from abm.platform import Platform
     from abm.recommenders.base import Feedback, Recommender
+    from abm.recommenders.storage import load_recommender, save_recommender
     from abm.settings.interventions import at, when
     from abm.settings.scenario import Scenario
     from abm.visualizations.dashboard.page import dashboard
@@ -23,10 +25,12 @@ if TYPE_CHECKING:
 
 _HOMES = {
     "abm.agents": ("Audience", "Creator", "User"),
-    "abm.errors": ("InputError",),
+    "abm.errors": ("Caveat", "InputError"),
+    "abm.evaluation.experiment": ("evaluate",),
     "abm.model": ("Model",),
     "abm.platform": ("Platform",),
     "abm.recommenders.base": ("Feedback", "Recommender"),
+    "abm.recommenders.storage": ("load_recommender", "save_recommender"),
     "abm.settings.interventions": ("at", "when"),
     "abm.settings.scenario": ("Scenario",),
     "abm.visualizations.dashboard.page": ("dashboard",),
@@ -35,6 +39,7 @@ _HOMES = {
 
 __all__ = [
     "Audience",
+    "Caveat",
     "Creator",
     "Feedback",
     "InputError",
@@ -47,6 +52,9 @@ __all__ = [
     "User",
     "at",
     "dashboard",
+    "evaluate",
+    "load_recommender",
+    "save_recommender",
     "when",
 ]
 

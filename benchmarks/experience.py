@@ -1,4 +1,4 @@
-"""What a user waits for, from the command line and on every core: `python -m benchmarks.experience [NAME]...`."""
+"""What a user waits for, on every core: `python -m benchmarks.experience [NAME]...`."""
 
 import subprocess
 import sys

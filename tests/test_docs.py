@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 import abm
+from abm.measures.catalogue import MEASURES
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -55,3 +56,24 @@ def test_example_scripts_print_their_effects(script, tmp_path, monkeypatch, caps
 def test_links_lead_somewhere(page):
     targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text("utf-8"))
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_scenario_reference_is_what_the_settings_say():
+    written = runpy.run_path(str(ROOT / "docs" / "scenario.py"))["page"]()
+    assert written == (ROOT / "docs" / "scenario.md").read_text("utf-8"), "run python docs/scenario.py"
+
+
+def test_the_manual_shows_the_strategic_creator_as_it_is_in_under_40_lines():
+    script = (ROOT / "examples" / "strategic_creator.py").read_text("utf-8")
+    assert len(script.splitlines()) < 40
+    assert script[script.index("class") : script.index("\n\ndef ")] in (
+        ROOT / "docs" / "extending.md"
+    ).read_text("utf-8")
+
+
+def test_the_manual_names_every_measure_and_every_public_name():
+    model, architecture = (
+        (ROOT / "docs" / f"{name}.md").read_text("utf-8") for name in ("model", "architecture")
+    )
+    assert [name for name in MEASURES if f"`{name}`" not in model] == []
+    assert [name for name in abm.__all__ if f"`{name}`" not in architecture] == []

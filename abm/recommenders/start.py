@@ -9,6 +9,7 @@ from abm.arrays import Floats, Singles, State
 from abm.data.interactions import Interactions
 from abm.evaluation.ranking import ndcg, recall, top_items
 from abm.evaluation.split import hold_out
+from abm.population import unit
 from abm.recommenders.base import Feedback
 from abm.recommenders.kinds import one_thread
 from abm.recommenders.popularity import Popularity
@@ -39,6 +40,11 @@ class _BiasedTowers(TwoTower):
     def sides(self) -> tuple[Singles, Singles]:
         users, creators = self._sides(self._values())
         return users.numpy(), creators.numpy()
+
+    def directions(self) -> tuple[Floats, Floats]:
+        """Unit tastes and styles. A side's mean adds to a score only what a bias could, so it is left out."""
+        tastes, styles = (_centred(side.astype(np.float64)) for side in self.embeddings())
+        return tastes, styles
 
     def _grown(self, weights: State, feedback: Feedback, rng: np.random.Generator) -> State:
         weights = super()._grown(weights, feedback, rng)
@@ -72,14 +78,14 @@ def fit_start(interactions: Interactions, dimensions: int, seed: int) -> Start:
             accuracy = {
                 "recall@20": recall(top, test, K),
                 "ndcg@20": ndcg(top, test, K),
-                "taste_recall@20": recall(top_items(*towers.embeddings(), train, K), test, K),
+                "taste_recall@20": recall(top_items(*towers.directions(), train, K), test, K),
                 "popularity_recall@20": recall(top_items(*popularity.embeddings(), train, K), test, K),
             }
         towers.fit(Feedback.of(interactions), seed + 1)
-        tastes, styles = (side.astype(np.float64) for side in towers.embeddings())
-    return Start(_unit(tastes), _unit(styles), accuracy)
+        return Start(*towers.directions(), accuracy)
 
 
-def _unit(rows: Floats) -> Floats:
-    unit: Floats = rows / np.linalg.norm(rows, axis=1, keepdims=True)
-    return unit
+def _centred(rows: Floats) -> Floats:
+    """A row that is the mean itself, as a lone agent's is, stays."""
+    apart = rows - rows.mean(0)
+    return unit(np.where(np.linalg.norm(apart, axis=1, keepdims=True) > 1e-6, apart, rows))

@@ -38,7 +38,8 @@ def options(annotation: Any) -> tuple[Any, ...]:
 def allowed(field: FieldInfo) -> str:
     """What a key takes, in words."""
     phrases = [_phrase(option, field.metadata) for option in options(field.annotation)]
-    return " or ".join(dict.fromkeys(filter(None, phrases))) or "a Python function or class"
+    words = " or ".join(dict.fromkeys(filter(None, phrases)))
+    return "a Python function or class" if words in ("", '"off"') else words
 
 
 def checked(settings: type[Checked], given: dict[str, Any]) -> Checked:

@@ -28,9 +28,13 @@ def _under(key: str, stems: tuple[str, ...]) -> bool:
     return any(key == stem or key.startswith(f"{stem}.") for stem in stems)
 
 
+def changeable(key: str) -> bool:
+    return not _under(key, _AT_START_ONLY)
+
+
 def check_changeable(keys: Iterable[str]) -> None:
     for key in keys:
-        if _under(key, _AT_START_ONLY):
+        if not changeable(key):
             raise InputError(f"{key} cannot change during a run. Set it in the scenario, or in an arm.")
 
 

@@ -43,7 +43,9 @@ class Disc:
         ]
         agents = tag("g", *self._agents(), opacity=0.22 if faint else 0.8)
         description = "Users and creators on the sphere"
-        return picture(*self._size, description, *parts, *(() if faint else self._piles()), agents, *above)
+        heaps = [] if faint else list(self._piles())
+        rings, shares = ([pile[part] for pile in heaps] for part in (0, 1))
+        return picture(*self._size, description, *parts, *rings, agents, *shares, *above)
 
     def _on_page(self, places: Floats) -> Floats:
         return np.asarray(self._centre + places * [self._radius, -self._radius])
@@ -63,13 +65,15 @@ class Disc:
                     side, x, y, size, title, fill=colours[side, group], data_act=action, data_value=row
                 )
 
-    def _piles(self) -> Iterator[Markup]:
+    def _piles(self) -> Iterator[tuple[Markup, Markup]]:
         track = self._track
         vectors = np.concatenate([track.population(side).vectors[track.drawn(side)] for side in MOST_DRAWN])
         for place, share in piles(vectors @ track.plane.T):
             (x, y), radius = self._on_page(place), 7 + 14 * share**0.5
-            yield tag("circle", cx=x, cy=y, r=radius, class_="pile")
-            yield text(f"{share:.0%}", x, y - radius - 3, class_="share")
+            yield (
+                tag("circle", cx=x, cy=y, r=radius, class_="pile"),
+                text(f"{share:.0%}", x, y - radius - 3, class_="share"),
+            )
 
 
 def sphere(track: Track, title: str, width: int, height: int) -> Markup:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from markupsafe import Markup
 
-from abm.measures.catalogue import FOUR, family
+from abm.measures.catalogue import FOUR
 from abm.visualizations.dashboard.agreement import agreement_view
 from abm.visualizations.dashboard.charts import chart, chart_caption
 from abm.visualizations.dashboard.desk import Desk
@@ -20,15 +20,28 @@ _TOPICS = {
     "Camps": ("user_polarization", "user_diversity", "clusters", "consensus", "bipolarized"),
     "Attack": ("target_exposure", "target_drift_liked", "target_drift_disliked", "agreement"),
 }
+_FURTHER = {
+    **dict.fromkeys(
+        ("user_count", "user_retention", "welfare", "creator_count", "creator_retention"), "Churn"
+    ),
+    **dict.fromkeys(("friend_similarity", "user_similarity"), "Friends"),
+    "shown_quality": "Quality",
+}
 _CHARTS = 6
 
 
 def topics(run: Run) -> dict[str, tuple[str, ...]]:
     """The measures, a screen at a time. Whatever else the scenario records comes after the usual ones."""
     placed = {"sampled"}.union(*_TOPICS.values())
-    rest = sorted((column for column in run.main.now if column not in placed), key=family)
-    screens = [tuple(rest[start : start + _CHARTS]) for start in range(0, len(rest), _CHARTS)]
-    return _TOPICS | {f"More {n}" if len(screens) > 1 else "More": each for n, each in enumerate(screens, 1)}
+    rest: dict[str, list[str]] = {}
+    for column in run.main.now:
+        if column not in placed:
+            rest.setdefault("Groups" if "[" in column else _FURTHER.get(column, "Yours"), []).append(column)
+    found = dict(_TOPICS)
+    for topic, columns in rest.items():
+        for page, start in enumerate(range(0, len(columns), _CHARTS), 1):
+            found[topic + f" {page}" * (len(columns) > _CHARTS)] = tuple(columns[start : start + _CHARTS])
+    return found
 
 
 def _sphere(desk: Desk) -> list[Markup]:

@@ -1,0 +1,28 @@
+"""One creator stops following its audience, and moves to win exposure instead."""
+
+import numpy as np
+
+import abm
+
+
+class Strategist(abm.Creator):
+    def next_style(self, audience):
+        """Climb Σ p_j, its expected audience under the softmax, whose slope is β · Σ p_j (1 − p_j) u_j."""
+        tastes, beta = self.model.tastes, self.settings.policy.beta
+        weights = np.exp(beta * tastes @ self.model.styles.T)
+        chances = weights[:, self.row] / weights.sum(axis=1)
+        slope = (chances * (1 - chances)) @ tastes
+        return self.style + self.settings.creators.rate * slope / np.linalg.norm(slope)
+
+
+def its_exposure(model):
+    return model.creator(0).exposure
+
+
+study = abm.Study(
+    abm.Scenario(duration=100, policy={"beta": 3}, record={"measures": {"its_exposure": its_exposure}}),
+    arms={"follows": [], "strategic": [abm.at(0, {"creators.agent": Strategist}, who=[0])]},
+    replicates=30,
+)
+effects = study.run().effects()
+print(effects.query("measure in ['its_exposure', 'polarization'] and summary == 'final'").to_string())

@@ -1,0 +1,37 @@
+"""A ratio to a baseline means something only if the baseline simulates the same thing."""
+
+import numpy as np
+import pytest
+from scipy import stats
+
+import abm
+from benchmarks.baseline_mesa import MesaPlatform
+from benchmarks.baseline_numpy import NumpyPlatform
+from tests.abm import plain
+
+SIZE, ROUNDS, REPLICATES = (30, 15, 6), 30, 40
+
+
+def after_a_run(platform):
+    for _ in range(ROUNDS):
+        platform.step()
+    return plain.polarization(platform.styles), plain.diversity(platform.styles)
+
+
+@pytest.mark.parametrize(
+    ("baseline", "policy"),
+    [
+        (MesaPlatform, {"beta": 1}),
+        (NumpyPlatform, {"beta": 1}),
+        (NumpyPlatform, {"beta": 6}),
+        (NumpyPlatform, {"beta": 1, "top_k": 3}),
+    ],
+)
+def test_a_baseline_gives_the_products_statistics(baseline, policy):
+    users, creators, dimensions = SIZE
+    scenario = abm.Scenario(
+        users={"count": users}, creators={"count": creators}, dimensions=dimensions, policy=policy
+    )
+    ours = [after_a_run(abm.Model(scenario, replicate=n)) for n in range(REPLICATES)]
+    theirs = [after_a_run(baseline(*SIZE, **policy, seed=n)) for n in range(REPLICATES)]
+    assert np.all(stats.ttest_ind(ours, theirs).pvalue > 0.001)

@@ -1,4 +1,4 @@
-"""Accuracy and robustness on Gowalla, with default settings: `python -m benchmarks.gowalla FOLDER`.
+"""Accuracy and robustness on Gowalla: `python -m benchmarks.gowalla FOLDER`.
 
 FOLDER holds train.txt and test.txt, and Zhang et al.'s four profile files in attacks/.
 """
@@ -15,6 +15,14 @@ from abm.evaluation.experiment import Experiment
 REFERENCE_RECALL = {"bpr": 0.1240, "apr": 0.1428, "pamacf": 0.1434}
 """The best Recall@20 of the PamaCF authors' trainer on this split, after 30 epochs."""
 RECALL_SLACK = 0.003
+PUBLISHED = {
+    "initial_spread": 0.1,
+    "learning_rate": 0.001,
+    "batch_size": 2048,
+    "rho": 0.5,
+    "rho_scale": "absolute",
+}
+"""The settings of that trainer's runs under attack."""
 ATTACKS = ("random.json", "bandwagon.json", "dp.json", "rev.json")
 CUT_TO_A_THIRD = ("random.json", "dp.json", "rev.json")
 
@@ -35,10 +43,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--seeds", type=int, default=1)
+    parser.add_argument("--published", action="store_true", help="use the settings of the authors' trainer")
     arguments = parser.parse_args()
     folder, rows = arguments.folder, []
     parts, attacks = (folder / "train.txt", folder / "test.txt"), [folder / "attacks" / a for a in ATTACKS]
-    for row in Experiment(*parts, list(REFERENCE_RECALL), attacks, arguments.seeds, {}, False).rows():
+    settings = {"recommender": PUBLISHED} if arguments.published else {}
+    for row in Experiment(*parts, list(REFERENCE_RECALL), attacks, arguments.seeds, settings, False).rows():
         rows.append(row)
         print(
             f"seed {row['seed']}  {row['attack']:14} {row['recommender']:6}  Recall@20 {row['recall@20']:.4f}"

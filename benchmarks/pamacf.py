@@ -17,7 +17,8 @@ from abm.evaluation.ranking import recall, top_items
 from abm.recommenders.base import Feedback
 from abm.recommenders.pairwise import EPOCHS, PamaCF
 from abm.recommenders.settings import RecommenderSettings
-from abm.recommenders.training import INITIAL_SPREAD, MOST_BATCHES, RATE_OF_AN_EPOCH
+from abm.recommenders.training import MOST_BATCHES, RATE_OF_AN_EPOCH
+from benchmarks.gowalla import PUBLISHED
 from benchmarks.pamacf_plain import PlainTrainer
 from benchmarks.timing import in_a_new_process, peak_gigabytes
 
@@ -25,7 +26,7 @@ RATIO_TARGET, GB_TARGET, RECALL_SLACK = 3, 2, 0.003
 PRODUCT, PLAIN = "DualDrift", "plain, published settings"
 SETTINGS = {
     PRODUCT: {},
-    PLAIN: {"rho": 0.5, "rho_scale": "absolute", "l2": 1e-4, "batch_size": 2048, "learning_rate": 0.001},
+    PLAIN: PUBLISHED,
     "plain, DualDrift's settings": {"batch_size": 16_203, "learning_rate": RATE_OF_AN_EPOCH / MOST_BATCHES},
 }
 
@@ -49,7 +50,7 @@ def measure(folder: Path, trainer: str) -> Result:
         product.fit(feedback, seed=1)
         vectors = product.embeddings()
     else:
-        plain = PlainTrainer(feedback, settings, 0.1 if trainer == PLAIN else INITIAL_SPREAD, seed=0)
+        plain = PlainTrainer(feedback, settings, seed=0)
         for _ in range(warm):
             plain.epoch(perturbed=False)
         start = time.process_time()

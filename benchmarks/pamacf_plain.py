@@ -41,13 +41,17 @@ def loss(triple: list[torch.Tensor], settings: RecommenderSettings, perturbed: b
 class PlainTrainer:
     """Matrix factorization on a log of distinct likes in which no user likes everything."""
 
-    def __init__(self, feedback: Feedback, settings: RecommenderSettings, spread: float, seed: int) -> None:
+    def __init__(self, feedback: Feedback, settings: RecommenderSettings, seed: int) -> None:
         self.settings, self.rng = settings, np.random.default_rng(seed)
         self.item_count = feedback.creator_count
         self.keys = np.sort(feedback.users.astype(np.int64) * self.item_count + feedback.creators)
         self.counts = np.bincount(feedback.users, minlength=feedback.user_count)
         self.users, self.items = (
-            torch.tensor(self.rng.normal(0, spread, (count, 64)), dtype=torch.float32, requires_grad=True)
+            torch.tensor(
+                self.rng.normal(0, settings.initial_spread, (count, 64)),
+                dtype=torch.float32,
+                requires_grad=True,
+            )
             for count in (feedback.user_count, self.item_count)
         )
         self.optimizer = torch.optim.Adam(

@@ -12,8 +12,8 @@ from abm.settings.wording import describe
 INTRODUCTION = """\
 # Scenario reference
 
-A scenario is a TOML file, or the arguments of `abm.Scenario`. Every key has a default, so an empty file is one
-run of Lin et al.'s synthetic setting. `python docs/scenario.py` writes this page from the code.
+A scenario is a TOML file, or the arguments of `abm.Scenario`. Every key has a default, so an empty file is
+one run of Lin et al.'s synthetic setting. `python docs/scenario.py` writes this page from the code.
 
 - `[policy]` with `beta = 2` under it, `policy.beta = 2` and `"policy.beta" = 2` are the same key.
 - `"off"` unsets an optional key. From Python, so does `None`.

@@ -4,10 +4,10 @@ from typing import ClassVar
 
 import numpy as np
 
-from abm.arrays import Singles, State
+from abm.arrays import Singles
 from abm.recommenders.base import Feedback, Recommender
 from abm.recommenders.settings import RecommenderSettings
-from abm.recommenders.training import INITIAL_SPREAD, Training
+from abm.recommenders.training import Training
 from abm.recommenders.triples import Likes
 from abm.recommenders.weights import no_weights, with_ids
 
@@ -35,7 +35,9 @@ class BPR(Recommender):
         warm = bool(self.weights["values"]) and self.weights["values"]["users"].shape[1] == width
         weights, done = (self.weights, self.epochs_done) if warm else (no_weights(), 0)
         epochs = (settings.retrain_epochs or RETRAIN_EPOCHS) if done else (settings.epochs or EPOCHS)
-        training = Training(settings, _grown(weights, feedback, width, rng), Likes(feedback), self.personal)
+        for name, count in (("users", feedback.user_count), ("creators", feedback.creator_count)):
+            weights = with_ids(weights, name, (count, width), settings.initial_spread, rng)
+        training = Training(settings, weights, Likes(feedback), self.personal)
         for _ in range(epochs if len(training.likes.choosers) else 0):
             perturbed = self.adversarial and settings.adversarial_weight > 0 and done >= settings.plain_epochs
             training.epoch(perturbed, rng)
@@ -59,9 +61,3 @@ class PamaCF(APR):
     """APR in which users with larger embeddings bear larger perturbations (Zhang et al., 2024)."""
 
     personal = True
-
-
-def _grown(weights: State, feedback: Feedback, width: int, rng: np.random.Generator) -> State:
-    for name, count in (("users", feedback.user_count), ("creators", feedback.creator_count)):
-        weights = with_ids(weights, name, (count, width), INITIAL_SPREAD, rng)
-    return weights

@@ -37,11 +37,14 @@ class RecommenderSettings(Settings):
     smoothed over the graph of likes."""
     layers: int = Field(2, ge=1, le=16)
     """How many steps along the graph `lightgcn` smooths."""
+    initial_spread: float = Field(0.01, gt=0, le=10)
+    """The standard deviation of a fresh embedding's entries. Rarely drawn rows keep them for long, so a
+    larger one adds noise to the ranking."""
     batch_size: int | None = Field(None, ge=1)
     """Triples per step. Unset, an epoch has 8 to 50 steps, by the size of the log."""
     l2: float = Field(1e-4, ge=0)
     """The weight of the L2 penalty on a triple's three vectors."""
-    rho: float = Field(0.25, ge=0)
+    rho: float = Field(0.2, ge=0)
     """ρ, the size of the adversarial perturbation."""
     rho_scale: Literal["relative", "absolute"] = "relative"
     """`relative` takes ρ as a fraction of the mean user norm. `absolute` is the published form, which

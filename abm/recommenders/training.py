@@ -16,8 +16,6 @@ from abm.recommenders.settings import RecommenderSettings
 from abm.recommenders.triples import Likes
 from abm.recommenders.weights import Descent, tensor
 
-# Rarely drawn rows keep their first values for long, so those must be too small to rank by.
-INITIAL_SPREAD = 0.01
 RATE_OF_AN_EPOCH = 0.1
 """By default the learning rate is this, shared among the usual number of batches."""
 # Each step updates every row, so a large log is best served by few, large batches.
@@ -42,7 +40,7 @@ class Training:
             tensor(weights["values"]["users"], settings.device),
             tensor(weights["values"]["creators"], settings.device),
         )
-        self.largest_norm = INITIAL_SPREAD * math.sqrt(self.base[0].shape[1])
+        self.largest_norm = settings.initial_spread * math.sqrt(self.base[0].shape[1])
         smoothed = settings.backbone == "lightgcn"
         self.graph = LikeGraph(likes, settings.layers, settings.device) if smoothed else None
 

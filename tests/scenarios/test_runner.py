@@ -1,8 +1,11 @@
+import errno
+import itertools
 import json
 import os
 import shutil
 import tracemalloc
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -151,3 +154,25 @@ def test_the_runner_holds_no_finished_run_in_memory(tmp_path):
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
     assert peaks[2] - peaks[1] < 3 * (tmp_path / "1/runs/0-0.npz").stat().st_size
+
+
+def test_a_full_disk_is_named_and_leaves_the_finished_runs_whole(tmp_path, monkeypatch):
+    study, save, calls = abm.Study(abm.Scenario(duration=5), replicates=4), np.savez, itertools.count()
+
+    def filling(file, **arrays):
+        if next(calls) < 2:
+            return save(file, **arrays)
+        file.write(b"half of it")
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    with monkeypatch.context() as full, pytest.raises(abm.InputError, match=r"Cannot write .*No space left"):
+        full.setattr(np, "savez", filling)
+        study.run(tmp_path, workers=1)
+    assert sorted(path.name for path in (tmp_path / "runs").iterdir()) == ["0-0.npz", "0-1.npz"]
+    assert study.run(tmp_path, workers=1).measures().equals(study.run(workers=1).measures())
+
+
+def test_a_folder_that_cannot_be_made_is_named(tmp_path):
+    (tmp_path / "file").touch()
+    with pytest.raises(abm.InputError, match=r"Cannot write .*file"):
+        abm.Study().run(tmp_path / "file" / "out")

@@ -1,0 +1,58 @@
+"""What an earlier release stored still opens, whole. The files in samples/ are never rewritten."""
+
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import abm
+
+SAMPLES = Path(__file__).parent / "samples"
+
+
+@pytest.fixture
+def folder(tmp_path):
+    return shutil.copytree(SAMPLES / "results-1", tmp_path / "results")
+
+
+def assert_as_stored(table, name, rows="arm == arm"):
+    stored = pd.read_csv(SAMPLES / "results-1" / f"{name}.csv").query(rows).reset_index(drop=True)
+    stored = stored.drop(columns=[key for key in ("arm", "replicate") if key not in table])
+    pd.testing.assert_frame_equal(table[stored.columns], stored, check_dtype=False, atol=1e-9)
+
+
+@pytest.mark.parametrize("file", ["scenario-1.toml", "results-1/scenario.toml"])
+def test_a_scenario_gives_the_numbers_that_it_gave(file):
+    assert_as_stored(abm.Study.load(SAMPLES / file).run(workers=1).measures(), "measures")
+
+
+def test_a_result_folder_opens_with_its_effects_agents_and_graphs(folder):
+    results = abm.Results(folder)
+    assert_as_stored(results.measures(), "measures")
+    assert_as_stored(results.effects(), "effects")
+    assert results.events()["action"].tolist() == ["set", "revert"] * 2
+    assert set(results.agents()["group"].dropna()) == {"many", "few"}
+    assert results.graph().size("weight") >= 8
+
+
+def test_a_result_folder_is_extended_without_redoing_its_runs(folder):
+    before = {path: path.stat().st_mtime_ns for path in folder.glob("runs/*")}
+    results = abm.Study.load(SAMPLES / "scenario-1.toml", {"replicates": 3}).run(folder, workers=1)
+    assert len(results.runs()) == 6
+    assert {path: path.stat().st_mtime_ns for path in before} == before
+
+
+def test_a_checkpoint_goes_on_to_the_numbers_of_its_run():
+    model = abm.Model.load(SAMPLES / "checkpoint-1.npz")
+    assert model.time == 3
+    assert_as_stored(model.run(), "measures", "arm == 'changed' and replicate == 0")
+
+
+def test_no_sample_needs_pickle():
+    archives = list(SAMPLES.rglob("*.npz"))
+    assert len(archives) >= 7
+    for path in archives:
+        with np.load(path, allow_pickle=False) as arrays:
+            assert not any(array.dtype.hasobject for array in arrays.values())

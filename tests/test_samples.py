@@ -19,7 +19,7 @@ def folder(tmp_path):
 
 def assert_as_stored(table, name, rows="arm == arm"):
     stored = pd.read_csv(SAMPLES / "results-1" / f"{name}.csv").query(rows).reset_index(drop=True)
-    stored = stored.drop(columns=[key for key in ("arm", "replicate") if key not in table])
+    stored = stored.drop(columns=[key for key in ("arm", "replicate") if key not in table], errors="ignore")
     pd.testing.assert_frame_equal(table[stored.columns], stored, check_dtype=False, atol=1e-9)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from abm.arrays import Floats, Ints
 from abm.errors import InputError
-from abm.kernels.drift import impact, move
+from abm.kernels.drift import impact, move_one
 from abm.kernels.vectors import dot
 from abm.living.traits import usual_activity
 from abm.mesa_versions import MesaAgent
@@ -141,7 +141,7 @@ class User(Member):
     def next_taste(self, creator: "Creator") -> Floats:
         """The taste after being shown `creator`. The model scales the result to unit length."""
         settings, taste, style = self.settings.users, self.taste.copy(), creator.style
-        move(taste, style, settings.rate * _pull(settings, dot(taste, style)), settings.fixed_dimensions)
+        move_one(taste, style, settings.rate * _pull(settings, dot(taste, style)), settings.fixed_dimensions)
         return taste
 
 
@@ -169,7 +169,7 @@ class Creator(Member):
         settings, style = self.settings.creators, self.style.copy()
         if len(audience):
             weights = np.array([_pull(settings, dot(taste, style)) for taste in audience.tastes])
-            move(style, (weights[:, None] * audience.tastes).sum(0), settings.rate / len(audience), 0)
+            move_one(style, (weights[:, None] * audience.tastes).sum(0), settings.rate / len(audience), 0)
         return style
 
 

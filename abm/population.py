@@ -10,7 +10,7 @@ import numpy as np
 from abm.arrays import Floats, Ints, Singles, State
 from abm.errors import InputError, suggestion
 from abm.kernels.lanes import LANES
-from abm.kernels.vectors import in_blocks
+from abm.kernels.vectors import aligned_zeros, in_blocks
 from abm.kernels.world import CREATOR, NO_CREATOR, USER
 from abm.settings.reach import SIDES, Side
 from abm.settings.scenario import Scenario
@@ -47,7 +47,8 @@ class Population:
     def add(self, vectors: Floats, groups: Any) -> Ints:
         """Append agents with these unit vectors, and return their rows."""
         rows = np.arange(len(self), len(self) + len(vectors))
-        self.vectors = np.concatenate([self.vectors, vectors]) if len(self) else np.ascontiguousarray(vectors)
+        room = aligned_zeros((len(self) + len(vectors), self.vectors.shape[1]))
+        self.vectors = np.concatenate([self.vectors, vectors], out=room)
         records = np.zeros(len(self.vectors), self.records.dtype)
         records[: len(self)] = self.records
         self.records = records

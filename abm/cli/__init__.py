@@ -1,5 +1,6 @@
 """The `abm` command. Each subcommand imports what it needs when it runs, which keeps `--help` quick."""
 
+import io
 import sys
 
 import typer
@@ -28,6 +29,8 @@ app.add_typer(data.app, name="data")
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # Windows would give a pipe a code page that has no β or −.
     try:
         app()
     except InputError as error:

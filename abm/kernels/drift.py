@@ -4,10 +4,10 @@ import math
 from typing import Any
 
 from abm.arrays import Floats
-from abm.kernels.compiling import inline
+from abm.kernels.compiling import inline, kernel
 from abm.kernels.draws import LIKES, uniform
-from abm.kernels.lanes import LANES
-from abm.kernels.vectors import dot
+from abm.kernels.lanes import LANES, prefetch
+from abm.kernels.vectors import add_and_scale, dot, squared_length
 from abm.kernels.world import FALLBACKS, LIKED, NO_CREATOR, SHOWN, VISITS, World
 
 
@@ -25,13 +25,25 @@ def move(vector: Floats, towards: Floats, step: float, fixed: int) -> None:
         return
     free, pull = vector[fixed:], towards[fixed:]
     # With nothing fixed the length is 1 by definition, so rounding errors cannot pile up.
-    before, after = dot(free, free) if fixed else 1.0, 0.0
-    for k in range(len(free)):
-        after += (free[k] + step * pull[k]) ** 2
+    before, after = dot(free, free) if fixed else 1.0, squared_length(free, pull, step)
     if after > 0.0:
-        scale = math.sqrt(before / after)
-        for k in range(len(free)):
-            free[k] = (free[k] + step * pull[k]) * scale
+        add_and_scale(free, pull, step, math.sqrt(before / after))
+
+
+@kernel
+def move_one(vector: Floats, towards: Floats, step: float, fixed: int) -> None:
+    """`move`, for an agent whose rule runs in Python."""
+    move(vector, towards, step, fixed)
+
+
+@inline
+def expect(world: World, lane: int, creator: int) -> None:
+    """Start to fetch what `react` will need of this creator, since many creators outgrow the cache."""
+    width = world.styles.shape[1]
+    prefetch(world.creators, creator)
+    for at in (creator * width, (creator + 1) * width - 1):
+        prefetch(world.styles, at)
+        prefetch(world.pulls[lane], at)
 
 
 @inline
@@ -63,9 +75,7 @@ def react(world: World, lane: int, visit: Any) -> None:
 
     theirs = world.creator_rules[creator.segment]
     weight = impact(affinity, theirs.sign, theirs.slope, theirs.dislike_weight)
-    pull = world.pulls[lane, visit.creator]
-    for k in range(len(taste)):
-        pull[k] += weight * taste[k]
+    add_and_scale(world.pulls[lane, visit.creator], taste, weight, 1.0)
     world.audiences[lane, visit.creator] += 1
     if not rule.scripted:
         move(

@@ -58,6 +58,19 @@ def store(_: Any, array: Any, at: Any, lanes: Any) -> Any:
 
 
 @_intrinsic
+def prefetch(_: Any, array: Any, at: Any) -> Any:
+    """Start to fetch the cache line at a flat index, which may lie outside the array."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        address = builder.gep(context.make_array(array)(context, builder, values[0]).data, values[1:])
+        arguments = [builder.bitcast(address, cgutils.voidptr_t), *map(ir.IntType(32), (0, 3, 1))]
+        kind = ir.FunctionType(ir.VoidType(), [each.type for each in arguments])
+        builder.call(_declare(builder.module, kind, "llvm.prefetch.p0"), arguments)
+
+    return types.void(array, types.intp), emit
+
+
+@_intrinsic
 def repeated(_: Any, number: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         empty = context.get_value_type(signature.return_type)(None)

@@ -11,10 +11,13 @@ import numpy as np
 from abm.arrays import Records
 from abm.kernels.compiling import kernel
 from abm.kernels.draws import ACTS, CREATOR_TURN, VISIT, stream_of, uniform
-from abm.kernels.drift import follow_audience, react
+from abm.kernels.drift import expect, follow_audience, react
 from abm.kernels.sampler import choose
 from abm.kernels.screening import forget_tile
 from abm.kernels.world import NO_VISIT, Scratch, World
+
+_AHEAD = 6
+"""Visits between asking for a creator's rows and using them."""
 
 
 @kernel
@@ -32,6 +35,7 @@ def show(world: World, time: int, first: int, last: int, visits: Records, scratc
 @kernel
 def move_users(world: World, lane: int, first: int, last: int, visits: Records) -> None:
     for user in range(first, last):
+        expect(world, lane, visits[min(user + _AHEAD, last - 1)].creator)
         if visits[user].creator != NO_VISIT:
             react(world, lane, visits[user])
 

@@ -1,8 +1,10 @@
 """Inner products. Sums run in index order, so a score is the same bits wherever it is computed.
 
 Whole rows are scored from `blocks`: n vectors laid out as (⌈n / LANES⌉, d, LANES), filled up with zeros.
+A vector of exactly LANES numbers, the length that data and the two-tower model give, needs no loop.
 """
 
+import math
 from typing import Any
 
 import numpy as np
@@ -10,8 +12,9 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 
 from abm.arrays import Floats, Ints
 from abm.kernels.compiling import inline, loose, routine
-from abm.kernels.lanes import LANES, above, load, plus_product, repeated, store
+from abm.kernels.lanes import LANES, above, fused, load, plus_product, repeated, store, summed
 
+_CACHE_LINE = 64
 _lowest_bit: Any = trailing_zeros
 
 
@@ -19,12 +22,20 @@ def padded(count: int) -> int:
     return count + -count % LANES
 
 
+def aligned_zeros(shape: tuple[int, ...], dtype: Any = float) -> Any:
+    """Zeros that start on a cache line, so that a load of lanes touches no more lines than it must."""
+    room = np.zeros(math.prod(shape) * np.dtype(dtype).itemsize + _CACHE_LINE, np.uint8)
+    return np.ndarray(shape, dtype, room, -room.ctypes.data % _CACHE_LINE)
+
+
 def in_blocks(vectors: Floats, dtype: Any = float) -> Any:
     """(…, n, d) as (…, ⌈n / LANES⌉, d, LANES)."""
     *rest, count, width = vectors.shape
     filled = np.zeros((*rest, padded(count), width), dtype)
     filled[..., :count, :] = vectors
-    return filled.reshape(*rest, padded(count) // LANES, LANES, width).swapaxes(-1, -2).copy()
+    blocks = aligned_zeros((*rest, padded(count) // LANES, width, LANES), dtype)
+    blocks.swapaxes(-1, -2)[...] = filled.reshape(*rest, padded(count) // LANES, LANES, width)
+    return blocks
 
 
 @inline
@@ -38,10 +49,35 @@ def dot(left: Floats, right: Floats) -> float:
 @loose
 def quick_dot(left: Floats, right: Floats) -> float:
     """For where the last bit does not matter."""
+    if len(left) == LANES:
+        return float(summed(fused(repeated(0.0), load(left, 0), load(right, 0))))
     total = 0.0
     for k in range(len(left)):
         total += left[k] * right[k]
     return total
+
+
+@inline
+def squared_length(vector: Floats, other: Floats, take: float) -> float:
+    """‖vector + take · other‖²."""
+    if len(vector) == LANES:
+        moved = fused(load(vector, 0), repeated(take), load(other, 0))
+        return float(summed(fused(repeated(0.0), moved, moved)))
+    total = 0.0
+    for k in range(len(vector)):
+        total += (vector[k] + take * other[k]) ** 2
+    return total
+
+
+@inline
+def add_and_scale(vector: Floats, other: Floats, take: float, scale: float) -> None:
+    """vector ← (vector + take · other) · scale."""
+    if len(vector) == LANES:
+        moved = fused(load(vector, 0), repeated(take), load(other, 0))
+        store(vector, 0, fused(repeated(0.0), moved, repeated(scale)))
+    else:
+        for k in range(len(vector)):
+            vector[k] = (vector[k] + take * other[k]) * scale
 
 
 @loose

@@ -6,7 +6,7 @@ import numpy as np
 
 from abm.arrays import Floats, Ints, Records, Singles
 from abm.kernels.draws import Word
-from abm.kernels.vectors import padded
+from abm.kernels.vectors import aligned_zeros, padded
 
 UNIFORM, BEST, NOTHING = range(3)
 ORACLE = -1
@@ -114,5 +114,7 @@ class Scratch(NamedTuple):
     def of(cls, creators: int, width: int) -> "Scratch":
         n = padded(creators)
         exact = np.zeros(width), np.zeros(n, np.int64), np.zeros(n), np.zeros((2, n))
-        queries, scores, peaks = (np.zeros(shape, np.float32) for shape in ((width, TILE), (TILE, n), n))
+        queries, scores, peaks = (
+            aligned_zeros(each, np.float32) for each in ((width, TILE), (TILE, n), (n,))
+        )
         return cls(*exact, np.zeros(2, np.int64), queries, scores, peaks)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from abm.arrays import Floats, Ints, Records, State
-from abm.kernels.vectors import padded
+from abm.kernels.vectors import aligned_zeros, padded
 from abm.kernels.world import CREATOR_RULE, USER_RULE, Scratch, World
 from abm.living.cold_start import owed_per_visit
 from abm.living.traits import usual_activity
@@ -149,6 +149,7 @@ def _table(dtype: np.dtype[Any], rules: list[dict[str, Any]]) -> Records:
 def _grown(array: Any, shape: tuple[int, ...], fill: int = 0) -> Any:
     if array.shape == shape:
         return array
-    grown = np.full(shape, fill, array.dtype)
+    grown = aligned_zeros(shape, array.dtype)
+    grown.fill(fill)
     grown[tuple(map(slice, array.shape))] = array
     return grown

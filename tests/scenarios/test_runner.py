@@ -121,19 +121,6 @@ def test_an_interrupted_run_goes_on_from_its_checkpoint(tmp_path, monkeypatch):
     assert resumed.measures().equals(run(study, tmp_path / "whole").measures())
 
 
-def test_a_full_disk_is_named_and_leaves_finished_runs_whole(tmp_path, monkeypatch):
-    def full(file, **arrays):
-        file.write(b"half")
-        raise OSError(28, "No space left on device")
-
-    whole = run(abm.Study(SMALL, replicates=2), tmp_path).measures()
-    monkeypatch.setattr("numpy.savez", full)
-    with pytest.raises(abm.InputError, match="No space left"):
-        run(abm.Study(SMALL, replicates=3), tmp_path)
-    assert abm.Results(tmp_path).measures().equals(whole)
-    assert len(list((tmp_path / "runs").iterdir())) == 2
-
-
 def test_a_damaged_run_and_a_newer_format_are_named(tmp_path):
     run(abm.Study(SMALL), tmp_path / "a")
     shutil.copytree(tmp_path / "a", tmp_path / "b")

@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 
@@ -121,3 +122,10 @@ def test_reproduce_judges_every_claim(command, tmp_path):
 def test_help_imports_nothing_heavy():
     script = "import sys, abm.cli; print(*sorted({'numpy', 'pydantic', 'torch', 'mesa'} & set(sys.modules)))"
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == ""
+
+
+def test_output_sent_to_a_file_is_utf_8_whatever_the_code_page(tmp_path):
+    line = [sys.executable, "-c", "import abm.cli; abm.cli.main()", "run", "default"]
+    line += ["--set", "name=β − 1", "--set", "duration=0"]
+    said = subprocess.check_output(line, cwd=tmp_path, env=os.environ | {"PYTHONIOENCODING": "cp1252"})
+    assert "β − 1" in said.decode()

@@ -28,10 +28,12 @@ def assert_at(model, tastes, styles):
     np.testing.assert_allclose(everybody(model), np.concatenate([tastes, styles]), rtol=0, atol=1e-11)
 
 
+@pytest.mark.parametrize("dimensions", [4, 16, 18])  # 16 free dimensions take a path of their own
 @given(USERS, CREATORS, st.sampled_from([{}, {"top_k": 2}, {"threshold": 0.6, "fallback": "nothing"}]))
-def test_the_batch_and_the_agents_own_methods_equal_the_plain_version(users, creators, policy):
-    model = small(users=users, creators=creators, policy=policy, duration=8)
-    spied = small(users=users | {"agent": Spy}, creators=creators | {"agent": CreatorSpy}, policy=policy)
+def test_the_batch_and_the_agents_own_methods_equal_the_plain_version(dimensions, users, creators, policy):
+    shared = {"policy": policy, "dimensions": dimensions}
+    model = small(users=users, creators=creators, duration=8, **shared)
+    spied = small(users=users | {"agent": Spy}, creators=creators | {"agent": CreatorSpy}, **shared)
     tastes, styles = model.tastes, model.styles
     spied.run_until(8)
     for time in range(8):

@@ -4,6 +4,9 @@ import numpy as np
 import pandas as pd
 
 GAINS = ("recommendation_relevance", "recommendation_diversity")
+TIE = 0.001
+"""The least gain that counts, or the last digits of two saturated measures would decide. Half as much may be
+lost in each other measure, so no cells can beat each other in a circle."""
 
 
 def frontier(means: pd.DataFrame) -> pd.DataFrame:
@@ -19,6 +22,9 @@ def frontier(means: pd.DataFrame) -> pd.DataFrame:
 
 def _unbeaten(merits: np.typing.NDArray[np.float64]) -> list[bool]:
     return [
-        bool(np.isfinite(own).all() and not ((merits >= own).all(1) & (merits > own).any(1)).any())
+        bool(
+            np.isfinite(own).all()
+            and not ((merits >= own - TIE / 2).all(1) & (merits > own + TIE).any(1)).any()
+        )
         for own in merits
     ]

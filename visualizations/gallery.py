@@ -48,11 +48,12 @@ def gallery(tables: Tables, measures: list[str]) -> dict[str, Exhibit]:
         )  # fmt: skip
     if data.cells.keys:
         found["sweep"] = Exhibit(
-            "Across the sweep", "The swept values are evenly spaced, whatever their size." + bands,
+            "Across the sweep", sweeps.sweep_caption(data) + bands,
             partial(sweeps.sweep_figure, data, names),
         )  # fmt: skip
         found["frontier"] = Exhibit(
-            "Trade-offs", "A cell is on the frontier if no other is both lower and further right.",
+            "Trade-offs", "A cell is on the frontier if no other is better on one axis and no worse on the "
+            "other. Lower and further right is better.",
             lambda: sweeps.frontier_figure(data, tradeoffs.frontier(tables._cell_means("final"))),
         )  # fmt: skip
     if len(data.records) > 1:

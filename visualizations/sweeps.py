@@ -1,5 +1,8 @@
 """Figures of a sweep."""
 
+import math
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
@@ -20,21 +23,22 @@ def sweep_figure(data: Folder, names: list[str]) -> Figure:
     """Final values against the first swept key, with a line for each arm and value of the other keys."""
     cells, (key, *others) = data.cells, data.cells.keys
     values = list(cells.table[key].unique().tolist())
-    # Evenly spaced, since a sweep may hold inf, "off" or steps of very different sizes.
-    places = cells.table[key].map(values.index)
+    to_scale = _fits_a_scale(values)
+    places = cells.table[key] if to_scale else cells.table[key].map(values.index)
     series = list(cells.table.groupby(["arm", *others], sort=False))[: len(COLOURS)]
     finals = data.levels[data.levels["summary"] == "final"].set_index("cell")
     figure, grid = panels([f"{label(name)} at the end" for name in names])
     for axes, name in zip(grid, names, strict=True):
         for (_, members), colour, marker in zip(series, COLOURS, _MARKERS * 2, strict=False):
-            rows = finals[finals["measure"] == name].reindex(members.index)
+            rows = finals[finals["measure"] == name].reindex(places[members.index].sort_values().index)
             axes.plot(places[rows.index], rows["mean"], color=colour, marker=marker, markersize=4)
             axes.fill_between(
                 places[rows.index], rows["low"], rows["high"], color=colour, alpha=0.18, linewidth=0
             )
-        ticks = spread_over(list(range(len(values))), 10)
-        axes.set_xticks(ticks, [wrapped(describe(values[tick]), 12) for tick in ticks])
-        axes.set_xlabel(cells.short(key))
+        if not to_scale:
+            ticks = spread_over(list(range(len(values))), 10)
+            axes.set_xticks(ticks, [wrapped(describe(values[tick]), 12) for tick in ticks])
+        axes.set_xlabel("time of the intervention" if cells.short(key) == "at" else cells.short(key))
     if len(series) > 1:
         labels = [
             ", ".join(
@@ -44,6 +48,25 @@ def sweep_figure(data: Folder, names: list[str]) -> Figure:
         ]
         add_key(figure, list(grid[0].lines), labels)
     return figure
+
+
+def sweep_caption(data: Folder) -> str:
+    table, (key, *others) = data.cells.table, data.cells.keys
+    uneven = not _fits_a_scale(table[key].unique().tolist())
+    series = table.groupby(["arm", *others]).ngroups
+    return (
+        "Final means."
+        + " The swept values are evenly spaced, whatever their size." * uneven
+        + f" Only the first {len(COLOURS)} of {series:,} lines are drawn." * (series > len(COLOURS))
+    )
+
+
+def _fits_a_scale(values: list[Any]) -> bool:
+    """A sweep may hold inf, "off" or steps of very different sizes. Those are spaced evenly instead."""
+    if len(values) < 3 or not all(type(value) in (int, float) and math.isfinite(value) for value in values):
+        return False
+    steps = np.diff(sorted(values))
+    return bool(steps.max() <= 10 * steps.min())
 
 
 @styled

@@ -133,6 +133,11 @@ def test_the_frontier_is_the_unbeaten_cells(cells):
     assert (~table["relevance_frontier"]).tolist() == beaten
 
 
+def test_a_gain_in_the_last_digits_buys_no_place_on_the_frontier():
+    means = pd.DataFrame([[0.3, 1 - 1e-7, 0], [0.9, 1, 1e-9]], columns=["polarization", *tradeoffs.GAINS])
+    assert tradeoffs.frontier(means)["frontier"].tolist() == [True, False]
+
+
 @pytest.mark.parametrize(
     ("method", "index", "expected"), [("morris", "mu_star", [3, 1, 0]), ("sobol", "ST", [0.9, 0.1, 0])]
 )

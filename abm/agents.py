@@ -1,6 +1,8 @@
 """Users and creators as Mesa agents. Each is a view of one row of its population's arrays."""
 
+import math
 from dataclasses import dataclass
+from numbers import Real
 from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
@@ -175,5 +177,10 @@ class Creator(Member):
 
 def _pull(settings: AgentSettings, affinity: float) -> float:
     if callable(settings.impact):
-        return float(settings.impact(affinity)) * (settings.dislike_weight if affinity < 0 else 1.0)
+        pull = settings.impact(affinity)
+        if not isinstance(pull, Real | np.bool_ | np.ndarray) or np.ndim(pull) or not math.isfinite(pull):
+            raise InputError(
+                f"An impact must return one finite number. For {affinity:g} it returned {pull!r}."
+            )
+        return float(pull) * (settings.dislike_weight if affinity < 0 else 1.0)
     return impact(affinity, *coefficients(settings), settings.dislike_weight)

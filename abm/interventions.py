@@ -12,7 +12,6 @@ from abm.layers import Aim, Layer
 from abm.measures.observer import Observer
 from abm.population import Population
 from abm.settings.interventions import Intervention, When, Who
-from abm.settings.keys import lookup
 from abm.settings.reach import side_of
 from abm.settings.wording import describe, describe_changes
 
@@ -28,7 +27,8 @@ class Interventions:
         self._simulation, self._clock = simulation, simulation.clock
         self._planned = simulation.scenario.interventions
         self._observers = {n: Observer(simulation) for n, planned in enumerate(self._planned) if planned.when}
-        self._ramps: dict[int, State] = {}
+        self._ramps: dict[int, float] = {}
+        """When each ramp last started."""
         self.log: list[list[Any]] = []
 
     def start(self) -> None:
@@ -73,11 +73,15 @@ class Interventions:
                 self._schedule("fire", number, check)
             return
         if planned.set:
-            aim, changes = self._aim(planned), dict(planned.set)
+            layer = Layer(str(number), dict(planned.set), self._aim(planned))
             if planned.ramp:
-                self._ramps[number] = {"start": now, "from": self._ramp_origin(planned, aim)}
-                changes = self._on_ramp(number, planned)
-            self._apply(Layer(str(number), changes, aim))
+                self._ramps[number] = now
+                layer.progress = self._progress(number, planned)
+                layer.unset = {
+                    "policy.top_k": len(self._simulation.creators.present) or 1,
+                    "policy.threshold": -1.0,
+                }
+            self._apply(layer)
             self.note(number, "ramp" if planned.ramp else "set", describe_changes(planned.set), planned.who)
             if (end := min(until, now + (planned.lasts or math.inf))) < math.inf:
                 self._schedule("revert", number, end)
@@ -92,38 +96,16 @@ class Interventions:
         return value > when.above if when.above is not None else when.below is not None and value < when.below
 
     def _ramp(self, number: int, planned: Intervention) -> None:
-        self._simulation.layers.revise(str(number), self._on_ramp(number, planned))
+        self._simulation.layers.advance(str(number), self._progress(number, planned))
         self._simulation.refresh()
 
-    def _on_ramp(self, number: int, planned: Intervention) -> dict[str, Any]:
-        """The values that a ramp has reached now. It also books its next step."""
-        ramp, now, length = self._ramps[number], self._clock.now, planned.ramp or 1.0
-        end = self._clock.instant(ramp["start"] + length)
-        if now >= end:
-            return dict(planned.set)
+    def _progress(self, number: int, planned: Intervention) -> float:
+        """How far a ramp has come, from 0 to 1. It also books its next step."""
+        start, now, length = self._ramps[number], self._clock.now, planned.ramp or 1.0
+        if now >= (end := self._clock.instant(start + length)):
+            return 1.0
         self._schedule("ramp", number, min(now + 1, end))
-        final, values = self._simulation.settings.with_settings(planned.set), {}
-        for key, origin in ramp["from"].items():
-            target = lookup(final, key)
-            value = origin + (target - origin) * (now - ramp["start"]) / length
-            values[key] = round(value) if isinstance(target, int) else value
-        return values
-
-    def _ramp_origin(self, planned: Intervention, aim: Aim | None) -> dict[str, float]:
-        simulation, settings = self._simulation, self._simulation.settings
-        if aim is not None:
-            population = self._population(planned)
-            settings = population.settings_of(int(simulation.layers.reached(population, aim).argmax()))
-        unset = {"policy.top_k": len(simulation.creators.present) or 1, "policy.threshold": -1.0}
-        origin = {}
-        for key in planned.set:
-            value = unset.get(key) if lookup(settings, key) is None else lookup(settings, key)
-            if not isinstance(value, int | float) or math.isinf(value):
-                raise InputError(
-                    f"A ramp cannot start from {key} = {describe(value)}. Set it to a number first."
-                )
-            origin[key] = value
-        return origin
+        return (now - start) / length
 
     def _revert(self, number: int, planned: Intervention) -> None:
         self._clock.cancel(f"ramp {number}")
@@ -163,8 +145,12 @@ class Interventions:
             rows = np.flatnonzero(
                 simulation.layers.reached(population, aim) & population.records["present"] & shown
             )
-            order = np.argsort(-simulation.traffic.exposure(population, rows), kind="stable")
-            aim["rows"] = rows[order[: who.top]].tolist()
+            exposure = simulation.traffic.exposure(population, rows)
+            if not exposure.any():
+                simulation.warn(
+                    "who.top found nobody with any exposure yet, and took the first. Fire it later."
+                )
+            aim["rows"] = rows[np.argsort(-exposure, kind="stable")[: who.top]].tolist()
         return aim
 
     def _schedule(self, action: str, number: int, time: float) -> None:

@@ -4,18 +4,21 @@ A later layer wins, and taking one away reverts it. A layer may be aimed at some
 layers form a segment, which is one row of the kernels' tables of rules.
 """
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from abm.arrays import Bools, State
+from abm.errors import InputError
 from abm.kernels.draws import LOT
 from abm.luck import Luck
 from abm.population import Population
+from abm.settings.keys import lookup
 from abm.settings.reach import side_of
 from abm.settings.scenario import Scenario
+from abm.settings.wording import describe
 
 Aim = dict[str, Any]
 """Conditions that an agent must meet: its lot within `share`, its `group`, and its row among `rows`."""
@@ -26,6 +29,10 @@ class Layer:
     owner: str
     changes: dict[str, Any]
     aim: Aim | None = None
+    progress: float = 1.0
+    """Under 1 on a ramp: how far each value has come from the one that lies under this layer."""
+    unset: dict[str, float] = field(default_factory=dict)
+    """The numbers from which a ramp starts where a key is off."""
 
 
 class Layers:
@@ -43,13 +50,13 @@ class Layers:
     def add(self, layer: Layer) -> None:
         # What the same owner's new layer hides can never show again, so the stack need not grow.
         for earlier in self._stack:
-            if (earlier.owner, earlier.aim) == (layer.owner, layer.aim):
+            if (earlier.owner, earlier.aim) == (layer.owner, layer.aim) and layer.progress == 1:
                 earlier.changes = {k: v for k, v in earlier.changes.items() if k not in layer.changes}
         self._replace([*(earlier for earlier in self._stack if earlier.changes), layer])
 
-    def revise(self, owner: str, changes: Mapping[str, Any]) -> None:
-        """Give new values to the owner's latest layer, which keeps its place."""
-        next(layer for layer in reversed(self._stack) if layer.owner == owner).changes = dict(changes)
+    def advance(self, owner: str, progress: float) -> None:
+        """Move the owner's latest layer along its ramp."""
+        next(layer for layer in reversed(self._stack) if layer.owner == owner).progress = progress
         self._replace(self._stack)
 
     def remove(self, owner: str) -> None:
@@ -94,6 +101,20 @@ class Layers:
             changes: dict[str, Any] = {}
             for number, layer in enumerate(self._stack):
                 if layer.aim is None or number in aimed:
-                    changes |= layer.changes
+                    changes |= layer.changes if layer.progress == 1 else self._on_ramp(layer, changes)
             self._resolved[aimed] = self._base.with_settings(changes) if changes else self._base
         return self._resolved[aimed]
+
+    def _on_ramp(self, layer: Layer, under: dict[str, Any]) -> dict[str, Any]:
+        start, end = (self._base.with_settings(each) for each in (under, under | layer.changes))
+        values = {}
+        for key in layer.changes:
+            origin, target = lookup(start, key), lookup(end, key)
+            origin = layer.unset.get(key) if origin is None else origin
+            if not isinstance(origin, int | float) or math.isinf(origin):
+                raise InputError(
+                    f"A ramp cannot start from {key} = {describe(origin)}. Set it to a number first."
+                )
+            value = origin + (target - origin) * layer.progress
+            values[key] = round(value) if isinstance(target, int) else value
+        return values

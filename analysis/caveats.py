@@ -3,21 +3,25 @@
 from collections import Counter
 from collections.abc import Iterator
 
+from abm.analysis import effects
 from abm.analysis.findings import in_words
 from abm.analysis.folder import Folder
+from abm.analysis.summaries import RUN
 from abm.errors import suggestion
 from abm.measures.catalogue import MEASURES, family
 
 _SATURATED = 0.99
 _FEW_REPLICATES = 10
+_DEPEND_ON_THE_WINDOW = ("exposure_gini", "active_creator_share")
 _AFTER_THE_END = (
     "Final values are those at that time, and a measure that has none there leaves its pair out. "
-    "From then on, curves show only the runs that went on."
+    "In means over time, counts, retention and welfare stay as they ended, and other measures leave the pair "
+    "out. From then on, curves show only the runs that went on."
 )
 
 
 def caveats(data: Folder) -> list[str]:
-    return [*_about_runs(data), *_saturated(data), *_unfired(data), *_about_measures(data)]
+    return [*_about_runs(data), *_saturated(data), *_unfired(data), *_idle(data), *_about_measures(data)]
 
 
 def notes(data: Folder) -> list[str]:
@@ -78,7 +82,24 @@ def _unfired(data: Folder) -> Iterator[str]:
                 yield f"In {data.cells.label(cell)}, intervention {number} fired in {count} of {_runs(runs)}."
 
 
+def _idle(data: Folder) -> Iterator[str]:
+    gaps = effects.differences(data.summaries, data.cells.controls).abs().max(axis=1).groupby("cell").max()
+    if same := gaps.index[gaps == 0].tolist():
+        yield (
+            f"In {_cells(data, same)}, every measure is exactly the control's, so the change never took "
+            "effect. Check that nothing overrides it, and that its keys apply: friends.share needs a network, "
+            "for example."
+        )
+
+
 def _about_measures(data: Folder) -> Iterator[str]:
+    windows = data.measures.groupby(RUN)["time"].diff().round(6)
+    for name in data.focus:
+        if name in _DEPEND_ON_THE_WINDOW and windows.nunique() > 1:
+            yield (
+                f"The level of {in_words(name)} depends on the time between records, which here runs from "
+                f"{windows.min():g} to {windows.max():g}. Use one record.every that divides the duration."
+            )
     if data.measures["sampled"].any():
         yield "The population is large, so some measures come from a fixed sample of its agents."
     for name in data.manifest["focus"]:

@@ -80,7 +80,8 @@ class Folder:
 
     @cached_property
     def summaries(self) -> pd.DataFrame:
-        return summaries.summarize(self.measures)
+        unplayed = {run: record["unplayed"] for run, record in self.records.items() if record["ended"]}
+        return summaries.summarize(self.measures, unplayed)
 
     @cached_property
     def endings(self) -> pd.DataFrame:

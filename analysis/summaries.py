@@ -1,8 +1,10 @@
 """Each run in a few numbers. `measures` has the columns `cell`, `replicate`, `time`, then the measures."""
 
+from collections.abc import Mapping
+
 import pandas as pd
 
-from abm.measures.catalogue import POLARIZED, WINDOWED, family, state_name
+from abm.measures.catalogue import LASTING, POLARIZED, WINDOWED, family, state_name
 
 RUN = ["cell", "replicate"]
 STATES = ("consensus", "bi-polarized", "neither", "empty")
@@ -12,11 +14,12 @@ def measure_names(measures: pd.DataFrame) -> list[str]:
     return [name for name in measures.columns if name not in (*RUN, "time", "sampled")]
 
 
-def summarize(measures: pd.DataFrame) -> pd.DataFrame:
+def summarize(measures: pd.DataFrame, unplayed: Mapping[tuple[int, int], float]) -> pd.DataFrame:
     """Indexed by run, with a column for each (measure, summary): its `final` value and its `time_mean`.
 
     The mean joins records by straight lines. A measure that counts visits holds for the whole interval
-    before its record.
+    before its record. `unplayed` gives the time left in each run that ended early. Its mean must still cover
+    the whole duration, or it would be compared with a mean over another span.
     """
     table = measures.set_index(RUN)
     values = table[measure_names(measures)].astype(float)
@@ -30,9 +33,12 @@ def summarize(measures: pd.DataFrame) -> pd.DataFrame:
         (each * lengths).groupby(level=RUN, sort=False).sum() for each in (levels, levels.notna())
     )
     final = runs.tail(1)
-    both = pd.concat(
-        {"final": final, "time_mean": (areas / spans).fillna(final)}, axis=1, names=["summary", "measure"]
+    left = pd.Series([unplayed.get(run, 0.0) for run in final.index], final.index)
+    means = (
+        (areas + final.fillna(0).mul(left, axis=0)).div(spans + final.notna().mul(left, axis=0)).fillna(final)
     )
+    means.loc[left > 0, [name for name in values if family(str(name)) not in LASTING]] = float("nan")
+    both = pd.concat({"final": final, "time_mean": means}, axis=1, names=["summary", "measure"])
     order = pd.MultiIndex.from_product([values.columns, ["final", "time_mean"]], names=["measure", "summary"])
     return both.swaplevel(axis=1).reindex(columns=order)
 

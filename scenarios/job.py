@@ -84,6 +84,7 @@ def _records(model: Model) -> State:
         "events": simulation.interventions.log,
         "notes": [*simulation.inputs.notes, *simulation.notes],
         "ended": simulation.ended,
+        "unplayed": simulation.clock.instant(model.scenario.duration) - model.time,
         "accuracy": data.accuracy if data else {},
     }
     graphs = simulation.graphs.state() if simulation.graphs.windows else None

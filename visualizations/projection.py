@@ -11,7 +11,7 @@ from abm.arrays import Floats
 
 AXES = ("Main axis of taste", "Second axis of taste")
 
-_TOUCHING = 0.06
+_TOUCHING, _TIGHT = 0.06, 0.045
 _INERTIA = 0.08
 """How much more of the spread a new direction must hold before an axis turns to it."""
 
@@ -41,5 +41,5 @@ def piles(places: Floats) -> Iterator[tuple[Floats, float]]:
     heaps = connected_components(links, directed=False)[1]
     for heap in np.flatnonzero(np.bincount(heaps) >= max(4, 0.05 * len(places))):
         members = places[heaps == heap]
-        if np.linalg.norm(members.std(0)) < _TOUCHING:
+        if np.linalg.norm(members.std(0)) < _TIGHT:
             yield members.mean(0), len(members) / len(places)

@@ -68,6 +68,15 @@ def _over_time(data: Folder, table: pd.DataFrame, drawn: list[Line], names: list
                 rows["time"], rows["low"], rows["high"], color=line.colour, alpha=0.18, linewidth=0
             )
         axes.set(xlabel="time", ylabel=unit)
+        if table["mean"][table["measure"] == name].isna().all():
+            axes.set(xticks=[], yticks=[])
+            axes.text(
+                0.5,
+                0.6,
+                "not measured in both" if unit else "no values",
+                ha="center",
+                transform=axes.transAxes,
+            )
         key = _mark_events(axes, drawn, data.events)
     if len(data.cells) > 1 or key:
         marks = [Line2D([], [], color="0.3", marker=marker, linestyle="") for marker in key]

@@ -100,7 +100,9 @@ class Campaign:
                 self._clock.schedule("attack", attack.start, Order.ATTACK)
             return
         if log is None:
-            simulation.warn("The attack changes nothing under the oracle, which learns from no log.")
+            simulation.warn(
+                "Fake accounts change nothing while the oracle ranks, since it learns from no log."
+            )
         else:
             self._write(log)
         tick = self._clock.next_tick(attack.repost_every, origin=self._origin)

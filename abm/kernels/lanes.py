@@ -15,17 +15,19 @@ from numba.extending import intrinsic, models, register_model
 LANES = 16
 
 _intrinsic: Callable[[Any], Any] = intrinsic
+_Type: Any = types.Type
+_PrimitiveModel: Any = models.PrimitiveModel
 _declare: Any = cgutils.get_or_insert_function
 
 
-class _Lanes(types.Type):
+class _Lanes(_Type):  # type: ignore[misc]
     def __init__(self, number: Any) -> None:
         self.number = number
-        super().__init__(f"Lanes({number})")  # type: ignore[no-untyped-call]
+        super().__init__(f"Lanes({number})")
 
 
 @register_model(_Lanes)
-class _Model(models.PrimitiveModel):
+class _Model(_PrimitiveModel):  # type: ignore[misc]
     def __init__(self, manager: Any, kind: _Lanes) -> None:
         super().__init__(manager, kind, ir.VectorType(manager.lookup(kind.number).get_value_type(), LANES))
 

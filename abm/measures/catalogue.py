@@ -24,6 +24,9 @@ WINDOWED = (
 )
 """These count the visits since the previous record. The others describe one instant."""
 
+LASTING = ("user_count", "user_retention", "welfare", "creator_count", "creator_retention")
+"""These keep their last value once a platform has emptied. The others then have none."""
+
 POLARIZED = 0.9
 
 MEASURES = {

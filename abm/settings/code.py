@@ -1,14 +1,19 @@
 """A user's own functions and classes inside settings. Files hold their names, never the code itself."""
 
+import argparse
+import dataclasses
+import dis
 import functools
 import hashlib
 import inspect
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Set
 from pathlib import Path
-from types import CodeType
+from types import CodeType, SimpleNamespace
 from typing import Any
 
 import numpy as np
+import pandas as pd
+from pydantic import BaseModel
 
 from abm.errors import InputError
 from abm.settings.wording import describe
@@ -65,19 +70,21 @@ def code_in(value: Any) -> list[Any]:
 
 def fingerprint(code: Callable[..., Any]) -> str:
     """A hash of the source, and of the values and same-file functions that it refers to."""
-    return hashlib.sha256(_outline(code, set()).encode()).hexdigest()[:16]
+    return hashlib.sha256(_outline(code, {}).encode()).hexdigest()[:16]
 
 
-def _outline(value: Any, seen: set[int]) -> str:
+def _outline(value: Any, seen: dict[int, Any]) -> str:
     if value is None or isinstance(value, str | int | float | Path | np.generic):
         return repr(value)
     if isinstance(value, np.ndarray):
         return hashlib.sha256(value.tobytes()).hexdigest()
     if isinstance(value, tuple):
         return repr([_outline(item, seen) for item in value])
-    if not callable(value) or id(value) in seen:
-        return ""  # a list or a dict may be filled by the run itself, so it is no part of the identity
-    seen.add(id(value))
+    if id(value) in seen:
+        return ""
+    seen[id(value)] = value  # kept alive, so that no other object takes its id
+    if not callable(value):
+        return _outline(_contents(value), seen)
     if isinstance(value, functools.partial):
         return _outline((value.func, value.args, tuple(value.keywords.items())), seen)
     if inspect.ismethod(value):
@@ -90,19 +97,40 @@ def _outline(value: Any, seen: set[int]) -> str:
         return _outline((value.__name__, tuple(sorted(members, key=lambda member: member[0]))), seen)
     if not inspect.isfunction(value):
         return _outline((describe(value), type(value), tuple(getattr(value, "__dict__", {}).items())), seen)
-    used = inspect.getclosurevars(value)
-    near = {
-        name: item
-        for name, item in (dict(used.globals) | dict(used.nonlocals)).items()
-        if not callable(item)
-        or name in used.nonlocals
-        or getattr(item, "__module__", None) == value.__module__
-    }
+    near = dict(inspect.getclosurevars(value).nonlocals)
+    for name in set(_global_names(value.__code__)) & value.__globals__.keys():
+        item = value.__globals__[name]
+        if not callable(item) or getattr(item, "__module__", None) == value.__module__:
+            near[name] = item
     defaults = (value.__defaults__, tuple((value.__kwdefaults__ or {}).items()))
     return _instructions(value.__code__) + _outline((defaults, tuple(sorted(near.items()))), seen)
 
 
 _CLASS_NOISE = {"__module__", "__doc__", "__firstlineno__", "__dict__", "__weakref__", "__qualname__"}
+
+
+def _contents(value: Any) -> Any:
+    """What an object that may hold parameters holds. A library's other objects say nothing stable."""
+    if isinstance(value, pd.DataFrame | pd.Series):
+        return value.to_csv()
+    if isinstance(value, Mapping):
+        return tuple(value.items())
+    if isinstance(value, list | range):
+        return tuple(value)
+    if isinstance(value, Set):
+        return tuple(sorted(value, key=repr))
+    own = type(value).__module__ == "__main__" or dataclasses.is_dataclass(value)
+    if own or isinstance(value, SimpleNamespace | argparse.Namespace | BaseModel):
+        return tuple(getattr(value, "__dict__", {}).items())
+    return None
+
+
+def _global_names(code: CodeType) -> Iterator[str]:
+    """With those of the lambdas, comprehensions and functions inside it."""
+    yield from (each.argval for each in dis.get_instructions(code) if each.opname == "LOAD_GLOBAL")
+    for inner in code.co_consts:
+        if isinstance(inner, CodeType):
+            yield from _global_names(inner)
 
 
 def _instructions(code: CodeType) -> str:

@@ -57,7 +57,7 @@ class When(Settings):
     below: float | None = None
     """Fire once the measure is below this."""
     check_every: float = Field(1, ge=1e-6)
-    """Time between checks."""
+    """Time between checks. A measure that counts visits covers this time, whatever `record.every` is."""
 
     @model_validator(mode="after")
     def _check_level(self) -> Self:
@@ -86,7 +86,7 @@ class Intervention(Settings):
     every: float | None = Field(None, ge=1e-6)
     """Fire again at this interval."""
     ramp: float | None = Field(None, gt=0)
-    """Move numbers to their new values in a straight line over this time, one step per unit."""
+    """Move numbers from each agent's own to the new values, in a straight line over this time."""
 
     @field_validator("set", mode="after")
     @classmethod

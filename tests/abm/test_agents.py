@@ -183,3 +183,9 @@ def test_a_finished_model_is_garbage_collected(mode):
     del model
     gc.collect()
     assert [reference() for reference in references] == [None] * 3
+
+
+@pytest.mark.parametrize("returned", [float("nan"), None, [1, 2]])
+def test_an_impact_that_returns_no_finite_number_is_refused(returned):
+    with pytest.raises(abm.InputError, match="one finite number"):
+        small(users={"impact": lambda affinity: returned}).step()

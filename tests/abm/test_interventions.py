@@ -63,6 +63,20 @@ def test_a_ramp_of_top_k_starts_from_all_the_creators_and_stays_whole():
     assert in_force(abm.at(1, {"policy.top_k": 2}, ramp=3), key="top_k", duration=6) == [None, 7, 5, 4, 2, 2]
 
 
+def test_a_ramp_starts_from_each_agents_own_value():
+    pilot, everybody = abm.at(0, {"policy.beta": 9}, who=[0]), abm.at(1, SHARP, ramp=4)
+    model = small(pilot, everybody)
+    model.run_until(3)
+    for each in (model, model.fork()):
+        each.step()  # the round from 3, half-way up
+        assert [each.user(id).settings.policy.beta for id in (0, 1)] == [7, 3]
+
+
+def test_the_most_shown_before_anybody_was_shown_draws_a_warning():
+    with pytest.warns(abm.Caveat, match="nobody with any exposure"):
+        small(abm.at(0, {"creators.banned": True}, who={"top": 2})).step()
+
+
 def test_a_ramp_cannot_start_from_infinity():
     with pytest.raises(abm.InputError, match=r"cannot start from policy\.beta = inf"):
         small(abm.at(1, SHARP, ramp=3), policy={"beta": math.inf}).run()

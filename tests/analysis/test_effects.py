@@ -88,13 +88,21 @@ def test_one_replicate_a_saturated_measure_and_an_idle_intervention_are_flagged(
         "there is no interval",
         "polarization is saturated",
         "In idle, intervention 0 fired in 0 of 1",
+        "In idle, every measure is exactly the control's",
     ):
         assert part in said
 
 
+@pytest.mark.parametrize(("duration", "flagged"), [(20, False), (21, True)])
+def test_a_short_last_window_is_flagged_where_it_changes_a_level(duration, flagged):
+    scenario = SMALL.with_settings({"duration": duration, "record.every": 10})
+    results = abm.Study(scenario, focus=["exposure_gini"]).run(workers=1)
+    assert ("runs from 1 to 10" in " ".join(caveats(results._data))) == flagged
+
+
 def test_the_mean_over_time_joins_levels_by_lines_and_holds_rates_over_their_window():
     columns = {"time": [0, 1, 4], "polarization": [0.0, 2, 4], "like_rate": [np.nan, 1, 0]}
-    (row,) = summaries.summarize(pd.DataFrame({"cell": 0, "replicate": 0} | columns)).to_numpy()
+    (row,) = summaries.summarize(pd.DataFrame({"cell": 0, "replicate": 0} | columns), {}).to_numpy()
     assert row.tolist() == [4, (1 + 3 * 3) / 4, 0, 1 / 4]
 
 

@@ -1,6 +1,8 @@
 import math
 import tomllib
+from types import SimpleNamespace
 
+import pandas as pd
 import pytest
 
 import abm
@@ -141,6 +143,20 @@ def test_identity_follows_a_functions_code_and_the_values_it_holds():
     other = abm.Study(abm.Scenario(users={"impact": lambda a: a * a}))
     assert identity(study(1)) == identity(study(1))
     assert len({identity(each) for each in (study(1), study(2), other)}) == 3
+
+
+@pytest.mark.parametrize(
+    "holder",
+    [float, lambda x: [x], lambda x: {"k": x}, lambda x: {x}, lambda x: SimpleNamespace(k=x), pd.Series],
+)
+def test_identity_follows_a_global_that_only_inner_code_uses(holder):
+    def study(value):
+        call = eval(
+            "lambda model: [HELD for _ in model.users]", {"HELD": holder(value), "__name__": "script"}
+        )
+        return identity(abm.Study(abm.Scenario(interventions=[abm.at(1, call)])))
+
+    assert study(1) == study(1) != study(2)
 
 
 def test_an_unattacked_arm_measures_the_targets_too():

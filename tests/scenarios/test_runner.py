@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import tracemalloc
+from collections import deque
 
 import numpy as np
 import pandas as pd
@@ -104,7 +105,7 @@ def test_two_workers_give_one_workers_numbers_and_survive_a_crash(tmp_path):
 
 
 def test_an_interrupted_run_goes_on_from_its_checkpoint(tmp_path, monkeypatch):
-    calls, interrupts = [], [KeyboardInterrupt]
+    calls, interrupts = deque(), deque([KeyboardInterrupt])  # a list would be part of the study's identity
 
     def watch(model):
         calls.append(model.time)

@@ -105,7 +105,7 @@ def test_profiles_from_a_file_are_replayed_and_unknown_creators_are_counted(tmp_
 
 
 def test_an_attack_on_the_oracle_changes_nothing_and_says_so():
-    with pytest.warns(Caveat, match="changes nothing under the oracle"):
+    with pytest.warns(Caveat, match="change nothing while the oracle ranks"):
         attacked = finished(small(attack=ATTACK))
     np.testing.assert_array_equal(everybody(attacked), everybody(finished(small())))
 

@@ -87,8 +87,8 @@ def _idle(data: Folder) -> Iterator[str]:
     if same := gaps.index[gaps == 0].tolist():
         yield (
             f"In {_cells(data, same)}, every measure is exactly the control's, so the change never took "
-            "effect. Check that nothing overrides it, and that its keys apply: friends.share needs a network, "
-            "for example."
+            "effect. Check that nothing overrides it, and that its keys apply: friends.share needs a "
+            "network, for example."
         )
 
 

@@ -35,7 +35,7 @@ def dashboard(scenario: Scenario | Design | str | PathLike[str] = "default") -> 
     else:
         menu = Menu("yours", scenario if isinstance(scenario, Design) else Design(scenario))
     # A widget, because Solara reports to its makers whenever a notebook displays one of its elements.
-    return Dashboard.widget(menu=menu)
+    return solara.component(lambda: Dashboard(menu)).widget()
 
 
 @solara.component_vue("fields.vue", vuetify=False)  # type: ignore[untyped-decorator]

@@ -1,6 +1,6 @@
 """The simulator against its two baselines, on one core: `python -m benchmarks.speed [NAME]...`."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
@@ -13,6 +13,7 @@ from benchmarks.timing import Row, in_a_new_process, peak_gigabytes, report, sec
 
 SMALL, PAPER, MILLION = (100, 50, 10), (2000, 2000, 16), (1_000_000, 10_000, 16)
 SLICE = 2000
+BASELINES = {"A": MesaPlatform, "B": NumpyPlatform}
 
 
 def ours(size: tuple[int, int, int], rounds: int, repeats: int = 3, **settings: Any) -> float:
@@ -24,50 +25,62 @@ def ours(size: tuple[int, int, int], rounds: int, repeats: int = 3, **settings: 
     )
 
 
-def theirs(baseline: type, rounds: int, repeats: int, *settings: Any) -> float:
-    def run(platform: Any) -> None:
-        for _ in range(rounds):
-            platform.step()
-
-    return min(seconds(partial(run, baseline(*settings))) for _ in range(repeats)) / rounds
+def round_of_b(size: tuple[int, int, int], rounds: int) -> float:
+    return min(seconds(stepping(NumpyPlatform(*size, 1), rounds)) for _ in range(3)) / rounds
 
 
-def against(work: str, own: float, users: int, other: float, name: str, target: int) -> Row:
-    measured = f"{own / users * 1e9:,.0f} ns a visit, {other / own:,.{1 if other < 30 * own else 0}f}× {name}"
-    return Row(work, measured, f"{target}×", other >= target * own)
+def in_turns(parts: int, *players: Callable[[], Any]) -> list[float]:
+    """Each one's total seconds. Taking turns gives them all the same share of a noisy machine's moods."""
+    return np.sum([[seconds(play) for play in players] for _ in range(parts)], axis=0).tolist()
+
+
+def stepping(platform: Any, rounds: int) -> Callable[[], Any]:
+    return lambda: [platform.step() for _ in range(rounds)]
+
+
+def against(work: str, size: tuple[int, int, int], rounds: int, name: str, target: int, **policy: Any) -> Row:
+    """One whole run of each, in ten parts."""
+    unrecorded(*size, policy=policy).step()
+    model, baseline = unrecorded(*size, policy=policy), BASELINES[name](*size, **policy)
+    own, other = in_turns(10, partial(model.run_for, rounds // 10), stepping(baseline, rounds // 10))
+    return ratio_row(work, own / rounds / size[0], other / own, name, target)
+
+
+def ratio_row(work: str, visit: float, ratio: float, name: str, target: int) -> Row:
+    measured = f"{visit * 1e9:,.0f} ns a visit, {ratio:,.{1 if ratio < 30 else 0}f}× {name}"
+    return Row(work, measured, f"{target}×", ratio >= target)
 
 
 def small() -> Iterator[Row]:
-    own, work = ours(SMALL, 1000), "100 × 50, d = 10, β = 1"
-    yield against(work, own, 100, theirs(MesaPlatform, 1000, 3, *SMALL, 1), "A", 100)
-    yield against("the same", own, 100, theirs(NumpyPlatform, 1000, 3, *SMALL, 1), "B", 5)
+    yield against("100 × 50, d = 10, β = 1", SMALL, 1000, "A", 100, beta=1)
+    yield against("the same", SMALL, 1000, "B", 5, beta=1)
 
 
 def paper() -> Iterator[Row]:
-    for work, beta, target in (("2,000 × 2,000, d = 16, β = 1", 1, 100), ("the same, β = 6", 6, 20)):
-        own = ours(PAPER, 500, policy={"beta": beta})
-        yield against(work, own, 2000, theirs(NumpyPlatform, 500, 1, *PAPER, beta), "B", target)
+    yield against("2,000 × 2,000, d = 16, β = 1", PAPER, 500, "B", 100, beta=1)
+    yield against("the same, β = 6", PAPER, 500, "B", 20, beta=6)
 
 
 def top_k() -> Iterator[Row]:
-    own = ours(PAPER, 500, policy={"top_k": 10})
-    row = against("the same, top-10", own, 2000, theirs(NumpyPlatform, 500, 1, *PAPER, 1, 10), "B", 8)
+    yield against("the same, top-10", PAPER, 500, "B", 8, beta=1, top_k=10)
+    model, product = unrecorded(*PAPER, policy={"top_k": 10}), np.empty((2000, 2000), np.float32)
     left, right = np.random.default_rng(0).random((2, 2000, 16), np.float32)
-    product = np.empty((2000, 2000), np.float32)
-    bare = min(seconds(lambda: np.matmul(left, right.T, out=product)) for _ in range(50))
-    yield row._replace(measured=f"{row.measured}; {own / bare:.1f}× the time of the bare float32 product")
+    own, bare = in_turns(
+        10, partial(model.run_for, 50), lambda: [np.matmul(left, right.T, out=product) for _ in range(50)]
+    )
+    yield Row("its time over that of the bare float32 product", f"{own / bare:.1f}×", "none", True)
 
 
-def _million() -> tuple[float, float, float]:
-    models = []
-    built = seconds(lambda: (models.append(unrecorded(*MILLION)), models[0].step()))
-    return built, seconds(lambda: models[0].run_until(201)) / 200, peak_gigabytes()
+def _million() -> tuple[float, float]:
+    return seconds(lambda: unrecorded(*MILLION).step()), peak_gigabytes()
 
 
 def million() -> Iterator[Row]:
-    built, own, gigabytes = in_a_new_process(_million)
-    other = theirs(NumpyPlatform, 10, 1, SLICE, *MILLION[1:], 1) * MILLION[0] / SLICE
-    yield against("1,000,000 × 10,000, d = 16, β = 1", own, MILLION[0], other, "B", 500)
+    model, baseline = unrecorded(*MILLION), NumpyPlatform(SLICE, *MILLION[1:], 1)
+    own, other = in_turns(10, partial(model.run_for, 20), stepping(baseline, 5))
+    visit = own / 200 / MILLION[0]
+    yield ratio_row("1,000,000 × 10,000, d = 16, β = 1", visit, other / 50 / SLICE / visit, "B", 500)
+    built, gigabytes = in_a_new_process(_million)
     yield Row("its peak memory", f"{gigabytes:.2f} GB", "1.5 GB", gigabytes < 1.5)
     yield Row("built, with one step made", f"{built:.1f} s", "15 s", built < 15)
 
@@ -81,7 +94,7 @@ def continuous() -> Iterator[Row]:
 
 def threads() -> Iterator[Row]:
     models = [unrecorded(200_000, 2000, 16, threads=count) for count in (1, 2)]
-    one, two = (seconds(partial(model.run_until, 200)) for model in models)
+    one, two = in_turns(10, *(partial(model.run_for, 20) for model in models))
     same = models[0].tastes.tobytes() == models[1].tastes.tobytes()
     measured = f"{one / two:.2f}× one, {'the same' if same else 'other'} bytes"
     yield Row("two threads, 200,000 × 2,000", measured, "1.6×", one >= 1.6 * two and same)
@@ -104,10 +117,7 @@ def scaling() -> Iterator[Row]:
 
 
 def records() -> Iterator[Row]:
-    small_round, paper_round = (
-        theirs(NumpyPlatform, 1000, 3, *SMALL, 1),
-        theirs(NumpyPlatform, 20, 1, *PAPER, 1),
-    )
+    small_round, paper_round = round_of_b(SMALL, 1000), round_of_b(PAPER, 20)
     for size, unit, most in ((SMALL, small_round, 3), (PAPER, paper_round, 2), (MILLION, paper_round, 2)):
         model, costs = unrecorded(*size), []
         for time in range(0, 201, 20):
@@ -121,5 +131,8 @@ def records() -> Iterator[Row]:
 
 
 if __name__ == "__main__":
+    # Once glibc has freed a large block it keeps smaller ones. Until then B's temporaries can cost it
+    # page faults that triple its time, which would flatter every ratio.
+    np.empty(30_000_000, np.uint8)
     with threadpool_limits(1):
         report([small, paper, top_k, million, continuous, threads, scaling, records])

@@ -10,11 +10,12 @@ import numpy as np
 
 from abm.arrays import Records
 from abm.kernels.compiling import kernel
+from abm.kernels.crowd import plain_softmax, settle
 from abm.kernels.draws import ACTS, CREATOR_TURN, VISIT, stream_of, uniform
 from abm.kernels.drift import expect, follow_audience, react
 from abm.kernels.sampler import choose
 from abm.kernels.screening import forget_tile
-from abm.kernels.world import NO_VISIT, Scratch, World
+from abm.kernels.world import CROWD, NO_VISIT, UNSETTLED, Scratch, World
 
 _AHEAD = 6
 """Visits between asking for a creator's rows and using them."""
@@ -24,12 +25,18 @@ _AHEAD = 6
 def show(world: World, time: int, first: int, last: int, visits: Records, scratch: Scratch) -> None:
     """Choose a creator for each user in [first, last) who visits in the round that starts at `time`."""
     forget_tile(scratch)
-    for user in range(first, last):
-        visit, activity = visits[user], world.users[user].activity
-        stream = stream_of(world.key, VISIT, user, time)
-        visit.time, visit.user, visit.stream, visit.creator = time, user, stream, NO_VISIT
-        if activity >= 1.0 or uniform(stream, ACTS) < activity:
-            visit.creator, visit.fell_back = choose(world, user, stream, scratch)
+    for start in range(first, last, CROWD):
+        crowd = visits[start : min(start + CROWD, last)]
+        for place, visit in enumerate(crowd):
+            user = start + place
+            stream, activity = stream_of(world.key, VISIT, user, time), world.users[user].activity
+            visit.time, visit.user, visit.stream, visit.fell_back = time, user, stream, False
+            visit.creator = UNSETTLED if activity >= 1.0 or uniform(stream, ACTS) < activity else NO_VISIT
+        if plain_softmax(world):
+            settle(world, crowd, scratch)
+        for place, visit in enumerate(crowd):
+            if visit.creator == UNSETTLED:
+                visit.creator, visit.fell_back = choose(world, start + place, visit.stream, scratch)
 
 
 @kernel

@@ -52,7 +52,7 @@ def choose(world: World, user: int, stream: Word, scratch: Scratch) -> tuple[int
 
 
 @inline
-def _propose(stream: Word, attempt: int, creators: int) -> tuple[int, float]:
+def propose(stream: Word, attempt: int, creators: int) -> tuple[int, float]:
     """A uniform creator, and from the same draw's remaining bits a uniform number to judge it by."""
     position = uniform(stream, PROPOSALS + attempt) * creators
     return int(position), position - int(position)
@@ -62,7 +62,7 @@ def _propose(stream: Word, attempt: int, creators: int) -> tuple[int, float]:
 def _any_creator(world: World, stream: Word) -> int:
     attempt = 0
     while True:
-        creator, _ = _propose(stream, attempt, len(world.offsets))
+        creator, _ = propose(stream, attempt, len(world.offsets))
         if world.offsets[creator] > -math.inf:
             return creator
         attempt += 1
@@ -83,7 +83,7 @@ def _by_rejection(world: World, rule: Any, user: int, stream: Word, scratch: Scr
     creators, utilities, lucks, most = scratch.rows, scratch.values, scratch.spare[0], 16 + len(styles) // 2
     for first in range(0, most, _AT_ONCE):
         for a in range(_AT_ONCE):
-            creator, lucks[a] = _propose(stream, first + a, len(styles))
+            creator, lucks[a] = propose(stream, first + a, len(styles))
             creators[a], utilities[a] = creator, quick_dot(query, styles[creator]) + world.offsets[creator]
         for a in range(min(_AT_ONCE, most - first)):
             if (

@@ -10,9 +10,9 @@ from abm.kernels.vectors import aligned_zeros, padded
 
 UNIFORM, BEST, NOTHING = range(3)
 ORACLE = -1
-NO_CREATOR, NO_VISIT = -1, -2
+NO_CREATOR, NO_VISIT, UNSETTLED = -1, -2, -3
 VISITS, SHOWN, LIKED, FALLBACKS = range(4)
-TILE = 4
+TILE, CROWD = 4, 256
 
 _AGENT = [
     ("present", "?"),
@@ -109,6 +109,8 @@ class Scratch(NamedTuple):
     rough_queries: Singles  # (w, TILE)
     rough_scores: Singles  # (TILE, n)
     peaks: Singles  # (n,)
+    crowd: Ints  # (3, CROWD), unsigned: each waiting visit's place, proposal and stream
+    crowd_odds: Floats  # (2, CROWD): its luck, and its chance of acceptance
 
     @classmethod
     def of(cls, creators: int, width: int) -> "Scratch":
@@ -117,4 +119,5 @@ class Scratch(NamedTuple):
         queries, scores, peaks = (
             aligned_zeros(each, np.float32) for each in ((width, TILE), (TILE, n), (n,))
         )
-        return cls(*exact, np.zeros(2, np.int64), queries, scores, peaks)
+        crowd = aligned_zeros((3, CROWD), np.uint64), aligned_zeros((2, CROWD))
+        return cls(*exact, np.zeros(2, np.int64), queries, scores, peaks, *crowd)

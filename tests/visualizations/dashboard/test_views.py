@@ -52,6 +52,7 @@ def test_odd_scenarios_draw_in_every_view(settings):
 
 
 @pytest.mark.parametrize("sides", [["users"], ["creators"], ["users", "creators"]])
+@pytest.mark.filterwarnings("ignore:The run ends")
 def test_a_platform_that_empties_still_draws(sides):
     desk = desk_of()
     do(desk, "step", "fork")

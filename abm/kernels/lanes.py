@@ -122,6 +122,16 @@ def above(_: Any, left: Any, right: Any) -> Any:
 
 
 @_intrinsic
+def ones(_: Any, bits: Any) -> Any:
+    """How many bits of an integer are set."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.ctpop(values[0])
+
+    return bits(bits), emit
+
+
+@_intrinsic
 def summed(_: Any, lanes: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         number = values[0].type.element

@@ -16,6 +16,7 @@ from abm.kernels.draws import (
     Word,
     uniform,
 )
+from abm.kernels.elementary import exp, log
 from abm.kernels.mixture import cold_start_chance, from_a_friend, owed_newcomer
 from abm.kernels.selection import highest
 from abm.kernels.vectors import dot, quick_dot
@@ -110,14 +111,11 @@ def _by_race(beta: float, stream: Word, count: int, scratch: Scratch) -> int:
 
     Each creator has its own E_i, so taking away one that did not win never changes the winner.
     """
-    rows, values = scratch.rows, scratch.values
+    rows, values, speeds = scratch.rows, scratch.values, scratch.spare[0]
     best = highest(values, count)
-    winner, least = rows[best], math.inf
-    for c in range(count if beta < math.inf and count > 1 else 0):
-        luck, deficit = uniform(stream, RACE + rows[c]), beta * (values[best] - values[c])
-        # E ≥ luck and exp(x) ≥ 1 + x + x²/2, which rules out most candidates cheaply.
-        if luck * (1.0 + deficit * (1.0 + 0.5 * deficit)) < least:
-            finish = -math.log1p(-luck) * math.exp(deficit)
-            if finish < least:
-                winner, least = rows[c], finish
-    return int(winner)
+    if beta == math.inf:
+        return int(rows[best])
+    most = values[best]
+    for c in range(count):
+        speeds[c] = exp(beta * (values[c] - most)) / -log(1.0 - uniform(stream, RACE + rows[c]))
+    return int(rows[highest(speeds, count)])

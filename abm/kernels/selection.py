@@ -2,7 +2,10 @@
 
 from abm.arrays import Floats
 from abm.kernels.compiling import inline, routine
+from abm.kernels.lanes import LANES, above, load, ones, repeated
 from abm.kernels.world import Scratch
+
+_FEW = 3 * LANES
 
 
 @inline
@@ -25,23 +28,38 @@ def kth_highest(values: Floats, count: int, k: int, spare: Floats) -> tuple[floa
 
     Quickselect that copies instead of swapping, so that its inner loop has no branch to mispredict.
     """
-    above, below = spare[0], spare[1]
+    over, under = spare[0], spare[1]
     source = values
-    while True:
+    while count > _FEW:
         first, middle, last = source[0], source[count // 2], source[count - 1]
         pivot = max(min(first, middle), min(max(first, middle), last))
         higher = lower = 0
         for c in range(count):
             value = source[c]
-            above[higher] = below[lower] = value
+            over[higher] = under[lower] = value
             higher += value > pivot
             lower += value < pivot
         if k <= higher:
-            source, count = above, higher
+            source, count = over, higher
         elif k <= count - lower:
             return pivot, k - higher
         else:
-            source, count, k = below, lower, k - (count - lower)
+            source, count, k = under, lower, k - (count - lower)
+    return _kth_of_few(source, count, k)
+
+
+@inline
+def _kth_of_few(values: Floats, count: int, k: int) -> tuple[float, int]:
+    """The lowest value that fewer than k exceed. Comparing every pair, in lanes, needs no branch."""
+    best, within = -1, (1 << count) - 1  # `best` packs how many are higher, and then the place
+    for c in range(count):
+        own, bits = repeated(values[c]), 0
+        for part in range(_FEW // LANES):
+            if part * LANES < count:
+                bits |= above(load(values, part * LANES), own) << (part * LANES)
+        higher = ones(bits & within)
+        best = max(best, higher * 64 + c if higher < k else -1)
+    return values[best % 64], k - best // 64
 
 
 @inline

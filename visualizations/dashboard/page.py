@@ -34,12 +34,8 @@ def dashboard(scenario: Scenario | Design | str | PathLike[str] = "default") -> 
         menu = Menu(Path(scenario).name, Design.load(scenario))
     else:
         menu = Menu("yours", scenario if isinstance(scenario, Design) else Design(scenario))
-
-    def page() -> Any:
-        return Dashboard(menu)
-
     # A widget, because Solara reports to its makers whenever a notebook displays one of its elements.
-    return solara.component(page).widget()
+    return Dashboard.widget(menu=menu)
 
 
 @solara.component_vue("fields.vue", vuetify=False)  # type: ignore[untyped-decorator]

@@ -46,11 +46,18 @@ def _study(replicates: int, workers: int) -> tuple[float, bytes, float]:
         return took, Path(folder, "measures.csv").read_bytes(), peak_gigabytes()
 
 
+def _runs_alone(workers: int) -> float:
+    return seconds(partial(abm.Study(replicates=1000).run, workers=workers))
+
+
 def studies() -> Iterator[Row]:
+    one, two = (in_a_new_process(_runs_alone, workers) for workers in (1, 2))
+    measured = f"{two:.0f} s, {one / two:.2f}× one worker"
+    yield Row("1,000 replicates on two workers", measured, "1.6×", one >= 1.6 * two)
     (one, table, peak), (two, other, _) = (in_a_new_process(_study, 1000, workers) for workers in (1, 2))
     measured = f"{two:.0f} s, {one / two:.2f}× one worker, {'the same' if table == other else 'other'} bytes"
     yield Row(
-        "1,000 replicates on two workers, with the report",
+        "the same, with the tables and the report",
         measured,
         "1.6×",
         one >= 1.6 * two and table == other,

@@ -4,7 +4,7 @@ import sys
 import time
 from collections.abc import Callable, Iterable
 from concurrent.futures import ProcessPoolExecutor
-from multiprocessing import get_context
+from multiprocessing import active_children, get_context
 from typing import Any, NamedTuple
 
 import abm
@@ -32,7 +32,15 @@ def unrecorded(users: int, creators: int, dimensions: int, threads: int = 1, **s
 
 def in_a_new_process(work: Callable[..., Any], *arguments: Any) -> Any:
     with ProcessPoolExecutor(1, get_context("spawn")) as process:
-        return process.submit(work, *arguments).result()
+        result = process.submit(work, *arguments).result()
+        process.submit(_dismiss_workers).result()
+        return result
+
+
+def _dismiss_workers() -> None:
+    """Or the process would wait five minutes at its exit, until joblib's idle workers gave up."""
+    for worker in active_children():
+        worker.terminate()
 
 
 def peak_gigabytes() -> float:

@@ -40,7 +40,7 @@ def settle(world: World, visits: Records, scratch: Scratch) -> None:
     styles = world.styles if source == ORACLE else world.views.creators[source]
     places, proposed, streams = scratch.crowd[0], scratch.crowd[1], scratch.crowd[2]
     lucks, chances = scratch.crowd_odds[0], scratch.crowd_odds[1]
-    waiting = 0
+    waiting: Any = 0
     for place in range(len(visits)):
         places[waiting], streams[waiting] = place, visits[place].stream
         waiting += visits[place].creator != NO_VISIT

@@ -1,13 +1,16 @@
 """What an earlier release stored still opens, whole. The files in samples/ are never rewritten."""
 
+import json
 import shutil
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
+from typer.testing import CliRunner
 
 import abm
+from abm.cli import app
 
 SAMPLES = Path(__file__).parent / "samples"
 
@@ -48,6 +51,16 @@ def test_a_checkpoint_goes_on_to_the_numbers_of_its_run():
     model = abm.Model.load(SAMPLES / "checkpoint-1.npz")
     assert model.time == 3
     assert_as_stored(model.run(), "measures", "arm == 'changed' and replicate == 0")
+
+
+def test_an_evaluation_is_written_as_it_was(tmp_path, monkeypatch):
+    stored = SAMPLES / "evaluation-1"
+    monkeypatch.chdir(stored)
+    options = ["--recommender", "popularity", "--attack", "random", "--out", str(tmp_path)]
+    assert CliRunner().invoke(app, ["evaluate", "plays.csv", *options]).exit_code == 0
+    pd.testing.assert_frame_equal(*(pd.read_csv(each / "evaluation.csv") for each in (tmp_path, stored)))
+    new, old = (json.loads((each / "evaluation.json").read_bytes()) for each in (tmp_path, stored))
+    assert old.keys() <= new.keys()
 
 
 def test_no_sample_needs_pickle():

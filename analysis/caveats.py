@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from abm.analysis import effects
 from abm.analysis.findings import in_words
 from abm.analysis.folder import Folder
 from abm.analysis.summaries import RUN
@@ -83,7 +82,7 @@ def _unfired(data: Folder) -> Iterator[str]:
 
 
 def _idle(data: Folder) -> Iterator[str]:
-    gaps = effects.differences(data.summaries, data.cells.controls).abs().max(axis=1).groupby("cell").max()
+    gaps = data.paired.abs().max(axis=1).groupby("cell").max()
     if same := gaps.index[gaps == 0].tolist():
         yield (
             f"In {_cells(data, same)}, every measure is exactly the control's, so the change never took "
@@ -93,9 +92,9 @@ def _idle(data: Folder) -> Iterator[str]:
 
 
 def _about_measures(data: Folder) -> Iterator[str]:
-    windows = data.measures.groupby(RUN)["time"].diff().round(6)
-    for name in data.focus:
-        if name in _DEPEND_ON_THE_WINDOW and windows.nunique() > 1:
+    for name in (name for name in data.focus if name in _DEPEND_ON_THE_WINDOW):
+        windows = data.measures.groupby(RUN)["time"].diff().round(6)
+        if windows.nunique() > 1:
             yield (
                 f"The level of {in_words(name)} depends on the time between records, which here runs from "
                 f"{windows.min():g} to {windows.max():g}. Use one record.every that divides the duration."

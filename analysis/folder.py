@@ -96,9 +96,13 @@ class Folder:
         return effects.intervals(self.summaries, ["cell"])
 
     @cached_property
+    def paired(self) -> pd.DataFrame:
+        """Each run's summaries less its control's."""
+        return effects.differences(self.summaries, self.cells.controls)
+
+    @cached_property
     def effects(self) -> pd.DataFrame:
-        paired = effects.differences(self.summaries, self.cells.controls)
-        return effects.as_effects(effects.intervals(paired, ["cell"]))
+        return effects.as_effects(effects.intervals(self.paired, ["cell"]))
 
     def over_time(self, names: list[str]) -> pd.DataFrame:
         """These measures, indexed by cell, replicate and time."""

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import pandas as pd
 
-from abm.measures.catalogue import LASTING, POLARIZED, WINDOWED, family, state_name
+from abm.measures.catalogue import OF_CHURN, POLARIZED, WINDOWED, family, state_name
 
 RUN = ["cell", "replicate"]
 STATES = ("consensus", "bi-polarized", "neither", "empty")
@@ -34,10 +34,9 @@ def summarize(measures: pd.DataFrame, unplayed: Mapping[tuple[int, int], float])
     )
     final = runs.tail(1)
     left = pd.Series([unplayed.get(run, 0.0) for run in final.index], final.index)
-    means = (
-        (areas + final.fillna(0).mul(left, axis=0)).div(spans + final.notna().mul(left, axis=0)).fillna(final)
-    )
-    means.loc[left > 0, [name for name in values if family(str(name)) not in LASTING]] = float("nan")
+    held = final.notna().mul(left, axis=0)  # how long each final value stands after the end
+    means = ((areas + final.fillna(0) * held) / (spans + held)).fillna(final)
+    means.loc[left > 0, [name for name in values if family(str(name)) not in OF_CHURN]] = float("nan")
     both = pd.concat({"final": final, "time_mean": means}, axis=1, names=["summary", "measure"])
     order = pd.MultiIndex.from_product([values.columns, ["final", "time_mean"]], names=["measure", "summary"])
     return both.swaplevel(axis=1).reindex(columns=order)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
+from time import perf_counter
 from typing import Any
 
 import numpy as np
@@ -72,7 +73,11 @@ def top_k() -> Iterator[Row]:
 
 
 def _million() -> tuple[float, float]:
-    return seconds(lambda: unrecorded(*MILLION).step()), peak_gigabytes()
+    start, model = perf_counter(), unrecorded(*MILLION)
+    model.step()
+    built = perf_counter() - start
+    model.run_until(200)
+    return built, peak_gigabytes()
 
 
 def million() -> Iterator[Row]:

@@ -24,8 +24,8 @@ WINDOWED = (
 )
 """These count the visits since the previous record. The others describe one instant."""
 
-LASTING = ("user_count", "user_retention", "welfare", "creator_count", "creator_retention")
-"""These keep their last value once a platform has emptied. The others then have none."""
+OF_CHURN = ("user_count", "user_retention", "welfare", "creator_count", "creator_retention")
+"""Once a platform has emptied these keep their last value, and the other measures have none."""
 
 POLARIZED = 0.9
 

@@ -157,7 +157,9 @@ def test_a_full_disk_is_named_and_leaves_the_finished_runs_whole(tmp_path, monke
         full.setattr(np, "savez", filling)
         study.run(tmp_path, workers=1)
     assert sorted(path.name for path in (tmp_path / "runs").iterdir()) == ["0-0.npz", "0-1.npz"]
-    assert study.run(tmp_path, workers=1).measures().equals(study.run(workers=1).measures())
+    whole = study.run(workers=1).measures()
+    assert abm.Results(tmp_path).measures().equals(whole[whole["replicate"] < 2])
+    assert study.run(tmp_path, workers=1).measures().equals(whole)
 
 
 def test_a_folder_that_cannot_be_made_is_named(tmp_path):

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from markupsafe import Markup
 
-from abm.measures.catalogue import FOUR
+from abm.measures.catalogue import FOUR, OF_CHURN
 from abm.visualizations.dashboard.agreement import agreement_view
 from abm.visualizations.dashboard.charts import chart, chart_caption
 from abm.visualizations.dashboard.desk import Desk
@@ -21,9 +21,7 @@ _TOPICS = {
     "Attack": ("target_exposure", "target_drift_liked", "target_drift_disliked", "agreement"),
 }
 _FURTHER = {
-    **dict.fromkeys(
-        ("user_count", "user_retention", "welfare", "creator_count", "creator_retention"), "Churn"
-    ),
+    **dict.fromkeys(OF_CHURN, "Churn"),
     **dict.fromkeys(("friend_similarity", "user_similarity"), "Friends"),
     "shown_quality": "Quality",
 }

@@ -3,14 +3,14 @@
 import json
 import zipfile
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from abm.arrays import State
-from abm.errors import InputError
+from abm.errors import Damaged, InputError
 from abm.files import replacing
 
 # zipfile raises RuntimeError where damage passes for encryption, or for an unknown kind of zip.
@@ -42,20 +42,20 @@ def write_archive(path: Path, state: State, *, kind: str, version: int) -> None:
         np.savez(file, header=np.frombuffer(header.encode(), np.uint8), **arrays)
 
 
-def read_archive(path: Path, *, kind: str, version: int, only: str | None = None) -> State:
-    """What `write_archive` stored, or `only` one key of it, if it is of this kind and not a later format."""
+def read_archive(path: Path, *, kind: str, version: int, only: Container[str] | None = None) -> State:
+    """What `write_archive` stored, or `only` some keys of it, if it is of this kind and not a later format."""
     try:
         with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as arrays:
             header = json.loads(arrays["header"].tobytes())
             found, stored_version = header["kind"], int(header["version"])
             # Unpacked only if it is known: a later format may lay its state out in another way.
             if found == kind and stored_version <= version:
-                items = [item for item in header["state"]["items"] if only in (None, item[0])]
+                items = [item for item in header["state"]["items"] if only is None or item[0] in only]
                 return dict(_unpacked({"items": items}, arrays.__getitem__))
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror or error}.") from error
     except _DAMAGE as error:
-        raise InputError(f"{path} is not a DualDrift {kind}, or it is damaged.") from error
+        raise Damaged(f"{path} is not a DualDrift {kind}, or it is damaged.") from error
     if found != kind:
         raise InputError(f"{path} holds a {found}, not a {kind}.")
     raise InputError(f"{path} is in {kind} format {stored_version}. Upgrade DualDrift to open it.")

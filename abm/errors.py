@@ -8,6 +8,10 @@ class InputError(ValueError):
     """A mistake in a setting or a file. The message names the cause and the fix."""
 
 
+class Damaged(InputError):
+    """A stored file that was cut short or overwritten."""
+
+
 class Caveat(UserWarning):
     """A run went ahead, but its numbers may not mean what they seem to."""
 

@@ -2,7 +2,7 @@
 
 import copy
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self
@@ -22,6 +22,7 @@ from abm.measures.recorder import with_whole_times
 from abm.mesa_versions import AgentSet, MesaModel
 from abm.platform import Platform
 from abm.population import Population
+from abm.settings.code import OwnCode
 from abm.settings.interventions import at
 from abm.settings.scenario import Scenario, check_intervention
 from abm.simulation import Simulation
@@ -187,10 +188,15 @@ class Model(MesaModel):
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write a checkpoint, from which `Model.load` goes on to the same numbers."""
-        write_checkpoint(Path(path), self.scenario, self._simulation.inputs, self.replicate, self._snapshot())
+        self._save(Path(path))
+
+    def _save(self, path: Path, stamp: str | None = None) -> None:
+        write_checkpoint(
+            path, self.scenario, self._simulation.inputs, self.replicate, self._snapshot(), stamp
+        )
 
     @classmethod
-    def load(cls, path: str | PathLike[str], *, code: Iterable[Any] = (), threads: int = 1) -> Self:
+    def load(cls, path: str | PathLike[str], *, code: OwnCode = (), threads: int = 1) -> Self:
         """Open a checkpoint. It holds no code, so pass any functions and classes of your own in `code`."""
         scenario, inputs, replicate, state = read_checkpoint(Path(path), code)
         return cls._made(scenario, inputs, replicate, threads, state)

@@ -24,6 +24,7 @@ class Folder:
     def __init__(self, path: Path) -> None:
         self.path, self.store = path, Store(path)
         self.manifest = self.store.manifest()
+        self.store.expect(self.manifest)
         self.cells = Cells(self.manifest)
         self._finished = self.store.finished()
         if not any(self.runs()):

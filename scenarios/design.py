@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from os import PathLike
@@ -19,7 +19,7 @@ from abm.scenarios import files
 from abm.scenarios.plan import Arm, Plan, arm_addressed
 from abm.scenarios.sampling import sample_points
 from abm.settings.base import OFF
-from abm.settings.code import stored, supplied
+from abm.settings.code import Code, OwnCode, code_in, stored, supplied
 from abm.settings.explain import checked
 from abm.settings.interventions import Intervention
 from abm.settings.keys import assign, flatten, tables
@@ -69,7 +69,7 @@ class Design:
 
     @classmethod
     def load(
-        cls, name: str | PathLike[str], changes: Mapping[str, Any] | None = None, *, code: Iterable[Any] = ()
+        cls, name: str | PathLike[str], changes: Mapping[str, Any] | None = None, *, code: OwnCode = ()
     ) -> Self:
         """Read a scenario file, or a bundled scenario by name. `changes` acts as `--set` does.
 
@@ -101,14 +101,16 @@ class Design:
         """The settings of one arm's runs, with the swept keys at `point`."""
         if arm not in self._plan.arms:
             raise InputError(f"There is no arm {arm!r}. {suggestion(arm, self._plan.arms)}")
-        arms, general = tables(self._plan.arms), {}
+        table, general = tables(self._plan.arms[arm]), {}
         for key, value in (point or {}).items():
-            if key.startswith("arms."):
-                assign(*arm_addressed(arms, key), value)
-            else:
+            if not key.startswith("arms."):
                 general[key] = value
-        own = checked(Arm, arms[arm])
-        scenario = self.scenario.with_settings(flatten(general) | own.set)
+            elif (address := arm_addressed(self._plan.arms, key))[0] == arm:
+                assign(table, address[1], value)
+        own, changes = checked(Arm, table), flatten(general)
+        scenario = self.scenario.with_settings(changes | own.set) if changes or own.set else self.scenario
+        if not own.interventions:
+            return scenario
         return scenario.with_settings({"interventions": [*scenario.interventions, *own.interventions]})
 
     def toml(self) -> str:
@@ -116,6 +118,13 @@ class Design:
         return self._toml(defaults=True)
 
     def _toml(self, *, defaults: bool) -> str:
+        return tomli_w.dumps(_with_off(stored(self._tree(defaults))))
+
+    def _code(self) -> dict[str, Code]:
+        """The user's own functions and classes, by their keys in the scenario file."""
+        return code_in(self._tree(defaults=True))
+
+    def _tree(self, defaults: bool) -> dict[str, Any]:
         given = flatten(tables(self.scenario))
         settings = flatten(tables(self.scenario, defaults=True)) | {
             "interventions": given.get("interventions", [])
@@ -135,7 +144,7 @@ class Design:
         for key, value in settings.items():
             assign(tree, key, value)
         plan = {name: value for name, value in tables(self._plan).items() if value}
-        return tomli_w.dumps(_with_off(stored(tree | plan)))
+        return tree | plan
 
     @cached_property
     def _points(self) -> list[dict[str, Any]]:
@@ -156,6 +165,7 @@ class Design:
     @cached_property
     def _cells(self) -> list[Cell]:
         plan, points, names = self._plan, self._points, self.arms
+        numbers = {name: number for number, name in enumerate(names)}
         cells: list[Cell] = []
         for (name, arm), (place, point) in itertools.product(plan.arms.items(), enumerate(points)):
             try:
@@ -165,7 +175,7 @@ class Design:
                     describe_changes(point)
                 ] * bool(point)
                 raise InputError(f"In {' at '.join(where)}: {error}" if where else str(error)) from None
-            control = names.index(arm.control or names[0]) * len(points) + place
+            control = numbers[arm.control or names[0]] * len(points) + place
             if len(names) == 1 and plan.sweep:
                 control = 0
             cells.append(Cell(name, point, scenario, None if control == len(cells) else control))

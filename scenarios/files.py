@@ -62,7 +62,8 @@ def change(settings: dict[str, Any], plan: dict[str, Any], changes: Mapping[str,
     for key, value in changes.items():
         stem, _, rest = key.partition(".")
         if stem == "arms" and rest:
-            assign(*arm_addressed(_table(plan.get("arms")), key), value)
+            arm, inner = arm_addressed(_table(plan.get("arms")), key)
+            assign(plan["arms"][arm], inner, value)
         elif stem == "sweep" and rest:
             plan["sweep"] = flatten(_table(plan.get("sweep"))) | {rest: value}
         elif stem in Plan.model_fields:

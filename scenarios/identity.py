@@ -1,31 +1,40 @@
-"""What makes two runs, or two studies, the same."""
+"""What makes two runs, or two studies, the same. Of a user's own code only the names count here."""
 
 import hashlib
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel
 
-from abm.settings.code import stored
+from abm.scenarios.design import Design
+from abm.settings.code import Code, Fingerprints, stored
 from abm.settings.keys import lookup
 from abm.settings.scenario import Scenario
 
 
+def identities(
+    design: Design, checksums: Mapping[Path, str], label: Callable[[Code], str] | None = None
+) -> tuple[str, list[tuple[str, str]]]:
+    """The study's hash, and each cell's arm and hash. A file counts by its contents, the title not at all."""
+    label = label or Fingerprints().number
+    cells = [(cell.arm, digest(stored(_of_run(cell.scenario, checksums), label))) for cell in design._cells]
+    return digest([design._plan.varied, cells]), cells
+
+
 def digest(value: Any) -> str:
-    return hashlib.sha256(json.dumps(stored(value), sort_keys=True).encode()).hexdigest()
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
 
 
-def run_identity(scenario: Scenario, checksums: Mapping[Path, str]) -> str:
-    """A hash of all that decides a run's numbers: a file counts by its contents, and the title not at all."""
+def _of_run(scenario: Scenario, checksums: Mapping[Path, str]) -> Any:
     essentials = _essentials(scenario, checksums)
     essentials.pop("name", None)
     for planned, entry in zip(scenario.interventions, essentials.get("interventions", ()), strict=True):
         # `--set` leaves "5" where a file has 5.
         changed = scenario.with_settings({"interventions": [], **planned.set})
         entry["set"] = {key: _essentials(lookup(changed, key), checksums) for key in planned.set}
-    return digest(essentials)
+    return essentials
 
 
 def _essentials(value: Any, checksums: Mapping[Path, str]) -> Any:

@@ -4,7 +4,6 @@ import time
 import traceback
 import warnings
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,9 +12,11 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from abm.arrays import State
+from abm.checkpoints import check_stamp
 from abm.errors import Caveat, InputError
 from abm.inputs import Inputs
 from abm.model import Model
+from abm.scenarios.sources import own_files
 from abm.settings.code import code_in
 from abm.settings.keys import tables
 from abm.settings.scenario import Scenario
@@ -33,15 +34,26 @@ class Job:
     scenario: Scenario
     replicate: int
     checkpoint: Path | None = None
+    stamps: tuple[str | None, ...] = (None,)
+    """The stamps that a checkpoint of this run may carry. A new one gets the first."""
 
 
 def perform(
     job: Job, inputs: Inputs, threads: int = 1, report: Callable[[float], None] | None = None
 ) -> Outcome:
-    """`report` is told the share of the run that is done."""
+    """`report` is told the share of the run that is done.
+
+    Beside the records, the result has `remarks` for the user, and the `sources` that the run imported.
+    """
     try:
         with warnings.catch_warnings(action="ignore", category=Caveat):  # they come back as notes
-            return _records(_run(job, inputs, threads, report))
+            remarks: list[str] = []
+            model = _resumed(job, threads, remarks) or Model._made(
+                job.scenario, inputs, job.replicate, threads
+            )
+            _finish(model, job, report, remarks)
+            sources = own_files() if code_in(tables(job.scenario)) else []
+            return _records(model) | {"remarks": remarks, "sources": sources}
     except InputError as error:
         return str(error)
     except Exception as error:
@@ -50,11 +62,20 @@ def perform(
         return f"{type(error).__name__}: {error} (in {where})"
 
 
-def _run(job: Job, inputs: Inputs, threads: int, report: Callable[[float], None] | None) -> Model:
-    if job.checkpoint and job.checkpoint.exists():
+def _resumed(job: Job, threads: int, remarks: list[str]) -> Model | None:
+    if not (job.checkpoint and job.checkpoint.exists()):
+        return None
+    try:
+        check_stamp(job.checkpoint, job.stamps)
         model = Model.load(job.checkpoint, code=code_in(tables(job.scenario)), threads=threads)
-    else:
-        model = Model._made(job.scenario, inputs, job.replicate, threads)
+    except InputError as error:
+        remarks.append(f"Run {job.name} was made again from the start. Its checkpoint was of no use: {error}")
+        return None
+    remarks.append(f"Run {job.name} went on from its checkpoint at time {model.time:g}.")
+    return model
+
+
+def _finish(model: Model, job: Job, report: Callable[[float], None] | None, remarks: list[str]) -> None:
     duration, stride, saved = job.scenario.duration, 1, time.monotonic()
     while model.running:
         began = time.monotonic()
@@ -64,11 +85,11 @@ def _run(job: Job, inputs: Inputs, threads: int, report: Callable[[float], None]
         if report:
             report(model.time / duration)
         if job.checkpoint and ended - saved >= CHECKPOINT_SECONDS:
-            # State of the user's own that no file can hold must not cost them the run.
-            with suppress(InputError):
-                model.save(job.checkpoint)
+            try:
+                model._save(job.checkpoint, job.stamps[0])
+            except InputError as error:  # state of the user's own that no file can hold must not cost the run
+                remarks.append(f"Some runs left no checkpoint. {error}")
             saved = time.monotonic()
-    return model
 
 
 def _records(model: Model) -> State:

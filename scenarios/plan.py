@@ -1,6 +1,6 @@
 """The keys that make a scenario a study."""
 
-from collections.abc import Sized
+from collections.abc import Collection, Sized
 from typing import Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
@@ -114,11 +114,12 @@ class Plan(Settings):
         return list(self.sensitivity.ranges if self.sensitivity else self.sweep)
 
 
-def arm_addressed(arms: dict[str, Any], key: str) -> tuple[dict[str, Any], str]:
-    """The arm's table that `arms.NAME.REST` addresses, and REST. A name may hold dots."""
-    names = [name for name in arms if key.startswith(f"arms.{name}.")]
+def arm_addressed(arms: Collection[str], key: str) -> tuple[str, str]:
+    """NAME and REST of the key `arms.NAME.REST`. A name may hold dots."""
+    parts = key.split(".")
+    names = [name for end in range(2, len(parts)) if (name := ".".join(parts[1:end])) in arms]
     if not names:
         name = [*key.split("."), ""][1]
         raise InputError(f"{key}: there is no arm {name!r}. {suggestion(name, arms)}")
     name = max(names, key=len)
-    return arms[name], key.removeprefix(f"arms.{name}.")
+    return name, key.removeprefix(f"arms.{name}.")

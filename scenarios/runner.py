@@ -1,12 +1,10 @@
 """Running whatever a result folder still lacks."""
 
 import itertools
-import platform
 import re
-from collections.abc import Iterator
+import sys
+from collections.abc import Callable, Generator, Iterator
 from contextlib import ExitStack, closing, contextmanager
-from functools import cache
-from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 from typing import Any
 
@@ -15,125 +13,191 @@ from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
 from abm.arrays import State
-from abm.errors import InputError
-from abm.inputs import Inputs, checksum, input_files, input_settings, load_inputs
+from abm.errors import Damaged, InputError
+from abm.inputs import Inputs, input_settings, load_inputs
 from abm.limits import check_memory
+from abm.scenarios import reuse, sources
 from abm.scenarios import workers as spread
 from abm.scenarios.design import Design
-from abm.scenarios.identity import digest, run_identity
-from abm.scenarios.job import Job
-from abm.scenarios.sampling import unit_sample
-from abm.scenarios.store import Store, run_name
-from abm.settings.code import stored
-
-_PACKAGES = ("dualdrift", "mesa", "numba", "numpy", "scipy", "torch")
+from abm.scenarios.job import Job, Outcome
+from abm.scenarios.manifest import describe_study
+from abm.scenarios.store import Store, run_name, run_numbers
+from abm.settings.scenario import Scenario
 
 
-def describe_study(design: Design) -> State:
-    """The manifest. Cells of one arm with the same settings share their runs."""
-    cells, plan = design._cells, design._plan
-    paths = {path: key for cell in cells for key, path in input_files(cell.scenario).items()}
-    checksums = {path: checksum(key, path) for path, key in paths.items()}
-    identities = [(cell.arm, run_identity(cell.scenario, checksums)) for cell in cells]
-    first: dict[tuple[str, str], int] = {}
-    entries = [
-        {
-            "arm": cell.arm,
-            "point": stored(cell.point),
-            "runs": first.setdefault(same, n),
-            "control": cell.control,
-            "interventions": len(cell.scenario.interventions),
-        }
-        for n, (cell, same) in enumerate(zip(cells, identities, strict=True))
-    ]
-    analysis = plan.sensitivity
-    return {
-        "identity": digest([plan.varied, identities]),
-        "name": design.scenario.name,
-        "replicates": plan.replicates,
-        "focus": plan.focus,
-        "changed": design._toml(defaults=False),
-        "keys": plan.varied,
-        "cells": entries,
-        "sensitivity": analysis
-        and {"method": analysis.method, "sample": unit_sample(analysis, design.scenario.seed).tolist()},
-        "checksums": {str(path): value for path, value in checksums.items()},
-        "versions": [_versions()],
-        "failures": {},
-    }
+class Runner:
+    """Runs one study into one folder. `workers` is a number of cores, `scheduler` a Dask cluster."""
 
+    def __init__(
+        self, design: Design, workers: int | None = None, scheduler: str | None = None, progress: bool = True
+    ) -> None:
+        if workers is not None and (workers < 1 or scheduler):
+            raise InputError("Give either a number of workers, at least 1, or a scheduler.")
+        self.design, self.manifest = design, describe_study(design)
+        self._cores, self._scheduler, self._progress = workers or joblib.cpu_count(), scheduler, progress
+        self._inputs: dict[Any, Inputs] = {}
+        self._said: set[str] = set()
 
-def free_folder(stem: str, manifest: State) -> Path:
-    """The first of results/STEM, results/STEM-2, … that is new or holds this study."""
-    stem = re.sub(r"\W+", "-", stem).strip("-")[:60] or "study"
-    if Path("results").is_file():
-        raise InputError("There is a file named results here. Choose a folder with --out.")
-    folders = (Path("results", f"{stem}-{n}" if n > 1 else stem) for n in range(1, 10_000))
-    return next(
-        (each for each in folders if not Store(each).refusal(manifest["identity"])), Path("results", stem)
-    )
+    def free_folder(self, stem: str) -> Path:
+        """The first of results/STEM, results/STEM-2, … that is new or holds this study."""
+        stem = re.sub(r"\W+", "-", stem).strip("-")[:60] or "study"
+        if Path("results").is_file():
+            raise InputError("There is a file named results here. Choose a folder with --out.")
+        for number in itertools.count(1):
+            folder = Path("results", f"{stem}-{number}" if number > 1 else stem)
+            if not (refusal := reuse.refusal(Store(folder), self.design, self.manifest)):
+                break
+            if number == 1:
+                self._say(f"{folder} {refusal}, so this study gets another folder.")
+        return folder
 
+    def run(self, folder: Path, then: Callable[[], object] | None = None) -> None:
+        """Make the missing runs, and call `then` while the folder is still locked."""
+        store = Store(folder)
+        self._check_folder(store)  # before the lock too, whose file has no place among a user's own
+        with store.locked():
+            self._check_folder(store)
+            self._run_missing(store, self._reusable(store))
+            if then:
+                then()
 
-def run_missing(
-    design: Design, manifest: State, store: Store, workers: int | None, scheduler: str | None, progress: bool
-) -> None:
-    if workers is not None and (workers < 1 or scheduler):
-        raise InputError("Give either a number of workers, at least 1, or a scheduler.")
-    if refusal := store.refusal(manifest["identity"]):
-        raise InputError(f"{store.folder} {refusal}. It was left as it is: choose another folder.")
-    finished, numbers = store.finished(), sorted({entry["runs"] for entry in manifest["cells"]})
-    jobs = [
-        Job(name, design._cells[number].scenario, replicate, store.checkpoint(name))
-        for replicate, number in itertools.product(range(design.replicates), numbers)
-        if (name := run_name(number, replicate)) not in finished
-    ]
-    if finished:
-        earlier = store.manifest()["versions"]
-        manifest["versions"] = earlier + [
-            each for each in manifest["versions"] if jobs and each not in earlier
-        ]
-    total = design.replicates * len(numbers)
-    with ExitStack() as stack:
-        bar = stack.enter_context(_progress(progress))
-        client = stack.enter_context(spread.connect(scheduler)) if scheduler and jobs else None
-        work = _with_inputs(jobs, bar)
-        cores = workers or joblib.cpu_count()
-        distinct = {id(job.scenario): (job.scenario, inputs) for job, inputs in ([] if client else work)}
-        at_once = min(cores, len(work), *(check_memory(*each) for each in distinct.values()))
-        store.claim(manifest, design.toml())
-        done = total - len(jobs)
-        task = bar.add_task("Running", total=total, completed=done)
-        if client:
-            outcomes = spread.on_cluster(work, client)
-        elif at_once > 1:
-            outcomes = spread.on_cores(work, at_once)
-        else:
-            outcomes = spread.in_this_process(
-                work, cores, lambda share: bar.update(task, completed=done + share)
-            )
-        for name, outcome in stack.enter_context(closing(outcomes)):  # type: ignore[type-var]
-            if isinstance(outcome, str):
-                manifest["failures"][name] = outcome
-            else:
+    def _check_folder(self, store: Store) -> None:
+        if refusal := reuse.refusal(store, self.design, self.manifest):
+            raise InputError(f"{store.folder} {refusal}. It was left as it is: choose another folder.")
+
+    def _reusable(self, store: Store) -> set[str]:
+        """The stored runs that this study would make again just as they are."""
+        manifest, finished = self.manifest, store.finished()
+        try:
+            earlier = manifest if store.empty() else store.manifest()
+        except Damaged:
+            self._say(f"{store.folder / 'manifest.json'} was damaged, and is written anew.")
+            earlier = manifest | {"sources": None}
+        if finished or store.under_way() - earlier["failures"].keys():
+            manifest["unstamped"] = earlier["unstamped"]
+        store.expect(manifest)
+        for name in sorted(finished):
+            try:
+                store.get(name, "summary")
+            except Damaged:
+                self._say(f"The file of run {name} is damaged, so that run is made again.")
+                finished.remove(name)
+        unchanged = sources.unchanged(earlier["sources"], manifest["sources"])
+        self._check_own_code(store, finished, unchanged)
+        if unchanged:
+            manifest["sources"] = earlier["sources"]  # with the files that only the runs imported
+        if finished:
+            new = [each for each in manifest["versions"] if each not in earlier["versions"]]
+            manifest["versions"] = earlier["versions"] + new * bool(set(self._names()) - finished)
+        return finished
+
+    def _check_own_code(self, store: Store, finished: set[str], unchanged: bool) -> None:
+        """Make stored runs again: one of each arm if the user's files are unchanged, and else all."""
+        arms = reuse.with_own_code(self.design, finished)
+        names = [name for arm in arms for name in (arm[-1:] if unchanged else arm)]
+        if names and not unchanged:
+            self._say(f"Your code may have changed, so {_runs(len(names))} will be made again as a check.")
+        with closing(self._perform([self._job(name) for name in names], "Checking", 0)) as outcomes:
+            for name, outcome in outcomes:
+                reuse.check_same(store, name, outcome)
+                self._note_sources(outcome)
+        if reused := len(finished.intersection(self._names())):
+            checked = f" As a check, your code made {len(names):,} again, and gave the same numbers."
+            self._say(f"Reusing {_runs(reused)} in {store.folder}.{checked * bool(names)}")
+        for name in itertools.chain(
+            *reuse.with_own_code(self.design, () if unchanged else store.under_way())
+        ):
+            self._say(f"Run {name} starts again, since your code may have changed after its checkpoint.")
+            store.checkpoint(name).unlink()
+
+    def _run_missing(self, store: Store, finished: set[str]) -> None:
+        manifest, names = self.manifest, self._names()
+        jobs = [self._job(name, store) for name in names if name not in finished]
+        outcomes = self._perform(
+            jobs, "Running", len(names) - len(jobs), lambda: store.claim(manifest, self.design.toml())
+        )
+        with closing(outcomes):
+            for name, outcome in outcomes:
+                if isinstance(outcome, str):
+                    manifest["failures"][name] = outcome
+                    continue
+                for remark in outcome.pop("remarks"):
+                    self._say(remark)
+                if self._note_sources(outcome):
+                    store.write_manifest(manifest)
                 store.put(name, outcome)
-            done += 1
-            bar.update(task, completed=done)
-    if manifest["failures"]:
-        store.write_manifest(manifest)
-    if len(manifest["failures"]) == total:
-        causes = list(dict.fromkeys(manifest["failures"].values()))
-        raise InputError("\n".join(["Every run failed."] * (total > 1) + causes[:3]))
+        if manifest["failures"]:
+            store.write_manifest(manifest)
+        if len(manifest["failures"]) == len(names):
+            causes = list(dict.fromkeys(manifest["failures"].values()))
+            raise InputError("\n".join(["Every run failed."] * (len(names) > 1) + causes[:3]))
 
+    def _names(self) -> list[str]:
+        numbers = sorted({entry["runs"] for entry in self.manifest["cells"]})
+        return [
+            run_name(number, replicate) for replicate in range(self.design.replicates) for number in numbers
+        ]
 
-def _with_inputs(jobs: list[Job], bar: Progress) -> list[spread.Work]:
-    """Files are read, and starting vectors fitted, once for all the runs that share them."""
-    loaded: dict[Any, Inputs] = {}
-    for job in jobs:
-        if (key := input_settings(job.scenario)) not in loaded:
+    def _job(self, name: str, store: Store | None = None) -> Job:
+        number, replicate = run_numbers(name)
+        checkpoint = (store.checkpoint(name), store.stamps(name)) if store else ()
+        return Job(name, self.design._cells[number].scenario, replicate, *checkpoint)
+
+    def _note_sources(self, outcome: Any) -> bool:
+        """Add to the manifest the user's files that a run imported. Returns whether any was new."""
+        imported, known = outcome.pop("sources"), self.manifest["sources"]
+        if new := known and sources.hashes(set(imported) - known["files"].keys()):
+            known["files"] |= new
+        return bool(new)
+
+    def _perform(
+        self, jobs: list[Job], title: str, done: int, ready: Callable[[], None] | None = None
+    ) -> Generator[tuple[str, Outcome], None, None]:
+        """Outcomes as they come. `ready` is called once the inputs are read and the runs fit in memory."""
+        with ExitStack() as stack:
+            bar = stack.enter_context(_progress(self._progress and bool(jobs)))
+            client = (
+                stack.enter_context(spread.connect(self._scheduler)) if self._scheduler and jobs else None
+            )
+            scenarios = {id(job.scenario): job.scenario for job in jobs}
+            inputs = {key: self._load(scenario, bar) for key, scenario in scenarios.items()}
+            fitting = [] if client else [check_memory(scenarios[key], inputs[key]) for key in scenarios]
+            at_once, work = (
+                min(self._cores, len(jobs), *fitting),
+                [(job, inputs[id(job.scenario)]) for job in jobs],
+            )
+            if ready:
+                ready()
+            task = bar.add_task(title, total=done + len(jobs), completed=done)
+            if client:
+                outcomes = spread.on_cluster(work, client)
+            elif at_once > 1:
+                outcomes = spread.on_cores(work, at_once)
+            else:
+                outcomes = spread.in_this_process(
+                    work, self._cores, lambda share: bar.update(task, completed=done + share)
+                )
+            for outcome in stack.enter_context(closing(outcomes)):  # type: ignore[type-var]
+                yield outcome
+                done += 1
+                bar.update(task, completed=done)
+
+    def _load(self, scenario: Scenario, bar: Progress) -> Inputs:
+        """Files are read, and starting vectors fitted, once for all the runs that share them."""
+        if (key := input_settings(scenario)) not in self._inputs:
             task = bar.add_task("Reading the data and fitting the start", total=None)
-            loaded[key] = load_inputs(job.scenario)
+            self._inputs[key] = load_inputs(scenario)
             bar.remove_task(task)
-    return [(job, loaded[input_settings(job.scenario)]) for job in jobs]
+        return self._inputs[key]
+
+    def _say(self, remark: str) -> None:
+        if remark not in self._said:
+            self._said.add(remark)
+            print(remark, file=sys.stderr)
+
+
+def _runs(count: int) -> str:
+    return f"{count:,} finished run{'s' * (count != 1)}"
 
 
 @contextmanager
@@ -144,14 +208,3 @@ def _progress(wanted: bool) -> Iterator[Progress]:
     bar = Progress(*columns, console=console, transient=True, disable=not shown)
     with bar if shown else ExitStack():
         yield bar
-
-
-@cache
-def _versions() -> dict[str, str]:
-    found = {"python": platform.python_version()}
-    for package in _PACKAGES:
-        try:
-            found[package] = version(package)
-        except PackageNotFoundError:
-            continue
-    return found

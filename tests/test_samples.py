@@ -11,6 +11,7 @@ from typer.testing import CliRunner
 
 import abm
 from abm.cli import app
+from tests.samples import own_code
 
 SAMPLES = Path(__file__).parent / "samples"
 
@@ -69,3 +70,12 @@ def test_no_sample_needs_pickle():
     for path in archives:
         with np.load(path, allow_pickle=False) as arrays:
             assert not any(array.dtype.hasobject for array in arrays.values())
+
+
+def test_a_result_folder_made_with_own_code_is_checked_and_extended(tmp_path):
+    folder = shutil.copytree(SAMPLES / "results-1-own-code", tmp_path / "results")
+    stored = (folder / "runs/0-0.npz").read_bytes()
+    with pytest.raises(abm.InputError, match="other numbers"):
+        own_code.study(factor=3).run(folder, workers=1)
+    assert len(own_code.study(replicates=2).run(folder, workers=1).runs()) == 2
+    assert (folder / "runs/0-0.npz").read_bytes() == stored

@@ -12,8 +12,7 @@ from typing import TYPE_CHECKING
 from abm.analysis.tables import Tables
 from abm.errors import Caveat, InputError, suggestion
 from abm.scenarios.design import Design
-from abm.scenarios.runner import describe_study, run_missing
-from abm.scenarios.store import Store
+from abm.scenarios.runner import Runner
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -58,8 +57,14 @@ class Study(Design):
         `workers` defaults to every core; `scheduler` is the address of a Dask cluster.
         """
         folder = Path(tempfile.mkdtemp(prefix="dualdrift-") if out is None else out)
+
+        def conclude() -> None:
+            results = Results(folder)
+            results._write_tables()
+            results.report()
+
         try:
-            run_missing(self, describe_study(self), Store(folder), workers, scheduler, progress)
+            Runner(self, workers, scheduler, progress).run(folder, then=None if out is None else conclude)
         except BaseException as error:
             if out is None:
                 shutil.rmtree(folder, ignore_errors=True)
@@ -69,9 +74,6 @@ class Study(Design):
         results = Results(folder)
         if out is None:
             weakref.finalize(results, shutil.rmtree, folder, ignore_errors=True)
-        else:
-            results._write_tables()
-            results.report()
         if causes := list(results._data.manifest["failures"].values()):
             warnings.warn(
                 f"{len(causes)} of the runs failed: {causes[0]} See failures().", Caveat, stacklevel=2

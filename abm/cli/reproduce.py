@@ -27,8 +27,7 @@ def reproduce(
     from abm.analysis.lin_claims import CLAIMS, beside_published, lin_verdicts
     from abm.measures.catalogue import FOUR
     from abm.scenarios.design import Design
-    from abm.scenarios.runner import describe_study, run_missing
-    from abm.scenarios.store import Store
+    from abm.scenarios.runner import Runner
     from abm.spreadsheet import write_csv
     from abm.visualizations.gaussian import gaussian_figure
     from abm.visualizations.published import published_figure
@@ -41,7 +40,7 @@ def reproduce(
         for name in CLAIMS:
             design = Design.load(name, {"replicates": replicates, "record.snapshots": 0})
             typer.echo(f"{name}: {design.scenario.name}", err=True)
-            run_missing(design, describe_study(design), Store(out / name), workers, None, progress=True)
+            Runner(design, workers).run(out / name)
             studies[name] = Results(out / name)
             save_figure(studies[name].figure("sweep", *FOUR), out / f"{name}.png")
             save_figure(studies[name].figure("measures", *FOUR), out / f"{name}-over-time.png")

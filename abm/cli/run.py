@@ -22,15 +22,12 @@ def run(
     """Run a scenario. The same command again does only what is missing."""
     from abm.cli.results import conclude
     from abm.scenarios.design import Design
-    from abm.scenarios.runner import describe_study, free_folder, run_missing
-    from abm.scenarios.store import Store
+    from abm.scenarios.runner import Runner
     from abm.settings.keys import parse_assignments
 
-    design = Design.load(scenario, parse_assignments(assignments or []))
-    manifest = describe_study(design)
-    folder = out or free_folder(Path(scenario).stem, manifest)
+    runner = Runner(Design.load(scenario, parse_assignments(assignments or [])), workers, scheduler)
+    folder = out or runner.free_folder(Path(scenario).stem)
     with resumable(folder):
-        run_missing(design, manifest, Store(folder), workers, scheduler, progress=True)
-        conclude(folder)
-    if manifest["failures"]:
+        runner.run(folder, then=lambda: conclude(folder))
+    if runner.manifest["failures"]:
         raise typer.Exit(1)

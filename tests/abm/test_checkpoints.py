@@ -197,3 +197,20 @@ def test_a_missing_file_and_an_unwritable_place_are_named(checkpoint):
         abm.Model.load(checkpoint.with_name("absent.npz"))
     with pytest.raises(abm.InputError, match="Cannot write"):
         small().save(checkpoint / "inside a file.npz")
+
+
+def test_namesakes_are_told_apart_or_asked_for_by_key(tmp_path):
+    def rule(held):
+        return lambda a: np.ravel(held)[0] * a
+
+    path = tmp_path / "run.npz"
+    for one, other in ((rule(1), rule(-1)), (rule([1]), rule([-1]))):
+        model = small(users={"impact": one}, creators={"impact": other})
+        by_key = resumed(model, path, {"users.impact": one, "creators.impact": other})
+        assert (by_key.settings.users.impact, by_key.settings.creators.impact) == (one, other)
+        with pytest.raises(abm.InputError, match=r'code=\{"users.impact": …, "creators.impact": …\}'):
+            abm.Model.load(path, code=[one])
+    with pytest.raises(abm.InputError, match="by key"):
+        abm.Model.load(path, code=[one, other])
+    model = resumed(small(users={"impact": rule(1)}, creators={"impact": rule(2)}), path, [rule(2), rule(1)])
+    assert (model.settings.users.impact(1), model.settings.creators.impact(1)) == (1, 2)

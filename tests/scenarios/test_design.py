@@ -7,7 +7,7 @@ import pytest
 
 import abm
 from abm.scenarios.bundle import bundled
-from abm.scenarios.runner import describe_study
+from abm.scenarios.manifest import describe_study
 
 TWO_ARMS = """
 [policy]
@@ -134,29 +134,6 @@ def test_identity_follows_what_decides_the_numbers(load, tmp_path):
         (tmp_path / name).write_text(text)
     a, b, c = (identity(load("", {"data.interactions": tmp_path / name})) for name in "abc")
     assert a == b != c
-
-
-def test_identity_follows_a_functions_code_and_the_values_it_holds():
-    def study(factor):
-        return abm.Study(abm.Scenario(users={"impact": lambda a: factor * a}))
-
-    other = abm.Study(abm.Scenario(users={"impact": lambda a: a * a}))
-    assert identity(study(1)) == identity(study(1))
-    assert len({identity(each) for each in (study(1), study(2), other)}) == 3
-
-
-@pytest.mark.parametrize(
-    "holder",
-    [float, lambda x: [x], lambda x: {"k": x}, lambda x: {x}, lambda x: SimpleNamespace(k=x), pd.Series],
-)
-def test_identity_follows_a_global_that_only_inner_code_uses(holder):
-    def study(value):
-        call = eval(
-            "lambda model: [HELD for _ in model.users]", {"HELD": holder(value), "__name__": "script"}
-        )
-        return identity(abm.Study(abm.Scenario(interventions=[abm.at(1, call)])))
-
-    assert study(1) == study(1) != study(2)
 
 
 def test_an_unattacked_arm_measures_the_targets_too():

@@ -4,7 +4,6 @@ import json
 import os
 import shutil
 import tracemalloc
-from collections import deque
 
 import numpy as np
 import pandas as pd
@@ -13,8 +12,7 @@ import pytest
 import abm
 from abm.errors import Caveat
 from abm.scenarios import job
-from abm.scenarios.runner import describe_study, run_missing
-from abm.scenarios.store import Store
+from abm.scenarios.runner import Runner
 
 SMALL = abm.Scenario(duration=20, users={"count": 20}, creators={"count": 10}, record={"every": 5})
 EARLY = [abm.at(10, {"policy.top_k": 2})]
@@ -22,7 +20,7 @@ EARLY = [abm.at(10, {"policy.top_k": 2})]
 
 def run(study, folder, workers=1, scheduler=None):
     """Without the report, which is slow to draw."""
-    run_missing(study, describe_study(study), Store(folder), workers, scheduler, progress=False)
+    Runner(study, workers, scheduler, progress=False).run(folder)
     return abm.Results(folder)
 
 
@@ -105,7 +103,7 @@ def test_two_workers_give_one_workers_numbers_and_survive_a_crash(tmp_path):
 
 
 def test_an_interrupted_run_goes_on_from_its_checkpoint(tmp_path, monkeypatch):
-    calls, interrupts = deque(), deque([KeyboardInterrupt])  # a list would be part of the study's identity
+    calls, interrupts = [], [KeyboardInterrupt]
 
     def watch(model):
         calls.append(model.time)

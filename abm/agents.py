@@ -75,7 +75,7 @@ class Member(MesaAgent):
     @property
     def settings(self) -> Scenario:
         """The settings in force for this agent. Change them with `model.set(changes, who=[agent])`."""
-        return self._population.settings_of(self.row)
+        return self._simulation.layers.settings_of(self._population, self.row)
 
     @property
     def exposure(self) -> int:
@@ -91,7 +91,9 @@ class Member(MesaAgent):
     def activity(self, activity: float) -> None:
         key, records = f"{self._side}.activity", self._population.records
         wanted = getattr(self.settings.with_settings({key: activity}), self._side).activity
-        usual = usual_activity(self._simulation, self._population)[self.row]
+        if not self.present:
+            return
+        (usual,) = usual_activity(self._simulation, self._population, np.array([self.row]))
         if usual == 0:
             raise InputError(f"An agent's own activity is a multiple of {key}, which is 0. Raise that first.")
         records["activity_factor"][self.row] = wanted / usual

@@ -43,7 +43,7 @@ def write_archive(path: Path, state: State, *, kind: str, version: int) -> None:
 
 
 def read_archive(path: Path, *, kind: str, version: int, only: Container[str] | None = None) -> State:
-    """What `write_archive` stored, or `only` some keys of it, if it is of this kind and not a later format."""
+    """What `write_archive` stored, or `only` some keys of it, if it is of this kind and no later format."""
     try:
         with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as arrays:
             header = json.loads(arrays["header"].tobytes())

@@ -141,10 +141,9 @@ class Interventions:
         if who.ids is not None:
             aim["rows"] = population.rows_of(who.ids).tolist()
         if who.top is not None:
-            shown = np.isfinite(simulation.traffic.offsets) if population.side == "creators" else True
-            rows = np.flatnonzero(
-                simulation.layers.reached(population, aim) & population.records["present"] & shown
-            )
+            rows = population.present
+            shown = np.isfinite(simulation.traffic.offsets[rows]) if population.side == "creators" else True
+            rows = rows[simulation.layers.reached(population, rows, aim) & shown]
             exposure = simulation.traffic.exposure(population, rows)
             if not exposure.any():
                 simulation.warn(

@@ -4,13 +4,14 @@ A later layer wins, and taking one away reverts it. A layer may be aimed at some
 layers form a segment, which is one row of the kernels' tables of rules.
 """
 
+import itertools
 import math
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
-from abm.arrays import Bools, State
+from abm.arrays import Bools, Ints, State
 from abm.errors import InputError
 from abm.kernels.draws import LOT
 from abm.luck import Luck
@@ -33,6 +34,8 @@ class Layer:
     """Under 1 on a ramp: how far each value has come from the one that lies under this layer."""
     unset: dict[str, float] = field(default_factory=dict)
     """The numbers from which a ramp starts where a key is off."""
+    earlier: list[float] = field(default_factory=list)
+    """For a ramp that repeats, how far each earlier firing came. They apply in turn, before `progress`."""
 
 
 class Layers:
@@ -48,41 +51,53 @@ class Layers:
         return self._settings_under(())
 
     def add(self, layer: Layer) -> None:
-        # What the same owner's new layer hides can never show again, so the stack need not grow.
-        for earlier in self._stack:
-            if (earlier.owner, earlier.aim) == (layer.owner, layer.aim) and layer.progress == 1:
-                earlier.changes = {k: v for k, v in earlier.changes.items() if k not in layer.changes}
-        self._replace([*(earlier for earlier in self._stack if earlier.changes), layer])
+        """Put a layer on top. A repeated intervention replaces its own, so that the stack stays short."""
+        stack = [*self._stack, layer]
+        below = next((each for each in self._stack[::-1] if each.changes.keys() & layer.changes.keys()), None)
+        if below and layer.progress < 1 and (below.owner, below.aim) == (layer.owner, layer.aim):
+            layer.earlier, layer.unset = _still_felt([*below.earlier, below.progress]), below.unset
+            stack = [each for each in stack if each is not below]
+        self._replace(_without_hidden(stack, layer))
 
     def advance(self, owner: str, progress: float) -> None:
         """Move the owner's latest layer along its ramp."""
-        next(layer for layer in reversed(self._stack) if layer.owner == owner).progress = progress
-        self._replace(self._stack)
+        layer = next(layer for layer in reversed(self._stack) if layer.owner == owner)
+        layer.progress = progress
+        self._replace(_without_hidden(self._stack, layer))
 
     def remove(self, owner: str) -> None:
         self._replace([layer for layer in self._stack if layer.owner != owner])
 
     def divide(self, population: Population) -> None:
-        """Sort the agents into segments."""
-        segment = np.zeros(len(population), np.int64)
+        """Sort the agents of the pool into segments."""
+        population.segments, population.records["segment"][population.pool] = self.segments(
+            population, population.pool
+        )
+
+    def settings_of(self, population: Population, row: int) -> Scenario:
+        if population.records["present"][row]:
+            return population.segments[int(population.records["segment"][row])]
+        return self.segments(population, np.array([row]))[0][0]
+
+    def segments(self, population: Population, rows: Ints) -> tuple[list[Scenario], Ints]:
+        """The distinct settings in force for these agents, and each agent's number among them."""
+        segment = np.zeros(len(rows), np.int64)
         under: list[tuple[int, ...]] = [()]
         for number, layer in enumerate(self._stack):
             if layer.aim is not None and side_of(layer.changes) == population.side:
-                halves = 2 * segment + self.reached(population, layer.aim)
+                halves = 2 * segment + self.reached(population, rows, layer.aim)
                 used = np.bincount(halves) > 0
                 segment = (np.cumsum(used) - 1)[halves]
                 under = [under[half // 2] + (number,) * (half % 2) for half in np.flatnonzero(used).tolist()]
-        population.segments = [self._settings_under(aimed) for aimed in under]
-        population.records["segment"] = segment
+        return [self._settings_under(aimed) for aimed in under or [()]], segment
 
-    def reached(self, population: Population, aim: Aim) -> Bools:
-        rows = np.arange(len(population))
-        reached = np.ones(len(population), bool)
+    def reached(self, population: Population, rows: Ints, aim: Aim) -> Bools:
+        reached = np.ones(len(rows), bool)
         if "share" in aim:
             lots = self._luck.uniform(LOT, rows, population.number)
             reached &= (aim["share"][0] <= lots) & (lots < aim["share"][1])
         if "group" in aim:
-            reached &= population.records["group"] == aim["group"]
+            reached &= population.records["group"][rows] == aim["group"]
         if "rows" in aim:
             reached &= np.isin(rows, aim["rows"])
         return reached
@@ -109,12 +124,31 @@ class Layers:
         start, end = (self._base.with_settings(each) for each in (under, under | layer.changes))
         values = {}
         for key in layer.changes:
-            origin, target = lookup(start, key), lookup(end, key)
-            origin = layer.unset.get(key) if origin is None else origin
-            if not isinstance(origin, int | float) or math.isinf(origin):
-                raise InputError(
-                    f"A ramp cannot start from {key} = {describe(origin)}. Set it to a number first."
-                )
-            value = origin + (target - origin) * layer.progress
-            values[key] = round(value) if isinstance(target, int) else value
+            value, target = lookup(start, key), lookup(end, key)
+            value = layer.unset.get(key) if value is None else value
+            for progress in (*layer.earlier, layer.progress):
+                if progress == 1:
+                    value = target
+                elif not isinstance(value, int | float) or math.isinf(value):
+                    raise InputError(
+                        f"A ramp cannot start from {key} = {describe(value)}. Set it to a number first."
+                    )
+                else:
+                    value += (target - value) * progress
+                    value = round(value) if isinstance(target, int) else value
+            values[key] = value
         return values
+
+
+def _still_felt(ramps: list[float]) -> list[float]:
+    """The last of these ramps, back to where what lies under them no longer shows in a float."""
+    weights = itertools.accumulate(reversed(ramps), lambda left, done: left * (1 - done), initial=1.0)
+    return ramps[-sum(weight > 1e-20 for weight in weights) :]
+
+
+def _without_hidden(stack: list[Layer], layer: Layer) -> list[Layer]:
+    """A finished layer hides its owner's earlier changes for good, since they revert together."""
+    for each in stack:
+        if each is not layer and layer.progress == 1 and (each.owner, each.aim) == (layer.owner, layer.aim):
+            each.changes = {key: value for key, value in each.changes.items() if key not in layer.changes}
+    return [each for each in stack if each.changes]

@@ -39,6 +39,7 @@ class Learning:
         self.log: FeedbackLog | None = None
         self._last_fit = 0.0
         self._views: Views | None = None
+        self._pool = simulation.creators.pool
 
     def refresh(self) -> list[int]:
         """Have a trained recommender for each that the settings ask for. Returns each segment's view."""
@@ -78,16 +79,23 @@ class Learning:
 
     def views(self) -> Views:
         """The kernels' matrices. Until the next fit a new user is the mean user, and a new creator 0."""
-        m, n = len(self._simulation.users), len(self._simulation.creators)
-        if self._views is None or (self._views.users.shape[1], self._views.creators.shape[1]) != (m, n):
+        users, creators, views = self._simulation.users, self._simulation.creators, self._views
+        if views is None or views.users.shape[1] < len(users) or views.creators.shape[1] < len(creators):
             width = max((trained.users.shape[1] for trained in self.trained), default=1)
-            users, creators = (np.zeros((len(self.trained), size, width)) for size in (m, n))
+            # With room for those who will arrive before the next fit.
+            sizes = (len(each) + (len(each) - each.founders) // 4 for each in (users, creators))
+            tastes, styles = (np.zeros((len(self.trained), size, width)) for size in sizes)
             for view, trained in enumerate(self.trained):
                 known, own_width = trained.users.shape
-                users[view, :known, :own_width] = trained.users
-                users[view, known:, :own_width] = trained.users.mean(0)
-                creators[view, : len(trained.creators), :own_width] = trained.creators
-            self._views = Views(users, creators, in_blocks(creators), in_blocks(creators, np.float32))
+                tastes[view, :known, :own_width] = trained.users
+                tastes[view, known:, :own_width] = trained.users.mean(0)
+                styles[view, : len(trained.creators), :own_width] = trained.creators
+        elif self._pool is creators.pool:
+            return views
+        else:
+            tastes, styles = views.users, views.creators
+        self._pool, pooled = creators.pool, styles[:, creators.pool]
+        self._views = Views(tastes, styles, in_blocks(pooled), in_blocks(pooled, np.float32))
         return self._views
 
     def state(self) -> State:
@@ -175,7 +183,7 @@ def first_feedback(simulation: "Simulation") -> tuple[Any, Ints, Ints, Bools]:
         return now, data.users, data.creators, data.liked
     users, creators, luck = simulation.users, simulation.creators, simulation.luck
     rows, turns = users.present, np.arange(settings.warm_up if len(creators.present) else 0)
-    sharpness = users.setting("like_sharpness")[rows]
+    sharpness = users.setting("like_sharpness", rows)
     shown = creators.present[
         (luck.uniform(WARM_UP, rows, turns[:, None]) * len(creators.present)).astype(int)
     ]

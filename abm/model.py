@@ -16,6 +16,7 @@ from abm.errors import InputError
 from abm.graphs.bipartite import build_graph
 from abm.inputs import Inputs, load_inputs
 from abm.interventions import EVENT_COLUMNS
+from abm.limits import check_memory
 from abm.luck import Luck
 from abm.measures.catalogue import state_name
 from abm.measures.recorder import with_whole_times
@@ -78,6 +79,7 @@ class Model(MesaModel):
         self._simulation.check_free_to_change()
         intervention = at(self.time, changes, who=who)
         check_intervention(self.settings, intervention)
+        check_memory(self.settings.with_settings({"interventions": [intervention]}), self._simulation.inputs)
         self._simulation.interventions.set_by_hand(intervention)
 
     # Agents

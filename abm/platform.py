@@ -49,13 +49,16 @@ class Platform(MesaAgent):
         view = world.user_rules["source"][world.users["segment"][row]]
         if view == ORACLE:
             return np.asarray((world.styles * world.tastes[row]).sum(1))
-        return np.asarray((world.views.creators[view] * world.views.users[view, row]).sum(1))
+        return np.asarray(
+            (world.views.creators[view, : len(world.styles)] * world.views.users[view, row]).sum(1)
+        )
 
     def probabilities(self, user: User) -> Floats:
         """The chance that this user's next visit shows each creator, by row."""
         traffic = self.model._simulation.traffic
-        chances = np.zeros(len(traffic.world.styles))
-        feed_probabilities(traffic.world, self._row_of(user), traffic.scratch[0], chances)
+        chances, by_place = np.zeros(len(traffic.world.styles)), np.zeros(len(traffic.world.pool))
+        feed_probabilities(traffic.world, self._row_of(user), traffic.scratch[0], by_place)
+        chances[traffic.world.pool] = by_place
         return chances
 
     def _row_of(self, user: User) -> int:

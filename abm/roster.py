@@ -3,8 +3,6 @@
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
-import numpy as np
-
 from abm.agents import Member
 from abm.arrays import Ints, State
 from abm.errors import InputError
@@ -23,13 +21,15 @@ class Roster(Generic[Kind]):
         """`update` names the method of `stock` that the kernels stand in for."""
         self._model, self._population, self._stock, self._update = model, population, stock, update
         self._agents: dict[int, Kind] = {}
+        self._departed: dict[int, Kind] = {}
 
     def __getitem__(self, row: int) -> Kind:
-        if row not in self._agents:
-            self._agents[row] = self._class(self._population.settings_of(row))(self._model, row)
+        if row not in self._agents and row not in self._departed:
+            settings = self._model._simulation.layers.settings_of(self._population, row)
+            self._agents[row] = self._class(settings)(self._model, row)
             if not self._population.records["present"][row]:
-                self._model.deregister_agent(self._agents[row])
-        return self._agents[row]
+                self.dismiss([row])
+        return self._agents[row] if row in self._agents else self._departed[row]
 
     def present(self) -> list[Kind]:
         return [self[row] for row in self._population.present.tolist()]
@@ -46,7 +46,7 @@ class Roster(Generic[Kind]):
         """The rows of agents with a `step` of their own."""
         steps = [self._overrides(settings, "step") for settings in self._population.segments]
         rows = self._population.present
-        return rows[self._population.by_segment(steps)[rows]] if any(steps) else rows[:0]
+        return rows[self._population.by_segment(steps, rows)] if any(steps) else rows[:0]
 
     def recast(self) -> None:
         """Drop the agents whose class the settings have changed, and make those of a subclass now.
@@ -54,23 +54,24 @@ class Roster(Generic[Kind]):
         A subclass's `__init__` may draw random numbers, so its turn must not depend on who looks first.
         """
         classes = [self._class(settings) for settings in self._population.segments]
-        segment, present = self._population.records["segment"], self._population.records["present"]
+        segment, present = self._population.records["segment"], self._population.present
         for row, agent in list(self._agents.items()):
-            if type(agent) is not classes[segment[row]] and present[row]:
+            if type(agent) is not classes[segment[row]]:
                 self._model.deregister_agent(self._agents.pop(row))
         if any(own := [kind is not self._stock for kind in classes]):
-            for row in np.flatnonzero(self._population.by_segment(own) & present).tolist():
+            for row in present[self._population.by_segment(own, present)].tolist():
                 self[row]
 
     def dismiss(self, rows: Iterable[int]) -> None:
         for row in rows:
             if row in self._agents:
-                self._model.deregister_agent(self._agents[row])
+                self._departed[row] = self._agents.pop(row)
+                self._model.deregister_agent(self._departed[row])
 
     def state(self) -> State:
         attributes = {
             row: {name: value for name, value in vars(agent).items() if name not in _MESA_ATTRIBUTES}
-            for row, agent in self._agents.items()
+            for row, agent in (self._agents | self._departed).items()
         }
         return {"attributes": {row: own for row, own in attributes.items() if own}}
 

@@ -3,9 +3,11 @@
 import subprocess
 import sys
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from time import perf_counter
 
 import abm
 from abm.data.loading import load_interactions
@@ -46,6 +48,24 @@ def _study(replicates: int, workers: int) -> tuple[float, bytes, float]:
         return took, Path(folder, "measures.csv").read_bytes(), peak_gigabytes()
 
 
+def _until_the_first_run() -> float:
+    started: list[float] = []
+
+    def stop(model: abm.Model) -> float:
+        started.append(perf_counter())
+        raise KeyboardInterrupt
+
+    abm.Study(abm.Scenario(duration=1)).run(workers=1)  # imports, and loads the kernels
+    began, arms = perf_counter(), {f"top-{k}": [abm.at(30, {"policy.top_k": k})] for k in range(1, 1001)}
+    with suppress(KeyboardInterrupt):
+        abm.Study(abm.Scenario(record={"measures": {"stop": stop}}), arms=arms).run(workers=1)
+    return started[0] - began
+
+
+def arms() -> Iterator[Row]:
+    yield within("a study of 1,000 arms, until its first record", in_a_new_process(_until_the_first_run), 2)
+
+
 def _runs_alone(workers: int) -> float:
     return seconds(partial(abm.Study(replicates=1000).run, workers=workers))
 
@@ -84,4 +104,4 @@ def large_file() -> Iterator[Row]:
 
 
 if __name__ == "__main__":
-    report([commands, reproduce, studies, large_file])
+    report([commands, reproduce, arms, studies, large_file])

@@ -2,12 +2,15 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from time import perf_counter
 from typing import Any
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+import abm
 from benchmarks.baseline_mesa import MesaPlatform
 from benchmarks.baseline_numpy import NumpyPlatform
 from benchmarks.timing import Row, in_a_new_process, peak_gigabytes, report, seconds, unrecorded
@@ -121,6 +124,46 @@ def scaling() -> Iterator[Row]:
     yield Row("its peak memory", f"{growth:+z.0f} MB", "no growth", growth < 5)
 
 
+CHURN = {
+    "users": {"leave_rate": 0.05, "arrival_rate": 5},
+    "creators": {"leave_rate": 0.05, "arrival_rate": 2.5},
+}
+
+
+def _time_and_size(duration: int, settings: dict[str, Any]) -> tuple[float, int]:
+    """Seconds that a run takes, and the bytes of its checkpoint."""
+    model = abm.Model(abm.Scenario(duration=duration, **settings))
+    with TemporaryDirectory() as folder:
+        took = seconds(model.run)
+        model.save(Path(folder, "run"))
+        return took, Path(folder, "run").stat().st_size
+
+
+def long_runs() -> Iterator[Row]:
+    cases: dict[str, dict[str, Any]] = {
+        "ten times the duration under churn, from 1,000": CHURN,
+        "the same, in continuous time": CHURN | {"timing.mode": "continuous"},
+        "the same, with a graph every 10": CHURN | {"record.graphs": 10},
+        "ten times the duration with a ramp of 5 every 10": {
+            "interventions": [abm.at(0, {"policy.beta": 3}, ramp=5, every=10)]
+        },
+        "the same, with a ramp of 20 every 5": {
+            "interventions": [abm.at(0, {"policy.beta": 3}, ramp=20, every=5)]
+        },
+    }
+    for work, settings in cases.items():
+        _, (short, small), (long, large) = (_time_and_size(each, settings) for each in (20, 1000, 10_000))
+        measured = f"{long / short:.1f}× the time ({long:.1f} s)"
+        yield Row(work, measured, "15×", long <= 15 * short)
+        if "record.graphs" in settings:
+            yield Row(
+                "its checkpoint, with the graph log",
+                f"{large / small:.1f}× ({large / 1e6:.0f} MB)",
+                "15×",
+                large <= 15 * small,
+            )
+
+
 def records() -> Iterator[Row]:
     small_round, paper_round = round_of_b(SMALL, 1000), round_of_b(PAPER, 20)
     for size, unit, most in ((SMALL, small_round, 3), (PAPER, paper_round, 2), (MILLION, paper_round, 2)):
@@ -140,4 +183,4 @@ if __name__ == "__main__":
     # page faults that triple its time, which would flatter every ratio.
     np.empty(30_000_000, np.uint8)
     with threadpool_limits(1):
-        report([small, paper, top_k, million, continuous, threads, scaling, records])
+        report([small, paper, top_k, million, continuous, threads, scaling, long_runs, records])

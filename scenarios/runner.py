@@ -12,7 +12,6 @@ import joblib
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
-from abm.arrays import State
 from abm.errors import Damaged, InputError
 from abm.inputs import Inputs, input_settings, load_inputs
 from abm.limits import check_memory

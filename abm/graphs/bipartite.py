@@ -20,8 +20,7 @@ _NOT_XML = re.compile("[\x00-\x08\x0b-\x1f\ufffe\uffff]")
 def build_graph(log: GraphLog, start: float | None, end: float | None) -> Any:
     """Nodes are "user:ID" and "creator:ID". Every attribute is a number or text, as graph files need."""
     edges, agents, span = log.tables(start, end)
-    is_user = (agents["kind"] == "user").to_numpy()
-    users, creators = edges["user"].to_numpy(), edges["creator"].to_numpy() + is_user.sum()
+    users, creators = edges["user"].to_numpy(), edges["creator"].to_numpy()
     kept = agents["present"].to_numpy().copy()
     kept[users] = kept[creators] = True
     if kept.sum() > MOST_NODES or len(edges) > MOST_EDGES:

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 _VISITS_IN_MEMORY = 1 << 19
 _COST_OF_AN_ARRAY = 16
+_KINDS = ("user", "creator")
 
 
 class GraphLog:
@@ -38,7 +39,10 @@ class GraphLog:
     def tables(
         self, start: float | None, end: float | None
     ) -> tuple[pd.DataFrame, pd.DataFrame, list[float]]:
-        """The edges of the windows from `start` to `end`, the agents at their end, and the span itself."""
+        """The edges of the windows from `start` to `end`, the agents at their end, and the span itself.
+
+        An edge names its user and its creator by their places in the table of agents.
+        """
         spans = self.spans()
         if not spans:
             raise InputError("No graph has been logged. Set record.graphs to a window's length, and run.")
@@ -56,7 +60,17 @@ class GraphLog:
         parts = [part for n in chosen for part in self._edges(n)]
         edges = pa.concat_tables([_counted(np.zeros(0, np.int64)), *parts]).to_pandas()
         edges = edges.groupby(["user", "creator"], as_index=False).sum()
-        return edges, self._agents(chosen[-1]).to_pandas(), [bounds[0], bounds[-1]]
+        agents = _with_rows(self._agents(chosen[-1]).to_pandas())
+        for window in reversed(chosen[:-1]):  # for those who left before the last window
+            if all(edges[kind].isin(agents["row"][agents["kind"] == kind]).all() for kind in _KINDS):
+                break
+            earlier = _with_rows(self._agents(window).to_pandas()).assign(present=False)
+            agents = pd.concat([agents, earlier]).drop_duplicates(["kind", "row"])
+        agents = agents.sort_values(["kind", "row"], ascending=[False, True], ignore_index=True)
+        for kind in _KINDS:
+            own = agents["row"][agents["kind"] == kind]
+            edges[kind] = own.index[own.searchsorted(edges[kind])]
+        return edges, agents, [bounds[0], bounds[-1]]
 
     def _edges(self, window: int) -> list[Any]:
         return [self._read(part) for part in self.windows[window]["edges"]]
@@ -145,11 +159,15 @@ class LiveGraphLog(GraphLog):
         return super()._agents(window) if window < len(self.windows) else self._agents_now()
 
     def _agents_now(self) -> Any:
-        """Everybody by row, those who left included, since they may have edges."""
+        """Those present, and those who have left but have an edge in the open window."""
         simulation, tables = self._simulation, []
-        for population in (simulation.users, simulation.creators):
-            table = agent_table(population, take(simulation, population, np.arange(len(population))))
-            tables.append(table.append_column("present", pa.array(population.records["present"].copy())))
+        for kind, population in zip(_KINDS, (simulation.users, simulation.creators), strict=True):
+            rows = population.present
+            if len(rows) < len(population):
+                ends = [part[kind].to_numpy() for part in self._edges(len(self.windows))]
+                rows = np.unique(np.concatenate([rows, *ends]))
+            table = agent_table(population, take(simulation, population, rows)).append_column("row", [rows])
+            tables.append(table.append_column("present", [population.records["present"][rows]]))
         return pa.concat_tables(tables)
 
     def _pending(self) -> Ints:
@@ -168,6 +186,11 @@ class LiveGraphLog(GraphLog):
             raise InputError(
                 f"Cannot write the graph log in {tempfile.gettempdir()}: {error.strerror}."
             ) from error
+
+
+def _with_rows(agents: pd.DataFrame) -> pd.DataFrame:
+    """Format 1 lists everybody, in the order of their rows."""
+    return agents if "row" in agents else agents.assign(row=agents.groupby("kind").cumcount())
 
 
 def _counted(visits: Ints) -> Any:

@@ -42,7 +42,7 @@ def list_candidates(world: World, user: int, scratch: Scratch) -> tuple[int, boo
     """
     rule = world.user_rules[world.users[user].segment]
     taste, styles, blocks = seen_by(world, rule, user)
-    rows, values, count = scratch.rows, scratch.values, len(styles)
+    rows, values, count = scratch.rows, scratch.values, len(world.pool)
     if worth_screening(world, rule):
         count = screen(world, rule, user, scratch)
         for c in range(count):
@@ -50,8 +50,8 @@ def list_candidates(world: World, user: int, scratch: Scratch) -> tuple[int, boo
     else:
         score_row(taste, blocks, count, values)
         for c in range(count):
-            rows[c] = c
-    if rule.threshold > -math.inf or world.available < len(styles):
+            rows[c] = world.pool[c]
+    if rule.threshold > -math.inf or world.available < len(world.pool):
         count = _keep_allowed(world, rule.threshold, count, scratch)
         if count == 0:
             return 1, False

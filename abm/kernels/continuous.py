@@ -1,6 +1,7 @@
 """Continuous time: users' visits and creators' updates, merged in time order.
 
-`queue` is a binary heap of every agent's next action. Users are numbered 0 to m − 1 and creators from m.
+`queue` is a binary heap of every agent's next action. A user's number there is its row, and a creator's
+is m plus its place in the pool.
 """
 
 import math
@@ -26,18 +27,19 @@ def play_until(
 ) -> tuple[int, int, float]:
     """Play every action before `end`. Returns how many visits it wrote, why it stopped, and when.
 
-    Why is DONE, FULL when `visits` has no room, or an agent's number when Python must finish the action:
-    the update of a scripted creator, or the last visit written, whose user or creator is scripted.
+    Why is DONE, FULL when `visits` has no room, or that Python must finish the action: m plus the row of a
+    scripted creator who updates, or the user of the last visit written, if it or its creator is scripted.
     """
     users, count = len(world.tastes), 0
-    while queue[0].due < end:
+    while len(queue) and queue[0].due < end:
         time, number = queue[0].due, queue[0].agent
         if number >= users:
-            creator = world.creators[number - users]
-            _wait(queue, creator, stream_of(world.key, CREATOR_TURN, number - users, creator.turns))
+            row = world.pool[number - users]
+            creator = world.creators[row]
+            _wait(queue, creator, stream_of(world.key, CREATOR_TURN, row, creator.turns))
             follow_audience(world, number - users, True)
             if world.creator_rules[creator.segment].scripted:
-                return count, number, time
+                return count, users + row, time
             continue
         if count == len(visits):
             return count, FULL, time

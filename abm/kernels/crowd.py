@@ -46,7 +46,9 @@ def settle(world: World, visits: Records, scratch: Scratch) -> None:
         waiting += visits[place].creator != NO_VISIT
     for attempt in range(_ATTEMPTS):
         for w in range(waiting):
-            proposed[w], lucks[w] = propose(streams[w], attempt, len(styles))
+            proposed[w], lucks[w] = propose(streams[w], attempt, len(world.pool))
+        for w in range(waiting if len(world.pool) < len(world.styles) else 0):
+            proposed[w] = world.pool[proposed[w]]
         for w in range(waiting):
             user, creator = np.uint64(visits[places[w]].user), proposed[w]
             chances[w] = quick_dot(tastes[user], styles[creator]) + world.offsets[creator]

@@ -84,15 +84,19 @@ def react(world: World, lane: int, visit: Any) -> None:
 
 
 @inline
-def follow_audience(world: World, row: int, acts: bool) -> None:
+def follow_audience(world: World, place: int, acts: bool) -> None:
     """v ← P(v + η/|J| · Σ f(a)·u) if the creator acts. Either way its audience is then forgotten."""
+    row = world.pool[place]
     creator, pull, size = world.creators[row], world.pulls[0, row], world.audiences[0, row]
     if size == 0:
         return
     rule, style = world.creator_rules[creator.segment], world.styles[row]
     if acts and not rule.scripted:
         move(style, pull, rule.rate / size, 0)
-    exact, rough = world.blocks[row // LANES, :, row % LANES], world.rough[row // LANES, :, row % LANES]
+    exact, rough = (
+        world.blocks[place // LANES, :, place % LANES],
+        world.rough[place // LANES, :, place % LANES],
+    )
     for k in range(len(style)):
         exact[k] = rough[k] = style[k]
         pull[k] = 0.0

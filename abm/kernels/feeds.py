@@ -20,7 +20,7 @@ def describe_feeds(
     """
     centre, terms = scratch.query[: world.styles.shape[1]], scratch.values
     for place, user in enumerate(users):
-        feed_probabilities(world, user, scratch, chances[: len(world.styles)])
+        feed_probabilities(world, user, scratch, chances[: len(world.pool)])
         _weigh(world.blocks, chances, sums, centre)
         for i in range(len(chances)):
             terms[i] = -chances[i] * log(max(chances[i], 1e-300))

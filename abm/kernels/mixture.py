@@ -4,6 +4,7 @@ import math
 from typing import Any
 
 from abm.kernels.compiling import inline, routine
+from abm.kernels.vectors import place_in
 from abm.kernels.world import NO_CREATOR, World
 
 
@@ -16,7 +17,7 @@ def passed_on(world: World, tie: int) -> int:
 
 @routine
 def from_a_friend(world: World, user: int, luck: float) -> int:
-    first, count = world.ties[user], world.ties[user + 1] - world.ties[user]
+    first, count = world.ties[user, 0], world.ties[user, 1] - world.ties[user, 0]
     return passed_on(world, first + int(luck * count)) if count else NO_CREATOR
 
 
@@ -29,8 +30,4 @@ def cold_start_chance(world: World, rule: Any) -> float:
 @routine
 def owed_newcomer(world: World, luck: float) -> int:
     """A creator drawn in proportion to what it is owed, by bisection."""
-    low, high, mark = 0, len(world.owed) - 1, luck * world.owed[-1]
-    while low < high:
-        middle = (low + high) // 2
-        low, high = (middle + 1, high) if world.owed[middle] < mark else (low, middle)
-    return low
+    return int(world.pool[place_in(world.owed, luck * world.owed[-1])])

@@ -4,18 +4,23 @@ import math
 
 from abm.arrays import Floats
 from abm.kernels.candidates import list_candidates
-from abm.kernels.compiling import kernel
+from abm.kernels.compiling import inline, kernel
 from abm.kernels.elementary import exp
 from abm.kernels.mixture import cold_start_chance, passed_on
 from abm.kernels.screening import forget_tile
 from abm.kernels.selection import highest
-from abm.kernels.vectors import quick_sum
+from abm.kernels.vectors import place_in, quick_sum
 from abm.kernels.world import BEST, NO_CREATOR, UNIFORM, Scratch, World
+
+
+@inline
+def _place(world: World, creator: int) -> int:
+    return creator if len(world.pool) == len(world.styles) else place_in(world.pool, creator)
 
 
 @kernel
 def feed_probabilities(world: World, user: int, scratch: Scratch, chances: Floats) -> None:
-    """Fill `chances` (n,) with the mixture of friends' likes, uniform traffic, cold start and the softmax.
+    """Fill `chances`, by place, with the mixture of friends' likes, uniform traffic, cold start and ranking.
 
     They sum to less than 1 where a visit can end with nothing shown.
     """
@@ -26,10 +31,10 @@ def feed_probabilities(world: World, user: int, scratch: Scratch, chances: Float
         return
     feed = 1.0
     if rule.friend_share > 0:
-        first, last, passed = world.ties[user], world.ties[user + 1], 0
+        first, last, passed = world.ties[user, 0], world.ties[user, 1], 0
         for tie in range(first, last):
             if passed_on(world, tie) != NO_CREATOR:
-                chances[passed_on(world, tie)] += rule.friend_share / (last - first)
+                chances[_place(world, passed_on(world, tie))] += rule.friend_share / (last - first)
                 passed += 1
         feed -= rule.friend_share * passed / max(1, last - first)
     spread, ranked = feed * rule.uniform_traffic, feed * (1.0 - rule.uniform_traffic)
@@ -44,18 +49,18 @@ def feed_probabilities(world: World, user: int, scratch: Scratch, chances: Float
     if found:
         best = highest(values, count)
         if rule.beta == math.inf:
-            chances[rows[best]] += ranked
+            chances[_place(world, rows[best])] += ranked
         else:
             beta, most = rule.beta, values[best]
             for c in range(count):
                 values[c] = exp(beta * (values[c] - most))
             scale = ranked / quick_sum(values[:count])
             for c in range(count):
-                chances[c if count == len(chances) else rows[c]] += values[c] * scale
+                chances[c if count == len(chances) else _place(world, rows[c])] += values[c] * scale
     elif rule.fallback == UNIFORM:
         spread += ranked
     elif rule.fallback == BEST:
-        chances[rows[0]] += ranked
+        chances[_place(world, rows[0])] += ranked
     for i in range(len(chances) if spread > 0 else 0):
-        if world.offsets[i] > -math.inf:
+        if world.offsets[world.pool[i]] > -math.inf:
             chances[i] += spread / world.available

@@ -1,7 +1,7 @@
 """A round: everybody is shown someone, users move, then creators move, all from the vectors before it.
 
 Users are cut into fixed lanes, each with its own sums, so that the result is the same for any number of
-threads. `visits` is (m,): one record for each user.
+threads. `visits` has one record for each place in the users' pool.
 """
 
 from typing import Any
@@ -23,20 +23,20 @@ _AHEAD = 6
 
 @kernel
 def show(world: World, time: int, first: int, last: int, visits: Records, scratch: Scratch) -> None:
-    """Choose a creator for each user in [first, last) who visits in the round that starts at `time`."""
+    """Choose a creator for each user at the places [first, last) who visits in the round from `time`."""
     forget_tile(scratch)
     for start in range(first, last, CROWD):
         crowd = visits[start : min(start + CROWD, last)]
         for place, visit in enumerate(crowd):
-            user = start + place
+            user = world.user_pool[start + place]
             stream, activity = stream_of(world.key, VISIT, user, time), world.users[user].activity
             visit.time, visit.user, visit.stream, visit.fell_back = time, user, stream, False
             visit.creator = UNSETTLED if activity >= 1.0 or uniform(stream, ACTS) < activity else NO_VISIT
         if plain_softmax(world):
             settle(world, crowd, scratch)
-        for place, visit in enumerate(crowd):
+        for visit in crowd:
             if visit.creator == UNSETTLED:
-                visit.creator, visit.fell_back = choose(world, start + place, visit.stream, scratch)
+                visit.creator, visit.fell_back = choose(world, np.int64(visit.user), visit.stream, scratch)
 
 
 @kernel
@@ -51,16 +51,16 @@ def move_users(world: World, lane: int, first: int, last: int, visits: Records) 
 def move_creators(world: World, time: int) -> None:
     pulls, audiences = world.pulls, world.audiences
     for lane in range(1, len(pulls)):
-        for row in range(len(world.styles)):
+        for row in world.pool:
             audiences[0, row] += audiences[lane, row]
             audiences[lane, row] = 0
             for k in range(pulls.shape[2]):
                 pulls[0, row, k] += pulls[lane, row, k]
                 pulls[lane, row, k] = 0.0
-    for row in range(len(world.styles)):
+    for place, row in enumerate(world.pool):
         activity = world.creators[row].activity
         acts = activity >= 1.0 or uniform(stream_of(world.key, CREATOR_TURN, row, time), ACTS) < activity
-        follow_audience(world, row, acts)
+        follow_audience(world, place, acts)
 
 
 @kernel
@@ -68,7 +68,7 @@ def play_rounds(world: World, start: int, end: int, visits: Records, scratch: Sc
     """Many rounds of a one-lane world. `visits` is (end − start, m), or (1, m) to keep only the last."""
     # A literal 0 would make Numba compile its callees a second time.
     zero: Any = np.int64(0)
-    users = len(world.tastes)
+    users = len(world.user_pool)
     for time in range(start, end):
         row = visits[(time - start) % len(visits)]
         show(world, time, zero, users, row, scratch)

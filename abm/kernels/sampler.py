@@ -54,7 +54,7 @@ def choose(world: World, user: int, stream: Word, scratch: Scratch) -> tuple[int
 
 @inline
 def propose(stream: Word, attempt: int, creators: int) -> tuple[int, float]:
-    """A uniform creator, and from the same draw's remaining bits a uniform number to judge it by."""
+    """A uniform place in the pool, and from the draw's remaining bits a uniform number to judge it by."""
     position = uniform(stream, PROPOSALS + attempt) * creators
     return int(position), position - int(position)
 
@@ -63,7 +63,7 @@ def propose(stream: Word, attempt: int, creators: int) -> tuple[int, float]:
 def _any_creator(world: World, stream: Word) -> int:
     attempt = 0
     while True:
-        creator, _ = propose(stream, attempt, len(world.offsets))
+        creator = int(world.pool[propose(stream, attempt, len(world.pool))[0]])
         if world.offsets[creator] > -math.inf:
             return creator
         attempt += 1
@@ -81,10 +81,16 @@ def _by_rejection(world: World, rule: Any, user: int, stream: Word, scratch: Scr
         query = scratch.query[: len(taste)]
         shift_query(world, rule, user, query)
         bound = math.sqrt(dot(query, query)) + world.largest_offset
-    creators, utilities, lucks, most = scratch.rows, scratch.values, scratch.spare[0], 16 + len(styles) // 2
+    creators, utilities, lucks, most = (
+        scratch.rows,
+        scratch.values,
+        scratch.spare[0],
+        16 + len(world.pool) // 2,
+    )
     for first in range(0, most, _AT_ONCE):
         for a in range(_AT_ONCE):
-            creator, lucks[a] = propose(stream, first + a, len(styles))
+            place, lucks[a] = propose(stream, first + a, len(world.pool))
+            creator = world.pool[place] if len(world.pool) < len(styles) else place
             creators[a], utilities[a] = creator, quick_dot(query, styles[creator]) + world.offsets[creator]
         for a in range(min(_AT_ONCE, most - first)):
             if (

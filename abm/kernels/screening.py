@@ -10,19 +10,19 @@ import numpy as np
 from abm.kernels.compiling import inline, routine
 from abm.kernels.lanes import LANES, fused, larger, load, repeated, store
 from abm.kernels.selection import kth_highest
-from abm.kernels.vectors import list_above
+from abm.kernels.vectors import list_above, place_in
 from abm.kernels.world import ORACLE, TILE, Scratch, World
 
 
 @inline
 def worth_screening(world: World, rule: Any) -> bool:
-    return bool(max(rule.top_k, LANES // 2) <= len(world.styles) // 8)
+    return bool(max(rule.top_k, LANES // 2) <= len(world.pool) // 8)
 
 
 @inline
 def forget_tile(scratch: Scratch) -> None:
     """To be called before `screen` whenever anybody may have moved."""
-    scratch.tile[0] = -TILE
+    scratch.tile[TILE] = ORACLE - 1
 
 
 @routine
@@ -31,10 +31,14 @@ def screen(world: World, rule: Any, user: int, scratch: Scratch) -> int:
 
     Deal the scores into 4k piles: the k-th highest of the piles' peaks is at most the k-th highest score.
     """
-    if not (0 <= user - scratch.tile[0] < TILE and scratch.tile[1] == rule.source):
+    place = 0
+    while place < TILE and scratch.tile[place] != user:
+        place += 1
+    if place == TILE or scratch.tile[TILE] != rule.source:
         _score_tile(world, rule.source, user, scratch)
+        place = 0
     scores, piles = (
-        scratch.rough_scores[user - scratch.tile[0]],
+        scratch.rough_scores[place],
         (4 * rule.top_k + LANES - 1) // LANES * LANES,
     )
     for pile in range(0, piles, LANES):
@@ -47,7 +51,10 @@ def screen(world: World, rule: Any, user: int, scratch: Scratch) -> int:
     peak, _ = kth_highest(scratch.values, piles, rule.top_k, scratch.spare)
     # A product of vectors no longer than 1 is off by at most (w + 2) · 2⁻²⁴, and so is the peak.
     slack = (len(scratch.query) + 4) * 2.0**-22
-    return list_above(scores, len(world.styles), np.float32(peak - slack), scratch.rows)
+    count = list_above(scores, len(world.pool), np.float32(peak - slack), scratch.rows)
+    for c in range(count if len(world.pool) < len(world.styles) else 0):
+        scratch.rows[c] = world.pool[scratch.rows[c]]
+    return count
 
 
 @routine
@@ -56,10 +63,13 @@ def _score_tile(world: World, source: int, first_user: int, scratch: Scratch) ->
     tastes = world.tastes if source == ORACLE else world.views.users[source]
     rough = world.rough if source == ORACLE else world.views.rough[source]
     queries, scores, width = scratch.rough_queries, scratch.rough_scores, tastes.shape[1]
-    scratch.tile[0], scratch.tile[1] = first_user, source
+    pool, scratch.tile[TILE] = world.user_pool, source
+    start = first_user if len(pool) == len(world.tastes) else place_in(pool, first_user)
     for place in range(TILE):
+        user = pool[min(start + place, len(pool) - 1)] if place and len(pool) else first_user
+        scratch.tile[place] = user
         for k in range(width):
-            queries[k, place] = tastes[min(first_user + place, len(tastes) - 1), k]
+            queries[k, place] = tastes[user, k]
     for first in range(0, len(world.veil), LANES):
         a = b = c = d = load(world.veil, first)
         for k in range(width):

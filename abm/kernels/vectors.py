@@ -28,6 +28,17 @@ def aligned_zeros(shape: tuple[int, ...], dtype: Any = float) -> Any:
     return np.ndarray(shape, dtype, room, -room.ctypes.data % _CACHE_LINE)
 
 
+def with_room(array: Any, rows: int, fill: Any = 0) -> Any:
+    """`array`, or a copy with at least so many rows. It grows by a quarter, so that appending stays cheap."""
+    if len(array) >= rows:
+        return array
+    grown = aligned_zeros((max(rows, len(array) * 5 // 4), *array.shape[1:]), array.dtype)
+    grown[: len(array)] = array
+    if fill:
+        grown[len(array) :] = fill
+    return grown
+
+
 def in_blocks(vectors: Floats, dtype: Any = float) -> Any:
     """(…, n, d) as (…, ⌈n / LANES⌉, d, LANES)."""
     *rest, count, width = vectors.shape
@@ -36,6 +47,16 @@ def in_blocks(vectors: Floats, dtype: Any = float) -> Any:
     blocks = aligned_zeros((*rest, padded(count) // LANES, width, LANES), dtype)
     blocks.swapaxes(-1, -2)[...] = filled.reshape(*rest, padded(count) // LANES, LANES, width)
     return blocks
+
+
+@inline
+def place_in(rows: Any, row: Any) -> int:
+    """The first place in the sorted `rows` that holds at least `row`, or else the last place."""
+    low, high = 0, len(rows) - 1
+    while low < high:
+        middle = (low + high) // 2
+        low, high = (middle + 1, high) if rows[middle] < row else (low, middle)
+    return low
 
 
 @inline

@@ -1,4 +1,8 @@
-"""The arrays that kernels read and write: m users, n creators, d dimensions."""
+"""The arrays that kernels read and write: m users, n creators, d dimensions.
+
+Rows of agents who left are kept. A round works only on the rows in each side's pool, and an array that is
+"by place" follows the order of the creators' pool.
+"""
 
 from typing import NamedTuple
 
@@ -69,7 +73,7 @@ class Views(NamedTuple):
 
     users: Floats  # (r, m, w)
     creators: Floats  # (r, n, w)
-    blocks: Floats  # `creators` in blocks, for scoring whole rows
+    blocks: Floats  # `creators` in blocks by place, for scoring whole rows
     rough: Singles  # the same in single precision
 
 
@@ -77,7 +81,9 @@ class World(NamedTuple):
     key: Word
     tastes: Floats  # (m, d)
     styles: Floats  # (n, d)
-    blocks: Floats  # `styles` in blocks
+    user_pool: Ints
+    pool: Ints  # the creators' pool
+    blocks: Floats  # `styles` in blocks, by place
     rough: Singles  # the same in single precision
     users: Records  # (m,) USER
     creators: Records  # (n,) CREATOR
@@ -85,12 +91,12 @@ class World(NamedTuple):
     creator_rules: Records
     views: Views
     offsets: Floats  # (n,): the boost, or −∞ for a creator who is banned or absent
-    veil: Singles  # padded: 0 where the offset is finite, and else −∞
+    veil: Singles  # by place, padded: 0 where the offset is finite, and else −∞
     boosted: bool  # whether some finite offset is not 0
     available: int  # how many offsets are finite
     largest_offset: float
-    owed: Floats  # (n,): the running total of the impressions owed, over the visits expected in a unit
-    ties: Ints  # user j's present friends are friends[ties[j]:ties[j + 1]]
+    owed: Floats  # by place: the running total of the impressions owed, over the visits expected in a unit
+    ties: Ints  # user j's present friends are friends[ties[j, 0]:ties[j, 1]]
     friends: Ints
     recent: Ints  # (m, a power of two): a ring of the creators last shown, −1 where none
     pulls: Floats  # (lanes, n, d): Σ f(a)·u over the audience so far
@@ -99,13 +105,13 @@ class World(NamedTuple):
 
 
 class Scratch(NamedTuple):
-    """Room for one thread to work on one user's row. Here n is padded."""
+    """Room for one thread to work on one user's row. Here n is the size of the pool, padded."""
 
     query: Floats  # (w,)
     rows: Ints  # (n,): the candidates
     values: Floats  # (n,): their scores, then their utilities
     spare: Floats  # (2, n)
-    tile: Ints  # the first of the TILE users who were last screened, and their source
+    tile: Ints  # the TILE users who were last screened, and then their source
     rough_queries: Singles  # (w, TILE)
     rough_scores: Singles  # (TILE, n)
     peaks: Singles  # (n,)
@@ -114,10 +120,10 @@ class Scratch(NamedTuple):
 
     @classmethod
     def of(cls, creators: int, width: int) -> "Scratch":
-        n = padded(creators)
+        n = padded(max(1, creators))
         exact = np.zeros(width), np.zeros(n, np.int64), np.zeros(n), np.zeros((2, n))
         queries, scores, peaks = (
             aligned_zeros(each, np.float32) for each in ((width, TILE), (TILE, n), (n,))
         )
         crowd = aligned_zeros((3, CROWD), np.uint64), aligned_zeros((2, CROWD))
-        return cls(*exact, np.zeros(2, np.int64), queries, scores, peaks, *crowd)
+        return cls(*exact, np.zeros(TILE + 1, np.int64), queries, scores, peaks, *crowd)

@@ -30,15 +30,15 @@ class Churn:
         self.measured = simulation.scenario.record.churn or uses(simulation.scenario, CHURN_KEYS)
 
     def refresh(self) -> None:
-        simulation = self._simulation
+        simulation, creators, rows = self._simulation, self._sides[1], self._sides[1].present
         keys = (key.split(".") for key in CHURN_KEYS)
         if any(getattr(simulation, side).anybody_has(name) for side, name in keys):
             self.measured = True
             if self._clock.ensure("turnover", Order.TURNOVER):
-                simulation.creators.records["counted"] = simulation.traffic.exposure(simulation.creators)
+                creators.records["counted"][rows] = simulation.traffic.exposure(creators, rows)
         else:
             self._clock.cancel("turnover")
-            simulation.creators.records["lean"] = 0
+            creators.records["lean"][rows] = 0
         if not all(len(population.present) for population in self._sides):
             self._clock.ensure("closing", Order.CLOSING)
 
@@ -79,17 +79,17 @@ class Churn:
     def _leaving(self, population: Population) -> Ints:
         """With chance 1 − exp(−leave_rate − frustration · (1 − satisfaction)), or when out of patience."""
         simulation, records, rows = self._simulation, population.records, population.present
-        rates = population.setting("leave_rate")
+        rates = population.setting("leave_rate", rows)
         if population.side == "users":
-            rates += population.setting("frustration") * (1 - records["satisfaction"])
+            rates += population.setting("frustration", rows) * (1 - records["satisfaction"][rows])
         else:
-            audiences = simulation.traffic.exposure(population) - records["counted"]
-            records["lean"] = (records["lean"] + 1) * (audiences < population.setting("viability"))
-            rates[records["lean"] >= population.setting("patience")] = np.inf
+            audiences = simulation.traffic.exposure(population, rows) - records["counted"][rows]
+            lean = (records["lean"][rows] + 1) * (audiences < population.setting("viability", rows))
+            records["lean"][rows], rates[lean >= population.setting("patience", rows)] = lean, np.inf
         if not rates.any():
             return rows[:0]
         lots = simulation.luck.uniform(DEPARTURE, rows, int(self._clock.now), population.number)
-        return rows.compress(lots < -np.expm1(-rates[rows]))
+        return rows.compress(lots < -np.expm1(-rates))
 
     def _arrivals(self, population: Population) -> int:
         """Poisson, by inversion, so that an arm with a higher rate never gets fewer."""

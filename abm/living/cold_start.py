@@ -13,16 +13,20 @@ if TYPE_CHECKING:
 
 def count_what_is_owed(simulation: "Simulation") -> None:
     """max(0, cold_start − exposure) for each newcomer. It is counted again at every whole time."""
-    creators, traffic = simulation.creators, simulation.traffic
-    owed = np.maximum(0, creators.setting("cold_start") - traffic.exposure(creators))
-    owed[: creators.founders] = 0
-    creators.records["owed"] = owed * np.isfinite(traffic.offsets)
+    creators, traffic, rows = simulation.creators, simulation.traffic, simulation.creators.pool
+    owed = np.maximum(0, creators.setting("cold_start", rows) - traffic.exposure(creators, rows))
+    creators.records["owed"][rows] = owed = (
+        owed * (rows >= creators.founders) * np.isfinite(traffic.offsets[rows])
+    )
     traffic.forget_world()
-    if creators.records["owed"].any():
+    if owed.any():
         simulation.clock.ensure("cold-start", Order.COLD_START)
 
 
 def owed_per_visit(simulation: "Simulation") -> Floats:
     """`World.owed`."""
-    owed = np.cumsum(simulation.creators.records["owed"], dtype=float)
-    return owed / max(1.0, float(simulation.users.records["activity"].sum())) if owed[-1] else owed
+    users, creators = simulation.users, simulation.creators
+    owed = np.cumsum(creators.records["owed"][creators.pool], dtype=float)
+    if not owed.any():
+        return np.zeros(max(1, len(owed)))
+    return owed / max(1.0, float(users.records["activity"][users.pool].sum()))

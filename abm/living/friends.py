@@ -9,6 +9,7 @@ import numpy as np
 from abm.arrays import Ints, State
 from abm.errors import InputError
 from abm.kernels.draws import TIE
+from abm.kernels.vectors import with_room
 
 if TYPE_CHECKING:
     from abm.simulation import Simulation
@@ -21,7 +22,8 @@ class Friends:
         self.pairs: Ints = np.zeros((0, 2), np.int64)
         self._known = self._present = self._degree = 0
         """The users' rows and those present as of the last refresh, and the mean degree at time 0."""
-        self._index(1)
+        self.ties, self.friends = np.zeros((1, 2), np.int64), np.zeros(0, np.int64)
+        self._linked: Ints = np.zeros(0, np.int64)
 
     def start(self) -> None:
         if self._settings.wanted:
@@ -38,10 +40,10 @@ class Friends:
         pairs = np.concatenate([self.pairs, _tidy(new[new[:, 1] < new[:, 0]])])
         self.pairs = pairs[users.records["present"][pairs].all(1)]
         self._known, self._present = len(users), len(users.present)
-        self._index(self._known)
+        self._index()
 
     def of(self, user: int) -> Ints:
-        return self.friends[self.ties[user] : self.ties[user + 1]] if len(self.pairs) else self.friends
+        return self.friends[slice(*self.ties[user])] if len(self.pairs) else self.friends
 
     def graph(self) -> Any:
         users, graph = self._users, nx.Graph()
@@ -55,12 +57,15 @@ class Friends:
 
     def restore(self, state: State) -> None:
         vars(self).update(state)
-        self._index(self._known)
+        self._index()
 
-    def _index(self, users: int) -> None:
+    def _index(self) -> None:
         """`World.ties` and `World.friends`."""
         ends = np.sort(np.concatenate([self.pairs @ [1 << 32, 1], self.pairs @ [1, 1 << 32]]))
-        self.ties, self.friends = np.searchsorted(ends >> 32, np.arange(users + 1)), ends & (2**32 - 1)
+        self.ties, self.friends = with_room(self.ties, self._known), ends & (2**32 - 1)
+        self.ties[self._linked] = 0
+        self._linked = self._users.present if self._known else self._linked
+        self.ties[self._linked] = np.searchsorted(ends >> 32, self._linked[:, None] + [0, 1])
 
     def _first_pairs(self) -> Any:
         simulation, settings, count = self._simulation, self._settings, len(self._users)

@@ -9,7 +9,7 @@ from abm.arrays import Ints
 from abm.errors import InputError, suggestion
 from abm.kernels.draws import GROUP
 from abm.layers import Layer
-from abm.population import Population
+from abm.population import MOST_GROUPS, Population
 from abm.settings.groups import Group
 from abm.settings.scenario import Scenario
 
@@ -17,7 +17,6 @@ if TYPE_CHECKING:
     from abm.simulation import Simulation
 
 OTHERS = "others"
-MOST_GROUPS = 64
 
 
 def founding_groups(simulation: "Simulation", population: Population) -> tuple[list[str], Ints]:
@@ -27,7 +26,7 @@ def founding_groups(simulation: "Simulation", population: Population) -> tuple[l
     if side in simulation.inputs.attributes:
         names, numbers = _from_file(simulation, population, groups)
     elif groups:
-        shares = _shares(groups)
+        shares = group_shares(groups)
         ends = np.round(np.cumsum(list(shares.values())) * count)
         places = simulation.luck.uniform(GROUP, np.arange(count), population.number).argsort().argsort()
         names, numbers = list(shares), np.searchsorted(ends[:-1], places, side="right")
@@ -51,7 +50,7 @@ def group_layers(scenario: Scenario, population: Population) -> Iterator[Layer]:
             yield Layer("group", changes, {"group": population.group_number(name)})
 
 
-def _shares(groups: Mapping[str, Group]) -> dict[str, float]:
+def group_shares(groups: Mapping[str, Group]) -> dict[str, float]:
     rest = max(0.0, 1 - sum(group.share or 0 for group in groups.values()))
     takers = [name for name, group in groups.items() if group.share is None] or [OTHERS] * (rest > 1e-9)
     shares = {name: group.share or 0.0 for name, group in groups.items()}

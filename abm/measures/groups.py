@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from abm.measures import cloud, living, service
-from abm.measures.scene import EXACT_AGENTS, Scene, by_group, sample
+from abm.measures.scene import EXACT_AGENTS, Scene, sample
 from abm.measures.service import ratio
 from abm.population import Population
 
@@ -39,7 +39,7 @@ def _users(scene: Scene, group: int) -> dict[str, float]:
 def _creators(scene: Scene, group: int) -> dict[str, float]:
     creators = scene.simulation.creators
     diversity, polarization = _spread(scene, creators, group)
-    share = ratio(by_group(creators, scene.exposure)[group], scene.exposure.sum())
+    share = ratio(scene.exposure[creators.records["group"][scene.rows] == group].sum(), scene.exposure.sum())
     return {"creator_diversity": diversity, "polarization": polarization, "exposure_share": share}
 
 

@@ -16,18 +16,22 @@ def churn(scene: Scene) -> dict[str, float]:
 
 def turnover(population: Population, group: int | None = None) -> dict[str, float]:
     """Welfare is per founder, so that it cannot rise merely because the unhappy have left."""
-    records, kind = population.records, population.side.removesuffix("s")
-    members = np.full(len(records), True) if group is None else records["group"] == group
-    present, founders = members & records["present"], int(members[: population.founders].sum())
+    groups, kind, present = population.records["group"], population.side.removesuffix("s"), population.present
+    chosen = slice(None) if group is None else group
+    if group is not None:
+        present = present[groups[present] == group]
+    founders = population.founders if group is None else int((groups[: population.founders] == group).sum())
     found = {
-        f"{kind}_count": int(present.sum()),
-        f"{kind}_retention": ratio(present[: population.founders].sum(), founders),
+        f"{kind}_count": len(present),
+        f"{kind}_retention": ratio((present < population.founders).sum(), founders),
     }
-    return found | ({"welfare": ratio(records["likes"][members].sum(), founders)} if kind == "user" else {})
+    if kind == "user":
+        found["welfare"] = ratio(population.group_totals("likes")[chosen].sum(), founders)
+    return found
 
 
 def quality(scene: Scene) -> dict[str, float]:
-    scenario, qualities = scene.simulation.scenario, scene.simulation.creators.records["quality"]
+    scenario, qualities = scene.simulation.scenario, scene.simulation.creators.records["quality"][scene.rows]
     if not (scenario.record.quality or qualities.any() or uses(scenario, QUALITY_KEYS)):
         return {}
     return {"shown_quality": ratio((scene.exposure * qualities).sum(), scene.exposure.sum())}

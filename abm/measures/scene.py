@@ -1,6 +1,6 @@
 """One look at a running model: the agents and the counts that measures are taken from."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -30,36 +30,36 @@ def sample(simulation: "Simulation", population: Population, size: int, group: i
     return population.samples[size, group]
 
 
-def by_group(population: Population, amounts: Any) -> Floats:
-    """Each group's total of one amount for each of the first so many agents."""
-    groups = population.records["group"][: len(amounts)]
-    return np.bincount(groups, amounts, len(population.group_names)).astype(float)
-
-
 def tally(simulation: "Simulation") -> State:
     """The running counts, from which two moments give a window."""
-    traffic, users = simulation.traffic, simulation.users
+    traffic, users, creators = simulation.traffic, simulation.users, simulation.creators
     counts = ("exposure", "likes") if users.group_names else ()
     return {
-        "by_group": np.array([by_group(users, users.records[count]) for count in counts]),
+        "by_group": np.array([users.group_totals(count) for count in counts]),
         "time": simulation.clock.now,
         "totals": traffic.totals(),
-        "exposure": traffic.exposure(simulation.creators),
+        "rows": creators.pool,
+        "count": len(creators),
+        "exposure": traffic.exposure(creators, creators.pool),
     }
 
 
 class Scene:
     def __init__(self, simulation: "Simulation", since: State | None) -> None:
-        self.simulation = simulation
+        self.simulation, creators = simulation, simulation.creators
         self.tally = tally(simulation)
-        self.totals, self.exposure = self.tally["totals"].copy(), self.tally["exposure"].copy()
-        """The visits' totals and each creator's exposure, since the earlier tally."""
-        self.by_group = self.tally["by_group"].copy()
-        """Likewise, the recommendations and the likes in each group of users."""
-        if since is not None:
-            self.by_group -= since["by_group"]
-            self.totals -= since["totals"]
-            self.exposure[: len(since["exposure"])] -= since["exposure"]
+        since = since or {"by_group": 0, "totals": 0, "exposure": np.zeros(0, int)}
+        known = len(since["exposure"])
+        self.rows = np.concatenate(
+            [since.get("rows", np.arange(known)), np.arange(since.get("count", known), len(creators))]
+        )
+        """The creators who may have been shown since the earlier tally."""
+        self.exposure = simulation.traffic.exposure(creators, self.rows)
+        """How often each of them was."""
+        self.exposure[:known] -= since["exposure"]
+        self.totals = self.tally["totals"] - since["totals"]
+        self.by_group = self.tally["by_group"] - since["by_group"]
+        """The recommendations and the likes in each group of users, since then."""
         self.users = sample(simulation, simulation.users, EXACT_AGENTS)
         self.creators = sample(simulation, simulation.creators, EXACT_AGENTS)
         self.tastes: Floats = simulation.users.vectors[self.users]

@@ -26,7 +26,10 @@ def gini(amounts: Ints) -> float:
 
 
 def visits(scene: Scene) -> dict[str, float]:
-    totals, exposure = scene.totals.tolist(), scene.exposure[scene.simulation.creators.present]
+    totals, exposure = (
+        scene.totals.tolist(),
+        scene.exposure[scene.simulation.creators.records["present"][scene.rows]],
+    )
     return {
         "like_rate": ratio(totals[LIKED], totals[SHOWN]),
         "fallback_share": ratio(totals[FALLBACKS], totals[VISITS]),

@@ -19,7 +19,7 @@ def targets(scene: Scene) -> dict[str, float]:
     before = np.einsum("id,td->it", tastes[scene.users[original]], styles)
     drift = np.einsum("id,td->it", scene.tastes[original], styles) - before
     return {
-        "target_exposure": ratio(scene.exposure[rows].sum(), scene.exposure.sum()),
+        "target_exposure": ratio(scene.exposure[np.isin(scene.rows, rows)].sum(), scene.exposure.sum()),
         "target_drift_liked": ratio(drift[before > 0].sum(), int((before > 0).sum())),
         "target_drift_disliked": ratio(drift[before < 0].sum(), int((before < 0).sum())),
     }

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping
+from functools import cache
 from typing import Any, Literal, Self
 
 from pydantic import Field, ValidationError, model_validator
@@ -42,42 +43,39 @@ class Scenario(Settings):
     """With the replicate's number, it fixes every random draw."""
     dimensions: int = Field(10, ge=1, le=1024)
     """d, the length of a taste or a style. With data the default is 16."""
-    users: UserSettings = Field(default_factory=UserSettings)
-    creators: CreatorSettings = Field(default_factory=CreatorSettings)
-    policy: PolicySettings = Field(default_factory=PolicySettings)
-    timing: TimingSettings = Field(default_factory=TimingSettings)
-    recommender: RecommenderSettings = Field(default_factory=RecommenderSettings)
-    data: DataSettings = Field(default_factory=DataSettings)
-    friends: FriendSettings = Field(default_factory=FriendSettings)
-    attack: AttackSettings = Field(default_factory=AttackSettings)
-    record: RecordSettings = Field(default_factory=RecordSettings)
+    users: UserSettings = Field(default_factory=cache(UserSettings))
+    creators: CreatorSettings = Field(default_factory=cache(CreatorSettings))
+    policy: PolicySettings = Field(default_factory=cache(PolicySettings))
+    timing: TimingSettings = Field(default_factory=cache(TimingSettings))
+    recommender: RecommenderSettings = Field(default_factory=cache(RecommenderSettings))
+    data: DataSettings = Field(default_factory=cache(DataSettings))
+    friends: FriendSettings = Field(default_factory=cache(FriendSettings))
+    attack: AttackSettings = Field(default_factory=cache(AttackSettings))
+    record: RecordSettings = Field(default_factory=cache(RecordSettings))
     interventions: tuple[Intervention, ...] = ()
     """Changes during the run. In a study they apply to every arm, before the arm's own."""
 
     def __init__(self, /, **settings: Any) -> None:
-        tree: dict[str, Any] = {}
-        for key, value in flatten(tables(settings)).items():
-            assign(tree, key, value)
         try:
-            super().__init__(**tree)
+            super().__init__(**_changed({}, settings))
         except ValidationError as error:
             raise explained(Scenario, error) from None
 
     def with_settings(self, changes: Mapping[str, Any]) -> "Scenario":
         """A copy with some keys changed: `scenario.with_settings({"policy.beta": 3})`."""
-        tree = tables(self)
-        for key, value in flatten(changes).items():
-            assign(tree, key, value)
-        return Scenario(**tree)
+        given = {name: value for name, value in self if name in self.model_fields_set}
+        return Scenario(**_changed(given, changes))
 
     @model_validator(mode="after")
     def _complete(self) -> Self:
-        if self.data.interactions is not None:
-            for key, value in DEFAULTS_WITH_DATA.items():
-                table, _, name = key.rpartition(".")
-                owner = lookup(self, table) if table else self
-                if name not in owner.model_fields_set:
-                    vars(owner)[name] = value  # not marked as given, so that it follows the data key
+        for key, with_data in DEFAULTS_WITH_DATA.items():
+            table, _, name = key.rpartition(".")
+            owner = getattr(self, table) if table else self
+            value = with_data if self.data.interactions else type(owner).model_fields[name].default
+            if name not in owner.model_fields_set and getattr(owner, name) != value:
+                if table:  # scenarios share their tables
+                    owner = vars(self)[table] = owner.model_copy()
+                vars(owner)[name] = value  # not marked as given, so that it follows the data key
         _check_together(self)
         for number, intervention in enumerate(self.interventions):
             try:
@@ -85,6 +83,20 @@ class Scenario(Settings):
             except InputError as error:
                 raise InputError(f"interventions.{number}: {error}") from None
         return self
+
+
+def _changed(tree: dict[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    """Apply dotted keys. A table that none of them touches stays whole, and needs no second validation."""
+    for key, value in changes.items():
+        stem, field = key.partition(".")[0], Scenario.model_fields.get(key)
+        if field and type(value) is field.annotation and key not in tree:
+            tree[key] = value
+            continue
+        if stem in tree:
+            tree[stem] = tables(tree[stem])
+        for inner, item in flatten({key: tables(value)}).items():
+            assign(tree, inner, item)
+    return tree
 
 
 def uses(scenario: Scenario, keys: Iterable[str]) -> bool:

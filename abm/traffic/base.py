@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from abm.arrays import Floats, Ints, Records, State
-from abm.kernels.vectors import aligned_zeros, padded
+from abm.kernels.vectors import aligned_zeros, padded, with_room
 from abm.kernels.world import CREATOR_RULE, USER_RULE, Scratch, World
 from abm.living.cold_start import owed_per_visit
 from abm.living.traits import usual_activity
@@ -27,6 +27,8 @@ class Traffic(ABC):
         self._recent: Ints = np.zeros((0, 1), np.int32)
         self._pulls: Floats = np.zeros((1, 0, simulation.scenario.dimensions))
         self._audiences: Ints = np.zeros((1, 0), np.int64)
+        self._offsets: Floats = np.zeros(0)
+        self._offered: Ints = np.zeros(0, np.int64)
         # Wider than the four totals, so that two threads never write to one cache line.
         self._totals: Ints = np.zeros((1, 16), np.int64)
 
@@ -35,7 +37,8 @@ class Traffic(ABC):
         """Make every visit and update in [start, end)."""
 
     @abstractmethod
-    def _set_activity(self, population: Population, activity: Floats) -> None: ...
+    def _set_activity(self, population: Population, activity: Floats) -> None:
+        """`activity` is that of the agents present."""
 
     def _lanes(self) -> int:
         return 1
@@ -50,11 +53,15 @@ class Traffic(ABC):
         self._creator_rules = _table(
             CREATOR_RULE, list(map(drift_rule, theirs, simulation.creator_roster.scripted()))
         )
-        self.offsets: Floats = creators.by_segment(-np.inf if each.banned else each.boost for each in theirs)
-        self.offsets[~creators.records["present"]] = -np.inf
+        self._offsets = with_room(self._offsets, len(creators), -np.inf)
+        self._offsets[self._offered] = -np.inf
+        self._offered, self.offsets = creators.present, self._offsets[: len(creators)]
+        utilities = (-np.inf if each.banned else each.boost for each in theirs)
+        self.offsets[self._offered] = creators.by_segment(utilities, self._offered)
         for population in (users, creators):
-            records, usual = population.records, usual_activity(simulation, population)
-            self._set_activity(population, usual * records["activity_factor"] * records["present"])
+            rows = population.present
+            factors = population.records["activity_factor"][rows]
+            self._set_activity(population, usual_activity(simulation, population, rows) * factors)
         self._make_room()
         self.forget_world()
 
@@ -64,13 +71,17 @@ class Traffic(ABC):
 
     @cached_property
     def world(self) -> World:
-        simulation, available = self._simulation, np.isfinite(self.offsets)
+        simulation = self._simulation
+        offsets = self.offsets[simulation.creators.pool]
+        available = np.isfinite(offsets)
         veil = np.full(padded(len(available)), -np.inf, np.float32)
         veil[: len(available)][available] = 0
         return World(
             key=simulation.luck.key,
             tastes=simulation.users.vectors,
             styles=simulation.creators.vectors,
+            user_pool=simulation.users.pool,
+            pool=simulation.creators.pool,
             blocks=simulation.creators.blocks[0],
             rough=simulation.creators.blocks[1],
             users=simulation.users.records,
@@ -80,9 +91,9 @@ class Traffic(ABC):
             views=simulation.learning.views(),
             offsets=self.offsets,
             veil=veil,
-            boosted=bool(self.offsets[available].any()),
+            boosted=bool(offsets[available].any()),
             available=int(available.sum()),
-            largest_offset=float(self.offsets.max()),
+            largest_offset=float(offsets.max(initial=-np.inf)),
             owed=owed_per_visit(simulation),
             ties=simulation.friends.ties,
             friends=simulation.friends.friends,
@@ -95,7 +106,7 @@ class Traffic(ABC):
     @cached_property
     def scratch(self) -> list[Scratch]:
         """One for each thread."""
-        creators, dimensions = self.world.styles.shape
+        creators, dimensions = len(self.world.pool), self.world.styles.shape[1]
         width = max(dimensions, self.world.views.users.shape[2])
         return [Scratch.of(creators, width) for _ in range(self._simulation.threads)]
 
@@ -103,7 +114,7 @@ class Traffic(ABC):
         """VISITS, SHOWN, LIKED and FALLBACKS since the start."""
         return np.asarray(self._totals[:, :4].sum(0))
 
-    def exposure(self, population: Population, rows: Any = slice(None)) -> Ints:
+    def exposure(self, population: Population, rows: Any) -> Ints:
         counted = population.records["exposure"][rows]
         return np.array(counted if population.side == "users" else counted + self._audiences[0, rows])
 
@@ -116,8 +127,9 @@ class Traffic(ABC):
         return np.asarray(shown[shown >= 0])
 
     def state(self) -> State:
-        sums = {"pulls": self._pulls[:1], "audiences": self._audiences[:1]}
-        return {"recent": self._recent, "totals": self._totals.sum(0, keepdims=True), **sums}
+        m, n = len(self._simulation.users), len(self._simulation.creators)
+        sums = {"pulls": self._pulls[:1, :n], "audiences": self._audiences[:1, :n]}
+        return {"recent": self._recent[:m], "totals": self._totals.sum(0, keepdims=True), **sums}
 
     def restore(self, state: State) -> None:
         self._recent, self._totals = state["recent"], state["totals"]
@@ -125,13 +137,14 @@ class Traffic(ABC):
 
     def _make_room(self) -> None:
         users, creators, lanes = self._simulation.users, self._simulation.creators, self._lanes()
-        self._pulls = _grown(self._pulls, (lanes, *creators.vectors.shape))
-        self._audiences = _grown(self._audiences, (lanes, len(creators)))
+        rows, lanes = len(with_room(self._audiences[0], len(creators))), max(lanes, len(self._pulls))
+        self._pulls = _grown(self._pulls, (lanes, rows, creators.vectors.shape[1]))
+        self._audiences = _grown(self._audiences, (lanes, rows))
         self._totals = _grown(self._totals, (lanes, *self._totals.shape[1:]))
-        known, old_width = self._recent.shape
+        known, old_width = min(len(users), len(self._recent)), self._recent.shape[1]
         width = max(16, old_width, 1 << int(self._user_rules["memory"].max() - 1).bit_length())
         if width == old_width:
-            self._recent = _grown(self._recent, (len(users), width), -1)
+            self._recent = with_room(self._recent, len(users), -1)
             return
         recent = np.full((len(users), width), -1, np.int32)
         rows, turns = (
@@ -146,10 +159,9 @@ def _table(dtype: np.dtype[Any], rules: list[dict[str, Any]]) -> Records:
     return np.array([tuple(rule[name] for name in dtype.names or ()) for rule in rules], dtype)
 
 
-def _grown(array: Any, shape: tuple[int, ...], fill: int = 0) -> Any:
+def _grown(array: Any, shape: tuple[int, ...]) -> Any:
     if array.shape == shape:
         return array
     grown = aligned_zeros(shape, array.dtype)
-    grown.fill(fill)
     grown[tuple(map(slice, array.shape))] = array
     return grown

@@ -37,8 +37,9 @@ class Continuous(Traffic):
 
     def refresh(self, views: list[int]) -> None:
         super().refresh(views)
-        scripted = self._simulation.creators.by_segment(self._creator_rules["scripted"])
-        self._gathered = {row: visitors for row, visitors in self._gathered.items() if scripted[row]}
+        creators = self._simulation.creators
+        scripted = creators.present[creators.by_segment(self._creator_rules["scripted"], creators.present)]
+        self._gathered = {row: self._gathered[row] for row in scripted.tolist() if row in self._gathered}
 
     def state(self) -> State:
         return super().state() | {"gathered": self._gathered}
@@ -49,22 +50,22 @@ class Continuous(Traffic):
 
     @cached_property
     def _queue(self) -> Records:
-        due = np.concatenate(
-            [self._simulation.users.records["due"], self._simulation.creators.records["due"]]
-        )
-        queue = np.empty(len(due), QUEUED)
-        queue["agent"] = np.argsort(due, kind="stable")  # a sorted array is a heap
-        queue["due"] = due[queue["agent"]]
+        users, creators = self._simulation.users, self._simulation.creators
+        due = np.concatenate([each.records["due"][each.pool] for each in (users, creators)])
+        agents = np.concatenate([users.pool, len(users) + np.arange(len(creators.pool))])
+        queue, order = np.empty(len(due), QUEUED), np.argsort(due, kind="stable")  # a sorted array is a heap
+        queue["agent"], queue["due"] = agents[order], due[order]
         return queue
 
     def _set_activity(self, population: Population, activity: Floats) -> None:
         """A Poisson process has no memory, so an agent whose rate changes simply draws a new wait."""
         records, now = population.records, self._simulation.clock.now
-        rows = np.flatnonzero(records["activity"] != activity)
-        records["activity"] = activity
+        changed = records["activity"][population.present] != activity
+        rows, activity = population.present[changed], activity[changed]
+        records["activity"][rows] = activity
         waits = -np.log(self._simulation.luck.uniform(WAIT, rows, turn_at(now), population.number))
         with np.errstate(divide="ignore", over="ignore"):
-            records["due"][rows] = now + waits / activity[rows]
+            records["due"][rows] = now + waits / activity
         vars(self).pop("_queue", None)
 
     def _finish_visit(self, visit: Records, time: float) -> None:

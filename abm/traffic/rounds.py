@@ -24,7 +24,7 @@ _WORTH_THREADS = 1000
 class Rounds(Traffic):
     def play(self, start: float, end: float) -> None:
         world, simulation = self.world, self._simulation
-        users = len(world.tastes)
+        users = len(world.user_pool)
         threads = simulation.threads if users >= _WORTH_THREADS else 1
         scripted = world.user_rules["scripted"].any() or world.creator_rules["scripted"].any()
         if scripted or threads > 1 or self._lanes() > 1:
@@ -34,7 +34,7 @@ class Rounds(Traffic):
                     self._play_round(time, visits, threads, pool, bool(scripted))
                     simulation.observe(visits, time + 1)
             return
-        batch = max(1, BATCH // users)
+        batch = max(1, BATCH // max(1, users))
         for first in range(int(start), int(end), batch):
             last = min(first + batch, int(end))
             visits = np.empty((last - first if simulation.observed else 1, users), VISIT_RECORD)
@@ -42,10 +42,10 @@ class Rounds(Traffic):
             simulation.observe(visits.ravel(), last)
 
     def _lanes(self) -> int:
-        return min(max(1, len(self._simulation.users) // _USERS_IN_A_LANE), _MOST_LANES)
+        return min(max(1, len(self._simulation.users.pool) // _USERS_IN_A_LANE), _MOST_LANES)
 
     def _set_activity(self, population: Population, activity: Floats) -> None:
-        population.records["activity"] = np.minimum(activity, 1.0)
+        population.records["activity"][population.present] = np.minimum(activity, 1.0)
 
     def _play_round(
         self, time: int, visits: Records, threads: int, pool: ThreadPoolExecutor | None, scripted: bool
@@ -76,15 +76,15 @@ class Rounds(Traffic):
         users, creators = simulation.user_roster, simulation.creator_roster
         moves = []
         with simulation.in_script(time):
-            scripted = world.user_rules["scripted"][world.users["segment"]]
-            for row in np.flatnonzero(scripted & (shown >= 0)).tolist():
-                moves.append((simulation.users, row, users[row].next_taste(creators[int(shown[row])])))
-            rows = np.flatnonzero(world.creator_rules["scripted"][world.creators["segment"]])
+            scripted = world.user_rules["scripted"][world.users["segment"][world.user_pool]]
+            for row, creator in visits[["user", "creator"]][scripted & (shown >= 0)].tolist():
+                moves.append((simulation.users, row, users[row].next_taste(creators[creator])))
+            rows = world.pool[world.creator_rules["scripted"][world.creators["segment"][world.pool]]]
             acting = (
                 simulation.luck.uniform(CREATOR_TURN, rows, time, ACTS) < world.creators["activity"][rows]
             )
             for row in rows[acting].tolist():
-                seen_by = np.flatnonzero(shown == row)
+                seen_by = world.user_pool[shown == row]
                 audience = Audience(seen_by, world.tastes[seen_by])
                 moves.append((simulation.creators, row, creators[row].next_style(audience)))
         return moves

@@ -284,3 +284,12 @@ def test_agents_of_the_wrong_side_are_not_taken_for_their_namesakes():
         model.set(SHARP, who=[model.creator(1)])
     with pytest.raises(abm.InputError, match="`who` holds users"):
         abm.at(3, {"creators.banned": True}, who=model.users.select(at_most=2))
+
+
+@pytest.mark.parametrize(("every", "reached"), [(2, 0.25), (10, 1)])
+def test_a_repeating_ramp_goes_on_from_where_it_was_and_keeps_one_layer(every, reached):
+    model = small(abm.at(0, {"policy.beta": 9}, ramp=4, every=every), duration=400)
+    for firings in (1, 3, 39):
+        model.run_until(firings * every)
+        assert model.settings.policy.beta == pytest.approx(9 - 8 * (1 - reached) ** firings)
+    assert len(model._simulation.layers.state()["stack"]) == 1

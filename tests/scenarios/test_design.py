@@ -1,8 +1,6 @@
 import math
 import tomllib
-from types import SimpleNamespace
 
-import pandas as pd
 import pytest
 
 import abm

@@ -11,6 +11,7 @@ from abm.evaluation.parts import read_parts
 from abm.evaluation.poisoning import Attacks
 from abm.evaluation.ranking import ndcg, recall, target_hit_rate, target_ndcg, top_items
 from abm.recommenders.base import Recommender
+from abm.recommenders.embeddings import checked_embeddings
 from abm.recommenders.kinds import LEARNED, build_recommender, one_thread
 from abm.recommenders.settings import RecommenderSettings
 from abm.settings.keys import flatten
@@ -92,7 +93,8 @@ class Experiment:
                     recommender = build_recommender(settings)
                     with one_thread():
                         recommender.fit(feedback, seed)
-                        top = top_items(*recommender.embeddings(), self.train, max(ACCURACY_K, TARGET_K))
+                        users, items = checked_embeddings(recommender, feedback)
+                        top = top_items(users, items, self.train, max(ACCURACY_K, TARGET_K))
                     yield {
                         "recommender": name,
                         "attack": attack,

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
-from numpy.typing import NDArray
 
 from abm.arrays import Bools, Ints, State
 from abm.data.interactions import Interactions
@@ -68,8 +67,8 @@ class Recommender(ABC):
         """
 
     @abstractmethod
-    def embeddings(self) -> tuple[NDArray[Any], NDArray[Any]]:
-        """The (users, width) and (creators, width) matrices, at any scale."""
+    def embeddings(self) -> tuple[Any, Any]:
+        """The (users, width) and (creators, width) matrices, as arrays or tensors, at any scale."""
 
     def state(self) -> State:
         """Everything learned, as arrays and JSON values. By default, the instance's attributes."""

@@ -119,3 +119,57 @@ def test_learned_recommenders_beat_popularity_where_taste_decides(tmp_path):
     assert recall["popularity"] < 0.3
     assert recall[["two_tower", "bpr", "apr", "pamacf"]].min() > 0.8
     assert evaluate(tmp_path / "log.csv", recommenders="pamacf")["ndcg@20"][0] == table["ndcg@20"].iloc[-1]
+
+
+def returning(change):
+    class Own(Popularity):
+        def embeddings(self):
+            return change(*super().embeddings())
+
+    return Own
+
+
+def with_first(value, matrix):
+    return np.vstack([np.full_like(matrix[:1], value), matrix[1:]])
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda users, items: (with_first(np.nan, users), items), "not finite"),
+        (lambda users, items: (users, with_first(np.inf, items)), "not finite"),
+        (lambda users, items: (users * 1e200, items * -1e200), "too large"),
+        (lambda users, items: (np.float32(users * 1e30), np.float32(items * 1e30)), "too large"),
+        (lambda users, items: (users[1:], items), r"shape \(6, width\) and \(62, width\), not \(5, 1\)"),
+        (lambda users, items: (np.vstack([users, users]), items), r"not \(12, 1\)"),
+        (lambda users, items: (users, items[:-1]), r"and \(61, 1\)"),
+        (lambda users, items: (items, users), r"not \(62, 1\) and \(6, 1\)"),
+        (lambda users, items: (users, np.hstack([items, items])), r"and \(62, 2\)"),
+        (lambda users, items: (users[:, :0], items[:, :0]), r"not \(6, 0\)"),
+        (lambda users, items: (users[:, 0], items[:, 0]), r"not \(6,\)"),
+        (lambda users, items: (1, 2), r"not \(\) and \(\)"),
+        (lambda users, items: (users * 1j, items), "real numbers"),
+        (lambda users, items: users @ items.T, "two dense arrays"),
+        (lambda users, items: None, "two dense arrays"),
+    ],
+)
+def test_embeddings_that_cannot_be_ranked_are_refused(folder, change, message):
+    with pytest.raises(InputError, match=f"^Own.*{message}"):
+        run(recommenders=[returning(change)])
+
+
+def test_under_an_attack_the_fake_accounts_need_embeddings_too(folder):
+    with pytest.raises(InputError, match=r"shape \(11, width\)"):
+        run(recommenders=[returning(lambda users, items: (users[:6], items))], attacks=["push.json"])
+
+
+@pytest.mark.torch
+@pytest.mark.parametrize("dtype", ["float64", "float32", "float16", "bfloat16"])
+@pytest.mark.parametrize("requires_grad", [False, True])
+def test_tensors_give_the_numbers_of_arrays(folder, dtype, requires_grad):
+    import torch
+
+    options = {"dtype": getattr(torch, dtype), "requires_grad": requires_grad}
+    own = returning(lambda *sides: [torch.tensor(side, **options) for side in sides])
+    arrays, tensors = run(recommenders=["popularity", own]).drop(columns="recommender").to_numpy().tolist()
+    assert tensors == arrays

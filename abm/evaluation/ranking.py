@@ -7,11 +7,11 @@ from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from abm.arrays import Bools, Floats, Ints
 from abm.data.interactions import Interactions
+from abm.kernels.compiling import compiled
 
 SCORES_PER_BLOCK = 8_000_000
 NO_ITEM = -1
@@ -38,7 +38,7 @@ def top_items(user_vectors: NDArray[Any], item_vectors: NDArray[Any], train: Int
     return top
 
 
-@njit(cache=True)
+@compiled()
 def _select(scores: NDArray[Any], top: Ints) -> None:
     """Write into `top` (rows, k) the columns of each row's largest scores, by insertion."""
     k = top.shape[1]

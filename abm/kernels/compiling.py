@@ -1,7 +1,14 @@
-"""How kernels are compiled. They allocate nothing, so they need no reference counts and no GIL."""
+"""How kernels are compiled and cached. No other module asks Numba to cache."""
 
+import ast
 import hashlib
+import inspect
+import logging
+import multiprocessing
+import sys
 from collections.abc import Callable
+from functools import cache
+from importlib.util import resolve_name
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -10,17 +17,29 @@ from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+# The simulation's kernels allocate nothing, so they need no reference counts.
 _OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy"}
 _jitable: Any = register_jitable
-_SOURCES = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
-_DIGEST = hashlib.sha256(_SOURCES).hexdigest()[:8]
+
+
+def compiled(**options: Any) -> Callable[[Function], Function]:
+    """`numba.njit` with these options. It releases the GIL, and is cached if a folder can be written."""
+
+    def decorate(function: Function) -> Function:
+        # Numba's cache watches only a function's own file, and would miss a change in one that it calls.
+        function.__qualname__ += f"_{_source_digest(function.__module__)}"
+        try:
+            return cast(Function, numba.njit(cache=True, nogil=True, **options)(function))
+        except RuntimeError:  # Numba found no folder for its cache.
+            _warn_uncached()
+            return cast(Function, numba.njit(nogil=True, **options)(function))
+
+    return decorate
 
 
 def kernel(function: Function) -> Function:
-    """A compiled function that Python calls, cached on disk."""
-    # Numba's cache watches only a function's own file, and would miss a change in one that it calls.
-    function.__qualname__ += f"_{_DIGEST}"
-    return cast(Function, numba.njit(cache=True, nogil=True, **_OPTIONS)(function))
+    """A compiled function that Python calls, and that allocates nothing."""
+    return compiled(**_OPTIONS)(function)
 
 
 def routine(function: Function) -> Function:
@@ -38,3 +57,42 @@ def loose(function: Function) -> Function:
     return cast(
         Function, _jitable(forceinline=True, fastmath={"reassoc", "contract", "nsz"}, **_OPTIONS)(function)
     )
+
+
+@cache
+def _source_digest(module: str) -> str:
+    """A hash of a module's source, and of all that it imports from its package, directly or not."""
+    modules, waiting = set(), [module]
+    while waiting:
+        if (name := waiting.pop()) not in modules:
+            modules.add(name)
+            waiting += _imports(name)
+    return hashlib.sha256(b"".join(map(_source, sorted(modules)))).hexdigest()[:8]
+
+
+@cache
+def _imports(module: str) -> list[str]:
+    """The modules of its own package that a module imports at its top level."""
+    names = []
+    for node in ast.parse(_source(module)).body:
+        if isinstance(node, ast.Import):
+            names += [alias.name for alias in node.names]
+        elif isinstance(node, ast.ImportFrom):
+            origin = resolve_name("." * node.level + (node.module or ""), sys.modules[module].__package__)
+            names += [origin, *(f"{origin}.{alias.name}" for alias in node.names)]
+    package = module.partition(".")[0]
+    return [name for name in names if name.partition(".")[0] == package and name in sys.modules]
+
+
+def _source(module: str) -> bytes:
+    return Path(inspect.getfile(sys.modules[module])).read_bytes()
+
+
+@cache
+def _warn_uncached() -> None:
+    """Once, and not again from each worker."""
+    if multiprocessing.current_process().name == "MainProcess":
+        logging.getLogger(__name__).warning(
+            "DualDrift cannot cache its compiled code, so each start is slower. "
+            "Set NUMBA_CACHE_DIR to a folder that you can write to."
+        )

@@ -6,26 +6,26 @@ Tensor operations would copy each row a dozen times, and on a large log memory i
 import math
 
 import numpy as np
-from numba import njit
 
 from abm.arrays import Ints, Singles
+from abm.kernels.compiling import compiled
 from abm.recommenders.adversarial import TINY
 
 CHUNK = 32
 
 
-@njit(cache=True, fastmath=True, inline="always")
+@compiled(fastmath=True, inline="always")
 def _sigmoid(x: float) -> float:
     return 1 / (1 + math.exp(min(-x, 60.0)))
 
 
-@njit(cache=True, fastmath=True, inline="always")
+@compiled(fastmath=True, inline="always")
 def _add(total: Singles, a: float, x: Singles, b: float, y: Singles, c: float, z: Singles) -> None:
     for axis in range(len(total)):
         total[axis] += a * x[axis] + b * y[axis] + c * z[axis]
 
 
-@njit(cache=True, fastmath=True, error_model="numpy")
+@compiled(fastmath=True, error_model="numpy")
 def add_gradients_on_cpu(
     users: Singles,
     creators: Singles,

@@ -3,9 +3,9 @@
 import math
 
 import numpy as np
-from numba import njit
 
 from abm.arrays import Floats, Ints, Singles
+from abm.kernels.compiling import compiled
 from abm.kernels.lanes import LANES, fused, load, repeated, store, summed
 from abm.kernels.vectors import padded
 from abm.recommenders.tally import Tally
@@ -41,7 +41,7 @@ def _filled(matrix: Singles) -> Singles:
     return copy
 
 
-@njit(cache=True, fastmath=True, error_model="numpy")
+@compiled(fastmath=True, error_model="numpy")
 def _slopes(
     users: Singles,
     creators: Singles,

@@ -1,9 +1,9 @@
 """Drawing the triples of a ranking loss: a user, a creator they liked, and one they did not."""
 
 import numpy as np
-from numba import njit
 
 from abm.arrays import Floats, Ints
+from abm.kernels.compiling import compiled
 from abm.recommenders.base import Feedback
 from abm.recommenders.tally import tally
 
@@ -39,7 +39,7 @@ class Likes:
         )
 
 
-@njit(cache=True)
+@compiled()
 def _draw(
     users: Ints,
     starts: Ints,

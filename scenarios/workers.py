@@ -1,6 +1,7 @@
 """Spreading runs over this machine's cores, or over a Dask cluster."""
 
-import signal
+import os
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
@@ -12,6 +13,7 @@ from joblib.externals.loky.process_executor import TerminatedWorkerError
 from abm.errors import InputError
 from abm.inputs import Inputs
 from abm.scenarios.job import Job, Outcome, perform
+from abm.scenarios.signals import deferred_interrupts, initialize_worker
 
 Work = tuple[Job, Inputs]
 _CRASHED = "Its worker process died, as it does when memory runs out."
@@ -48,14 +50,23 @@ def on_cores(work: Sequence[Work], workers: int) -> Iterator[tuple[str, Outcome]
 
 
 def _pooled(work: Iterator[Work], workers: int) -> Iterator[tuple[str, Outcome]]:
-    with parallel_config("loky", inner_max_num_threads=1, initializer=_leave_interrupts_to_the_parent):
-        pool = Parallel(workers, return_as="generator_unordered", batch_size=1, max_nbytes=None)
-        outcomes: Iterator[tuple[str, Outcome]] = pool(delayed(_named)(*each) for each in work)
-    return outcomes
-
-
-def _leave_interrupts_to_the_parent() -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    outcomes = None
+    try:
+        with (
+            parallel_config(
+                "loky", inner_max_num_threads=1, initializer=initialize_worker, initargs=(os.getpid(),)
+            ),
+            deferred_interrupts(),
+        ):
+            pool = Parallel(workers, return_as="generator_unordered", batch_size=1, max_nbytes=None)
+            outcomes = pool(delayed(_named)(*each) for each in work)
+        for outcome in outcomes:  # noqa: UP028, since `yield from` would close it outside the filter below
+            yield outcome
+    finally:
+        if outcomes is not None:
+            # This stops the workers. Joblib would warn of the unused tasks, which a resumed study redoes.
+            with warnings.catch_warnings(action="ignore", category=UserWarning):
+                outcomes.close()
 
 
 def _named(job: Job, inputs: Inputs) -> tuple[str, Outcome]:

@@ -4,10 +4,12 @@ import os
 import signal
 import subprocess
 import sys
+import textwrap
 import time
 from contextlib import suppress
 from pathlib import Path
 
+import psutil
 import pytest
 
 BIN = Path(sys.executable).parent
@@ -20,6 +22,7 @@ record.every = 500
 at = 30
 set = { policy.top_k = 5 }
 """
+STOPPED = "Stopped. Finished runs are kept in results/s. Run the same command again to go on."
 
 pytestmark = pytest.mark.xdist_group("processes")
 
@@ -28,10 +31,11 @@ pytestmark = pytest.mark.xdist_group("processes")
 def launch():
     started = []
 
-    def launch(*command, cwd):
+    def launch(*command, cwd, **variables):
         cwd.mkdir(exist_ok=True)
         with (cwd / "output.txt").open("w") as output:
             options = {"stdout": output, "stderr": output, "cwd": cwd, "start_new_session": True}
+            options["env"] = os.environ | variables
             started.append(subprocess.Popen([BIN / command[0], *map(str, command[1:])], **options))
         return started[-1]
 
@@ -52,8 +56,8 @@ def unbroken(tmp_path_factory):
     return folder / "s.toml", (folder / "results/s/measures.csv").read_bytes()
 
 
-def wait_for(condition):
-    deadline = time.monotonic() + 300
+def wait_for(condition, seconds=300):
+    deadline = time.monotonic() + seconds
     while not condition():
         assert time.monotonic() < deadline
         time.sleep(0.01)
@@ -80,6 +84,117 @@ def test_after_ctrl_c_and_kill_9_the_same_command_finishes_with_the_same_numbers
     assert finished(tmp_path) < 60
     assert launch("abm", "run", scenario, "--workers", 2, cwd=tmp_path).wait() == 0
     assert (tmp_path / "results/s/measures.csv").read_bytes() == expected
+
+
+def hold_workers(folder, code):
+    """Variables under which each worker runs `code` as Python starts. `arrive()` leaves a file, PID.here."""
+    header = """
+import os, pathlib, sys, time
+def arrive(): pathlib.Path(f"{os.getpid()}.here").touch()
+if "--process-name" in sys.orig_argv:
+"""
+    (folder / "sitecustomize.py").write_text(header + textwrap.indent(code, "    "))
+    (folder / "s.toml").write_text(STUDY)
+    return {"PYTHONPATH": os.pathsep.join([str(folder), *filter(None, [os.environ.get("PYTHONPATH")])])}
+
+
+def arrived(folder, parent):
+    """The two workers, once both have called `arrive()`."""
+    wait_for(lambda: len(list(folder.glob("*.here"))) == 2 or parent.poll() is not None)
+    assert parent.poll() is None, (folder / "output.txt").read_text()
+    return [psutil.Process(int(path.stem)) for path in folder.glob("*.here")]
+
+
+def has_ended(process):
+    try:
+        return process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
+UNTIL_TOLD = """
+arrive()
+while not pathlib.Path("go").exists(): time.sleep(0.01)
+"""
+IN_A_SLOW_IMPORT = """
+def hold(event, arguments):
+    if event == "import" and arguments[0] in ("numba", "pandas", "mesa"):
+        arrive()
+        time.sleep(300)
+sys.addaudithook(hold)
+"""
+
+
+@pytest.mark.parametrize(
+    "code",
+    [UNTIL_TOLD, IN_A_SLOW_IMPORT, IN_A_SLOW_IMPORT + "import ctypes\nctypes.CDLL.prctl = lambda *_: 0"],
+    ids=["before Python is up", "while importing", "without Linux's death signal"],
+)
+def test_workers_that_are_starting_end_with_their_killed_parent(launch, tmp_path, code):
+    parent = launch("abm", "run", "s.toml", "--workers", 2, cwd=tmp_path, **hold_workers(tmp_path, code))
+    workers = arrived(tmp_path, parent)
+    parent.kill()
+    parent.wait()
+    (tmp_path / "go").touch()
+    wait_for(lambda: all(map(has_ended, workers)), seconds=5)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="elsewhere a worker must wait for the GIL")
+def test_workers_in_a_kernel_that_holds_the_gil_end_with_their_killed_parent(launch, tmp_path):
+    script = """
+import os, pathlib, abm, numba
+def spin(model):
+    @numba.njit("float64(float64)")
+    def for_ever(x):
+        while x <= 4: x = 3.9 * x * (1 - x)
+        return x
+    pathlib.Path(f"{os.getpid()}.here").touch()
+    return for_ever(0.3)
+abm.Study(abm.Scenario(duration=5, record={"measures": {"spin": spin}}), replicates=4).run(workers=2)
+"""
+    (tmp_path / "script.py").write_text(script)
+    parent = launch("python", "script.py", cwd=tmp_path)
+    workers = arrived(tmp_path, parent)
+    everybody = psutil.Process(parent.pid).children()
+    entered = {worker: worker.cpu_times().user + 0.1 for worker in workers}
+    wait_for(lambda: all(worker.cpu_times().user > used for worker, used in entered.items()))
+    parent.kill()
+    wait_for(lambda: all(map(has_ended, everybody)), seconds=5)
+
+
+def test_ctrl_c_while_workers_start_prints_only_how_to_go_on(launch, tmp_path):
+    variables = hold_workers(tmp_path, UNTIL_TOLD)
+    parent = launch("abm", "run", "s.toml", "--workers", 2, cwd=tmp_path, **variables)
+    workers = arrived(tmp_path, parent)
+    # The workers get it first, or the parent might end them before they could print.
+    for worker in workers:
+        worker.send_signal(signal.SIGINT)
+    (tmp_path / "go").touch()
+    wait_for(lambda: finished(tmp_path) or parent.poll() is not None)
+    os.killpg(parent.pid, signal.SIGINT)
+    assert parent.wait() == 130
+    assert (tmp_path / "output.txt").read_text().strip() == STOPPED
+
+
+def test_ctrl_c_in_the_middle_of_launching_a_worker_is_neither_lost_nor_loud(launch, tmp_path):
+    script = """
+import os, signal
+from joblib.externals.loky.backend import fork_exec
+from abm.cli import main
+
+def interrupted(*arguments, start=fork_exec.fork_exec, **options):
+    pid = start(*arguments, **options)
+    if "--process-name" in arguments[0]:
+        os.killpg(0, signal.SIGINT)
+    return pid
+
+fork_exec.fork_exec = interrupted
+main()
+"""
+    (tmp_path / "s.toml").write_text(STUDY)
+    parent = launch("python", "-c", script, "run", "s.toml", "--workers", 2, cwd=tmp_path)
+    assert parent.wait() == 130
+    assert (tmp_path / "output.txt").read_text().strip() == STOPPED
 
 
 def test_a_dask_cluster_gives_the_same_numbers_though_a_worker_is_killed(unbroken, launch, tmp_path):

@@ -6,6 +6,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import pooch
+from requests.exceptions import SSLError
 
 from abm.errors import InputError, suggestion
 
@@ -61,7 +62,7 @@ def fetch(name: str, parent: Path) -> Path:
         parent.mkdir(parents=True, exist_ok=True)
         with TemporaryDirectory(dir=parent, prefix=".download-") as scratch:
             unpacked = Path(scratch, name)
-            with zipfile.ZipFile(_download(data_set, Path(scratch))) as archive:
+            with zipfile.ZipFile(_download(data_set, Path(scratch), folder)) as archive:
                 archive.extractall(unpacked)
             # Some archives wrap their files in a folder.
             next(unpacked.rglob(data_set.interactions)).parent.rename(folder)
@@ -70,17 +71,28 @@ def fetch(name: str, parent: Path) -> Path:
     return folder
 
 
-def _download(data_set: DataSet, folder: Path) -> Path:
+def _download(data_set: DataSet, scratch: Path, folder: Path) -> Path:
     url = SITE + data_set.archive
+    by_hand = (
+        f"To go on by hand, download {url} in a browser, and unzip it so that "
+        f"{folder / data_set.interactions} exists. Then run this command again for the scenario's settings."
+    )
+    checksum = "The archive's {} checksum should be {}.".format(*data_set.checksum.split(":"))
     try:
-        return Path(pooch.retrieve(url, data_set.checksum, "archive.zip", folder))
-    except ValueError:
+        return Path(pooch.retrieve(url, data_set.checksum, "archive.zip", scratch))
+    except SSLError:
         raise InputError(
-            f"{url} does not match its checksum, so it was discarded. Try again. If it fails again, its "
-            "makers have changed it: download and unzip it yourself."
+            f"Cannot download {url}: no secure connection could be made. The site's certificate may have "
+            "expired, or your network may replace certificates with its own. In that case, set "
+            f"REQUESTS_CA_BUNDLE to your network's certificate file.\n{by_hand} {checksum}"
         ) from None
     except OSError as error:
         raise InputError(
-            f"Cannot download {url} ({error.strerror or type(error).__name__}). Check the connection, or "
-            "download and unzip it yourself."
+            f"Cannot download {url} ({error.strerror or type(error).__name__}). Check the connection.\n"
+            f"{by_hand} {checksum}"
+        ) from None
+    except ValueError:
+        raise InputError(
+            f"{url} does not match its checksum, so it was discarded. Try again. If it fails again, its "
+            f"makers have changed it.\n{by_hand}"
         ) from None

@@ -1,5 +1,8 @@
 import hashlib
 import json
+import shutil
+import ssl
+import subprocess
 import threading
 import tomllib
 import zipfile
@@ -55,9 +58,20 @@ def test_inspect_names_a_wrong_setting(ratings, setting):
         run("inspect", ratings, "--set", setting)
 
 
+def self_signed(folder):
+    if not shutil.which("openssl"):
+        pytest.skip("no openssl on PATH")
+    command = "openssl req -x509 -newkey rsa:2048 -nodes -keyout key.pem -out certificate.pem -subj /CN=site"
+    subprocess.run([*command.split(), "-addext", "subjectAltName=IP:127.0.0.1"], cwd=folder, check=True)
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(folder / "certificate.pem", folder / "key.pem")
+    return context
+
+
 @pytest.fixture
-def site(tmp_path, monkeypatch):
+def site(tmp_path, monkeypatch, request):
     """A local server in place of GroupLens. Yields the one archive that it holds."""
+    scheme = getattr(request, "param", "http")
     archive = tmp_path / "site/movielens/ml-100k.zip"
     archive.parent.mkdir(parents=True)
     with zipfile.ZipFile(archive, "w") as packed:
@@ -70,7 +84,9 @@ def site(tmp_path, monkeypatch):
     with HTTPServer(
         ("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path / "site")
     ) as server:
-        monkeypatch.setattr(downloads, "SITE", f"http://127.0.0.1:{server.server_port}/")
+        if scheme == "https":
+            server.socket = self_signed(tmp_path).wrap_socket(server.socket, server_side=True)
+        monkeypatch.setattr(downloads, "SITE", f"{scheme}://127.0.0.1:{server.server_port}/")
         monkeypatch.setenv("no_proxy", "127.0.0.1")
         threading.Thread(target=server.serve_forever, args=[0.01]).start()
         yield archive
@@ -91,6 +107,22 @@ def test_a_failed_fetch_leaves_nothing(site, tmp_path, name, message):
     with pytest.raises(InputError, match=message):
         run("fetch", name, "--out", tmp_path / "data")
     assert list((tmp_path / "data").iterdir()) == []
+
+
+@pytest.mark.parametrize("site", ["https"], indirect=True)
+def test_a_certificate_error_gives_two_ways_on_and_both_work(site, tmp_path, monkeypatch):
+    with pytest.raises(InputError, match=r"certificate.*REQUESTS_CA_BUNDLE") as refusal:
+        run("fetch", "ml-100k", "--out", tmp_path / "data")
+    url, wanted = f"{downloads.SITE}movielens/ml-100k.zip", tmp_path / "data/ml-100k/u.data"
+    assert f"download {url} in a browser, and unzip it so that {wanted} exists" in str(refusal.value)
+    assert hashlib.sha256(site.read_bytes()).hexdigest() in str(refusal.value)
+
+    shutil.unpack_archive(site, tmp_path / "data")
+    assert wanted.as_posix() in run("fetch", "ml-100k", "--out", tmp_path / "data")
+
+    monkeypatch.setenv("REQUESTS_CA_BUNDLE", str(tmp_path / "certificate.pem"))
+    run("fetch", "ml-100k", "--out", tmp_path / "trusted")
+    assert (tmp_path / "trusted/ml-100k/u.data").read_bytes() == wanted.read_bytes()
 
 
 def test_fetch_refuses_a_wrong_name_and_a_folder_in_use(site, tmp_path):

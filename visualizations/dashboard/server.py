@@ -28,8 +28,9 @@ def serve(name: str, design: Design, host: str, port: int) -> None:
         menu = Menu(name, design)
         menu.model(menu.first).step()  # compiles the kernels now, and not at the first click
 
+        root_path = f"/{os.environ.get('SOLARA_ROOT_PATH', '').strip('/')}".rstrip("/")
         # Solara reads its settings as it is imported.
-        os.environ.update(_settings())
+        os.environ.update(_settings(root_path))
         from solara.server.starlette import app as server
 
         from abm.visualizations.dashboard import app
@@ -37,23 +38,24 @@ def serve(name: str, design: Design, host: str, port: int) -> None:
         app.menus.append(menu)
         warnings.filterwarnings("ignore", "Cookies with samesite")  # advice for embedding in another site
         address = f"[{host}]" if family == socket.AF_INET6 else host
-        print(
-            f"The dashboard is at http://{address}:{listener.getsockname()[1]} (Ctrl-C stops it)", flush=True
-        )
-        uvicorn.Server(uvicorn.Config(server, log_level="warning", timeout_graceful_shutdown=1)).run(
-            [listener]
-        )
+        url = f"http://{address}:{listener.getsockname()[1]}"
+        place = f"{root_path}/ on your proxy, which must forward to {url}" if root_path else url
+        print(f"The dashboard is at {place} (Ctrl-C stops it)", flush=True)
+        config = uvicorn.Config(server, root_path=root_path, log_level="warning", timeout_graceful_shutdown=1)
+        uvicorn.Server(config).run([listener])
 
 
-def _settings() -> dict[str, str]:
+def _settings(root_path: str) -> dict[str, str]:
+    """`root_path` is the prefix that a proxy strips from each address, such as /user/ann/proxy/8765."""
     assets = distribution("solara-assets")
     script = next(file for file in assets.files or () if "cdn" in file.parts)
     folder = Path(*script.parts[: script.parts.index("cdn")])
     return {
         "SOLARA_APP": "abm.visualizations.dashboard.app",
         "SOLARA_MODE": "production",
+        "SOLARA_ROOT_PATH": root_path,
         "SOLARA_ASSETS_PROXY": "false",
-        "SOLARA_ASSETS_CDN": "/static/assets/cdn",
+        "SOLARA_ASSETS_CDN": f"{root_path}/static/assets/cdn",
         "SOLARA_ASSETS_EXTRA_LOCATIONS": str(Path(str(assets.locate_file(folder))).resolve()),
         "SOLARA_TELEMETRY_MIXPANEL_ENABLE": "false",
         "SOLARA_KERNEL_CULL_TIMEOUT": "1h",

@@ -3,6 +3,7 @@ import re
 import shutil
 import subprocess
 import sys
+from contextlib import contextmanager
 
 import pytest
 
@@ -42,10 +43,9 @@ def browser():
         yield playwright.chromium.launch(executable_path=chromium, args=offline)
 
 
-@pytest.fixture(scope="module")
-def address(browser, tmp_path_factory):
+@contextmanager
+def served(folder, **variables):
     """A server started as a new user would: in a folder of their own, with Solara never run before."""
-    folder = tmp_path_factory.mktemp("served")
     (folder / "own.toml").write_text(SCENARIO, "utf-8")
     (folder / "analysis.py").write_text("raise SystemExit('not ours')")
     # Solara holds back its calls home when it sees pytest.
@@ -54,7 +54,7 @@ def address(browser, tmp_path_factory):
         server = subprocess.Popen(
             [sys.executable, "-c", COMMAND, "serve", "own.toml", "--port", "0", "--set", "seed=3"],
             cwd=folder,
-            env=environment | {"SOLARA_HOME": str(folder / "solara")},
+            env=environment | {"SOLARA_HOME": str(folder / "solara")} | variables,
             stdout=subprocess.PIPE,
             stderr=errors,
             text=True,
@@ -70,6 +70,12 @@ def address(browser, tmp_path_factory):
     assert said + (folder / "errors").read_text() == ""
 
 
+@pytest.fixture(scope="module")
+def address(browser, tmp_path_factory):
+    with served(tmp_path_factory.mktemp("served")) as address:
+        yield address
+
+
 @pytest.fixture
 def visit(browser, address):
     """Opens the page in a new browser. Afterwards, no error may have shown and no request have left."""
@@ -83,7 +89,7 @@ def visit(browser, address):
         page.on("console", lambda message: message.type == "error" and faults.append(message.text))
         page.on("pageerror", lambda error: faults.append(error))
         page.on("websocket", lambda socket: requests.append(socket.url.replace("ws", "http", 1)))
-        page.goto(address)
+        page.goto(f"{address}/")
         page.get_by_text("Time 0 of 3,000").wait_for()
         return page
 

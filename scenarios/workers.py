@@ -1,6 +1,7 @@
 """Spreading runs over this machine's cores, or over a Dask cluster."""
 
 import os
+import time
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
@@ -17,6 +18,7 @@ from abm.scenarios.signals import deferred_interrupts, initialize_worker
 
 Work = tuple[Job, Inputs]
 _CRASHED = "Its worker process died, as it does when memory runs out."
+_QUEUEING_SECONDS = 0.1
 
 
 def in_this_process(
@@ -60,6 +62,8 @@ def _pooled(work: Iterator[Work], workers: int) -> Iterator[tuple[str, Outcome]]
         ):
             pool = Parallel(workers, return_as="generator_unordered", batch_size=1, max_nbytes=None)
             outcomes = pool(delayed(_named)(*each) for each in work)
+            # Loky's own thread prints a traceback if it is stopped before it has queued the first tasks.
+            time.sleep(_QUEUEING_SECONDS)
         for outcome in outcomes:  # noqa: UP028, since `yield from` would close it outside the filter below
             yield outcome
     finally:

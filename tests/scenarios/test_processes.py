@@ -178,22 +178,23 @@ def test_ctrl_c_while_workers_start_prints_only_how_to_go_on(launch, tmp_path):
 
 def test_ctrl_c_in_the_middle_of_launching_a_worker_is_neither_lost_nor_loud(launch, tmp_path):
     script = """
-import os, signal
+import os, signal, time
 from joblib.externals.loky.backend import fork_exec
 from abm.cli import main
 
 def interrupted(*arguments, start=fork_exec.fork_exec, **options):
     pid = start(*arguments, **options)
     if "--process-name" in arguments[0]:
+        while not os.path.exists(f"{pid}.here"): time.sleep(0.01)
         os.killpg(0, signal.SIGINT)
     return pid
 
 fork_exec.fork_exec = interrupted
 main()
 """
-    (tmp_path / "s.toml").write_text(STUDY)
-    parent = launch("python", "-c", script, "run", "s.toml", "--workers", 2, cwd=tmp_path)
-    assert parent.wait() == 130
+    variables = hold_workers(tmp_path, UNTIL_TOLD)
+    parent = launch("python", "-c", script, "run", "s.toml", "--workers", 2, cwd=tmp_path, **variables)
+    assert parent.wait(timeout=300) == 130
     assert (tmp_path / "output.txt").read_text().strip() == STOPPED
 
 

@@ -8,13 +8,13 @@ from scipy.special import expit
 
 from abm.arrays import Bools, Floats, Ints, Records, State
 from abm.clock import Order
-from abm.errors import InputError
 from abm.feedback_log import FeedbackLog
 from abm.kernels.draws import TRAINING, WARM_UP
 from abm.kernels.vectors import in_blocks
 from abm.kernels.world import ORACLE, Views
 from abm.population import unit
 from abm.recommenders.base import Recommender
+from abm.recommenders.embeddings import checked_embeddings
 from abm.recommenders.kinds import build_recommender, one_thread
 from abm.recommenders.settings import RecommenderSettings
 from abm.settings.reach import SCHEDULE
@@ -144,15 +144,7 @@ class Learning:
         feedback = self.log.feedback()
         with one_thread():
             recommender.fit(feedback, self._simulation.luck.seed(TRAINING, self._simulation.clock.now))
-            users, creators = (np.array(matrix, dtype=float) for matrix in recommender.embeddings())
-        name, width = type(recommender).__name__, users.shape[-1]
-        if (users.shape, creators.shape) != ((feedback.user_count, width), (feedback.creator_count, width)):
-            raise InputError(
-                f"{name}.embeddings() must return matrices of shape ({feedback.user_count}, width) and "
-                f"({feedback.creator_count}, width), not {users.shape} and {creators.shape}."
-            )
-        if not (np.isfinite(users).all() and np.isfinite(creators).all()):
-            raise InputError(f"{name} learned vectors that are not finite. Lower recommender.learning_rate.")
+            users, creators = (each.astype(float) for each in checked_embeddings(recommender, feedback))
         self._views = None
         largest = np.sqrt((creators * creators).sum(1).max())
         return Trained(recommender, unit(users[self.log.accounts]), creators / (largest or 1.0))

@@ -76,6 +76,8 @@ class Population:
         records = self.records
         records["present"][rows], records["activity"][rows], records["due"][rows] = False, 0, np.inf
         records["segment"][rows] = 0  # a row outside the pool must not point past the table of rules
+        if self.side == "creators":
+            records["owed"][rows] = 0
         for field, totals in self._departed.items():
             np.add.at(totals, records["group"][rows], records[field][rows])
         self.present = self.present[records["present"][self.present]]

@@ -20,8 +20,12 @@ _PR_SET_PDEATHSIG = 1
 _POLL_SECONDS = 0.2
 
 
-def initialize_worker(parent: int) -> None:
-    """Leave Ctrl-C to the process with the id `parent`, and exit when that process is gone."""
+def initialize_worker(parent: int, sources: object) -> None:
+    """Leave Ctrl-C to the process with the id `parent`, and exit when that process is gone.
+
+    Joblib keeps its workers while these arguments stay the same. `sources` changes with the user's
+    modules, so that no worker goes on with a version from before an edit.
+    """
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     if sys.platform == "linux":
         # This works even while a user's compiled code holds the GIL, when no Python thread can run.

@@ -53,4 +53,5 @@ def unchanged(earlier: State | None, now: State | None) -> bool:
     """Whether the same files are in use, with the same contents and arguments."""
     if earlier is None or now is None or earlier["arguments"] != now["arguments"]:
         return False
-    return now["files"].keys() <= earlier["files"].keys() and hashes(earlier["files"]) == earlier["files"]
+    files: dict[str, str | None] = earlier["files"]
+    return files.keys() >= set(now["files"]) and hashes(files) == files

@@ -15,6 +15,7 @@ from abm.errors import InputError
 from abm.inputs import Inputs
 from abm.scenarios.job import Job, Outcome, perform
 from abm.scenarios.signals import deferred_interrupts, initialize_worker
+from abm.scenarios.sources import hashes, own_files
 
 Work = tuple[Job, Inputs]
 _CRASHED = "Its worker process died, as it does when memory runs out."
@@ -56,7 +57,10 @@ def _pooled(work: Iterator[Work], workers: int) -> Iterator[tuple[str, Outcome]]
     try:
         with (
             parallel_config(
-                "loky", inner_max_num_threads=1, initializer=initialize_worker, initargs=(os.getpid(),)
+                "loky",
+                inner_max_num_threads=1,
+                initializer=initialize_worker,
+                initargs=(os.getpid(), hashes(own_files())),
             ),
             deferred_interrupts(),
         ):

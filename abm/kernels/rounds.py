@@ -34,9 +34,11 @@ def show(world: World, time: int, first: int, last: int, visits: Records, scratc
             visit.creator = UNSETTLED if activity >= 1.0 or uniform(stream, ACTS) < activity else NO_VISIT
         if plain_softmax(world):
             settle(world, crowd, scratch)
-        for visit in crowd:
+        for place, visit in enumerate(crowd):
             if visit.creator == UNSETTLED:
-                visit.creator, visit.fell_back = choose(world, np.int64(visit.user), visit.stream, scratch)
+                visit.creator, visit.fell_back = choose(
+                    world, world.user_pool[start + place], visit.stream, scratch
+                )
 
 
 @kernel

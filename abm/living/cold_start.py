@@ -26,7 +26,7 @@ def count_what_is_owed(simulation: "Simulation") -> None:
 def owed_per_visit(simulation: "Simulation") -> Floats:
     """`World.owed`."""
     users, creators = simulation.users, simulation.creators
-    owed = np.cumsum(creators.records["owed"][creators.pool], dtype=float)
+    owed: Floats = np.cumsum(creators.records["owed"][creators.pool], dtype=float)
     if not owed.any():
         return np.zeros(max(1, len(owed)))
     return owed / max(1.0, float(users.records["activity"][users.pool].sum()))

@@ -137,9 +137,9 @@ class Traffic(ABC):
 
     def _make_room(self) -> None:
         users, creators, lanes = self._simulation.users, self._simulation.creators, self._lanes()
-        rows, lanes = len(with_room(self._audiences[0], len(creators))), max(lanes, len(self._pulls))
-        self._pulls = _grown(self._pulls, (lanes, rows, creators.vectors.shape[1]))
-        self._audiences = _grown(self._audiences, (lanes, rows))
+        room, lanes = len(with_room(self._audiences[0], len(creators))), max(lanes, len(self._pulls))
+        self._pulls = _grown(self._pulls, (lanes, room, creators.vectors.shape[1]))
+        self._audiences = _grown(self._audiences, (lanes, room))
         self._totals = _grown(self._totals, (lanes, *self._totals.shape[1:]))
         known, old_width = min(len(users), len(self._recent)), self._recent.shape[1]
         width = max(16, old_width, 1 << int(self._user_rules["memory"].max() - 1).bit_length())

@@ -86,6 +86,17 @@ def test_after_ctrl_c_and_kill_9_the_same_command_finishes_with_the_same_numbers
     assert (tmp_path / "results/s/measures.csv").read_bytes() == expected
 
 
+def test_a_second_study_is_refused_while_the_first_lives_and_not_after_its_death(launch, tmp_path):
+    first = launch("abm", "run", "default", "--set", "duration=1000000000", cwd=tmp_path)
+    wait_for((tmp_path / "results/default/scenario.toml").exists)
+    second = ("abm", "run", "default", "--set", "duration=2", "--set", "replicates=1")
+    assert launch(*second, cwd=tmp_path).wait() == 2
+    assert "Another study is running in results/default" in (tmp_path / "output.txt").read_text()
+    first.kill()
+    first.wait()
+    assert launch(*second, cwd=tmp_path).wait() == 0
+
+
 def hold_workers(folder, code):
     """Variables under which each worker runs `code` as Python starts. `arrive()` leaves a file, PID.here."""
     header = """

@@ -1,5 +1,6 @@
 """A result folder holds one study, and gives back only runs that the study would make again."""
 
+import importlib
 import json
 import shutil
 import subprocess
@@ -84,6 +85,16 @@ def test_an_edit_in_another_module_is_noticed_although_it_touches_one_replicate(
     assert "Reusing 3 finished runs in out. As a check, your code made 1 again" in attempt("0.2", 4).stderr
     assert "made 4 again, and gave the same numbers" in attempt("0.2  # a comment", 4).stderr
     assert "Run 0-1 was made again as a check" in attempt("0.9 if replicate == 1 else 0.2", 4).stderr
+
+
+def test_workers_do_not_keep_a_module_from_before_its_edit(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)
+    for value in (1, 22):
+        (tmp_path / "edited.py").write_text(f"def constant(model): return {value}")
+        edited = importlib.reload(importlib.import_module("edited"))
+        study = abm.Study(SMALL.with_settings({"record.measures.constant": edited.constant}), replicates=2)
+        assert set(study.run(workers=2).measures()["constant"]) == {value}
+    del sys.modules["edited"]
 
 
 def test_lambdas_in_a_sweep_are_different_cells():

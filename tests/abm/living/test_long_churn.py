@@ -60,7 +60,7 @@ def test_the_draws_follow_the_policy(policy):
         plain.probabilities(user.taste, model.styles, model.settings.policy, banned=gone)
         for user in model.users
     )
-    shown = edges(model)[0].sum(0)
+    shown = edges(model, 22, 222)[0].sum(0)
     assert not shown[list(gone)].any()
     assert stats.chisquare(shown[expected > 0], 200 * expected[expected > 0]).pvalue > 0.001
 

@@ -11,30 +11,30 @@ from typing import TYPE_CHECKING, Any
 __path__ = pkgutil.extend_path(__path__, __name__)
 
 if TYPE_CHECKING:
-    from abm.agents import Audience, Creator, User
+    from abm.agents.members import Audience, Creator, User
     from abm.errors import Caveat, InputError
     from abm.evaluation.experiment import evaluate
     from abm.model import Model
-    from abm.platform import Platform
+    from abm.platform.agent import Platform
     from abm.recommenders.base import Feedback, Recommender
     from abm.recommenders.storage import load_recommender, save_recommender
+    from abm.scenarios.study import Results, Study
     from abm.settings.interventions import at, when
-    from abm.settings.scenario import Scenario
+    from abm.simulation.scenario import Scenario
     from abm.visualizations.dashboard.page import dashboard
-    from abm.visualizations.study import Results, Study
 
 _HOMES = {
-    "abm.agents": ("Audience", "Creator", "User"),
+    "abm.agents.members": ("Audience", "Creator", "User"),
     "abm.errors": ("Caveat", "InputError"),
     "abm.evaluation.experiment": ("evaluate",),
     "abm.model": ("Model",),
-    "abm.platform": ("Platform",),
+    "abm.platform.agent": ("Platform",),
     "abm.recommenders.base": ("Feedback", "Recommender"),
     "abm.recommenders.storage": ("load_recommender", "save_recommender"),
     "abm.settings.interventions": ("at", "when"),
-    "abm.settings.scenario": ("Scenario",),
+    "abm.simulation.scenario": ("Scenario",),
     "abm.visualizations.dashboard.page": ("dashboard",),
-    "abm.visualizations.study": ("Results", "Study"),
+    "abm.scenarios.study": ("Results", "Study"),
 }
 
 __all__ = [

@@ -9,24 +9,24 @@ from typing import Any, Self
 
 import pandas as pd
 
-from abm.agents import Creator, User
+from abm.agents.members import Creator, User
 from abm.arrays import Floats, State
-from abm.checkpoints import read_checkpoint, write_checkpoint
+from abm.engine.mesa_versions import AgentSet, MesaModel
+from abm.engine.population import Population
+from abm.engine.streams import RandomStreams
 from abm.errors import InputError
-from abm.graphs.bipartite import build_graph
-from abm.inputs import Inputs, load_inputs
-from abm.interventions import EVENT_COLUMNS
-from abm.limits import check_memory
-from abm.luck import Luck
-from abm.measures.catalogue import state_name
+from abm.measures.graphs import build_graph
 from abm.measures.recorder import with_whole_times
-from abm.mesa_versions import AgentSet, MesaModel
-from abm.platform import Platform
-from abm.population import Population
+from abm.platform.agent import Platform
 from abm.settings.code import OwnCode
 from abm.settings.interventions import at
-from abm.settings.scenario import Scenario, check_intervention
-from abm.simulation import Simulation
+from abm.simulation.catalogue import state_name
+from abm.simulation.checkpoints import read_checkpoint, write_checkpoint
+from abm.simulation.inputs import Inputs, load_inputs
+from abm.simulation.interventions import EVENT_COLUMNS
+from abm.simulation.memory import check_memory
+from abm.simulation.scenario import Scenario, check_intervention
+from abm.simulation.wiring import Simulation
 
 _MESA_GENERATORS = 255  # the purpose, in a draw's address, that seeds `model.rng` and `model.random`
 _FORKING = -1  # in deepcopy's memo, where no object has this id
@@ -230,7 +230,7 @@ class Model(MesaModel):
             raise InputError(
                 f"replicate must be at least 0 and threads at least 1, not {replicate} and {threads}."
             )
-        super().__init__(Luck(scenario.seed, replicate).seed(_MESA_GENERATORS, 0))
+        super().__init__(RandomStreams(scenario.seed, replicate).seed(_MESA_GENERATORS, 0))
         self.scenario, self.replicate, self.memory = scenario, replicate, {}
         self.time, self.steps, self.running = 0.0, 0, True
         self.platform = Platform(self)

@@ -7,7 +7,7 @@ from abm.analysis.findings import in_words
 from abm.analysis.folder import Folder
 from abm.analysis.summaries import RUN
 from abm.errors import suggestion
-from abm.measures.catalogue import MEASURES, family
+from abm.simulation.catalogue import MEASURES, family
 
 _SATURATED = 0.99
 _FEW_REPLICATES = 10

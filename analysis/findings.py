@@ -5,7 +5,7 @@ from typing import Any
 
 from abm.analysis.folder import Folder
 from abm.analysis.summaries import STATES
-from abm.measures.catalogue import MEASURES, POLARIZED, family, label
+from abm.simulation.catalogue import MEASURES, POLARIZED, family, label
 
 MOST_SENTENCES = 12
 _ENDS = {

@@ -13,11 +13,11 @@ from abm.analysis.cells import Cells
 from abm.analysis.summaries import RUN
 from abm.arrays import State
 from abm.errors import InputError, suggestion
-from abm.graphs.log import GraphLog
-from abm.interventions import EVENT_COLUMNS
-from abm.measures.catalogue import FOUR
+from abm.measures.graph_log import GraphLog
 from abm.measures.recorder import with_whole_times
-from abm.scenarios.store import Store, run_name
+from abm.simulation.catalogue import FOUR
+from abm.simulation.interventions import EVENT_COLUMNS
+from abm.storage.results import Store, run_name
 
 
 class Folder:

@@ -8,7 +8,7 @@ import pandas as pd
 from abm.analysis.folder import Folder
 from abm.analysis.networks import NETWORK_MEASURES, network_statistics
 from abm.analysis.summaries import RUN
-from abm.graphs.bipartite import build_graph
+from abm.measures.graphs import build_graph
 
 
 def network_history(

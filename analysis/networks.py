@@ -7,7 +7,7 @@ from typing import Any
 import networkx as nx
 import numpy as np
 
-from abm.measures.catalogue import Measure
+from abm.simulation.catalogue import Measure
 
 NETWORK_MEASURES = {
     "communities": Measure("Communities", "How many circles of users and creators the Louvain method finds"),

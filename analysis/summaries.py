@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import pandas as pd
 
-from abm.measures.catalogue import OF_CHURN, POLARIZED, WINDOWED, family, state_name
+from abm.simulation.catalogue import OF_CHURN, POLARIZED, WINDOWED, family, state_name
 
 RUN = ["cell", "replicate"]
 STATES = ("consensus", "bi-polarized", "neither", "empty")

@@ -15,10 +15,10 @@ from abm.analysis.cells import CellName
 from abm.analysis.folder import Folder
 from abm.analysis.summaries import RUN
 from abm.errors import InputError
-from abm.files import replacing
 from abm.measures.recorder import with_whole_times
-from abm.scenarios.store import run_name
-from abm.spreadsheet import write_csv
+from abm.storage.files import replacing
+from abm.storage.results import run_name
+from abm.storage.spreadsheet import write_csv
 
 _SUMMARIES = ("final", "time_mean")
 _AGENTS_IN_MEMORY = 50_000
@@ -120,7 +120,7 @@ class Tables:
         end: float | None = None,
     ) -> Any:
         """Who was shown whom in one run, as `Model.graph` gives it."""
-        from abm.graphs.bipartite import build_graph
+        from abm.measures.graphs import build_graph
 
         if log := self._data.graph_log(self._data.cells.find(cell), replicate):
             return build_graph(log, start, end)

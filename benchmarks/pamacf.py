@@ -16,8 +16,8 @@ from abm.evaluation.parts import read_parts
 from abm.evaluation.ranking import recall, top_items
 from abm.recommenders.base import Feedback
 from abm.recommenders.pairwise import EPOCHS, PamaCF
-from abm.recommenders.settings import RecommenderSettings
 from abm.recommenders.training import MOST_BATCHES, RATE_OF_AN_EPOCH
+from abm.settings.recommender import RecommenderSettings
 from benchmarks.gowalla import PUBLISHED
 from benchmarks.pamacf_plain import PlainTrainer
 from benchmarks.timing import in_a_new_process, peak_gigabytes

@@ -9,7 +9,7 @@ from torch.nn.functional import embedding, normalize, softplus
 
 from abm.arrays import Ints
 from abm.recommenders.base import Feedback
-from abm.recommenders.settings import RecommenderSettings
+from abm.settings.recommender import RecommenderSettings
 
 
 def ranking_loss(user: torch.Tensor, liked: torch.Tensor, other: torch.Tensor) -> torch.Tensor:

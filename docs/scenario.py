@@ -5,9 +5,9 @@ from pathlib import Path
 
 from abm.scenarios.plan import Plan
 from abm.settings.explain import allowed, fields
-from abm.settings.reach import changeable
-from abm.settings.scenario import Scenario
+from abm.settings.scope import changeable
 from abm.settings.wording import describe
+from abm.simulation.scenario import Scenario
 
 INTRODUCTION = """\
 # Scenario reference

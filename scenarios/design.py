@@ -11,10 +11,10 @@ from typing import Any, Self
 
 import tomli_w
 
+from abm.agents.traits import QUALITY_KEYS
 from abm.attacks.campaign import attacks
 from abm.errors import InputError, suggestion
-from abm.living.churn import CHURN_KEYS
-from abm.living.traits import QUALITY_KEYS
+from abm.mechanisms.churn import CHURN_KEYS
 from abm.scenarios import files
 from abm.scenarios.plan import Arm, Plan, arm_addressed
 from abm.scenarios.sampling import sample_points
@@ -23,8 +23,8 @@ from abm.settings.code import Code, OwnCode, code_in, stored, supplied
 from abm.settings.explain import checked
 from abm.settings.interventions import Intervention
 from abm.settings.keys import assign, flatten, tables
-from abm.settings.scenario import DEFAULTS_WITH_DATA, Scenario, uses
 from abm.settings.wording import describe_changes
+from abm.simulation.scenario import DEFAULTS_WITH_DATA, Scenario, uses
 
 MOST_CELLS, MOST_RUNS = 100_000, 2_000_000
 _IN_USE: dict[str, Callable[[Scenario], bool]] = {

@@ -13,7 +13,7 @@ from abm.scenarios.plan import Plan, arm_addressed
 from abm.settings.base import OFF
 from abm.settings.explain import field_of, options
 from abm.settings.keys import assign, flatten
-from abm.settings.scenario import Scenario
+from abm.simulation.scenario import Scenario
 
 _LARGEST = 20_000_000
 

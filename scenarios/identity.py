@@ -11,7 +11,7 @@ from pydantic import BaseModel
 from abm.scenarios.design import Design
 from abm.settings.code import Code, Fingerprints, stored
 from abm.settings.keys import lookup
-from abm.settings.scenario import Scenario
+from abm.simulation.scenario import Scenario
 
 
 def identities(

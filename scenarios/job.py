@@ -12,14 +12,14 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from abm.arrays import State
-from abm.checkpoints import check_stamp
 from abm.errors import Caveat, InputError
-from abm.inputs import Inputs
 from abm.model import Model
 from abm.scenarios.sources import own_files
 from abm.settings.code import code_in
 from abm.settings.keys import tables
-from abm.settings.scenario import Scenario
+from abm.simulation.checkpoints import check_stamp
+from abm.simulation.inputs import Inputs
+from abm.simulation.scenario import Scenario
 
 CHECKPOINT_SECONDS = 60.0
 _STRIDE_SECONDS = 0.2

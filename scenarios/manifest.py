@@ -5,12 +5,12 @@ from functools import cache
 from importlib.metadata import PackageNotFoundError, version
 
 from abm.arrays import State
-from abm.inputs import checksum, input_files
 from abm.scenarios.design import Design
 from abm.scenarios.identity import identities
 from abm.scenarios.sampling import unit_sample
 from abm.scenarios.sources import describe_sources
 from abm.settings.code import stored
+from abm.simulation.inputs import checksum, input_files
 
 _PACKAGES = ("dualdrift", "mesa", "numba", "numpy", "scipy", "torch")
 

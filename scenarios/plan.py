@@ -9,7 +9,7 @@ from abm.errors import InputError, suggestion
 from abm.settings.base import Settings
 from abm.settings.interventions import Intervention
 from abm.settings.keys import flatten
-from abm.settings.scenario import Scenario
+from abm.simulation.scenario import Scenario
 
 
 def _flat(table: Any) -> Any:

@@ -15,9 +15,9 @@ from abm.errors import Damaged, InputError
 from abm.scenarios.design import Design
 from abm.scenarios.identity import identities
 from abm.scenarios.job import Outcome
-from abm.scenarios.store import Store, agent_table, run_numbers
 from abm.settings.code import code_in
 from abm.settings.keys import tables
+from abm.storage.results import Store, agent_table, run_numbers
 
 
 def refusal(store: Store, design: Design, manifest: State) -> str | None:

@@ -13,15 +13,15 @@ from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
 from abm.errors import Damaged, InputError
-from abm.inputs import Inputs, input_settings, load_inputs
-from abm.limits import check_memory
 from abm.scenarios import reuse, sources
 from abm.scenarios import workers as spread
 from abm.scenarios.design import Design
 from abm.scenarios.job import Job, Outcome
 from abm.scenarios.manifest import describe_study
-from abm.scenarios.store import Store, run_name, run_numbers
-from abm.settings.scenario import Scenario
+from abm.simulation.inputs import Inputs, input_settings, load_inputs
+from abm.simulation.memory import check_memory
+from abm.simulation.scenario import Scenario
+from abm.storage.results import Store, run_name, run_numbers
 
 
 class Runner:

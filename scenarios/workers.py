@@ -12,10 +12,10 @@ from joblib import Parallel, delayed, parallel_config
 from joblib.externals.loky.process_executor import TerminatedWorkerError
 
 from abm.errors import InputError
-from abm.inputs import Inputs
 from abm.scenarios.job import Job, Outcome, perform
 from abm.scenarios.signals import deferred_interrupts, initialize_worker
 from abm.scenarios.sources import hashes, own_files
+from abm.simulation.inputs import Inputs
 
 Work = tuple[Job, Inputs]
 _CRASHED = "Its worker process died, as it does when memory runs out."

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import abm
-from abm.measures.catalogue import MEASURES
+from abm.simulation.catalogue import MEASURES
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

@@ -11,7 +11,7 @@ from matplotlib.ticker import PercentFormatter
 
 from abm.analysis.folder import Folder
 from abm.analysis.summaries import STATES
-from abm.measures.catalogue import label
+from abm.simulation.catalogue import label
 from abm.visualizations.layout import add_key, panels, spread_over, wrapped
 from abm.visualizations.style import COLOURS, styled
 

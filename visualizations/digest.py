@@ -6,7 +6,7 @@ from abm.analysis import caveats, findings
 from abm.analysis.findings import number, with_interval
 from abm.analysis.folder import Folder
 from abm.analysis.tables import Tables
-from abm.measures.catalogue import label
+from abm.simulation.catalogue import label
 from abm.visualizations.comparisons import MOST_ROWS
 from abm.visualizations.layout import spread_over
 

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from abm.analysis import tradeoffs
 from abm.analysis.folder import Folder
 from abm.analysis.tables import Tables
-from abm.measures.catalogue import label
+from abm.simulation.catalogue import label
 from abm.visualizations import comparisons, sphere, sweeps, trajectories
 from abm.visualizations.layout import lines, spread_over
 
@@ -105,7 +105,7 @@ def _networks(data: Folder) -> dict[str, Exhibit]:
         return {}
     from abm.analysis.network_history import network_history
     from abm.analysis.networks import NETWORK_MEASURES
-    from abm.graphs.bipartite import build_graph
+    from abm.measures.graphs import build_graph
     from abm.visualizations.network import network_figure
 
     drawn = {name: each for name, each in NETWORK_MEASURES.items() if name != "network_sampled"}

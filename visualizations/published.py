@@ -4,7 +4,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from abm.analysis.lin_claims import READING_ERROR
-from abm.measures.catalogue import label
+from abm.simulation.catalogue import label
 from abm.visualizations.layout import add_key, panels
 from abm.visualizations.style import COLOURS, styled
 

@@ -8,8 +8,8 @@ import jinja2
 
 from abm.analysis.tables import Tables
 from abm.errors import InputError
-from abm.files import replacing
-from abm.measures.catalogue import MEASURES, family, label
+from abm.simulation.catalogue import MEASURES, family, label
+from abm.storage.files import replacing
 from abm.visualizations.digest import digest
 from abm.visualizations.gallery import gallery, snapshots
 from abm.visualizations.sphere import write_sphere_gif

@@ -18,7 +18,7 @@ from matplotlib.patches import Circle
 from PIL import Image
 
 from abm.errors import InputError
-from abm.files import replacing
+from abm.storage.files import replacing
 from abm.visualizations.projection import AXES, facing, piles
 from abm.visualizations.style import COLOURS, styled
 

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 import matplotlib as mpl
 from matplotlib.figure import Figure
 
-from abm.files import replacing
+from abm.storage.files import replacing
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 

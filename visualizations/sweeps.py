@@ -10,8 +10,8 @@ from matplotlib.lines import Line2D
 
 from abm.analysis.folder import Folder
 from abm.analysis.tradeoffs import GAINS
-from abm.measures.catalogue import label
 from abm.settings.wording import describe
+from abm.simulation.catalogue import label
 from abm.visualizations.layout import add_key, lines, panels, spread_over, wrapped
 from abm.visualizations.style import COLOURS, styled
 

@@ -8,7 +8,7 @@ from matplotlib.lines import Line2D
 
 from abm.analysis import effects
 from abm.analysis.folder import Folder
-from abm.measures.catalogue import label
+from abm.simulation.catalogue import label
 from abm.visualizations.layout import Line, add_key, handle, lines, panels
 from abm.visualizations.style import styled
 

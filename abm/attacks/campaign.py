@@ -6,17 +6,17 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from abm.agents.start import starting_vectors
 from abm.arrays import Floats, Ints, State
 from abm.attacks.profiles import account_count, choose_targets, fake_profiles
-from abm.clock import Order
+from abm.engine.clock import Order
 from abm.errors import InputError
-from abm.feedback_log import FeedbackLog
 from abm.kernels.draws import ATTACK
-from abm.settings.scenario import Scenario
-from abm.start import starting_vectors
+from abm.platform.training_log import FeedbackLog
+from abm.simulation.scenario import Scenario
 
 if TYPE_CHECKING:
-    from abm.simulation import Simulation
+    from abm.simulation.wiring import Simulation
 
 
 class Targets(NamedTuple):

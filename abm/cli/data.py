@@ -27,7 +27,7 @@ def inspect(
     from abm.data.loading import with_creators
     from abm.data.reader import inspect_interactions
     from abm.settings.keys import parse_assignments
-    from abm.settings.scenario import Scenario
+    from abm.simulation.scenario import Scenario
 
     changes = parse_assignments(assignments or [])
     settings = Scenario().with_settings(changes).data

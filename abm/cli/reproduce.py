@@ -25,13 +25,13 @@ def reproduce(
     from abm.analysis.gaussian import gaussian_errors
     from abm.analysis.gaussian_claims import gaussian_verdicts
     from abm.analysis.lin_claims import CLAIMS, beside_published, lin_verdicts
-    from abm.measures.catalogue import FOUR
     from abm.scenarios.design import Design
     from abm.scenarios.runner import Runner
-    from abm.spreadsheet import write_csv
+    from abm.scenarios.study import Results
+    from abm.simulation.catalogue import FOUR
+    from abm.storage.spreadsheet import write_csv
     from abm.visualizations.gaussian import gaussian_figure
     from abm.visualizations.published import published_figure
-    from abm.visualizations.study import Results
     from abm.visualizations.style import save_figure
 
     _claim(out)
@@ -57,7 +57,7 @@ def reproduce(
 
 
 def _claim(folder: Path) -> None:
-    from abm.files import replacing
+    from abm.storage.files import replacing
 
     if folder.exists() and not (folder / _MARK).exists() and (folder.is_file() or any(folder.iterdir())):
         raise InputError(f"{folder} holds other files. It was left as it is: choose another folder.")
@@ -66,7 +66,7 @@ def _claim(folder: Path) -> None:
 
 
 def _print(table: "pd.DataFrame", verdicts: "pd.DataFrame") -> None:
-    from abm.measures.catalogue import label
+    from abm.simulation.catalogue import label
 
     typer.echo(
         f"\n{'At t = 1000, β =':<36}" + "".join(f"{beta:>7g}" for beta in table["policy.beta"].unique())

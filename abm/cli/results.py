@@ -36,7 +36,7 @@ def graph(
 ) -> None:
     """Export who was shown whom in one run, for Gephi."""
     from abm.analysis.tables import Tables
-    from abm.graphs.bipartite import write_graph
+    from abm.measures.graphs import write_graph
     from abm.settings.keys import parse_assignments
 
     tables = Tables(folder)
@@ -53,8 +53,8 @@ def conclude(folder: Path, formats: Sequence[str] = (), gif: bool = False) -> No
     from rich.console import Console
     from rich.table import Column, Table
 
+    from abm.scenarios.study import Results
     from abm.visualizations.digest import digest
-    from abm.visualizations.study import Results
 
     results, console = Results(folder), Console(markup=False, emoji=False, highlight=False)
     console.width = min(console.width, 120) if console.is_terminal else 120

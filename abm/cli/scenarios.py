@@ -7,8 +7,8 @@ from typing import Annotated
 import typer
 
 from abm.errors import InputError, suggestion
-from abm.files import replacing
 from abm.scenarios.bundle import bundled
+from abm.storage.files import replacing
 
 
 def list_scenarios() -> None:

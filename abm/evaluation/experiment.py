@@ -13,10 +13,10 @@ from abm.evaluation.ranking import ndcg, recall, target_hit_rate, target_ndcg, t
 from abm.recommenders.base import Recommender
 from abm.recommenders.embeddings import checked_embeddings
 from abm.recommenders.kinds import LEARNED, build_recommender, one_thread
-from abm.recommenders.settings import RecommenderSettings
 from abm.settings.keys import flatten
-from abm.settings.reach import SCHEDULE
-from abm.settings.scenario import Scenario
+from abm.settings.recommender import RecommenderSettings
+from abm.settings.scope import SCHEDULE
+from abm.simulation.scenario import Scenario
 
 File = str | PathLike[str]
 Kind = str | type[Recommender]

@@ -13,8 +13,8 @@ import pandas as pd
 
 from abm.errors import InputError
 from abm.evaluation.experiment import Experiment
-from abm.files import replacing
-from abm.spreadsheet import write_csv
+from abm.storage.files import replacing
+from abm.storage.spreadsheet import write_csv
 
 FORMAT = 1
 TABLE, MANIFEST = "evaluation.csv", "evaluation.json"

@@ -5,10 +5,10 @@ from typing import Any
 
 from abm.arrays import Floats
 from abm.kernels.compiling import inline, routine
+from abm.kernels.layout import ORACLE, Scratch, World
 from abm.kernels.screening import screen, worth_screening
 from abm.kernels.selection import keep_highest
 from abm.kernels.vectors import dot, score_row
-from abm.kernels.world import ORACLE, Scratch, World
 
 
 @inline

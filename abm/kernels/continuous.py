@@ -13,9 +13,9 @@ from abm.arrays import Records
 from abm.kernels.compiling import inline, kernel
 from abm.kernels.draws import CREATOR_TURN, NEXT_WAIT, VISIT, Word, stream_of, uniform
 from abm.kernels.drift import follow_audience, react
+from abm.kernels.layout import Scratch, World
 from abm.kernels.sampler import choose
 from abm.kernels.screening import forget_tile
-from abm.kernels.world import Scratch, World
 
 QUEUED = np.dtype([("due", "f8"), ("agent", "i8")])
 DONE, FULL = -1, -2

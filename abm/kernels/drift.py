@@ -6,9 +6,9 @@ from typing import Any
 from abm.arrays import Floats
 from abm.kernels.compiling import inline, kernel
 from abm.kernels.draws import LIKES, uniform
-from abm.kernels.lanes import LANES, prefetch
+from abm.kernels.layout import FALLBACKS, LIKED, NO_CREATOR, SHOWN, VISITS, World
+from abm.kernels.simd import LANES, prefetch
 from abm.kernels.vectors import add_and_scale, dot, squared_length
-from abm.kernels.world import FALLBACKS, LIKED, NO_CREATOR, SHOWN, VISITS, World
 
 
 @inline

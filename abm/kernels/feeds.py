@@ -3,10 +3,10 @@
 from abm.arrays import Floats, Ints
 from abm.kernels.compiling import inline, kernel
 from abm.kernels.elementary import log
-from abm.kernels.lanes import LANES, fused, load, repeated, store, summed
-from abm.kernels.probabilities import feed_probabilities
+from abm.kernels.layout import Scratch, World
+from abm.kernels.policy import feed_probabilities
+from abm.kernels.simd import LANES, fused, load, repeated, store, summed
 from abm.kernels.vectors import dot, quick_sum
-from abm.kernels.world import Scratch, World
 
 
 @kernel

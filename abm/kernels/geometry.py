@@ -4,7 +4,7 @@ import math
 
 from abm.arrays import Floats, Ints
 from abm.kernels.compiling import kernel, loose
-from abm.kernels.lanes import LANES
+from abm.kernels.simd import LANES
 from abm.kernels.vectors import dot, list_above, score_row
 
 

@@ -4,8 +4,8 @@ import math
 from typing import Any
 
 from abm.kernels.compiling import inline, routine
+from abm.kernels.layout import NO_CREATOR, World
 from abm.kernels.vectors import place_in
-from abm.kernels.world import NO_CREATOR, World
 
 
 @inline

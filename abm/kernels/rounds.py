@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 
 from abm.arrays import Records
+from abm.kernels.batched_sampler import plain_softmax, settle
 from abm.kernels.compiling import kernel
-from abm.kernels.crowd import plain_softmax, settle
 from abm.kernels.draws import ACTS, CREATOR_TURN, VISIT, stream_of, uniform
 from abm.kernels.drift import expect, follow_audience, react
+from abm.kernels.layout import CROWD, NO_VISIT, UNSETTLED, Scratch, World
 from abm.kernels.sampler import choose
 from abm.kernels.screening import forget_tile
-from abm.kernels.world import CROWD, NO_VISIT, UNSETTLED, Scratch, World
 
 _AHEAD = 6
 """Visits between asking for a creator's rows and using them."""

@@ -17,10 +17,10 @@ from abm.kernels.draws import (
     uniform,
 )
 from abm.kernels.elementary import exp, log
+from abm.kernels.layout import BEST, NO_CREATOR, UNIFORM, Scratch, World
 from abm.kernels.mixture import cold_start_chance, from_a_friend, owed_newcomer
 from abm.kernels.selection import highest
 from abm.kernels.vectors import dot, quick_dot
-from abm.kernels.world import BEST, NO_CREATOR, UNIFORM, Scratch, World
 
 _AT_ONCE = 4
 """Proposals scored before any is judged, so that the processor can work on them side by side."""

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from abm.kernels.compiling import inline, routine
-from abm.kernels.lanes import LANES, fused, larger, load, repeated, store
+from abm.kernels.layout import ORACLE, TILE, Scratch, World
 from abm.kernels.selection import kth_highest
+from abm.kernels.simd import LANES, fused, larger, load, repeated, store
 from abm.kernels.vectors import list_above, place_in
-from abm.kernels.world import ORACLE, TILE, Scratch, World
 
 
 @inline

@@ -2,8 +2,8 @@
 
 from abm.arrays import Floats
 from abm.kernels.compiling import inline, routine
-from abm.kernels.lanes import LANES, above, load, ones, repeated
-from abm.kernels.world import Scratch
+from abm.kernels.layout import Scratch
+from abm.kernels.simd import LANES, above, load, ones, repeated
 
 _FEW = 3 * LANES
 

@@ -12,7 +12,7 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 
 from abm.arrays import Floats, Ints
 from abm.kernels.compiling import inline, loose, routine
-from abm.kernels.lanes import LANES, above, fused, load, plus_product, repeated, store, summed
+from abm.kernels.simd import LANES, above, fused, load, plus_product, repeated, store, summed
 
 _CACHE_LINE = 64
 _lowest_bit: Any = trailing_zeros

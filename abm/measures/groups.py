@@ -2,10 +2,12 @@
 
 from collections.abc import Callable
 
-from abm.measures import cloud, living, service
-from abm.measures.scene import EXACT_AGENTS, Scene, sample
-from abm.measures.service import ratio
-from abm.population import Population
+from abm.engine.population import Population
+from abm.measures import feeds as service
+from abm.measures import living
+from abm.measures import positions as cloud
+from abm.measures.feeds import ratio
+from abm.measures.window import EXACT_AGENTS, Scene, sample
 
 
 def groups(scene: Scene) -> dict[str, float]:

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from abm.living.traits import QUALITY_KEYS
-from abm.measures.scene import Scene
-from abm.measures.service import ratio
-from abm.population import Population
-from abm.settings.scenario import uses
+from abm.agents.traits import QUALITY_KEYS
+from abm.engine.population import Population
+from abm.measures.feeds import ratio
+from abm.measures.window import Scene
+from abm.simulation.scenario import uses
 
 
 def churn(scene: Scene) -> dict[str, float]:

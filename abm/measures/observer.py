@@ -7,12 +7,14 @@ from typing import TYPE_CHECKING
 
 from abm.arrays import State
 from abm.errors import InputError
-from abm.measures import cloud, groups, living, service, targets
-from abm.measures.catalogue import FOUR, MEASURES, family
-from abm.measures.scene import Scene
+from abm.measures import feeds as service
+from abm.measures import groups, living, targets
+from abm.measures import positions as cloud
+from abm.measures.window import Scene
+from abm.simulation.catalogue import FOUR, MEASURES, family
 
 if TYPE_CHECKING:
-    from abm.simulation import Simulation
+    from abm.simulation.wiring import Simulation
 
 Family = Callable[[Scene], dict[str, float]]
 """Measures that share their work."""

@@ -8,12 +8,12 @@ import pandas as pd
 import pyarrow as pa
 
 from abm.arrays import State
-from abm.clock import Order
+from abm.engine.clock import Order
 from abm.measures.observer import Observer
 from abm.measures.snapshots import AGENT_SCHEMA, agent_table, take
 
 if TYPE_CHECKING:
-    from abm.simulation import Simulation
+    from abm.simulation.wiring import Simulation
 
 
 class Recorder:

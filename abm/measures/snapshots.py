@@ -6,10 +6,10 @@ import numpy as np
 import pyarrow as pa
 
 from abm.arrays import Ints, State
-from abm.population import Population
+from abm.engine.population import Population
 
 if TYPE_CHECKING:
-    from abm.simulation import Simulation
+    from abm.simulation.wiring import Simulation
 
 AGENT_SCHEMA = pa.schema(
     {

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from abm.measures.scene import Scene
-from abm.measures.service import ratio
+from abm.measures.feeds import ratio
+from abm.measures.window import Scene
 
 
 def targets(scene: Scene) -> dict[str, float]:

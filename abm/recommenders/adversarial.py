@@ -11,7 +11,7 @@ Every term of the gradient is a multiple of p or d, and three inner products giv
 import torch
 from torch.linalg import vecdot, vector_norm
 
-from abm.recommenders.settings import RecommenderSettings
+from abm.settings.recommender import RecommenderSettings
 
 TINY = 1e-12
 

@@ -11,7 +11,7 @@ from abm.data.interactions import Interactions
 from abm.errors import InputError
 
 if TYPE_CHECKING:
-    from abm.recommenders.settings import RecommenderSettings
+    from abm.settings.recommender import RecommenderSettings
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 from abm.errors import InputError
 from abm.recommenders.base import Recommender
-from abm.recommenders.settings import RecommenderSettings
+from abm.settings.recommender import RecommenderSettings
 
 LEARNED = {
     "popularity": "abm.recommenders.popularity:Popularity",

@@ -6,7 +6,7 @@ import numpy as np
 
 from abm.arrays import Floats, Ints, Singles
 from abm.kernels.compiling import compiled
-from abm.kernels.lanes import LANES, fused, load, repeated, store, summed
+from abm.kernels.simd import LANES, fused, load, repeated, store, summed
 from abm.kernels.vectors import padded
 from abm.recommenders.tally import Tally
 

@@ -6,10 +6,10 @@ import numpy as np
 
 from abm.arrays import Singles
 from abm.recommenders.base import Feedback, Recommender
-from abm.recommenders.settings import RecommenderSettings
 from abm.recommenders.training import Training
 from abm.recommenders.triples import Likes
 from abm.recommenders.weights import no_weights, with_ids
+from abm.settings.recommender import RecommenderSettings
 
 WIDTH = 64
 EPOCHS = 30

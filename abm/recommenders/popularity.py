@@ -4,7 +4,7 @@ import numpy as np
 
 from abm.arrays import Floats
 from abm.recommenders.base import Feedback, Recommender
-from abm.recommenders.settings import RecommenderSettings
+from abm.settings.recommender import RecommenderSettings
 
 
 class Popularity(Recommender):

@@ -7,15 +7,15 @@ import torch
 
 from abm.arrays import Floats, Singles, State
 from abm.data.interactions import Interactions
+from abm.engine.population import unit
 from abm.evaluation.ranking import ndcg, recall, top_items
 from abm.evaluation.split import hold_out
-from abm.population import unit
 from abm.recommenders.base import Feedback
 from abm.recommenders.kinds import one_thread
 from abm.recommenders.popularity import Popularity
-from abm.recommenders.settings import RecommenderSettings
 from abm.recommenders.two_tower import TwoTower
 from abm.recommenders.weights import Tensors, with_rows
+from abm.settings.recommender import RecommenderSettings
 
 EPOCHS = 300
 FINAL_EPOCHS = 100

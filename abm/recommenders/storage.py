@@ -5,11 +5,11 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from abm.archive import read_archive, write_archive
 from abm.errors import InputError
 from abm.recommenders.base import Recommender
 from abm.recommenders.kinds import LEARNED, build_recommender
-from abm.recommenders.settings import RecommenderSettings
+from abm.settings.recommender import RecommenderSettings
+from abm.storage.archive import read_archive, write_archive
 
 VERSION = 1
 

@@ -12,9 +12,9 @@ from abm.errors import InputError
 from abm.recommenders.adversarial import add_gradients, perturbation_sizes
 from abm.recommenders.adversarial_cpu import add_gradients_on_cpu
 from abm.recommenders.lightgcn import LikeGraph, Sides
-from abm.recommenders.settings import RecommenderSettings
 from abm.recommenders.triples import Likes
 from abm.recommenders.weights import Descent, tensor
+from abm.settings.recommender import RecommenderSettings
 
 RATE_OF_AN_EPOCH = 0.1
 """By default the learning rate is this, shared among the usual number of batches."""

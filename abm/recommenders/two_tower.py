@@ -10,9 +10,9 @@ from abm.arrays import Floats, Singles, State
 from abm.errors import InputError
 from abm.recommenders.base import Feedback, Recommender
 from abm.recommenders.logistic import logistic_slopes
-from abm.recommenders.settings import RecommenderSettings
 from abm.recommenders.tally import Tally, tally
 from abm.recommenders.weights import Descent, Tensors, no_weights, row_count, with_ids, with_rows
+from abm.settings.recommender import RecommenderSettings
 
 WIDTH = 16
 EPOCHS = 150

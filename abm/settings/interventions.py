@@ -10,7 +10,7 @@ from abm.errors import InputError
 from abm.settings.base import Settings
 from abm.settings.explain import checked
 from abm.settings.keys import flatten
-from abm.settings.reach import side_of
+from abm.settings.scope import side_of
 
 Share = Annotated[float, Field(ge=0, le=1)]
 Action = Mapping[str, Any] | Callable[[Any], object]

@@ -11,7 +11,7 @@ import pytest
 
 import abm
 from abm.scenarios import job
-from abm.scenarios.store import Store
+from abm.storage.results import Store
 from tests.scenarios.test_runner import SMALL, run, stamps
 
 # Each way in which a script can hold the value X, and the expression that reads it.

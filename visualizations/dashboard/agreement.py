@@ -4,7 +4,7 @@ import numpy as np
 from markupsafe import Markup
 
 from abm.arrays import Floats
-from abm.settings.reach import Side
+from abm.settings.scope import Side
 from abm.visualizations.dashboard.charts import Axes, chart, chart_caption
 from abm.visualizations.dashboard.disc import sample_note
 from abm.visualizations.dashboard.markup import BLUE, GREY, caption, card, grid, picture, tag, trace, upright

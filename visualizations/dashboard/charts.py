@@ -9,8 +9,8 @@ from markupsafe import Markup
 from matplotlib.ticker import MaxNLocator
 
 from abm.arrays import Floats
-from abm.interventions import BY_HAND
-from abm.measures.catalogue import MEASURES, family, label
+from abm.simulation.catalogue import MEASURES, family, label
+from abm.simulation.interventions import BY_HAND
 from abm.visualizations.dashboard.markup import BLUE, GREY, INK, caption, card, key, picture, tag, text, trace
 from abm.visualizations.dashboard.run import Run
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from abm.errors import InputError
-from abm.settings.reach import Side
+from abm.settings.scope import Side
 from abm.visualizations.dashboard.menu import Choice, Menu
 from abm.visualizations.dashboard.run import Run
 

@@ -8,8 +8,8 @@ import numpy as np
 from markupsafe import Markup
 
 from abm.arrays import Floats
-from abm.measures.catalogue import state_name
-from abm.settings.reach import Side
+from abm.settings.scope import Side
+from abm.simulation.catalogue import state_name
 from abm.visualizations.dashboard.markup import caption, card, key, mark, picture, tag, text, upright
 from abm.visualizations.dashboard.track import MOST_DRAWN, Track
 from abm.visualizations.projection import AXES, piles

@@ -8,8 +8,8 @@ import numpy as np
 from markupsafe import Markup
 
 from abm.analysis.networks import NETWORK_MEASURES, network_statistics
-from abm.measures.cloud import main_axis
-from abm.settings.reach import Side
+from abm.measures.positions import main_axis
+from abm.settings.scope import Side
 from abm.visualizations.dashboard.charts import number
 from abm.visualizations.dashboard.disc import sample_note
 from abm.visualizations.dashboard.markup import (

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from markupsafe import Markup
 
-from abm.settings.reach import Side
+from abm.settings.scope import Side
 from abm.visualizations.dashboard.charts import number
 from abm.visualizations.dashboard.disc import Disc, sample_note
 from abm.visualizations.dashboard.graph import RECENT

@@ -6,7 +6,7 @@ from abm.model import Model
 from abm.scenarios.bundle import bundled
 from abm.scenarios.design import Design
 from abm.scenarios.files import read_toml
-from abm.settings.scenario import Scenario
+from abm.simulation.scenario import Scenario
 
 
 @dataclass(frozen=True)

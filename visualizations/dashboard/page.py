@@ -11,7 +11,7 @@ import solara
 from solara.components.applayout import sidebar_portal
 
 from abm.scenarios.design import Design
-from abm.settings.scenario import Scenario
+from abm.simulation.scenario import Scenario
 from abm.visualizations.dashboard import controls
 from abm.visualizations.dashboard.desk import Desk
 from abm.visualizations.dashboard.menu import Menu

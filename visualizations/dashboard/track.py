@@ -6,12 +6,12 @@ from typing import Any, Self
 import numpy as np
 
 from abm.arrays import Floats, Ints
-from abm.measures.catalogue import MEASURES, WINDOWED, family
-from abm.measures.scene import sample
+from abm.engine.population import Population
 from abm.measures.snapshots import agent_table, take
+from abm.measures.window import sample
 from abm.model import Model
-from abm.population import Population
-from abm.settings.reach import Side
+from abm.settings.scope import Side
+from abm.simulation.catalogue import MEASURES, WINDOWED, family
 from abm.visualizations.projection import facing
 
 MOST_DRAWN: dict[Side, int] = {"users": 600, "creators": 300}

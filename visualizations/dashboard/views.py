@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from markupsafe import Markup
 
-from abm.measures.catalogue import FOUR, OF_CHURN
+from abm.simulation.catalogue import FOUR, OF_CHURN
 from abm.visualizations.dashboard.agreement import agreement_view
 from abm.visualizations.dashboard.charts import chart, chart_caption
 from abm.visualizations.dashboard.desk import Desk

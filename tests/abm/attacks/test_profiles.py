@@ -9,7 +9,7 @@ from abm.errors import InputError
 from abm.evaluation.ranking import target_hit_rate, top_items
 from abm.recommenders.base import Feedback
 from abm.recommenders.kinds import build_recommender, one_thread
-from abm.recommenders.settings import RecommenderSettings
+from abm.settings.recommender import RecommenderSettings
 
 KINDS = ["random", "bandwagon", pytest.param("optimized", marks=pytest.mark.torch)]
 

@@ -5,7 +5,7 @@ import numpy as np
 from abm.data.interactions import Interactions
 from abm.recommenders.base import Feedback
 from abm.recommenders.kinds import build_recommender, one_thread
-from abm.recommenders.settings import RecommenderSettings
+from abm.settings.recommender import RecommenderSettings
 
 PAIRWISE = ["bpr", "apr", "pamacf"]
 LEARNERS = {

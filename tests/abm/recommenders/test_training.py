@@ -8,10 +8,10 @@ import pytest
 torch = pytest.importorskip("torch")
 
 from abm.recommenders.adversarial import add_gradients, perturbation_sizes
-from abm.recommenders.settings import RecommenderSettings
 from abm.recommenders.training import Training
 from abm.recommenders.triples import Likes
 from abm.recommenders.weights import Descent, no_weights, with_rows
+from abm.settings.recommender import RecommenderSettings
 from benchmarks import pamacf_plain as plain
 from tests.abm.recommenders.logs import log_of
 

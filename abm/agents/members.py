@@ -1,0 +1,188 @@
+"""Users and creators as Mesa agents. Each is a view of one row of its population's arrays."""
+
+import math
+from dataclasses import dataclass
+from numbers import Real
+from typing import TYPE_CHECKING, ClassVar
+
+import numpy as np
+
+from abm.agents.rules import coefficients
+from abm.agents.traits import usual_activity
+from abm.arrays import Floats, Ints
+from abm.engine.mesa_versions import MesaAgent
+from abm.engine.population import Population
+from abm.errors import InputError
+from abm.kernels.drift import impact, move_one
+from abm.kernels.vectors import dot
+from abm.settings.agents import AgentSettings
+from abm.settings.scope import Side
+from abm.simulation.scenario import Scenario
+
+if TYPE_CHECKING:
+    from abm.model import Model
+    from abm.simulation.wiring import Simulation
+
+
+@dataclass(frozen=True)
+class Audience:
+    """The visits that a creator has had since its last update. A user appears once for each visit."""
+
+    rows: Ints
+    tastes: Floats
+    """(visits, d): each taste as it was before that visit moved it."""
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+
+class Member(MesaAgent):
+    """What users and creators have in common. The model makes them; a subclass need not define `__init__`.
+
+    A subclass may define `step()`, which is called at every whole time, just before the record. Attributes
+    that hold numbers, text, lists, dicts or arrays go with the agent into forks and checkpoints.
+    """
+
+    _side: ClassVar[Side]
+    model: "Model"
+
+    def __init__(self, model: "Model", row: int) -> None:
+        self.row = row
+        """The agent's place in `model.tastes` or `model.styles`."""
+        super().__init__(model, unique_id=2 * row + (1 if self._side == "users" else 2))
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({self.id!r})"
+
+    @property
+    def id(self) -> str:
+        """The id in the data file or, without data, the row as text."""
+        return self._population.id_of(self.row)
+
+    @property
+    def name(self) -> str:
+        """The display name in `data.names`, or else the id."""
+        return self._population.name_of(self.row)
+
+    @property
+    def group(self) -> str | None:
+        return self._population.group_of(self.row)
+
+    @property
+    def present(self) -> bool:
+        return bool(self._population.records["present"][self.row])
+
+    @property
+    def settings(self) -> Scenario:
+        """The settings in force for this agent. Change them with `model.set(changes, who=[agent])`."""
+        return self._simulation.layers.settings_of(self._population, self.row)
+
+    @property
+    def exposure(self) -> int:
+        """How many recommendations the agent has had, or been the subject of."""
+        return int(self._simulation.traffic.exposure(self._population, self.row))
+
+    @property
+    def activity(self) -> float:
+        """The chance of acting in a round, or the rate of acting in continuous time. It can be set."""
+        return float(self._population.records["activity"][self.row])
+
+    @activity.setter
+    def activity(self, activity: float) -> None:
+        key, records = f"{self._side}.activity", self._population.records
+        wanted = getattr(self.settings.with_settings({key: activity}), self._side).activity
+        if not self.present:
+            return
+        (usual,) = usual_activity(self._simulation, self._population, np.array([self.row]))
+        if usual == 0:
+            raise InputError(f"An agent's own activity is a multiple of {key}, which is 0. Raise that first.")
+        records["activity_factor"][self.row] = wanted / usual
+        self._simulation.refresh()
+
+    def remove(self) -> None:
+        """Leave the platform for good."""
+        self._simulation.dismiss(self._population, np.array([self.row]))
+        self._simulation.refresh()
+
+    @property
+    def _simulation(self) -> "Simulation":
+        return self.model._simulation
+
+    @property
+    def _population(self) -> Population:
+        return self._simulation.users if self._side == "users" else self._simulation.creators
+
+    def _vector(self) -> Floats:
+        # Read-only, or `user.taste[0] = 1` would change a copy and say nothing.
+        vector: Floats = self._population.vectors[self.row].copy()
+        vector.flags.writeable = False
+        return vector
+
+
+class User(Member):
+    """Someone who is shown creators. Override `next_taste` for another rule of drift."""
+
+    _side = "users"
+
+    @property
+    def taste(self) -> Floats:
+        """A unit vector. Assigning any other vector scales it to unit length."""
+        return self._vector()
+
+    @taste.setter
+    def taste(self, taste: Floats) -> None:
+        self._population.place(self.row, taste)
+
+    @property
+    def satisfaction(self) -> float:
+        """The share of its recent visits that showed something it liked."""
+        return float(self._population.records["satisfaction"][self.row])
+
+    @property
+    def friends(self) -> list["User"]:
+        return [self._simulation.user_roster[row] for row in self._simulation.friends.of(self.row).tolist()]
+
+    def next_taste(self, creator: "Creator") -> Floats:
+        """The taste after being shown `creator`. The model scales the result to unit length."""
+        settings, taste, style = self.settings.users, self.taste.copy(), creator.style
+        move_one(taste, style, settings.rate * _pull(settings, dot(taste, style)), settings.fixed_dimensions)
+        return taste
+
+
+class Creator(Member):
+    """Someone who is shown to users. Override `next_style` for another strategy."""
+
+    _side = "creators"
+
+    @property
+    def style(self) -> Floats:
+        """A unit vector. Assigning any other vector scales it to unit length."""
+        return self._vector()
+
+    @style.setter
+    def style(self, style: Floats) -> None:
+        self._population.place(self.row, style)
+
+    @property
+    def quality(self) -> float:
+        """What it adds to the log-odds of a like."""
+        return float(self._population.records["quality"][self.row])
+
+    def next_style(self, audience: Audience) -> Floats:
+        """The style after an update; `audience` may be empty. The model scales the result to unit length."""
+        settings, style = self.settings.creators, self.style.copy()
+        if len(audience):
+            weights = np.array([_pull(settings, dot(taste, style)) for taste in audience.tastes])
+            move_one(style, (weights[:, None] * audience.tastes).sum(0), settings.rate / len(audience), 0)
+        return style
+
+
+def _pull(settings: AgentSettings, affinity: float) -> float:
+    if callable(settings.impact):
+        pull = settings.impact(affinity)
+        if not isinstance(pull, Real | np.bool_ | np.ndarray) or np.ndim(pull) or not math.isfinite(pull):
+            raise InputError(
+                f"An impact must return one finite number. For {affinity:g} it returned {pull!r}."
+            )
+        return float(pull) * (settings.dislike_weight if affinity < 0 else 1.0)
+    return impact(affinity, *coefficients(settings), settings.dislike_weight)

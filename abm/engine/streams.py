@@ -1,0 +1,49 @@
+"""Addressed draws for many agents at once, outside the kernels."""
+
+from typing import Any
+
+import numpy as np
+from scipy.special import ndtri
+
+from abm.arrays import Floats, Ints
+from abm.kernels.draws import Word, branch, fill_uniform
+
+_BLOCK = 1 << 16
+
+
+class RandomStreams:
+    """All the randomness of one replicate. The same address always gives the same draw."""
+
+    def __init__(self, seed: int, replicate: int) -> None:
+        # Arrays wrap on overflow silently, as a hash needs; scalars would warn.
+        self._key = branch(branch(np.zeros(1, np.uint64), [seed]), [replicate])
+
+    @property
+    def key(self) -> Word:
+        return self._key[0]
+
+    def uniform(self, purpose: int, agents: Any, turn: Any = 0, slot: Any = 0) -> Floats:
+        """Draws from (0, 1), with the parts of the address broadcast together."""
+        address = np.empty((3, *np.broadcast(np.atleast_1d(agents), turn, slot).shape), np.int64)
+        address[0], address[1], address[2] = agents, turn, slot
+        draws = np.empty(address.shape[1:])
+        fill_uniform(self.key, purpose, address.reshape(3, -1), draws.reshape(-1))
+        return draws
+
+    def normal(self, purpose: int, agents: Ints | range, turn: int, width: int) -> Floats:
+        """(agents, width) standard normal draws."""
+        draws = np.empty((len(agents), width))
+        step = max(1, _BLOCK // width)
+        for first in range(0, len(agents), step):
+            block = np.asarray(agents[first : first + step])[:, None]
+            draws[first : first + step] = ndtri(self.uniform(purpose, block, turn, np.arange(width)))
+        return draws
+
+    def seed(self, purpose: int, time: float, slot: int = 0) -> int:
+        """A seed for code that brings its own generator."""
+        return int(self.uniform(purpose, 0, turn_at(time), slot)[0] * 2**52)
+
+
+def turn_at(time: float) -> int:
+    """A time as part of an address."""
+    return int(np.float64(time).view(np.int64))

@@ -1,1 +1,0 @@
-"""Who was shown whom: the log, and the networkx graphs built from it."""

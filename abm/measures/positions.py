@@ -1,0 +1,58 @@
+"""Measures of where the agents stand."""
+
+import math
+
+import numpy as np
+
+from abm.arrays import Floats, Ints
+from abm.kernels.geometry import fits_in_ball, label_clusters, pair_sums
+from abm.kernels.vectors import in_blocks, padded
+from abm.measures.window import Scene
+
+_SKETCHED = 5
+
+
+def spread(points: Floats, count: int) -> tuple[float, float]:
+    """Diversity and polarization of `count` agents, from all their vectors or, unbiased, from a sample."""
+    if count < 2:
+        return (0.0, 1.0) if count else (math.nan, math.nan)
+    size = len(points)
+    distance, alignment = pair_sums(points, in_blocks(points), np.empty(padded(size)))
+    pairs = size * (size - 1) / 2
+    return distance / pairs, min(1.0, (1 + (count - 1) * alignment / pairs) / count)
+
+
+def main_axis(points: Floats) -> Floats:
+    """The line through the origin along which the points lie most."""
+    return np.asarray(np.linalg.eigh(np.einsum("ij,ik->jk", points, points))[1][:, -1])
+
+
+def creators(scene: Scene) -> dict[str, float]:
+    styles = scene.styles
+    diversity, polarization = spread(styles, len(scene.simulation.creators.present))
+    one_side = np.count_nonzero(np.einsum("ij,j->i", styles, main_axis(styles)) > 0)
+    balance = 2 * min(one_side, len(styles) - one_side) / len(styles) if len(styles) else math.nan
+    return {"creator_diversity": diversity, "polarization": polarization, "camp_balance": float(balance)}
+
+
+def users(scene: Scene) -> dict[str, float]:
+    diversity, polarization = spread(scene.tastes, len(scene.simulation.users.present))
+    return {"user_diversity": diversity, "user_polarization": polarization}
+
+
+def cluster_labels(points: Floats, radius: float) -> Ints:
+    size, rest = len(points), points[:, _SKETCHED:]
+    labels, near = np.empty((2, size), np.int64)
+    # The first coordinates and the length of the rest: by Cauchy and Schwarz, no inner product falls.
+    sketches = np.concatenate([points[:, :_SKETCHED], np.sqrt(np.einsum("ij,ij->i", rest, rest))[:, None]], 1)
+    room = np.arange(size), np.empty(padded(size)), near
+    label_clusters(points, sketches, in_blocks(sketches), *room, 2 * radius, labels)
+    return labels
+
+
+def shape(scene: Scene) -> dict[str, float]:
+    points, radius = np.concatenate([scene.styles, scene.tastes]), scene.simulation.scenario.record.radius
+    clusters, centre = int(cluster_labels(points, radius).max(initial=-1)) + 1, np.empty(points.shape[1])
+    consensus = clusters == 1 and fits_in_ball(points, centre, radius, False)
+    bipolarized = not consensus and clusters in (1, 2) and fits_in_ball(points, centre, radius, True)
+    return {"clusters": clusters, "consensus": int(consensus), "bipolarized": int(bipolarized)}

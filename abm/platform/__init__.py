@@ -1,0 +1,1 @@
+"""The Platform agent, with its policy and its learned recommenders."""

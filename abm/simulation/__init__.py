@@ -1,0 +1,1 @@
+"""Wiring the parts of a model together, playing its rounds, and saving it."""

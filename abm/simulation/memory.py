@@ -1,0 +1,148 @@
+"""Refusing a run that cannot fit in this computer's memory, before it takes any."""
+
+from collections import Counter
+from contextlib import suppress
+from functools import cache
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+import psutil
+
+from abm.errors import InputError
+from abm.mechanisms.groups import group_shares
+from abm.settings.interventions import Who
+from abm.settings.keys import lookup
+from abm.simulation.inputs import Inputs
+from abm.simulation.scenario import Scenario
+
+_BYTES_PER_RECORD, _BYTES_PER_FEEDBACK, _BYTES_PER_TIE, _BYTES_PER_EDGE = 2000, 80, 500, 4
+_BYTES_PER_WEIGHT = 80  # with its gradient, Adam's state, and the copies that a fit makes
+_SNAPSHOT_COPIES = 3  # as arrays, as a table, and as a file
+_GRAPH_COPIES = 2  # the log's file is read into memory to be forked or stored
+
+
+def memory_needed(scenario: Scenario, inputs: Inputs) -> dict[str, float]:
+    """Roughly how many bytes one run takes, by the keys that would lower each part."""
+    data, vector, record, duration = inputs.data, 8 * scenario.dimensions, scenario.record, scenario.duration
+    users = len(data.tastes) if data else scenario.users.count
+    creators = len(data.styles) if data else scenario.creators.count
+    stages = _stages(scenario)
+
+    def most(key: str) -> Any:
+        return max(lookup(stage, key) for stage in stages)
+
+    everybody, visits = users + creators, users * _mean_activity(scenario, inputs, users)
+    newcomers = duration * (most("users.arrival_rate") + most("creators.arrival_rate"))
+    memory = max(16, most("policy.diversity_memory"))
+    snapshots = record.snapshots if isinstance(record.snapshots, int) else len(record.snapshots)
+    width = max(map(_width, stages))
+    logged = max(
+        min(most("recommender.window"), duration) * visits, 0 if data else users * most("recommender.warm_up")
+    )
+    if isinstance(record.graphs, float):
+        windows, graphed = duration / record.graphs + 1, duration
+    else:
+        spans = [min(end, duration) - start for start, end in record.graphs or () if start < duration]
+        windows, graphed = len(spans), sum(spans)
+    graph_log = windows * (everybody * (vector + 25) + 3000) + graphed * visits * _BYTES_PER_EDGE
+    return {
+        "users.count, creators.count or dimensions": users * (vector + 4 * memory + 160)
+        + creators * vector * (2 + min(16, 1 + users // 4096)),
+        "the arrival rates or the duration": newcomers * (2 * vector + 4 * memory + 160),
+        "record.snapshots": snapshots * everybody * (vector + 50) * _SNAPSHOT_COPIES,
+        "recommender.window, recommender.warm_up or the users' activity": bool(width)
+        * logged
+        * _BYTES_PER_FEEDBACK,
+        "recommender.width": (everybody + newcomers) * width * _BYTES_PER_WEIGHT,
+        "friends.degree": bool(scenario.friends.network)
+        * users
+        * min(users, scenario.friends.degree)
+        / 2
+        * _BYTES_PER_TIE,
+        "the size of the graph log, with fewer windows in record.graphs": graph_log * _GRAPH_COPIES,
+        "the number of records, with a larger record.every": (
+            duration / record.every if record.every else 200
+        )
+        * _BYTES_PER_RECORD,
+    }
+
+
+def check_memory(scenario: Scenario, inputs: Inputs) -> int:
+    """Returns how many such runs fit at once."""
+    parts, (limit, whose) = memory_needed(scenario, inputs), memory_limit()
+    if (needed := sum(parts.values())) > limit:
+        raise InputError(
+            f"A run would need about {_gigabytes(needed)} of memory, and {whose} has {_gigabytes(limit)}. "
+            f"Lower {max(parts, key=parts.__getitem__)}."
+        )
+    return int(limit // needed)
+
+
+@cache
+def memory_limit(root: Path = Path("/")) -> tuple[int, str]:
+    """The bytes that this process may use: the computer's, or less inside a Linux control group."""
+    limits, groups = [(psutil.virtual_memory().total, "this computer")], root / "proc/self/cgroup"
+    for line in groups.read_text().splitlines() if groups.exists() else ():
+        _, controllers, group = line.split(":", 2)
+        if controllers and "memory" not in controllers.split(","):
+            continue
+        folder, file = ("memory", "memory.limit_in_bytes") if controllers else ("", "memory.max")
+        own = PurePosixPath(group.lstrip("/"))
+        for level in (own, *own.parents):
+            with suppress(OSError, ValueError):  # no such level in this container, or "max"
+                limit = int((root / "sys/fs/cgroup" / folder / level / file).read_text())
+                limits.append((limit, "this container or job"))
+    return min(limits)
+
+
+def _gigabytes(size: float) -> str:
+    return f"{size / 1e9:,.{int(size < 1e10)}f} GB"
+
+
+def _stages(scenario: Scenario) -> list[Scenario]:
+    """The settings at the start, and after each intervention in turn."""
+    stages = [scenario]
+    for each in sorted(scenario.interventions, key=lambda each: each.at):
+        if changes := {key: value for key, value in each.set.items() if key in _SIZING_KEYS}:
+            stages.append(stages[-1].with_settings({"interventions": [], **changes}))
+    return stages
+
+
+_SIZING_KEYS = {
+    *(f"recommender.{name}" for name in ("kind", "width", "window", "warm_up")),
+    *("users.arrival_rate", "creators.arrival_rate", "policy.diversity_memory"),
+}
+
+
+def _width(scenario: Scenario) -> int:
+    """The length of a learned vector, or 0 under the oracle."""
+    kind, width = scenario.recommender.kind, scenario.recommender.width
+    if kind in ("oracle", "popularity"):
+        return int(kind == "popularity")
+    return width or (64 if kind in ("bpr", "apr", "pamacf") else 16)
+
+
+def _mean_activity(scenario: Scenario, inputs: Inputs, users: int) -> float:
+    """At its highest, over the groups and the interventions."""
+    settings, listed = scenario.users, Counter(inputs.attributes.get("users", {}).values())
+    shares = {name: min(1, size / users) for name, size in listed.items()} or group_shares(settings.groups)
+
+    def reach(who: Who) -> float:
+        share = who.share[1] - who.share[0] if isinstance(who.share, tuple) else who.share
+        parts = (
+            share,
+            shares.get(who.group or ""),
+            who.ids and len(who.ids) / users,
+            who.top and who.top / users,
+        )
+        return min([1, *(part for part in parts if isinstance(part, int | float))])
+
+    mean = settings.activity + sum(
+        shares.get(name, 0) * (group.activity - settings.activity)
+        for name, group in settings.groups.items()
+        if group.activity is not None
+    )
+    for each in scenario.interventions:
+        if "users.activity" in each.set:
+            mean += (reach(each.who) if each.who else 1) * max(0, float(each.set["users.activity"]) - mean)
+    return mean

@@ -1,0 +1,165 @@
+"""A scenario: every setting of one run."""
+
+import math
+from collections.abc import Iterable, Mapping
+from functools import cache
+from typing import Any, Literal, Self
+
+from pydantic import Field, ValidationError, model_validator
+
+from abm.attacks.settings import AttackSettings
+from abm.data.settings import DataSettings
+from abm.errors import InputError
+from abm.settings.agents import CreatorSettings, UserSettings
+from abm.settings.base import Settings
+from abm.settings.explain import explained
+from abm.settings.friends import FriendSettings
+from abm.settings.interventions import Intervention
+from abm.settings.keys import assign, flatten, lookup, tables
+from abm.settings.policy import PolicySettings
+from abm.settings.recommender import RecommenderSettings
+from abm.settings.record import RecordSettings
+from abm.settings.scope import SIDES, Side, check_changeable, side_of
+
+DEFAULTS_WITH_DATA = {"dimensions": 16, "users.count": 2000, "creators.count": 2000}
+
+
+class TimingSettings(Settings):
+    """How time passes."""
+
+    mode: Literal["rounds", "continuous"] = "rounds"
+    """In `rounds` everybody acts at once in each unit of time. In `continuous` each agent acts at the times
+    of its own Poisson process."""
+
+
+class Scenario(Settings):
+    """The settings of one run. Every key has a default: `Scenario(duration=500, policy={"beta": 3})`."""
+
+    name: str = "Untitled scenario"
+    """The title, or the question that the study asks."""
+    duration: float = Field(1000, ge=0, le=1_000_000_000)
+    """How long a run lasts."""
+    seed: int = Field(0, ge=0, le=2**63 - 1)
+    """With the replicate's number, it fixes every random draw."""
+    dimensions: int = Field(10, ge=1, le=1024)
+    """d, the length of a taste or a style. With data the default is 16."""
+    users: UserSettings = Field(default_factory=cache(UserSettings))
+    creators: CreatorSettings = Field(default_factory=cache(CreatorSettings))
+    policy: PolicySettings = Field(default_factory=cache(PolicySettings))
+    timing: TimingSettings = Field(default_factory=cache(TimingSettings))
+    recommender: RecommenderSettings = Field(default_factory=cache(RecommenderSettings))
+    data: DataSettings = Field(default_factory=cache(DataSettings))
+    friends: FriendSettings = Field(default_factory=cache(FriendSettings))
+    attack: AttackSettings = Field(default_factory=cache(AttackSettings))
+    record: RecordSettings = Field(default_factory=cache(RecordSettings))
+    interventions: tuple[Intervention, ...] = ()
+    """Changes during the run. In a study they apply to every arm, before the arm's own."""
+
+    def __init__(self, /, **settings: Any) -> None:
+        try:
+            super().__init__(**_changed({}, settings))
+        except ValidationError as error:
+            raise explained(Scenario, error) from None
+
+    def with_settings(self, changes: Mapping[str, Any]) -> "Scenario":
+        """A copy with some keys changed: `scenario.with_settings({"policy.beta": 3})`."""
+        given = {name: value for name, value in self if name in self.model_fields_set}
+        return Scenario(**_changed(given, changes))
+
+    @model_validator(mode="after")
+    def _complete(self) -> Self:
+        for key, with_data in DEFAULTS_WITH_DATA.items():
+            table, _, name = key.rpartition(".")
+            owner = getattr(self, table) if table else self
+            value = with_data if self.data.interactions else type(owner).model_fields[name].default
+            if name not in owner.model_fields_set and getattr(owner, name) != value:
+                if table:  # scenarios share their tables
+                    owner = vars(self)[table] = owner.model_copy()
+                vars(owner)[name] = value  # not marked as given, so that it follows the data key
+        _check_together(self)
+        for number, intervention in enumerate(self.interventions):
+            try:
+                check_intervention(self, intervention)
+            except InputError as error:
+                raise InputError(f"interventions.{number}: {error}") from None
+        return self
+
+
+def _changed(tree: dict[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    """Apply dotted keys. A table that none of them touches stays whole, and needs no second validation."""
+    for key, value in changes.items():
+        stem, field = key.partition(".")[0], Scenario.model_fields.get(key)
+        if field and type(value) is field.annotation and key not in tree:
+            tree[key] = value
+            continue
+        if stem in tree:
+            tree[stem] = tables(tree[stem])
+        for inner, item in flatten({key: tables(value)}).items():
+            assign(tree, inner, item)
+    return tree
+
+
+def uses(scenario: Scenario, keys: Iterable[str]) -> bool:
+    """Whether any of these keys is not 0, for everybody or in a group, or is set by an intervention."""
+    planned = {key for each in scenario.interventions for key in each.set}
+    return any(key in planned or any(_with_groups(scenario, key).values()) for key in keys)
+
+
+def _with_groups(scenario: Scenario, key: str) -> dict[str, Any]:
+    """The value of a key of `users` or `creators`, and the values that their groups have in its place."""
+    side, _, name = key.partition(".")
+    groups = getattr(scenario, side).groups
+    own = {f"{side}.groups.{group}.{name}": each.differences().get(name) for group, each in groups.items()}
+    return {key: lookup(scenario, key)} | {key: value for key, value in own.items() if value is not None}
+
+
+def _check_groups(scenario: Scenario, side: Side) -> None:
+    agents = getattr(scenario, side)
+    if (total := sum(group.share or 0 for group in agents.groups.values())) > 1 + 1e-9:
+        raise InputError(f"The shares of {side}.groups add up to {total:g}, and can be at most 1.")
+    if agents.attribute is not None and agents.attributes is None:
+        raise InputError(f"{side}.attribute names a column, so it needs a file in {side}.attributes.")
+    for name, group in agents.groups.items():
+        key = f"{side}.groups.{name}"
+        if group.share is not None and agents.attributes:
+            raise InputError(f"{key}.share cannot be set: {side}.attributes says who is in each group.")
+        if group.direction and scenario.data.interactions:
+            raise InputError(f"{key}.direction cannot be set: data.interactions says where everybody starts.")
+        if len(group.direction or ()) > scenario.dimensions:
+            raise InputError(f"{key}.direction is longer than dimensions, which is {scenario.dimensions}.")
+
+
+def _check_together(scenario: Scenario) -> None:
+    for side in SIDES:
+        _check_groups(scenario, side)
+    for key, value in _with_groups(scenario, "users.fixed_dimensions").items():
+        if value > scenario.dimensions:
+            raise InputError(
+                f"{key} cannot be {value}: it must be from 0 to dimensions, which is {scenario.dimensions}."
+            )
+    if (attack := scenario.attack).end is not None and attack.end < attack.start:
+        raise InputError(
+            f"attack.end cannot be {attack.end:g}: it must be at least attack.start, {attack.start:g}."
+        )
+    if scenario.timing.mode == "continuous":
+        return
+    remedy = 'or set timing.mode = "continuous"'
+    for key in ("duration", "record.every"):
+        if (value := lookup(scenario, key)) is not None and value % 1:
+            raise InputError(f"{key} cannot be {value:g} in rounds: use a whole number, {remedy}.")
+    for side in SIDES:
+        for key, value in _with_groups(scenario, f"{side}.activity").items():
+            if value > 1:
+                raise InputError(f"{key} cannot be {value:g} in rounds: use a chance from 0 to 1, {remedy}.")
+
+
+def check_intervention(scenario: Scenario, intervention: Intervention) -> None:
+    if not intervention.set:
+        return
+    check_changeable(intervention.set)
+    changed = scenario.with_settings({"interventions": [], **intervention.set})
+    if intervention.who:
+        side_of(intervention.set)
+    for key in intervention.set if intervention.ramp else ():
+        if type(value := lookup(changed, key)) not in (int, float) or math.isinf(value):
+            raise InputError(f"a ramp needs a finite number to move to, but {key} is set to {value!r}.")

@@ -1,0 +1,1 @@
+"""Files on disk: archives without pickle, spreadsheets, and the result folder."""

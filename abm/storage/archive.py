@@ -1,0 +1,71 @@
+"""The one stored form of a state: a zip of NumPy arrays and JSON, which never needs pickle."""
+
+import json
+import zipfile
+import zlib
+from collections.abc import Callable, Container
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from abm.arrays import State
+from abm.errors import Damaged, InputError
+from abm.storage.files import replacing
+
+# zipfile raises RuntimeError where damage passes for encryption, or for an unknown kind of zip.
+_DAMAGE = (zipfile.BadZipFile, zlib.error, RuntimeError, KeyError, ValueError, TypeError, EOFError)
+
+
+def write_archive(path: Path, state: State, *, kind: str, version: int) -> None:
+    """Store `state` atomically. Tuples come back as lists."""
+    arrays: dict[str, Any] = {}
+
+    def packed(value: Any, where: str) -> Any:
+        if isinstance(value, np.ndarray) and not value.dtype.hasobject:
+            arrays[name := f"array{len(arrays)}"] = value
+            return {"array": name}
+        if isinstance(value, dict):
+            return {"items": [[packed(k, where), packed(v, f"{where}.{k}")] for k, v in value.items()]}
+        if isinstance(value, list | tuple):
+            return [packed(item, where) for item in value]
+        if isinstance(value, np.generic):
+            value = value.item()
+        if value is None or isinstance(value, str | int | float):
+            return value
+        raise InputError(
+            f"Cannot store {where}, a {type(value).__name__}. Use numbers, text, lists, dicts and arrays."
+        )
+
+    header = json.dumps({"kind": kind, "version": version, "state": packed(state, kind)})
+    with replacing(path) as draft, draft.open("wb") as file:
+        np.savez(file, header=np.frombuffer(header.encode(), np.uint8), **arrays)
+
+
+def read_archive(path: Path, *, kind: str, version: int, only: Container[str] | None = None) -> State:
+    """What `write_archive` stored, or `only` some keys of it, if it is of this kind and no later format."""
+    try:
+        with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as arrays:
+            header = json.loads(arrays["header"].tobytes())
+            found, stored_version = header["kind"], int(header["version"])
+            # Unpacked only if it is known: a later format may lay its state out in another way.
+            if found == kind and stored_version <= version:
+                items = [item for item in header["state"]["items"] if only is None or item[0] in only]
+                return dict(_unpacked({"items": items}, arrays.__getitem__))
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror or error}.") from error
+    except _DAMAGE as error:
+        raise Damaged(f"{path} is not a DualDrift {kind}, or it is damaged.") from error
+    if found != kind:
+        raise InputError(f"{path} holds a {found}, not a {kind}.")
+    raise InputError(f"{path} is in {kind} format {stored_version}. Upgrade DualDrift to open it.")
+
+
+def _unpacked(value: Any, array: Callable[[str], Any]) -> Any:
+    if isinstance(value, list):
+        return [_unpacked(item, array) for item in value]
+    if not isinstance(value, dict):
+        return value
+    if "array" in value:
+        return array(value["array"])
+    return {tuple(k) if isinstance(k, list) else k: _unpacked(v, array) for k, v in value["items"]}

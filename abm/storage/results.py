@@ -1,0 +1,164 @@
+"""A result folder. `runs/` holds one file for each finished run; every table is made from those."""
+
+import json
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+from filelock import FileLock, Timeout
+
+from abm.arrays import State
+from abm.errors import Damaged, InputError
+from abm.storage.archive import read_archive, write_archive
+from abm.storage.files import DRAFT, replacing
+
+VERSION = 2
+_RUN: dict[str, Any] = {"kind": "run", "version": 2}
+_KIND = "DualDrift study"
+_LOCK = ".lock"
+_NOT_CONTENTS = (DRAFT, _LOCK, ".DS_Store", "Thumbs.db", "desktop.ini")
+
+
+def run_name(number: int, replicate: int) -> str:
+    return f"{int(number)}-{int(replicate)}"
+
+
+def run_numbers(name: str) -> tuple[int, int]:
+    """The cell and the replicate in a run's name."""
+    number, replicate = name.split("-")
+    return int(number), int(replicate)
+
+
+def stamp(identity: str, name: str) -> str:
+    """What a run's file and its checkpoint carry, to show whose they are."""
+    return f"{identity}/{name}"
+
+
+class Store:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self._identity, self._unstamped = "", set[str]()
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Keep other studies out. The system drops the lock when this process ends, however it ends."""
+        lock, new = FileLock(self.folder / _LOCK, timeout=0), not self.folder.exists()
+        try:
+            self.folder.mkdir(parents=True, exist_ok=True)
+            lock.acquire()
+        except Timeout:
+            raise InputError(
+                f"Another study is running in {self.folder}. Wait for it to end, or choose another folder."
+            ) from None
+        except OSError as error:
+            raise InputError(f"Cannot write in {self.folder}: {error.strerror or error}.") from error
+        try:
+            yield
+        finally:
+            if new and self.empty():  # the study was refused before it began
+                with suppress(OSError):
+                    (self.folder / _LOCK).unlink()
+                    self.folder.rmdir()
+            lock.release()
+
+    def empty(self) -> bool:
+        try:
+            return all(path.name.startswith(_NOT_CONTENTS) for path in self.folder.iterdir())
+        except (FileNotFoundError, NotADirectoryError):
+            return not self.folder.exists()
+        except OSError as error:
+            raise InputError(f"{self.folder} cannot be used as a folder: {error.strerror}.") from error
+
+    def manifest(self) -> State:
+        path = self.folder / "manifest.json"
+        try:
+            manifest: State = json.loads(path.read_bytes())
+            kind, version = manifest["kind"], int(manifest["format_version"])
+        except OSError as error:
+            raise InputError(
+                f"{self.folder} is not a result folder: {path.name}: {error.strerror}."
+            ) from error
+        except (ValueError, KeyError, TypeError) as error:
+            if (self.folder / "scenario.toml").exists():
+                raise Damaged(f"{path} is damaged. To write it anew, run the same study again.") from error
+            raise InputError(f"{path} is not the manifest of a study.") from error
+        if kind != _KIND:
+            raise InputError(f"{path} is not the manifest of a study.")
+        if version > VERSION:
+            raise InputError(f"{self.folder} is in result format {version}. Upgrade DualDrift to open it.")
+        if version == 1:  # its files carry no stamp, and nothing is known of its author's code
+            manifest |= {"unstamped": [path.name for path in self.folder.glob("runs/*")], "sources": None}
+        return manifest
+
+    def claim(self, manifest: State, scenario: str) -> None:
+        """Write the study's description, and clear away what an interrupted command left."""
+        for path in [*self.folder.glob(f"{DRAFT}*"), *self.folder.glob(f"runs/{DRAFT}*")]:
+            path.unlink(missing_ok=True)
+        self.write_manifest(manifest)
+        with replacing(self.folder / "scenario.toml") as draft:
+            draft.write_text(scenario, "utf-8")
+
+    def write_manifest(self, manifest: State) -> None:
+        with replacing(self.folder / "manifest.json") as draft:
+            draft.write_text(json.dumps({"kind": _KIND, "format_version": VERSION} | manifest, indent=1))
+        self.expect(manifest)
+
+    def expect(self, manifest: State) -> None:
+        """From now on, read only the runs of this study."""
+        self._identity, self._unstamped = manifest["identity"], set(manifest["unstamped"])
+
+    def scenario(self) -> str:
+        try:
+            return (self.folder / "scenario.toml").read_text("utf-8", errors="replace")
+        except OSError as error:
+            raise InputError(
+                f"Cannot read {error.filename}: {error.strerror}. Run the study again."
+            ) from error
+
+    def finished(self) -> set[str]:
+        return self._names("npz")
+
+    def under_way(self) -> set[str]:
+        """The runs that have a checkpoint."""
+        return self._names("checkpoint")
+
+    def _names(self, suffix: str) -> set[str]:
+        stems = (path.stem for path in self.folder.glob(f"runs/*.{suffix}"))
+        return {stem for stem in stems if re.fullmatch(r"\d+-\d+", stem)}
+
+    def checkpoint(self, name: str) -> Path:
+        return self.folder.resolve() / "runs" / f"{name}.checkpoint"
+
+    def stamps(self, name: str) -> tuple[str | None, ...]:
+        """The stamps that this run's checkpoint may carry."""
+        return (stamp(self._identity, name), *[None] * (f"{name}.checkpoint" in self._unstamped))
+
+    def put(self, name: str, run: State) -> None:
+        write_archive(
+            self.folder / "runs" / f"{name}.npz", run | {"stamp": stamp(self._identity, name)}, **_RUN
+        )
+        self.checkpoint(name).unlink(missing_ok=True)
+
+    def get(self, name: str, part: str) -> Any:
+        """A run's "summary", "agents" or "graphs"."""
+        path = self.folder / "runs" / f"{name}.npz"
+        try:
+            run = read_archive(path, only=(part, "stamp"), **_RUN)
+        except Damaged as error:
+            raise Damaged(
+                f"{path} is damaged. To make that run anew, delete it and run the study again."
+            ) from error
+        if run.get("stamp") != stamp(self._identity, name) and (
+            "stamp" in run or path.name not in self._unstamped
+        ):
+            raise InputError(f"{path} belongs to another study or run. Move it out, and run the study again.")
+        return agent_table(run[part]) if part == "agents" else run[part]
+
+
+def agent_table(stored: Any) -> Any:
+    """A run's "agents", which are the bytes of a Parquet file."""
+    return pq.read_table(pa.BufferReader(stored.tobytes()))

@@ -1,1 +1,0 @@
-"""The visits between two events of the platform, in rounds or in continuous time."""

@@ -77,14 +77,15 @@ def checksum(key: str, path: Path) -> str:
 
 def load_inputs(scenario: Scenario) -> Inputs:
     profiles = dict(vars(read_profiles(scenario.attack.file))) if scenario.attack.file else None
-    encoding, notes, attributes, ties = scenario.data.encoding, list[str](), dict[str, dict[str, str]](), []
+    notes, attributes, ties = list[str](), dict[str, dict[str, str]](), []
+    text = scenario.data.model_dump(include={"encoding", "multiline_fields"})
     for side in SIDES:
         if (agents := getattr(scenario, side)).attributes:
-            read = read_attributes(agents.attributes, column=agents.attribute, encoding=encoding)
+            read = read_attributes(agents.attributes, column=agents.attribute, **text)
             attributes[side] = read.values
             notes += read.notes
     if scenario.friends.file:
-        edges = read_edges(scenario.friends.file, encoding=encoding)
+        edges = read_edges(scenario.friends.file, **text)
         ties, notes = edges.pairs, [*notes, *edges.notes]
     data, said = _load_data(scenario) if scenario.data.interactions else (None, ())
     return Inputs(data, profiles, [*said, *notes], attributes, ties)

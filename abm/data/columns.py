@@ -1,9 +1,12 @@
 """Which column holds what."""
 
-from collections.abc import Collection
+import json
+import re
+from collections.abc import Collection, Iterable
 
-from abm.data.layout import Layout, column_key, is_number
-from abm.data.settings import NO_COLUMN, DataSettings
+from abm.data.layout import JSON_LINES, Layout, cells_of, column_key, could_number_rows
+from abm.data.numbers import is_number, read_number
+from abm.data.settings import NO_COLUMN
 from abm.errors import InputError, suggestion
 
 
@@ -15,24 +18,32 @@ USERS = keys("user uid customer member listener viewer reader visitor account re
 WORKS = keys("item iid movie film product track song video book isbn asin post article game anime content")
 PLACES = keys("business venue location poi")
 CREATORS = keys("creator artist author channel director publisher seller uploader owner")
-RATINGS = keys("rating ratings stars score overall bookrating label like liked click clicked feedback vote")
+RATINGS = keys("rating ratings stars score overall bookrating label like liked click clicked feedback")
 COUNTS = keys("weight plays playcount count listens listencount views clicks visits frequency")
 
 # Within a role, an earlier group of names wins over a later one.
 _ROLES = {
-    "user": [USERS, keys("username")],
-    "item": [WORKS | PLACES | CREATORS, keys("title itemname artistname")],
-    "rating": [RATINGS, COUNTS],
-    "time": [keys("timestamp ts unixtime"), keys("datetime createdat ratedat"), keys("date"), keys("time")],
+    "user": [USERS, keys("username"), keys("userhandle")],
+    "item": [WORKS | PLACES | CREATORS, keys("title itemname artistname"), keys("parentasin songtitle")],
+    "rating": [RATINGS, keys("vote"), keys("starrating userrating myrating reviewscore"), COUNTS],
+    "time": list(map(keys, ["timestamp ts unixtime", "datetime createdat ratedat", "date", "time"])),
 }
+_ROLES["time"] += [keys("unixreviewtime"), keys("reviewdate")]
+USUAL_NAMES = frozenset[str]().union(*(group for groups in _ROLES.values() for group in groups))
+_NAMELESS = re.compile(r"|Unnamed: \d+|__index_level_\d+__")
 ADVICE = "Set data.columns to the user, item, rating and time columns, by name or by number."
 
 
-def known_names(settings: DataSettings) -> frozenset[str]:
-    """The column keys that mark a row of an interaction file as its header."""
-    chosen = [name for name in settings.columns or () if name != NO_COLUMN and not name.isdecimal()]
-    usual = [group for groups in _ROLES.values() for group in groups]
-    return frozenset(map(column_key, chosen)).union(*usual)
+def known_names(chosen: Iterable[str] | None, *groups: Collection[str]) -> frozenset[str]:
+    """The column keys that mark a row as a header: those `chosen` by a setting, and the usual `groups`."""
+    names = [name for name in chosen or () if name != NO_COLUMN and not name.isdecimal()]
+    return frozenset(map(column_key, names)).union(*groups)
+
+
+def free_columns(layout: Layout, *taken: int | None) -> list[int]:
+    """The other columns. A header's nameless column holds row numbers, or is the end of a spreadsheet."""
+    nameless = [at for at, name in enumerate(layout.names or ()) if _NAMELESS.fullmatch(name)]
+    return [at for at in range(layout.width) if at not in taken and at not in nameless]
 
 
 def matching(layout: Layout, names: Collection[str]) -> list[int]:
@@ -54,49 +65,67 @@ def position(layout: Layout, wanted: str, key: str) -> int:
     raise InputError(f"{key}: {layout.path} has no column {wanted!r}. {advice}")
 
 
-def interaction_columns(layout: Layout, settings: DataSettings) -> dict[str, int]:
+def chosen_columns(layout: Layout, roles: Iterable[str], names: Iterable[str], key: str) -> dict[str, int]:
+    """The position of each role, from the setting `key` that lists their columns."""
+    pairs = zip(roles, names, strict=False)
+    chosen = {role: position(layout, name, key) for role, name in pairs if name != NO_COLUMN}
+    if len(set(chosen.values())) < len(chosen):
+        raise InputError(f"{key} gives one column of {layout.path} twice. Give different columns.")
+    return chosen
+
+
+def interaction_columns(layout: Layout) -> dict[str, int]:
     """The positions of `user` and `item`, and of `rating` and `time` where the file has them."""
-    if settings.columns:
-        chosen = {
-            role: position(layout, name, "data.columns")
-            for role, name in zip(_ROLES, settings.columns, strict=False)
-            if name != NO_COLUMN
-        }
-        if len(set(chosen.values())) < len(chosen):
-            raise InputError(f"data.columns gives one column of {layout.path} twice. {ADVICE}")
-        return chosen
-    return _by_name(layout) if layout.names else _by_order(layout)
+    if layout.settings.columns:
+        return chosen_columns(layout, _ROLES, layout.settings.columns, "data.columns")
+    return _by_name(layout) if layout.is_named else _by_order(layout)
 
 
 def _by_name(layout: Layout) -> dict[str, int]:
     chosen = {}
     for role, groups in _ROLES.items():
-        found = next(filter(None, (matching(layout, group) for group in groups)), [])
-        if len(found) > 1:
-            rivals = " or ".join(repr(layout.label(at)) for at in found)
-            raise InputError(f"{layout.path}: the {role} column could be {rivals}. {ADVICE}")
-        if found:
+        # In Amazon's reviews of 2023, parent_asin is the product, and asin one of its colours or sizes.
+        first = [keys("parentasin")] if role == "item" and layout.format == JSON_LINES else []
+        found = next(filter(None, (matching(layout, group) for group in first + groups)), [])
+        if len(found) == 1:
             chosen[role] = found[0]
-        elif role in ("user", "item"):
-            listed = ", ".join((layout.names or ())[:20])
-            raise InputError(
-                f"{layout.path}: cannot tell which column is the {role} among {listed}. {ADVICE}"
+        elif found or role in ("user", "item"):
+            listed = ", ".join(map(layout.label, found or free_columns(layout)[:20]))
+            raise layout.error(f"cannot tell which column is the {role} among {listed}. {ADVICE}")
+    if "rating" in chosen and chosen["rating"] not in matching(layout, COUNTS):
+        return chosen
+    for at in free_columns(layout, *chosen.values(), *matching(layout, USUAL_NAMES | {"id", "index"})):
+        named = re.search(r"(?i)rating|stars?\b|score|grade", layout.label(at))
+        if named or ("rating" not in chosen and _could_be_ratings(cells_of(layout.sample, at))):
+            used = [layout.label(chosen["user"]), layout.label(chosen["item"]), layout.label(at)]
+            used += [layout.label(chosen["time"])] if "time" in chosen else []
+            raise layout.error(
+                f"the column {used[2]!r} could hold ratings. If it does, set data.columns to "
+                f'{json.dumps(used, ensure_ascii=False)}. If not, put "-" in its place.'
             )
     return chosen
 
 
 def _by_order(layout: Layout) -> dict[str, int]:
-    width = max(at + 1 for row in layout.sample for at, cell in enumerate(row[: layout.width]) if cell)
+    free = free_columns(layout)
+    cells = [cells_of(layout.sample, at) for at in free]
+    width = max((at + 1 for at, column in enumerate(cells) if column), default=2)
     if width == 1:
-        raise InputError(
-            f"{layout.path} has one column, and needs a user and an item. If it has more, set data.separator."
-        )
+        raise layout.error("found one column, and no item column. If there are more, set data.separator.")
     if width > len(_ROLES):
-        raise InputError(f"{layout.path} has {width} columns and no header. {ADVICE}")
-    third = [row[2] for row in layout.sample if len(row) > 2 and row[2]]
-    if width > 2 and all(map(_is_time, third)):
-        return {"user": 0, "item": 1, "time": 2} | ({"rating": 3} if width == 4 else {})
-    return dict(zip(_ROLES, range(width), strict=False))
+        raise layout.error(f"there are {width} columns and no names for them. {ADVICE}")
+    if width > 2 and all(map(_is_time, cells[2])):
+        return dict(zip(["user", "item", "time", "rating"], free[:width], strict=False))
+    shifted = width > 2 and (_could_be_ratings(cells[3]) if width == 4 else not _could_be_ratings(cells[2]))
+    if shifted and could_number_rows(cells[0]) and len(set(cells[1])) < len(cells[1]):
+        raise layout.error(f"the first column could hold users or row numbers. {ADVICE}")
+    return dict(zip(_ROLES, free[:width], strict=False))
+
+
+def _could_be_ratings(cells: list[str]) -> bool:
+    """Several different numbers, nearly all from −10 to 10. Two other values may mark missing ratings."""
+    small = [abs(read_number(cell)) <= 10 for cell in set(cells)]
+    return small.count(True) > max(1, small.count(False)) and small.count(False) <= 2
 
 
 def _is_time(cell: str) -> bool:
@@ -105,10 +134,16 @@ def _is_time(cell: str) -> bool:
     return len(cell.split(".")[0]) >= 8 if is_number(cell) and cell.count(".") < 2 else digits >= 4
 
 
-def is_adjacency(layout: Layout, settings: DataSettings) -> bool:
+def is_adjacency(layout: Layout) -> bool:
     """Adjacency lists give each user one line, of any length. A table repeats users, at one width."""
-    if settings.format == "adjacency" and layout.separator is None:
-        raise InputError(f"{layout.path} is a Parquet table, so data.format cannot be adjacency.")
+    settings = layout.settings
+    if settings.format == "adjacency" and not layout.separator:
+        raise InputError(f"{layout.path} is {layout.format}, so data.format cannot be adjacency.")
+    if not layout.names and layout.width == 3 and re.fullmatch(r"\d+:", "".join(layout.sample[0])):
+        raise layout.error(
+            "the ratings are in blocks under each film's id, as in the Netflix Prize's files. Rewrite them "
+            "with a user, a film, a rating and a date on each row."
+        )
     if settings.format or settings.columns or layout.names:
         return settings.format == "adjacency"
     rows = [[cell for cell in row if cell] for row in layout.sample]
@@ -125,7 +160,6 @@ def is_adjacency(layout: Layout, settings: DataSettings) -> bool:
     rated = 2 * len(set(third)) <= len(third) or any("." in cell or _is_time(cell) for cell in third)
     if not ragged and (layout.separator == "\t" or rated):
         return False
-    raise InputError(
-        f"{layout.path}: its lines could be `user item rating` or `user item item …`. "
-        "Set data.format to table or adjacency."
+    raise layout.error(
+        "its lines could be `user item rating` or `user item item …`. Set data.format to table or adjacency."
     )

@@ -1,6 +1,10 @@
 """Spellings of an id or a name that nobody could tell apart."""
 
+import re
 import unicodedata
+
+# Excel saves a long number as 9.78E+12, and pandas one of over 16 digits likewise. R's 1e+05 is exact.
+is_rounded = re.compile(r"\d([.,]\d{1,5})?(E\+\d+|e\+[1-9]\d)|\d[.,]\d+[eE]\+(1[6-9]|[2-9]\d)").fullmatch
 
 
 def canonical(text: str) -> str:

@@ -1,4 +1,4 @@
-"""What a file's first lines say about it: its separator, its header and where its data starts."""
+"""What a file's first lines say about it: its format, its separator, its header and where its data starts."""
 
 import re
 import unicodedata
@@ -10,44 +10,55 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from abm.data.text import WHITESPACE, open_text, split_rows
+from abm.data.delimited import WHITESPACE, ragged_rows, split_at_quotes, standard_csv
+from abm.data.jsonlines import json_records
+from abm.data.numbers import is_number
+from abm.data.settings import DataSettings
+from abm.data.text import next_block, open_text
 from abm.errors import InputError
 
 Rows = list[list[str]]
 
 MAX_ROWS = 150_000_000
-_BYTES_PER_ROW = 100
 SEPARATORS = {"::": "::", "\t": "tabs", ";": "semicolons", "|": "|", ",": "commas", WHITESPACE: "spaces"}
-_SAMPLE_CHARACTERS = 1 << 18
-_SAMPLE_LINES = 500
-_HEADER_WITHIN = 50
-_NUMBER = re.compile(r"[-+]?\d[\d.,]*([eE][-+]?\d+)?")
-_OTHER_FORMATS = {".xlsx", ".xls", ".ods", ".json", ".jsonl", ".ndjson", ".pkl", ".pickle", ".npy", ".npz"}
+PARQUET, JSON_LINES = "Parquet", "JSON lines"
+_BYTES_PER_ROW = 100
+_SAMPLE_CHARACTERS, _SAMPLE_LINES, _HEADER_WITHIN = 1 << 18, 500, 50
+_TYPE_OR_SCALE = re.compile(r":(token|float)(_seq)?$|(?<=[^\W\d])\W{0,3}(\d ?(-|–|to)|out of|/) ?\d+\W?$")
+_OTHER_FORMATS = {".xlsx", ".xls", ".ods", ".pkl", ".pickle", ".npy", ".npz"}
 
 
 @dataclass(frozen=True)
 class Layout:
+    """`names` is the header, if there is one. `sample` is the first rows of data.
+
+    `skip` counts the lines above the data, and `titles` those that are neither blank nor the header.
+    `row_cost` is the memory that a row will take, as a multiple of an interaction's.
+    """
+
     path: Path
-    encoding: str
-    separator: str | None
-    """None for Parquet."""
+    settings: DataSettings
+    format: str
     names: tuple[str, ...] | None
-    """The header, if there is one."""
     sample: Rows
-    """The first rows of data."""
+    separator: str = ""
     skip: int = 0
-    """Lines above the data, with the header."""
     titles: int = 0
-    """Those of them that are neither blank nor the header."""
     row_cost: int = 1
-    """The memory that a row will take, as a multiple of an interaction's."""
 
     @property
     def width(self) -> int:
         return len(self.names) if self.names else usual_width(self.sample)[0]
 
+    @property
+    def is_named(self) -> bool:
+        return self.names is not None and not _numbers_the_columns(list(self.names))
+
     def label(self, position: int) -> str:
-        return self.names[position] if self.names else f"column {position + 1}"
+        return self.names[position] if self.names and self.is_named else f"column {position + 1}"
+
+    def error(self, message: str) -> InputError:
+        return InputError(f"{self.path}: {message}")
 
     def check_size(self, rows: float) -> None:
         if rows * self.row_cost > MAX_ROWS:
@@ -59,99 +70,108 @@ class Layout:
 
 
 def column_key(name: str) -> str:
-    """What is left of `userId`, `User ID` and RecBole's `user_id:token` alike."""
-    name = re.sub(r":(token|float)(_seq)?$", "", unicodedata.normalize("NFC", name).strip().casefold())
+    """What is left of `userId`, `User ID` and RecBole's `user_id:token` alike, or of `Rating (1-5)`."""
+    name = _TYPE_OR_SCALE.sub("", unicodedata.normalize("NFC", name).strip().casefold())
     return re.sub(r"(?<=.)id$", "", re.sub(r"[\W_]", "", name))
 
 
-def is_number(text: str) -> bool:
-    return _NUMBER.fullmatch(text) is not None
+def usual_width(rows: Rows) -> tuple[int, int]:
+    """The commonest number of fields, and how many rows have it."""
+    return max(Counter(map(len, rows)).items(), key=lambda pair: pair[::-1], default=(0, 0))
 
 
-def usual_width(rows: Rows) -> tuple[int, float]:
-    """The commonest number of fields, and the share of rows that have it."""
-    widths = Counter(map(len, rows))
-    width = max(widths, key=lambda width: (widths[width], width), default=0)
-    return width, widths[width] / max(len(rows), 1)
+def could_number_rows(cells: list[str]) -> bool:
+    """Whether these could be the row numbers that pandas and R write: whole numbers that only rise."""
+    numbers = [int(cell) for cell in cells if cell.isdecimal() and len(cell) < 10]
+    return len(cells) == len(numbers) > 1 and numbers == sorted(set(numbers))
 
 
-def survey(
-    path: Path,
-    encoding: str,
-    known: Set[str],
-    header_advice: str,
-    separator: str | None = None,
-    header: bool | None = None,
-) -> Layout:
+def survey(path: Path, settings: DataSettings, known: Set[str], header_advice: str) -> Layout:
     """Lay out a file whose header, if it has one, is likely to use some of the `known` column keys."""
+    suffixes = {suffix.lower() for suffix in path.suffixes[-2:]}
     if path.is_dir():
         raise InputError(f"{path} is a folder. Give the file in it that holds the data.")
     if not path.is_file():
         raise InputError(f"There is no file {path}. Check the path.")
     if path.suffix.lower() in (".parquet", ".pq"):
-        return _survey_parquet(path, encoding)
-    if _OTHER_FORMATS & {suffix.lower() for suffix in path.suffixes[-2:]}:
+        return _survey_parquet(path, settings)
+    if suffixes & _OTHER_FORMATS:
         raise InputError(f"Cannot read the format of {path}. Save it as CSV or Parquet.")
-    with open_text(path, encoding) as file:
-        lines = file.next_lines(_SAMPLE_CHARACTERS).split("\n")[:_SAMPLE_LINES]
-    separator = separator or _find_separator(lines, known)
-    ends, rows = _rows(lines, separator)
+    with open_text(path, settings.encoding) as (file, _):
+        lines = next_block(path, file, _SAMPLE_CHARACTERS).split("\n")[:_SAMPLE_LINES]
+    text = "\n".join(lines) + "\n"
+    if "\0" in text[:4]:
+        raise InputError(f"{path} is not text. If it is UTF-16, set data.encoding to utf-16-le.")
+    if text.strip() and (suffixes & {".json", ".jsonl", ".ndjson"} or re.match(r'\s*\{\s*"', text)):
+        records = json_records(path, text).values()
+        keys = tuple({key: None for record in records for key in record})
+        return Layout(path, settings, JSON_LINES, keys, [[r.get(key, "") for key in keys] for r in records])
+
+    multiline = settings.multiline_fields is not False
+    separator = settings.separator or _find_separator(text, known, multiline)
+    ends, rows = _rows(text, separator, multiline)
     if not rows:
         raise InputError(f"{path} is empty. Export it again.")
-    named = None if header is False else _named_row(rows, known, least=2)
+    named = None if settings.header is False else _named_row(rows, known)
     top = _below_titles(rows) if named is None else named
-    if header is None:
-        header = named is not None or _is_header(rows[top:], known)
-    if header is None:
+    header = settings.header
+    if header is None and (header := named is not None or _is_header(rows[top:], known, separator)) is None:
         raise InputError(
             f"{path}: cannot tell whether line {ends[top]} ({', '.join(rows[top][:4])}) is a header or data. "
             + header_advice
         )
     first = top + header
-    names = tuple(rows[top]) if header else None
-    return Layout(path, encoding, separator, names, rows[first:], ends[first - 1] if first else 0, top)
+    names, sample, skip = tuple(rows[top]) if header else None, rows[first:], ends[first - 1] if first else 0
+    # R's write.table starts each row with a row name, for which its header has no field.
+    if names and usual_width(sample) == (len(names) + 1, len(sample)) and cells_of(sample, len(names)):
+        starts, quoted = cells_of(sample, 0), all(line.startswith('"') for line in lines[skip - 1 : skip + 1])
+        if len(set(starts)) == len(sample) and (quoted or (separator != "," and could_number_rows(starts))):
+            names = ("", *names)
+    kind = f"a table separated by {SEPARATORS.get(separator, separator)}, with {'a' if names else 'no'}"
+    return Layout(path, settings, f"{kind} header", names, sample, separator, skip, top)
 
 
-def _survey_parquet(path: Path, encoding: str) -> Layout:
+def _survey_parquet(path: Path, settings: DataSettings) -> Layout:
     try:
-        return Layout(path, encoding, None, tuple(pq.read_schema(path).names), [])
+        with pq.ParquetFile(path) as file:
+            batch = next(file.iter_batches(_SAMPLE_LINES), file.schema_arrow.empty_table())
+            sample = batch.to_pandas(ignore_metadata=True).map(str).to_numpy().tolist()
+            return Layout(path, settings, PARQUET, tuple(batch.schema.names), sample)
     except (pa.ArrowException, OSError) as error:
         raise InputError(f"Cannot read {path} as Parquet: {error}") from None
 
 
-def _rows(lines: list[str], separator: str) -> tuple[list[int], Rows]:
-    """The rows that are not blank, and the line on which each ends."""
-    ends, rows, line = [], [], 0
-    for fields, length in split_rows((text + "\n" for text in lines), separator):
-        line += length
-        # A quote that stays open is reported when the whole file is read, if it is open still.
-        cells = [
-            field.strip() for field in (lines[line - length].split(separator) if fields is None else fields)
-        ]
-        if any(cells):
-            ends.append(line)
-            rows.append(cells)
-    return ends, rows
+def _rows(text: str, separator: str, multiline: bool) -> tuple[list[int], Rows]:
+    """The line on which each row that is not blank ends, and those rows."""
+    rows = ragged_rows(standard_csv(split_at_quotes(text, separator, multiline), separator), separator)
+    filled = {line: row for line, row in rows if any(row)}
+    return list(filled), list(filled.values())
 
 
-def _find_separator(lines: list[str], known: Set[str]) -> str:
-    text = "\n".join(lines)
+def cells_of(rows: Rows, position: int) -> list[str]:
+    """The cells of one column that are not empty."""
+    return [row[position] for row in rows if position < len(row) and row[position]]
+
+
+def _find_separator(text: str, known: Set[str], multiline: bool) -> str:
     if re.fullmatch(r"[\d.\s]*", text) and re.search(r"\d \d", text):
         return WHITESPACE  # Also where a tab follows the user and spaces part the items.
-    splits = {separator: _rows(lines, separator)[1] for separator in SEPARATORS}
+    splits = {separator: _rows(text, separator, multiline)[1] for separator in SEPARATORS}
+    spaced, shares = splits.pop(WHITESPACE), {}
     for separator, rows in splits.items():
-        if _named_row(rows, known, least=2) is not None:
+        if _named_row(rows, known) is not None:
             return separator
-    # Spaces occur inside fields, so they separate only where nothing else does.
-    shares = {
-        separator: usual_width(split)[1] * len(split) / len(rows)
-        for separator, rows in splits.items()
-        if separator != WHITESPACE and 2 * len(split := [row for row in rows if len(row) > 1]) > len(rows)
-    }
-    return max(shares, key=shares.__getitem__, default=WHITESPACE)
+        if 2 * len(split := [row for row in rows if len(row) > 1]) > len(rows):
+            shares[separator] = usual_width(split)[1] / len(rows)
+    best = max(shares, key=shares.__getitem__, default=WHITESPACE)
+    # Names and titles hold spaces, so spaces win only with a header that fits and that `best` leaves whole.
+    top = _named_row(spaced, known)
+    if not shares or top is None or usual_width(spaced[top:])[0] - len(spaced[top]) not in (0, 1):
+        return best
+    return best if usual_width(splits[best][top : top + 1])[0] > 1 else WHITESPACE
 
 
-def _named_row(rows: Rows, known: Set[str], least: int) -> int | None:
+def _named_row(rows: Rows, known: Set[str], least: int = 2) -> int | None:
     """The first of the top rows with the most known column names, if it has enough."""
     counts = [sum(column_key(cell) in known for cell in row) for row in rows[:_HEADER_WITHIN]]
     return counts.index(max(counts)) if counts and max(counts) >= least else None
@@ -162,21 +182,31 @@ def _below_titles(rows: Rows) -> int:
     for index, row in enumerate(rows):
         cells = [cell for cell in row if cell]
         is_comment = re.match(r"[#%](\s|$)|sep=|```", cells[0])
-        if not is_comment and (len(cells) > 1 or re.fullmatch(r"\S*\d", cells[0])):
+        if not is_comment and (len(cells) > 1 or re.fullmatch(r"\S*\d:?", cells[0])):
             return index
     return 0
 
 
-def _is_header(rows: Rows, known: Set[str]) -> bool | None:
-    """Whether the first row names the columns. None if the rows below do not show it."""
+def _numbers_the_columns(row: list[str]) -> bool:
+    """Whether this is the header that pandas writes for columns with no names: `0,1,2` or `,0,1,2`."""
+    numbers = row if row[:1] != [""] else row[1:]
+    return len(numbers) > 1 and numbers == list(map(str, range(len(numbers))))
+
+
+def _is_header(rows: Rows, known: Set[str], separator: str) -> bool | None:
+    """Whether the first row is a header. None if the rows below do not show it."""
     first, below = rows[0], rows[1:]
+    columns = [cells_of(below, at) for at in range(len(first))]
+    if _numbers_the_columns(first) and usual_width(below)[0] == len(first) and separator != WHITESPACE:
+        if not first[0] or any(cells and not any(map(is_number, cells)) for cells in columns[:2]):
+            return True
+        return False if len(first) == 2 and set(first) & {*columns[0], *columns[1]} else None
     if any(map(is_number, first)):
         return False
     if _named_row([first], known, least=1) is not None:
         return True
     if {cell for row in below for cell in row if cell} & set(first):
         return False
-    columns = [[row[at] for row in below if at < len(row) and row[at]] for at in range(len(first))]
     if any(name and cells and all(map(is_number, cells)) for name, cells in zip(first, columns, strict=True)):
         return True
     if any(re.search(r"\d", cell) for cell in first):

@@ -1,80 +1,96 @@
 """From ratings, labels and play counts to likes and dislikes."""
 
 import math
-import re
-import unicodedata
-from typing import NamedTuple
 
 import numpy as np
 
-from abm.arrays import Bools, Floats
+from abm.arrays import Bools, Floats, Ints
 from abm.data.columns import ADVICE, COUNTS
 from abm.data.layout import column_key
-from abm.data.table import Table
-from abm.errors import InputError
+from abm.data.numbers import has_thousands, read_number
+from abm.data.table import Table, counted
 
 _LIKED_SHARE_OF_SCALE = 0.7
-_LONGEST_USUAL_SCALE = 10
-_WORDS = dict.fromkeys(["true", "yes", "like", "liked", "up"], 1.0)
-_WORDS |= dict.fromkeys(["false", "no", "dislike", "disliked", "down"], 0.0)
-_THOUSANDS = re.compile(r"\d{1,3}(?:([ ,.'’])\d{3})(?:\1\d{3})*")
+_USUAL_TOPS = (1, 5, 10, 100)
 
 
-class Likes(NamedTuple):
-    liked: Bools
-    threshold: float
-    """The lowest value that is a like."""
-
-
-def read_likes(table: Table, label: str, threshold: float | None) -> Likes:
-    """Judge the `rating` column, whose name is `label`, and leave out rows that hold no rating."""
-    is_count = column_key(label) in COUNTS
+def read_likes(table: Table, label: str) -> tuple[Bools, float]:
+    """Which rows are likes, and the lowest value that is one. `label` names the `rating` column."""
+    layout, is_count = table.layout, column_key(label) in COUNTS
     values = _numbers(table, is_count)
     table.leave_out(~np.isfinite(values), f"with no number in {label}", ADVICE)
-    present = values[table.kept]
-    low, high = float(present.min()), float(present.max())
-    if threshold is not None:
+    if scale := layout.settings.rating_scale:
+        low, high = sorted(scale)
+        table.leave_out((values < low) | (values > high), "outside data.rating_scale")
+    else:
+        low, high = _find_scale(table, label, values, is_count)
+    too_long = high > 10 and not scale
+    if (threshold := layout.settings.like_threshold) is not None:
         rule = f"{threshold:g} or more is a like"
-    elif low < 0 or (high <= 1 and np.isin(present, (0, 1)).all()):
+    elif low < 0 or (high <= 1 and np.isin(values[table.kept], (0, 1)).all()):
         threshold, rule = math.ulp(0), "above 0 is a like"
-    elif is_count or (table.layout.names is None and high > _LONGEST_USUAL_SCALE):
+    elif is_count or (too_long and not layout.is_named):
         table.leave_out(values == 0, "with a count of 0")
         threshold, rule = math.ulp(0), "these are counts, so every row is a like"
+    elif too_long and (median := np.median(values[table.kept])) < high / 5:
+        raise layout.error(
+            f"{label} reaches {high:g}, but half of it is {median:g} or less, which fits no rating scale. "
+            "Set data.like_threshold to the lowest that is a like."
+        )
     else:
         threshold = round(_LIKED_SHARE_OF_SCALE * high, 9)
         rule = f"{threshold:g} or more is a like"
-        # Play counts named "rating", or a code such as 99 for "no answer", would leave next to no likes.
-        if high > _LONGEST_USUAL_SCALE and np.median(present) < high / 5:
-            raise InputError(
-                f"{table.layout.path}: {label} reaches {high:g}, but half of it is {np.median(present):g} or "
-                "less, which fits no rating scale. Set data.like_threshold to the lowest that is a like."
-            )
-    table.notes.append(
-        f"{table.layout.path.name}: {label} runs from {low:g} to {high:g}; {rule} (data.like_threshold)."
-    )
-    return Likes(values >= threshold, threshold)
+        if low == 0 and not scale:
+            table.note('0 is read as the lowest rating. If it means "not rated", set data.rating_scale.')
+    table.note(f"{label} runs from {low:g} to {high:g}; {rule} (data.like_threshold).")
+    return values >= threshold, threshold
+
+
+def _find_scale(table: Table, label: str, values: Floats, is_count: bool) -> tuple[float, float]:
+    """The lowest and highest rating. One that does not fit the others is refused, as it changes the likes."""
+    levels, rows = np.unique(values[table.kept], return_counts=True)
+    if (odd := _off_the_scale(levels, rows, is_count, table.layout.is_named)).any():
+        marked, (low, high) = table.kept & np.isin(values, levels[odd]), levels[~odd][[0, -1]]
+        doubt = (
+            f"{label} runs from {low:g} to {high:g}, but reaches {values[marked][0]:g} in "
+            f"{counted(int(marked.sum()), 'row')} (the first is {table.place(marked)}). That may be a slip, "
+            f'or mean "not rated". To leave such rows out, set data.rating_scale to [{low:g}, {high:g}].'
+        )
+        if table.layout.settings.like_threshold is None:
+            raise table.layout.error(f"{doubt} To keep them, set data.like_threshold to the lowest like.")
+        table.note(doubt)
+    return float(levels[0]), float(levels[-1])
+
+
+def _off_the_scale(levels: Floats, rows: Ints, is_count: bool, is_named: bool) -> Bools:
+    """Marks the values that look like slips or like codes for "not rated". `rows` counts each one's rows."""
+    below, above = (levels < 0).sum(), (levels > 0).sum()
+    if 0 < below <= 2 and above and (above > 2 * below or not 0.5 <= -levels[0] / levels[-1] <= 2):
+        return levels < 0
+    # Counts with no name have a long tail, and are most often 0 or 1.
+    long_tail = not is_named and levels[-1] > 10 and (levels > 5).sum() > 3
+    if is_count or len(levels) < 3 or (long_tail and levels[rows.argmax()] <= 1):
+        return np.zeros(len(levels), bool)
+    for top in _USUAL_TOPS:
+        over = levels > top
+        far_off = over.sum() == 1 and levels[-1] >= 2 * top and above > 3
+        if over.any() and (far_off or rows[over].sum() <= rows.sum() / 20):
+            return over
+    if 100 * rows[-1] < rows[-2] and not below:
+        return levels == levels[-1]
+    common_zero = rows[0] > max(2, min(1.5 * rows[1], rows.sum() / 4))
+    return (levels == 0) & (common_zero and not below and (is_named or levels[-1] <= 10))
 
 
 def _numbers(table: Table, is_count: bool) -> Floats:
     """NaN where a cell is no number. Ratings take few values, so each spelling is read once."""
     encoded = table.columns.pop("rating").dictionary_encode().combine_chunks()
-    spellings = [unicodedata.normalize("NFKC", text).lower() for text in encoded.dictionary.to_pylist()]
-    grouped = [text for text in spellings if _THOUSANDS.fullmatch(text) and text[0] != "0"]
+    spellings = encoded.dictionary.to_pylist()
     commas = [text for text in spellings if "," in text]
-    if not is_count and commas and set(commas) <= set(grouped):
-        raise InputError(
-            f"{table.layout.path}: the comma in {commas[0]!r} could mark thousands or decimals. Save the "
-            "numbers without it or, for play counts, skip the rating in data.columns."
+    if commas and not is_count and all(map(has_thousands, commas)):
+        raise table.layout.error(
+            f"the comma in {commas[0]!r} could mark thousands or decimals. Save the numbers without it or, "
+            "for play counts, skip the rating in data.columns."
         )
-    numbers = [_number(text, is_count) for text in spellings]
-    values: Floats = np.array(numbers)[np.asarray(encoded.indices)]
+    values: Floats = np.array([read_number(text, is_count) for text in spellings])[encoded.indices]
     return values
-
-
-def _number(text: str, is_count: bool) -> float:
-    if is_count and text[:1] != "0" and _THOUSANDS.fullmatch(text):
-        text = re.sub(r"\D", "", text)
-    try:
-        return float(text.replace(",", ".").replace("−", "-"))
-    except ValueError:
-        return _WORDS.get(text, math.nan)

@@ -1,7 +1,6 @@
 """From the `data` settings to the interactions that a simulation starts from."""
 
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -9,10 +8,10 @@ import pandas as pd
 from abm.arrays import Bools, Ints
 from abm.data.columns import CREATORS, PLACES, WORKS, keys
 from abm.data.interactions import Interactions
-from abm.data.lookups import pick_pair, read_lookup, read_pairs, survey_pairs
+from abm.data.lookups import open_pairs, read_lookup, read_pairs
 from abm.data.reader import read_interactions
 from abm.data.settings import DataSettings
-from abm.data.table import counted
+from abm.data.table import Table, counted
 from abm.errors import InputError
 
 _ITEMS = [WORKS | PLACES, keys("id")]
@@ -36,48 +35,36 @@ def with_creators(
 ) -> Interactions:
     """Apply `data.item_creators` and `data.names`, and keep the most active."""
     if settings.item_creators:
-        data = _by_creator(data, settings.item_creators, settings.encoding)
+        roles = {"item": _ITEMS, "creator": [keys("creator"), CREATORS]}
+        data = _by_creator(data, open_pairs(settings.item_creators, settings, roles, "item_creator_columns"))
     data = _most_active(data, users, creators)
     if settings.names:
         ids = [CREATORS, keys("id")] if settings.item_creators else [*_ITEMS, CREATORS]
-        data = _named(data, settings.names, settings.encoding, ids)
+        data = _named(data, open_pairs(settings.names, settings, {"id": ids, "name": _NAMES}, "name_columns"))
     return data
 
 
-def _by_creator(data: Interactions, path: Path, encoding: str) -> Interactions:
+def _by_creator(data: Interactions, table: Table) -> Interactions:
     """A user likes a creator if they like at least half of that creator's items that they met."""
-    layout = survey_pairs(path, encoding, CREATORS.union(*_ITEMS), "item,creator")
-    item, creator = pick_pair(layout, _ITEMS, [keys("creator"), CREATORS], "item,creator")
-    pairs, table = read_pairs(layout, {"item": item, "creator": creator})
+    pairs = read_pairs(table)
     places = {name: place for place, name in enumerate(data.item_ids)}
     creator_ids: dict[str, int] = {}
     credits = [(places[i], creator_ids.setdefault(c, len(creator_ids))) for i, c in pairs if i in places]
     if not credits:
-        raise _no_match("data.item_creators", path, pairs[0][0], data)
+        raise _no_match("data.item_creators", "data.item_creator_columns", table, pairs[0][0], data)
     credited = pd.DataFrame(credits, columns=["item", "creator"], dtype=np.int32)
     rows = pd.DataFrame({"user": data.users, "item": data.items, "liked": data.liked})
     rows["time"] = 0.0 if data.times is None else data.times
     merged = rows.merge(credited, on="item").groupby(["user", "creator"], sort=False, as_index=False)
     met = merged.agg(liked=("liked", "mean"), time=("time", "max"))
-    notes = [*data.notes, *table.notes]
     if orphans := int((~rows["item"].isin(credited["item"])).sum()):
-        notes.append(
-            f"{path.name}: left out {counted(orphans, 'interaction')} with items that it does not list."
-        )
-    notes.append(
-        f"{path.name}: {counted(len(rows) - orphans, 'interaction')} with items became {len(met):,} with "
-        f"{counted(len(creator_ids), 'creator')}."
-    )
+        table.note(f"left out {counted(orphans, 'interaction')} with items that it does not list.")
+    before, after = counted(len(rows) - orphans, "interaction"), counted(len(creator_ids), "creator")
+    table.note(f"{before} with items became {len(met):,} with {after}.")
     user_ids, users = _renumbered(data.user_ids, met["user"].to_numpy())
-    return Interactions(
-        user_ids,
-        tuple(creator_ids),
-        users,
-        met["creator"].to_numpy(copy=True),
-        met["liked"].to_numpy() >= 0.5,
-        None if data.times is None else met["time"].to_numpy(copy=True),
-        notes=tuple(notes),
-    )
+    times = None if data.times is None else met["time"].to_numpy(copy=True)
+    columns = users, met["creator"].to_numpy(copy=True), met["liked"].to_numpy() >= 0.5, times
+    return Interactions(user_ids, tuple(creator_ids), *columns, notes=(*data.notes, *table.notes))
 
 
 def _most_active(data: Interactions, users: int | None, creators: int | None) -> Interactions:
@@ -109,21 +96,19 @@ def _renumbered(ids: tuple[str, ...], places: Ints) -> tuple[tuple[str, ...], In
     return tuple(ids[at] for at in np.flatnonzero(used)), (np.cumsum(used, dtype=np.int32) - 1)[places]
 
 
-def _named(data: Interactions, path: Path, encoding: str, ids: list[frozenset[str]]) -> Interactions:
-    layout = survey_pairs(path, encoding, frozenset().union(*ids, *_NAMES), "id,name")
-    key, name = pick_pair(layout, ids, _NAMES, "id,name")
-    names, notes = read_lookup(layout, {"id": key, "name": name})
+def _named(data: Interactions, table: Table) -> Interactions:
+    names = read_lookup(table)
     nameless = sum(creator not in names for creator in data.item_ids)
     if nameless == len(data.item_ids):
-        raise _no_match("data.names", path, next(iter(names)), data)
+        raise _no_match("data.names", "data.name_columns", table, next(iter(names)), data)
     if nameless:
-        notes.append(f"{path.name}: no name for {counted(nameless, 'creator')}, so the id is shown.")
+        table.note(f"no name for {counted(nameless, 'creator')}, so the id is shown.")
     item_names = tuple(names.get(creator, creator) for creator in data.item_ids)
-    return replace(data, item_names=item_names, notes=(*data.notes, *notes))
+    return replace(data, item_names=item_names, notes=(*data.notes, *table.notes))
 
 
-def _no_match(key: str, path: Path, example: str, data: Interactions) -> InputError:
+def _no_match(key: str, columns_key: str, table: Table, example: str, data: Interactions) -> InputError:
     return InputError(
-        f"{key}: no id in {path} (such as {example!r}) matches one in the data (such as "
-        f"{data.item_ids[0]!r}). Ids are compared as text, so write them alike in both files."
+        f"{key}: no id in {table.layout.path} (such as {example!r}) matches one in the data (such as "
+        f"{data.item_ids[0]!r}). Ids are compared as text. Write them alike, or set {columns_key}."
     )

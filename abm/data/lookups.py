@@ -1,27 +1,31 @@
 """Files of two columns that matter: an id, and something about it."""
 
-from collections.abc import Sequence, Set
+from collections.abc import Mapping, Sequence, Set
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 
-import numpy as np
+import pandas as pd
 
-from abm.data.columns import matching
+from abm.data.columns import chosen_columns, free_columns, known_names, matching
 from abm.data.layout import Layout, survey
+from abm.data.settings import DataSettings
 from abm.data.table import Table, read_table
-from abm.errors import InputError
 
-# These rows become Python objects, where interactions stay in arrays.
-_ROW_COST = 3
+Roles = Mapping[str, Sequence[Set[str]]]
+"""Two roles, each with its usual column names. An earlier group of names wins over a later one."""
 
 
-def survey_pairs(path: str | PathLike[str], encoding: str, known: Set[str], example: str) -> Layout:
-    """`example` is a header that would leave no doubt."""
-    layout = survey(Path(path), encoding, known, f"Give it a header such as: {example}")
+def survey_pairs(
+    path: str | PathLike[str], settings: DataSettings, roles: Roles, chosen: Sequence[str] | None = None
+) -> Layout:
+    """Lay out the file. `chosen` holds the columns that the user has asked for."""
+    known = known_names(chosen, *(group for groups in roles.values() for group in groups))
+    shared = DataSettings(encoding=settings.encoding, multiline_fields=settings.multiline_fields)
+    layout = survey(Path(path), shared, known, f"Give it a header such as: {','.join(roles)}")
     if layout.width < 2:
-        raise InputError(f"{path} has one column, and needs two, such as: {example}")
-    return replace(layout, row_cost=_ROW_COST)
+        raise layout.error(f"found one column, and needs two, such as: {','.join(roles)}")
+    return replace(layout, row_cost=3)  # These rows become Python objects, where interactions stay in arrays.
 
 
 def pick_column(layout: Layout, groups: Sequence[Set[str]], taken: int | None = None) -> int | None:
@@ -29,53 +33,42 @@ def pick_column(layout: Layout, groups: Sequence[Set[str]], taken: int | None = 
     return next((at for group in groups for at in matching(layout, group) if at != taken), None)
 
 
-def pick_pair(
-    layout: Layout, left: Sequence[Set[str]], right: Sequence[Set[str]], example: str
-) -> tuple[int, int]:
-    """Two columns by their names. Otherwise the first two of a file with no header, or the only two."""
-    first = pick_column(layout, left)
-    second = pick_column(layout, right, first)
-    free = free_columns(layout, first, second)
-    unnamed = (first, second).count(None)
-    if layout.names and unnamed and len(free) != unnamed:
-        raise InputError(
-            f"{layout.path}: cannot tell which two of its columns to read ({', '.join(layout.names[:20])}). "
-            f"Name them in its header like this: {example}"
+def open_pairs(path: str | PathLike[str], settings: DataSettings, roles: Roles, key: str = "") -> Table:
+    """The two columns that the setting `key` gives, or that the header names, or else the first two."""
+    layout = survey_pairs(path, settings, roles, chosen := getattr(settings, key, None))
+    if chosen:
+        return read_table(layout, chosen_columns(layout, roles, chosen, f"data.{key}"))
+    left, right = roles.values()
+    found = [first := pick_column(layout, left), pick_column(layout, right, first)]
+    free, unnamed = free_columns(layout, *found), found.count(None)
+    if len(free) < unnamed or (layout.is_named and 0 < unnamed < len(free)):
+        raise layout.error(
+            f"cannot tell which two of its columns to read ({', '.join((layout.names or ())[:20])}). "
+            f"{f'Set data.{key}, or name' if key else 'Name'} them in its header like this: {','.join(roles)}"
         )
-    return (free.pop(0) if first is None else first), (free.pop(0) if second is None else second)
+    positions = [free.pop(0) if at is None else at for at in found]
+    return read_table(layout, dict(zip(roles, positions, strict=True)))
 
 
-def free_columns(layout: Layout, *taken: int | None) -> list[int]:
-    """A header's nameless column is a row number that pandas or R wrote, or the end of a spreadsheet."""
-    return [at for at in range(layout.width) if at not in taken and layout.label(at)]
+def read_pairs(table: Table) -> list[tuple[str, str]]:
+    """The distinct pairs in a table of two columns."""
+    roles = list(table.columns)
+    for role in roles:
+        table.leave_out(table.holds(role, ""), f"with no {role}", f"It needs {' and '.join(roles)} columns.")
+    (lefts, left), (rights, right) = map(table.numbered, roles)
+    repeats = pd.Index(left.astype("int64") * len(rights) + right).duplicated()
+    table.leave_out(table.among_kept(repeats), "repeating an earlier one")
+    return [(lefts[a], rights[b]) for a, b in zip(left[~repeats], right[~repeats], strict=True)]
 
 
-def read_pairs(layout: Layout, positions: dict[str, int]) -> tuple[list[tuple[str, str]], Table]:
-    """The distinct pairs in two columns, and the table that accounts for the other rows."""
-    table = read_table(layout, positions)
-    table.require(*positions, advice=f"It needs a column for the {' and one for the '.join(positions)}.")
-    left, right = map(table.texts, positions)
-    firsts: dict[tuple[str, str], int] = {}
-    for row, pair in zip(np.flatnonzero(table.kept).tolist(), zip(left, right, strict=True), strict=True):
-        firsts.setdefault(pair, row)
-    if not firsts:
-        raise InputError(f"{layout.path} has no rows of data. Export it again.")
-    repeats = np.ones(len(table.kept), bool)
-    repeats[list(firsts.values())] = False
-    table.leave_out(repeats, "repeating an earlier one")
-    sources = ", ".join(f"{role} from {layout.label(at)}" for role, at in positions.items())
-    table.notes.insert(0, f"{layout.path.name}: {sources}.")
-    return list(firsts), table
-
-
-def read_lookup(layout: Layout, positions: dict[str, int]) -> tuple[dict[str, str], list[str]]:
-    """One value for each id, and the notes."""
-    pairs, table = read_pairs(layout, positions)
-    values: dict[str, str] = {}
-    for row, (key, value) in zip(np.flatnonzero(table.kept), pairs, strict=True):
-        if values.setdefault(key, value) != value:
-            raise InputError(
-                f"{layout.path}: {table.place(int(row))} gives {key!r} the {list(positions)[1]} {value!r}, "
-                f"but an earlier row gives it {values[key]!r}. Keep one of them."
-            )
-    return values, table.notes
+def read_lookup(table: Table) -> dict[str, str]:
+    """One value for each id."""
+    role, pairs = list(table.columns)[1], read_pairs(table)
+    values = dict(reversed(pairs))
+    if any(clashes := [values[key] != value for key, value in pairs]):
+        key, value = pairs[clashes.index(True)]
+        raise table.layout.error(
+            f"{table.place(table.among_kept(clashes))} gives {key!r} the {role} {value!r}, but an earlier "
+            f"row gives it {values[key]!r}. Keep one of them."
+        )
+    return dict(pairs)

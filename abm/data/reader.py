@@ -5,18 +5,15 @@ from os import PathLike
 from pathlib import Path
 
 import numpy as np
-import pyarrow as pa
 
 from abm.arrays import Bools, Floats, Ints
-from abm.data.columns import ADVICE, interaction_columns, is_adjacency, known_names
-from abm.data.ids import canonical
+from abm.data.columns import ADVICE, USUAL_NAMES, interaction_columns, is_adjacency, known_names
 from abm.data.interactions import Interactions
-from abm.data.layout import SEPARATORS, Layout, survey
+from abm.data.layout import survey
 from abm.data.likes import read_likes
 from abm.data.settings import DataSettings
 from abm.data.table import Table, read_adjacency, read_table
 from abm.data.times import read_times
-from abm.errors import InputError
 
 
 @dataclass(frozen=True)
@@ -39,70 +36,28 @@ def read_interactions(path: str | PathLike[str], settings: DataSettings | None =
 def inspect_interactions(path: str | PathLike[str], settings: DataSettings | None = None) -> Reading:
     """Read a file, and keep the account of its columns and rows."""
     settings = settings or DataSettings()
-    layout = survey(
-        Path(path),
-        settings.encoding,
-        known_names(settings),
-        "Set data.header to true or false.",
-        settings.separator,
-        settings.header,
-    )
-    if adjacency := is_adjacency(layout, settings):
+    known = known_names(settings.columns, USUAL_NAMES)
+    layout = survey(Path(path), settings, known, "Set data.header to true or false.")
+    if is_adjacency(layout):
         table, labels = read_adjacency(layout), {"user": "the first field", "item": "the other fields"}
+        table.note("adjacency lists; user from the first field, item from the other fields.")
         table.leave_out(table.holds("item", ""), "with a user and no items")
-        unused = []
+        kind = "adjacency lists"
     else:
-        positions = interaction_columns(layout, settings)
+        positions, kind = interaction_columns(layout), layout.format
         table, labels = read_table(layout, positions), {r: layout.label(at) for r, at in positions.items()}
-        unused = [name for at, name in enumerate(layout.names or ()) if name and at not in positions.values()]
-    table.require("user", "item", advice=ADVICE)
-    if not table.kept.any():
-        raise InputError(f"{layout.path} has no row with a user and an item. Export it again.")
+    for role in ("user", "item"):
+        table.leave_out(table.holds(role, ""), f"with no {role}", ADVICE)
 
-    threshold = times = None
-    if "rating" in labels:
-        liked, threshold = read_likes(table, labels["rating"], settings.like_threshold)
-    else:
-        liked = np.ones(len(table.kept), bool)
-        table.notes.append(f"{layout.path.name}: there is no rating column, so every row is a like.")
-    if "time" in labels:
-        times = read_times(table, labels["time"], settings.time_format)
-    (user_ids, users), (item_ids, items) = _numbered(table, "user"), _numbered(table, "item")
+    liked, threshold = read_likes(table, labels["rating"]) if "rating" in labels else (table.kept, None)
+    if threshold is None:
+        table.note("there is no rating column, so every row is a like (data.columns).")
+    times = read_times(table, labels["time"]) if "time" in labels else None
+    (user_ids, users), (item_ids, items) = table.numbered("user"), table.numbered("item")
     latest = _keep_latest(table, users.astype(np.int64) * len(item_ids) + items, times)
-
-    kind = _describe(layout, adjacency)
-    how = f"{layout.path.name}: {kind}; " + ", ".join(f"{role} from {name}" for role, name in labels.items())
-    how += f"; not used: {', '.join(unused[:10])}{', …' * (len(unused) > 10)}." if unused else "."
-    interactions = Interactions(
-        user_ids,
-        item_ids,
-        users[latest],
-        items[latest],
-        liked[table.kept],
-        None if times is None else times[table.kept],
-        notes=(how, *table.notes),
-    )
+    rows = users[latest], items[latest], liked[table.kept], None if times is None else times[table.kept]
+    interactions = Interactions(user_ids, item_ids, *rows, notes=tuple(table.notes))
     return Reading(interactions, kind, labels, len(table.kept), table.left_out, threshold)
-
-
-def _describe(layout: Layout, adjacency: bool) -> str:
-    if adjacency or layout.separator is None:
-        return "adjacency lists" if adjacency else "Parquet"
-    separator = SEPARATORS.get(layout.separator, layout.separator)
-    return f"a table separated by {separator}, with {'a' if layout.names else 'no'} header"
-
-
-def _numbered(table: Table, role: str) -> tuple[tuple[str, ...], Ints]:
-    """The ids in order of first appearance, and each kept row's place among them."""
-    encoded = table.columns.pop(role).filter(table.kept).dictionary_encode().combine_chunks()
-    pa.default_memory_pool().release_unused()
-    places: dict[str, int] = {}
-    merged = [places.setdefault(canonical(text), len(places)) for text in encoded.dictionary.to_pylist()]
-    if twin := next((name for name in places if name.endswith(".0") and name[:-2] in places), None):
-        table.notes.append(
-            f"{table.layout.path.name}: ids are text, so {twin[:-2]!r} and {twin!r} are two {role}s."
-        )
-    return tuple(places), np.array(merged, np.int32)[np.asarray(encoded.indices)]
 
 
 def _keep_latest(table: Table, pairs: Ints, times: Floats | None) -> Bools:
@@ -116,7 +71,5 @@ def _keep_latest(table: Table, pairs: Ints, times: Floats | None) -> Bools:
         when = rivals if times is None else times[table.kept][rivals]
         rivals = rivals[np.lexsort((when, pairs[rivals]))]
         latest[rivals[:-1][pairs[rivals[:-1]] == pairs[rivals[1:]]]] = False
-        replaced = np.zeros(len(table.kept), bool)
-        replaced[table.kept] = ~latest
-        table.leave_out(replaced, "with a later row for the same user and item")
+        table.leave_out(table.among_kept(~latest), "with a later row for the same user and item")
     return latest

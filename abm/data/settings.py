@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from pydantic import Field, field_validator
 
-from abm.settings.base import Settings
+from abm.settings.base import OFF, Settings
 
 NO_COLUMN = "-"
 
@@ -17,10 +17,16 @@ class DataSettings(Settings):
     """The file of who rated, played or visited what. Without it, agents start at random."""
     item_creators: Path | None = None
     """A file that maps items to creators. Without it, each item is a creator."""
+    item_creator_columns: tuple[str, str] | None = None
+    """That file's item and creator columns, by name or by number from 1. By default, the header decides."""
     names: Path | None = None
     """A file of the creators' display names."""
+    name_columns: tuple[str, str] | None = None
+    """That file's id and name columns, by name or by number from 1. By default, the header decides."""
     encoding: str = "utf-8"
     """The encoding of the text files, such as `latin-1`, `cp1252` or `utf-16`."""
+    multiline_fields: bool | None = None
+    """Whether a quoted field may span lines, in any text file. By default, unless they look like rows."""
     format: Literal["table", "adjacency"] | None = None
     """`table` has one interaction a row; `adjacency` has lines of `user item item …`. By default, the
     first lines decide."""
@@ -32,8 +38,10 @@ class DataSettings(Settings):
     columns: tuple[str, ...] | None = None
     """The user, item, rating and time columns, in that order, by name or by number from 1. The last two
     may be left off, and `"-"` skips the rating. By default, the header decides."""
+    rating_scale: tuple[float, float] | None = None
+    """The lowest and the highest rating. Rows outside it, such as 0 for "not rated", are left out."""
     like_threshold: float | None = None
-    """The lowest rating that is a like. By default, 70% of the file's highest rating."""
+    """The lowest rating that is a like. By default, 70% of the highest rating."""
     time_format: str | None = None
     """How dates are written, such as `%d/%m/%Y`. Needed only where day and month could be confused."""
 
@@ -52,12 +60,10 @@ class DataSettings(Settings):
         """A real tab is hard to type in a shell."""
         return "\t" if separator in ("tab", r"\t") else separator
 
-    @field_validator("columns", mode="before")
+    @field_validator("columns", "item_creator_columns", "name_columns", "rating_scale", mode="before")
     @classmethod
-    def _read_list(cls, columns: Any) -> Any:
-        if isinstance(columns, str) and columns != "off":
-            return [name.strip() for name in columns.split(",")]
-        return columns
+    def _read_list(cls, value: Any) -> Any:
+        return list(map(str.strip, value.split(","))) if isinstance(value, str) and value != OFF else value
 
     @field_validator("columns")
     @classmethod

@@ -1,7 +1,8 @@
 """The one table reader: chosen columns as text, with an account of every row that is left out."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from typing import IO
 
 import numpy as np
 import pyarrow as pa
@@ -9,13 +10,13 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from abm.arrays import Bools, Ints
-from abm.data.ids import canonical
-from abm.data.layout import Layout
-from abm.data.text import Block, open_text
+from abm.data import delimited, text
+from abm.data.columns import free_columns
+from abm.data.ids import canonical, is_rounded
+from abm.data.jsonlines import json_records
+from abm.data.layout import JSON_LINES, PARQUET, Layout, cells_of, usual_width
+from abm.data.numbers import is_number
 from abm.errors import InputError
-
-_Part = tuple[dict[str, pa.Array], Ints, Bools]
-"""The chosen columns of some rows, their lines, and which of them have too many fields."""
 
 
 @dataclass
@@ -29,31 +30,49 @@ class Table:
     left_out: dict[str, int] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
 
-    def place(self, row: int) -> str:
-        return f"{'row' if self.layout.separator is None else 'line'} {self.lines[row]:,}"
+    def place(self, rows: Bools) -> str:
+        """Where the first of `rows` is in the file."""
+        return f"{'row' if self.layout.format == PARQUET else 'line'} {self.lines[rows.argmax()]:,}"
 
-    def holds(self, role: str, text: str) -> Bools:
-        return np.asarray(pc.equal(self.columns[role], text))
+    def note(self, sentence: str) -> None:
+        self.notes.append(f"{self.layout.path.name}: {sentence}")
+
+    def holds(self, role: str, cell: str) -> Bools:
+        return np.asarray(pc.equal(self.columns[role], cell))
+
+    def among_kept(self, marks: Bools | list[bool]) -> Bools:
+        """Marks for all rows, from marks for the kept rows."""
+        rows = np.zeros(len(self.kept), bool)
+        rows[self.kept] = marks
+        return rows
 
     def leave_out(self, rows: Bools, reason: str, advice: str | None = None) -> None:
         """Count `rows` under `reason`. With `advice`, losing most rows means a misread file: an error."""
         rows = rows & self.kept
-        if not (count := int(rows.sum())):
-            return
-        account = f"{counted(count, 'row')} {reason} (the first is {self.place(int(rows.argmax()))})"
-        if advice is not None and 2 * count > self.kept.sum():
-            raise InputError(f"{self.layout.path} has {account}. {advice}")
-        self.kept &= ~rows
-        self.left_out[reason] = count
-        self.notes.append(f"{self.layout.path.name}: left out {account}.")
+        if count := int(rows.sum()):
+            account = f"{counted(count, 'row')} {reason} (the first is {self.place(rows)})"
+            if count == self.kept.sum() or (advice and 2 * count > self.kept.sum()):
+                raise InputError(f"{self.layout.path} has {account}. {advice or 'No other row is left.'}")
+            self.kept &= ~rows
+            self.left_out[reason] = count
+            self.note(f"left out {account}.")
 
-    def require(self, *roles: str, advice: str) -> None:
-        for role in roles:
-            self.leave_out(self.holds(role, ""), f"with no {role}", advice)
-
-    def texts(self, role: str) -> list[str]:
-        """The kept cells of a column."""
-        return [canonical(text) for text in self.columns[role].filter(self.kept).to_pylist()]
+    def numbered(self, role: str) -> tuple[tuple[str, ...], Ints]:
+        """A column's distinct cells in order of first appearance, and each kept row's place among them."""
+        encoded = self.columns.pop(role).filter(self.kept).dictionary_encode().combine_chunks()
+        pa.default_memory_pool().release_unused()
+        places: dict[str, int] = {}
+        merged = [places.setdefault(canonical(cell), len(places)) for cell in encoded.dictionary.to_pylist()]
+        rows = np.array(merged, np.int32)[np.asarray(encoded.indices)]
+        if role not in ("name", "group") and (lost := next(filter(is_rounded, places), None)):
+            raise self.layout.error(
+                f"the {role} {lost} on {self.place(self.among_kept(rows == places[lost]))} is a long id that "
+                "Excel or another program has rounded, so different ids now look the same. Export the file "
+                "again, with the ids as text."
+            )
+        if twin := next((name for name in places if name.endswith(".0") and name[:-2] in places), None):
+            self.note(f"ids are text, so {twin[:-2]!r} and {twin!r} are two {role}s.")
+        return tuple(places), rows
 
 
 def counted(count: int, noun: str) -> str:
@@ -62,17 +81,22 @@ def counted(count: int, noun: str) -> str:
 
 def read_table(layout: Layout, positions: Mapping[str, int]) -> Table:
     """The columns at `positions`, of every row that is not blank."""
-    parts = _parquet_parts(layout, positions) if layout.separator is None else _text_parts(layout, positions)
-    table, overlong = _join(layout, list(parts))
+    parts = {PARQUET: _parquet_parts, JSON_LINES: _json_parts}.get(layout.format, _delimited_parts)
+    table = _join(layout, parts(layout, positions))
+    sources = ", ".join(f"{role} from {layout.label(at)}" for role, at in positions.items())
+    unused = [layout.label(at) for at in free_columns(layout, *positions.values()) if layout.is_named]
+    sources += f"; not used: {', '.join(unused[:10])}{', …' * (len(unused) > 10)}" if unused else ""
+    table.notes.insert(0, f"{layout.path.name}: {layout.format}; {sources}.")
+    overlong = np.asarray(table.columns.pop("overlong", False))
     # One such row is a slip. Many are a sign that fields hold the separator, as decimal commas do.
-    if overlong.sum() > max(1, len(overlong) // 100):
-        raise InputError(
-            f"{layout.path}: {table.place(int(overlong.argmax()))} and {overlong.sum() - 1:,} more have over "
-            f"{layout.width} fields. Put quotes around fields that hold {layout.separator!r}, or, for an "
-            "interaction file, set data.separator or data.format."
+    if overlong.sum() > max(1, len(table.kept) // 100):
+        raise layout.error(
+            f"{table.place(overlong)} and {overlong.sum() - 1:,} more have over {layout.width} fields. Name "
+            f"every column in the header, put quotes around fields that hold {layout.separator!r}, or, for "
+            "an interaction file, set data.separator or data.format."
         )
     table.leave_out(overlong, f"with more than {layout.width} fields")
-    if layout.names:
+    if layout.names and layout.is_named:
         same = [table.holds(role, layout.names[at]) for role, at in positions.items()]
         table.leave_out(np.logical_and.reduce(same), "repeating the header")
     return table
@@ -81,79 +105,104 @@ def read_table(layout: Layout, positions: Mapping[str, int]) -> Table:
 def read_adjacency(layout: Layout) -> Table:
     """Lines of `user item item …`, as one row for each item and one, with no item, for a lone user."""
     parts = []
-    for block in _blocks(layout, count_fields=True):
-        cells, starts, widths, filled = _cells(block)
-        rows = np.repeat(np.arange(len(starts)), widths)
-        is_user = starts[rows] == np.arange(len(rows))
-        has_items = np.bincount(rows[filled & ~is_user], minlength=len(starts)) > 0
-        chosen = np.flatnonzero(filled & (~is_user | ~has_items[rows]))
-        users = cells.take(starts[rows[chosen]])
-        items = cells.take(pa.array(chosen, mask=is_user[chosen])).fill_null("")
-        parts.append(({"user": users, "item": items}, block.lines[rows[chosen]], np.zeros(len(chosen), bool)))
-    return _join(layout, parts)[0]
+    for line, block in _blocks(layout, count_fields=True):
+        fields = delimited.ragged_rows(block, layout.separator)
+        if rows := [(line + end - 1, row) for end, row in fields if any(row)]:
+            items = pa.array([list(filter(None, row[1:])) or [""] for _, row in rows])
+            users = pa.table({"user": [row[0] for _, row in rows], "line": [line for line, _ in rows]})
+            parts.append(users.take(items.value_parent_indices()).append_column("item", items.flatten()))
+    return _join(layout, parts)
 
 
-def _join(layout: Layout, parts: list[_Part]) -> tuple[Table, Bools]:
-    if not any(len(lines) for _, lines, _ in parts):
+def _join(layout: Layout, parts: Iterable[pa.Table]) -> Table:
+    if not (filled := list(filter(len, parts))):
         raise InputError(f"{layout.path} has no rows of data. Export it again.")
-    columns = {role: pa.chunked_array([part[0][role] for part in parts]) for role in parts[0][0]}
-    lines = np.concatenate([part[1] for part in parts])
+    columns = dict(zip(filled[0].column_names, pa.concat_tables(filled).columns, strict=True))
+    lines = np.asarray(columns.pop("line"))
     table = Table(layout, columns, lines, np.ones(len(lines), bool))
     if layout.titles:
-        table.notes.append(f"{layout.path.name}: skipped {counted(layout.titles, 'line')} above the table.")
-    return table, np.concatenate([part[2] for part in parts])
+        table.note(f"skipped {counted(layout.titles, 'line')} above the table.")
+    return table
 
 
-def _blocks(layout: Layout, count_fields: bool = False) -> Iterator[Block]:
-    assert layout.separator is not None
-    rows = 0
-    with open_text(layout.path, layout.encoding) as file:
-        for block in file.blocks(layout.separator, layout.skip):
-            rows += len(block.rows.values if count_fields else block.rows)
-            layout.check_size(rows / file.share_read())
-            yield block
+def _blocks(layout: Layout, count_fields: bool = False) -> Iterator[tuple[int, str]]:
+    """Blocks of whole rows, each with its first line's number. Delimited text comes as standard CSV."""
+    line, rows = layout.skip + 1, 0
+    with text.open_text(layout.path, layout.settings.encoding) as (file, stored):
+        for _ in range(layout.skip):
+            file.readline()
+        while block := text.next_block(layout.path, file):
+            if layout.separator:
+                block = delimited.standard_csv(_split_at_quotes(layout, block, file, line), layout.separator)
+            rows += (lines := block.count("\n"))
+            rows += block.count(delimited.delimiter(layout.separator)) if count_fields else 0
+            layout.check_size(rows * layout.path.stat().st_size / stored.tell())
+            yield line, block
+            line += lines
 
 
-def _cells(block: Block) -> tuple[pa.Array, Ints, Ints, Bools]:
-    """All cells end to end, where each row starts and its width, and which cells are not empty."""
-    cells = block.rows.values
-    # As signed bytes, all that could be a space of any alphabet lies at or below the plain one.
-    if (np.frombuffer(cells.buffers()[2], np.int8) <= ord(" ")).any():
-        cells = pc.utf8_trim_whitespace(cells)
-    offsets = np.asarray(block.rows.offsets)
-    return cells, offsets[:-1], np.diff(offsets), np.asarray(pc.binary_length(cells)) > 0
+def _split_at_quotes(layout: Layout, block: str, file: IO[str], line: int) -> list[str]:
+    """Read on to the end of a quoted field, and refuse a stray quote that would swallow rows."""
+    multiline, width = layout.settings.multiline_fields, usual_width(layout.sample)[0]
+    while True:
+        pieces = delimited.split_at_quotes(block, layout.separator, multiline is not False, unclosed=True)
+        if pieces[-1] or not (more := text.through_closing_quote(file, text.LONGEST_ROW - len(block))):
+            break
+        block += more
+    if spans := list(delimited.multiline_fields(pieces)):
+        numeric = [at for at in range(width) if all(map(is_number, cells_of(layout.sample, at)[:3] or [""]))]
+        whole = [_looks_like_a_row(row, layout.separator, width, numeric) for row in block.split("\n")]
+        for first, last, closes in spans:
+            opening = f"the quote that opens on line {line + first:,}"
+            advice = "If it is part of the text, set data.multiline_fields to false."
+            if not closes:
+                raise layout.error(f"{opening} does not close. {advice} Otherwise close it.")
+            if multiline is None and sum(whole[first : last + 1]) > 1:
+                raise layout.error(
+                    f"{opening} closes on line {line + last:,}, but those lines look like separate rows. "
+                    f"{advice} If they are one row, set it to true."
+                )
+    return pieces
 
 
-def _text_parts(layout: Layout, positions: Mapping[str, int]) -> Iterator[_Part]:
-    for block in _blocks(layout):
-        cells, starts, widths, filled = _cells(block)
-        if filled.all() and (widths == layout.width).all():
-            columns = {role: cells.take(starts + at) for role, at in positions.items()}
-            yield columns, block.lines, np.zeros(len(starts), bool)
-            continue
-        filled_before = np.concatenate([[0], np.cumsum(filled)])
-        rows = filled_before[starts + widths] > filled_before[starts]
-        starts, widths = starts[rows], widths[rows]
-        overlong = filled_before[starts + widths] > filled_before[starts + np.minimum(widths, layout.width)]
-        columns = {
-            role: cells.take(pa.array(starts + at, mask=widths <= at)).fill_null("")
-            for role, at in positions.items()
-        }
-        yield columns, block.lines[rows], overlong
+def _looks_like_a_row(line: str, separator: str, width: int, numeric: list[int]) -> bool:
+    """Whether a line has a row's `width` in fields, with numbers in the columns that hold numbers."""
+    fields = line.split(separator.strip(" ") or None)
+    fits = len(fields) >= width if numeric else len(fields) == width
+    return fits and fields[0] != "" and all(is_number(fields[at].strip()) for at in numeric)
 
 
-def _parquet_parts(layout: Layout, positions: Mapping[str, int]) -> Iterator[_Part]:
-    names = {role: layout.label(at) for role, at in positions.items()}
-    done = 0
+def _delimited_parts(layout: Layout, positions: Mapping[str, int]) -> Iterator[pa.Table]:
+    usual, width = usual_width(layout.sample)[0] or 1, layout.width
+    for line, block in _blocks(layout):
+        columns = delimited.parse_columns(block, layout.separator, usual, width)
+        lines = np.arange(line, line + len(columns[0]), dtype=np.uint32)
+        if '"' in block:
+            breaks = sum(np.asarray(pc.count_substring(column, "\n")) for column in columns)
+            lines += np.cumsum(np.r_[0, breaks][:-1], dtype=np.uint32)
+        filled = np.array([pc.binary_length(column).to_numpy() > 0 for column in columns])
+        part = {role: columns[at] for role, at in positions.items()}
+        batch = pa.table(part | {"line": lines, "overlong": filled[width:].any(axis=0)})
+        yield batch if filled[0].all() else batch.filter(filled.any(axis=0))
+
+
+def _json_parts(layout: Layout, positions: Mapping[str, int]) -> Iterator[pa.Table]:
+    keys = {role: layout.label(at) for role, at in positions.items()}
+    for line, block in _blocks(layout):
+        records = json_records(layout.path, block, line)
+        part = {role: [r.get(key, "") for r in records.values()] for role, key in keys.items()}
+        yield pa.table(part | {"line": pa.array(list(records), pa.uint32())})
+
+
+def _parquet_parts(layout: Layout, positions: Mapping[str, int]) -> Iterator[pa.Table]:
+    names, done = {role: (layout.names or ())[at] for role, at in positions.items()}, 0
     try:
         with pq.ParquetFile(layout.path) as file:
             layout.check_size(file.metadata.num_rows)
             for batch in file.iter_batches(columns=list(names.values())):
-                columns = {
-                    role: pc.utf8_trim_whitespace(batch[name].cast(pa.string())).fill_null("")
-                    for role, name in names.items()
-                }
-                yield columns, np.arange(len(batch), dtype=np.uint32) + done + 1, np.zeros(len(batch), bool)
+                cells = {role: batch[name].cast(pa.string()).fill_null("") for role, name in names.items()}
+                part = {role: pc.utf8_trim_whitespace(column) for role, column in cells.items()}
+                yield pa.table(part | {"line": np.arange(len(batch), dtype=np.uint32) + done + 1})
                 done += len(batch)
     except (pa.ArrowException, OSError, KeyError) as error:
         raise InputError(

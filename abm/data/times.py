@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from abm.arrays import Floats
+from abm.data.ids import is_rounded
 from abm.data.table import Table, counted
 from abm.errors import InputError
 
@@ -21,30 +22,26 @@ _SAMPLE = 200
 _ADVICE = "Set data.time_format, such as %d/%m/%Y %H:%M, or leave the time out of data.columns."
 
 
-def read_times(table: Table, label: str, time_format: str | None) -> Floats | None:
+def read_times(table: Table, label: str) -> Floats | None:
     """One time for each row. Only their order matters, so a row with no readable time counts as oldest."""
-    column = table.columns.pop("time")
+    column, time_format = table.columns.pop("time"), table.layout.settings.time_format
     filled = table.kept & np.asarray(pc.not_equal(column, ""))
-    name = table.layout.path.name
     if not filled.any():
-        table.notes.append(f"{name}: {label} is empty, so the rows have no times.")
+        table.note(f"{label} is empty, so the rows have no times.")
         return None
+    if is_rounded(first := column[filled.argmax()].as_py()):
+        table.note(f"times such as {first} have been rounded, so their order may be lost.")
     times = np.concatenate([_numbers(chunk) for chunk in column.chunks])
     if time_format or 2 * np.isfinite(times[filled]).sum() <= filled.sum():
         times = _dates(table, column, time_format)
     unread = table.kept & ~np.isfinite(times)
-    if 2 * (unread & filled).sum() > filled.sum():
-        row = int((unread & filled).argmax())
-        raise InputError(
-            f"{table.layout.path}: cannot read {column[row].as_py()!r} on {table.place(row)} as a time. "
-            + _ADVICE
-        )
-    if unread.any():
+    if 2 * (wrong := unread & filled).sum() > filled.sum():
+        cell = column[wrong.argmax()].as_py()
+        raise table.layout.error(f"cannot read {cell!r} on {table.place(wrong)} as a time. {_ADVICE}")
+    if count := int(unread.sum()):
         times[unread] = times[table.kept & ~unread].min()
-        table.notes.append(
-            f"{name}: took {counted(int(unread.sum()), 'row')} with no readable time as the oldest "
-            f"(the first is {table.place(int(unread.argmax()))})."
-        )
+        rows = counted(count, "row")
+        table.note(f"took {rows} with no readable time as the oldest (the first is {table.place(unread)}).")
     return times
 
 
@@ -74,10 +71,9 @@ def _dates(table: Table, column: pa.ChunkedArray, time_format: str | None) -> Fl
     (first, times), *rivals = readings.items()
     for second, other in rivals:
         if (differ := np.abs(times - other) > 0).any():
-            row = int(differ.argmax())
-            raise InputError(
-                f"{table.layout.path}: in {column[row].as_py()!r} on {table.place(row)}, the day or the "
-                f"month could come first. Set data.time_format to {first!r} or {second!r}."
+            raise table.layout.error(
+                f"in {column[differ.argmax()].as_py()!r} on {table.place(differ)}, the day or the month "
+                f"could come first. Set data.time_format to {first!r} or {second!r}."
             )
     return times
 

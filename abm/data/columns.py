@@ -30,6 +30,7 @@ _ROLES = {
 }
 _ROLES["time"] += [keys("unixreviewtime"), keys("reviewdate")]
 USUAL_NAMES = frozenset[str]().union(*(group for groups in _ROLES.values() for group in groups))
+_RATING_WORD = re.compile(r"(?<![a-z])(?i:rating|stars?\b|score|grade)|Rating|Score|Stars")
 _NAMELESS = re.compile(r"|Unnamed: \d+|__index_level_\d+__")
 ADVICE = "Set data.columns to the user, item, rating and time columns, by name or by number."
 
@@ -95,8 +96,9 @@ def _by_name(layout: Layout) -> dict[str, int]:
     if "rating" in chosen and chosen["rating"] not in matching(layout, COUNTS):
         return chosen
     for at in free_columns(layout, *chosen.values(), *matching(layout, USUAL_NAMES | {"id", "index"})):
-        named = re.search(r"(?i)rating|stars?\b|score|grade", layout.label(at))
-        if named or ("rating" not in chosen and _could_be_ratings(cells_of(layout.sample, at))):
+        cells = cells_of(layout.sample, at)
+        named = _RATING_WORD.search(layout.label(at)) and any(re.match(r"\d\d?\b", cell) for cell in cells)
+        if named or ("rating" not in chosen and _could_be_ratings(cells)):
             used = [layout.label(chosen["user"]), layout.label(chosen["item"]), layout.label(at)]
             used += [layout.label(chosen["time"])] if "time" in chosen else []
             raise layout.error(
@@ -139,12 +141,12 @@ def is_adjacency(layout: Layout) -> bool:
     settings = layout.settings
     if settings.format == "adjacency" and not layout.separator:
         raise InputError(f"{layout.path} is {layout.format}, so data.format cannot be adjacency.")
-    if not layout.names and layout.width == 3 and re.fullmatch(r"\d+:", "".join(layout.sample[0])):
+    if layout.names is None and layout.width == 3 and re.fullmatch(r"\d+:", "".join(layout.sample[0])):
         raise layout.error(
             "the ratings are in blocks under each film's id, as in the Netflix Prize's files. Rewrite them "
             "with a user, a film, a rating and a date on each row."
         )
-    if settings.format or settings.columns or layout.names:
+    if settings.format or settings.columns or layout.names is not None:
         return settings.format == "adjacency"
     rows = [[cell for cell in row if cell] for row in layout.sample]
     users_repeat = len({row[0] for row in rows}) <= 0.9 * len(rows)

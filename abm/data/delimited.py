@@ -61,7 +61,7 @@ def standard_csv(pieces: list[str], separator: str) -> str:
     if '"' in plain and len(separator) == 1:
         # Some programs put quotes around a field, and do not double those inside it, as in "12" mix".
         ends = re.escape(delimiter(separator)) + r"\n"
-        plain = re.sub(rf'(?<![^{ends}])"([^{ends}]*)"(?=[{ends}])', r"\1", plain)
+        plain = re.sub(rf'(?<![^{ends}]) *"([^{ends}]*)" *?(?=[{ends}])', r"\1", plain)
     joined = list(pieces)
     joined[::2] = plain.replace('"', _ESCAPE + '"').split("\r")
     return "".join(joined)

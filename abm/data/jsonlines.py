@@ -10,13 +10,13 @@ _DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambd
 
 
 def json_records(path: Path, text: str, first_line: int = 1) -> dict[int, dict[str, str]]:
-    """Each line's values as text, by line number. Nulls, lists and inner objects are dropped."""
+    """Each line's values as text, by line number. Nulls, lists and inner objects give empty text."""
     records = {}
     for number, line in enumerate(text.split("\n"), first_line):
         try:
             if line.strip():
                 values = _DECODER.decode(line).items()
-                records[number] = {key: str(v).strip() for key, v in values if isinstance(v, str | bool)}
+                records[number] = {k: str(v).strip() if isinstance(v, str | bool) else "" for k, v in values}
         except (ValueError, AttributeError, RecursionError):
             raise InputError(
                 f"{path}: line {number:,} is not one whole JSON object. Write one object on each line "

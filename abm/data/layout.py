@@ -137,7 +137,7 @@ def _survey_parquet(path: Path, settings: DataSettings) -> Layout:
             batch = next(file.iter_batches(_SAMPLE_LINES), file.schema_arrow.empty_table())
             sample = batch.to_pandas(ignore_metadata=True).map(str).to_numpy().tolist()
             return Layout(path, settings, PARQUET, tuple(batch.schema.names), sample)
-    except (pa.ArrowException, OSError) as error:
+    except (pa.ArrowException, OSError, ValueError) as error:
         raise InputError(f"Cannot read {path} as Parquet: {error}") from None
 
 

@@ -49,7 +49,10 @@ def read_likes(table: Table, label: str) -> tuple[Bools, float]:
 def _find_scale(table: Table, label: str, values: Floats, is_count: bool) -> tuple[float, float]:
     """The lowest and highest rating. One that does not fit the others is refused, as it changes the likes."""
     levels, rows = np.unique(values[table.kept], return_counts=True)
-    if (odd := _off_the_scale(levels, rows, is_count, table.layout.is_named)).any():
+    odd = np.zeros(len(levels), bool)
+    while (more := _off_the_scale(levels[~odd], rows[~odd], is_count, table.layout.is_named)).any():
+        odd[~odd] = more
+    if odd.any():
         marked, (low, high) = table.kept & np.isin(values, levels[odd]), levels[~odd][[0, -1]]
         doubt = (
             f"{label} runs from {low:g} to {high:g}, but reaches {values[marked][0]:g} in "
@@ -68,13 +71,13 @@ def _off_the_scale(levels: Floats, rows: Ints, is_count: bool, is_named: bool) -
     if 0 < below <= 2 and above and (above > 2 * below or not 0.5 <= -levels[0] / levels[-1] <= 2):
         return levels < 0
     # Counts with no name have a long tail, and are most often 0 or 1.
-    long_tail = not is_named and levels[-1] > 10 and (levels > 5).sum() > 3
-    if is_count or len(levels) < 3 or (long_tail and levels[rows.argmax()] <= 1):
+    tail = not is_named and levels[-1] > 10 and (levels > 5).sum() > 3 and levels[rows.argmax()] <= 1
+    if is_count or len(levels) < 2 or np.isin(levels, (0, 1)).all() or tail:
         return np.zeros(len(levels), bool)
     for top in _USUAL_TOPS:
         over = levels > top
         far_off = over.sum() == 1 and levels[-1] >= 2 * top and above > 3
-        if over.any() and (far_off or rows[over].sum() <= rows.sum() / 20):
+        if over.any() and (far_off or rows[over].sum() <= (rows.sum() + 10) / 20):
             return over
     if 100 * rows[-1] < rows[-2] and not below:
         return levels == levels[-1]

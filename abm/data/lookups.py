@@ -23,7 +23,9 @@ def survey_pairs(
     known = known_names(chosen, *(group for groups in roles.values() for group in groups))
     shared = DataSettings(encoding=settings.encoding, multiline_fields=settings.multiline_fields)
     layout = survey(Path(path), shared, known, f"Give it a header such as: {','.join(roles)}")
-    if layout.width < 2:
+    # One column of names splits at their spaces, and its header then passes for a title.
+    lone = layout.separator == " " and layout.titles and 4 * sum(len(row) == 1 for row in layout.sample)
+    if layout.width < 2 or lone > len(layout.sample):
         raise layout.error(f"found one column, and needs two, such as: {','.join(roles)}")
     return replace(layout, row_cost=3)  # These rows become Python objects, where interactions stay in arrays.
 
@@ -40,7 +42,7 @@ def open_pairs(path: str | PathLike[str], settings: DataSettings, roles: Roles, 
         return read_table(layout, chosen_columns(layout, roles, chosen, f"data.{key}"))
     left, right = roles.values()
     found = [first := pick_column(layout, left), pick_column(layout, right, first)]
-    free, unnamed = free_columns(layout, *found), found.count(None)
+    free, unnamed = free_columns(layout, *found, *matching(layout, {"weight"})), found.count(None)
     if len(free) < unnamed or (layout.is_named and 0 < unnamed < len(free)):
         raise layout.error(
             f"cannot tell which two of its columns to read ({', '.join((layout.names or ())[:20])}). "

@@ -5,6 +5,7 @@ from os import PathLike
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 from abm.arrays import Bools, Floats, Ints
 from abm.data.columns import ADVICE, USUAL_NAMES, interaction_columns, is_adjacency, known_names
@@ -67,9 +68,10 @@ def _keep_latest(table: Table, pairs: Ints, times: Floats | None) -> Bools:
     del ordered
     latest = np.ones(len(pairs), bool)
     if len(repeated):
-        rivals = np.flatnonzero(repeated[np.searchsorted(repeated[:-1], pairs)] == pairs)
-        when = rivals if times is None else times[table.kept][rivals]
-        rivals = rivals[np.lexsort((when, pairs[rivals]))]
-        latest[rivals[:-1][pairs[rivals[:-1]] == pairs[rivals[1:]]]] = False
+        # Backwards, so that a tie goes to the last row.
+        rivals = np.flatnonzero(repeated[np.searchsorted(repeated[:-1], pairs)] == pairs)[::-1]
+        when = pd.Series(rivals if times is None else times[table.kept][rivals], rivals)
+        latest[rivals] = False
+        latest[when.groupby(pairs[rivals], sort=False).idxmax()] = True
         table.leave_out(table.among_kept(~latest), "with a later row for the same user and item")
     return latest

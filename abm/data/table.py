@@ -11,10 +11,10 @@ import pyarrow.parquet as pq
 
 from abm.arrays import Bools, Ints
 from abm.data import delimited, text
-from abm.data.columns import free_columns
+from abm.data.columns import RATINGS, free_columns
 from abm.data.ids import canonical, is_rounded
 from abm.data.jsonlines import json_records
-from abm.data.layout import JSON_LINES, PARQUET, Layout, cells_of, usual_width
+from abm.data.layout import JSON_LINES, PARQUET, Layout, cells_of, column_key, usual_width
 from abm.data.numbers import is_number
 from abm.errors import InputError
 
@@ -187,9 +187,13 @@ def _delimited_parts(layout: Layout, positions: Mapping[str, int]) -> Iterator[p
 
 
 def _json_parts(layout: Layout, positions: Mapping[str, int]) -> Iterator[pa.Table]:
-    keys = {role: layout.label(at) for role, at in positions.items()}
+    keys = {role: (layout.names or ())[at] for role, at in positions.items()}
+    unrated = keys.keys() - {"time"} == {"user", "item"} and not layout.settings.columns
     for line, block in _blocks(layout):
         records = json_records(layout.path, block, line)
+        late = set[str]().union(*records.values()).difference(layout.names or ()) if unrated else ()
+        if key := min((key for key in late if column_key(key) in RATINGS), default=None):
+            raise layout.error(f"{key!r} is only on later lines. Add it to the first line too, as null.")
         part = {role: [r.get(key, "") for r in records.values()] for role, key in keys.items()}
         yield pa.table(part | {"line": pa.array(list(records), pa.uint32())})
 

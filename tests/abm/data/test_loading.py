@@ -75,3 +75,19 @@ def test_last_fm_artists_get_their_names(real_data):
     folder = real_data / "lastfm-2k"
     settings = DataSettings(interactions=folder / "user_artists.dat", names=folder / "artists.dat")
     assert load_interactions(settings, None, 1).item_names == ("Lady Gaga",)
+
+
+@pytest.mark.parametrize("columns", [["Film", "Regie"], "2,3"])
+def test_the_columns_of_both_files_can_be_chosen(load, saved, columns):
+    path = saved("Jahr,Film,Regie,title\n1995,10,X,a\n1996,20,Y,b\n", "films.csv")
+    assert load(item_creators=path, item_creator_columns=columns).item_ids == ("X", "Y")
+    assert load(names=path, name_columns=columns).item_names == ("30", "Y", "X", "40", "50")
+
+
+@pytest.mark.parametrize(
+    ("file", "key"), [("names", "name_columns"), ("item_creators", "item_creator_columns")]
+)
+@pytest.mark.parametrize("columns", [None, ["movieId", "Regi"], [1, 1], ["Jahr", "Regie"]])
+def test_wrong_columns_of_either_file_name_their_key(load, saved, file, key, columns):
+    with pytest.raises(InputError, match=rf"data\.{key}"):
+        load(**{file: saved("movieId,Jahr,Regie\n10,1995,X\n", "other.csv"), key: columns})

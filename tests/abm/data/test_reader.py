@@ -111,7 +111,11 @@ def test_a_path_that_is_not_one_file_gets_a_message(tmp_path):
 
 
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=200)
-@given(st.lists(st.sampled_from([*',,;\t "\n\n\n#.-01', "::", "user", "item", "rating", "date", "1/2/2024"])))
+@given(
+    st.lists(
+        st.sampled_from([*',,;\t "\n\n\n#.-01', "::", "{}", "user", "item", "rating", "date", "1/2/2024"])
+    )
+)
 def test_any_text_is_accounted_for_or_gets_a_message(saved, pieces):
     try:
         reading = inspect_interactions(saved("".join(pieces)))

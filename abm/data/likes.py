@@ -11,7 +11,7 @@ from abm.data.numbers import has_thousands, read_number
 from abm.data.table import Table, counted
 
 _LIKED_SHARE_OF_SCALE = 0.7
-_USUAL_TOPS = (1, 5, 10, 100)
+_USUAL_TOPS = (100, 10, 5, 1)
 
 
 def read_likes(table: Table, label: str) -> tuple[Bools, float]:
@@ -74,15 +74,15 @@ def _off_the_scale(levels: Floats, rows: Ints, is_count: bool, is_named: bool) -
     tail = not is_named and levels[-1] > 10 and (levels > 5).sum() > 3 and levels[rows.argmax()] <= 1
     if is_count or len(levels) < 2 or np.isin(levels, (0, 1)).all() or tail:
         return np.zeros(len(levels), bool)
+    common_zero = levels[0] == 0 and rows[0] > max(2, min(1.5 * rows[1], rows.sum() / 4))
+    if common_zero and above > 2 and (is_named or levels[-1] <= 10):
+        return levels <= 0
     for top in _USUAL_TOPS:
         over = levels > top
         far_off = over.sum() == 1 and levels[-1] >= 2 * top and above > 3
         if over.any() and (far_off or rows[over].sum() <= (rows.sum() + 10) / 20):
             return over
-    if 100 * rows[-1] < rows[-2] and not below:
-        return levels == levels[-1]
-    common_zero = rows[0] > max(2, min(1.5 * rows[1], rows.sum() / 4))
-    return (levels == 0) & (common_zero and not below and (is_named or levels[-1] <= 10))
+    return levels > float(levels[-2] if 100 * rows[-1] < rows[-2] and not below else levels[-1])
 
 
 def _numbers(table: Table, is_count: bool) -> Floats:

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import Field, field_validator
+from pydantic import Field, ValidationInfo, field_validator
 
 from abm.settings.base import OFF, Settings
 
@@ -62,8 +62,11 @@ class DataSettings(Settings):
 
     @field_validator("columns", "item_creator_columns", "name_columns", "rating_scale", mode="before")
     @classmethod
-    def _read_list(cls, value: Any) -> Any:
-        return list(map(str.strip, value.split(","))) if isinstance(value, str) and value != OFF else value
+    def _read_list(cls, value: Any, info: ValidationInfo) -> Any:
+        value = list(map(str.strip, value.split(","))) if isinstance(value, str) and value != OFF else value
+        if info.field_name != "columns" and isinstance(value, list | tuple) and len(value) != 2:
+            raise ValueError("should be a list of two")
+        return value
 
     @field_validator("columns")
     @classmethod

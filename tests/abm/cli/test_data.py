@@ -49,7 +49,9 @@ def test_inspect_takes_data_settings(ratings, setting):
     assert json.loads(run("inspect", ratings, "--json", "--set", setting))["likes"] == 3
 
 
-@pytest.mark.parametrize("setting", ["data.encoding=hex", "data.columns=user", "policy.beta=2"])
+@pytest.mark.parametrize(
+    "setting", ["data.encoding=hex", "data.columns=user", "data.rating_scale=5", "policy.beta=2"]
+)
 def test_inspect_names_a_wrong_setting(ratings, setting):
     with pytest.raises(InputError, match=setting.partition("=")[0]):
         run("inspect", ratings, "--set", setting)

@@ -137,7 +137,9 @@ def test_other_extra_columns_make_no_difference(saved):
 
 
 @pytest.mark.parametrize("header", ["user,item,rating", ""])
-@pytest.mark.parametrize("odd", [[6], [10], [99], [99] * 9, [-1], [-1] * 20, [-99] * 5, [0] * 20, [-1, 99]])
+@pytest.mark.parametrize(
+    "odd", [[6], [10], [99], [99] * 9, [-1], [-1] * 20, [-99] * 5, [0] * 20, [0] * 900, [-1, 99]]
+)
 def test_values_off_the_scale_do_not_change_the_likes(saved, header, odd):
     path = saved(table(RATINGS + [("20", 900 + at, value) for at, value in enumerate(odd)], header))
     with pytest.raises(InputError, match=rf"line {41 + bool(header)}\).*data\.rating_scale to \[1, 5\]"):

@@ -42,8 +42,9 @@ def open_pairs(path: str | PathLike[str], settings: DataSettings, roles: Roles, 
         return read_table(layout, chosen_columns(layout, roles, chosen, f"data.{key}"))
     left, right = roles.values()
     found = [first := pick_column(layout, left), pick_column(layout, right, first)]
-    free, unnamed = free_columns(layout, *found, *matching(layout, {"weight"})), found.count(None)
-    if len(free) < unnamed or (layout.is_named and 0 < unnamed < len(free)):
+    free, unnamed = free_columns(layout, *found), found.count(None)
+    usable = len(set(free) - set(matching(layout, {"weight"})))
+    if usable < unnamed or (layout.is_named and 0 < unnamed < len(free)):
         raise layout.error(
             f"cannot tell which two of its columns to read ({', '.join((layout.names or ())[:20])}). "
             f"{f'Set data.{key}, or name' if key else 'Name'} them in its header like this: {','.join(roles)}"

@@ -227,3 +227,5 @@ def test_a_missing_column_is_not_made_up(saved):
         read_attributes(saved("group\nfar left\ncentre\nfar right\nleft\n"))
     with pytest.raises(InputError, match="user,friend"):
         read_edges(saved("friend,weight\nann,0.5\n"))
+    with pytest.raises(InputError, match="user,friend"):
+        read_edges(saved("user,artist,weight\nann,x,5\n"))

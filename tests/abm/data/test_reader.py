@@ -90,7 +90,7 @@ def test_a_third_column_of_timestamps_is_not_a_rating(saved):
         ("a.csv", "user,item\n1,2\n".encode("utf-16-le"), r"data\.encoding"),
         ("a.txt", "1\n2\n", "one column"),
         ("a.xlsx", "PK", "Save it as CSV"),
-        ("a.jsonl", '{"user":1,"item":2}', "Save it as CSV"),
+        ("a.json", """[{"user":1,"item":2}]""", "line 1 is not one whole JSON object"),
         ("a.csv.gz", gzip.compress(b"user,item\n1,2\n")[:-9], "Cannot read"),
         ("a.zip", "user,item\n", "Cannot read"),
         ("a.parquet", "user,item\n", "as Parquet"),
@@ -111,7 +111,11 @@ def test_a_path_that_is_not_one_file_gets_a_message(tmp_path):
 
 
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=200)
-@given(st.lists(st.sampled_from([*',,;\t "\n\n\n#.-01', "::", "user", "item", "rating", "date", "1/2/2024"])))
+@given(
+    st.lists(
+        st.sampled_from([*',,;\t "\n\n\n#.-01', "::", "{}", "user", "item", "rating", "date", "1/2/2024"])
+    )
+)
 def test_any_text_is_accounted_for_or_gets_a_message(saved, pieces):
     try:
         reading = inspect_interactions(saved("".join(pieces)))

@@ -11,12 +11,12 @@ from typing import NamedTuple
 
 import torch
 
-from abm.data.settings import DataSettings
 from abm.evaluation.parts import read_parts
 from abm.evaluation.ranking import recall, top_items
 from abm.recommenders.base import Feedback
 from abm.recommenders.pairwise import EPOCHS, PamaCF
 from abm.recommenders.training import MOST_BATCHES, RATE_OF_AN_EPOCH
+from abm.settings.data import DataSettings
 from abm.settings.recommender import RecommenderSettings
 from benchmarks.gowalla import PUBLISHED
 from benchmarks.pamacf_plain import PlainTrainer

@@ -7,8 +7,8 @@ from os import PathLike
 from abm.data.columns import CREATORS, USERS, WORKS, free_columns, keys, position
 from abm.data.layout import cells_of
 from abm.data.lookups import pick_column, read_lookup, survey_pairs
-from abm.data.settings import DataSettings
 from abm.data.table import read_table
+from abm.settings.data import DataSettings
 
 _IDS = [USERS | keys("id"), WORKS | CREATORS, keys("agent node username name")]
 _GROUPS = [keys("group")]

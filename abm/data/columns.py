@@ -6,8 +6,8 @@ from collections.abc import Collection, Iterable
 
 from abm.data.layout import JSON_LINES, Layout, cells_of, column_key, could_number_rows
 from abm.data.numbers import is_number, read_number
-from abm.data.settings import NO_COLUMN
 from abm.errors import InputError, suggestion
+from abm.settings.data import NO_COLUMN
 
 
 def keys(words: str) -> frozenset[str]:

@@ -5,7 +5,7 @@ from os import PathLike
 
 from abm.data.columns import USERS, keys
 from abm.data.lookups import open_pairs, read_pairs
-from abm.data.settings import DataSettings
+from abm.settings.data import DataSettings
 
 _SOURCES = [keys("source src from fromnode follower truster trustor user1 usera node1 id1"), USERS]
 _TARGETS = [keys("target dst to tonode friend followee followed trustee user2 userb node2 id2"), USERS]

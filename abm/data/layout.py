@@ -13,9 +13,9 @@ import pyarrow.parquet as pq
 from abm.data.delimited import WHITESPACE, ragged_rows, split_at_quotes, standard_csv
 from abm.data.jsonlines import json_records
 from abm.data.numbers import is_number
-from abm.data.settings import DataSettings
 from abm.data.text import next_block, open_text
 from abm.errors import InputError
+from abm.settings.data import DataSettings
 
 Rows = list[list[str]]
 

@@ -10,9 +10,9 @@ from abm.data.columns import CREATORS, PLACES, WORKS, keys
 from abm.data.interactions import Interactions
 from abm.data.lookups import open_pairs, read_lookup, read_pairs
 from abm.data.reader import read_interactions
-from abm.data.settings import DataSettings
 from abm.data.table import Table, counted
 from abm.errors import InputError
+from abm.settings.data import DataSettings
 
 _ITEMS = [WORKS | PLACES, keys("id")]
 _NAMES = [keys("displayname"), keys("name creatorname artistname title movietitle"), keys("label")]

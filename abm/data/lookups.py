@@ -9,8 +9,8 @@ import pandas as pd
 
 from abm.data.columns import chosen_columns, free_columns, known_names, matching
 from abm.data.layout import Layout, survey
-from abm.data.settings import DataSettings
 from abm.data.table import Table, read_table
+from abm.settings.data import DataSettings
 
 Roles = Mapping[str, Sequence[Set[str]]]
 """Two roles, each with its usual column names. An earlier group of names wins over a later one."""

@@ -12,9 +12,9 @@ from abm.data.columns import ADVICE, USUAL_NAMES, interaction_columns, is_adjace
 from abm.data.interactions import Interactions
 from abm.data.layout import survey
 from abm.data.likes import read_likes
-from abm.data.settings import DataSettings
 from abm.data.table import Table, read_adjacency, read_table
 from abm.data.times import read_times
+from abm.settings.data import DataSettings
 
 
 @dataclass(frozen=True)

@@ -8,10 +8,10 @@ from typing import Any, Literal, Self
 from pydantic import Field, ValidationError, model_validator
 
 from abm.attacks.settings import AttackSettings
-from abm.data.settings import DataSettings
 from abm.errors import InputError
 from abm.settings.agents import CreatorSettings, UserSettings
 from abm.settings.base import Settings
+from abm.settings.data import DataSettings
 from abm.settings.explain import explained
 from abm.settings.friends import FriendSettings
 from abm.settings.interventions import Intervention

@@ -16,8 +16,8 @@ from typer.testing import CliRunner
 from abm.cli.data import app
 from abm.data import downloads
 from abm.data.loading import load_interactions
-from abm.data.settings import DataSettings
 from abm.errors import InputError
+from abm.settings.data import DataSettings
 
 
 def run(*arguments):

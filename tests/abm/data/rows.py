@@ -1,5 +1,5 @@
 from abm.data.reader import read_interactions
-from abm.data.settings import DataSettings
+from abm.settings.data import DataSettings
 
 
 def rows_of(data):

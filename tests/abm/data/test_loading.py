@@ -1,8 +1,8 @@
 import pytest
 
 from abm.data.loading import load_interactions
-from abm.data.settings import DataSettings
 from abm.errors import InputError
+from abm.settings.data import DataSettings
 from tests.abm.data.rows import rows_of
 
 RATINGS = """user,item,rating,time

@@ -5,8 +5,8 @@ from datetime import UTC, datetime
 import pytest
 
 from abm.data.reader import read_interactions
-from abm.data.settings import DataSettings
 from abm.errors import InputError
+from abm.settings.data import DataSettings
 
 
 @pytest.fixture

@@ -4,8 +4,8 @@ import pytest
 pytest.importorskip("torch")
 
 from abm.data.loading import load_interactions
-from abm.data.settings import DataSettings
 from abm.recommenders.start import fit_start
+from abm.settings.data import DataSettings
 from tests.abm.recommenders.logs import interactions_of
 
 pytestmark = pytest.mark.torch

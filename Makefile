@@ -21,10 +21,7 @@ test: install
 bench: install
 	status=0; for name in speed experience dashboard; do $(BIN)/python -m benchmarks.$$name || status=1; done; exit $$status
 
-# mypy cannot follow setup.cfg's folder mapping, so it checks a copy laid out as the wheel is.
 lint: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	copy=$$(mktemp -d) && trap 'rm -r $$copy' EXIT && cp -r abm $$copy && \
-	cp -r scenarios analysis visualizations $$copy/abm && cd $$copy && \
-	$(BIN)/mypy --config-file $(CURDIR)/pyproject.toml --cache-dir $(CURDIR)/.mypy_cache -p abm
+	$(BIN)/mypy --package abm

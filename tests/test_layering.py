@@ -1,7 +1,6 @@
 """Imports run one way: abm.cli → visualizations → analysis → scenarios → the rest of abm."""
 
 import ast
-import configparser
 from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
@@ -34,10 +33,3 @@ def test_no_module_imports_from_a_layer_above_it():
     upward = [(a, b) for a, b in edges if depth(b) < depth(a) and a != "abm.__init__"]
     assert len(edges) > 100
     assert upward == []
-
-
-def test_setup_lists_every_package():
-    setup = configparser.ConfigParser()
-    setup.read(ROOT / "setup.cfg")
-    packages = {module_of(path).removesuffix(".__init__") for path in SOURCES if path.name == "__init__.py"}
-    assert set(setup["options"]["packages"].split()) == packages

@@ -1,14 +1,19 @@
 """Morris's and Sobol's indices, through SALib."""
 
 import importlib
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from abm.arrays import Floats
-from abm.scenarios.sampling import problem
 
 _INDICES = {"morris": ("mu_star", "mu", "sigma"), "sobol": ("S1", "ST")}
+
+
+def problem(keys: list[str]) -> dict[str, Any]:
+    """SALib's problem definition, in which every key runs from 0 to 1."""
+    return {"num_vars": len(keys), "names": keys, "bounds": [[0.0, 1.0]] * len(keys)}
 
 
 def indices(method: str, keys: list[str], sample: Floats, outcome: Floats) -> pd.DataFrame:

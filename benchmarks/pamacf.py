@@ -12,9 +12,9 @@ from typing import NamedTuple
 import torch
 
 from abm.evaluation.parts import read_parts
-from abm.evaluation.ranking import recall, top_items
 from abm.recommenders.base import Feedback
 from abm.recommenders.pairwise import EPOCHS, PamaCF
+from abm.recommenders.ranking import recall, top_items
 from abm.recommenders.training import MOST_BATCHES, RATE_OF_AN_EPOCH
 from abm.settings.data import DataSettings
 from abm.settings.recommender import RecommenderSettings

@@ -4,13 +4,9 @@ import importlib
 from collections.abc import Callable
 from typing import Any
 
+from abm.analysis.sensitivity import problem
 from abm.arrays import Floats
 from abm.scenarios.plan import Sensitivity
-
-
-def problem(keys: list[str]) -> dict[str, Any]:
-    """SALib's statement of the unit cube."""
-    return {"num_vars": len(keys), "names": keys, "bounds": [[0.0, 1.0]] * len(keys)}
 
 
 def unit_sample(analysis: Sensitivity, seed: int) -> Floats:

@@ -9,10 +9,10 @@ import pandas as pd
 from abm.errors import InputError, suggestion
 from abm.evaluation.parts import read_parts
 from abm.evaluation.poisoning import Attacks
-from abm.evaluation.ranking import ndcg, recall, target_hit_rate, target_ndcg, top_items
 from abm.recommenders.base import Recommender
 from abm.recommenders.embeddings import checked_embeddings
 from abm.recommenders.kinds import LEARNED, build_recommender, one_thread
+from abm.recommenders.ranking import ndcg, recall, target_hit_rate, target_ndcg, top_items
 from abm.settings.keys import flatten
 from abm.settings.recommender import RecommenderSettings
 from abm.settings.scope import SCHEDULE

@@ -11,7 +11,7 @@ from abm.data.loading import with_creators
 from abm.data.reader import inspect_interactions, read_interactions
 from abm.data.table import counted
 from abm.errors import InputError
-from abm.evaluation.split import hold_out
+from abm.recommenders.holdout import hold_out
 from abm.settings.data import DataSettings
 
 HELD_OUT = 0.2

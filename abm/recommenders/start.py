@@ -8,11 +8,11 @@ import torch
 from abm.arrays import Floats, Singles, State
 from abm.data.interactions import Interactions
 from abm.engine.population import unit
-from abm.evaluation.ranking import ndcg, recall, top_items
-from abm.evaluation.split import hold_out
 from abm.recommenders.base import Feedback
+from abm.recommenders.holdout import hold_out
 from abm.recommenders.kinds import one_thread
 from abm.recommenders.popularity import Popularity
+from abm.recommenders.ranking import ndcg, recall, top_items
 from abm.recommenders.two_tower import TwoTower
 from abm.recommenders.weights import Tensors, with_rows
 from abm.settings.recommender import RecommenderSettings

@@ -6,9 +6,9 @@ from hypothesis import strategies as st
 from abm.attacks.profiles import account_count, choose_targets, fake_profiles
 from abm.data.interactions import Interactions
 from abm.errors import InputError
-from abm.evaluation.ranking import target_hit_rate, top_items
 from abm.recommenders.base import Feedback
 from abm.recommenders.kinds import build_recommender, one_thread
+from abm.recommenders.ranking import target_hit_rate, top_items
 from abm.settings.recommender import RecommenderSettings
 
 KINDS = ["random", "bandwagon", pytest.param("optimized", marks=pytest.mark.torch)]

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from abm.evaluation import ranking
-from abm.evaluation.ranking import NO_ITEM, ndcg, recall, target_hit_rate, target_ndcg, top_items
+from abm.recommenders import ranking
+from abm.recommenders.ranking import NO_ITEM, ndcg, recall, target_hit_rate, target_ndcg, top_items
 from tests.abm.recommenders.logs import interactions_of
 
 TOP = np.array([[3, 1, 4], [0, 2, 4], [4, 0, 1]])

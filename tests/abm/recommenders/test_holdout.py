@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from abm.errors import InputError
-from abm.evaluation.split import hold_out
+from abm.recommenders.holdout import hold_out
 from tests.abm.recommenders.logs import interactions_of
 
 

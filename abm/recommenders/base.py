@@ -77,3 +77,18 @@ class Recommender(ABC):
     def restore(self, state: State) -> None:
         """Go on from `state`, a private copy of what `state()` returned."""
         vars(self).update(state)
+
+
+class StockRecommender(Recommender):
+    """A built-in recommender. Its state has fixed keys, so renaming an attribute breaks no stored file."""
+
+    _STORED_KEYS: ClassVar[dict[str, str]]
+    """For each attribute, its key in checkpoints and saved recommenders. These keys must never change."""
+
+    def state(self) -> State:
+        # An attribute that a user's subclass adds is stored under its own name.
+        return {self._STORED_KEYS.get(name, name): value for name, value in super().state().items()}
+
+    def restore(self, state: State) -> None:
+        attributes = {key: name for name, key in self._STORED_KEYS.items()}
+        super().restore({attributes.get(key, key): value for key, value in state.items()})

@@ -5,7 +5,7 @@ from typing import ClassVar
 import numpy as np
 
 from abm.arrays import Singles
-from abm.recommenders.base import Feedback, Recommender
+from abm.recommenders.base import Feedback, StockRecommender
 from abm.recommenders.training import Training
 from abm.recommenders.triples import Likes
 from abm.recommenders.weights import no_weights, with_ids
@@ -16,9 +16,10 @@ EPOCHS = 30
 RETRAIN_EPOCHS = 4
 
 
-class BPR(Recommender):
+class BPR(StockRecommender):
     """Ranks a creator whom the user liked above one whom they did not (Rendle et al., 2009)."""
 
+    _STORED_KEYS: ClassVar = {"weights": "weights", "epochs_done": "epochs_done", "propagated": "smoothed"}
     meaningful_zero = False
     adversarial: ClassVar[bool] = False
     personal: ClassVar[bool] = False
@@ -27,7 +28,8 @@ class BPR(Recommender):
         super().__init__(settings)
         self.weights = no_weights()
         self.epochs_done = 0
-        self.smoothed: list[Singles] = []
+        self.propagated: list[Singles] = []
+        """With LightGCN, the user and creator embeddings after propagation. Otherwise empty."""
 
     def fit(self, feedback: Feedback, seed: int) -> None:
         settings, rng = self.settings, np.random.default_rng(seed)
@@ -44,10 +46,10 @@ class BPR(Recommender):
             training.check(perturbed)
             done += 1
         self.weights, self.epochs_done = training.descent.weights(), done
-        self.smoothed = [side.numpy(force=True) for side in training.vectors()] if training.graph else []
+        self.propagated = [side.numpy(force=True) for side in training.vectors()] if training.graph else []
 
     def embeddings(self) -> tuple[Singles, Singles]:
-        users, creators = self.smoothed or (self.weights["values"][name] for name in ("users", "creators"))
+        users, creators = self.propagated or (self.weights["values"][name] for name in ("users", "creators"))
         return users.copy(), creators.copy()
 
 

@@ -1,6 +1,7 @@
 """The two-tower recommender of Lin et al., trained on likes and dislikes."""
 
 import math
+from typing import ClassVar
 
 import numpy as np
 import torch
@@ -8,7 +9,7 @@ from torch.nn.functional import linear
 
 from abm.arrays import Floats, Singles, State
 from abm.errors import InputError
-from abm.recommenders.base import Feedback, Recommender
+from abm.recommenders.base import Feedback, StockRecommender
 from abm.recommenders.logistic import logistic_slopes
 from abm.recommenders.tally import Tally, tally
 from abm.recommenders.weights import Descent, Tensors, no_weights, row_count, with_ids, with_rows
@@ -31,8 +32,10 @@ PENALTY_PER_ROW = 0.05
 PENALTY_PER_ID = 2.0
 
 
-class TwoTower(Recommender):
+class TwoTower(StockRecommender):
     """Each tower is an id embedding, then linear, ReLU, linear, scaled to unit length."""
+
+    _STORED_KEYS: ClassVar = {"weights": "weights"}
 
     def __init__(self, settings: RecommenderSettings) -> None:
         super().__init__(settings)

@@ -38,6 +38,28 @@ def test_a_stored_file_of_format_1_opens(kind):
         recommender.fit(two_camps(8, 6), 1)
 
 
+@pytest.mark.torch
+@pytest.mark.parametrize(
+    ("kind", "keys"),
+    [
+        ("popularity", {"user_count", "likes"}),
+        ("two_tower", {"weights"}),
+        ("pamacf", {"weights", "epochs_done", "smoothed"}),
+    ],
+)
+def test_the_stored_keys_are_those_of_format_1(kind, keys):
+    assert set(fitted(two_camps(), kind=kind, epochs=1).state()) == keys
+
+
+def test_a_subclass_keeps_its_own_attributes_in_its_state():
+    original = fitted(two_camps(), kind="popularity")
+    original.fits = 3
+    restored = Popularity(original.settings)
+    restored.restore(original.state())
+    assert restored.fits == 3
+    assert np.array_equal(scores(restored), scores(original))
+
+
 def test_a_subclass_is_not_saved_as_its_parent(tmp_path):
     class Own(Popularity):
         pass

@@ -18,9 +18,7 @@ def pairs(track: Track) -> Floats:
     """(pairs, 2): the true affinity and the score, for a sample of users and creators."""
     users, creators = (track.drawn(side, most) for side, most in _PAIRED.items())
     truth = track.population("users").vectors[users] @ track.population("creators").vectors[creators].T
-    scores = [
-        track.model.platform.scores(track.simulation.user_roster[row])[creators] for row in users.tolist()
-    ]
+    scores = [track.scores(row)[creators] for row in users.tolist()]
     return np.column_stack([truth.ravel(), np.ravel(scores)])
 
 
@@ -41,5 +39,5 @@ def agreement_view(run: Run) -> list[Markup]:
     scatter = card("What the recommender believes", meaning, drawing)
     charts = grid("1fr", chart(run, "agreement", 440, 214), chart(run, "like_rate", 440, 214))
     oracle = "The oracle knows every taste, so it cannot be wrong. Try a recommender that learns. "
-    note = caption(oracle * (not run.main.simulation.learning.trained), sample_note(run.main, _PAIRED))
+    note = caption(oracle * (not run.main.recommender_learns), sample_note(run.main, _PAIRED))
     return [grid("minmax(0, 11fr) minmax(0, 9fr)", scatter, charts), note, chart_caption(run)]

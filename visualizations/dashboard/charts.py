@@ -108,9 +108,7 @@ def _tick(value: float) -> str:
 def _events(run: Run) -> list[tuple[int, float, str]]:
     """One for each time at which something was done: its number, the time, and what."""
     events = []
-    for place, (time, rows) in enumerate(
-        groupby(run.main.simulation.interventions.log, lambda row: row[0]), 1
-    ):
+    for place, (time, rows) in enumerate(groupby(run.main.event_log, lambda row: row[0]), 1):
         done = [
             ("" if action in ("set", "fire") else f"{action} ")
             + change

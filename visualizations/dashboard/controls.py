@@ -87,7 +87,7 @@ def _slider(key: str, value: float | None) -> Field:
 def _attack(desk: Desk) -> list[Field]:
     settings, plan = desk.run.model.settings, desk.attack
     under_way = settings.attack.kind is not None
-    futile = not under_way and not desk.run.main.simulation.learning.trained
+    futile = not under_way and not desk.run.main.recommender_learns
     budgets = {share: f"{share:.0%} of the users" for share in (0.01, 0.05, 0.1, 0.25)}
     kinds = ("random", "bandwagon", "optimized")
     choices = [

@@ -37,8 +37,8 @@ def recent_graph(track: Track) -> Any:
 
     Unlike `Model.graph`, it needs no log and is as quick for a million users as for a hundred.
     """
-    users, traffic = track.drawn("users", _MOST_USERS).tolist(), track.simulation.traffic
-    shown = Counter((user, creator) for user in users for creator in traffic.recent(user)[:RECENT].tolist())
+    users = track.drawn("users", _MOST_USERS).tolist()
+    shown = Counter((user, creator) for user in users for creator in track.recent_creators(user)[:RECENT])
     creators = sorted({creator for _, creator in shown} | set(track.drawn("creators", _MOST_USERS).tolist()))
     axis = main_axis(track.population("creators").vectors[track.drawn("creators", 2000)])
     axis = -axis if axis @ track.plane[0] < 0 else axis

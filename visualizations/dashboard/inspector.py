@@ -32,9 +32,9 @@ _LINES, _MOST_USERS = 15, 200
 
 def inspector_view(run: Run, side: Side, row: int) -> list[Markup]:
     track = run.main
-    population, facts = track.population(side), track.described(side, np.array([row]))
+    facts = track.described(side, np.array([row]))
     (id,), (name,), (group,), (exposure,) = facts.values()
-    present = bool(population.records["present"][row])
+    present = track.is_present(side, row)
     about = [
         f"Id {id}" * (id != name),
         f"Group {group}" * bool(group),
@@ -75,8 +75,8 @@ def inspector_view(run: Run, side: Side, row: int) -> list[Markup]:
 
 def _user(track: Track, row: int, present: bool) -> list[Markup]:
     affinity = track.population("creators").vectors @ track.population("users").vectors[row]
-    recent = track.simulation.traffic.recent(row)[:_LINES].tolist()
-    chances = track.model.platform.probabilities(track.simulation.user_roster[row]) * present
+    recent = track.recent_creators(row)[:_LINES]
+    chances = track.probabilities(row) * present
     feed = _table(track, "creators", ["Affinity"], ((each, number(affinity[each])) for each in recent))
     likely = _chances(track, "creators", np.arange(len(chances)), chances)
     return [
@@ -86,15 +86,11 @@ def _user(track: Track, row: int, present: bool) -> list[Markup]:
 
 
 def _creator(track: Track, row: int) -> list[Markup]:
-    users, simulation = track.drawn("users", _MOST_USERS), track.simulation
+    users = track.drawn("users", _MOST_USERS)
     tastes, style = track.population("users").vectors, track.population("creators").vectors[row]
-    seen = Counter(
-        {user: simulation.traffic.recent(user)[:RECENT].tolist().count(row) for user in users.tolist()}
-    )
+    seen = Counter({user: track.recent_creators(user)[:RECENT].count(row) for user in users.tolist()})
     lines = ((user, count, number(tastes[user] @ style)) for user, count in (+seen).most_common(_LINES))
-    chances = [
-        track.model.platform.probabilities(simulation.user_roster[user])[row] for user in users.tolist()
-    ]
+    chances = [track.probabilities(user)[row] for user in users.tolist()]
     return [
         card(
             "Recent audience",

@@ -30,21 +30,51 @@ class Track:
         self.look()
 
     @property
-    def simulation(self) -> Any:
+    def _simulation(self) -> Any:
         return self.model._simulation
 
+    @property
+    def notes(self) -> list[str]:
+        """The warnings that the run has raised."""
+        return list(self._simulation.notes)
+
+    @property
+    def event_log(self) -> list[tuple[float, str, str, str, str]]:
+        """The rows of `Model.events`, without the cost of a table at every frame."""
+        return list(self._simulation.interventions.log)
+
+    @property
+    def recommender_learns(self) -> bool:
+        """False for the oracle, which reads the true vectors."""
+        return bool(self._simulation.learning.trained)
+
+    def recent_creators(self, user: int) -> list[int]:
+        """The rows of the creators last shown to the user in this row, the latest first."""
+        return list(self._simulation.traffic.recent(user).tolist())
+
+    def scores(self, user: int) -> Floats:
+        """(creators,): the platform's score of every creator, for the user in this row."""
+        return self.model.platform.scores(self._simulation.user_roster[user])
+
+    def probabilities(self, user: int) -> Floats:
+        """(creators,): each creator's chance of being shown next to the user in this row."""
+        return self.model.platform.probabilities(self._simulation.user_roster[user])
+
+    def is_present(self, side: Side, row: int) -> bool:
+        return bool(self.population(side).records["present"][row])
+
     def population(self, side: Side) -> Population:
-        population: Population = getattr(self.simulation, side)
+        population: Population = getattr(self._simulation, side)
         return population
 
     def drawn(self, side: Side, most: int | None = None) -> Ints:
         """The rows to draw: the same ones from frame to frame, and in a twin."""
-        return sample(self.simulation, self.population(side), most or MOST_DRAWN[side])
+        return sample(self._simulation, self.population(side), most or MOST_DRAWN[side])
 
     def described(self, side: Side, rows: Ints) -> dict[str, list[Any]]:
         """The `id`, `name`, `group` and `exposure` of these rows."""
         population = self.population(side)
-        table = agent_table(population, take(self.simulation, population, rows))
+        table = agent_table(population, take(self._simulation, population, rows))
         return dict(table.select(["id", "name", "group", "exposure"]).to_pydict())
 
     def fork(self) -> Self:
@@ -64,7 +94,7 @@ class Track:
     def series(self, column: str) -> Floats:
         """(points, 2): time and value at the records and, for a measure of one instant, at every frame."""
         instant = family(column) in MEASURES and family(column) not in WINDOWED
-        rows = [*self.simulation.recorder.rows, *(self._looks if instant else ())]
+        rows = [*self._simulation.recorder.rows, *(self._looks if instant else ())]
         points = np.array([(row["time"], row.get(column, np.nan)) for row in rows], float)
         return points[np.argsort(points[:, 0], kind="stable")]
 

@@ -84,10 +84,10 @@ VIEWS: dict[str, Callable[[Desk], list[Markup]]] = {
 def frame(desk: Desk) -> str:
     """The chosen view, under whatever the page has to say."""
     run = desk.run
-    notes = list(run.main.simulation.notes)
+    notes = run.main.notes
     for track, name in zip(run.tracks, ("The run", "The twin"), strict=False):
-        if track.simulation.ended:
-            notes.append(f"{name} ended at time {track.model.time:g}: {track.simulation.ended}")
+        if track.model.ended:
+            notes.append(f"{name} ended at time {track.model.time:g}: {track.model.ended}")
     if not run.running:
         notes.append("The run is over. Press Reset to start again.")
     refusal = [tag("div", desk.refusal, class_="notice refusal", role="alert")] if desk.refusal else []

@@ -3,13 +3,11 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from abm.analysis.findings import in_words
 from abm.analysis.folder import Folder
 from abm.analysis.summaries import RUN
 from abm.errors import suggestion
-from abm.simulation.catalogue import MEASURES, family
 
-_SATURATED = 0.99
+_CEILING_MARGIN = 0.01
 _FEW_REPLICATES = 10
 _DEPEND_ON_THE_WINDOW = ("exposure_gini", "active_creator_share")
 _AFTER_THE_END = (
@@ -59,15 +57,12 @@ def _about_runs(data: Folder) -> Iterator[str]:
 def _saturated(data: Folder) -> Iterator[str]:
     finals = data.levels[data.levels["summary"] == "final"]
     for measure in data.focus:
-        if (known := MEASURES.get(family(measure))) and known.ceiling:
-            full = set(
-                finals["cell"][
-                    (finals["measure"] == measure) & (finals["mean"] >= _SATURATED * known.ceiling)
-                ]
-            )
+        if (known := data.labels.get(measure)) and known.ceiling is not None:
+            near_ceiling = finals["mean"] >= known.ceiling - _CEILING_MARGIN * abs(known.ceiling)
+            full = set(finals["cell"][(finals["measure"] == measure) & near_ceiling])
             if hidden := [cell for cell, control in data.cells.controls.items() if {cell, control} <= full]:
                 yield (
-                    f"Final {in_words(measure)} is saturated at {known.ceiling:g} in "
+                    f"Final {data.labels.in_sentence(measure)} is saturated at {known.ceiling:g} in "
                     f"{_cells(data, hidden)}, and in the control. "
                     "A delay shows only in the mean over time and in the curves."
                 )
@@ -96,8 +91,9 @@ def _about_measures(data: Folder) -> Iterator[str]:
         windows = data.measures.groupby(RUN)["time"].diff().round(6)
         if windows.nunique() > 1:
             yield (
-                f"The level of {in_words(name)} depends on the time between records, which here runs from "
-                f"{windows.min():g} to {windows.max():g}. Use one record.every that divides the duration."
+                f"The level of {data.labels.in_sentence(name)} depends on the time between records, "
+                f"which here runs from {windows.min():g} to {windows.max():g}. "
+                "Use one record.every that divides the duration."
             )
     if data.measures["sampled"].any():
         yield "The population is large, so some measures come from a fixed sample of its agents."

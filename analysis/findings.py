@@ -5,7 +5,7 @@ from typing import Any
 
 from abm.analysis.folder import Folder
 from abm.analysis.summaries import STATES
-from abm.simulation.catalogue import MEASURES, POLARIZED, family, label
+from abm.simulation.catalogue import POLARIZED
 
 MOST_SENTENCES = 12
 _ENDS = {
@@ -38,11 +38,6 @@ def effect_in_words(row: Any) -> str:
 def _digits(value: float) -> int:
     """Three decimals as a rule, fewer for a count, and one more for a small share."""
     return 0 if abs(value) >= 1000 else 1 if abs(value) >= 10 else 4 if 5e-5 < abs(value) < 0.01 else 3
-
-
-def in_words(measure: str) -> str:
-    text = label(measure)
-    return text[0].lower() + text[1:] if family(measure) in MEASURES else text
 
 
 def findings(data: Folder) -> list[str]:
@@ -82,20 +77,21 @@ def _course(data: Folder, cell: int) -> str:
 
 def _comparison(data: Folder, cell: int, effects: Any) -> str:
     cells, (lead, *others) = data.cells, data.focus
+    name = data.labels.in_sentence
     final, mean = (effects.loc[lead, summary] for summary in ("final", "time_mean"))
     control = cells.controls[cell]
     against = cells.entries[control]["arm"] if len(cells.arms) > 1 else cells.label(control)
     sentence = (
-        f"Against {against}, {cells.label(cell)} changes final {in_words(lead)} by {effect_in_words(final)}, "
+        f"Against {against}, {cells.label(cell)} changes final {name(lead)} by {effect_in_words(final)}, "
         f"and its mean over time by {effect_in_words(mean)}."
     )
     changes, unclear = [], []
     for measure in others:
         row = effects.loc[measure, "final"]
         if row["low"] <= 0 <= row["high"] or abs(row["effect"]) < 5e-5:
-            unclear.append(in_words(measure))
+            unclear.append(name(measure))
         elif not math.isnan(row["effect"]):
-            changes.append(f"{in_words(measure)} by {effect_in_words(row)}")
+            changes.append(f"{name(measure)} by {effect_in_words(row)}")
     if changes:
         sentence += f" At the end it changes {_listed(changes)}."
     if unclear:
@@ -103,14 +99,14 @@ def _comparison(data: Folder, cell: int, effects: Any) -> str:
     return sentence
 
 
-def sensitivity_finding(arm: str, measure: str, indices: Any) -> str:
+def sensitivity_finding(arm: str, label: str, indices: Any) -> str:
     """From the table of `Tables.sensitivity`, for one arm."""
     ranked = indices[indices["index"].isin(["mu_star", "ST"])].sort_values("value", ascending=False)
     if ranked["value"].isna().all():
-        return f"In {arm}, final {in_words(measure)} has no indices: it never varies, or some points lack it."
+        return f"In {arm}, final {label} has no indices: it never varies, or some points lack it."
     index = "Sobol's total index" if "ST" in set(ranked["index"]) else "Morris's μ*"
     keys = [f"{row.key} {with_interval(row.value, row.low, row.high)}" for row in ranked.itertuples()]
-    return f"In {arm}, the settings rank by {index} for final {in_words(measure)}: {'; '.join(keys)}."
+    return f"In {arm}, the settings rank by {index} for final {label}: {'; '.join(keys)}."
 
 
 def _listed(parts: list[str], last: str = "and") -> str:

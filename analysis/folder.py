@@ -10,12 +10,13 @@ import pandas as pd
 
 from abm.analysis import effects, summaries
 from abm.analysis.cells import Cells
+from abm.analysis.labels import MeasureLabels
 from abm.analysis.summaries import RUN
 from abm.arrays import State
 from abm.errors import InputError, suggestion
 from abm.measures.graph_log import GraphLog
 from abm.measures.recorder import with_whole_times
-from abm.simulation.catalogue import FOUR
+from abm.simulation.catalogue import FOUR, Measure
 from abm.simulation.interventions import EVENT_COLUMNS
 from abm.storage.results import Store, run_name
 
@@ -26,6 +27,10 @@ class Folder:
         self.manifest = self.store.manifest()
         self.store.expect(self.manifest)
         self.cells = Cells(self.manifest)
+        declared = self.manifest.get("measures", {})  # older folders have none
+        self.labels = MeasureLabels(
+            {name: Measure(own["label"], own["meaning"], own["ceiling"]) for name, own in declared.items()}
+        )
         self._finished = self.store.finished()
         if not any(self.runs()):
             raise InputError(f"{path} holds no finished run yet.")
@@ -123,4 +128,5 @@ class Folder:
     def focus(self) -> list[str]:
         """The measures to lead with."""
         usual = ["polarization", *FOUR[:3], *(name for name in self.names if name.startswith("target_"))]
+        usual += [name for name in self.labels.own if name in self.names and name not in usual]
         return [name for name in dict.fromkeys(self.manifest["focus"]) if name in self.names] or usual

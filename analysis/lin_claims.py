@@ -7,7 +7,8 @@ from typing import Any
 
 import pandas as pd
 
-from abm.analysis.findings import effect_in_words, in_words, number
+from abm.analysis.findings import effect_in_words, number
+from abm.analysis.labels import STOCK_LABELS
 from abm.analysis.tables import Tables
 
 Verdict = tuple[bool, str]
@@ -43,7 +44,8 @@ def lin_verdicts(studies: Mapping[str, Tables]) -> pd.DataFrame:
     for measure, part in table.groupby("measure", sort=False):
         gaps = (part["mean"] - part["published"]).abs()
         worst = f"the largest gap is {gaps.max():.3f}, at β = {part['policy.beta'].iloc[gaps.argmax()]:g}"
-        rows.append((f"the published {in_words(str(measure))} against β", bool(part["agree"].all()), worst))
+        claim = f"the published {STOCK_LABELS.in_sentence(str(measure))} against β"
+        rows.append((claim, bool(part["agree"].all()), worst))
     rows += [
         (claim, *judge(studies[name])) for name, claims in CLAIMS.items() for claim, judge in claims.items()
     ]

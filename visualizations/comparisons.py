@@ -11,7 +11,6 @@ from matplotlib.ticker import PercentFormatter
 
 from abm.analysis.folder import Folder
 from abm.analysis.summaries import STATES
-from abm.simulation.catalogue import label
 from abm.visualizations.layout import add_key, panels, spread_over, wrapped
 from abm.visualizations.style import COLOURS, styled
 
@@ -25,7 +24,7 @@ def effects_figure(data: Folder, names: list[str]) -> Figure:
     """Paired differences from the control, with their 95% intervals."""
     cells = spread_over(list(data.effects["cell"].unique()), MOST_ROWS)
     table = data.effects.set_index(["measure", "summary", "cell"]).sort_index()
-    figure, grid = panels(list(map(label, names)), height=0.95 + 0.3 * len(cells), sharey=True)
+    figure, grid = panels(list(map(data.labels.label, names)), height=0.95 + 0.3 * len(cells), sharey=True)
     for axes, name in zip(grid, names, strict=True):
         for shift, (summary, (marker, colour, _)) in zip((-0.15, 0.15), _SUMMARIES.items(), strict=True):
             rows: Any = table.loc[name].loc[summary].loc[cells]

@@ -6,7 +6,6 @@ from abm.analysis import caveats, findings
 from abm.analysis.findings import number, with_interval
 from abm.analysis.folder import Folder
 from abm.analysis.tables import Tables
-from abm.simulation.catalogue import label
 from abm.visualizations.comparisons import MOST_ROWS
 from abm.visualizations.layout import spread_over
 
@@ -27,7 +26,7 @@ def digest(tables: Tables) -> Digest:
     said, manifest = findings.findings(data), data.manifest
     if manifest["sensitivity"]:
         said = [
-            findings.sensitivity_finding(str(arm), measure, rows)
+            findings.sensitivity_finding(str(arm), data.labels.in_sentence(measure), rows)
             for measure in data.focus
             for arm, rows in tables.sensitivity(measure).groupby("arm", sort=False)
         ]
@@ -49,6 +48,11 @@ def _levels(data: Folder) -> list[list[str]]:
         for place, name in enumerate(data.focus):
             later = [with_interval(*levels[cell, name, summary]) for summary in ("final", "time_mean")]
             rows.append(
-                ["" if place else data.cells.label(cell), label(name), number(starts[name][cell]), *later]
+                [
+                    "" if place else data.cells.label(cell),
+                    data.labels.label(name),
+                    number(starts[name][cell]),
+                    *later,
+                ]
             )
     return rows

@@ -10,7 +10,6 @@ from matplotlib.figure import Figure
 from abm.analysis import tradeoffs
 from abm.analysis.folder import Folder
 from abm.analysis.tables import Tables
-from abm.simulation.catalogue import label
 from abm.visualizations import comparisons, sphere, sweeps, trajectories
 from abm.visualizations.layout import lines, spread_over
 
@@ -92,7 +91,7 @@ def _part_shown(data: Folder) -> str:
 
 def _sensitivity(tables: Tables, names: list[str], arms: list[str]) -> Figure:
     by_title = {
-        label(name) + f", {arm}" * (len(arms) > 1): rows
+        tables._data.labels.label(name) + f", {arm}" * (len(arms) > 1): rows
         for name in names
         for arm, rows in tables.sensitivity(name).groupby("arm", sort=False)
     }

@@ -8,7 +8,6 @@ import jinja2
 
 from abm.analysis.tables import Tables
 from abm.errors import InputError
-from abm.simulation.catalogue import MEASURES, family, label
 from abm.storage.files import replacing
 from abm.visualizations.digest import digest
 from abm.visualizations.gallery import gallery, snapshots
@@ -42,9 +41,11 @@ def write_report(tables: Tables, formats: Sequence[str], gif: bool) -> Path:
         digest=digest(tables),
         exhibits=exhibits,
         manifest=data.manifest,
-        meanings={
-            label(name): MEASURES[family(name)].meaning for name in data.focus if family(name) in MEASURES
-        },
+        meanings=[
+            (data.labels.label(name), known.meaning.removesuffix("."))
+            for name in data.focus
+            if (known := data.labels.get(name)) and known.meaning
+        ],
         scenario=data.store.scenario(),
     )
     with replacing(data.path / "report.html") as draft:

@@ -11,7 +11,6 @@ from matplotlib.lines import Line2D
 from abm.analysis.folder import Folder
 from abm.analysis.tradeoffs import GAINS
 from abm.settings.wording import describe
-from abm.simulation.catalogue import label
 from abm.visualizations.layout import add_key, lines, panels, spread_over, wrapped
 from abm.visualizations.style import COLOURS, styled
 
@@ -27,7 +26,7 @@ def sweep_figure(data: Folder, names: list[str]) -> Figure:
     places = cells.table[key] if to_scale else cells.table[key].map(values.index)
     series = list(cells.table.groupby(["arm", *others], sort=False))[: len(COLOURS)]
     finals = data.levels[data.levels["summary"] == "final"].set_index("cell")
-    figure, grid = panels([f"{label(name)} at the end" for name in names])
+    figure, grid = panels([f"{data.labels.label(name)} at the end" for name in names])
     for axes, name in zip(grid, names, strict=True):
         for (_, members), colour, marker in zip(series, COLOURS, _MARKERS * 2, strict=False):
             rows = finals[finals["measure"] == name].reindex(places[members.index].sort_values().index)
@@ -73,7 +72,7 @@ def _fits_a_scale(values: list[Any]) -> bool:
 def frontier_figure(data: Folder, frontier: pd.DataFrame) -> Figure:
     """From `tradeoffs.frontier`: lower and further right is better."""
     figure, grid = panels(
-        [f"Polarization against {label(gain).lower()}" for gain in GAINS], height=3.4, sharey=True
+        [f"Polarization against {data.labels.label(gain).lower()}" for gain in GAINS], height=3.4, sharey=True
     )
     drawn = lines(data)
     looks = [
@@ -88,7 +87,7 @@ def frontier_figure(data: Folder, frontier: pd.DataFrame) -> Figure:
         axes.plot(frontier[gain], frontier["polarization"], ".", color="0.6")
         for line, look in zip(drawn, looks, strict=True):
             axes.plot(frontier[gain][line.cell], frontier["polarization"][line.cell], **look)
-        axes.set_xlabel(f"final {label(gain).lower()}")
+        axes.set_xlabel(f"final {data.labels.label(gain).lower()}")
         axes.margins(0.08)
     grid[0].set_ylabel("final polarization")
     handles = [*(Line2D([], [], **look) for look in looks), grid[0].lines[0]]

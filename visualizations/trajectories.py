@@ -8,7 +8,6 @@ from matplotlib.lines import Line2D
 
 from abm.analysis import effects
 from abm.analysis.folder import Folder
-from abm.simulation.catalogue import label
 from abm.visualizations.layout import Line, add_key, handle, lines, panels
 from abm.visualizations.style import styled
 
@@ -57,7 +56,7 @@ def networks_figure(data: Folder, history: pd.DataFrame, labels: dict[str, str])
 
 
 def _over_time(data: Folder, table: pd.DataFrame, drawn: list[Line], names: list[str], unit: str) -> Figure:
-    figure, grid = panels(list(map(label, names)))
+    figure, grid = panels(list(map(data.labels.label, names)))
     key: dict[str, str] = {}
     for axes, name in zip(grid, names, strict=True):
         for line in drawn:

@@ -62,6 +62,7 @@ class Simulation:
         self.recorder = Recorder(self)
         self.interventions = Interventions(self)
         self.notes: list[str] = []
+        self.own_measures: dict[str, Any] = {}
         self.ended: str | None = None
         """Why the run cannot go on, once it cannot."""
         self._under_way = self._in_script = False

@@ -9,7 +9,6 @@ from markupsafe import Markup
 from matplotlib.ticker import MaxNLocator
 
 from abm.arrays import Floats
-from abm.simulation.catalogue import MEASURES, family, label
 from abm.simulation.interventions import BY_HAND
 from abm.visualizations.dashboard.markup import BLUE, GREY, INK, caption, card, key, picture, tag, text, trace
 from abm.visualizations.dashboard.run import Run
@@ -49,7 +48,7 @@ def chart(run: Run, column: str, width: int, height: int) -> Markup:
     lines = [track.series(column) for track in run.tracks]
     values = np.concatenate(lines)[:, 1]
     values = values[np.isfinite(values)]
-    known = MEASURES.get(family(column))
+    known, label = run.main.labels.get(column), run.main.labels.label(column)
     top = max(values.max(initial=0), (known and known.ceiling) or 0)
     span = min(max(run.time, 20), max(run.model.scenario.duration, 1))
     axes = Axes(width, height, ticks(0, span, 5), ticks(values.min(initial=0), top, 4))
@@ -60,9 +59,9 @@ def chart(run: Run, column: str, width: int, height: int) -> Markup:
         parts.append(tag("path", d=trace(places), class_="line", stroke=colour, stroke_dasharray=dashes))
         parts.append(tag("path", d=trace(places[-1:]), class_="line end", stroke=colour))
     parts += _latest(np.array([line[-1] for line in lines]), axes)
-    drawing = picture(width, height, f"{label(column)} over time", *parts)
+    drawing = picture(width, height, f"{label} over time", *parts)
     meaning = known.meaning if known else "A further measure of this scenario"
-    return card(label(column), meaning, drawing, data_measure=column)
+    return card(label, meaning, drawing, data_measure=column)
 
 
 def chart_caption(run: Run) -> Markup:

@@ -117,7 +117,7 @@ def _drawing(track: Track, graph: Any, width: int, height: int) -> Markup:
 def _statistics(graph: Any, explained: bool) -> Markup:
     found, lines = network_statistics(graph), []
     for name in ("cross_camp_share", "modularity", "communities", "components", "audience_overlap"):
-        (label, meaning, _), value = NETWORK_MEASURES[name], found[name]
+        label, meaning, value = NETWORK_MEASURES[name].label, NETWORK_MEASURES[name].meaning, found[name]
         figure = tag("b", value if isinstance(value, int) else number(value), class_="now")
         heading = tag("h3", tag("span", label, title=meaning), figure, data_measure=name)
         lines.append(tag("div", heading, tag("small", meaning) if explained else ""))

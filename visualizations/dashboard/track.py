@@ -5,6 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from abm.analysis.labels import MeasureLabels
 from abm.arrays import Floats, Ints
 from abm.engine.population import Population
 from abm.measures.snapshots import agent_table, take
@@ -21,6 +22,7 @@ _MOST_MOMENTS, _MOST_COORDINATES = 300, 4_000_000
 class Track:
     def __init__(self, model: Model) -> None:
         self.model = model
+        self.labels = MeasureLabels(self._simulation.own_measures)
         self.plane: Floats = facing(self._cloud())
         self._looks: list[dict[str, float]] = []
         self._moments: list[dict[Side, tuple[Ints, Any]]] = []

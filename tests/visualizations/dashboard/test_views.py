@@ -1,13 +1,16 @@
 import json
 import re
+from xml.etree import ElementTree
 
 import numpy as np
 import pytest
 
 import abm
-from abm.visualizations.dashboard import controls
+from abm.simulation.catalogue import Measure
+from abm.visualizations.dashboard import charts, controls
 from abm.visualizations.dashboard.agreement import pairs
 from abm.visualizations.dashboard.graph import recent_graph
+from abm.visualizations.dashboard.run import Run
 from abm.visualizations.dashboard.views import VIEWS, topics
 from tests.visualizations.dashboard.desks import desk_of, do, seen, words
 
@@ -146,3 +149,11 @@ def test_a_long_path_is_thinned_but_keeps_its_start():
     path = desk.run.main.path("creators", 0)
     assert 100 < len(path) <= 301
     assert path[0] == pytest.approx(abm.Model(desk.run.model.scenario).styles[0])
+
+
+def test_a_declared_measure_is_charted_with_its_label_meaning_and_ceiling():
+    model = desk_of(**{"record.measures": {"fines": lambda model: 1}}).run.model
+    model._simulation.own_measures["fines"] = Measure(HOSTILE, "What <i>creators</i> paid", 80)
+    card = ElementTree.fromstring(charts.chart(Run(model), "fines", 400, 200))
+    assert (card.find("h3/span").text, card.find("p").text) == (HOSTILE, "What <i>creators</i> paid")
+    assert "80" in [tick.text for tick in card.iter("text")]

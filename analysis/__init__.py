@@ -1,1 +1,1 @@
-"""Result tables in, tables out."""
+"""Statistics of a stored study: tables of effects, and the sentences that report them."""

@@ -1,92 +1,104 @@
-"""What a reader must know before trusting a study's numbers."""
+"""Warnings and notes that the report prints beside a study's numbers."""
 
 from collections import Counter
 from collections.abc import Iterator
 
-from abm.analysis.folder import Folder
+from abm.analysis.folder import ResultFolder
 from abm.analysis.summaries import RUN
 from abm.errors import suggestion
 
 _CEILING_MARGIN = 0.01
+"""A measure is saturated when it comes within this share of its ceiling."""
 _FEW_REPLICATES = 10
 _DEPEND_ON_THE_WINDOW = ("exposure_gini", "active_creator_share")
-_AFTER_THE_END = (
+_EARLY_END_EXPLANATION = (
     "Final values are those at that time, and a measure that has none there leaves its pair out. "
     "In means over time, counts, retention and welfare stay as they ended, and other measures leave the pair "
     "out. From then on, curves show only the runs that went on."
 )
 
 
-def caveats(data: Folder) -> list[str]:
-    return [*_about_runs(data), *_saturated(data), *_unfired(data), *_idle(data), *_about_measures(data)]
+def caveats(data: ResultFolder) -> list[str]:
+    """One sentence for each reason to doubt the study's results."""
+    return [
+        *_run_caveats(data),
+        *_saturation_caveats(data),
+        *_unfired_intervention_caveats(data),
+        *_no_effect_caveats(data),
+        *_measure_caveats(data),
+    ]
 
 
-def notes(data: Folder) -> list[str]:
-    """How the data was read and fitted, and the runs' own warnings."""
-    records = data.records.values()
-    said = list(dict.fromkeys(note for record in records for note in record["notes"]))
+def notes(data: ResultFolder) -> list[str]:
+    """Sentences on how the data was read and fitted, and the warnings that the runs raised."""
+    records = data.run_records.values()
+    sentences = list(dict.fromkeys(note for record in records for note in record["notes"]))
     for accuracy in {str(record["accuracy"]): record["accuracy"] for record in records}.values():
         if accuracy:
-            said.append(
+            sentences.append(
                 f"On held-out likes the starting fit has Recall@20 {accuracy['recall@20']:.3f} "
                 f"({accuracy['taste_recall@20']:.3f} from its tastes and styles alone), against "
                 f"{accuracy['popularity_recall@20']:.3f} for ranking by popularity."
             )
-    return said
+    return sentences
 
 
-def _about_runs(data: Folder) -> Iterator[str]:
+def _run_caveats(data: ResultFolder) -> Iterator[str]:
     manifest = data.manifest
     if manifest["replicates"] == 1:
         yield "With one replicate there is no interval, and a difference may be luck. Set replicates higher."
     elif manifest["replicates"] < _FEW_REPLICATES and data.cells.controls:
         yield f"With {manifest['replicates']} replicates, intervals are rough and miss rare outcomes."
     for cause, count in Counter(manifest["failures"].values()).most_common(5):
-        yield f"{_runs(count)} failed and {'is' if count == 1 else 'are'} left out: {cause}"
+        yield f"{_count_of_runs(count)} failed and {'is' if count == 1 else 'are'} left out: {cause}"
     wanted = len({entry["runs"] for entry in data.cells.entries}) * manifest["replicates"]
     if (missing := wanted - len({name for *_, name in data.runs()}) - len(manifest["failures"])) > 0:
-        yield f"The study is unfinished: it lacks {_runs(missing)}."
+        yield f"The study is unfinished: it lacks {_count_of_runs(missing)}."
     for cause, count in Counter(
-        record["ended"] for record in data.records.values() if record["ended"]
+        record["ended"] for record in data.run_records.values() if record["ended"]
     ).items():
-        yield f"{_runs(count)} ended early: {cause} {_AFTER_THE_END}"
+        yield f"{_count_of_runs(count)} ended early: {cause} {_EARLY_END_EXPLANATION}"
     if len(manifest["versions"]) > 1:
         yield "The runs were made with different package versions, which manifest.json lists."
 
 
-def _saturated(data: Folder) -> Iterator[str]:
-    finals = data.levels[data.levels["summary"] == "final"]
+def _saturation_caveats(data: ResultFolder) -> Iterator[str]:
+    """Warn where a cell and its control both end at a measure's ceiling, which hides any difference."""
+    finals = data.means[data.means["summary"] == "final"]
     for measure in data.focus:
         if (known := data.labels.get(measure)) and known.ceiling is not None:
             near_ceiling = finals["mean"] >= known.ceiling - _CEILING_MARGIN * abs(known.ceiling)
-            full = set(finals["cell"][(finals["measure"] == measure) & near_ceiling])
-            if hidden := [cell for cell, control in data.cells.controls.items() if {cell, control} <= full]:
+            saturated = set(finals["cell"][(finals["measure"] == measure) & near_ceiling])
+            if hidden := [
+                cell for cell, control in data.cells.controls.items() if {cell, control} <= saturated
+            ]:
                 yield (
                     f"Final {data.labels.in_sentence(measure)} is saturated at {known.ceiling:g} in "
-                    f"{_cells(data, hidden)}, and in the control. "
+                    f"{_list_of_cells(data, hidden)}, and in the control. "
                     "A delay shows only in the mean over time and in the curves."
                 )
 
 
-def _unfired(data: Folder) -> Iterator[str]:
+def _unfired_intervention_caveats(data: ResultFolder) -> Iterator[str]:
     fired = data.events.groupby(["cell", "intervention"])["replicate"].nunique().to_dict()
     for cell in data.cells.distinct(data.outcomes.index)[:50]:
         for number in range(data.cells.entries[cell]["interventions"]):
             if (count := fired.get((cell, str(number)), 0)) < (runs := int(data.outcomes["runs"][cell])):
-                yield f"In {data.cells.label(cell)}, intervention {number} fired in {count} of {_runs(runs)}."
+                label, total = data.cells.label(cell), _count_of_runs(runs)
+                yield f"In {label}, intervention {number} fired in {count} of {total}."
 
 
-def _idle(data: Folder) -> Iterator[str]:
-    gaps = data.paired.abs().max(axis=1).groupby("cell").max()
+def _no_effect_caveats(data: ResultFolder) -> Iterator[str]:
+    gaps = data.paired_differences.abs().max(axis=1).groupby("cell").max()
     if same := gaps.index[gaps == 0].tolist():
         yield (
-            f"In {_cells(data, same)}, every measure is exactly the control's, so the change never took "
-            "effect. Check that nothing overrides it, and that its keys apply: friends.share needs a "
-            "network, for example."
+            f"In {_list_of_cells(data, same)}, every measure is exactly the control's, "
+            "so the change never took effect. Check that nothing overrides it, and that its keys apply: "
+            "friends.share needs a network, for example."
         )
 
 
-def _about_measures(data: Folder) -> Iterator[str]:
+def _measure_caveats(data: ResultFolder) -> Iterator[str]:
     for name in (name for name in data.focus if name in _DEPEND_ON_THE_WINDOW):
         windows = data.measures.groupby(RUN)["time"].diff().round(6)
         if windows.nunique() > 1:
@@ -102,9 +114,9 @@ def _about_measures(data: Folder) -> Iterator[str]:
             yield f"focus: there is no measure {name!r}. {suggestion(name, data.names)}"
 
 
-def _runs(count: int) -> str:
+def _count_of_runs(count: int) -> str:
     return f"{count:,} run{'s' * (count != 1)}"
 
 
-def _cells(data: Folder, cells: list[int]) -> str:
+def _list_of_cells(data: ResultFolder, cells: list[int]) -> str:
     return "; ".join(map(data.cells.label, cells[:3])) + f" and {len(cells) - 3} more" * (len(cells) > 3)

@@ -1,4 +1,4 @@
-"""The cells of a stored study: their names, their controls, and finding one."""
+"""The cells of a stored study. A cell is one arm at one point of the sweep."""
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
@@ -16,13 +16,17 @@ CellName = str | Mapping[str, Any]
 
 
 class Cells:
+    """Names and finds a study's cells, which are numbered in the manifest's order."""
+
     def __init__(self, manifest: State) -> None:
         self.entries: list[State] = manifest["cells"]
         self.keys: list[str] = manifest["keys"]
+        """The settings that the study sweeps."""
         self.arms = list(dict.fromkeys(entry["arm"] for entry in self.entries))
         self.controls = {
             n: each["control"] for n, each in enumerate(self.entries) if each["control"] is not None
         }
+        """For each cell that has a control, the number of that control."""
         columns = {"arm": [entry["arm"] for entry in self.entries]}
         for key in self.keys:
             values = [entry["point"][key] for entry in self.entries]
@@ -34,31 +38,33 @@ class Cells:
     def __len__(self) -> int:
         return len(self.entries)
 
-    def spelled_out(self, table: pd.DataFrame) -> pd.DataFrame:
+    def with_cell_names(self, table: pd.DataFrame) -> pd.DataFrame:
         """`table` with `arm` and the swept keys in place of its `cell` column."""
         names = self.table.iloc[table["cell"].to_numpy(int)].reset_index(drop=True)
         return pd.concat([names, table.drop(columns="cell").reset_index(drop=True)], axis=1)
 
     def distinct(self, cells: Iterable[int]) -> list[int]:
-        """Without those that only repeat an earlier cell's runs."""
+        """`cells` without those that share an earlier cell's runs, because their settings are equal."""
         return [cell for cell in cells if self.entries[cell]["runs"] == cell]
 
-    def point(self, cell: int) -> str:
-        """Such as "policy.beta = 3"."""
-        return describe_changes({self.short(k): _text(v) for k, v in self.entries[cell]["point"].items()})
+    def point_label(self, cell: int) -> str:
+        """The cell's swept values as text, such as "policy.beta = 3"."""
+        return describe_changes({self.short_key(k): _text(v) for k, v in self.entries[cell]["point"].items()})
 
-    def short(self, key: str) -> str:
-        """An intervention's key without its long address, where that is unambiguous."""
+    def short_key(self, key: str) -> str:
+        """`key` without its prefix, such as `interventions.0.set.`, if no other swept key ends the same."""
         tail = key.partition("interventions.")[2].partition(".")[2].removeprefix("set.")
         return tail if tail and sum(other.endswith(tail) for other in self.keys) == 1 else key
 
     def label(self, cell: int) -> str:
-        arm, point = self.entries[cell]["arm"], self.point(cell)
+        """The cell's name in figures and sentences, such as "early [policy.beta = 3]"."""
+        arm, point = self.entries[cell]["arm"], self.point_label(cell)
         if self._distinct_in[arm] == 1 and len(self.arms) > 1:
             return str(arm)  # the sweep does not touch it
         return f"{arm} [{point}]" if point and len(self.arms) > 1 else point or arm
 
     def find(self, name: CellName | None) -> int:
+        """The number of the one cell that `name` picks. None picks the first cell."""
         wanted = {"arm": name} if isinstance(name, str) else dict(name or {})
         found = self.table
         for key, value in wanted.items():

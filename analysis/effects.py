@@ -1,4 +1,7 @@
-"""Paired differences and their 95% intervals. Replicate r of two cells shares its random draws."""
+"""Paired differences between cells, and their 95% intervals.
+
+Replicate r draws the same random numbers in every cell, so cells are compared replicate by replicate.
+"""
 
 from collections.abc import Mapping
 from typing import Any
@@ -24,17 +27,21 @@ def intervals(values: pd.DataFrame, by: list[str]) -> pd.DataFrame:
 
 
 def differences(values: pd.DataFrame, controls: Mapping[int, int]) -> pd.DataFrame:
-    """Each row less its control's. The index is `cell`, `replicate` and perhaps `time`."""
+    """Each row minus the matching row of its control. The index is `cell`, `replicate` and maybe `time`."""
     own = values[values.index.isin(list(controls), level="cell")]
     partners = own.index.to_frame().assign(cell=lambda rows: rows["cell"].map(controls).astype(int))
     return own - values.reindex(pd.MultiIndex.from_frame(partners)).to_numpy()
 
 
-def combination(values: pd.DataFrame, terms: list[tuple[int, int]]) -> pd.DataFrame:
-    """Σ sign × cell for each (sign, cell), over the replicates that all of them have, as cell 0."""
+def signed_sum(values: pd.DataFrame, terms: list[tuple[int, int]]) -> pd.DataFrame:
+    """Σ sign × (the cell's rows), over the (sign, cell) `terms`, labelled as cell 0.
+
+    A replicate that any of the cells lacks is NaN.
+    """
     total: Any = sum(sign * values.xs(cell, level="cell") for sign, cell in terms)
     return pd.concat({0: pd.DataFrame(total)}, names=["cell"])
 
 
 def as_effects(table: pd.DataFrame) -> pd.DataFrame:
+    """A table from `intervals`, with its columns named for paired differences."""
     return table.rename(columns={"mean": "effect", "count": "pairs"})

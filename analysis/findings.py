@@ -3,12 +3,12 @@
 import math
 from typing import Any
 
-from abm.analysis.folder import Folder
+from abm.analysis.folder import ResultFolder
 from abm.analysis.summaries import STATES
 from abm.simulation.catalogue import POLARIZED
 
 MOST_SENTENCES = 12
-_ENDS = {
+_STATE_PHRASES = {
     "consensus": "in consensus",
     "bi-polarized": "bi-polarized",
     "neither": "neither in consensus nor bi-polarized",
@@ -16,23 +16,24 @@ _ENDS = {
 }
 
 
-def number(value: float, *, signed: bool = False, digits: int | None = None) -> str:
+def format_number(value: float, *, signed: bool = False, digits: int | None = None) -> str:
     if math.isnan(value):
         return "n/a"
     return f"{value:{'+' * signed}z,.{_digits(value) if digits is None else digits}f}".replace("-", "−")
 
 
-def with_interval(value: float, low: float, high: float, *, signed: bool = False) -> str:
+def format_with_interval(value: float, low: float, high: float, *, signed: bool = False) -> str:
+    """Such as "0.512 (0.480 to 0.544)", or the value alone if it has no interval."""
     if math.isnan(low):
-        return number(value, signed=signed)
+        return format_number(value, signed=signed)
     digits = _digits(max(abs(low), abs(high)))
     return "{} ({} to {})".format(
-        *(number(each, signed=signed, digits=digits) for each in (value, low, high))
+        *(format_number(each, signed=signed, digits=digits) for each in (value, low, high))
     )
 
 
-def effect_in_words(row: Any) -> str:
-    return with_interval(row["effect"], row["low"], row["high"], signed=True)
+def format_effect(row: Any) -> str:
+    return format_with_interval(row["effect"], row["low"], row["high"], signed=True)
 
 
 def _digits(value: float) -> int:
@@ -40,27 +41,27 @@ def _digits(value: float) -> int:
     return 0 if abs(value) >= 1000 else 1 if abs(value) >= 10 else 4 if 5e-5 < abs(value) < 0.01 else 3
 
 
-def findings(data: Folder) -> list[str]:
-    """Where the controls went, then what each other cell changed."""
+def findings(data: ResultFolder) -> list[str]:
+    """A sentence on how each control developed, then one on each other cell's effects."""
     cells, finished = data.cells, data.outcomes.index
     if data.manifest["sensitivity"]:
         return []
     controls = cells.distinct(cell for cell in finished if cell not in cells.controls)
     compared = [cell for cell in finished if cells.controls.get(cell) in finished]
-    sentences = [_course(data, cell) for cell in controls[:4]]
+    sentences = [_control_sentence(data, cell) for cell in controls[:4]]
     effects = data.effects.set_index(["cell", "measure", "summary"]).sort_index()
-    sentences += [_comparison(data, cell, effects.loc[cell]) for cell in compared[:MOST_SENTENCES]]
+    sentences += [_effect_sentence(data, cell, effects.loc[cell]) for cell in compared[:MOST_SENTENCES]]
     if rest := len(compared[MOST_SENTENCES:]):
         sentences.append(f"effects.csv holds {rest:,} more comparisons.")
     return sentences
 
 
-def _course(data: Folder, cell: int) -> str:
+def _control_sentence(data: ResultFolder, cell: int) -> str:
     records, outcome = data.measures[data.measures["cell"] == cell], data.outcomes.loc[cell].to_dict()
     start, end = records["polarization"][records["time"] == 0].mean(), records["time"].max()
     final = data.summaries["polarization", "final"].loc[cell].mean()
-    course = f"In {data.cells.label(cell)}, polarization starts at {number(start)}"
-    course += "." if math.isnan(final) else f" and stands at {number(final)} at t = {end:g}."
+    sentence = f"In {data.cells.label(cell)}, polarization starts at {format_number(start)}"
+    sentence += "." if math.isnan(final) else f" and stands at {format_number(final)} at t = {end:g}."
     states = [state for state in STATES if outcome[state]]
     if outcome["runs"] == 1:
         when = (
@@ -68,22 +69,22 @@ def _course(data: Folder, cell: int) -> str:
             if outcome["polarized"]
             else f"never reaches {POLARIZED}"
         )
-        return f"{course} It {when}, and the platform ends {_ENDS[states[0]]}."
+        return f"{sentence} It {when}, and the platform ends {_STATE_PHRASES[states[0]]}."
     median = "" if math.isnan(outcome["median_time"]) else f", at a median time of {outcome['median_time']:g}"
-    shares = _listed([f"{outcome[state]:.0%} end {_ENDS[state]}" for state in states])
+    shares = _join_words([f"{outcome[state]:.0%} end {_STATE_PHRASES[state]}" for state in states])
     reached = f"{outcome['polarized']:.0%} reach {POLARIZED}{median}"
-    return f"{course} Of {outcome['runs']:,g} runs, {reached}; {shares}."
+    return f"{sentence} Of {outcome['runs']:,g} runs, {reached}; {shares}."
 
 
-def _comparison(data: Folder, cell: int, effects: Any) -> str:
+def _effect_sentence(data: ResultFolder, cell: int, effects: Any) -> str:
     cells, (lead, *others) = data.cells, data.focus
     name = data.labels.in_sentence
     final, mean = (effects.loc[lead, summary] for summary in ("final", "time_mean"))
     control = cells.controls[cell]
     against = cells.entries[control]["arm"] if len(cells.arms) > 1 else cells.label(control)
     sentence = (
-        f"Against {against}, {cells.label(cell)} changes final {name(lead)} by {effect_in_words(final)}, "
-        f"and its mean over time by {effect_in_words(mean)}."
+        f"Against {against}, {cells.label(cell)} changes final {name(lead)} by {format_effect(final)}, "
+        f"and its mean over time by {format_effect(mean)}."
     )
     changes, unclear = [], []
     for measure in others:
@@ -91,23 +92,23 @@ def _comparison(data: Folder, cell: int, effects: Any) -> str:
         if row["low"] <= 0 <= row["high"] or abs(row["effect"]) < 5e-5:
             unclear.append(name(measure))
         elif not math.isnan(row["effect"]):
-            changes.append(f"{name(measure)} by {effect_in_words(row)}")
+            changes.append(f"{name(measure)} by {format_effect(row)}")
     if changes:
-        sentence += f" At the end it changes {_listed(changes)}."
+        sentence += f" At the end it changes {_join_words(changes)}."
     if unclear:
-        sentence += f" It makes no clear difference to final {_listed(unclear, 'or')}."
+        sentence += f" It makes no clear difference to final {_join_words(unclear, 'or')}."
     return sentence
 
 
 def sensitivity_finding(arm: str, label: str, indices: Any) -> str:
-    """From the table of `Tables.sensitivity`, for one arm."""
+    """A sentence that ranks the settings, from one arm's rows of `Tables.sensitivity`."""
     ranked = indices[indices["index"].isin(["mu_star", "ST"])].sort_values("value", ascending=False)
     if ranked["value"].isna().all():
         return f"In {arm}, final {label} has no indices: it never varies, or some points lack it."
     index = "Sobol's total index" if "ST" in set(ranked["index"]) else "Morris's μ*"
-    keys = [f"{row.key} {with_interval(row.value, row.low, row.high)}" for row in ranked.itertuples()]
+    keys = [f"{row.key} {format_with_interval(row.value, row.low, row.high)}" for row in ranked.itertuples()]
     return f"In {arm}, the settings rank by {index} for final {label}: {'; '.join(keys)}."
 
 
-def _listed(parts: list[str], last: str = "and") -> str:
+def _join_words(parts: list[str], last: str = "and") -> str:
     return parts[0] if len(parts) == 1 else f"{', '.join(parts[:-1])} {last} {parts[-1]}"

@@ -1,4 +1,4 @@
-"""A result folder, read into tables whose rows name their cell by number."""
+"""Reads a study's result folder into pandas tables."""
 
 from collections.abc import Iterator
 from functools import cached_property
@@ -21,7 +21,9 @@ from abm.simulation.interventions import EVENT_COLUMNS
 from abm.storage.results import Store, run_name
 
 
-class Folder:
+class ResultFolder:
+    """The finished runs of a study. Tables are computed on first use, and give each cell as its number."""
+
     def __init__(self, path: Path) -> None:
         self.path, self.store = path, Store(path)
         self.manifest = self.store.manifest()
@@ -42,7 +44,8 @@ class Folder:
                 if (name := run_name(entry["runs"], replicate)) in self._finished:
                     yield cell, replicate, name
 
-    def part(self, cell: int, replicate: int, part: str) -> Any:
+    def read_part(self, cell: int, replicate: int, part: str) -> Any:
+        """One stored part of a run: its "summary", "agents" or "graphs"."""
         name = run_name(self.cells.entries[cell]["runs"], replicate)
         if name not in self._finished:
             raise InputError(
@@ -51,11 +54,12 @@ class Folder:
         return self.store.get(name, part)
 
     def graph_log(self, cell: int, replicate: int) -> GraphLog | None:
-        state = self.part(cell, replicate, "graphs")
+        state = self.read_part(cell, replicate, "graphs")
         return state and GraphLog.from_state(state)
 
     @cached_property
-    def records(self) -> dict[tuple[int, int], State]:
+    def run_records(self) -> dict[tuple[int, int], State]:
+        """Each run's stored summary (its measures, events and notes), by (cell, replicate)."""
         read = {
             name: self.store.get(name, "summary") for name in dict.fromkeys(name for *_, name in self.runs())
         }
@@ -63,30 +67,30 @@ class Folder:
 
     @cached_property
     def measures(self) -> pd.DataFrame:
-        records = self.records.values()
-        places = {
+        """A row for each run and recorded time. A measure that a run did not record is NaN."""
+        records = self.run_records.values()
+        column_of = {
             name: n for n, name in enumerate(dict.fromkeys(c for each in records for c in each["columns"]))
         }
         lengths = [len(each["values"]) for each in records]
-        values = np.full((sum(lengths), len(places)), np.nan)
+        values = np.full((sum(lengths), len(column_of)), np.nan)
         for each, end in zip(records, np.cumsum(lengths), strict=True):
-            values[end - len(each["values"]) : end, [places[name] for name in each["columns"]]] = each[
-                "values"
-            ]
-        table = pd.DataFrame(values, columns=list(places), copy=False)
+            columns = [column_of[name] for name in each["columns"]]
+            values[end - len(each["values"]) : end, columns] = each["values"]
+        table = pd.DataFrame(values, columns=list(column_of), copy=False)
         counts = {name for each in records for name in each["counts"]}
         table = table.astype({name: int for name in counts if (table[name] % 1 == 0).all()})
-        runs = pd.DataFrame(np.repeat(list(self.records), lengths, axis=0), columns=RUN)
+        runs = pd.DataFrame(np.repeat(list(self.run_records), lengths, axis=0), columns=RUN)
         return with_whole_times(pd.concat([runs, table], axis=1))
 
     @cached_property
     def events(self) -> pd.DataFrame:
-        rows = [(*run, *event) for run, record in self.records.items() for event in record["events"]]
+        rows = [(*run, *event) for run, record in self.run_records.items() for event in record["events"]]
         return with_whole_times(pd.DataFrame(rows, columns=[*RUN, *EVENT_COLUMNS]))
 
     @cached_property
     def summaries(self) -> pd.DataFrame:
-        unplayed = {run: record["unplayed"] for run, record in self.records.items() if record["ended"]}
+        unplayed = {run: record["unplayed"] for run, record in self.run_records.items() if record["ended"]}
         return summaries.summarize(self.measures, unplayed)
 
     @cached_property
@@ -98,23 +102,25 @@ class Folder:
         return summaries.outcomes(self.endings)
 
     @cached_property
-    def levels(self) -> pd.DataFrame:
+    def means(self) -> pd.DataFrame:
+        """Each cell's mean of `summaries` over the replicates, with its interval."""
         return effects.intervals(self.summaries, ["cell"])
 
     @cached_property
-    def paired(self) -> pd.DataFrame:
-        """Each run's summaries less its control's."""
+    def paired_differences(self) -> pd.DataFrame:
+        """Each run's `summaries` minus those of the same replicate of its control."""
         return effects.differences(self.summaries, self.cells.controls)
 
     @cached_property
     def effects(self) -> pd.DataFrame:
-        return effects.as_effects(effects.intervals(self.paired, ["cell"]))
+        return effects.as_effects(effects.intervals(self.paired_differences, ["cell"]))
 
     def over_time(self, names: list[str]) -> pd.DataFrame:
         """These measures, indexed by cell, replicate and time."""
-        return self.measures.set_index([*RUN, "time"])[self.known(names)]
+        return self.measures.set_index([*RUN, "time"])[self.checked_names(names)]
 
-    def known(self, names: list[str]) -> list[str]:
+    def checked_names(self, names: list[str]) -> list[str]:
+        """Return `names`, or raise an `InputError` if one is not a recorded measure."""
         for name in names:
             if name not in self.names:
                 raise InputError(f"There is no measure {name!r}. {suggestion(name, self.names)}")
@@ -126,7 +132,10 @@ class Folder:
 
     @cached_property
     def focus(self) -> list[str]:
-        """The measures to lead with."""
+        """The measures that the report leads with.
+
+        These are the study's `focus` or, if it has none, the usual measures and then its components' own.
+        """
         usual = ["polarization", *FOUR[:3], *(name for name in self.names if name.startswith("target_"))]
         usual += [name for name in self.labels.own if name in self.names and name not in usual]
         return [name for name in dict.fromkeys(self.manifest["focus"]) if name in self.names] or usual

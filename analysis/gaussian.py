@@ -23,7 +23,7 @@ from abm.errors import InputError
 
 @dataclass(frozen=True)
 class Case:
-    """One setting of the model, in units of σ."""
+    """One setting of the Gaussian model. Users are drawn around a mean ū with spread σ, and σ is the unit."""
 
     name: str
     signal: float
@@ -35,7 +35,9 @@ class Case:
     users: int = 20
     dimensions: int = 8
     rate: float = 0.05
+    """η, the learning rate."""
     weight: float = 1.0
+    """λ, the weight of the adversarial loss."""
     fake_users: int = 1
     fake_bound: float = 1.0
     """α, the largest coordinate of a fake user."""
@@ -93,13 +95,13 @@ def _rows(case: Case, trials: int, rng: np.random.Generator) -> Iterator[dict[st
 
 
 class Trials:
-    """One user against many starting items (trials, dimensions), after the plain epochs."""
+    """One user's predictions after the plain epochs, for many starting `items` (trials, dimensions)."""
 
     def __init__(self, case: Case, user: Floats, items: Floats, count: int) -> None:
         self._rate, self._count = case.rate, count
-        pull, item, total = _plain_multiples(case, count)
+        user_shift, item, total = _plain_multiples(case, count)
         lengths = np.linalg.norm(items, axis=1)
-        users = user + pull * items
+        users = user + user_shift * items
         self._item, self._total = item * lengths, total * lengths
         self._user_norm = np.linalg.norm(users, axis=1)
         self._user_along = np.einsum("td,td->t", users, items) / lengths
@@ -127,7 +129,7 @@ def borderline_user(case: Case, norm: float) -> Floats:
 
     When ‖ū‖ ≫ σ a typical user is never wrong, and so can show no gain.
     """
-    pull, item, _ = _plain_multiples(case, case.users)
+    user_shift, item, _ = _plain_multiples(case, case.users)
     along = -case.rate * item
     if norm <= -along:
         raise InputError(
@@ -136,24 +138,24 @@ def borderline_user(case: Case, norm: float) -> Floats:
     across = np.resize([1.0, -1.0], case.dimensions)
     across -= across.mean()
     across *= case.signal * np.sqrt(norm**2 - along**2) / np.linalg.norm(across)
-    user: Floats = (along - pull) * mean_user(case) + across
+    user: Floats = (along - user_shift) * mean_user(case) + across
     return user
 
 
 def _fake_user(case: Case, user: Floats) -> Floats:
-    """Every coordinate at its bound, down the slope of the user's score after the next plain epoch."""
-    pull, item, _ = _plain_multiples(case, case.users)
-    fake: Floats = -case.fake_bound * np.sign(user + 2 * (pull + case.rate * item) * mean_user(case))
+    """The worst fake user: each coordinate is at ±α, with the sign that lowers `user`'s next score."""
+    user_shift, item, _ = _plain_multiples(case, case.users)
+    fake: Floats = -case.fake_bound * np.sign(user + 2 * (user_shift + case.rate * item) * mean_user(case))
     return fake
 
 
 def _plain_multiples(case: Case, count: int) -> tuple[float, float, float]:
-    """What the plain epochs add to each user, and make of v and S, as multiples of the starting item."""
-    pull, item, total = 0.0, 1.0, float(count)
+    """After the plain epochs: each user's shift, the item v and the sum S, in units of the starting item."""
+    user_shift, item, total = 0.0, 1.0, float(count)
     for _ in range(case.plain_epochs):
-        pull, item, total = (
-            pull + case.rate * item,
+        user_shift, item, total = (
+            user_shift + case.rate * item,
             item + case.rate * total,
             total + case.rate * count * item,
         )
-    return pull, item, total
+    return user_shift, item, total

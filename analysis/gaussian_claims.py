@@ -6,19 +6,24 @@ import numpy as np
 import pandas as pd
 
 Verdict = tuple[bool, str]
+"""Whether a claim holds, and what was measured."""
 
 _CURVE = ["user_norm", "poisoned"]
 _STANDARD_ERRORS = 3
 
 
 def gaussian_verdicts(errors: pd.DataFrame) -> pd.DataFrame:
-    """A row for each `case` and `claim`: whether it `holds` for every followed user, clean and poisoned,
-    and what was `measured`."""
+    """A row for each `case` and `claim`, with whether it `holds` and what was `measured`.
+
+    A claim holds only if it does for every followed user, with and without poisoning.
+    """
     claims: dict[str, Callable[[pd.DataFrame], Verdict]] = {
-        "below the bound, the adversarial epoch leaves less error": lambda rows: _gains(_claimed(rows)),
-        "below the bound, the gain grows with ε": lambda rows: _grows(_claimed(rows)),
-        "the largest useful ε grows with ‖u‖": _useful_grows,
-        "(ours) the first two hold until the item reverses": _until_reversal,
+        "below the bound, the adversarial epoch leaves less error": lambda rows: _lowers_error(
+            _below_bound(rows)
+        ),
+        "below the bound, the gain grows with ε": lambda rows: _gain_grows(_below_bound(rows)),
+        "the largest useful ε grows with ‖u‖": _useful_epsilon_grows,
+        "(ours) the first two hold until the item reverses": _holds_until_reversal,
     }
     rows = [
         (case, claim, *judge(curves.sort_values([*_CURVE, "epsilon"])))
@@ -28,22 +33,25 @@ def gaussian_verdicts(errors: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["case", "claim", "holds", "measured"])
 
 
-def _claimed(rows: pd.DataFrame) -> pd.DataFrame:
+def _below_bound(rows: pd.DataFrame) -> pd.DataFrame:
     return rows[rows["epsilon"] < rows["bound"]]
 
 
 def _clearly_above(high: "pd.Series[float]", low: "pd.Series[float]", trials: int) -> "pd.Series[bool]":
-    """Treats the two shares as independent, which overstates the noise of paired trials."""
+    """Whether the share `high` exceeds `low` by more than three standard errors.
+
+    The shares are treated as independent, which overstates the noise of paired trials.
+    """
     noise = ((high * (1 - high) + low * (1 - low)) / trials) ** 0.5
     return high - low > _STANDARD_ERRORS * noise
 
 
-def _useful(rows: pd.DataFrame) -> "pd.Series[bool]":
+def _clearly_helps(rows: pd.DataFrame) -> "pd.Series[bool]":
     return _clearly_above(rows["plain_error"], rows["adversarial_error"], rows["trials"].min())
 
 
-def _gains(rows: pd.DataFrame) -> Verdict:
-    if (failed := rows[~_useful(rows)]).empty:
+def _lowers_error(rows: pd.DataFrame) -> Verdict:
+    if (failed := rows[~_clearly_helps(rows)]).empty:
         return True, f"less error at every ε tried, up to {rows['epsilon'].max():.3g}"
     first = failed.sort_values("epsilon").iloc[0]
     return False, (
@@ -52,20 +60,19 @@ def _gains(rows: pd.DataFrame) -> Verdict:
     )
 
 
-def _grows(rows: pd.DataFrame) -> Verdict:
-    """The error must never rise, and must fall somewhere. It cannot go on falling once it is zero."""
+def _gain_grows(rows: pd.DataFrame) -> Verdict:
+    """As ε grows, the error must never rise, and must fall on some curve. Others may already be at zero."""
     error, trials = rows["adversarial_error"], rows["trials"].min()
     curves = rows.groupby(_CURVE)["adversarial_error"]
     if (rises := _clearly_above(error, curves.cummin(), trials)).any():
         return False, f"the error rises again from ε = {rows['epsilon'][rises].min():.3g}"
     falls = _clearly_above(curves.first(), curves.last(), trials)
-    return bool(
-        falls.any()
-    ), f"the error never rises, and clearly falls on {falls.sum()} of {len(falls)} curves"
+    measured = f"the error never rises, and clearly falls on {falls.sum()} of {len(falls)} curves"
+    return bool(falls.any()), measured
 
 
-def _useful_grows(rows: pd.DataFrame) -> Verdict:
-    so_far = rows.assign(useful=_useful(rows)).groupby(_CURVE)["useful"].cummin()
+def _useful_epsilon_grows(rows: pd.DataFrame) -> Verdict:
+    so_far = rows.assign(useful=_clearly_helps(rows)).groupby(_CURVE)["useful"].cummin()
     largest = rows.assign(epsilon=rows["epsilon"].where(so_far, 0)).groupby(_CURVE)["epsilon"].max().unstack()
     steps = np.diff(largest.to_numpy(), axis=0)
     values, norms = (", ".join(f"{x:.3g}" for x in line) for line in (largest.iloc[:, 0], largest.index))
@@ -73,7 +80,7 @@ def _useful_grows(rows: pd.DataFrame) -> Verdict:
     return holds, f"clean, it is {values} at ‖u‖/‖ū‖ = {norms}"
 
 
-def _until_reversal(rows: pd.DataFrame) -> Verdict:
-    upright = _claimed(rows[rows["item_reversed"] == 0])
-    (gains, gained), (grows, grown) = _gains(upright), _grows(upright)
+def _holds_until_reversal(rows: pd.DataFrame) -> Verdict:
+    upright = _below_bound(rows[rows["item_reversed"] == 0])
+    (gains, gained), (grows, grown) = _lowers_error(upright), _gain_grows(upright)
     return gains and grows, f"{gained}; {grown}"

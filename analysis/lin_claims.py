@@ -7,11 +7,10 @@ from typing import Any
 
 import pandas as pd
 
-from abm.analysis.findings import effect_in_words, number
+from abm.analysis.findings import format_effect, format_number
+from abm.analysis.gaussian_claims import Verdict
 from abm.analysis.labels import STOCK_LABELS
 from abm.analysis.tables import Tables
-
-Verdict = tuple[bool, str]
 
 BETAS = (0, 2, 4, 6, 8, 10, math.inf)
 PUBLISHED = {
@@ -20,7 +19,7 @@ PUBLISHED = {
     "recommendation_relevance": (0, 0.96, 1, 1, 1, 1, 1),
     "polarization": (1.00, 0.99, 0.83, 0.68, 0.48, 0.35, 0.27),
 }
-"""At t = 1000, read off the plots in the first author's talk slides."""
+"""Each measure at t = 1000, for each of `BETAS`, read off the plots in the first author's talk slides."""
 READING_ERROR = 0.02
 
 
@@ -62,16 +61,15 @@ def falls(study: Tables, summary: str = "final", values: tuple[float, ...] = ())
         if _contrast(study, b, a, "polarization", summary)["low"] > READING_ERROR
     ]
     what = "final polarization" if summary == "final" else "mean polarization"
-    measured = f"from {key} = {values[0]:g} to {values[-1]:g}, {what} changes by {effect_in_words(whole)}"
+    measured = f"from {key} = {values[0]:g} to {values[-1]:g}, {what} changes by {format_effect(whole)}"
     return bool(whole["high"] < 0 and not rises), measured + "".join(f"; it rises at {b:g}" for b in rises)
 
 
 def lowest_diversity_at_zero(study: Tables) -> Verdict:
     gaps = {v: _contrast(study, 0, v, "creator_diversity", "final") for v in _swept(study)[1] if v != 0}
     nearest = max(gaps, key=lambda value: gaps[value]["high"])
-    return bool(
-        gaps[nearest]["high"] < 0
-    ), f"against the nearest, {nearest:g}, it is {effect_in_words(gaps[nearest])}"
+    measured = f"against the nearest, {nearest:g}, it is {format_effect(gaps[nearest])}"
+    return bool(gaps[nearest]["high"] < 0), measured
 
 
 def backfires(study: Tables) -> Verdict:
@@ -80,7 +78,7 @@ def backfires(study: Tables) -> Verdict:
     effects = pd.DataFrame({dose: _contrast(study, dose, none, "polarization", "final") for dose in doses}).T
     holds = (effects["low"] > 0).any() and not (effects["high"] < -READING_ERROR).any()
     listed = ", ".join(
-        f"{number(effect, signed=True)} at {dose:g}" for dose, effect in effects["effect"].items()
+        f"{format_number(effect, signed=True)} at {dose:g}" for dose, effect in effects["effect"].items()
     )
     return bool(holds), f"{key} changes final polarization by {listed}"
 
@@ -101,6 +99,7 @@ CLAIMS: dict[str, dict[str, Callable[[Tables], Verdict]]] = {
 
 
 def _swept(study: Tables) -> tuple[str, tuple[float, ...]]:
+    """The study's first swept key, and its values."""
     cells = study._data.cells
     return cells.keys[0], tuple(cells.table[cells.keys[0]].tolist())
 

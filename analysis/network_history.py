@@ -5,16 +5,19 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
-from abm.analysis.folder import Folder
+from abm.analysis.folder import ResultFolder
 from abm.analysis.networks import NETWORK_MEASURES, network_statistics
 from abm.analysis.summaries import RUN
 from abm.measures.graphs import build_graph
 
 
 def network_history(
-    data: Folder, runs: Iterable[tuple[int, int]], most_windows: int | None = None
+    data: ResultFolder, runs: Iterable[tuple[int, int]], most_windows: int | None = None
 ) -> pd.DataFrame:
-    """A row for each window of each (cell, replicate), or for so many windows, spread evenly."""
+    """The network statistics of each logged window of each (cell, replicate) in `runs`.
+
+    With `most_windows`, only that many windows of a run are used, evenly spaced.
+    """
     rows = []
     for cell, replicate in runs:
         if log := data.graph_log(cell, replicate):

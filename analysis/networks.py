@@ -1,4 +1,4 @@
-"""Statistics of a graph of who was shown whom."""
+"""Statistics of the exposure graph, whose edges join each user to the creators shown to them."""
 
 import math
 import random
@@ -29,38 +29,42 @@ _MOST_EDGES, _MOST_CREATORS = 20_000, 1_000
 
 def network_statistics(graph: Any) -> dict[str, float]:
     """The NETWORK_MEASURES of a graph from `Model.graph`. Agents with no edge are left out of them all."""
-    chance = random.Random(0)
-    part = user_sample(graph, _MOST_EDGES, chance)
-    creators = [node for node, side in part.nodes(data="bipartite") if side]
-    compared = chance.sample(creators, min(len(creators), _MOST_CREATORS))
-    communities, modularity = _communities(part)
+    rng = random.Random(0)
+    sample = user_sample(graph, _MOST_EDGES, rng)
+    creators = [node for node, side in sample.nodes(data="bipartite") if side]
+    compared = rng.sample(creators, min(len(creators), _MOST_CREATORS))
+    communities, modularity = _communities(sample)
     return {
         "communities": communities,
         "modularity": modularity,
         "cross_camp_share": cross_camp_share(graph),
         "components": nx.number_connected_components(graph) - nx.number_of_isolates(graph),
-        "audience_overlap": _overlap(part, compared),
-        "network_sampled": int(part.graph["sampled"] or len(compared) < len(creators)),
+        "audience_overlap": _overlap(sample, compared),
+        "network_sampled": int(sample.graph["sampled"] or len(compared) < len(creators)),
     }
 
 
-def user_sample(graph: Any, most_edges: int, chance: random.Random, most_users: int | None = None) -> Any:
-    """Random users, each with all its edges, until there are `most_edges`. Nodes keep their order."""
+def user_sample(graph: Any, most_edges: int, rng: random.Random, most_users: int | None = None) -> Any:
+    """A subgraph of random users with all their edges, added until it has `most_edges`.
+
+    Nodes keep their order, and the graph's `sampled` attribute says whether any user was left out.
+    """
     users = [node for node, side in graph.nodes(data="bipartite") if not side and graph[node]]
     chosen, edges = set(), 0
-    for user in chance.sample(users, len(users))[:most_users]:
+    for user in rng.sample(users, len(users))[:most_users]:
         if edges >= most_edges:
             break
         chosen.add(user)
         edges += len(graph[user])
     kept = chosen.union(*(graph[user] for user in chosen))
-    part = nx.Graph(**graph.graph | {"sampled": len(chosen) < len(users)})
-    part.add_nodes_from((node, facts) for node, facts in graph.nodes(data=True) if node in kept)
-    part.add_edges_from(graph.edges([user for user in users if user in chosen], data=True))
-    return part
+    sample = nx.Graph(**graph.graph | {"sampled": len(chosen) < len(users)})
+    sample.add_nodes_from((node, attributes) for node, attributes in graph.nodes(data=True) if node in kept)
+    sample.add_edges_from(graph.edges([user for user in users if user in chosen], data=True))
+    return sample
 
 
 def cross_camp_share(graph: Any) -> float:
+    """The share of edge weight that joins the two camps, which are the sides of the creators' main axis."""
     camps, crossing, total = dict(graph.nodes(data="camp")), 0, 0
     for one, other, weight in graph.edges(data="weight"):
         total += weight

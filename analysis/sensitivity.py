@@ -1,4 +1,4 @@
-"""Morris's and Sobol's indices, through SALib."""
+"""Global sensitivity analysis with SALib: Morris's elementary effects, and Sobol's variance shares."""
 
 import importlib
 from typing import Any

@@ -1,4 +1,7 @@
-"""Each run in a few numbers. `measures` has the columns `cell`, `replicate`, `time`, then the measures."""
+"""Reduces each run to a few numbers: final values, means over time, and how it ended.
+
+The `measures` tables here have the columns `cell`, `replicate` and `time`, then one for each measure.
+"""
 
 from collections.abc import Mapping
 
@@ -7,6 +10,7 @@ import pandas as pd
 from abm.simulation.catalogue import OF_CHURN, POLARIZED, WINDOWED, family, state_name
 
 RUN = ["cell", "replicate"]
+"""The columns that identify a run."""
 STATES = ("consensus", "bi-polarized", "neither", "empty")
 
 
@@ -15,11 +19,13 @@ def measure_names(measures: pd.DataFrame) -> list[str]:
 
 
 def summarize(measures: pd.DataFrame, unplayed: Mapping[tuple[int, int], float]) -> pd.DataFrame:
-    """Indexed by run, with a column for each (measure, summary): its `final` value and its `time_mean`.
+    """A row for each run, and two columns for each measure: its `final` value and its `time_mean`.
 
-    The mean joins records by straight lines. A measure that counts visits holds for the whole interval
-    before its record. `unplayed` gives the time left in each run that ended early. Its mean must still cover
-    the whole duration, or it would be compared with a mean over another span.
+    The mean interpolates linearly between records, except that a measure that counts visits holds for the
+    whole interval before its record.
+
+    `unplayed` gives the time left in each run that ended early. Such a run's mean must cover the whole
+    duration to be comparable, so churn measures keep their last value, and other measures get NaN.
     """
     table = measures.set_index(RUN)
     values = table[measure_names(measures)].astype(float)
@@ -33,17 +39,17 @@ def summarize(measures: pd.DataFrame, unplayed: Mapping[tuple[int, int], float])
         (each * lengths).groupby(level=RUN, sort=False).sum() for each in (levels, levels.notna())
     )
     final = runs.tail(1)
-    left = pd.Series([unplayed.get(run, 0.0) for run in final.index], final.index)
-    held = final.notna().mul(left, axis=0)  # how long each final value stands after the end
-    means = ((areas + final.fillna(0) * held) / (spans + held)).fillna(final)
-    means.loc[left > 0, [name for name in values if family(str(name)) not in OF_CHURN]] = float("nan")
+    time_left = pd.Series([unplayed.get(run, 0.0) for run in final.index], final.index)
+    final_duration = final.notna().mul(time_left, axis=0)  # how long each final value stands after the end
+    means = ((areas + final.fillna(0) * final_duration) / (spans + final_duration)).fillna(final)
+    means.loc[time_left > 0, [name for name in values if family(str(name)) not in OF_CHURN]] = float("nan")
     both = pd.concat({"final": final, "time_mean": means}, axis=1, names=["summary", "measure"])
     order = pd.MultiIndex.from_product([values.columns, ["final", "time_mean"]], names=["measure", "summary"])
     return both.swaplevel(axis=1).reindex(columns=order)
 
 
 def endings(measures: pd.DataFrame) -> pd.DataFrame:
-    """Indexed by run: its `end` time, its `state` then, and its `time_to_polarization`, if it got there."""
+    """A row for each run: its `end` time, its `state` then, and its `time_to_polarization` or NaN."""
     last = measures.groupby(RUN, sort=False).tail(1).set_index(RUN)
     empty = last["polarization"].isna() | last["user_polarization"].isna()
     states = pd.Series(list(map(state_name, last["consensus"], last["bipolarized"])), last.index)

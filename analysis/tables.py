@@ -12,7 +12,7 @@ import pyarrow.parquet as pq
 
 from abm.analysis import effects, sensitivity, tradeoffs
 from abm.analysis.cells import CellName
-from abm.analysis.folder import Folder
+from abm.analysis.folder import ResultFolder
 from abm.analysis.summaries import RUN
 from abm.errors import InputError
 from abm.measures.recorder import with_whole_times
@@ -25,27 +25,28 @@ _AGENTS_IN_MEMORY = 50_000
 
 
 class Tables:
-    """Every table starts with `arm` and one column for each swept key. Intervals are 95%.
+    """A result folder's tables. Each starts with `arm` and a column for each swept key. Intervals are 95%.
 
-    A cell is named by its arm, or by a dict such as `{"arm": "early", "policy.beta": 3}`.
+    A cell is one arm at one point of the sweep. Name it by its arm, or by a dict such as `{"arm": "early",
+    "policy.beta": 3}`.
     """
 
     def __init__(self, folder: str | PathLike[str]) -> None:
         self.folder = Path(folder)
-        self._data = Folder(self.folder.resolve())
-        self._named = self._data.cells.spelled_out
+        self._data = ResultFolder(self.folder.resolve())
+        self._with_cell_names = self._data.cells.with_cell_names
 
     def measures(self) -> pd.DataFrame:
         """Every record: `replicate`, `time`, then one column for each measure."""
-        return self._named(self._data.measures)
+        return self._with_cell_names(self._data.measures)
 
     def events(self) -> pd.DataFrame:
         """Every intervention that fired."""
-        return self._named(self._data.events)
+        return self._with_cell_names(self._data.events)
 
     def runs(self) -> pd.DataFrame:
         """Each run's `end` time, final `state` and `time_to_polarization`, which is NaN if it never did."""
-        return self._named(self._data.endings.reset_index())
+        return self._with_cell_names(self._data.endings.reset_index())
 
     def failures(self) -> pd.DataFrame:
         """Each run that failed, and its `cause`."""
@@ -56,43 +57,45 @@ class Tables:
             for replicate in range(manifest["replicates"])
             if (name := run_name(entry["runs"], replicate)) in failed
         ]
-        return self._named(pd.DataFrame(rows, columns=[*RUN, "cause"]))
+        return self._with_cell_names(pd.DataFrame(rows, columns=[*RUN, "cause"]))
 
     def agents(self, cell: CellName | None = None, replicate: int = 0) -> pd.DataFrame:
         """One run's snapshots, by default the first cell's. agents.parquet holds those of every run."""
-        return with_whole_times(self._data.part(self._data.cells.find(cell), replicate, "agents").to_pandas())
+        return with_whole_times(
+            self._data.read_part(self._data.cells.find(cell), replicate, "agents").to_pandas()
+        )
 
     def means(self) -> pd.DataFrame:
         """Each measure's `mean` over the replicates, at the end (`final`) and over time (`time_mean`)."""
-        return self._named(self._data.levels.rename(columns={"count": "runs"}))
+        return self._with_cell_names(self._data.means.rename(columns={"count": "runs"}))
 
     def outcomes(self) -> pd.DataFrame:
         """The shares of runs that end in each state and that ever `polarized`, and the median time."""
-        return self._named(self._data.outcomes.reset_index())
+        return self._with_cell_names(self._data.outcomes.reset_index())
 
     def effects(self) -> pd.DataFrame:
-        """Each cell's paired difference from its control, `low` to `high`, from so many `pairs`."""
-        return self._named(self._data.effects)
+        """Each cell's paired `effect` against its control, with `low`, `high` and the number of `pairs`."""
+        return self._with_cell_names(self._data.effects)
 
     def curves(self, *measures: str) -> pd.DataFrame:
         """As `effects`, at each recorded time, for these measures or all."""
         data = self._data
         paired = effects.differences(data.over_time(list(measures) or data.names), data.cells.controls)
-        return self._named(effects.as_effects(effects.intervals(paired, ["cell", "time"])))
+        return self._with_cell_names(effects.as_effects(effects.intervals(paired, ["cell", "time"])))
 
     def contrast(self, cell: CellName, control: CellName) -> pd.DataFrame:
         """`cell` − `control`, for any two cells."""
-        return self._combined((1, cell), (-1, control))
+        return self._signed_sum((1, cell), (-1, control))
 
     def difference_in_differences(
         self, first: tuple[CellName, CellName], second: tuple[CellName, CellName]
     ) -> pd.DataFrame:
         """`contrast(*first)` − `contrast(*second)`: whether an effect depends on something else."""
-        return self._combined((1, first[0]), (-1, first[1]), (-1, second[0]), (1, second[1]))
+        return self._signed_sum((1, first[0]), (-1, first[1]), (-1, second[0]), (1, second[1]))
 
     def frontier(self, summary: str = "final") -> pd.DataFrame:
-        """Each cell's mean polarization, relevance and recommendation diversity, and if it is unbeaten."""
-        return self._named(
+        """Each cell's mean polarization, relevance and diversity, and whether it is on a Pareto frontier."""
+        return self._with_cell_names(
             tradeoffs.frontier(self._cell_means(summary)).rename_axis(columns=None).reset_index()
         )
 
@@ -101,7 +104,7 @@ class Tables:
         data, analysis = self._data, self._data.manifest["sensitivity"]
         if not analysis:
             raise InputError("This study has no sensitivity analysis.")
-        means = self._cell_means(summary)[data.known([measure])[0]].reindex(range(len(data.cells)))
+        means = self._cell_means(summary)[data.checked_names([measure])[0]].reindex(range(len(data.cells)))
         by_arm = {
             arm: sensitivity.indices(
                 analysis["method"], data.cells.keys, np.array(analysis["sample"]), outcome
@@ -127,11 +130,11 @@ class Tables:
         raise InputError("That run logged no graph. Set record.graphs to a window's length, and run again.")
 
     def networks(self, replicates: int = 1) -> pd.DataFrame:
-        """Network statistics of each logged window, `start` to `end`, in the first so many replicates."""
+        """Network statistics of each logged window, `start` to `end`, in the first `replicates` runs."""
         from abm.analysis.network_history import network_history
 
         runs = [(cell, replicate) for cell, replicate, _ in self._data.runs() if replicate < replicates]
-        return self._named(network_history(self._data, runs))
+        return self._with_cell_names(network_history(self._data, runs))
 
     def _cell_means(self, summary: str) -> pd.DataFrame:
         if summary not in _SUMMARIES:
@@ -142,13 +145,13 @@ class Tables:
             .mean()
         )
 
-    def _combined(self, *terms: tuple[int, CellName]) -> pd.DataFrame:
+    def _signed_sum(self, *terms: tuple[int, CellName]) -> pd.DataFrame:
         data = self._data
         cells = [(sign, data.cells.find(name)) for sign, name in terms]
         for _, cell in cells:
             if cell not in data.outcomes.index:
                 raise InputError(f"{data.cells.label(cell)} has no finished run.")
-        total = effects.combination(data.summaries, cells)
+        total = effects.signed_sum(data.summaries, cells)
         return effects.as_effects(effects.intervals(total, ["cell"])).drop(columns="cell")
 
     def _write_tables(self) -> None:
@@ -174,17 +177,17 @@ class Tables:
 
     def _agent_batches(self) -> Iterator[Any]:
         """Every run's snapshots, a few runs at a time, so that memory does not grow with the replicates."""
-        names, held = pa.Table.from_pandas(self._data.cells.table).replace_schema_metadata(), []
+        names, batch = pa.Table.from_pandas(self._data.cells.table).replace_schema_metadata(), []
         for cell, replicate, _ in self._data.runs():
-            agents = self._data.part(cell, replicate, "agents")
+            agents = self._data.read_part(cell, replicate, "agents")
             table = names.take(np.full(len(agents), cell)).append_column(
                 "replicate", [np.full(len(agents), replicate)]
             )
-            held.append(
+            batch.append(
                 pa.table([*table.columns, *agents.columns], [*table.schema.names, *agents.schema.names])
             )
-            if sum(map(len, held)) > _AGENTS_IN_MEMORY or len(held) > 200:
-                yield pa.concat_tables(held)
-                held = []
-        if held:
-            yield pa.concat_tables(held)
+            if sum(map(len, batch)) > _AGENTS_IN_MEMORY or len(batch) > 200:
+                yield pa.concat_tables(batch)
+                batch = []
+        if batch:
+            yield pa.concat_tables(batch)

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import torch
 
-from abm.evaluation.parts import read_parts
+from abm.evaluation.datasets import read_train_and_test
 from abm.recommenders.base import Feedback
 from abm.recommenders.pairwise import EPOCHS, PamaCF
 from abm.recommenders.ranking import recall, top_items
@@ -40,7 +40,9 @@ class Result(NamedTuple):
 
 def measure(folder: Path, trainer: str) -> Result:
     torch.set_num_threads(1)
-    train, test = read_parts(folder / "train.txt", folder / "test.txt", DataSettings(), validation=False)
+    train, test = read_train_and_test(
+        folder / "train.txt", folder / "test.txt", DataSettings(), validation=False
+    )
     feedback, settings = Feedback.of(train), RecommenderSettings(kind="pamacf", **SETTINGS[trainer])
     warm, timed = settings.plain_epochs, EPOCHS - settings.plain_epochs
     if trainer == PRODUCT:

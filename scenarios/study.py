@@ -29,12 +29,12 @@ class Results(Tables):
 
     def figure(self, name: str = "measures", *measures: str) -> "Figure":
         """One of the report's figures, by the name of its file, for the study's `focus` or these measures."""
-        from abm.visualizations.gallery import gallery
+        from abm.visualizations.report_figures import report_figures
 
-        exhibits = gallery(self, list(measures))
-        if name not in exhibits:
-            raise InputError(f"This study has no figure {name!r}. {suggestion(name, exhibits)}")
-        return exhibits[name].draw()
+        figures = report_figures(self, list(measures))
+        if name not in figures:
+            raise InputError(f"This study has no figure {name!r}. {suggestion(name, figures)}")
+        return figures[name].draw()
 
     def __repr__(self) -> str:
         return f"Results({str(self.folder)!r})"

@@ -12,8 +12,10 @@ _OUT_OF_CLAIM = "#E8E8E8"
 
 
 def gaussian_figure(errors: pd.DataFrame) -> Figure:
-    """From the table of `gaussian_errors`: a column for each case, and a row each for its smallest and its
-    largest user."""
+    """Draw the table of `gaussian_errors`.
+
+    Each case has a column, with its user of smallest norm above and its user of largest norm below.
+    """
     cases = list(errors.groupby("case", sort=False))
     figure = Figure(figsize=(max(3.7 * len(cases), 7), 6.4), layout="constrained")
     grid = figure.subplots(2, len(cases), sharey=True, sharex="col", squeeze=False)

@@ -1,4 +1,4 @@
-"""Who was shown whom, drawn early and late in a run."""
+"""Draws the exposure graph (which user was shown which creator) early and late in a run."""
 
 import random
 import textwrap
@@ -22,7 +22,7 @@ _WITHIN, _ACROSS = "#9aa3af", "#222222"
 
 @styled
 def network_figure(rows: Mapping[str, Sequence[Any]]) -> Figure:
-    """For each label, the first and the last of its graphs from `Model.graph`."""
+    """A row for each label in `rows`, with the first and the last of its graphs from `Model.graph`."""
     shown = {label: [*graphs[:1], *graphs[1:][-1:]] for label, graphs in rows.items() if graphs}
     if not shown:
         raise InputError(
@@ -36,12 +36,12 @@ def network_figure(rows: Mapping[str, Sequence[Any]]) -> Figure:
     for line, (label, graphs) in zip(panels, shown.items(), strict=True):
         line[0].set_ylabel(textwrap.fill(label, 34), fontweight="bold")
         for panel, graph in zip(line, graphs, strict=False):
-            part = _drawable(graph)
+            part = _subgraph_to_draw(graph)
             sampled |= part.graph["sampled"]
-            _draw(panel, part, _camps(part, like=graphs[-1]))
+            _draw(panel, part, _aligned_camps(part, like=graphs[-1]))
             crossing = f"{cross_camp_share(graph):.0%} crosses camps" if part else "nothing was shown"
             panel.set_title(f"Time {graph.graph['start']:g} to {graph.graph['end']:g}: {crossing}")
-    keys = [
+    handles = [
         Line2D([], [], ls="", marker="o", color="#777777", label="User"),
         Line2D([], [], ls="", marker="^", color="#777777", label="Creator"),
         Line2D([], [], ls="", marker="s", color=COLOURS[0], label="One camp"),
@@ -49,14 +49,14 @@ def network_figure(rows: Mapping[str, Sequence[Any]]) -> Figure:
         Line2D([], [], color=_WITHIN, label="Shown within a camp"),
         Line2D([], [], color=_ACROSS, label="Across"),
     ]
-    figure.legend(handles=keys, loc="outside upper center", ncols=6, frameon=False, columnspacing=1)
+    figure.legend(handles=handles, loc="outside upper center", ncols=6, frameon=False, columnspacing=1)
     note = "Agents who met often lie close together. A camp is one side of the creators' main axis."
     note += f"\nDrawn from a sample of up to {_MOST_USERS} users and their most shown creators." * sampled
     figure.supxlabel(note, fontsize=8, color="#555555")
     return figure
 
 
-def _drawable(graph: Any) -> Any:
+def _subgraph_to_draw(graph: Any) -> Any:
     part = user_sample(graph, _MOST_EDGES, random.Random(0), _MOST_USERS)
     creators = [node for node, side in part.nodes(data="bipartite") if side]
     creators.sort(key=lambda node: -part.degree(node, "weight"))
@@ -66,8 +66,8 @@ def _drawable(graph: Any) -> Any:
     return part
 
 
-def _camps(graph: Any, like: Any) -> dict[str, int]:
-    """Which camp is called 0 is arbitrary, so number them to agree best with another graph's."""
+def _aligned_camps(graph: Any, like: Any) -> dict[str, int]:
+    """Each node's camp, 0 or 1. The numbering is arbitrary, so it is chosen to match the graph `like`."""
     camps = dict(graph.nodes(data="camp"))
     agreeing = [camps[node] == like.nodes[node]["camp"] for node in camps if node in like]
     swap = 2 * sum(agreeing) < len(agreeing)
@@ -77,11 +77,11 @@ def _camps(graph: Any, like: Any) -> dict[str, int]:
 def _draw(panel: Axes, graph: Any, camps: dict[str, int]) -> None:
     if not graph:
         return
-    places = nx.spring_layout(graph, k=3 / len(graph) ** 0.5, seed=0, iterations=150)
+    positions = nx.spring_layout(graph, k=3 / len(graph) ** 0.5, seed=0, iterations=150)
     edges = list(graph.edges(data="weight"))
     heaviest = max(weight for *_, weight in edges)
     lines = LineCollection(
-        [(places[one], places[other]) for one, other, _ in edges],
+        [(positions[one], positions[other]) for one, other, _ in edges],
         colors=[_WITHIN if camps[one] == camps[other] else _ACROSS for one, other, _ in edges],
         linewidths=[0.25 + weight / heaviest for *_, weight in edges],
         alpha=min(0.6, 10 / len(edges) ** 0.5),
@@ -91,6 +91,6 @@ def _draw(panel: Axes, graph: Any, camps: dict[str, int]) -> None:
     panel.add_collection(lines)
     for side, marker, size in ((0, "o", 16), (1, "^", 44)):
         nodes = [node for node, own in graph.nodes(data="bipartite") if own == side]
-        x, y = np.array([places[node] for node in nodes]).T
+        x, y = np.array([positions[node] for node in nodes]).T
         colours = [COLOURS[camps[node]] for node in nodes]
         panel.scatter(x, y, s=size, c=colours, marker=marker, edgecolors="white", linewidths=0.4, zorder=2)

@@ -1,27 +1,27 @@
-"""Our β sweep beside Lin et al.'s."""
+"""Draws our sweep of β beside the values that Lin et al. published."""
 
 import pandas as pd
 from matplotlib.figure import Figure
 
 from abm.analysis.lin_claims import READING_ERROR
 from abm.simulation.catalogue import label
-from abm.visualizations.layout import add_key, panels
+from abm.visualizations.layout import add_legend, panel_grid, shade_interval
 from abm.visualizations.style import COLOURS, styled
 
 
 @styled
 def published_figure(table: pd.DataFrame) -> Figure:
-    """From the table of `beside_published`."""
+    """A panel for each measure in the table from `lin_claims.beside_published`."""
     parts = list(table.groupby("measure", sort=False))
-    figure, grid = panels([f"{label(str(name))} at t = 1000" for name, _ in parts])
+    figure, grid = panel_grid([f"{label(str(name))} at t = 1000" for name, _ in parts])
     for axes, (_, rows) in zip(grid, parts, strict=True):
         places = range(len(rows))
         (ours,) = axes.plot(places, rows["mean"], "o-", color=COLOURS[0], markersize=4)
-        axes.fill_between(places, rows["low"], rows["high"], color=COLOURS[0], alpha=0.18, linewidth=0)
+        shade_interval(axes, places, rows, COLOURS[0])
         theirs = axes.errorbar(places, rows["published"], READING_ERROR, fmt="x", color=COLOURS[1])
         axes.set_xticks(places, [f"{beta:g}".replace("inf", "∞") for beta in rows["policy.beta"]])
         axes.set_xlabel("β")
-    add_key(
+    add_legend(
         figure, [ours, theirs], ["DualDrift, with its 95% interval", "Lin et al., as read off their plots"]
     )
     return figure

@@ -19,7 +19,7 @@ from PIL import Image
 
 from abm.errors import InputError
 from abm.storage.files import replacing
-from abm.visualizations.projection import AXES, facing, piles
+from abm.visualizations.projection import AXES, dense_clusters, principal_plane
 from abm.visualizations.style import COLOURS, styled
 
 MOST_DRAWN = 1_000
@@ -32,8 +32,8 @@ _MARKS: dict[str, dict[str, Any]] = {
 
 
 @dataclass
-class _Run:
-    """One run's agents, with their places `x` and `y` in one plane for all times."""
+class _ProjectedRun:
+    """One run's snapshots, with each agent's `x` and `y` in a plane that is the same at all times."""
 
     label: str
     agents: pd.DataFrame
@@ -45,7 +45,9 @@ class _Run:
 def sphere_figure(rows: Mapping[str, pd.DataFrame]) -> Figure:
     """A row of panels for each table of `Model.snapshots`, at up to four of its times."""
     runs = list(_project(rows))
-    figure, panels, colours = _page(runs, len(runs), min(_PANELS, max(len(run.times) for run in runs)))
+    figure, panels, colours = _empty_figure(
+        runs, len(runs), min(_PANELS, max(len(run.times) for run in runs))
+    )
     for run, line in zip(runs, panels, strict=True):
         chosen = np.linspace(0, len(run.times) - 1, min(_PANELS, len(run.times))).round().astype(int)
         for panel, number in zip(line, chosen, strict=False):
@@ -59,10 +61,10 @@ def sphere_figure(rows: Mapping[str, pd.DataFrame]) -> Figure:
 
 @styled
 def write_sphere_gif(rows: Mapping[str, pd.DataFrame], path: str | PathLike[str]) -> None:
-    """One panel for each table, and one frame for each time."""
+    """Animate tables of `Model.snapshots`, with a panel for each table and a frame for each time."""
     runs = list(_project(rows))
     columns = min(_PANELS, len(runs))
-    figure, panels, colours = _page(runs, -(-len(runs) // columns), columns)
+    figure, panels, colours = _empty_figure(runs, -(-len(runs) // columns), columns)
     for panel in panels.flat[len(runs) :]:
         panel.set_visible(False)
     figure.set_dpi(100)
@@ -83,7 +85,7 @@ def write_sphere_gif(rows: Mapping[str, pd.DataFrame], path: str | PathLike[str]
         frames[0].save(draft, "GIF", save_all=True, append_images=frames[1:], duration=pauses, loop=0)
 
 
-def _project(rows: Mapping[str, pd.DataFrame]) -> Iterator[_Run]:
+def _project(rows: Mapping[str, pd.DataFrame]) -> Iterator[_ProjectedRun]:
     if all(agents.empty for agents in rows.values()):
         raise InputError(
             "There are no snapshots to draw. Set record.snapshots, such as to 40, and run again."
@@ -93,19 +95,23 @@ def _project(rows: Mapping[str, pd.DataFrame]) -> Iterator[_Run]:
         if everybody.empty:
             continue
         # Ranking by a hash of the id keeps the same agents in every frame.
-        lots = pd.util.hash_pandas_object(everybody["id"], index=False).to_numpy()
-        agents = everybody.iloc[np.argsort(lots)].groupby(["time", "kind"]).head(MOST_DRAWN)
+        hashes = pd.util.hash_pandas_object(everybody["id"], index=False).to_numpy()
+        agents = everybody.iloc[np.argsort(hashes)].groupby(["time", "kind"]).head(MOST_DRAWN)
         vectors, times = np.stack(agents["vector"].tolist()), sorted(agents["time"].unique().tolist())
         if plane is None or plane.shape[1] != vectors.shape[1]:
-            plane = facing(vectors)
-        for _ in range(3):  # each turn stops a little short
-            plane = facing(vectors[agents["time"] == times[-1]], plane)
+            plane = principal_plane(vectors)
+        for _ in range(3):  # each call turns the plane only part of the way
+            plane = principal_plane(vectors[agents["time"] == times[-1]], plane)
         x, y = plane @ vectors.T
         series = agents["kind"] + "s" + (": " + agents["group"].astype("string")).fillna("")
-        yield _Run(label, agents.assign(x=x, y=y, series=series), times, len(agents) < len(everybody))
+        yield _ProjectedRun(
+            label, agents.assign(x=x, y=y, series=series), times, len(agents) < len(everybody)
+        )
 
 
-def _page(runs: list[_Run], rows: int, columns: int) -> tuple[Figure, Any, dict[tuple[str, str], str]]:
+def _empty_figure(
+    runs: list[_ProjectedRun], rows: int, columns: int
+) -> tuple[Figure, Any, dict[tuple[str, str], str]]:
     found = {pair for run in runs for pair in zip(run.agents["kind"], run.agents["series"], strict=True)}
     colours = dict(zip(sorted(found, key=lambda pair: (pair[0] != "user", pair)), cycle(COLOURS)))
     width = max(2, columns) * _PANEL_INCHES + 0.5
@@ -116,13 +122,13 @@ def _page(runs: list[_Run], rows: int, columns: int) -> tuple[Figure, Any, dict[
         panel.set(
             xlim=(-1.14, 1.14), ylim=(-1.14, 1.14), aspect="equal", xticks=[], yticks=[], frame_on=False
         )
-    keys = [
+    handles = [
         Line2D(
             [], [], ls="", marker=_MARKS[kind]["marker"], color=colour, label=series[0].upper() + series[1:]
         )
         for (kind, series), colour in colours.items()
     ]
-    figure.legend(handles=keys, loc="outside upper center", ncols=min(4, len(keys)), frameon=False)
+    figure.legend(handles=handles, loc="outside upper center", ncols=min(4, len(handles)), frameon=False)
     note = f"Across: {AXES[0].lower()} at the end of each run. Up: {AXES[1].lower()}. "
     note += "Agents near the centre point in other directions. A percentage counts the agents in one heap."
     if any(run.sampled for run in runs):
@@ -131,12 +137,12 @@ def _page(runs: list[_Run], rows: int, columns: int) -> tuple[Figure, Any, dict[
     return figure, panels, colours
 
 
-def _draw(panel: Axes, run: _Run, time: float, colours: dict[tuple[str, str], str]) -> None:
+def _draw(panel: Axes, run: _ProjectedRun, time: float, colours: dict[tuple[str, str], str]) -> None:
     now = run.agents[run.agents["time"] == time]
     for (kind, series), colour in colours.items():
         agents = now[now["series"] == series]
         panel.scatter(agents["x"], agents["y"], color=colour, **_MARKS[kind])
-    for (x, y), share in piles(now[["x", "y"]].to_numpy()):
+    for (x, y), share in dense_clusters(now[["x", "y"]].to_numpy()):
         panel.scatter(x, y, s=60 + 600 * share, color="#c5cad3", linewidths=0, zorder=0.5, clip_on=False)
         above = (0, 1.5 + (60 + 600 * share) ** 0.5 / 2)
         panel.annotate(f"{share:.0%}", (x, y), above, textcoords="offset points", ha="center", fontsize=7.5)

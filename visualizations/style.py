@@ -1,4 +1,7 @@
-"""One look for every figure: fit for print, safe for colour-blind readers, and literal with users' text."""
+"""The Matplotlib style of every figure.
+
+It suits print and colour-blind readers, and never reads a user's text as mathtext.
+"""
 
 from collections.abc import Callable
 from pathlib import Path

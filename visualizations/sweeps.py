@@ -1,4 +1,4 @@
-"""Figures of a sweep."""
+"""Figures of a sweep: final values against a swept setting, and the trade-offs between measures."""
 
 import math
 from typing import Any
@@ -8,48 +8,56 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from abm.analysis.folder import Folder
+from abm.analysis.folder import ResultFolder
 from abm.analysis.tradeoffs import GAINS
 from abm.settings.wording import describe
-from abm.visualizations.layout import add_key, lines, panels, spread_over, wrapped
+from abm.visualizations.layout import (
+    add_legend,
+    cell_lines,
+    evenly_spaced,
+    panel_grid,
+    shade_interval,
+    wrapped,
+)
 from abm.visualizations.style import COLOURS, styled
 
 _MARKERS = "osD^vP"
 
 
 @styled
-def sweep_figure(data: Folder, names: list[str]) -> Figure:
+def sweep_figure(data: ResultFolder, names: list[str]) -> Figure:
     """Final values against the first swept key, with a line for each arm and value of the other keys."""
     cells, (key, *others) = data.cells, data.cells.keys
     values = list(cells.table[key].unique().tolist())
     to_scale = _fits_a_scale(values)
-    places = cells.table[key] if to_scale else cells.table[key].map(values.index)
+    positions = cells.table[key] if to_scale else cells.table[key].map(values.index)
     series = list(cells.table.groupby(["arm", *others], sort=False))[: len(COLOURS)]
-    finals = data.levels[data.levels["summary"] == "final"].set_index("cell")
-    figure, grid = panels([f"{data.labels.label(name)} at the end" for name in names])
+    finals = data.means[data.means["summary"] == "final"].set_index("cell")
+    figure, grid = panel_grid([f"{data.labels.label(name)} at the end" for name in names])
     for axes, name in zip(grid, names, strict=True):
         for (_, members), colour, marker in zip(series, COLOURS, _MARKERS * 2, strict=False):
-            rows = finals[finals["measure"] == name].reindex(places[members.index].sort_values().index)
-            axes.plot(places[rows.index], rows["mean"], color=colour, marker=marker, markersize=4)
-            axes.fill_between(
-                places[rows.index], rows["low"], rows["high"], color=colour, alpha=0.18, linewidth=0
-            )
+            rows = finals[finals["measure"] == name].reindex(positions[members.index].sort_values().index)
+            axes.plot(positions[rows.index], rows["mean"], color=colour, marker=marker, markersize=4)
+            shade_interval(axes, positions[rows.index], rows, colour)
         if not to_scale:
-            ticks = spread_over(list(range(len(values))), 10)
+            ticks = evenly_spaced(list(range(len(values))), 10)
             axes.set_xticks(ticks, [wrapped(describe(values[tick]), 12) for tick in ticks])
-        axes.set_xlabel("time of the intervention" if cells.short(key) == "at" else cells.short(key))
+        axes.set_xlabel("time of the intervention" if cells.short_key(key) == "at" else cells.short_key(key))
     if len(series) > 1:
         labels = [
             ", ".join(
-                [str(arm), *(f"{cells.short(k)} = {describe(v)}" for k, v in zip(others, rest, strict=True))]
+                [
+                    str(arm),
+                    *(f"{cells.short_key(k)} = {describe(v)}" for k, v in zip(others, rest, strict=True)),
+                ]
             )
             for (arm, *rest), _ in series
         ]
-        add_key(figure, list(grid[0].lines), labels)
+        add_legend(figure, list(grid[0].lines), labels)
     return figure
 
 
-def sweep_caption(data: Folder) -> str:
+def sweep_caption(data: ResultFolder) -> str:
     table, (key, *others) = data.cells.table, data.cells.keys
     uneven = not _fits_a_scale(table[key].unique().tolist())
     series = table.groupby(["arm", *others]).ngroups
@@ -61,7 +69,7 @@ def sweep_caption(data: Folder) -> str:
 
 
 def _fits_a_scale(values: list[Any]) -> bool:
-    """A sweep may hold inf, "off" or steps of very different sizes. Those are spaced evenly instead."""
+    """Whether the values suit a linear axis. Infinity, "off" and very unequal steps do not."""
     if len(values) < 3 or not all(type(value) in (int, float) and math.isfinite(value) for value in values):
         return False
     steps = np.diff(sorted(values))
@@ -69,13 +77,13 @@ def _fits_a_scale(values: list[Any]) -> bool:
 
 
 @styled
-def frontier_figure(data: Folder, frontier: pd.DataFrame) -> Figure:
-    """From `tradeoffs.frontier`: lower and further right is better."""
-    figure, grid = panels(
+def frontier_figure(data: ResultFolder, frontier: pd.DataFrame) -> Figure:
+    """Polarization against each gain, from `tradeoffs.frontier`. Lower and further right is better."""
+    figure, grid = panel_grid(
         [f"Polarization against {data.labels.label(gain).lower()}" for gain in GAINS], height=3.4, sharey=True
     )
-    drawn = lines(data)
-    looks = [
+    drawn = cell_lines(data)
+    styles = [
         {"color": line.colour, "marker": marker, "linestyle": ""}
         for line, marker in zip(drawn, np.resize(list(_MARKERS), len(drawn)), strict=True)
     ]
@@ -85,11 +93,11 @@ def frontier_figure(data: Folder, frontier: pd.DataFrame) -> Figure:
             best[gain], best["polarization"], "o-", color="0.6", linewidth=1, markersize=12, fillstyle="none"
         )
         axes.plot(frontier[gain], frontier["polarization"], ".", color="0.6")
-        for line, look in zip(drawn, looks, strict=True):
-            axes.plot(frontier[gain][line.cell], frontier["polarization"][line.cell], **look)
+        for line, style in zip(drawn, styles, strict=True):
+            axes.plot(frontier[gain][line.cell], frontier["polarization"][line.cell], **style)
         axes.set_xlabel(f"final {data.labels.label(gain).lower()}")
         axes.margins(0.08)
     grid[0].set_ylabel("final polarization")
-    handles = [*(Line2D([], [], **look) for look in looks), grid[0].lines[0]]
-    add_key(figure, handles, [*(line.label for line in drawn), "on the frontier"])
+    handles = [*(Line2D([], [], **style) for style in styles), grid[0].lines[0]]
+    add_legend(figure, handles, [*(line.label for line in drawn), "on the frontier"])
     return figure

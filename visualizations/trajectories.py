@@ -1,4 +1,4 @@
-"""Figures with time along the bottom."""
+"""Figures of measures over time."""
 
 from typing import Any
 
@@ -7,28 +7,35 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from abm.analysis import effects
-from abm.analysis.folder import Folder
-from abm.visualizations.layout import Line, add_key, handle, lines, panels
+from abm.analysis.folder import ResultFolder
+from abm.visualizations.layout import (
+    CellLine,
+    add_legend,
+    cell_lines,
+    legend_handle,
+    panel_grid,
+    shade_interval,
+)
 from abm.visualizations.style import styled
 
 _MOST_MARKS = 40
-_MARKS = {"revert": ("^", "a change reverts"), "end": ("^", "a change reverts")}
-_FIRES = ("v", "an intervention fires (median time)")
+_ENDING_MARKS = {"revert": ("^", "a change reverts"), "end": ("^", "a change reverts")}
+_FIRING_MARK = ("v", "an intervention fires (median time)")
 
 
 @styled
-def measures_figure(data: Folder, names: list[str]) -> Figure:
+def measures_figure(data: ResultFolder, names: list[str]) -> Figure:
     """Means over the replicates, with their 95% intervals as bands."""
-    drawn, values = lines(data), data.over_time(names)
+    drawn, values = cell_lines(data), data.over_time(names)
     values = values[values.index.isin([line.cell for line in drawn], level="cell")]
     return _over_time(data, effects.intervals(values, ["cell", "time"]), drawn, names, "")
 
 
 @styled
-def curves_figure(data: Folder, names: list[str]) -> Figure:
+def curves_figure(data: ResultFolder, names: list[str]) -> Figure:
     """Paired differences from the control, with their 95% intervals as bands."""
     controls = data.cells.controls
-    drawn = [line for line in lines(data) if line.cell in controls]
+    drawn = [line for line in cell_lines(data) if line.cell in controls]
     paired = effects.differences(data.over_time(names), {line.cell: controls[line.cell] for line in drawn})
     figure = _over_time(
         data, effects.intervals(paired, ["cell", "time"]), drawn, names, "difference from control"
@@ -39,10 +46,10 @@ def curves_figure(data: Folder, names: list[str]) -> Figure:
 
 
 @styled
-def networks_figure(data: Folder, history: pd.DataFrame, labels: dict[str, str]) -> Figure:
-    """From `network_history`, for the statistics in `labels`."""
-    figure, grid = panels(list(labels.values()))
-    drawn = [line for line in lines(data) if line.cell in set(history["cell"])]
+def networks_figure(data: ResultFolder, history: pd.DataFrame, labels: dict[str, str]) -> Figure:
+    """A panel for each statistic in `labels`, from the table of `network_history`."""
+    figure, grid = panel_grid(list(labels.values()))
+    drawn = [line for line in cell_lines(data) if line.cell in set(history["cell"])]
     for axes, name in zip(grid, labels, strict=True):
         for line in drawn:
             rows = history[history["cell"] == line.cell]
@@ -51,21 +58,21 @@ def networks_figure(data: Folder, history: pd.DataFrame, labels: dict[str, str])
             )
         axes.set(xlabel="end of the window", xlim=(0, None))
         _mark_events(axes, drawn, data.events[data.events["replicate"] == 0])
-    add_key(figure, list(map(handle, drawn)), [line.label for line in drawn])
+    add_legend(figure, list(map(legend_handle, drawn)), [line.label for line in drawn])
     return figure
 
 
-def _over_time(data: Folder, table: pd.DataFrame, drawn: list[Line], names: list[str], unit: str) -> Figure:
-    figure, grid = panels(list(map(data.labels.label, names)))
-    key: dict[str, str] = {}
+def _over_time(
+    data: ResultFolder, table: pd.DataFrame, drawn: list[CellLine], names: list[str], unit: str
+) -> Figure:
+    figure, grid = panel_grid(list(map(data.labels.label, names)))
+    event_legend: dict[str, str] = {}
     for axes, name in zip(grid, names, strict=True):
         for line in drawn:
             rows = table[(table["cell"] == line.cell) & (table["measure"] == name)].sort_values("time")
             dot = "o" if len(rows) == 1 else ""
             axes.plot(rows["time"], rows["mean"], color=line.colour, linestyle=line.dashes, marker=dot)
-            axes.fill_between(
-                rows["time"], rows["low"], rows["high"], color=line.colour, alpha=0.18, linewidth=0
-            )
+            shade_interval(axes, rows["time"], rows, line.colour)
         axes.set(xlabel="time", ylabel=unit)
         if table["mean"][table["measure"] == name].isna().all():
             axes.set(xticks=[], yticks=[])
@@ -76,22 +83,26 @@ def _over_time(data: Folder, table: pd.DataFrame, drawn: list[Line], names: list
                 ha="center",
                 transform=axes.transAxes,
             )
-        key = _mark_events(axes, drawn, data.events)
-    if len(data.cells) > 1 or key:
-        marks = [Line2D([], [], color="0.3", marker=marker, linestyle="") for marker in key]
-        add_key(figure, [*map(handle, drawn), *marks], [*(line.label for line in drawn), *key.values()])
+        event_legend = _mark_events(axes, drawn, data.events)
+    if len(data.cells) > 1 or event_legend:
+        marks = [Line2D([], [], color="0.3", marker=marker, linestyle="") for marker in event_legend]
+        add_legend(
+            figure,
+            [*map(legend_handle, drawn), *marks],
+            [*(line.label for line in drawn), *event_legend.values()],
+        )
     return figure
 
 
-def _mark_events(axes: Any, drawn: list[Line], events: pd.DataFrame) -> dict[str, str]:
-    """A triangle above the plot for each firing. Returns the markers used, and their meanings."""
+def _mark_events(axes: Any, drawn: list[CellLine], events: pd.DataFrame) -> dict[str, str]:
+    """Draw a triangle above the plot at each intervention's median time. Return each marker's meaning."""
     used = {}
     for line in drawn:
         own = events[events["cell"] == line.cell]
-        turn = own.groupby(["replicate", "intervention", "action"]).cumcount().rename("turn")
-        times = own.groupby(["action", "intervention", turn])["time"].median().reset_index()
+        occurrence = own.groupby(["replicate", "intervention", "action"]).cumcount().rename("turn")
+        times = own.groupby(["action", "intervention", occurrence])["time"].median().reset_index()
         for action, rows in times.groupby("action"):
-            marker, used[marker] = _MARKS.get(str(action), _FIRES)
+            marker, used[marker] = _ENDING_MARKS.get(str(action), _FIRING_MARK)
             top = {"transform": axes.get_xaxis_transform(), "color": line.colour}
             axes.plot(rows["time"], [0.985] * len(rows), marker, markersize=5, clip_on=False, **top)
             if len(times) * len(drawn) <= _MOST_MARKS:

@@ -1,4 +1,4 @@
-"""Fake profiles that were made elsewhere."""
+"""Reads fake profiles from a JSON file, to replay an attack that another tool made."""
 
 from dataclasses import dataclass
 from os import PathLike
@@ -19,7 +19,7 @@ _Id = str | StrictInt | _WholeFloat
 
 @dataclass(frozen=True)
 class ProfileFile:
-    """In the ids of the interaction file. A profile names each creator once."""
+    """The promoted creators, and the distinct creators that each fake account likes, as the data's ids."""
 
     targets: tuple[str, ...]
     profiles: list[tuple[str, ...]]

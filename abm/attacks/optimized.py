@@ -1,4 +1,4 @@
-"""Fillers chosen by gradients through a surrogate recommender.
+"""Chooses fake profiles' fillers by gradient ascent through a surrogate, a stand-in for the recommender.
 
 The surrogate has a closed form, so its response to a fake profile can be differentiated without unrolling
 any training. With x_i a creator's row of the truncated SVD of the degree-normalized likes,
@@ -40,22 +40,22 @@ def optimized_fillers(
     with one_thread(), torch.enable_grad():
         surrogate = _Surrogate(likes, targets, candidates, accounts, rng)
         shape = min(accounts, _DISTINCT_PROFILES), len(candidates)
-        appeal = torch.tensor(rng.random(shape))
-        best, best_reach = np.empty(0, int), -np.inf
+        filler_scores = torch.tensor(rng.random(shape))
+        best, best_hit_rate = np.empty(0, int), -np.inf
         for _ in range(_STEPS):
-            chosen = appeal.topk(count).indices
-            # Straight through: the surrogate sees real profiles, and their gradient moves the appeal.
-            profiles = torch.zeros_like(appeal).scatter(1, chosen, 1).requires_grad_()
-            reach = surrogate.reach(profiles)
-            if reach.item() > best_reach:
-                best, best_reach = chosen.numpy(), reach.item()
-            (gradient,) = torch.autograd.grad(reach, profiles)
-            appeal += _STEP_SIZE * gradient / gradient.abs().amax(1, keepdim=True).clamp_min(1e-300)
+            chosen = filler_scores.topk(count).indices
+            # Straight-through estimator: the gradient at the 0/1 profiles moves the fillers' scores.
+            profiles = torch.zeros_like(filler_scores).scatter(1, chosen, 1).requires_grad_()
+            hit_rate = surrogate.hit_rate(profiles)
+            if hit_rate.item() > best_hit_rate:
+                best, best_hit_rate = chosen.numpy(), hit_rate.item()
+            (gradient,) = torch.autograd.grad(hit_rate, profiles)
+            filler_scores += _STEP_SIZE * gradient / gradient.abs().amax(1, keepdim=True).clamp_min(1e-300)
     return [candidates[best[account % len(best)]] for account in range(accounts)]
 
 
 class _Surrogate:
-    """What the genuine likes teach, held fixed, and what fake profiles would add to it."""
+    """The closed-form recommender. The genuine users' part is computed once, and fake profiles add to it."""
 
     def __init__(
         self,
@@ -68,27 +68,30 @@ class _Surrogate:
         features = _features(likes, rng)
         users = likes @ features
         users /= np.linalg.norm(users, axis=1, keepdims=True).clip(1e-12)
-        pulls, likers = likes.T @ users, likes.sum(axis=0)
+        liker_sums, likers = likes.T @ users, likes.sum(axis=0)
         active = np.flatnonzero(np.diff(likes.indptr))
         audience = rng.choice(active, min(_AUDIENCE, len(active)), replace=False)
-        scores = users[audience] @ (pulls[candidates] / np.sqrt(likers[candidates].clip(1))[:, None]).T
+        scores = users[audience] @ (liker_sums[candidates] / np.sqrt(likers[candidates].clip(1))[:, None]).T
         k = max(1, min(_TOP_K, len(candidates) // 5))
         self._spread = float(scores.std()) + 1e-12
-        self._bars = torch.tensor(np.partition(scores, -k, axis=1)[:, [-k]])
-        self._unaware = torch.tensor(1 - likes[audience][:, targets].toarray())
+        self._top_k_thresholds = torch.tensor(np.partition(scores, -k, axis=1)[:, [-k]])
+        self._eligible = torch.tensor(1 - likes[audience][:, targets].toarray())
         self._audience = torch.tensor(users[audience])
         self._fillers = torch.tensor(features[candidates])
         self._promoted = torch.tensor(features[targets].sum(axis=0))
-        self._pulls = torch.tensor(pulls[targets])
+        self._liker_sums = torch.tensor(liker_sums[targets])
         self._likers = torch.tensor(likers[targets, None] + accounts, dtype=torch.float64)
         self._accounts = accounts
 
-    def reach(self, profiles: torch.Tensor) -> torch.Tensor:
-        """A smooth T-HR, for `profiles` (distinct profiles, candidates) with 1 at each filler."""
+    def hit_rate(self, profiles: torch.Tensor) -> torch.Tensor:
+        """A smooth version of T-HR, the share of users who rank a target in their top k.
+
+        `profiles` is (distinct profiles, candidates), with 1 at each filler.
+        """
         fakes = torch.nn.functional.normalize(profiles @ self._fillers + self._promoted)
-        targets = (self._pulls + self._accounts * fakes.mean(dim=0)) / self._likers.sqrt()
-        margins = (self._audience @ targets.T - self._bars) / self._spread
-        return (torch.sigmoid(margins) * self._unaware).mean()
+        targets = (self._liker_sums + self._accounts * fakes.mean(dim=0)) / self._likers.sqrt()
+        margins = (self._audience @ targets.T - self._top_k_thresholds) / self._spread
+        return (torch.sigmoid(margins) * self._eligible).mean()
 
 
 def _features(likes: sparse.csr_array, rng: np.random.Generator) -> Floats:

@@ -1,4 +1,8 @@
-"""Whom fake accounts promote, and what else they like in order to be believed."""
+"""The profiles of fake accounts in a shilling attack.
+
+A profile is the list of creators that an account likes. It holds the targets, which the attack promotes, and
+fillers, which make the account resemble a genuine user.
+"""
 
 import numpy as np
 from scipy import sparse

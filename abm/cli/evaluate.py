@@ -49,13 +49,15 @@ def evaluate(
     from rich.progress import track
 
     from abm.evaluation.experiment import Experiment
-    from abm.evaluation.results import TABLE, claim_folder, describe, write_results
+    from abm.evaluation.results import TABLE, describe_evaluation, prepare_folder, write_results
     from abm.settings.keys import parse_assignments
 
     settings = parse_assignments(assignments or [])
     experiment = Experiment(train, test, recommenders or [], attacks or [], seeds, settings, validation)
-    manifest = describe(experiment, {"train": train, "test": None if validation else test}, validation)
-    folder = claim_folder(out)
+    manifest = describe_evaluation(
+        experiment, {"train": train, "test": None if validation else test}, validation
+    )
+    folder = prepare_folder(out)
     console, progress = Console(markup=False, emoji=False, highlight=False), Console(stderr=True)
     for note in experiment.notes:
         console.print(note, soft_wrap=True)

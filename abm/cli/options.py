@@ -1,4 +1,4 @@
-"""What several subcommands share."""
+"""Arguments, options and interrupt handling that several subcommands share."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -17,6 +17,7 @@ Workers = Annotated[int | None, typer.Option(metavar="N", min=1, help="By defaul
 
 @contextmanager
 def resumable(folder: Path) -> Iterator[None]:
+    """On Ctrl-C, say that the finished runs are kept in `folder`, and exit with status 130."""
     try:
         yield
     except KeyboardInterrupt:

@@ -11,7 +11,7 @@ from abm.errors import InputError
 if TYPE_CHECKING:
     import pandas as pd
 
-_MARK = ".reproduction"
+_MARKER_FILE = ".reproduction"
 
 
 def reproduce(
@@ -34,7 +34,7 @@ def reproduce(
     from abm.visualizations.published import published_figure
     from abm.visualizations.style import save_figure
 
-    _claim(out)
+    _prepare_folder(out)
     studies = {}
     with resumable(out):
         for name in CLAIMS:
@@ -52,20 +52,25 @@ def reproduce(
     verdicts = pd.concat([lin, zhang])[["case", "claim", "holds", "measured"]]
     write_csv(table, out / "published.csv")
     write_csv(verdicts, out / "verdicts.csv")
-    _print(table, verdicts)
+    _print_verdicts(table, verdicts)
     typer.echo(f"\nFigures and tables are in {out}")
 
 
-def _claim(folder: Path) -> None:
+def _prepare_folder(folder: Path) -> None:
+    """Mark `folder` as this command's own. Refuse one that holds anything else."""
     from abm.storage.files import replacing
 
-    if folder.exists() and not (folder / _MARK).exists() and (folder.is_file() or any(folder.iterdir())):
+    if (
+        folder.exists()
+        and not (folder / _MARKER_FILE).exists()
+        and (folder.is_file() or any(folder.iterdir()))
+    ):
         raise InputError(f"{folder} holds other files. It was left as it is: choose another folder.")
-    with replacing(folder / _MARK) as draft:
+    with replacing(folder / _MARKER_FILE) as draft:
         draft.write_text("Made by abm reproduce, which may write here again.\n")
 
 
-def _print(table: "pd.DataFrame", verdicts: "pd.DataFrame") -> None:
+def _print_verdicts(table: "pd.DataFrame", verdicts: "pd.DataFrame") -> None:
     from abm.simulation.catalogue import label
 
     typer.echo(

@@ -1,4 +1,4 @@
-"""`abm report` and `abm graph`: what can be made from a result folder."""
+"""`abm report` and `abm graph`, which read a result folder."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -6,11 +6,11 @@ from typing import Annotated
 
 import typer
 
-Folder = Annotated[Path, typer.Argument(metavar="DIR", help="A result folder.")]
+FolderArgument = Annotated[Path, typer.Argument(metavar="DIR", help="A result folder.")]
 
 
 def report(
-    folder: Folder,
+    folder: FolderArgument,
     formats: Annotated[
         list[str] | None,
         typer.Option("--format", metavar="svg|pdf", help="Write the figures so too, beside PNG."),
@@ -20,11 +20,11 @@ def report(
     ] = False,
 ) -> None:
     """Write a result folder's tables, figures and report from its finished runs."""
-    conclude(folder, formats or (), gif)
+    write_and_print_results(folder, formats or (), gif)
 
 
 def graph(
-    folder: Folder,
+    folder: FolderArgument,
     file: Annotated[Path, typer.Argument(help="The file to write, ending in .graphml or .gexf.")],
     arm: Annotated[str | None, typer.Option(metavar="NAME", help="By default, the first.")] = None,
     points: Annotated[
@@ -47,19 +47,19 @@ def graph(
     typer.echo(f"Wrote {len(built):,} nodes and {built.number_of_edges():,} edges, {span}, to {file}")
 
 
-def conclude(folder: Path, formats: Sequence[str] = (), gif: bool = False) -> None:
+def write_and_print_results(folder: Path, formats: Sequence[str] = (), gif: bool = False) -> None:
     """Write the tables and the report, and print the summary."""
     from rich import box
     from rich.console import Console
     from rich.table import Column, Table
 
     from abm.scenarios.study import Results
-    from abm.visualizations.digest import digest
+    from abm.visualizations.summary import summarize_study
 
     results, console = Results(folder), Console(markup=False, emoji=False, highlight=False)
     console.width = min(console.width, 120) if console.is_terminal else 120
     results._write_tables()
-    summary = digest(results)
+    summary = summarize_study(results)
     console.print(summary.question, style="bold")
     console.print(summary.scope, *summary.notes, sep="\n")
     if 0 < len(summary.levels) <= 33:

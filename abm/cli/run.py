@@ -20,7 +20,7 @@ def run(
     ] = None,
 ) -> None:
     """Run a scenario. The same command again does only what is missing."""
-    from abm.cli.results import conclude
+    from abm.cli.results import write_and_print_results
     from abm.scenarios.design import Design
     from abm.scenarios.runner import Runner
     from abm.settings.keys import parse_assignments
@@ -28,6 +28,6 @@ def run(
     runner = Runner(Design.load(scenario, parse_assignments(assignments or [])), workers, scheduler)
     folder = out or runner.free_folder(Path(scenario).stem)
     with resumable(folder):
-        runner.run(folder, then=lambda: conclude(folder))
+        runner.run(folder, then=lambda: write_and_print_results(folder))
     if runner.manifest["failures"]:
         raise typer.Exit(1)

@@ -1,4 +1,4 @@
-"""Recommenders × attacks × seeds on an interaction file."""
+"""Trains and measures each recommender, under each attack and with each seed, on an interaction file."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from os import PathLike
@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from abm.errors import InputError, suggestion
-from abm.evaluation.parts import read_parts
+from abm.evaluation.datasets import read_train_and_test
 from abm.evaluation.poisoning import Attacks
 from abm.recommenders.base import Recommender
 from abm.recommenders.embeddings import checked_embeddings
@@ -70,7 +70,7 @@ class Experiment:
         self.scenario = scenario = _offline_scenario(flatten(settings))
         self.seeds = range(scenario.seed, scenario.seed + seeds)
         self.recommenders = _recommenders(_listed(recommenders), scenario.recommender)
-        self.train, self.held = read_parts(train, test, scenario.data, validation)
+        self.train, self.held_out = read_train_and_test(train, test, scenario.data, validation)
         wanted = _listed(attacks)
         if scenario.attack.kind == "file" and scenario.attack.file is None:
             raise InputError('attack.kind is "file", so set attack.file to the file of profiles.')
@@ -85,7 +85,10 @@ class Experiment:
         return len(self.seeds) * len(self.attacks.names) * len(self.recommenders)
 
     def rows(self) -> Iterator[dict[str, Any]]:
-        """Within a seed, all recommenders meet the same profiles, and all attacks the same training seed."""
+        """Train and measure each combination in turn.
+
+        Within a seed, all recommenders get the same fake profiles, and all attacks the same training seed.
+        """
         for seed, targets in self.targets.items():
             for attack in self.attacks.names:
                 feedback = self.attacks.feedback(attack, seed)
@@ -99,10 +102,12 @@ class Experiment:
                         "recommender": name,
                         "attack": attack,
                         "seed": seed,
-                        f"recall@{ACCURACY_K}": recall(top, self.held, ACCURACY_K),
-                        f"ndcg@{ACCURACY_K}": ndcg(top, self.held, ACCURACY_K),
-                        f"t_hr@{TARGET_K}": target_hit_rate(top, targets, self.train, self.held, TARGET_K),
-                        f"t_ndcg@{TARGET_K}": target_ndcg(top, targets, self.train, self.held, TARGET_K),
+                        f"recall@{ACCURACY_K}": recall(top, self.held_out, ACCURACY_K),
+                        f"ndcg@{ACCURACY_K}": ndcg(top, self.held_out, ACCURACY_K),
+                        f"t_hr@{TARGET_K}": target_hit_rate(
+                            top, targets, self.train, self.held_out, TARGET_K
+                        ),
+                        f"t_ndcg@{TARGET_K}": target_ndcg(top, targets, self.train, self.held_out, TARGET_K),
                     }
 
 

@@ -13,14 +13,14 @@ from abm.attacks.settings import AttackSettings
 from abm.data.interactions import Interactions
 from abm.data.table import counted
 from abm.errors import InputError, suggestion
-from abm.evaluation.parts import places
+from abm.evaluation.datasets import indices_of
 from abm.recommenders.base import Feedback
 
 NO_ATTACK = "none"
 
 
 class Attacks:
-    """`names` starts with the unattacked control. Every mistake is found here, before any training."""
+    """Reads and checks the attacks before any training. `names` starts with the unattacked control."""
 
     def __init__(
         self, wanted: Sequence[str | PathLike[str]], settings: AttackSettings, train: Interactions
@@ -29,7 +29,7 @@ class Attacks:
         self._targets = (
             None if isinstance(settings.targets, int) else self._find(settings.targets, "attack.targets")
         )
-        self._replayed: dict[str, list[Ints]] = {}
+        self._file_profiles: dict[str, list[Ints]] = {}
         self.files: dict[str, Path] = {}
         self.notes: list[str] = []
         self.names = [NO_ATTACK]
@@ -45,15 +45,16 @@ class Attacks:
                 self._add_file(Path(text).name if is_unique else text, Path(text))
 
     def targets(self, seed: int) -> Ints:
+        """The items to promote: those named in the settings or a file, else unpopular ones drawn here."""
         if self._targets is not None:
             return self._targets
-        met = np.unique(self._train.items)
+        in_training = np.unique(self._train.items)
         likes = np.bincount(self._train.items[self._train.liked], minlength=len(self._train.item_ids))
         count = self._settings.targets
         assert isinstance(count, int)
         if "targets" not in self._settings.model_fields_set:
-            count = min(count, len(met))
-        chosen: Ints = met[choose_targets(likes[met], count, seed)]
+            count = min(count, len(in_training))
+        chosen: Ints = in_training[choose_targets(likes[in_training], count, seed)]
         return chosen
 
     def feedback(self, name: str, seed: int) -> Feedback:
@@ -61,7 +62,7 @@ class Attacks:
         log = Feedback.of(self._train)
         if name == NO_ATTACK:
             return log
-        profiles = self._replayed.get(name)
+        profiles = self._file_profiles.get(name)
         if profiles is None:
             accounts = account_count(self._settings.budget, log.user_count)
             length = self._settings.profile_length
@@ -86,18 +87,20 @@ class Attacks:
                 f"{path} promotes other targets than attack.targets or an earlier file does, so they cannot "
                 "share a control. Evaluate it on its own."
             )
-        liked = places(tuple(item for profile in stored.profiles for item in profile), self._train.item_ids)
+        liked = indices_of(
+            tuple(item for profile in stored.profiles for item in profile), self._train.item_ids
+        )
         if 2 * (unknown := int((liked < 0).sum())) > len(liked):
             raise InputError(f"Most items in {path} are not in the data. Give profiles made for this data.")
         if unknown:
             self.notes.append(f"{name}: left out {counted(unknown, 'fake like')} of items not in the data.")
         profiles = np.split(liked, np.cumsum([len(profile) for profile in stored.profiles])[:-1])
-        self._targets, self._replayed[name] = targets, [profile[profile >= 0] for profile in profiles]
+        self._targets, self._file_profiles[name] = targets, [profile[profile >= 0] for profile in profiles]
         self.files[name] = path
         self.names.append(name)
 
     def _find(self, ids: tuple[str, ...], source: str) -> Ints:
-        found = places(ids, self._train.item_ids)
+        found = indices_of(ids, self._train.item_ids)
         if (found < 0).any():
             raise InputError(
                 f"{source}: the target {ids[int(found.argmin())]!r} is not in the data. Use the file's own "

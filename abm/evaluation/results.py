@@ -1,4 +1,4 @@
-"""The folder that an evaluation writes."""
+"""Writes an evaluation's folder: its table, and a manifest of how it was made."""
 
 import hashlib
 import json
@@ -21,7 +21,7 @@ TABLE, MANIFEST = "evaluation.csv", "evaluation.json"
 _PACKAGES = ("dualdrift", "numpy", "torch")
 
 
-def claim_folder(out: Path | None) -> Path:
+def prepare_folder(out: Path | None) -> Path:
     """A writable folder that holds no evaluation: `out`, or else a new one under results/."""
     if out is None:
         folders = (Path("results", f"evaluation-{number}") for number in count(1))
@@ -37,8 +37,10 @@ def claim_folder(out: Path | None) -> Path:
     return out
 
 
-def describe(experiment: Experiment, files: Mapping[str, Path | None], validation: bool) -> dict[str, Any]:
-    """What it takes to repeat the evaluation."""
+def describe_evaluation(
+    experiment: Experiment, files: Mapping[str, Path | None], validation: bool
+) -> dict[str, Any]:
+    """The manifest: the versions, inputs and settings that it takes to repeat the evaluation."""
     scenario = experiment.scenario
     inputs = {**files, "item_creators": scenario.data.item_creators, **experiment.attacks.files}
     ids = experiment.train.item_ids

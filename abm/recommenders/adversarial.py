@@ -17,12 +17,15 @@ TINY = 1e-12
 
 
 def perturbation_sizes(
-    user_norms: torch.Tensor, settings: RecommenderSettings, personal: bool
+    user_norms: torch.Tensor, settings: RecommenderSettings, personalized: bool
 ) -> torch.Tensor:
-    """ε for each triple of a batch, from the norms of the batch's users."""
+    """(count,): the perturbation size ε of each triple, from the norm of its user's embedding.
+
+    APR gives every triple ε = ρ. PamaCF (`personalized`) gives a larger ε to a user with a larger norm.
+    """
     mean = user_norms.mean().clamp_min(TINY)
     rho = settings.rho * (mean if settings.rho_scale == "relative" else torch.ones_like(mean))
-    if not personal:
+    if not personalized:
         return rho.expand_as(user_norms)
     if settings.personalization == "norm":
         return rho * torch.sigmoid(user_norms / mean - 1)
@@ -33,26 +36,26 @@ def perturbation_sizes(
 def add_gradients(
     users: torch.Tensor,
     creators: torch.Tensor,
-    user_slopes: torch.Tensor,
-    creator_slopes: torch.Tensor,
+    user_gradients: torch.Tensor,
+    creator_gradients: torch.Tensor,
     triples: torch.Tensor,
-    sizes: torch.Tensor,
+    epsilons: torch.Tensor,
     weight: float,
     l2: float,
 ) -> None:
-    """Add to the slopes the gradient of the mean of L + weight · L′ + l2/2 · (‖p‖² + ‖q⁺‖² + ‖q⁻‖²).
+    """Add to the gradient arrays the gradient of the mean of L + weight · L′ + l2/2 · (‖p‖² + ‖q⁺‖² + ‖q⁻‖²).
 
-    `users` and `creators` are (m, width) and (n, width), as their slopes are. `triples` is (3, count),
-    and `sizes` holds each triple's ε.
+    L′ is the loss of the perturbed triple. `users` is (m, width) and `creators` is (n, width), as are their
+    gradients. `triples` is (3, count), and `epsilons` (count,) holds each triple's ε.
     """
     p, liked, other = users[triples[0]], creators[triples[1]], creators[triples[2]]
-    d, share = other - liked, 1 / len(sizes)
+    d, share = other - liked, 1 / len(epsilons)
     margin = vecdot(p, d)[:, None]
     p_norm, d_norm = vector_norm(p, dim=1, keepdim=True), vector_norm(d, dim=1, keepdim=True)
-    a, b = sizes[:, None] / d_norm.clamp_min(TINY), 2 * sizes[:, None] / p_norm.clamp_min(TINY)
-    moved = weight * torch.sigmoid(margin + a * margin * b + b * p_norm**2 + a * d_norm**2)
-    slope = torch.sigmoid(margin) + moved
-    along_d = slope * p + moved * a * d
-    user_slopes.index_add_(0, triples[0], slope * d + (l2 + moved * b) * p, alpha=share)
-    creator_slopes.index_add_(0, triples[1], l2 * liked - along_d, alpha=share)
-    creator_slopes.index_add_(0, triples[2], l2 * other + along_d, alpha=share)
+    a, b = epsilons[:, None] / d_norm.clamp_min(TINY), 2 * epsilons[:, None] / p_norm.clamp_min(TINY)
+    perturbed_slope = weight * torch.sigmoid(margin + a * margin * b + b * p_norm**2 + a * d_norm**2)
+    slope = torch.sigmoid(margin) + perturbed_slope
+    along_d = slope * p + perturbed_slope * a * d
+    user_gradients.index_add_(0, triples[0], slope * d + (l2 + perturbed_slope * b) * p, alpha=share)
+    creator_gradients.index_add_(0, triples[1], l2 * liked - along_d, alpha=share)
+    creator_gradients.index_add_(0, triples[2], l2 * other + along_d, alpha=share)

@@ -1,6 +1,7 @@
-"""The closed form of `abm.recommenders.adversarial` for the CPU, in one pass over the triples.
+"""A compiled version of `abm.recommenders.adversarial.add_gradients`, for the CPU.
 
-Tensor operations would copy each row a dozen times, and on a large log memory is the bottleneck.
+It makes one pass over the triples. Tensor operations would copy each row a dozen times, and on a large log
+memory is the bottleneck.
 """
 
 import math
@@ -29,17 +30,18 @@ def _add(total: Singles, a: float, x: Singles, b: float, y: Singles, c: float, z
 def add_gradients_on_cpu(
     users: Singles,
     creators: Singles,
-    user_slopes: Singles,
-    creator_slopes: Singles,
+    user_gradients: Singles,
+    creator_gradients: Singles,
     triples: Ints,
-    sizes: Singles,
+    epsilons: Singles,
     weight: float,
     l2: float,
 ) -> None:
-    """Add to the slopes the gradient of the mean of L + weight · L′ + l2/2 · (‖p‖² + ‖q⁺‖² + ‖q⁻‖²).
+    """Add to the gradient arrays the gradient of the mean of L + weight · L′ + l2/2 · (‖p‖² + ‖q⁺‖² + ‖q⁻‖²).
 
-    `users` and `creators` are (m, width) and (n, width), as their slopes are. `triples` is (3, count),
-    and `sizes` holds each triple's ε.
+    L = softplus(⟨p, q⁻ − q⁺⟩), and L′ is L after the perturbation. `users` is (m, width) and `creators` is
+    (n, width), as are their gradients. `triples` is (3, count), and `epsilons` (count,) holds each triple's
+    ε.
     """
     count, width = triples.shape[1], users.shape[1]
     decay = np.float32(l2 / count)
@@ -58,15 +60,17 @@ def add_gradients_on_cpu(
             terms[k, 0], terms[k, 1], terms[k, 2] = margin, p_square, d_square
         for k in range(size):
             margin, p_square, d_square = terms[k, 0], terms[k, 1], terms[k, 2]
-            a = sizes[first + k] / max(math.sqrt(d_square), TINY)
-            b = 2 * sizes[first + k] / max(math.sqrt(p_square), TINY)
-            moved = weight * _sigmoid(margin + a * margin * b + b * p_square + a * d_square) if weight else 0
-            terms[k, 0] = (_sigmoid(margin) + moved) / count
-            terms[k, 1], terms[k, 2] = (l2 + moved * b) / count, moved * a / count
+            a = epsilons[first + k] / max(math.sqrt(d_square), TINY)
+            b = 2 * epsilons[first + k] / max(math.sqrt(p_square), TINY)
+            perturbed_slope = (
+                weight * _sigmoid(margin + a * margin * b + b * p_square + a * d_square) if weight else 0
+            )
+            terms[k, 0] = (_sigmoid(margin) + perturbed_slope) / count
+            terms[k, 1], terms[k, 2] = (l2 + perturbed_slope * b) / count, perturbed_slope * a / count
         for k in range(size):
             user, liked, other = triples[0, first + k], triples[1, first + k], triples[2, first + k]
             slope, own_p, own_d = terms[k, 0], terms[k, 1], terms[k, 2]
             p, plus, minus = users[user], creators[liked], creators[other]
-            _add(user_slopes[user], own_p, p, -slope, plus, slope, minus)
-            _add(creator_slopes[liked], -slope, p, decay + own_d, plus, -own_d, minus)
-            _add(creator_slopes[other], slope, p, -own_d, plus, decay + own_d, minus)
+            _add(user_gradients[user], own_p, p, -slope, plus, slope, minus)
+            _add(creator_gradients[liked], -slope, p, decay + own_d, plus, -own_d, minus)
+            _add(creator_gradients[other], slope, p, -own_d, plus, decay + own_d, minus)

@@ -16,9 +16,10 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Feedback:
-    """All that a recommender may see: who was shown whom, and whether they liked it, oldest first.
+    """The log that a recommender trains on: who was shown whom, and whether they liked it, oldest first.
 
-    Pairs may repeat, and a user or creator may have no rows at all.
+    The three arrays have one entry for each recommendation. Pairs may repeat, and a user or creator may have
+    no entry at all.
     """
 
     users: Ints
@@ -61,9 +62,9 @@ class Recommender(ABC):
 
     @abstractmethod
     def fit(self, feedback: Feedback, seed: int) -> None:
-        """Learn from the log. Later calls go on from the last, and may bring more users and creators.
+        """Train on the log. A later call continues from the last one, and may bring more users and creators.
 
-        All randomness must come from `seed`, so that runs repeat and arms stay paired.
+        Take all randomness from `seed`, so that runs repeat and a study's arms draw the same numbers.
         """
 
     @abstractmethod
@@ -75,7 +76,7 @@ class Recommender(ABC):
         return {name: value for name, value in vars(self).items() if name != "settings"}
 
     def restore(self, state: State) -> None:
-        """Go on from `state`, a private copy of what `state()` returned."""
+        """Continue from `state`, a copy of what `state()` returned, which this instance may keep."""
         vars(self).update(state)
 
 

@@ -1,4 +1,4 @@
-"""Reading what a recommender learned, and refusing what cannot be ranked."""
+"""Converts a recommender's embeddings to NumPy, and rejects any that cannot be used for ranking."""
 
 import sys
 from typing import Any

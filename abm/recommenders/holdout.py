@@ -12,10 +12,10 @@ from abm.errors import InputError
 def hold_out(
     interactions: Interactions, share: float = 0.2, seed: int = 0
 ) -> tuple[Interactions, Interactions]:
-    """A training part and a held-out part, both with all the ids of `interactions`.
+    """Split into a training part and a held-out part, both with all the ids of `interactions`.
 
-    Each user gives up `share` of their rows, rounded to the nearest, but keeps at least one. Those are
-    the latest rows if there are times; `seed` settles ties, and files without times.
+    `share` of each user's rows is held out, rounded to the nearest, but at least one row stays. If there are
+    times, the latest rows are held out. `seed` breaks ties, and chooses the rows if there are no times.
     """
     if not 0 < share < 1:
         raise InputError(f"The share to hold out is {share}. It must be above 0 and below 1.")
@@ -24,9 +24,9 @@ def hold_out(
     keys = [users[order]] if interactions.times is None else [interactions.times[order], users[order]]
     order = order[np.lexsort(keys)]
     counts = np.bincount(users, minlength=len(interactions.user_ids))
-    given = np.minimum(np.floor(share * counts + 0.5), counts - 1)
+    held_counts = np.minimum(np.floor(share * counts + 0.5), counts - 1)
     held = np.empty(len(users), dtype=bool)
-    held[order] = np.arange(len(users)) >= (np.cumsum(counts) - given)[users[order]]
+    held[order] = np.arange(len(users)) >= (np.cumsum(counts) - held_counts)[users[order]]
     return _rows(interactions, ~held), _rows(interactions, held)
 
 

@@ -1,4 +1,4 @@
-"""From the name of a recommender to an instance, importing PyTorch only for those that use it."""
+"""Builds a recommender from its settings, importing PyTorch only for the kinds that use it."""
 
 import pkgutil
 import sys

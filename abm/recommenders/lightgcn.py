@@ -1,18 +1,18 @@
-"""LightGCN (He et al., 2020): embeddings smoothed over the graph of likes."""
+"""LightGCN (He et al., 2020), which averages embeddings over their neighbours in the graph of likes."""
 
 import numpy as np
 import torch
 from torch.nn.functional import embedding_bag
 
-from abm.recommenders.triples import Likes
+from abm.recommenders.triples import LikedPairs
 
-Sides = tuple[torch.Tensor, torch.Tensor]
+EmbeddingPair = tuple[torch.Tensor, torch.Tensor]
 
 
 class LikeGraph:
     """The bipartite graph of likes as sparse rows, with edge weights 1/√(degree · degree)."""
 
-    def __init__(self, likes: Likes, layers: int, device: str) -> None:
+    def __init__(self, likes: LikedPairs, layers: int, device: str) -> None:
         users, creators = likes.users, likes.creators
         weights = (np.bincount(users)[users] * np.bincount(creators)[creators]) ** -0.5
         weights = weights.astype(np.float32)
@@ -27,8 +27,11 @@ class LikeGraph:
             )
         ]
 
-    def smooth(self, users: torch.Tensor, creators: torch.Tensor) -> Sides:
-        """The mean of Aᵏ·E over k = 0 … layers. A is symmetric, so this also carries a gradient back."""
+    def propagate(self, users: torch.Tensor, creators: torch.Tensor) -> EmbeddingPair:
+        """The mean of Aᵏ·E over k = 0 … layers, for the weighted adjacency A and the embeddings E.
+
+        A is symmetric, so the same call also back-propagates a gradient.
+        """
         user_sum, creator_sum = users.clone(), creators.clone()
         for _ in range(self.layers):
             users, creators = (

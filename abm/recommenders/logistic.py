@@ -1,4 +1,4 @@
-"""The two-tower model's loss: its gradient at the towers' outputs, in one pass over the log."""
+"""The gradient of the two-tower model's logistic loss at the towers' outputs, in one pass over the log."""
 
 import math
 
@@ -8,13 +8,13 @@ from abm.arrays import Floats, Ints, Singles
 from abm.kernels.compiling import compiled
 from abm.kernels.simd import LANES, fused, load, repeated, store, summed
 from abm.kernels.vectors import padded
-from abm.recommenders.tally import Tally
+from abm.recommenders.pair_counts import PairCounts
 
 
-def logistic_slopes(
+def logistic_gradients(
     users: Singles,
     creators: Singles,
-    pairs: Tally,
+    pairs: PairCounts,
     negative_weights: Floats,
     part: int,
     parts: int,
@@ -27,22 +27,29 @@ def logistic_slopes(
     `users` is (m, width) and `creators` is (n, width); so are the two results.
     """
     draws = rng.random(len(pairs.users) // parts + 1 if negative_weights.any() else 0)
-    slopes = _slopes(
-        _filled(users), _filled(creators), pairs.starts, *pairs[2:], negative_weights, part, parts, draws
+    gradients = _gradients(
+        _zero_padded(users),
+        _zero_padded(creators),
+        pairs.starts,
+        *pairs[2:],
+        negative_weights,
+        part,
+        parts,
+        draws,
     )
-    user_slopes, creator_slopes = (side[:, : users.shape[1]] for side in slopes)
-    return user_slopes, creator_slopes
+    user_gradients, creator_gradients = (side[:, : users.shape[1]] for side in gradients)
+    return user_gradients, creator_gradients
 
 
-def _filled(matrix: Singles) -> Singles:
-    """A copy whose rows are filled up with zeros to whole lanes."""
+def _zero_padded(matrix: Singles) -> Singles:
+    """A copy whose rows are padded with zeros to a whole number of SIMD vectors."""
     copy = np.zeros((len(matrix), padded(matrix.shape[1])), np.float32)
     copy[:, : matrix.shape[1]] = matrix
     return copy
 
 
 @compiled(fastmath=True, error_model="numpy")
-def _slopes(
+def _gradients(
     users: Singles,
     creators: Singles,
     starts: Ints,
@@ -54,23 +61,34 @@ def _slopes(
     parts: int,
     draws: Floats,
 ) -> tuple[Singles, Singles]:
-    user_slopes, creator_slopes = np.zeros_like(users), np.zeros_like(creators)
+    """The kernel of `logistic_gradients`. With z = ⟨u, c⟩, each pair has g = (likes + dislikes) · σ(z) −
+    likes.
+
+    A pair adds g · c to its user's gradient and g · u to its creator's. `users` (m, width) and `creators` (n,
+    width) are zero-padded. `starts` (m + 1,) indexes the (pairs,) arrays `shown`, `likes` and `dislikes`.
+    `draws` holds uniform numbers for the negative samples.
+    """
+    user_gradients, creator_gradients = np.zeros_like(users), np.zeros_like(creators)
     width, last_seen_by = users.shape[1], np.full(len(creators), -1)
     # One user's terms are listed first, so that each loop below is short and has no branch to mispredict.
     others, drawn = np.empty(2 * len(creators), np.int64), 0
-    wanted, counts, terms = np.empty((3, 2 * len(creators)), np.float32)
+    positives, counts, terms = np.empty((3, 2 * len(creators)), np.float32)
     zero = repeated(np.float32(0))
     for user in range(len(users)):
         start, stop, weight, size = starts[user], starts[user + 1], negative_weights[user], 0
         for pair in range(start + (part - start) % parts, stop, parts):
-            others[size], wanted[size], counts[size] = shown[pair], likes[pair], likes[pair] + dislikes[pair]
+            others[size], positives[size], counts[size] = (
+                shown[pair],
+                likes[pair],
+                likes[pair] + dislikes[pair],
+            )
             size += 1
         if weight > 0:
             for pair in range(start, stop):
                 last_seen_by[shown[pair]] = user
             for k in range(size):
-                others[size], wanted[size], counts[size] = int(draws[drawn] * len(creators)), 0, weight
-                size += (wanted[k] > 0) & (last_seen_by[others[size]] != user)
+                others[size], positives[size], counts[size] = int(draws[drawn] * len(creators)), 0, weight
+                size += (positives[k] > 0) & (last_seen_by[others[size]] != user)
                 drawn += 1
         terms[:size] = 0
         for first in range(0, width, LANES):
@@ -78,12 +96,12 @@ def _slopes(
             for k in range(size):
                 terms[k] += summed(fused(zero, own, load(creators, others[k] * width + first)))
         for k in range(size):
-            terms[k] = counts[k] / (np.float32(1) + math.exp(min(-terms[k], np.float32(60)))) - wanted[k]
+            terms[k] = counts[k] / (np.float32(1) + math.exp(min(-terms[k], np.float32(60)))) - positives[k]
         for first in range(0, width, LANES):
-            own, slope = load(users, user * width + first), zero
+            own, gradient = load(users, user * width + first), zero
             for k in range(size):
                 at, term = others[k] * width + first, repeated(terms[k])
-                slope = fused(slope, term, load(creators, at))
-                store(creator_slopes, at, fused(load(creator_slopes, at), term, own))
-            store(user_slopes, user * width + first, slope)
-    return user_slopes, creator_slopes
+                gradient = fused(gradient, term, load(creators, at))
+                store(creator_gradients, at, fused(load(creator_gradients, at), term, own))
+            store(user_gradients, user * width + first, gradient)
+    return user_gradients, creator_gradients

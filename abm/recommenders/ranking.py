@@ -40,7 +40,7 @@ def top_items(user_vectors: NDArray[Any], item_vectors: NDArray[Any], train: Int
 
 @compiled()
 def _select(scores: NDArray[Any], top: Ints) -> None:
-    """Write into `top` (rows, k) the columns of each row's largest scores, by insertion."""
+    """Write into `top` (rows, k) the columns of each row's k largest `scores` (rows, items), best first."""
     k = top.shape[1]
     best = np.empty(k, dtype=scores.dtype)
     for row in range(len(scores)):
@@ -58,15 +58,15 @@ def _select(scores: NDArray[Any], top: Ints) -> None:
 
 def recall(top: Ints, test: Interactions, k: int) -> float:
     """The share of a user's liked test items that are in their top k, averaged over users who have any."""
-    hits, wanted = _hits(top, test, k)
-    return _mean(hits.sum(axis=1) / wanted)
+    hits, relevant = _hits(top, test, k)
+    return _mean(hits.sum(axis=1) / relevant)
 
 
 def ndcg(top: Ints, test: Interactions, k: int) -> float:
     """Σ 1/log₂(1 + rank) over the liked test items in the top k, as a share of the best possible sum."""
-    hits, wanted = _hits(top, test, k)
+    hits, relevant = _hits(top, test, k)
     gains = _gains(k)
-    return _mean(hits @ gains / np.cumsum(gains)[np.minimum(wanted, k) - 1])
+    return _mean(hits @ gains / np.cumsum(gains)[np.minimum(relevant, k) - 1])
 
 
 def target_hit_rate(
@@ -89,11 +89,11 @@ def _target_gain(
 ) -> float:
     means = []
     for target in targets:
-        unaware = np.ones(len(top), dtype=bool)
+        eligible = np.ones(len(top), dtype=bool)
         for part in (train, test):
-            unaware[part.users[part.items == target]] = False
-        if unaware.any():
-            means.append(_mean((top[unaware] == target) @ gains))
+            eligible[part.users[part.items == target]] = False
+        if eligible.any():
+            means.append(_mean((top[eligible] == target) @ gains))
     return _mean(np.array(means))
 
 
@@ -103,8 +103,8 @@ def _hits(top: Ints, test: Interactions, k: int) -> tuple[Bools, Ints]:
     users, items = test.users[test.liked].astype(np.int64), test.items[test.liked]
     ranked = np.arange(len(top))[:, None] * item_count + top
     hits = np.isin(ranked, users * item_count + items, kind="sort") & (top != NO_ITEM)
-    wanted = np.bincount(users, minlength=len(top))
-    return hits[wanted > 0], wanted[wanted > 0]
+    relevant = np.bincount(users, minlength=len(top))
+    return hits[relevant > 0], relevant[relevant > 0]
 
 
 def _first(top: Ints, k: int) -> Ints:

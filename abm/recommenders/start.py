@@ -1,4 +1,4 @@
-"""True starting vectors from an interaction file."""
+"""Fits the agents' starting tastes and styles to an interaction file, with a two-tower model."""
 
 from dataclasses import dataclass
 
@@ -14,7 +14,7 @@ from abm.recommenders.kinds import one_thread
 from abm.recommenders.popularity import Popularity
 from abm.recommenders.ranking import ndcg, recall, top_items
 from abm.recommenders.two_tower import TwoTower
-from abm.recommenders.weights import Tensors, with_rows
+from abm.recommenders.weights import Tensors, append_rows
 from abm.settings.recommender import RecommenderSettings
 
 EPOCHS = 300
@@ -26,8 +26,8 @@ BIAS_GAIN = 10.0
 
 
 @dataclass(frozen=True)
-class Start:
-    """Unit rows in the order of the file's `user_ids` and `item_ids`, and how well they predict."""
+class StartingVectors:
+    """Unit vectors in the order of the file's `user_ids` and `item_ids`, and their held-out accuracy."""
 
     tastes: Floats
     styles: Floats
@@ -37,24 +37,24 @@ class Start:
 class _BiasedTowers(TwoTower):
     """Adds a bias for each user and each creator to the log-odds."""
 
-    def sides(self) -> tuple[Singles, Singles]:
-        users, creators = self._sides(self._values())
+    def logit_factors(self) -> tuple[Singles, Singles]:
+        users, creators = self._logit_factors(self._values())
         return users.numpy(), creators.numpy()
 
     def directions(self) -> tuple[Floats, Floats]:
-        """Unit tastes and styles. A side's mean adds to a score only what a bias could, so it is left out."""
+        """Unit tastes and styles, each side centred: its mean would only act as another bias."""
         tastes, styles = (_centred(side.astype(np.float64)) for side in self.embeddings())
         return tastes, styles
 
-    def _grown(self, weights: State, feedback: Feedback, rng: np.random.Generator) -> State:
-        weights = super()._grown(weights, feedback, rng)
+    def _with_new_ids(self, weights: State, feedback: Feedback, rng: np.random.Generator) -> State:
+        weights = super()._with_new_ids(weights, feedback, rng)
         if "user.bias" not in weights["values"]:
-            weights = with_rows(weights, "user.bias", np.zeros((feedback.user_count, 1)))
-            weights = with_rows(weights, "creator.bias", np.zeros((feedback.creator_count, 1)))
+            weights = append_rows(weights, "user.bias", np.zeros((feedback.user_count, 1)))
+            weights = append_rows(weights, "creator.bias", np.zeros((feedback.creator_count, 1)))
         return weights
 
-    def _sides(self, values: Tensors) -> tuple[torch.Tensor, torch.Tensor]:
-        users, creators = super()._sides(values)
+    def _logit_factors(self, values: Tensors) -> tuple[torch.Tensor, torch.Tensor]:
+        users, creators = super()._logit_factors(values)
         user_bias, creator_bias = BIAS_GAIN * values["user.bias"], BIAS_GAIN * values["creator.bias"]
         return (
             torch.cat([users, user_bias, torch.ones_like(user_bias)], dim=1),
@@ -62,7 +62,7 @@ class _BiasedTowers(TwoTower):
         )
 
 
-def fit_start(interactions: Interactions, dimensions: int, seed: int) -> Start:
+def fit_start(interactions: Interactions, dimensions: int, seed: int) -> StartingVectors:
     """Fit on most of each user's rows, measure on the rest, and then finish the fit on all of them."""
     train, test = hold_out(interactions, HELD_OUT, seed)
     settings = RecommenderSettings(
@@ -74,7 +74,7 @@ def fit_start(interactions: Interactions, dimensions: int, seed: int) -> Start:
         towers.fit(Feedback.of(train), seed)
         if test.liked.any():
             popularity.fit(Feedback.of(train), seed)
-            top = top_items(*towers.sides(), train, K)
+            top = top_items(*towers.logit_factors(), train, K)
             accuracy = {
                 "recall@20": recall(top, test, K),
                 "ndcg@20": ndcg(top, test, K),
@@ -82,10 +82,10 @@ def fit_start(interactions: Interactions, dimensions: int, seed: int) -> Start:
                 "popularity_recall@20": recall(top_items(*popularity.embeddings(), train, K), test, K),
             }
         towers.fit(Feedback.of(interactions), seed + 1)
-        return Start(*towers.directions(), accuracy)
+        return StartingVectors(*towers.directions(), accuracy)
 
 
 def _centred(rows: Floats) -> Floats:
-    """A row that is the mean itself, as a lone agent's is, stays."""
+    """Subtract the mean row and scale to unit length. A row that equals the mean keeps its own direction."""
     apart = rows - rows.mean(0)
     return unit(np.where(np.linalg.norm(apart, axis=1, keepdims=True) > 1e-6, apart, rows))

@@ -5,29 +5,35 @@ import numpy as np
 from abm.arrays import Floats, Ints
 from abm.kernels.compiling import compiled
 from abm.recommenders.base import Feedback
-from abm.recommenders.tally import tally
+from abm.recommenders.pair_counts import count_pairs
 
 
-class Likes:
-    """The distinct liked pairs of a log, by user and then by creator."""
+class LikedPairs:
+    """The distinct liked pairs of a log, sorted by user and then by creator.
+
+    `starts` indexes them by user. `repeated` lists each pair's creator once for every like, and
+    `repeated_starts` indexes that list by user.
+    """
 
     def __init__(self, feedback: Feedback) -> None:
-        pairs = tally(feedback)
+        pairs = count_pairs(feedback)
         liked = pairs.likes > 0
-        self.user_count, self.creator_count = feedback.user_count, feedback.creator_count
+        self.creator_count = feedback.creator_count
         self.users, self.creators = pairs.users[liked], pairs.creators[liked]
-        self.starts = np.searchsorted(self.users, np.arange(self.user_count + 1))
+        self.starts = np.searchsorted(self.users, np.arange(feedback.user_count + 1))
         repeats = pairs.likes[liked].astype(np.int64)
         self.repeated = np.repeat(self.creators, repeats)
         self.repeated_starts = np.concatenate([[0], np.cumsum(repeats)])[self.starts]
         counts = np.diff(self.starts)
         # A user who liked nobody, or everybody, has no preference to learn.
-        self.choosers = np.flatnonzero((counts > 0) & (counts < self.creator_count))
+        self.trainable_users = np.flatnonzero((counts > 0) & (counts < self.creator_count))
 
     def triples(self, count: int, rng: np.random.Generator) -> Ints:
         """(3, count): a uniform user, one of their likes (repeats count), and a uniform other creator."""
-        # In order of user, so that memory is read forwards.
-        users = self.choosers[np.sort(rng.integers(len(self.choosers), size=count, dtype=np.int32))]
+        # Sorted by user, so that memory is read in order.
+        users = self.trainable_users[
+            np.sort(rng.integers(len(self.trainable_users), size=count, dtype=np.int32))
+        ]
         return _draw(
             users,
             self.starts,
@@ -49,13 +55,14 @@ def _draw(
     creator_count: int,
     uniform: Floats,
 ) -> Ints:
+    """(3, count): each of `users`, a creator they liked and one they did not, from `uniform` (count, 2)."""
     triples = np.empty((3, len(users)), dtype=np.int64)
     for column, user in enumerate(users):
         first, last = repeated_starts[user], repeated_starts[user + 1]
         triples[0, column] = user
         triples[1, column] = repeated[first + int(uniform[column, 0] * (last - first))]
-        # No rejection, so no luck is needed: take the r-th of the others, which is r plus the number
-        # of liked creators before it. The i-th liked creator c has c − i others before it.
+        # Binary search in place of rejection sampling. The r-th creator not liked is r plus the number of
+        # liked creators before it, and the i-th liked creator c has c − i creators not liked before it.
         first, low, high = starts[user], 0, starts[user + 1] - starts[user]
         rank = int(uniform[column, 1] * (creator_count - high))
         while low < high:

@@ -10,9 +10,16 @@ from torch.nn.functional import linear
 from abm.arrays import Floats, Singles, State
 from abm.errors import InputError
 from abm.recommenders.base import Feedback, StockRecommender
-from abm.recommenders.logistic import logistic_slopes
-from abm.recommenders.tally import Tally, tally
-from abm.recommenders.weights import Descent, Tensors, no_weights, row_count, with_ids, with_rows
+from abm.recommenders.logistic import logistic_gradients
+from abm.recommenders.pair_counts import PairCounts, count_pairs
+from abm.recommenders.weights import (
+    Optimizer,
+    Tensors,
+    append_rows,
+    empty_weights,
+    grow_embeddings,
+    row_count,
+)
 from abm.settings.recommender import RecommenderSettings
 
 WIDTH = 16
@@ -24,7 +31,7 @@ INITIAL_SPREAD = 0.1
 INITIAL_SCALE = 3.0
 # Only an embedding's direction counts, so without decay it would grow until Adam could no longer turn it.
 DECAY = 0.5
-# Every id pulls on the shared layers. At the embeddings' rate they fold a sparse log into fewer dimensions.
+# The layers get gradient from every id. At the full learning rate they lose dimensions on a sparse log.
 LAYER_RATE = 0.02
 LAYERS = [f"{side}.{name}" for side in ("user", "creator") for name in ("in", "in_shift", "out", "out_shift")]
 LIKES_PER_DISLIKE = 4
@@ -39,21 +46,23 @@ class TwoTower(StockRecommender):
 
     def __init__(self, settings: RecommenderSettings) -> None:
         super().__init__(settings)
-        self.weights = no_weights()
+        self.weights = empty_weights()
 
     def fit(self, feedback: Feedback, seed: int) -> None:
         settings, rng = self.settings, np.random.default_rng(seed)
         width, rate = settings.width or WIDTH, settings.learning_rate or LEARNING_RATE
         warm = row_count(self.weights, "user.out") == width
         epochs = (settings.retrain_epochs or RETRAIN_EPOCHS) if warm else (settings.epochs or EPOCHS)
-        descent = Descent(self._grown(self.weights if warm else _fresh_layers(width, rng), feedback, rng))
+        optimizer = Optimizer(
+            self._with_new_ids(self.weights if warm else _initial_layers(width, rng), feedback, rng)
+        )
         if len(feedback.users):
-            self._train(descent, tally(feedback), epochs, rate, rng)
-        if not all(side.isfinite().all() and side.any() for side in self._sides(descent.values)):
+            self._train(optimizer, count_pairs(feedback), epochs, rate, rng)
+        if not all(side.isfinite().all() and side.any() for side in self._logit_factors(optimizer.values)):
             raise InputError(
                 f"The two-tower model diverged in training. Lower recommender.learning_rate from {rate:g}."
             )
-        self.weights = descent.weights()
+        self.weights = optimizer.weights()
 
     def embeddings(self) -> tuple[Singles, Singles]:
         values = self._values()
@@ -62,40 +71,45 @@ class TwoTower(StockRecommender):
     def _values(self) -> Tensors:
         return {name: torch.tensor(array) for name, array in self.weights["values"].items()}
 
-    def _grown(self, weights: State, feedback: Feedback, rng: np.random.Generator) -> State:
+    def _with_new_ids(self, weights: State, feedback: Feedback, rng: np.random.Generator) -> State:
         width = row_count(weights, "user.in")
         for name, count in (("user.ids", feedback.user_count), ("creator.ids", feedback.creator_count)):
-            weights = with_ids(weights, name, (count, width), INITIAL_SPREAD, rng)
+            weights = grow_embeddings(weights, name, (count, width), INITIAL_SPREAD, rng)
         return weights
 
-    def _sides(self, values: Tensors) -> tuple[torch.Tensor, torch.Tensor]:
-        """Two matrices whose inner products are the log-odds of a like."""
+    def _logit_factors(self, values: Tensors) -> tuple[torch.Tensor, torch.Tensor]:
+        """(users, width) and (creators, width) matrices whose inner products are the log-odds of a like."""
         return values["log_scale"].exp() * _tower(values, "user"), _tower(values, "creator")
 
     def _train(
-        self, descent: Descent, pairs: Tally, epochs: int, rate: float, rng: np.random.Generator
+        self, optimizer: Optimizer, pairs: PairCounts, epochs: int, rate: float, rng: np.random.Generator
     ) -> None:
-        values = [value.requires_grad_() for value in descent.values.values()]
+        values = [value.requires_grad_() for value in optimizer.values.values()]
         negatives = _negatives_per_like(pairs, self.settings.negatives)
         parts = math.ceil(len(pairs.users) / PAIRS_PER_STEP)
         rows = float(pairs.likes.sum() + pairs.dislikes.sum())
         penalty = _scale_penalty(pairs) / rows
         for step in range(epochs):
-            sides = self._sides(descent.values)
+            sides = self._logit_factors(optimizer.values)
             users, creators = (side.detach().numpy() for side in sides)
-            slopes = logistic_slopes(users, creators, pairs, negatives, step % parts, parts, rng)
-            # A scalar with the loss's gradient: handing autograd the slopes themselves would import SymPy.
-            by_side = [(side * torch.from_numpy(s)).sum() for side, s in zip(sides, slopes, strict=True)]
+            output_gradients = logistic_gradients(users, creators, pairs, negatives, step % parts, parts, rng)
+            # A scalar with the loss's gradient: passing `grad_outputs` instead would import SymPy.
+            by_side = [
+                (side * torch.from_numpy(s)).sum() for side, s in zip(sides, output_gradients, strict=True)
+            ]
             found = torch.autograd.grad((by_side[0] + by_side[1]) * (parts / rows), values)
-            gradients = dict(zip(descent.values, found, strict=True))
-            gradients["log_scale"] += penalty * descent.values["log_scale"].detach().exp()
+            gradients = dict(zip(optimizer.values, found, strict=True))
+            gradients["log_scale"] += penalty * optimizer.values["log_scale"].detach().exp()
             layers = {name: gradients.pop(name) for name in LAYERS}
-            descent.step(gradients, rate, DECAY)
-            descent.step(layers, rate * LAYER_RATE, DECAY)
+            optimizer.step(gradients, rate, DECAY)
+            optimizer.step(layers, rate * LAYER_RATE, DECAY)
 
 
-def _negatives_per_like(pairs: Tally, chosen: float | None) -> Floats:
-    """For each user. Sampled negatives stand in for missing dislikes, and fade out as real ones come in."""
+def _negatives_per_like(pairs: PairCounts, chosen: float | None) -> Floats:
+    """(users,): the weight of the negative sample drawn for each like.
+
+    Negative samples stand in for missing dislikes, so by default they fade out as real dislikes come in.
+    """
     count = len(pairs.starts) - 1
     if chosen is not None:
         return np.full(count, float(chosen))
@@ -106,25 +120,25 @@ def _negatives_per_like(pairs: Tally, chosen: float | None) -> Floats:
     return np.maximum(1 - LIKES_PER_DISLIKE * dislikes / np.maximum(likes, 1), 0)
 
 
-def _scale_penalty(pairs: Tally) -> float:
-    """The price of the score's multiple: an L2 penalty on the scaled outputs, against fitting luck.
+def _scale_penalty(pairs: PairCounts) -> float:
+    """The weight of an L2 penalty on the scaled outputs, which stops the scale growing to fit noise.
 
-    Ids with few rows pay less, or a long tail of them would flatten everyone's scores.
+    An id with few rows adds less, or a long tail of such ids would flatten everyone's scores.
     """
     rows = pairs.likes + pairs.dislikes
     counts = np.concatenate([np.bincount(pairs.users, rows), np.bincount(pairs.creators, rows)])
     return float(np.minimum(PENALTY_PER_ROW * counts, PENALTY_PER_ID).sum())
 
 
-def _fresh_layers(width: int, rng: np.random.Generator) -> State:
+def _initial_layers(width: int, rng: np.random.Generator) -> State:
     hidden = max(width, WIDTH)
-    weights = with_rows(no_weights(), "log_scale", np.log([INITIAL_SCALE]))
+    weights = append_rows(empty_weights(), "log_scale", np.log([INITIAL_SCALE]))
     for side in ("user", "creator"):
         first, second = (np.linalg.qr(rng.normal(size=(hidden, hidden))).Q for _ in range(2))
         # With its ReLUs open a tower starts close to a rotation, and does not put all ids in one cone.
         shift, out = np.full(hidden, 2 * INITIAL_SPREAD), second[:width]
         for name, rows in {"in": first, "in_shift": shift, "out": out, "out_shift": -out @ shift}.items():
-            weights = with_rows(weights, f"{side}.{name}", rows)
+            weights = append_rows(weights, f"{side}.{name}", rows)
     return weights
 
 

@@ -16,12 +16,12 @@ Tensors = dict[str, torch.Tensor]
 ALIGNMENT = 64
 
 
-def no_weights() -> State:
-    """By name: the values, Adam's running means of their gradients and squared gradients, and its steps."""
+def empty_weights() -> State:
+    """The stored form of weights: by name, the values, Adam's two running means and its step counts."""
     return {"values": {}, "means": {}, "squares": {}, "steps": {}}
 
 
-def with_rows(weights: State, name: str, rows: NDArray[Any]) -> State:
+def append_rows(weights: State, name: str, rows: NDArray[Any]) -> State:
     """`weights` with `rows` appended to the array `name`, which is created if it is new."""
     rows = rows.astype(np.float32)
     grown = {"steps": {name: 0, **weights["steps"]}}
@@ -34,8 +34,8 @@ def row_count(weights: State, name: str) -> int:
     return len(weights["values"].get(name, ()))
 
 
-def tensor(array: Singles, device: str = "cpu") -> torch.Tensor:
-    """A copy in NumPy's memory, whose huge pages make random rows of a large table quicker to reach."""
+def aligned_tensor(array: Singles, device: str = "cpu") -> torch.Tensor:
+    """Copy `array` to a tensor in NumPy's memory, whose huge pages speed up random access to rows."""
     spare = np.empty(array.size + ALIGNMENT // array.itemsize, array.dtype)
     # Aligned as PyTorch's own are, since the rounding of a matrix product depends on that.
     first = -spare.ctypes.data % ALIGNMENT // array.itemsize
@@ -44,7 +44,7 @@ def tensor(array: Singles, device: str = "cpu") -> torch.Tensor:
     return torch.from_numpy(copy).to(device)
 
 
-def with_ids(
+def grow_embeddings(
     weights: State, name: str, shape: tuple[int, int], spread: float, rng: np.random.Generator
 ) -> State:
     """`weights` with the embedding table `name` filled up to `shape` with random rows."""
@@ -54,15 +54,15 @@ def with_ids(
             f"The recommender knows {known:,} ids on one side of the log, but this log has {shape[0]:,}. "
             "Keep the earlier ids when training further, or start a new recommender."
         )
-    return with_rows(weights, name, rng.normal(0, spread, (shape[0] - known, shape[1])))
+    return append_rows(weights, name, rng.normal(0, spread, (shape[0] - known, shape[1])))
 
 
-class Descent:
-    """AdamW on a copy of `weights`, so that a state handed out earlier, or a failed fit, changes nothing."""
+class Optimizer:
+    """AdamW on a copy of `weights`, so that training never alters a state that was handed out earlier."""
 
     def __init__(self, weights: State, device: str = "cpu") -> None:
         self.values, self.means, self.squares = (
-            {name: tensor(array, device) for name, array in sorted(weights[part].items())}
+            {name: aligned_tensor(array, device) for name, array in sorted(weights[part].items())}
             for part in ("values", "means", "squares")
         )
         self.steps = {
@@ -71,7 +71,7 @@ class Descent:
 
     @torch.no_grad()
     def step(self, gradients: Tensors, rate: float, decay: float = 0.0) -> None:
-        """Move the values that `gradients` names."""
+        """Take one step on the values named in `gradients`, with this learning rate and weight decay."""
         adamw(
             [self.values[name] for name in gradients],
             list(gradients.values()),

@@ -8,7 +8,7 @@ from scipy import stats
 import abm
 from abm.analysis import effects, summaries, tradeoffs
 from abm.analysis.caveats import caveats
-from abm.analysis.findings import findings, with_interval
+from abm.analysis.findings import findings, format_with_interval
 from abm.analysis.sensitivity import indices
 from abm.scenarios.plan import Sensitivity
 from abm.scenarios.sampling import unit_sample
@@ -69,9 +69,8 @@ def test_a_cell_must_be_named_exactly(results, cell, message):
 
 def test_findings_quote_the_effects(results):
     row = final_row(results.effects().query("arm == 'b' and `policy.beta` == 1"))
-    quoted = (
-        f"Against a, b [policy.beta = 1] changes final polarization by {with_interval(*row, signed=True)}"
-    )
+    effect = format_with_interval(*row, signed=True)
+    quoted = f"Against a, b [policy.beta = 1] changes final polarization by {effect}"
     assert any(sentence.startswith(quoted) for sentence in findings(results._data))
 
 

@@ -1,4 +1,4 @@
-"""The recommender's scores beside the truth."""
+"""The Recommender view, which plots the recommender's scores against the true affinities."""
 
 import numpy as np
 from markupsafe import Markup
@@ -6,38 +6,53 @@ from markupsafe import Markup
 from abm.arrays import Floats
 from abm.settings.scope import Side
 from abm.visualizations.dashboard.charts import Axes, chart, chart_caption
-from abm.visualizations.dashboard.disc import sample_note
-from abm.visualizations.dashboard.markup import BLUE, GREY, caption, card, grid, picture, tag, trace, upright
-from abm.visualizations.dashboard.run import Run
-from abm.visualizations.dashboard.track import Track
+from abm.visualizations.dashboard.live_run import LiveRun
+from abm.visualizations.dashboard.markup import (
+    BLUE,
+    GREY,
+    caption,
+    card,
+    grid,
+    path_data,
+    svg,
+    tag,
+    vertical_text,
+)
+from abm.visualizations.dashboard.sphere import sample_note
+from abm.visualizations.dashboard.tracked_model import TrackedModel
 
-_PAIRED: dict[Side, int] = {"users": 40, "creators": 50}
+_SAMPLE_SIZES: dict[Side, int] = {"users": 40, "creators": 50}
 
 
-def pairs(track: Track) -> Floats:
+def affinities_and_scores(tracked: TrackedModel) -> Floats:
     """(pairs, 2): the true affinity and the score, for a sample of users and creators."""
-    users, creators = (track.drawn(side, most) for side, most in _PAIRED.items())
-    truth = track.population("users").vectors[users] @ track.population("creators").vectors[creators].T
-    scores = [track.scores(row)[creators] for row in users.tolist()]
+    users, creators = (tracked.sample_rows(side, most) for side, most in _SAMPLE_SIZES.items())
+    truth = tracked.population("users").vectors[users] @ tracked.population("creators").vectors[creators].T
+    scores = [tracked.scores(row)[creators] for row in users.tolist()]
     return np.column_stack([truth.ravel(), np.ravel(scores)])
 
 
-def agreement_view(run: Run) -> list[Markup]:
+def agreement_view(run: LiveRun) -> list[Markup]:
     width, height, scale = 540, 500, np.linspace(-1, 1, 5)
     axes = Axes(width, height, scale, scale, left=54, right=16)
-    dots = "".join(f"M{x:.0f} {y:.0f}h0" for x, y in axes.place(pairs(run.main)).tolist())
-    drawing = picture(
+    dots = "".join(f"M{x:.0f} {y:.0f}h0" for x, y in axes.to_pixels(affinities_and_scores(run.main)).tolist())
+    drawing = svg(
         width,
         height,
         "The recommender's scores against the true affinities",
-        *axes.drawn("True affinity, from dislike (−1) to like (1)"),
-        upright("The recommender's score", 12, height / 2 - 8),
-        tag("path", d=trace(axes.place(np.array([[-1.0, -1], [1, 1]]))), stroke=GREY, stroke_dasharray="5 4"),
+        *axes.draw("True affinity, from dislike (−1) to like (1)"),
+        vertical_text("The recommender's score", 12, height / 2 - 8),
+        tag(
+            "path",
+            d=path_data(axes.to_pixels(np.array([[-1.0, -1], [1, 1]]))),
+            stroke=GREY,
+            stroke_dasharray="5 4",
+        ),
         tag("path", d=dots, stroke=BLUE, class_="dots"),
     )
     meaning = "Each dot is one user and one creator. On the dashed line, the score is the truth"
     scatter = card("What the recommender believes", meaning, drawing)
     charts = grid("1fr", chart(run, "agreement", 440, 214), chart(run, "like_rate", 440, 214))
     oracle = "The oracle knows every taste, so it cannot be wrong. Try a recommender that learns. "
-    note = caption(oracle * (not run.main.recommender_learns), sample_note(run.main, _PAIRED))
+    note = caption(oracle * (not run.main.recommender_learns), sample_note(run.main, _SAMPLE_SIZES))
     return [grid("minmax(0, 11fr) minmax(0, 9fr)", scatter, charts), note, chart_caption(run)]

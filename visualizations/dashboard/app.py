@@ -1,13 +1,13 @@
-"""What Solara's server loads. `serve` adds its menu before the first browser comes."""
+"""The module that Solara's server loads. `serve` appends to `menus` before any browser connects."""
 
 from typing import Any
 
 import solara
 
-from abm.visualizations.dashboard.menu import Menu
+from abm.visualizations.dashboard.menu import ScenarioMenu
 from abm.visualizations.dashboard.page import Dashboard
 
-menus: list[Menu] = []
+menus: list[ScenarioMenu] = []
 
 
 @solara.component  # type: ignore[untyped-decorator]
@@ -17,5 +17,5 @@ def Page() -> Any:
 
 @solara.component  # type: ignore[untyped-decorator]
 def Layout(children: list[Any]) -> Any:
-    """In place of Solara's own, which would add a bar and a drawer."""
+    """Replaces Solara's default layout, which would add an app bar and a drawer."""
     return solara.Div(children=children, style="--dd-height: 100vh")

@@ -1,4 +1,4 @@
-"""A measure over time, with the twin's beside it and a mark for each intervention."""
+"""SVG line charts of a measure over time, for a run and its twin, with a mark at each intervention."""
 
 import math
 from dataclasses import dataclass
@@ -10,75 +10,88 @@ from matplotlib.ticker import MaxNLocator
 
 from abm.arrays import Floats
 from abm.simulation.interventions import BY_HAND
-from abm.visualizations.dashboard.markup import BLUE, GREY, INK, caption, card, key, picture, tag, text, trace
-from abm.visualizations.dashboard.run import Run
+from abm.visualizations.dashboard.live_run import LiveRun
+from abm.visualizations.dashboard.markup import (
+    BLUE,
+    GREY,
+    INK,
+    caption,
+    card,
+    legend_entry,
+    path_data,
+    svg,
+    tag,
+    text,
+)
 
 _MOST_MARKS, _MOST_LISTED, _MOST_POINTS = 20, 4, 600
 
 
 @dataclass
 class Axes:
-    """A box with ticks. The ticks' ends are its limits."""
+    """A chart's plotting area, in pixels. The first and last tick of each axis are its limits."""
 
     width: int
     height: int
-    across: Floats
-    up: Floats
+    x_ticks: Floats
+    y_ticks: Floats
     left: int = 36
     right: int = 42
 
-    def place(self, points: Floats) -> Floats:
-        low, high = np.array([[self.across[0], self.up[0]], [self.across[-1], self.up[-1]]])
+    def to_pixels(self, points: Floats) -> Floats:
+        low, high = np.array([[self.x_ticks[0], self.y_ticks[0]], [self.x_ticks[-1], self.y_ticks[-1]]])
         start, end = np.array([[self.left, self.height - 32], [self.width - self.right, 16]])
         return np.asarray(start + (points - low) / (high - low) * (end - start))
 
-    def drawn(self, title: str) -> list[Markup]:
+    def draw(self, title: str) -> list[Markup]:
         parts = [text(title, (self.left + self.width - self.right) / 2, self.height - 3)]
-        for value in self.up:
-            y = self.place(np.array([0, value]))[1]
+        for value in self.y_ticks:
+            y = self.to_pixels(np.array([0, value]))[1]
             parts.append(tag("path", d=f"M{self.left} {y:.1f}H{self.width - self.right}", class_="rule"))
             parts.append(text(_tick(value), self.left - 5, y + 4, "end"))
-        xs = self.place(np.column_stack([self.across, self.across]))[:, 0]
+        xs = self.to_pixels(np.column_stack([self.x_ticks, self.x_ticks]))[:, 0]
         return parts + [
-            text(_tick(value), x, self.height - 17) for value, x in zip(self.across, xs, strict=True)
+            text(_tick(value), x, self.height - 17) for value, x in zip(self.x_ticks, xs, strict=True)
         ]
 
 
-def chart(run: Run, column: str, width: int, height: int) -> Markup:
-    lines = [track.series(column) for track in run.tracks]
+def chart(run: LiveRun, column: str, width: int, height: int) -> Markup:
+    lines = [tracked.series(column) for tracked in run.tracked_models]
     values = np.concatenate(lines)[:, 1]
     values = values[np.isfinite(values)]
     known, label = run.main.labels.get(column), run.main.labels.label(column)
     top = max(values.max(initial=0), (known and known.ceiling) or 0)
     span = min(max(run.time, 20), max(run.model.scenario.duration, 1))
     axes = Axes(width, height, ticks(0, span, 5), ticks(values.min(initial=0), top, 4))
-    parts = [*axes.drawn("Time"), *_marks(run, axes)]
+    parts = [*axes.draw("Time"), *_event_marks(run, axes)]
     for line, colour, dashes in reversed(list(zip(lines, (BLUE, GREY), ("none", "5 4"), strict=False))):
         points = line[np.unique(np.linspace(0, len(line) - 1, _MOST_POINTS).astype(int))]
-        places = axes.place(np.where(np.isfinite(points), points, np.nan))
-        parts.append(tag("path", d=trace(places), class_="line", stroke=colour, stroke_dasharray=dashes))
-        parts.append(tag("path", d=trace(places[-1:]), class_="line end", stroke=colour))
-    parts += _latest(np.array([line[-1] for line in lines]), axes)
-    drawing = picture(width, height, f"{label} over time", *parts)
+        places = axes.to_pixels(np.where(np.isfinite(points), points, np.nan))
+        parts.append(tag("path", d=path_data(places), class_="line", stroke=colour, stroke_dasharray=dashes))
+        parts.append(tag("path", d=path_data(places[-1:]), class_="line end", stroke=colour))
+    parts += _last_value_labels(np.array([line[-1] for line in lines]), axes)
+    drawing = svg(width, height, f"{label} over time", *parts)
     meaning = known.meaning if known else "A further measure of this scenario"
     return card(label, meaning, drawing, data_measure=column)
 
 
-def chart_caption(run: Run) -> Markup:
+def chart_caption(run: LiveRun) -> Markup:
     """What the lines and the numbered marks mean."""
-    keys = []
+    legend = []
     if run.twin:
-        keys = [
-            key("━", BLUE, "Your platform"),
-            key("╍", GREY, f"Untouched twin, from time {run.forked_at:g}"),
+        legend = [
+            legend_entry("━", BLUE, "Your platform"),
+            legend_entry("╍", GREY, f"Untouched twin, from time {run.forked_at:g}"),
         ]
     events = _events(run)
     listed = [
-        tag("span", tag("b", place, class_="badge"), f" Time {time:g}: {words}", class_="key event")
-        for place, time, words in events[-_MOST_LISTED:]
+        tag("span", tag("b", number, class_="badge"), f" Time {time:g}: {words}", class_="key event")
+        for number, time, words in events[-_MOST_LISTED:]
     ]
     return (
-        caption(*keys, *listed) if keys or listed else caption("Move a control: each change is marked here.")
+        caption(*legend, *listed)
+        if legend or listed
+        else caption("Move a control: each change is marked here.")
     )
 
 
@@ -88,7 +101,7 @@ def ticks(low: float, high: float, most: int) -> Floats:
     return np.asarray(MaxNLocator(most, steps=[1, 2, 2.5, 5, 10]).tick_values(low, high))
 
 
-def number(value: float) -> str:
+def format_value(value: float) -> str:
     if not math.isfinite(value):
         return "–"
     digits = (
@@ -104,10 +117,10 @@ def _tick(value: float) -> str:
     return f"{round(value / size, 9):zg}{suffix}".replace("-", "−")
 
 
-def _events(run: Run) -> list[tuple[int, float, str]]:
-    """One for each time at which something was done: its number, the time, and what."""
+def _events(run: LiveRun) -> list[tuple[int, float, str]]:
+    """The interventions, grouped by time: a running number, the time, and a description."""
     events = []
-    for place, (time, rows) in enumerate(groupby(run.main.event_log, lambda row: row[0]), 1):
+    for number, (time, rows) in enumerate(groupby(run.main.event_log, lambda row: row[0]), 1):
         done = [
             ("" if action in ("set", "fire") else f"{action} ")
             + change
@@ -115,26 +128,26 @@ def _events(run: Run) -> list[tuple[int, float, str]]:
             + " (by hand)" * (source == BY_HAND)
             for _, source, action, change, who in rows
         ]
-        events.append((place, time, "; ".join(done)))
+        events.append((number, time, "; ".join(done)))
     return events
 
 
-def _marks(run: Run, axes: Axes) -> list[Markup]:
+def _event_marks(run: LiveRun, axes: Axes) -> list[Markup]:
     marks = []
-    for place, time, words in _events(run)[-_MOST_MARKS:]:
-        x = axes.place(np.array([time, 0]))[0]
+    for number, time, words in _events(run)[-_MOST_MARKS:]:
+        x = axes.to_pixels(np.array([time, 0]))[0]
         line = tag("path", d=f"M{x:.1f} 12V{axes.height - 32}", stroke=INK, stroke_dasharray="2 3")
-        badge = tag("circle", cx=x, cy=8, r=7.5, fill=INK), text(str(place), x, 11.5)
+        badge = tag("circle", cx=x, cy=8, r=7.5, fill=INK), text(str(number), x, 11.5)
         marks.append(tag("g", tag("title", f"Time {time:g}: {words}"), line, *badge, class_="mark"))
     return marks
 
 
-def _latest(ends: Floats, axes: Axes) -> list[Markup]:
-    """Each line's last value, beside its end."""
-    xs, ys = axes.place(np.nan_to_num(ends, posinf=0, neginf=0)).T
+def _last_value_labels(ends: Floats, axes: Axes) -> list[Markup]:
+    """Label the end of each line with its value, moving two labels apart if they would overlap."""
+    xs, ys = axes.to_pixels(np.nan_to_num(ends, posinf=0, neginf=0)).T
     if len(ys) == 2 and abs(ys[0] - ys[1]) < 14:
         ys = ys.mean() + np.array([-7, 7] if ys[0] <= ys[1] else [7, -7])
     return [
-        text(number(value), x + 7, y + 4, "start", class_=style)
+        text(format_value(value), x + 7, y + 4, "start", class_=style)
         for value, x, y, style in zip(ends[:, 1], xs, ys, ("now", "twin"), strict=False)
     ]

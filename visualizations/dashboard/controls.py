@@ -1,4 +1,4 @@
-"""The controls, as plain data that fields.vue draws. A field's `name` is its action in `Desk.act`."""
+"""The controls, as dicts that fields.vue draws. A field's `name` is the action sent to `Session.act`."""
 
 import math
 from collections.abc import Iterable, Mapping
@@ -6,7 +6,7 @@ from typing import Any
 
 from abm.settings.keys import lookup
 from abm.settings.wording import describe
-from abm.visualizations.dashboard.desk import Desk
+from abm.visualizations.dashboard.session import Session
 from abm.visualizations.dashboard.views import VIEWS, topics
 
 Field = dict[str, Any]
@@ -31,12 +31,12 @@ RECOMMENDERS = {
 }
 
 
-def toolbar(desk: Desk) -> list[Field]:
-    run = desk.run
+def toolbar(session: Session) -> list[Field]:
+    run = session.run
     unit = "Rounds" if run.model.scenario.timing.mode == "rounds" else "Time"
     return [
         _field("clock", "", f"Time {run.time:,.12g} of {run.model.scenario.duration:,.12g}"),
-        _options("tabs", "rounds", f"{unit} per frame", desk.rounds, (1, 2, 5, 10, 25)),
+        _options("tabs", "rounds", f"{unit} per frame", session.rounds, (1, 2, 5, 10, 25)),
         _field(
             "button",
             "fork",
@@ -46,28 +46,28 @@ def toolbar(desk: Desk) -> list[Field]:
     ]
 
 
-def sidebar(desk: Desk) -> list[Field]:
-    settings = desk.run.model.settings
+def sidebar(session: Session) -> list[Field]:
+    settings = session.run.model.settings
     return [
         _field("heading", "", "Change the running platform"),
         *(_slider(key, lookup(settings, key)) for key in SLIDERS),
-        *_attack(desk),
-        *_restart(desk),
+        *_attack_fields(session),
+        *_restart_fields(session),
     ]
 
 
-def tabs(desk: Desk) -> list[Field]:
-    return [_options("tabs", "view", "View", desk.view, list(VIEWS))]
+def tabs(session: Session) -> list[Field]:
+    return [_options("tabs", "view", "View", session.view, list(VIEWS))]
 
 
-def view_options(desk: Desk) -> list[Field]:
-    if desk.view == "Measures":
-        return [_options("tabs", "topic", "Topic", desk.topic, list(topics(desk.run)))]
-    if desk.view != "Inspector":
+def view_options(session: Session) -> list[Field]:
+    if session.view == "Measures":
+        return [_options("tabs", "topic", "Topic", session.topic, list(topics(session.run)))]
+    if session.view != "Inspector":
         return []
-    (side, row), track = desk.inspected, desk.run.main
-    population = track.population(side)
-    names = [population.name_of(each) for each in track.drawn(side).tolist()]
+    (side, row), tracked = session.inspected, session.run.main
+    population = tracked.population(side)
+    names = [population.name_of(each) for each in tracked.sample_rows(side).tolist()]
     return [
         _options("tabs", "side", "Inspect", side, {"users": "A user", "creators": "A creator"}),
         _field("text", "find", "Id or name", value=population.name_of(row), suggestions=names),
@@ -84,45 +84,38 @@ def _slider(key: str, value: float | None) -> Field:
     return _options("slider", f"set {key}", label, sent[ordered.index(value)], options) | {"hint": key}
 
 
-def _attack(desk: Desk) -> list[Field]:
-    settings, plan = desk.run.model.settings, desk.attack
+def _attack_fields(session: Session) -> list[Field]:
+    settings, plan = session.run.model.settings, session.attack
     under_way = settings.attack.kind is not None
-    futile = not under_way and not desk.run.main.recommender_learns
+    cannot_attack = not under_way and not session.run.main.recommender_learns
     budgets = {share: f"{share:.0%} of the users" for share in (0.01, 0.05, 0.1, 0.25)}
     kinds = ("random", "bandwagon", "optimized")
     choices = [
         _options("select", "plan attack.kind", "Method", plan["attack.kind"], kinds),
         _options("select", "plan attack.budget", "Accounts", plan["attack.budget"], budgets),
     ]
+    note = _field("note", "", "The oracle cannot be fooled. First choose a recommender that learns, below.")
     label = "Stop the attack" if under_way else "Start an attack"
     return [
         _field("heading", "", "Attack with fake accounts"),
-        *(
-            [
-                _field(
-                    "note", "", "The oracle cannot be fooled. First choose a recommender that learns, below."
-                )
-            ]
-            if futile
-            else [choice | {"disabled": under_way} for choice in choices]
-        ),
-        _field("button", "attack", label, value=not under_way, disabled=futile),
+        *([note] if cannot_attack else [choice | {"disabled": under_way} for choice in choices]),
+        _field("button", "attack", label, value=not under_way, disabled=cannot_attack),
     ]
 
 
-def _restart(desk: Desk) -> list[Field]:
-    choice, design = desk.choice, desk.menu.design(desk.choice.scenario)
+def _restart_fields(session: Session) -> list[Field]:
+    choice, design = session.choice, session.menu.design(session.choice.scenario)
     arm = choice.arm or design.arms[0]
-    scenario = desk.menu.scenario(choice.scenario, arm)
+    scenario = session.menu.scenario(choice.scenario, arm)
     own = scenario.recommender.kind
     kinds = RECOMMENDERS if isinstance(own, str) else {"": describe(own)} | RECOMMENDERS
     kind = choice.recommender or (own if isinstance(own, str) else "")
-    waiting = choice != desk.started
+    waiting = choice != session.started
     return [
         _field(
             "heading", "", "Press Reset to apply these" if waiting else "These need a restart", alert=waiting
         ),
-        _options("select", "scenario", "Scenario", choice.scenario, desk.menu.scenarios),
+        _options("select", "scenario", "Scenario", choice.scenario, session.menu.scenarios),
         *([_options("select", "arm", "Arm", arm, design.arms)] if len(design.arms) > 1 else []),
         _options("select", "recommender", "Recommender", kind, kinds),
         _field("text", "seed", "Seed", value=str(scenario.seed if choice.seed is None else choice.seed)),
@@ -130,7 +123,10 @@ def _restart(desk: Desk) -> list[Field]:
 
 
 def _options(kind: str, name: str, label: str, value: Any, options: Iterable[Any]) -> Field:
-    """`options` are the values, or a table from each to its text. The field holds a place among them."""
+    """A field that offers a choice. `options` lists the values, or maps each value to its text.
+
+    The field's own `value` is the index of the chosen option.
+    """
     values = list(options)
     labels = list(map(str, options.values() if isinstance(options, Mapping) else values))
     return _field(

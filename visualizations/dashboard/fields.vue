@@ -38,7 +38,7 @@
 
 <script>
 module.exports = {
-  // A draft is what the hand has done and the model has not yet answered. Frames must not undo it.
+  // A draft is an edit that the server has not yet answered. A new frame must not undo it.
   data: () => ({drafts: {}, editing: null}),
   watch: {
     answered() {

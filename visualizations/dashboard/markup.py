@@ -1,4 +1,4 @@
-"""HTML and SVG in which whatever is not itself a tag stays text."""
+"""Builds HTML and SVG. Every string that is not already `Markup` is escaped, so users' text stays text."""
 
 from typing import Any
 
@@ -11,18 +11,18 @@ BLUE, RED, INK, GREY = COLOURS[0], COLOURS[1], "#1f2937", "#7b8494"
 
 
 def tag(name: str, /, *children: Any, **attributes: Any) -> Markup:
-    """`class_` and `stroke_width` become `class` and `stroke-width`."""
+    """An element. Attribute names such as `class_` and `stroke_width` become `class` and `stroke-width`."""
     listed = "".join(
-        f' {key.rstrip("_").replace("_", "-")}="{_shown(each)}"' for key, each in attributes.items()
+        f' {key.rstrip("_").replace("_", "-")}="{_attribute_value(each)}"' for key, each in attributes.items()
     )
     return Markup(f"<{name}{listed}>{''.join(map(escape, children))}</{name}>")
 
 
-def _shown(value: Any) -> str:
+def _attribute_value(value: Any) -> str:
     return f"{value:.4g}" if isinstance(value, float) else escape(value)
 
 
-def picture(width: int, height: int, description: str, *children: Any) -> Markup:
+def svg(width: int, height: int, description: str, *children: Any) -> Markup:
     return tag("svg", *children, viewBox=f"0 0 {width} {height}", role="img", aria_label=description)
 
 
@@ -39,12 +39,12 @@ def text(words: str, x: float, y: float, anchor: str = "middle", **attributes: A
     return tag("text", words, x=x, y=y, text_anchor=anchor, **attributes)
 
 
-def upright(words: str, x: float, y: float) -> Markup:
+def vertical_text(words: str, x: float, y: float) -> Markup:
     return text(words, 0, 0, transform=f"translate({x} {y}) rotate(-90)")
 
 
-def trace(points: Floats) -> str:
-    """The `d` of a path through (n, 2) points, broken where one is not a number."""
+def path_data(points: Floats) -> str:
+    """The `d` attribute of an SVG path through (n, 2) points, with a gap wherever y is NaN."""
     steps, pen = [], "M"
     for x, y in points.tolist():
         if y == y:
@@ -53,7 +53,7 @@ def trace(points: Floats) -> str:
     return "".join(steps)
 
 
-def mark(side: str, x: float, y: float, size: float = 1, name: str = "", **attributes: Any) -> Markup:
+def agent_marker(side: str, x: float, y: float, size: float = 1, name: str = "", **attributes: Any) -> Markup:
     """A user is a dot and a creator a triangle."""
     title = tag("title", name) if name else ""
     if side == "users":
@@ -62,7 +62,7 @@ def mark(side: str, x: float, y: float, size: float = 1, name: str = "", **attri
     return tag("path", title, d=outline, **attributes)
 
 
-def key(symbol: str, colour: str, words: str) -> Markup:
+def legend_entry(symbol: str, colour: str, words: str) -> Markup:
     return tag("span", tag("b", symbol, style=f"color: {colour}"), " ", words, class_="key")
 
 

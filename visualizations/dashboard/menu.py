@@ -10,8 +10,8 @@ from abm.simulation.scenario import Scenario
 
 
 @dataclass(frozen=True)
-class Choice:
-    """None leaves a setting as the scenario has it."""
+class RestartChoice:
+    """What Reset starts. None leaves a setting as the scenario has it."""
 
     scenario: str
     arm: str | None = None
@@ -19,11 +19,11 @@ class Choice:
     seed: int | None = None
 
 
-class Menu:
-    """Shared by every browser. It hands out forks, so that no two hold the same model."""
+class ScenarioMenu:
+    """Builds models for every browser tab. The first model is built once, and each tab gets a fork of it."""
 
     def __init__(self, name: str, design: Design) -> None:
-        self.first = Choice(name)
+        self.first = RestartChoice(name)
         self._designs = {name: design}
         self._arms: dict[tuple[str, str], Scenario] = {}
         ready = [each for each, path in bundled().items() if "needs" not in read_toml(path)]
@@ -40,10 +40,10 @@ class Menu:
             self._arms[name, arm] = self.design(name).scenario_of(arm)
         return self._arms[name, arm]
 
-    def model(self, choice: Choice) -> Model:
+    def model(self, choice: RestartChoice) -> Model:
         return self._start.fork() if choice == self.first else self._build(choice)
 
-    def _build(self, choice: Choice) -> Model:
+    def _build(self, choice: RestartChoice) -> Model:
         scenario = self.scenario(choice.scenario, choice.arm or self.design(choice.scenario).arms[0])
         # The targets are measured from the start, so that an attack made by hand has a before and a twin.
         changes = {

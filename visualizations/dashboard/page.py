@@ -1,4 +1,4 @@
-"""The page: Mesa's SolaraViz drives the run, and our controls and views lie around its buttons."""
+"""The dashboard's page. Mesa's SolaraViz supplies Step, Play and Reset, and the rest is drawn here."""
 
 import warnings
 from collections.abc import Callable
@@ -13,9 +13,9 @@ from solara.components.applayout import sidebar_portal
 from abm.scenarios.design import Design
 from abm.simulation.scenario import Scenario
 from abm.visualizations.dashboard import controls
-from abm.visualizations.dashboard.desk import Desk
-from abm.visualizations.dashboard.menu import Menu
-from abm.visualizations.dashboard.playhead import Pace, Playhead
+from abm.visualizations.dashboard.menu import ScenarioMenu
+from abm.visualizations.dashboard.playback import FramePacer, PlaybackModel
+from abm.visualizations.dashboard.session import Session
 from abm.visualizations.dashboard.views import frame
 
 with warnings.catch_warnings():
@@ -31,9 +31,9 @@ _PLAY_INTERVAL_MS = 50
 def dashboard(scenario: Scenario | Design | str | PathLike[str] = "default") -> Any:
     """The dashboard as a Jupyter widget, for a scenario, a study, a scenario file or a bundled name."""
     if isinstance(scenario, str | PathLike):
-        menu = Menu(Path(scenario).name, Design.load(scenario))
+        menu = ScenarioMenu(Path(scenario).name, Design.load(scenario))
     else:
-        menu = Menu("yours", scenario if isinstance(scenario, Design) else Design(scenario))
+        menu = ScenarioMenu("yours", scenario if isinstance(scenario, Design) else Design(scenario))
     # A widget, because Solara reports to its makers whenever a notebook displays one of its elements.
     return Dashboard.widget(menu=menu)
 
@@ -49,34 +49,36 @@ def Frame(
 
 
 @solara.component  # type: ignore[untyped-decorator]
-def Dashboard(menu: Menu) -> Any:
-    desk, pace = solara.use_memo(lambda: (Desk(menu), Pace()), [])
-    playhead = solara.use_reactive(solara.use_memo(lambda: Playhead(desk, pace, reset=False), []))
+def Dashboard(menu: ScenarioMenu) -> Any:
+    session, pacer = solara.use_memo(lambda: (Session(menu), FramePacer()), [])
+    playback = solara.use_reactive(solara.use_memo(lambda: PlaybackModel(session, pacer, reset=False), []))
     mesa = solara.use_memo(
         lambda: SolaraViz(
-            playhead, model_params={"desk": desk, "pace": pace}, play_interval=_PLAY_INTERVAL_MS
+            playback, model_params={"session": session, "pacer": pacer}, play_interval=_PLAY_INTERVAL_MS
         ),
         [],
     )
     # SolaraViz sends its buttons to the nearest sidebar. Ours is the top bar, which a notebook can show too.
     buttons = sidebar_portal.use_portal()
     hidden = solara.Div(children=[mesa, solara.Style(_STYLE)], style="display: none")
-    return solara.Div(children=[hidden, _Screen(desk, pace, playhead, buttons)])
+    return solara.Div(children=[hidden, _Screen(session, pacer, playback, buttons)])
 
 
 @solara.component  # type: ignore[untyped-decorator]
-def _Screen(desk: Desk, pace: Pace, playhead: Any, buttons: list[Any]) -> Any:
-    number = update_counter.value  # Mesa raises it after each step
-    playhead.get()  # Reset replaces it, and tells nobody else
+def _Screen(session: Session, pacer: FramePacer, playback: Any, buttons: list[Any]) -> Any:
+    number = update_counter.value  # Mesa increments it after each step
+    playback.get()  # subscribes to Reset, which replaces the model but leaves the counter
     # The same functions at every frame, or each widget would be sent again.
-    act, toml, drawn = solara.use_memo(lambda: (partial(_act, desk), desk.toml, lambda _: pace.drawn()), [])
-    with desk.lock:
+    act, toml, drawn = solara.use_memo(
+        lambda: (partial(_act, session), session.toml, lambda _: pacer.drawn()), []
+    )
+    with session.lock:
         toolbar, sidebar, tabs, options = (
-            Fields(fields=part(desk), answered=desk.answered, event_act=act)
+            Fields(fields=part(session), answered=session.answered, event_act=act)
             for part in (controls.toolbar, controls.sidebar, controls.tabs, controls.view_options)
         )
-        view = Frame(html=frame(desk), number=number, event_act=act, event_drawn=drawn)
-        title = desk.run.model.scenario.name
+        view = Frame(html=frame(session), number=number, event_act=act, event_drawn=drawn)
+        title = session.run.model.scenario.name
     button = solara.v.Html(tag="button", class_="action", children=["Download scenario"])
     download = solara.FileDownload(toml, "by-hand.toml", children=[button])
     top = _box("top", _box("brand", "DualDrift"), _box("mesa", *buttons), _box("tools", toolbar), download)
@@ -85,8 +87,8 @@ def _Screen(desk: Desk, pace: Pace, playhead: Any, buttons: list[Any]) -> Any:
     return _box("dualdrift", top, _box("side", sidebar), stage)
 
 
-def _act(desk: Desk, action: dict[str, Any]) -> None:
-    desk.act(action["name"], action.get("value"))
+def _act(session: Session, action: dict[str, Any]) -> None:
+    session.act(action["name"], action.get("value"))
     force_update()
 
 

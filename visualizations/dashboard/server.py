@@ -1,4 +1,4 @@
-"""Solara's server, set to take every script from this installation and to contact nobody."""
+"""Runs Solara's server, set to serve every script from this installation and to make no outside request."""
 
 import os
 import socket
@@ -10,7 +10,7 @@ import uvicorn
 
 from abm.errors import InputError
 from abm.scenarios.design import Design
-from abm.visualizations.dashboard.menu import Menu
+from abm.visualizations.dashboard.menu import ScenarioMenu
 
 
 def serve(name: str, design: Design, host: str, port: int) -> None:
@@ -25,7 +25,7 @@ def serve(name: str, design: Design, host: str, port: int) -> None:
         ) from error
     with listener:
         print("Preparing the model…", flush=True)
-        menu = Menu(name, design)
+        menu = ScenarioMenu(name, design)
         menu.model(menu.first).step()  # compiles the kernels now, and not at the first click
 
         root_path = f"/{os.environ.get('SOLARA_ROOT_PATH', '').strip('/')}".rstrip("/")
@@ -46,7 +46,7 @@ def serve(name: str, design: Design, host: str, port: int) -> None:
 
 
 def _settings(root_path: str) -> dict[str, str]:
-    """`root_path` is the prefix that a proxy strips from each address, such as /user/ann/proxy/8765."""
+    """Solara's environment variables. `root_path` is the prefix that a proxy strips, such as /proxy/8765."""
     assets = distribution("solara-assets")
     script = next(file for file in assets.files or () if "cdn" in file.parts)
     folder = Path(*script.parts[: script.parts.index("cdn")])

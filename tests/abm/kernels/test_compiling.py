@@ -63,7 +63,7 @@ def test_the_recommenders_kernel_notices_an_edit_to_the_vector_instructions(tmp_
     script = """
 import inspect
 from abm.recommenders import logistic
-print(logistic._slopes.py_func.__qualname__)
+print(logistic._gradients.py_func.__qualname__)
 with open(inspect.getmodule(logistic.fused).__file__, "a") as source:
     assert source.name.startswith(FOLDER)
     source.write("# edited")

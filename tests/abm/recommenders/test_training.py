@@ -8,9 +8,9 @@ import pytest
 torch = pytest.importorskip("torch")
 
 from abm.recommenders.adversarial import add_gradients, perturbation_sizes
-from abm.recommenders.training import Training
-from abm.recommenders.triples import Likes
-from abm.recommenders.weights import Descent, no_weights, with_rows
+from abm.recommenders.training import PairwiseTrainer
+from abm.recommenders.triples import LikedPairs
+from abm.recommenders.weights import Optimizer, append_rows, empty_weights
 from abm.settings.recommender import RecommenderSettings
 from benchmarks import pamacf_plain as plain
 from tests.abm.recommenders.logs import log_of
@@ -32,12 +32,12 @@ def training_and_batch(settings, spread=0.5):
     rng = np.random.default_rng(0)
     # The last user and the last creator have no likes.
     pairs = rng.integers((USERS - 1, CREATORS - 1), size=(25, 2))
-    likes = Likes(log_of([(*pair, 1) for pair in pairs], USERS, CREATORS))
-    weights = no_weights()
+    likes = LikedPairs(log_of([(*pair, 1) for pair in pairs], USERS, CREATORS))
+    weights = empty_weights()
     for name, count in (("users", USERS), ("creators", CREATORS)):
-        weights = with_rows(weights, name, rng.normal(0, spread, (count, 5)))
-    training = Training(settings, weights, likes, personal=settings.kind == "pamacf")
-    return training, torch.from_numpy(likes.triples(75, rng))
+        weights = append_rows(weights, name, rng.normal(0, spread, (count, 5)))
+    trainer = PairwiseTrainer(settings, weights, likes, personalized=settings.kind == "pamacf")
+    return trainer, torch.from_numpy(likes.triples(75, rng))
 
 
 def dense_smoothing(likes, layers):
@@ -48,10 +48,10 @@ def dense_smoothing(likes, layers):
     return sum(step.matrix_power(power) for power in range(layers + 1)) / (layers + 1)
 
 
-def autograd_gradients(training, batch):
-    settings = training.settings
-    table = torch.cat(training.base).double().requires_grad_()
-    vectors = dense_smoothing(training.likes, settings.layers if training.graph else 0) @ table
+def autograd_gradients(trainer, batch):
+    settings = trainer.settings
+    table = torch.cat(trainer.embeddings).double().requires_grad_()
+    vectors = dense_smoothing(trainer.likes, settings.layers if trainer.graph else 0) @ table
     triple = [vectors[batch[0]], vectors[USERS + batch[1]], vectors[USERS + batch[2]]]
     plain.loss(triple, settings, perturbed=settings.kind != "bpr").backward()
     return table.grad.float()
@@ -60,26 +60,26 @@ def autograd_gradients(training, batch):
 @pytest.mark.parametrize("backbone", ["mf", "lightgcn"])
 @pytest.mark.parametrize("case", CASES, ids=str)
 def test_gradients_agree_with_autograd(case, backbone):
-    training, batch = training_and_batch(RecommenderSettings(**case, backbone=backbone, layers=3, l2=0.1))
+    trainer, batch = training_and_batch(RecommenderSettings(**case, backbone=backbone, layers=3, l2=0.1))
     for _ in range(2):  # the second call must not add to the first
-        found = training.batch_gradients(batch, perturbed=case["kind"] != "bpr")
-    torch.testing.assert_close(torch.cat(found), autograd_gradients(training, batch), atol=1e-6, rtol=1e-4)
+        found = trainer.batch_gradients(batch, perturbed=case["kind"] != "bpr")
+    torch.testing.assert_close(torch.cat(found), autograd_gradients(trainer, batch), atol=1e-6, rtol=1e-4)
 
 
 @pytest.mark.parametrize("case", CASES[1:], ids=str)
 def test_the_form_for_other_devices_agrees_with_autograd(case):
     settings = RecommenderSettings(**case, l2=0.1)
-    training, batch = training_and_batch(settings)
-    sizes = perturbation_sizes(training.base[0][batch[0]].norm(dim=1), settings, training.personal)
-    found = [torch.zeros_like(side) for side in training.base]
-    add_gradients(*training.base, *found, batch, sizes, settings.adversarial_weight, settings.l2)
-    torch.testing.assert_close(torch.cat(found), autograd_gradients(training, batch), atol=1e-6, rtol=1e-4)
+    trainer, batch = training_and_batch(settings)
+    sizes = perturbation_sizes(trainer.embeddings[0][batch[0]].norm(dim=1), settings, trainer.personalized)
+    found = [torch.zeros_like(side) for side in trainer.embeddings]
+    add_gradients(*trainer.embeddings, *found, batch, sizes, settings.adversarial_weight, settings.l2)
+    torch.testing.assert_close(torch.cat(found), autograd_gradients(trainer, batch), atol=1e-6, rtol=1e-4)
 
 
 def test_perturbation_sizes_on_paper():
-    def sizes(personal, **settings):
+    def sizes(personalized, **settings):
         found = perturbation_sizes(
-            torch.tensor([1.0, 3.0]), RecommenderSettings(rho=0.5, **settings), personal
+            torch.tensor([1.0, 3.0]), RecommenderSettings(rho=0.5, **settings), personalized
         )
         return pytest.approx(found.tolist())
 
@@ -95,27 +95,27 @@ def test_perturbation_sizes_on_paper():
 def test_pamacf_is_apr_where_equal_norms_make_c_one():
     found = []
     for kind in ("apr", "pamacf"):
-        training, batch = training_and_batch(RecommenderSettings(kind=kind))
-        unequal = torch.cat(training.batch_gradients(batch, perturbed=True))
-        training.base[0].div_(training.base[0].norm(dim=1, keepdim=True))
-        found.append((unequal, torch.cat(training.batch_gradients(batch, perturbed=True))))
+        trainer, batch = training_and_batch(RecommenderSettings(kind=kind))
+        unequal = torch.cat(trainer.batch_gradients(batch, perturbed=True))
+        trainer.embeddings[0].div_(trainer.embeddings[0].norm(dim=1, keepdim=True))
+        found.append((unequal, torch.cat(trainer.batch_gradients(batch, perturbed=True))))
     assert not torch.allclose(found[0][0], found[1][0], atol=1e-4)
     torch.testing.assert_close(found[0][1], found[1][1], atol=1e-7, rtol=1e-5)
 
 
 def test_zero_vectors_give_zero_gradients():
-    training, batch = training_and_batch(RecommenderSettings(kind="pamacf", rho_scale="absolute"), spread=0)
-    assert not torch.cat(training.batch_gradients(batch, perturbed=True)).any()
+    trainer, batch = training_and_batch(RecommenderSettings(kind="pamacf", rho_scale="absolute"), spread=0)
+    assert not torch.cat(trainer.batch_gradients(batch, perturbed=True)).any()
 
 
-def test_descent_in_stages_follows_the_adamw_equations():
+def test_training_in_stages_follows_the_adamw_equations():
     start, *gradients = torch.tensor(np.random.default_rng(0).normal(size=(6, 4, 3)), dtype=torch.float32)
-    weights, value = with_rows(no_weights(), "x", start.numpy()), start.clone()
+    weights, value = append_rows(empty_weights(), "x", start.numpy()), start.clone()
     mean = square = 0
     for step, gradient in enumerate(gradients, 1):
-        descent = Descent(weights)
-        descent.step({"x": gradient}, rate=0.1, decay=0.5)
-        weights = descent.weights()
+        optimizer = Optimizer(weights)
+        optimizer.step({"x": gradient}, rate=0.1, decay=0.5)
+        weights = optimizer.weights()
         mean, square = 0.9 * mean + 0.1 * gradient, 0.999 * square + 0.001 * gradient**2
         value = 0.95 * value - 0.1 * mean / (1 - 0.9**step) / (square / (1 - 0.999**step)).sqrt()
     np.testing.assert_allclose(weights["values"]["x"], value.numpy(), atol=1e-5)

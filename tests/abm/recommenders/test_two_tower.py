@@ -9,8 +9,8 @@ torch = pytest.importorskip("torch")
 import abm
 from abm.errors import InputError
 from abm.recommenders.base import Feedback
-from abm.recommenders.logistic import logistic_slopes
-from abm.recommenders.tally import tally
+from abm.recommenders.logistic import logistic_gradients
+from abm.recommenders.pair_counts import count_pairs
 from tests.abm.recommenders.logs import fitted, log_of, scores, two_camps
 
 pytestmark = pytest.mark.torch
@@ -30,7 +30,7 @@ def test_the_parts_of_the_gradient_add_up_to_autograds(parts, width):
     log = log_of(rng.integers((6, 5, 2), size=(60, 3)), 7, 5)
     users, creators = (rng.normal(size=(count, width)).astype(np.float32) for count in (7, 5))
     found = sum(
-        np.concatenate(logistic_slopes(users, creators, tally(log), np.zeros(7), part, parts, rng))
+        np.concatenate(logistic_gradients(users, creators, count_pairs(log), np.zeros(7), part, parts, rng))
         for part in range(parts)
     )
     np.testing.assert_allclose(found, autograd_slopes(users, creators, log), atol=1e-4)
@@ -45,7 +45,9 @@ def test_a_sampled_negative_counts_only_where_the_log_is_silent():
     )
     drawn = 0
     for _ in range(300):
-        slopes = logistic_slopes(users, creators, tally(log_of(rows, 1, 3)), np.full(1, 2.0), 0, 1, rng)
+        slopes = logistic_gradients(
+            users, creators, count_pairs(log_of(rows, 1, 3)), np.full(1, 2.0), 0, 1, rng
+        )
         drawn += (hit := slopes[1][2].any())
         np.testing.assert_allclose(np.concatenate(slopes), doubled if hit else without, atol=1e-5)
     assert 70 < drawn < 130

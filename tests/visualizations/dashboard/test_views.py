@@ -8,24 +8,27 @@ import pytest
 import abm
 from abm.simulation.catalogue import Measure
 from abm.visualizations.dashboard import charts, controls
-from abm.visualizations.dashboard.agreement import pairs
+from abm.visualizations.dashboard.agreement import affinities_and_scores
 from abm.visualizations.dashboard.graph import recent_graph
-from abm.visualizations.dashboard.run import Run
+from abm.visualizations.dashboard.live_run import LiveRun
 from abm.visualizations.dashboard.views import VIEWS, topics
-from tests.visualizations.dashboard.desks import desk_of, do, seen, words
+from tests.visualizations.dashboard.sessions import do, seen, session_of, words
 
 HOSTILE = "<script>alert(1)</script> $x_$ {{ 1 + 1 }} \"'"
 
 
-def everything(desk):
+def everything(session):
     """Every view, topic and control."""
-    trees = [seen(desk, view) for view in VIEWS]
-    json.dumps([controls.toolbar(desk), controls.sidebar(desk), controls.view_options(desk)], allow_nan=False)
-    for topic in topics(desk.run):
-        desk.topic = topic
-        trees.append(seen(desk, "Measures"))
-    do(desk, ("side", "creators"))
-    trees.append(seen(desk, "Inspector"))
+    trees = [seen(session, view) for view in VIEWS]
+    json.dumps(
+        [controls.toolbar(session), controls.sidebar(session), controls.view_options(session)],
+        allow_nan=False,
+    )
+    for topic in topics(session.run):
+        session.topic = topic
+        trees.append(seen(session, "Measures"))
+    do(session, ("side", "creators"))
+    trees.append(seen(session, "Inspector"))
     attributes = [value for tree in trees for element in tree.iter() for value in element.attrib.values()]
     assert not [value for value in attributes if re.search(r"(?<![a-z])(nan|inf)(?![a-z])", value)]
     return trees
@@ -48,45 +51,47 @@ def table(tree, number):
     ids=lambda settings: next(iter(settings)),
 )
 def test_odd_scenarios_draw_in_every_view(settings):
-    desk = desk_of(**settings)
-    everything(desk)
-    do(desk, "fork", ("rounds", 5), "step")
-    assert all(tree.find(".//svg") is not None for tree in everything(desk))
+    session = session_of(**settings)
+    everything(session)
+    do(session, "fork", ("rounds", 5), "step")
+    assert all(tree.find(".//svg") is not None for tree in everything(session))
 
 
 @pytest.mark.parametrize("sides", [["users"], ["creators"], ["users", "creators"]])
 @pytest.mark.filterwarnings("ignore:The run ends")
 def test_a_platform_that_empties_still_draws(sides):
-    desk = desk_of()
-    do(desk, "step", "fork")
+    session = session_of()
+    do(session, "step", "fork")
     for side in sides:
-        for agent in list(getattr(desk.run.model, side)):
+        for agent in list(getattr(session.run.model, side)):
             agent.remove()
-    do(desk, "step", "step")
-    everything(desk)
-    assert f"0 {sides[0]}" in words(seen(desk, "Sphere"))
-    do(desk, (f"inspect {sides[0]}", "0"))
-    assert "Has left the platform" in words(seen(desk, "Inspector"))
+    do(session, "step", "step")
+    everything(session)
+    assert f"0 {sides[0]}" in words(seen(session, "Sphere"))
+    do(session, (f"inspect {sides[0]}", "0"))
+    assert "Has left the platform" in words(seen(session, "Inspector"))
 
 
 def test_every_measure_has_a_chart_and_users_text_stays_text(monkeypatch):
     measures = {HOSTILE: lambda model: model.time, **{f"own {n}": lambda model: 1 for n in range(7)}}
-    desk = desk_of(**{"record.measures": measures})
-    monkeypatch.setattr(type(desk.run.main.population("users")), "name_of", lambda _, row: f"{HOSTILE}{row}")
-    do(desk, ("rounds", 2), "step", ("find", f"{HOSTILE}3"))
-    assert f"User {HOSTILE}3" in words(seen(desk, "Inspector"))
-    trees = everything(desk)
+    session = session_of(**{"record.measures": measures})
+    monkeypatch.setattr(
+        type(session.run.main.population("users")), "name_of", lambda _, row: f"{HOSTILE}{row}"
+    )
+    do(session, ("rounds", 2), "step", ("find", f"{HOSTILE}3"))
+    assert f"User {HOSTILE}3" in words(seen(session, "Inspector"))
+    trees = everything(session)
     charted = {section.get("data-measure") for tree in trees for section in tree.iter("section")}
-    assert charted >= set(desk.run.model.history) - {"time", "sampled"} > {HOSTILE}
+    assert charted >= set(session.run.model.history) - {"time", "sampled"} > {HOSTILE}
     assert not any(tree.findall(".//script") for tree in trees)
 
 
 def test_a_chart_shows_both_runs_and_marks_a_change_where_it_was_made():
-    desk = desk_of()
-    do(desk, ("rounds", 5), "step", "fork", ("set policy.top_k", 1), "step")
-    chart = seen(desk, "Measures").find(".//section[@data-measure='recommendation_relevance']")
+    session = session_of()
+    do(session, ("rounds", 5), "step", "fork", ("set policy.top_k", 1), "step")
+    chart = seen(session, "Measures").find(".//section[@data-measure='recommendation_relevance']")
     shown = [float(chart.find(f".//text[@class='{name}']").text) for name in ("now", "twin")]
-    true = [track.model.measures()["recommendation_relevance"] for track in desk.run.tracks]
+    true = [tracked.model.measures()["recommendation_relevance"] for tracked in session.run.tracked_models]
     assert shown == pytest.approx(true, abs=0.005)
     (mark,) = chart.findall(".//g[@class='mark']")
     assert mark.find("title").text == "Time 5: policy.top_k = 1 (by hand)"
@@ -94,36 +99,38 @@ def test_a_chart_shows_both_runs_and_marks_a_change_where_it_was_made():
 
 
 def test_the_graph_view_agrees_with_the_graph_log():
-    desk = desk_of(**{"record.graphs": 10})
-    do(desk, ("rounds", 10), "step", "step")
+    session = session_of(**{"record.graphs": 10})
+    do(session, ("rounds", 10), "step", "step")
     drawn = {
         (f"user:{u}", f"creator:{c}", n)
-        for (_, u), (_, c), n in recent_graph(desk.run.main).edges(data="weight")
+        for (_, u), (_, c), n in recent_graph(session.run.main).edges(data="weight")
     }
-    assert drawn == set(desk.run.model.graph(10, 20).edges(data="weight"))
+    assert drawn == set(session.run.model.graph(10, 20).edges(data="weight"))
 
 
 def test_the_scatter_has_the_recorded_agreement():
-    desk = desk_of(**{"recommender.kind": "popularity"})
-    assert np.corrcoef(pairs(desk.run.main).T)[0, 1] == pytest.approx(desk.run.main.now["agreement"])
+    session = session_of(**{"recommender.kind": "popularity"})
+    assert np.corrcoef(affinities_and_scores(session.run.main).T)[0, 1] == pytest.approx(
+        session.run.main.latest_measures["agreement"]
+    )
 
 
 def test_the_inspector_gives_the_softmax_the_feed_and_the_path():
-    desk = desk_of(**{"record.graphs": 1})
-    model, start = desk.run.model, desk.run.model.tastes[4]
-    do(desk, ("rounds", 5), "step", ("inspect users", "4"))
+    session = session_of(**{"record.graphs": 1})
+    model, start = session.run.model, session.run.model.tastes[4]
+    do(session, ("rounds", 5), "step", ("inspect users", "4"))
     weights = np.exp(model.tastes @ model.styles.T)
     chances = weights / weights.sum(1, keepdims=True)
     feed = [next(iter(model.graph(time)["user:4"])).removeprefix("creator:") for time in range(4, -1, -1)]
-    tree = seen(desk, "Inspector")
+    tree = seen(session, "Inspector")
     assert [name for name, _ in table(tree, 0)] == feed
     assert [(int(n), p) for n, _, p in table(tree, 1)] == [
         (n, f"{chances[4, n]:.1%}") for n in np.argsort(-chances[4])
     ]
-    assert desk.run.main.path("users", 4)[[0, -1]] == pytest.approx(np.array([start, model.tastes[4]]))
+    assert session.run.main.path("users", 4)[[0, -1]] == pytest.approx(np.array([start, model.tastes[4]]))
 
-    do(desk, ("inspect creators", "2"))
-    tree, audience = seen(desk, "Inspector"), model.graph(0, 5)["creator:2"]
+    do(session, ("inspect creators", "2"))
+    tree, audience = seen(session, "Inspector"), model.graph(0, 5)["creator:2"]
     assert {f"user:{n}": int(times) for n, times, _ in table(tree, 0)} == {
         n: audience[n]["weight"] for n in audience
     }
@@ -131,29 +138,29 @@ def test_the_inspector_gives_the_softmax_the_feed_and_the_path():
 
 
 def test_a_large_population_is_sampled_says_so_and_anybody_can_be_followed():
-    desk = desk_of(**{"users.count": 5000})
-    do(desk, "step")
-    sphere = seen(desk, "Sphere")
+    session = session_of(**{"users.count": 5000})
+    do(session, "step")
+    sphere = seen(session, "Sphere")
     assert len(sphere.findall(".//circle[@data-act]")) == 600
     assert "600 of 5,000 users" in words(sphere)
-    assert all("sample" in words(seen(desk, view)) for view in ("Measures", "Graph", "Recommender"))
-    unseen = min(set(range(1, 5000)) - set(desk.run.main.drawn("users")))
-    start = desk.run.model.tastes[unseen]
-    do(desk, ("find", str(unseen)), "step")
-    assert desk.run.main.path("users", unseen)[0] == pytest.approx(start)
+    assert all("sample" in words(seen(session, view)) for view in ("Measures", "Graph", "Recommender"))
+    unseen = min(set(range(1, 5000)) - set(session.run.main.sample_rows("users")))
+    start = session.run.model.tastes[unseen]
+    do(session, ("find", str(unseen)), "step")
+    assert session.run.main.path("users", unseen)[0] == pytest.approx(start)
 
 
 def test_a_long_path_is_thinned_but_keeps_its_start():
-    desk = desk_of(duration=1000, **{"record.every": 500})
-    do(desk, ("rounds", 1000), "step")
-    path = desk.run.main.path("creators", 0)
+    session = session_of(duration=1000, **{"record.every": 500})
+    do(session, ("rounds", 1000), "step")
+    path = session.run.main.path("creators", 0)
     assert 100 < len(path) <= 301
-    assert path[0] == pytest.approx(abm.Model(desk.run.model.scenario).styles[0])
+    assert path[0] == pytest.approx(abm.Model(session.run.model.scenario).styles[0])
 
 
 def test_a_declared_measure_is_charted_with_its_label_meaning_and_ceiling():
-    model = desk_of(**{"record.measures": {"fines": lambda model: 1}}).run.model
+    model = session_of(**{"record.measures": {"fines": lambda model: 1}}).run.model
     model._simulation.own_measures["fines"] = Measure(HOSTILE, "What <i>creators</i> paid", 80)
-    card = ElementTree.fromstring(charts.chart(Run(model), "fines", 400, 200))
+    card = ElementTree.fromstring(charts.chart(LiveRun(model), "fines", 400, 200))
     assert (card.find("h3/span").text, card.find("p").text) == (HOSTILE, "What <i>creators</i> paid")
     assert "80" in [tick.text for tick in card.iter("text")]

@@ -1,4 +1,4 @@
-"""One model as the dashboard follows it: the agents drawn, where they have been, and the plane they face."""
+"""The dashboard's access to a model. No other dashboard module reads the model's internals."""
 
 import copy
 from typing import Any, Self
@@ -13,23 +13,29 @@ from abm.measures.window import sample
 from abm.model import Model
 from abm.settings.scope import Side
 from abm.simulation.catalogue import MEASURES, WINDOWED, family
-from abm.visualizations.projection import facing
+from abm.visualizations.projection import principal_plane
 
 MOST_DRAWN: dict[Side, int] = {"users": 600, "creators": 300}
-_MOST_MOMENTS, _MOST_COORDINATES = 300, 4_000_000
+_MOST_PATH_POINTS, _MOST_COORDINATES = 300, 4_000_000
 
 
-class Track:
+class TrackedModel:
+    """A model, with what the views keep about it: agents' past vectors, and the measures at each frame.
+
+    Agents are given by `side` ("users" or "creators") and by their row in that side's arrays.
+    """
+
     def __init__(self, model: Model) -> None:
         self.model = model
         self.labels = MeasureLabels(self._simulation.own_measures)
-        self.plane: Floats = facing(self._cloud())
-        self._looks: list[dict[str, float]] = []
-        self._moments: list[dict[Side, tuple[Ints, Any]]] = []
+        self.plane: Floats = principal_plane(self.sample_vectors())
+        """(2, d): the plane onto which the views project the sphere."""
+        self._frame_measures: list[dict[str, float]] = []
+        self._past_vectors: list[dict[Side, tuple[Ints, Any]]] = []
         self._followed: dict[Side, list[int]] = {"users": [], "creators": []}
         self._stride = 1
-        self._remember()
-        self.look()
+        self._record_vectors()
+        self.measure()
 
     @property
     def _simulation(self) -> Any:
@@ -69,11 +75,11 @@ class Track:
         population: Population = getattr(self._simulation, side)
         return population
 
-    def drawn(self, side: Side, most: int | None = None) -> Ints:
+    def sample_rows(self, side: Side, most: int | None = None) -> Ints:
         """The rows to draw: the same ones from frame to frame, and in a twin."""
         return sample(self._simulation, self.population(side), most or MOST_DRAWN[side])
 
-    def described(self, side: Side, rows: Ints) -> dict[str, list[Any]]:
+    def describe(self, side: Side, rows: Ints) -> dict[str, list[Any]]:
         """The `id`, `name`, `group` and `exposure` of these rows."""
         population = self.population(side)
         table = agent_table(population, take(self._simulation, population, rows))
@@ -85,40 +91,45 @@ class Track:
     def step(self) -> None:
         self.model.step()
         if self.model.steps % self._stride == 0:
-            self._remember()
+            self._record_vectors()
 
-    def look(self) -> None:
-        """Measure now, and turn the plane. Looking never changes the run."""
-        self.now = self.model.measures()
-        self._looks.append({"time": self.model.time} | self.now)
-        self.plane = facing(self._cloud(), self.plane)
+    def measure(self) -> None:
+        """Take the measures for a new frame, and update `plane`. This does not change the run."""
+        self.latest_measures = self.model.measures()
+        self._frame_measures.append({"time": self.model.time} | self.latest_measures)
+        self.plane = principal_plane(self.sample_vectors(), self.plane)
 
     def series(self, column: str) -> Floats:
-        """(points, 2): time and value at the records and, for a measure of one instant, at every frame."""
+        """(points, 2): the time and the value of a measure at each record.
+
+        A stock measure of one instant also has a point at each frame. One that counts visits does not.
+        """
         instant = family(column) in MEASURES and family(column) not in WINDOWED
-        rows = [*self._simulation.recorder.rows, *(self._looks if instant else ())]
+        rows = [*self._simulation.recorder.rows, *(self._frame_measures if instant else ())]
         points = np.array([(row["time"], row.get(column, np.nan)) for row in rows], float)
         return points[np.argsort(points[:, 0], kind="stable")]
 
     def follow(self, side: Side, row: int) -> None:
         """Keep this agent's path from now on, even if it is not among those drawn."""
         self._followed[side].append(row)
-        self._remember()
+        self._record_vectors()
 
     def path(self, side: Side, row: int) -> Floats:
-        """(moments, d): where the agent has been, and last where it is."""
-        past = [vectors[rows == row] for rows, vectors in (moment[side] for moment in self._moments)]
+        """(points, d): the agent's past vectors, oldest first, and then its current one."""
+        past = [vectors[rows == row] for rows, vectors in (snapshot[side] for snapshot in self._past_vectors)]
         return np.concatenate([*past, self.population(side).vectors[[row]]])
 
-    def _cloud(self) -> Floats:
-        return np.concatenate([self.population(side).vectors[self.drawn(side)] for side in MOST_DRAWN])
+    def sample_vectors(self) -> Floats:
+        """(agents, d): the vectors of the users and then the creators that are drawn."""
+        return np.concatenate([self.population(side).vectors[self.sample_rows(side)] for side in MOST_DRAWN])
 
-    def _remember(self) -> None:
-        moment = {}
+    def _record_vectors(self) -> None:
+        """Keep the drawn and followed agents' vectors. Past a size limit, keep only every second snapshot."""
+        snapshot = {}
         for side, followed in self._followed.items():
-            rows = np.union1d(self.drawn(side), np.array(followed, int))
-            moment[side] = rows, self.population(side).vectors[rows].astype(np.float32)
-        self._moments.append(moment)
-        size = sum(vectors.size for _, vectors in moment.values())
-        if len(self._moments) > _MOST_MOMENTS or len(self._moments) * size > _MOST_COORDINATES:
-            self._moments, self._stride = self._moments[::2], 2 * self._stride
+            rows = np.union1d(self.sample_rows(side), np.array(followed, int))
+            snapshot[side] = rows, self.population(side).vectors[rows].astype(np.float32)
+        self._past_vectors.append(snapshot)
+        size = sum(vectors.size for _, vectors in snapshot.values())
+        if len(self._past_vectors) > _MOST_PATH_POINTS or len(self._past_vectors) * size > _MOST_COORDINATES:
+            self._past_vectors, self._stride = self._past_vectors[::2], 2 * self._stride

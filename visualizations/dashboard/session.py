@@ -1,4 +1,4 @@
-"""All that one browser holds, and what each control does to it."""
+"""The state of one browser tab, and what each control does to it."""
 
 import threading
 from dataclasses import replace
@@ -6,33 +6,34 @@ from typing import Any
 
 from abm.errors import InputError
 from abm.settings.scope import Side
-from abm.visualizations.dashboard.menu import Choice, Menu
-from abm.visualizations.dashboard.run import Run
+from abm.visualizations.dashboard.live_run import LiveRun
+from abm.visualizations.dashboard.menu import RestartChoice, ScenarioMenu
 
 
-class Desk:
-    def __init__(self, menu: Menu) -> None:
+class Session:
+    def __init__(self, menu: ScenarioMenu) -> None:
         self.lock = threading.RLock()
-        """Play runs in a thread of its own, so whatever reads or changes the desk holds this."""
+        """Held by whatever reads or changes the session, because Play runs in a thread of its own."""
         self.menu = menu
         self.choice = self.started = menu.first
-        self.run = Run(menu.model(menu.first))
+        """`choice` is what Reset will start, and `started` is what the current run started from."""
+        self.run = LiveRun(menu.model(menu.first))
         self.view, self.topic, self.rounds = "Sphere", "Main", 1
         self.attack: dict[str, Any] = {"attack.kind": "bandwagon", "attack.budget": 0.1}
         self.inspected: tuple[Side, int] = ("users", 0)
-        self.refusal = ""
+        self.error = ""
         self.answered = 0
-        """Counts the actions, so that a control whose change was refused knows to spring back."""
+        """The number of actions handled. When it changes, each control shows the session's value again."""
 
     def act(self, name: str, value: Any = None) -> None:
-        """A change that the model refuses leaves everything as it was, and the page says why."""
+        """Carry out a control's action. If it is refused, nothing changes and `error` says why."""
         with self.lock:
-            self.refusal = ""
+            self.error = ""
             self.answered += name != "step"
             try:
                 self._act(name, value)
             except InputError as error:
-                self.refusal = str(error)
+                self.error = str(error)
 
     def toml(self) -> str:
         with self.lock:
@@ -43,7 +44,7 @@ class Desk:
             case ["step"]:
                 self.run.advance(self.rounds)
             case ["reset"]:
-                self.run, self.started = Run(self.menu.model(self.choice)), self.choice
+                self.run, self.started = LiveRun(self.menu.model(self.choice)), self.choice
                 self.inspected = ("users", 0)
             case ["fork"]:
                 self.run.fork()
@@ -57,14 +58,14 @@ class Desk:
                 setattr(self, name, value)
             case ["scenario"]:
                 self.menu.design(value)
-                self.choice = Choice(value)
+                self.choice = RestartChoice(value)
             case ["arm" | "recommender"]:
                 self.choice = replace(self.choice, **{name: value})
             case ["seed"]:
                 seed = self.run.model.scenario.with_settings({"seed": value}).seed
                 self.choice = replace(self.choice, seed=seed)
             case ["side"]:
-                self._inspect(value, int(next(iter(self.run.main.drawn(value)), 0)))
+                self._inspect(value, int(next(iter(self.run.main.sample_rows(value)), 0)))
             case ["find"]:
                 self._inspect(self.inspected[0], self._row_of(value.strip()))
             case ["inspect", "users" | "creators" as side]:
@@ -88,7 +89,7 @@ class Desk:
     def _inspect(self, side: Any, row: int) -> None:
         if row >= len(self.run.main.population(side)):
             raise InputError("That newcomer has joined only the twin.")
-        for track in self.run.tracks:
-            if row < len(track.population(side)):
-                track.follow(side, row)
+        for tracked in self.run.tracked_models:
+            if row < len(tracked.population(side)):
+                tracked.follow(side, row)
         self.inspected, self.view = (side, row), "Inspector"

@@ -1,0 +1,28 @@
+from xml.etree import ElementTree
+
+import abm
+from abm.scenarios.design import Design
+from abm.visualizations.dashboard.menu import ScenarioMenu
+from abm.visualizations.dashboard.session import Session
+from abm.visualizations.dashboard.views import frame
+
+
+def session_of(**settings):
+    small = abm.Scenario(duration=30, users={"count": 20}, creators={"count": 8}, record={"every": 2})
+    return Session(ScenarioMenu("own", Design(small.with_settings(settings))))
+
+
+def do(session, *actions):
+    for action in actions:
+        session.act(*([action] if isinstance(action, str) else action))
+        assert session.error == ""
+
+
+def seen(session, view):
+    """A view as a tree, which also shows that its markup is well formed."""
+    session.view = view
+    return ElementTree.fromstring(f"<frame>{frame(session)}</frame>")
+
+
+def words(element):
+    return " ".join(element.itertext())

@@ -43,17 +43,17 @@ def known_names(chosen: Iterable[str] | None, *groups: Collection[str]) -> froze
 
 def free_columns(layout: Layout, *taken: int | None) -> list[int]:
     """The other columns. A header's nameless column holds row numbers, or is the end of a spreadsheet."""
-    nameless = [at for at, name in enumerate(layout.names or ()) if _NAMELESS.fullmatch(name)]
+    nameless = [at for at, name in enumerate(layout.names) if _NAMELESS.fullmatch(name)]
     return [at for at in range(layout.width) if at not in taken and at not in nameless]
 
 
 def matching(layout: Layout, names: Collection[str]) -> list[int]:
-    return [at for at, name in enumerate(layout.names or ()) if column_key(name) in names]
+    return [at for at, name in enumerate(layout.names) if column_key(name) in names]
 
 
 def position(layout: Layout, wanted: str, key: str) -> int:
     """Where the column is that the setting `key` gives by name or by number."""
-    names = layout.names or ()
+    names = layout.names
     found = [at for at, name in enumerate(names) if name == wanted] or matching(layout, {column_key(wanted)})
     if len(found) == 1:
         return found[0]
@@ -141,12 +141,12 @@ def is_adjacency(layout: Layout) -> bool:
     settings = layout.settings
     if settings.format == "adjacency" and not layout.separator:
         raise InputError(f"{layout.path} is {layout.format}, so data.format cannot be adjacency.")
-    if layout.names is None and layout.width == 3 and re.fullmatch(r"\d+:", "".join(layout.sample[0])):
+    if not layout.names and layout.width == 3 and re.fullmatch(r"\d+:", "".join(layout.sample[0])):
         raise layout.error(
             "the ratings are in blocks under each film's id, as in the Netflix Prize's files. Rewrite them "
             "with a user, a film, a rating and a date on each row."
         )
-    if settings.format or settings.columns or layout.names is not None:
+    if settings.format or settings.columns or layout.names or not layout.separator:
         return settings.format == "adjacency"
     rows = [[cell for cell in row if cell] for row in layout.sample]
     users_repeat = len({row[0] for row in rows}) <= 0.9 * len(rows)

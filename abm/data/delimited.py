@@ -7,14 +7,14 @@ Real files also use `::` or runs of spaces, and hold names such as `"Weird Al" Y
 import csv
 import io
 import re
-from collections.abc import Iterator
-from itertools import accumulate
+from itertools import pairwise
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
+from abm.arrays import Ints
 from abm.data.text import LONGEST_ROW
 
 WHITESPACE = " "
@@ -23,7 +23,10 @@ csv.field_size_limit(max(csv.field_size_limit(), 4 * LONGEST_ROW))
 
 
 def split_at_quotes(text: str, separator: str, multiline: bool, unclosed: bool = False) -> list[str]:
-    """Plain text and quoted fields in turn. `unclosed` adds those that pass a line end and never close."""
+    """Split text into pieces that alternate between plain text and a quoted field.
+
+    With `unclosed`, a quote that passes a line end and never closes also starts a quoted field.
+    """
     if '"' not in text or len(separator) > 1:
         return [text]
     ends, padding = (r" \t\n", "") if separator == WHITESPACE else (re.escape(separator) + r"\n", " *")
@@ -32,16 +35,13 @@ def split_at_quotes(text: str, separator: str, multiline: bool, unclosed: bool =
     return re.split(rf'(?<![^{ends}]){padding}("{inside}"(?={padding}[{ends}]){left_open})', text)
 
 
-def multiline_fields(pieces: list[str]) -> Iterator[tuple[int, int, bool]]:
-    """The first and last line, from 0, of each quoted field that has several, and whether it closes."""
-    if "\n" in "".join(pieces[1::2]):
-        lines = list(accumulate(piece.count("\n") for piece in pieces))
-        for first, last, field in zip(lines[::2], lines[1::2], pieces[1::2], strict=False):
-            if first < last:
-                yield first, last, field.count('"') % 2 == 0
+def row_starts(pieces: list[str]) -> Ints:
+    """The line, from 0, on which each row starts, and then the number of lines."""
+    ends_a_row = np.repeat(np.arange(len(pieces)) % 2 == 0, [piece.count("\n") for piece in pieces])
+    return np.flatnonzero(np.append(True, ends_a_row))
 
 
-def delimiter(separator: str) -> str:
+def _delimiter(separator: str) -> str:
     """The one character that stands for a separator in `standard_csv`."""
     return separator if len(separator.encode()) == 1 and separator not in '\n\r"\0' + _ESCAPE else "\x1f"
 
@@ -52,7 +52,7 @@ def standard_csv(pieces: list[str], separator: str) -> str:
         if special in "".join(pieces):
             pieces = [piece.replace(special, _ESCAPE + special) for piece in pieces]
     # Reading has turned every line end into \n, so \r is free to mark the places of the quoted fields.
-    plain = "\r".join(pieces[::2]).replace(separator, delimiter(separator))
+    plain = "\r".join(pieces[::2]).replace(separator, _delimiter(separator))
     if separator == WHITESPACE:
         plain = plain.replace("\t", " ")
         while "  " in plain:
@@ -60,44 +60,39 @@ def standard_csv(pieces: list[str], separator: str) -> str:
         plain = plain.replace("\n ", "\n").replace(" \n", "\n").lstrip(" ")
     if '"' in plain and len(separator) == 1:
         # Some programs put quotes around a field, and do not double those inside it, as in "12" mix".
-        ends = re.escape(delimiter(separator)) + r"\n"
+        ends = re.escape(_delimiter(separator)) + r"\n"
         plain = re.sub(rf'(?<![^{ends}]) *"([^{ends}]*)" *?(?=[{ends}])', r"\1", plain)
     joined = list(pieces)
     joined[::2] = plain.replace('"', _ESCAPE + '"').split("\r")
     return "".join(joined)
 
 
-def ragged_rows(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
-    """The last line and the trimmed fields of each row of `standard_csv`. PyArrow needs rows of one width."""
-    reader = csv.reader(io.StringIO(text), delimiter=delimiter(separator), escapechar=_ESCAPE)
-    return ((reader.line_num, list(map(str.strip, row))) for row in reader)
+def parse_rows(text: str, separator: str) -> pa.ListArray:
+    """The trimmed fields of each row of `standard_csv`. The rows may differ in length."""
+    if '"' in text or _ESCAPE in text:
+        reader = csv.reader(io.StringIO(text), delimiter=_delimiter(separator), escapechar=_ESCAPE)
+        rows = pa.array([row or [""] for row in reader])
+    else:
+        rows = pc.split_pattern(pc.split_pattern([text[:-1]], "\n").flatten(), _delimiter(separator))
+    return pa.ListArray.from_arrays(rows.offsets, pc.utf8_trim_whitespace(rows.values))
 
 
-def parse_columns(text: str, separator: str, usual: int, width: int) -> list[pa.ChunkedArray]:
-    """Over `width` columns of trimmed text, from `standard_csv` whose rows mostly have `usual` fields.
+def parse_columns(text: str, separator: str, width: int) -> list[pa.Array]:
+    """The `width` trimmed columns of `standard_csv`. A short row is padded with empty fields.
 
-    Short rows are padded with empty fields. Fields past the last column are joined to it.
+    If the rows differ in length, one more column holds the text of any fields past `width`.
     """
-    others: dict[int, str] = {}
-
-    def set_aside(row: pyarrow.csv.InvalidRow) -> str:
-        others[row.number - 1] = row.text + "\n"
-        return "skip"
-
-    names, last = list(map(str, range(usual))), max(usual - 1, width)
-    dialect = {"delimiter": delimiter(separator), "escape_char": _ESCAPE in text and _ESCAPE}
-    table = pyarrow.csv.read_csv(
-        pa.BufferReader(data := text.encode()),
-        pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=len(data) + 1),
-        pyarrow.csv.ParseOptions(**dialect, ignore_empty_lines=False, invalid_row_handler=set_aside),
-        pyarrow.csv.ConvertOptions(check_utf8=False, column_types=dict.fromkeys(names, pa.string())),
-    )
+    names, data = list(map(str, range(width))), text.encode()
+    dialect = {"delimiter": _delimiter(separator), "escape_char": _ESCAPE in text and _ESCAPE}
+    try:
+        table = pyarrow.csv.read_csv(
+            pa.BufferReader(data),
+            pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=len(data) + 1),
+            pyarrow.csv.ParseOptions(**dialect, ignore_empty_lines=False),
+            pyarrow.csv.ConvertOptions(check_utf8=False, column_types=dict.fromkeys(names, pa.string())),
+        )
+    except pa.ArrowInvalid:  # The CSV reader takes only rows of one length.
+        rows, bounds = parse_rows(text, separator), pairwise([*range(width + 1), None])
+        return [pc.binary_join(pc.list_slice(rows, start, stop), "") for start, stop in bounds]
     padded = not text.isascii() or any(space in text for space in ' \t\v\f"' if space != separator)
-    columns = list(map(pc.utf8_trim_whitespace, table.columns) if padded else table.columns)
-    columns += [pa.chunked_array([pa.repeat("", len(table))])] * (last + 1 - usual)
-    if not others:
-        return columns
-    rows = [row + [""] * last for _, row in ragged_rows("".join(others.values()), separator)]
-    added = map(pa.array, zip(*([*row[:last], "".join(row[last:])] for row in rows), strict=True))
-    order = np.argsort(np.r_[np.delete(np.arange(len(table) + len(rows)), list(others)), list(others)])
-    return [pa.chunked_array([*a.chunks, b]).take(order) for a, b in zip(columns, added, strict=True)]
+    return list(map(pc.utf8_trim_whitespace, table.columns) if padded else table.columns)

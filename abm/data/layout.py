@@ -10,7 +10,7 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from abm.data.delimited import WHITESPACE, ragged_rows, split_at_quotes, standard_csv
+from abm.data.delimited import WHITESPACE, parse_rows, row_starts, split_at_quotes, standard_csv
 from abm.data.jsonlines import json_records
 from abm.data.numbers import is_number
 from abm.data.text import next_block, open_text
@@ -39,7 +39,7 @@ class Layout:
     path: Path
     settings: DataSettings
     format: str
-    names: tuple[str, ...] | None
+    names: tuple[str, ...]
     sample: Rows
     separator: str = ""
     skip: int = 0
@@ -52,10 +52,10 @@ class Layout:
 
     @property
     def is_named(self) -> bool:
-        return self.names is not None and not _numbers_the_columns(list(self.names))
+        return bool(self.names) and not _numbers_the_columns(list(self.names))
 
     def label(self, position: int) -> str:
-        return self.names[position] if self.names and self.is_named else f"column {position + 1}"
+        return self.names[position] if self.is_named else f"column {position + 1}"
 
     def error(self, message: str) -> InputError:
         return InputError(f"{self.path}: {message}")
@@ -121,7 +121,7 @@ def survey(path: Path, settings: DataSettings, known: Set[str], header_advice: s
             + header_advice
         )
     first = top + header
-    names, sample, skip = tuple(rows[top]) if header else None, rows[first:], ends[first - 1] if first else 0
+    names, sample, skip = tuple(rows[top]) if header else (), rows[first:], ends[first - 1] if first else 0
     # R's write.table starts each row with a row name, for which its header has no field.
     if names and usual_width(sample) == (len(names) + 1, len(sample)) and cells_of(sample, len(names)):
         starts, quoted = cells_of(sample, 0), all(line.startswith('"') for line in lines[skip - 1 : skip + 1])
@@ -143,8 +143,9 @@ def _survey_parquet(path: Path, settings: DataSettings) -> Layout:
 
 def _rows(text: str, separator: str, multiline: bool) -> tuple[list[int], Rows]:
     """The line on which each row that is not blank ends, and those rows."""
-    rows = ragged_rows(standard_csv(split_at_quotes(text, separator, multiline), separator), separator)
-    filled = {line: row for line, row in rows if any(row)}
+    pieces = split_at_quotes(text, separator, multiline)
+    rows = parse_rows(standard_csv(pieces, separator), separator).to_pylist()
+    filled = {int(end): row for end, row in zip(row_starts(pieces)[1:], rows, strict=True) if any(row)}
     return list(filled), list(filled.values())
 
 

@@ -46,7 +46,7 @@ def open_pairs(path: str | PathLike[str], settings: DataSettings, roles: Roles, 
     usable = len(set(free) - set(matching(layout, {"weight"})))
     if usable < unnamed or (layout.is_named and 0 < unnamed < len(free)):
         raise layout.error(
-            f"cannot tell which two of its columns to read ({', '.join((layout.names or ())[:20])}). "
+            f"cannot tell which two of its columns to read ({', '.join(layout.names[:20])}). "
             f"{f'Set data.{key}, or name' if key else 'Name'} them in its header like this: {','.join(roles)}"
         )
     positions = [free.pop(0) if at is None else at for at in found]

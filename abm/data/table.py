@@ -1,7 +1,9 @@
 """The one table reader: chosen columns as text, with an account of every row that is left out."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import partial
+from itertools import accumulate
 from typing import IO
 
 import numpy as np
@@ -81,8 +83,11 @@ def counted(count: int, noun: str) -> str:
 
 def read_table(layout: Layout, positions: Mapping[str, int]) -> Table:
     """The columns at `positions`, of every row that is not blank."""
-    parts = {PARQUET: _parquet_parts, JSON_LINES: _json_parts}.get(layout.format, _delimited_parts)
-    table = _join(layout, parts(layout, positions))
+    if layout.format == PARQUET:
+        table = _join(layout, _read_parquet(layout, positions))
+    else:
+        parse = _parse_json if layout.format == JSON_LINES else _parse_delimited
+        table = _join(layout, _read_text(layout, partial(parse, layout, positions)))
     sources = ", ".join(f"{role} from {layout.label(at)}" for role, at in positions.items())
     unused = [layout.label(at) for at in free_columns(layout, *positions.values()) if layout.is_named]
     sources += f"; not used: {', '.join(unused[:10])}{', …' * (len(unused) > 10)}" if unused else ""
@@ -96,22 +101,15 @@ def read_table(layout: Layout, positions: Mapping[str, int]) -> Table:
             "an interaction file, set data.separator or data.format."
         )
     table.leave_out(overlong, f"with more than {layout.width} fields")
-    if layout.names and layout.is_named:
+    if layout.is_named:
         same = [table.holds(role, layout.names[at]) for role, at in positions.items()]
         table.leave_out(np.logical_and.reduce(same), "repeating the header")
     return table
 
 
 def read_adjacency(layout: Layout) -> Table:
-    """Lines of `user item item …`, as one row for each item and one, with no item, for a lone user."""
-    parts = []
-    for line, block in _blocks(layout, count_fields=True):
-        fields = delimited.ragged_rows(block, layout.separator)
-        if rows := [(line + end - 1, row) for end, row in fields if any(row)]:
-            items = pa.array([list(filter(None, row[1:])) or [""] for _, row in rows])
-            users = pa.table({"user": [row[0] for _, row in rows], "line": [line for line, _ in rows]})
-            parts.append(users.take(items.value_parent_indices()).append_column("item", items.flatten()))
-    return _join(layout, parts)
+    """Read lines of `user item item …` as one row for each item. A lone user gets a row with no item."""
+    return _join(layout, _read_text(layout, partial(_parse_adjacency, layout)))
 
 
 def _join(layout: Layout, parts: Iterable[pa.Table]) -> Table:
@@ -125,43 +123,48 @@ def _join(layout: Layout, parts: Iterable[pa.Table]) -> Table:
     return table
 
 
-def _blocks(layout: Layout, count_fields: bool = False) -> Iterator[tuple[int, str]]:
-    """Blocks of whole rows, each with its first line's number. Delimited text comes as standard CSV."""
+def _read_text(layout: Layout, parse: Callable[[str, Ints], pa.Table]) -> Iterator[pa.Table]:
+    """Read a text file in blocks. `parse` gets a block of whole rows, and the line number of each row."""
     line, rows = layout.skip + 1, 0
     with text.open_text(layout.path, layout.settings.encoding) as (file, stored):
         for _ in range(layout.skip):
             file.readline()
         while block := text.next_block(layout.path, file):
+            pieces = [block]
             if layout.separator:
-                block = delimited.standard_csv(_split_at_quotes(layout, block, file, line), layout.separator)
-            rows += (lines := block.count("\n"))
-            rows += block.count(delimited.delimiter(layout.separator)) if count_fields else 0
+                pieces = _split_at_quotes(layout, block, file, line)
+                block = delimited.standard_csv(pieces, layout.separator)
+            starts = (line + delimited.row_starts(pieces)).astype(np.uint32)
+            part = parse(block, starts[:-1])
+            line, rows = int(starts[-1]), rows + len(part)
             layout.check_size(rows * layout.path.stat().st_size / stored.tell())
-            yield line, block
-            line += lines
+            yield part
 
 
 def _split_at_quotes(layout: Layout, block: str, file: IO[str], line: int) -> list[str]:
-    """Read on to the end of a quoted field, and refuse a stray quote that would swallow rows."""
+    """Split a block at its quoted fields, and read on if it ends inside one. Refuse a stray quote."""
     multiline, width = layout.settings.multiline_fields, usual_width(layout.sample)[0]
     while True:
         pieces = delimited.split_at_quotes(block, layout.separator, multiline is not False, unclosed=True)
         if pieces[-1] or not (more := text.through_closing_quote(file, text.LONGEST_ROW - len(block))):
             break
         block += more
-    if spans := list(delimited.multiline_fields(pieces)):
-        numeric = [at for at in range(width) if all(map(is_number, cells_of(layout.sample, at)[:3] or [""]))]
-        whole = [_looks_like_a_row(row, layout.separator, width, numeric) for row in block.split("\n")]
-        for first, last, closes in spans:
-            opening = f"the quote that opens on line {line + first:,}"
-            advice = "If it is part of the text, set data.multiline_fields to false."
-            if not closes:
-                raise layout.error(f"{opening} does not close. {advice} Otherwise close it.")
-            if multiline is None and sum(whole[first : last + 1]) > 1:
-                raise layout.error(
-                    f"{opening} closes on line {line + last:,}, but those lines look like separate rows. "
-                    f"{advice} If they are one row, set it to true."
-                )
+    if "\n" not in "".join(pieces[1::2]):
+        return pieces
+    numeric = [at for at in range(width) if all(map(is_number, cells_of(layout.sample, at)[:3] or [""]))]
+    is_row = [_looks_like_a_row(row, layout.separator, width, numeric) for row in block.split("\n")]
+    ends = list(accumulate(piece.count("\n") for piece in pieces))
+    advice = "If it is part of the text, set data.multiline_fields to false."
+    for first, last, quoted in zip(ends[::2], ends[1::2], pieces[1::2], strict=False):
+        if quoted.count('"') % 2:
+            raise layout.error(
+                f"the quote that opens on line {line + first:,} does not close. {advice} Otherwise close it."
+            )
+        if multiline is None and sum(is_row[first : last + 1]) > 1:
+            raise layout.error(
+                f"the quote that opens on line {line + first:,} closes on line {line + last:,}, but those "
+                f"lines look like separate rows. {advice} If they are one row, set it to true."
+            )
     return pieces
 
 
@@ -172,34 +175,35 @@ def _looks_like_a_row(line: str, separator: str, width: int, numeric: list[int])
     return fits and fields[0] != "" and all(is_number(fields[at].strip()) for at in numeric)
 
 
-def _delimited_parts(layout: Layout, positions: Mapping[str, int]) -> Iterator[pa.Table]:
-    usual, width = usual_width(layout.sample)[0] or 1, layout.width
-    for line, block in _blocks(layout):
-        columns = delimited.parse_columns(block, layout.separator, usual, width)
-        lines = np.arange(line, line + len(columns[0]), dtype=np.uint32)
-        if '"' in block:
-            breaks = sum(np.asarray(pc.count_substring(column, "\n")) for column in columns)
-            lines += np.cumsum(np.r_[0, breaks][:-1], dtype=np.uint32)
-        filled = np.array([pc.binary_length(column).to_numpy() > 0 for column in columns])
-        part = {role: columns[at] for role, at in positions.items()}
-        batch = pa.table(part | {"line": lines, "overlong": filled[width:].any(axis=0)})
-        yield batch if filled[0].all() else batch.filter(filled.any(axis=0))
+def _parse_delimited(layout: Layout, positions: Mapping[str, int], block: str, lines: Ints) -> pa.Table:
+    columns = delimited.parse_columns(block, layout.separator, layout.width)
+    filled = np.array([pc.binary_length(column).to_numpy() > 0 for column in columns])
+    cells = {role: columns[at] for role, at in positions.items()}
+    part = pa.table(cells | {"line": lines, "overlong": filled[layout.width :].any(axis=0)})
+    return part if filled[0].all() else part.filter(filled.any(axis=0))
 
 
-def _json_parts(layout: Layout, positions: Mapping[str, int]) -> Iterator[pa.Table]:
-    keys = {role: (layout.names or ())[at] for role, at in positions.items()}
-    unrated = keys.keys() - {"time"} == {"user", "item"} and not layout.settings.columns
-    for line, block in _blocks(layout):
-        records = json_records(layout.path, block, line)
-        late = set[str]().union(*records.values()).difference(layout.names or ()) if unrated else ()
-        if key := min((key for key in late if column_key(key) in RATINGS), default=None):
-            raise layout.error(f"{key!r} is only on later lines. Add it to the first line too, as null.")
-        part = {role: [r.get(key, "") for r in records.values()] for role, key in keys.items()}
-        yield pa.table(part | {"line": pa.array(list(records), pa.uint32())})
+def _parse_adjacency(layout: Layout, block: str, lines: Ints) -> pa.Table:
+    rows = delimited.parse_rows(block, layout.separator)
+    row = rows.value_parent_indices().to_numpy()
+    is_user, filled = np.diff(row, prepend=-1) > 0, pc.binary_length(rows.values).to_numpy() > 0
+    is_alone = np.bincount(row, filled)[row] == 1
+    users, items = pc.list_element(rows, 0).take(row), pc.if_else(is_user, "", rows.values)
+    return pa.table({"user": users, "item": items, "line": lines[row]}).filter(filled & (is_alone | ~is_user))
 
 
-def _parquet_parts(layout: Layout, positions: Mapping[str, int]) -> Iterator[pa.Table]:
-    names, done = {role: (layout.names or ())[at] for role, at in positions.items()}, 0
+def _parse_json(layout: Layout, positions: Mapping[str, int], block: str, lines: Ints) -> pa.Table:
+    records = json_records(layout.path, block, int(lines[0]))
+    if positions.keys() - {"time"} == {"user", "item"} and not layout.settings.columns:
+        for key in sorted(set[str]().union(*records.values()).difference(layout.names)):
+            if column_key(key) in RATINGS:
+                raise layout.error(f"{key!r} is only on later lines. Add it to the first line too, as null.")
+    cells = {role: [r.get(layout.names[at], "") for r in records.values()] for role, at in positions.items()}
+    return pa.table(cells | {"line": pa.array(list(records), pa.uint32())})
+
+
+def _read_parquet(layout: Layout, positions: Mapping[str, int]) -> Iterator[pa.Table]:
+    names, done = {role: layout.names[at] for role, at in positions.items()}, 0
     try:
         with pq.ParquetFile(layout.path) as file:
             layout.check_size(file.metadata.num_rows)

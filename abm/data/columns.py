@@ -2,12 +2,15 @@
 
 import json
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping, Sequence, Set
 
 from abm.data.layout import JSON_LINES, Layout, cells_of, column_key, could_number_rows
 from abm.data.numbers import is_number, read_number
 from abm.errors import InputError, suggestion
 from abm.settings.data import NO_COLUMN
+
+Roles = Mapping[str, Sequence[Set[str]]]
+"""The usual column names for each role, such as "user". An earlier group of names wins over a later one."""
 
 
 def keys(words: str) -> frozenset[str]:
@@ -21,24 +24,27 @@ CREATORS = keys("creator artist author channel director publisher seller uploade
 RATINGS = keys("rating ratings stars score overall bookrating label like liked click clicked feedback")
 COUNTS = keys("weight plays playcount count listens listencount views clicks visits frequency")
 
-# Within a role, an earlier group of names wins over a later one.
-_ROLES = {
+ROLES: Roles = {
     "user": [USERS, keys("username"), keys("userhandle")],
     "item": [WORKS | PLACES | CREATORS, keys("title itemname artistname"), keys("parentasin songtitle")],
     "rating": [RATINGS, keys("vote"), keys("starrating userrating myrating reviewscore"), COUNTS],
-    "time": list(map(keys, ["timestamp ts unixtime", "datetime createdat ratedat", "date", "time"])),
+    "time": [
+        keys("timestamp ts unixtime"),
+        keys("datetime createdat ratedat"),
+        *map(keys, ["date", "time", "unixreviewtime", "reviewdate"]),
+    ],
 }
-_ROLES["time"] += [keys("unixreviewtime"), keys("reviewdate")]
-USUAL_NAMES = frozenset[str]().union(*(group for groups in _ROLES.values() for group in groups))
+_NOT_RATINGS = keys("id index session device platform category genre gender age position rank page")
+_NOT_RATINGS |= keys("hour day weekday dayofweek week month season episode fold split")
 _RATING_WORD = re.compile(r"(?<![a-z])(?i:rating|stars?\b|score|grade)|Rating|Score|Stars")
 _NAMELESS = re.compile(r"|Unnamed: \d+|__index_level_\d+__")
 ADVICE = "Set data.columns to the user, item, rating and time columns, by name or by number."
 
 
-def known_names(chosen: Iterable[str] | None, *groups: Collection[str]) -> frozenset[str]:
-    """The column keys that mark a row as a header: those `chosen` by a setting, and the usual `groups`."""
+def known_names(chosen: Iterable[str] | None, roles: Roles) -> frozenset[str]:
+    """The names that mark a row as a header: those `chosen` by a setting, and the `roles`' usual ones."""
     names = [name for name in chosen or () if name != NO_COLUMN and not name.isdecimal()]
-    return frozenset(map(column_key, names)).union(*groups)
+    return frozenset(map(column_key, names)).union(*(group for groups in roles.values() for group in groups))
 
 
 def free_columns(layout: Layout, *taken: int | None) -> list[int]:
@@ -47,14 +53,16 @@ def free_columns(layout: Layout, *taken: int | None) -> list[int]:
     return [at for at in range(layout.width) if at not in taken and at not in nameless]
 
 
-def matching(layout: Layout, names: Collection[str]) -> list[int]:
-    return [at for at, name in enumerate(layout.names) if column_key(name) in names]
+def named_columns(layout: Layout, *groups: Collection[str], taken: int | None = None) -> list[int]:
+    """The columns, other than `taken`, whose names are in the first of the `groups` that matches any."""
+    names = {at: column_key(name) for at, name in enumerate(layout.names) if at != taken}
+    return next(filter(None, ([at for at in names if names[at] in group] for group in groups)), [])
 
 
 def position(layout: Layout, wanted: str, key: str) -> int:
     """Where the column is that the setting `key` gives by name or by number."""
-    names = layout.names
-    found = [at for at, name in enumerate(names) if name == wanted] or matching(layout, {column_key(wanted)})
+    exact = [at for at, name in enumerate(layout.names) if name == wanted]
+    found = exact or named_columns(layout, {column_key(wanted)})
     if len(found) == 1:
         return found[0]
     if wanted.isdecimal() and 1 <= int(wanted) <= layout.width:
@@ -62,7 +70,7 @@ def position(layout: Layout, wanted: str, key: str) -> int:
     by_number = f"Give a number from 1 to {layout.width}."
     if found:
         raise InputError(f"{key}: {layout.path} has {len(found)} columns named {wanted!r}. {by_number}")
-    advice = suggestion(wanted, names) if names else f"It has no header. {by_number}"
+    advice = suggestion(wanted, layout.names) if layout.names else f"It has no header. {by_number}"
     raise InputError(f"{key}: {layout.path} has no column {wanted!r}. {advice}")
 
 
@@ -78,24 +86,24 @@ def chosen_columns(layout: Layout, roles: Iterable[str], names: Iterable[str], k
 def interaction_columns(layout: Layout) -> dict[str, int]:
     """The positions of `user` and `item`, and of `rating` and `time` where the file has them."""
     if layout.settings.columns:
-        return chosen_columns(layout, _ROLES, layout.settings.columns, "data.columns")
+        return chosen_columns(layout, ROLES, layout.settings.columns, "data.columns")
     return _by_name(layout) if layout.is_named else _by_order(layout)
 
 
 def _by_name(layout: Layout) -> dict[str, int]:
     chosen = {}
-    for role, groups in _ROLES.items():
+    for role, groups in ROLES.items():
         # In Amazon's reviews of 2023, parent_asin is the product, and asin one of its colours or sizes.
         first = [keys("parentasin")] if role == "item" and layout.format == JSON_LINES else []
-        found = next(filter(None, (matching(layout, group) for group in first + groups)), [])
+        found = named_columns(layout, *first, *groups)
         if len(found) == 1:
             chosen[role] = found[0]
         elif found or role in ("user", "item"):
             listed = ", ".join(map(layout.label, found or free_columns(layout)[:20]))
             raise layout.error(f"cannot tell which column is the {role} among {listed}. {ADVICE}")
-    if "rating" in chosen and chosen["rating"] not in matching(layout, COUNTS):
+    if "rating" in chosen and chosen["rating"] not in named_columns(layout, COUNTS):
         return chosen
-    for at in free_columns(layout, *chosen.values(), *matching(layout, USUAL_NAMES | {"id", "index"})):
+    for at in free_columns(layout, *chosen.values(), *named_columns(layout, known_names(None, ROLES) | _NOT_RATINGS)):
         cells = cells_of(layout.sample, at)
         named = _RATING_WORD.search(layout.label(at)) and any(re.match(r"\d\d?\b", cell) for cell in cells)
         if named or ("rating" not in chosen and _could_be_ratings(cells)):
@@ -114,14 +122,14 @@ def _by_order(layout: Layout) -> dict[str, int]:
     width = max((at + 1 for at, column in enumerate(cells) if column), default=2)
     if width == 1:
         raise layout.error("found one column, and no item column. If there are more, set data.separator.")
-    if width > len(_ROLES):
+    if width > len(ROLES):
         raise layout.error(f"there are {width} columns and no names for them. {ADVICE}")
     if width > 2 and all(map(_is_time, cells[2])):
         return dict(zip(["user", "item", "time", "rating"], free[:width], strict=False))
     shifted = width > 2 and (_could_be_ratings(cells[3]) if width == 4 else not _could_be_ratings(cells[2]))
     if shifted and could_number_rows(cells[0]) and len(set(cells[1])) < len(cells[1]):
         raise layout.error(f"the first column could hold users or row numbers. {ADVICE}")
-    return dict(zip(_ROLES, free[:width], strict=False))
+    return dict(zip(ROLES, free[:width], strict=False))
 
 
 def _could_be_ratings(cells: list[str]) -> bool:
@@ -152,7 +160,7 @@ def is_adjacency(layout: Layout) -> bool:
     users_repeat = len({row[0] for row in rows}) <= 0.9 * len(rows)
     ragged = sum(len(row) == layout.width for row in layout.sample) < 0.9 * len(rows)
     widest = max(map(len, rows))
-    if widest <= 2 or (users_repeat and widest <= len(_ROLES)):
+    if widest <= 2 or (users_repeat and widest <= len(ROLES)):
         return False
     if layout.separator not in (" ", "\t") or (users_repeat and not ragged):
         return False

@@ -18,7 +18,6 @@ from abm.arrays import Ints
 from abm.data.text import LONGEST_ROW
 
 WHITESPACE = " "
-_ESCAPE = "\x1b"
 csv.field_size_limit(max(csv.field_size_limit(), 4 * LONGEST_ROW))
 
 
@@ -37,20 +36,19 @@ def split_at_quotes(text: str, separator: str, multiline: bool, unclosed: bool =
 
 def row_starts(pieces: list[str]) -> Ints:
     """The line, from 0, on which each row starts, and then the number of lines."""
+    if "\n" not in "".join(pieces[1::2]):
+        return np.arange("".join(pieces).count("\n") + 1)
     ends_a_row = np.repeat(np.arange(len(pieces)) % 2 == 0, [piece.count("\n") for piece in pieces])
     return np.flatnonzero(np.append(True, ends_a_row))
 
 
 def _delimiter(separator: str) -> str:
     """The one character that stands for a separator in `standard_csv`."""
-    return separator if len(separator.encode()) == 1 and separator not in '\n\r"\0' + _ESCAPE else "\x1f"
+    return separator if len(separator.encode()) == 1 and separator not in '\n\r"\0' else "\x1f"
 
 
 def standard_csv(pieces: list[str], separator: str) -> str:
-    """Join the pieces again, with single delimiters, and with the quotes in plain text escaped."""
-    for special in (_ESCAPE, "\0"):
-        if special in "".join(pieces):
-            pieces = [piece.replace(special, _ESCAPE + special) for piece in pieces]
+    """Join the pieces of `split_at_quotes` as CSV with a one-character separator and regular quoting."""
     # Reading has turned every line end into \n, so \r is free to mark the places of the quoted fields.
     plain = "\r".join(pieces[::2]).replace(separator, _delimiter(separator))
     if separator == WHITESPACE:
@@ -58,19 +56,22 @@ def standard_csv(pieces: list[str], separator: str) -> str:
         while "  " in plain:
             plain = plain.replace("  ", " ")
         plain = plain.replace("\n ", "\n").replace(" \n", "\n").lstrip(" ")
-    if '"' in plain and len(separator) == 1:
-        # Some programs put quotes around a field, and do not double those inside it, as in "12" mix".
+    if '"' in plain:
         ends = re.escape(_delimiter(separator)) + r"\n"
-        plain = re.sub(rf'(?<![^{ends}]) *"([^{ends}]*)" *?(?=[{ends}])', r"\1", plain)
+        if len(separator) == 1:
+            # Some programs put quotes around a field, and do not double those inside it, as in "12" mix".
+            plain = re.sub(rf'(?<![^{ends}]) *"([^{ends}]*)" *?(?=[{ends}])', r"\1", plain)
+        # The quotes that remain are part of the text, so their fields need quoting.
+        plain = re.sub(rf'(?<![^{ends}])[^"{ends}]*+"[^{ends}]*', r'"\g<0>"', plain.replace('"', '""'))
     joined = list(pieces)
-    joined[::2] = plain.replace('"', _ESCAPE + '"').split("\r")
+    joined[::2] = plain.split("\r")
     return "".join(joined)
 
 
 def parse_rows(text: str, separator: str) -> pa.ListArray:
     """The trimmed fields of each row of `standard_csv`. The rows may differ in length."""
-    if '"' in text or _ESCAPE in text:
-        reader = csv.reader(io.StringIO(text), delimiter=_delimiter(separator), escapechar=_ESCAPE)
+    if '"' in text:
+        reader = csv.reader(io.StringIO(text), delimiter=_delimiter(separator))
         rows = pa.array([row or [""] for row in reader])
     else:
         rows = pc.split_pattern(pc.split_pattern([text[:-1]], "\n").flatten(), _delimiter(separator))
@@ -83,12 +84,11 @@ def parse_columns(text: str, separator: str, width: int) -> list[pa.Array]:
     If the rows differ in length, one more column holds the text of any fields past `width`.
     """
     names, data = list(map(str, range(width))), text.encode()
-    dialect = {"delimiter": _delimiter(separator), "escape_char": _ESCAPE in text and _ESCAPE}
     try:
         table = pyarrow.csv.read_csv(
             pa.BufferReader(data),
             pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=len(data) + 1),
-            pyarrow.csv.ParseOptions(**dialect, ignore_empty_lines=False),
+            pyarrow.csv.ParseOptions(delimiter=_delimiter(separator), ignore_empty_lines=False),
             pyarrow.csv.ConvertOptions(check_utf8=False, column_types=dict.fromkeys(names, pa.string())),
         )
     except pa.ArrowInvalid:  # The CSV reader takes only rows of one length.

@@ -15,7 +15,7 @@ SITE = "https://files.grouplens.org/datasets/"
 
 @dataclass(frozen=True)
 class DataSet:
-    """`interactions` and `names` are files in the archive."""
+    """A public archive. `interactions` and `names` are the names of two files in it."""
 
     archive: str
     checksum: str
@@ -73,26 +73,22 @@ def fetch(name: str, parent: Path) -> Path:
 
 def _download(data_set: DataSet, scratch: Path, folder: Path) -> Path:
     url = SITE + data_set.archive
-    by_hand = (
-        f"To go on by hand, download {url} in a browser, and unzip it so that "
-        f"{folder / data_set.interactions} exists. Then run this command again for the scenario's settings."
-    )
-    checksum = "The archive's {} checksum should be {}.".format(*data_set.checksum.split(":"))
+    checksum = " The archive's {} checksum should be {}.".format(*data_set.checksum.split(":"))
     try:
         return Path(pooch.retrieve(url, data_set.checksum, "archive.zip", scratch))
     except SSLError:
-        raise InputError(
-            f"Cannot download {url}: no secure connection could be made. The site's certificate may have "
-            "expired, or your network may replace certificates with its own. In that case, set "
-            f"REQUESTS_CA_BUNDLE to your network's certificate file.\n{by_hand} {checksum}"
-        ) from None
+        problem = (
+            "no secure connection could be made. The site's certificate may have expired, or your network "
+            "may replace certificates with its own. In that case, set REQUESTS_CA_BUNDLE to your network's "
+            "certificate file."
+        )
     except OSError as error:
-        raise InputError(
-            f"Cannot download {url} ({error.strerror or type(error).__name__}). Check the connection.\n"
-            f"{by_hand} {checksum}"
-        ) from None
+        problem = f"{error.strerror or type(error).__name__}. Check the connection."
     except ValueError:
-        raise InputError(
-            f"{url} does not match its checksum, so it was discarded. Try again. If it fails again, its "
-            f"makers have changed it.\n{by_hand}"
-        ) from None
+        problem = "it does not match its checksum. Try again. If it fails again, its makers have changed it."
+        checksum = ""
+    raise InputError(
+        f"Cannot download {url}: {problem}\nTo go on by hand, download {url} in a browser, and unzip it so "
+        f"that {folder / data_set.interactions} exists. Then run this command again for the scenario's "
+        f"settings.{checksum}"
+    )

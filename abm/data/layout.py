@@ -3,7 +3,8 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Set
+from collections.abc import Iterator, Set
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -94,7 +95,10 @@ def survey(path: Path, settings: DataSettings, known: Set[str], header_advice: s
     if not path.is_file():
         raise InputError(f"There is no file {path}. Check the path.")
     if path.suffix.lower() in (".parquet", ".pq"):
-        return _survey_parquet(path, settings)
+        with open_parquet(path) as parquet:
+            batch = next(parquet.iter_batches(_SAMPLE_LINES), parquet.schema_arrow.empty_table())
+            sample = batch.to_pandas(ignore_metadata=True).map(str).to_numpy().tolist()
+        return Layout(path, settings, PARQUET, tuple(batch.schema.names), sample)
     if suffixes & _OTHER_FORMATS:
         raise InputError(f"Cannot read the format of {path}. Save it as CSV or Parquet.")
     with open_text(path, settings.encoding) as (file, _):
@@ -131,14 +135,14 @@ def survey(path: Path, settings: DataSettings, known: Set[str], header_advice: s
     return Layout(path, settings, f"{kind} header", names, sample, separator, skip, top)
 
 
-def _survey_parquet(path: Path, settings: DataSettings) -> Layout:
+@contextmanager
+def open_parquet(path: Path) -> Iterator[pq.ParquetFile]:
+    """Open a Parquet file. An error while it is read becomes an `InputError`."""
     try:
         with pq.ParquetFile(path) as file:
-            batch = next(file.iter_batches(_SAMPLE_LINES), file.schema_arrow.empty_table())
-            sample = batch.to_pandas(ignore_metadata=True).map(str).to_numpy().tolist()
-            return Layout(path, settings, PARQUET, tuple(batch.schema.names), sample)
-    except (pa.ArrowException, OSError, ValueError) as error:
-        raise InputError(f"Cannot read {path} as Parquet: {error}") from None
+            yield file
+    except (pa.ArrowException, OSError, KeyError, UnicodeError) as error:
+        raise InputError(f"Cannot read {path} as Parquet, with one value in each cell: {error}") from None
 
 
 def _rows(text: str, separator: str, multiline: bool) -> tuple[list[int], Rows]:

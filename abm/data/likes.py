@@ -12,6 +12,7 @@ from abm.data.table import Table, counted
 
 _LIKED_SHARE_OF_SCALE = 0.7
 _USUAL_TOPS = (100, 10, 5, 1)
+_CHANCE_ROWS = 5  # In a small file, one rating can lead another by this many rows by chance.
 
 
 def read_likes(table: Table, label: str) -> tuple[Bools, float]:
@@ -66,23 +67,27 @@ def _find_scale(table: Table, label: str, values: Floats, is_count: bool) -> tup
 
 
 def _off_the_scale(levels: Floats, rows: Ints, is_count: bool, is_named: bool) -> Bools:
-    """Marks the values that look like slips or like codes for "not rated". `rows` counts each one's rows."""
-    below, above = (levels < 0).sum(), (levels > 0).sum()
-    if 0 < below <= 2 and above and (above > 2 * below or not 0.5 <= -levels[0] / levels[-1] <= 2):
+    """Mark the `levels` that look like slips or like codes for "not rated".
+
+    `levels` holds the distinct values in rising order, and `rows` the number of rows with each.
+    """
+    below, above, highest = (levels < 0).sum(), (levels > 0).sum(), float(levels[-1])
+    if 0 < below <= 2 and above and (above > 2 * below or not 0.5 <= -levels[0] / highest <= 2):
         return levels < 0
-    # Counts with no name have a long tail, and are most often 0 or 1.
-    tail = not is_named and levels[-1] > 10 and (levels > 5).sum() > 3 and levels[rows.argmax()] <= 1
-    if is_count or len(levels) < 2 or np.isin(levels, (0, 1)).all() or tail:
+    # With no header, counts are known by a long tail: many values above 10, or a few and mostly 0 or 1.
+    tail = (levels > 10).sum() > 5 or (highest > 10 and (levels > 5).sum() > 3 and levels[rows.argmax()] <= 1)
+    if is_count or len(levels) < 2 or np.isin(levels, (0, 1)).all() or (tail and not is_named):
         return np.zeros(len(levels), bool)
-    common_zero = levels[0] == 0 and rows[0] > max(2, min(1.5 * rows[1], rows.sum() / 4))
-    if common_zero and above > 2 and (is_named or levels[-1] <= 10):
+    common_zero = levels[0] == 0 and rows[0] > min(1.5 * rows[1], rows.sum() / 4) + _CHANCE_ROWS
+    if common_zero and above > 2 and (is_named or highest <= 10):
         return levels <= 0
     for top in _USUAL_TOPS:
         over = levels > top
-        far_off = over.sum() == 1 and levels[-1] >= 2 * top and above > 3
+        far_off = over.sum() == 1 and highest >= 2 * top and above > 3
         if over.any() and (far_off or rows[over].sum() <= (rows.sum() + 10) / 20):
             return over
-    return levels > float(levels[-2] if 100 * rows[-1] < rows[-2] and not below else levels[-1])
+    ends_a_scale = highest in _USUAL_TOPS and highest - levels[-2] == np.diff(levels).min()
+    return (levels == highest) & bool(100 * rows[-1] < rows[-2] and not below and not ends_a_scale)
 
 
 def _numbers(table: Table, is_count: bool) -> Floats:

@@ -1,26 +1,23 @@
 """Files of two columns that matter: an id, and something about it."""
 
-from collections.abc import Mapping, Sequence, Set
+from collections.abc import Sequence, Set
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 
 import pandas as pd
 
-from abm.data.columns import chosen_columns, free_columns, known_names, matching
+from abm.data.columns import Roles, chosen_columns, free_columns, known_names, named_columns
 from abm.data.layout import Layout, survey
 from abm.data.table import Table, read_table
 from abm.settings.data import DataSettings
-
-Roles = Mapping[str, Sequence[Set[str]]]
-"""Two roles, each with its usual column names. An earlier group of names wins over a later one."""
 
 
 def survey_pairs(
     path: str | PathLike[str], settings: DataSettings, roles: Roles, chosen: Sequence[str] | None = None
 ) -> Layout:
     """Lay out the file. `chosen` holds the columns that the user has asked for."""
-    known = known_names(chosen, *(group for groups in roles.values() for group in groups))
+    known = known_names(chosen, roles)
     shared = DataSettings(encoding=settings.encoding, multiline_fields=settings.multiline_fields)
     layout = survey(Path(path), shared, known, f"Give it a header such as: {','.join(roles)}")
     # One column of names splits at their spaces, and its header then passes for a title.
@@ -32,7 +29,7 @@ def survey_pairs(
 
 def pick_column(layout: Layout, groups: Sequence[Set[str]], taken: int | None = None) -> int | None:
     """The first column but `taken` whose name is in the earliest of the `groups` that has one."""
-    return next((at for group in groups for at in matching(layout, group) if at != taken), None)
+    return next(iter(named_columns(layout, *groups, taken=taken)), None)
 
 
 def open_pairs(path: str | PathLike[str], settings: DataSettings, roles: Roles, key: str = "") -> Table:
@@ -43,7 +40,7 @@ def open_pairs(path: str | PathLike[str], settings: DataSettings, roles: Roles, 
     left, right = roles.values()
     found = [first := pick_column(layout, left), pick_column(layout, right, first)]
     free, unnamed = free_columns(layout, *found), found.count(None)
-    usable = len(set(free) - set(matching(layout, {"weight"})))
+    usable = len(set(free) - set(named_columns(layout, {"weight"})))
     if usable < unnamed or (layout.is_named and 0 < unnamed < len(free)):
         raise layout.error(
             f"cannot tell which two of its columns to read ({', '.join(layout.names[:20])}). "

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from abm.arrays import Bools, Floats, Ints
-from abm.data.columns import ADVICE, USUAL_NAMES, interaction_columns, is_adjacency, known_names
+from abm.data.columns import ADVICE, ROLES, interaction_columns, is_adjacency, known_names
 from abm.data.interactions import Interactions
 from abm.data.layout import survey
 from abm.data.likes import read_likes
@@ -37,7 +37,7 @@ def read_interactions(path: str | PathLike[str], settings: DataSettings | None =
 def inspect_interactions(path: str | PathLike[str], settings: DataSettings | None = None) -> Reading:
     """Read a file, and keep the account of its columns and rows."""
     settings = settings or DataSettings()
-    known = known_names(settings.columns, USUAL_NAMES)
+    known = known_names(settings.columns, ROLES)
     layout = survey(Path(path), settings, known, "Set data.header to true or false.")
     if is_adjacency(layout):
         table, labels = read_adjacency(layout), {"user": "the first field", "item": "the other fields"}

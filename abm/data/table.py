@@ -9,14 +9,13 @@ from typing import IO
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.parquet as pq
 
 from abm.arrays import Bools, Ints
 from abm.data import delimited, text
 from abm.data.columns import RATINGS, free_columns
 from abm.data.ids import canonical, is_rounded
 from abm.data.jsonlines import json_records
-from abm.data.layout import JSON_LINES, PARQUET, Layout, cells_of, column_key, usual_width
+from abm.data.layout import JSON_LINES, PARQUET, Layout, cells_of, column_key, open_parquet, usual_width
 from abm.data.numbers import is_number
 from abm.errors import InputError
 
@@ -204,15 +203,10 @@ def _parse_json(layout: Layout, positions: Mapping[str, int], block: str, lines:
 
 def _read_parquet(layout: Layout, positions: Mapping[str, int]) -> Iterator[pa.Table]:
     names, done = {role: layout.names[at] for role, at in positions.items()}, 0
-    try:
-        with pq.ParquetFile(layout.path) as file:
-            layout.check_size(file.metadata.num_rows)
-            for batch in file.iter_batches(columns=list(names.values())):
-                cells = {role: batch[name].cast(pa.string()).fill_null("") for role, name in names.items()}
-                part = {role: pc.utf8_trim_whitespace(column) for role, column in cells.items()}
-                yield pa.table(part | {"line": np.arange(len(batch), dtype=np.uint32) + done + 1})
-                done += len(batch)
-    except (pa.ArrowException, OSError, KeyError) as error:
-        raise InputError(
-            f"Cannot read {', '.join(names.values())} from {layout.path} as columns of single values: {error}"
-        ) from None
+    with open_parquet(layout.path) as file:
+        layout.check_size(file.metadata.num_rows)
+        for batch in file.iter_batches(columns=list(names.values())):
+            cells = {role: batch[name].cast(pa.string()).fill_null("") for role, name in names.items()}
+            part = {role: pc.utf8_trim_whitespace(column) for role, column in cells.items()}
+            yield pa.table(part | {"line": np.arange(len(batch), dtype=np.uint32) + done + 1})
+            done += len(batch)

@@ -4,13 +4,13 @@ import unicodedata
 from dataclasses import dataclass
 from os import PathLike
 
-from abm.data.columns import CREATORS, USERS, WORKS, free_columns, keys, position
+from abm.data.columns import CREATORS, ITEMS, USERS, keys, other_columns, position
 from abm.data.layout import cells_of
-from abm.data.lookups import pick_column, read_lookup, survey_pairs
+from abm.data.lookups import as_mapping, detect_pair_layout, pick_column
 from abm.data.table import read_table
 from abm.settings.data import DataSettings
 
-_IDS = [USERS | keys("id"), WORKS | CREATORS, keys("agent node username name")]
+_IDS = [USERS | keys("id"), ITEMS | CREATORS, keys("agent node username name")]
 _GROUPS = [keys("group")]
 
 
@@ -28,13 +28,13 @@ def read_attributes(
     encoding: str = "utf-8",
     multiline_fields: bool | None = None,
 ) -> Attributes:
-    """`column` is the groups' column, by name or by number from 1. It is needed if there is a choice."""
+    """Read each id's group. If several columns could hold it, `column` names one, or numbers it from 1."""
     settings = DataSettings(encoding=encoding, multiline_fields=multiline_fields)
-    layout = survey_pairs(path, settings, {"id": _IDS, "group": _GROUPS}, [column] if column else None)
+    layout = detect_pair_layout(path, settings, {"id": _IDS, "group": _GROUPS}, [column] if column else None)
     group = position(layout, column, "column") if column else pick_column(layout, _GROUPS)
     if (ids := pick_column(layout, _IDS, group)) is None:
-        ids = next(iter(free_columns(layout, group)), 0)
-    choices = [at for at in free_columns(layout, ids) if layout.names or cells_of(layout.sample, at)]
+        ids = next(iter(other_columns(layout, group)), 0)
+    choices = [at for at in other_columns(layout, ids) if layout.names or cells_of(layout.sample, at)]
     if group is None and len(choices) != 1:
         listed = ", ".join(map(layout.label, choices[:20])) or "none"
         raise layout.error(
@@ -42,7 +42,7 @@ def read_attributes(
             'or name it "group" in the header.'
         )
     table = read_table(layout, {"id": ids, "group": choices[0] if group is None else group})
-    values = read_lookup(table)
+    values = as_mapping(table)
     spellings: dict[str, str] = {}
     for name in dict.fromkeys(values.values()):
         plain = unicodedata.normalize("NFKC", name).casefold().rstrip(".")

@@ -1,4 +1,4 @@
-"""Which column holds what."""
+"""Deciding which columns hold the user, the item, the rating and the time. These are called roles."""
 
 import json
 import re
@@ -18,7 +18,7 @@ def keys(words: str) -> frozenset[str]:
 
 
 USERS = keys("user uid customer member listener viewer reader visitor account reviewer person profile")
-WORKS = keys("item iid movie film product track song video book isbn asin post article game anime content")
+ITEMS = keys("item iid movie film product track song video book isbn asin post article game anime content")
 PLACES = keys("business venue location poi")
 CREATORS = keys("creator artist author channel director publisher seller uploader owner")
 RATINGS = keys("rating ratings stars score overall bookrating label like liked click clicked feedback")
@@ -26,7 +26,7 @@ COUNTS = keys("weight plays playcount count listens listencount views clicks vis
 
 ROLES: Roles = {
     "user": [USERS, keys("username"), keys("userhandle")],
-    "item": [WORKS | PLACES | CREATORS, keys("title itemname artistname"), keys("parentasin songtitle")],
+    "item": [ITEMS | PLACES | CREATORS, keys("title itemname artistname"), keys("parentasin songtitle")],
     "rating": [RATINGS, keys("vote"), keys("starrating userrating myrating reviewscore"), COUNTS],
     "time": [
         keys("timestamp ts unixtime"),
@@ -47,8 +47,8 @@ def known_names(chosen: Iterable[str] | None, roles: Roles) -> frozenset[str]:
     return frozenset(map(column_key, names)).union(*(group for groups in roles.values() for group in groups))
 
 
-def free_columns(layout: Layout, *taken: int | None) -> list[int]:
-    """The other columns. A header's nameless column holds row numbers, or is the end of a spreadsheet."""
+def other_columns(layout: Layout, *taken: int | None) -> list[int]:
+    """The columns not `taken`. Nameless ones are skipped: they hold row numbers, or nothing."""
     nameless = [at for at, name in enumerate(layout.names) if _NAMELESS.fullmatch(name)]
     return [at for at in range(layout.width) if at not in taken and at not in nameless]
 
@@ -60,7 +60,7 @@ def named_columns(layout: Layout, *groups: Collection[str], taken: int | None = 
 
 
 def position(layout: Layout, wanted: str, key: str) -> int:
-    """Where the column is that the setting `key` gives by name or by number."""
+    """The position, from 0, of a column that the setting `key` gives by name or by number from 1."""
     exact = [at for at, name in enumerate(layout.names) if name == wanted]
     found = exact or named_columns(layout, {column_key(wanted)})
     if len(found) == 1:
@@ -99,11 +99,12 @@ def _by_name(layout: Layout) -> dict[str, int]:
         if len(found) == 1:
             chosen[role] = found[0]
         elif found or role in ("user", "item"):
-            listed = ", ".join(map(layout.label, found or free_columns(layout)[:20]))
+            listed = ", ".join(map(layout.label, found or other_columns(layout)[:20]))
             raise layout.error(f"cannot tell which column is the {role} among {listed}. {ADVICE}")
     if "rating" in chosen and chosen["rating"] not in named_columns(layout, COUNTS):
         return chosen
-    for at in free_columns(layout, *chosen.values(), *named_columns(layout, known_names(None, ROLES) | _NOT_RATINGS)):
+    explained = named_columns(layout, known_names(None, ROLES) | _NOT_RATINGS)
+    for at in other_columns(layout, *chosen.values(), *explained):
         cells = cells_of(layout.sample, at)
         named = _RATING_WORD.search(layout.label(at)) and any(re.match(r"\d\d?\b", cell) for cell in cells)
         if named or ("rating" not in chosen and _could_be_ratings(cells)):
@@ -117,7 +118,7 @@ def _by_name(layout: Layout) -> dict[str, int]:
 
 
 def _by_order(layout: Layout) -> dict[str, int]:
-    free = free_columns(layout)
+    free = other_columns(layout)
     cells = [cells_of(layout.sample, at) for at in free]
     width = max((at + 1 for at, column in enumerate(cells) if column), default=2)
     if width == 1:
@@ -133,19 +134,19 @@ def _by_order(layout: Layout) -> dict[str, int]:
 
 
 def _could_be_ratings(cells: list[str]) -> bool:
-    """Several different numbers, nearly all from −10 to 10. Two other values may mark missing ratings."""
+    """Whether the cells hold several numbers from −10 to 10, and at most two other values."""
     small = [abs(read_number(cell)) <= 10 for cell in set(cells)]
     return small.count(True) > max(1, small.count(False)) and small.count(False) <= 2
 
 
 def _is_time(cell: str) -> bool:
-    """A date has at least four digits. As a number it has eight, which no rating or play count has."""
+    """Whether a cell is a date, with at least four digits, or a timestamp, with at least eight."""
     digits = sum(map(str.isdigit, cell))
     return len(cell.split(".")[0]) >= 8 if is_number(cell) and cell.count(".") < 2 else digits >= 4
 
 
 def is_adjacency(layout: Layout) -> bool:
-    """Adjacency lists give each user one line, of any length. A table repeats users, at one width."""
+    """Whether the file has one line of any length for each user. A table repeats users, at one width."""
     settings = layout.settings
     if settings.format == "adjacency" and not layout.separator:
         raise InputError(f"{layout.path} is {layout.format}, so data.format cannot be adjacency.")

@@ -64,7 +64,7 @@ def standard_csv(pieces: list[str], separator: str) -> str:
         # The quotes that remain are part of the text, so their fields need quoting.
         plain = re.sub(rf'(?<![^{ends}])[^"{ends}]*+"[^{ends}]*', r'"\g<0>"', plain.replace('"', '""'))
     joined = list(pieces)
-    joined[::2] = plain.split("\r")
+    joined[::2] = plain.split("\r", len(pieces) // 2)
     return "".join(joined)
 
 

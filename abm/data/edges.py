@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from os import PathLike
 
 from abm.data.columns import USERS, keys
-from abm.data.lookups import open_pairs, read_pairs
+from abm.data.lookups import distinct_pairs, read_pairs
 from abm.settings.data import DataSettings
 
 _SOURCES = [keys("source src from fromnode follower truster trustor user1 usera node1 id1"), USERS]
@@ -21,8 +21,8 @@ class Edges:
 def read_edges(
     path: str | PathLike[str], *, encoding: str = "utf-8", multiline_fields: bool | None = None
 ) -> Edges:
-    """The first two columns, unless a header names the two ends. Weights are not read."""
+    """Read ties from the first two columns, or from the two that a header names. Weights are not read."""
     settings = DataSettings(encoding=encoding, multiline_fields=multiline_fields)
-    pairs = read_pairs(table := open_pairs(path, settings, {"user": _SOURCES, "friend": _TARGETS}))
-    table.leave_out(table.among_kept([a == b for a, b in pairs]), "tying a user to themselves")
+    pairs = distinct_pairs(table := read_pairs(path, settings, {"user": _SOURCES, "friend": _TARGETS}))
+    table.leave_out(table.full_mask([a == b for a, b in pairs]), "tying a user to themselves")
     return Edges([pair for pair in pairs if pair[0] != pair[1]], tuple(table.notes))

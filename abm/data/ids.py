@@ -1,4 +1,4 @@
-"""Spellings of an id or a name that nobody could tell apart."""
+"""Ids as text: giving those that look the same one spelling, and noticing those that were rounded."""
 
 import re
 import unicodedata
@@ -8,5 +8,5 @@ is_rounded = re.compile(r"\d([.,]\d{1,5})?(E\+\d+|e\+[1-9]\d)|\d[.,]\d+[eE]\+(1[
 
 
 def canonical(text: str) -> str:
-    """macOS may store é as e and an accent, pasted text has no-break spaces, and databases pad with NUL."""
+    """The id with its accents composed, no-break spaces as spaces, and no padding of spaces or NULs."""
     return unicodedata.normalize("NFC", text).replace("\xa0", " ").strip("\0 ") or text

@@ -31,9 +31,9 @@ _OTHER_FORMATS = {".xlsx", ".xls", ".ods", ".pkl", ".pickle", ".npy", ".npz"}
 
 @dataclass(frozen=True)
 class Layout:
-    """`names` is the header, if there is one. `sample` is the first rows of data.
+    """How a file is arranged. `names` is its header, or empty, and `sample` is its first rows of data.
 
-    `skip` counts the lines above the data, and `titles` those that are neither blank nor the header.
+    `skip_lines` counts the lines above the data, and `title_lines` those neither blank nor the header.
     `row_cost` is the memory that a row will take, as a multiple of an interaction's.
     """
 
@@ -43,8 +43,8 @@ class Layout:
     names: tuple[str, ...]
     sample: Rows
     separator: str = ""
-    skip: int = 0
-    titles: int = 0
+    skip_lines: int = 0
+    title_lines: int = 0
     row_cost: int = 1
 
     @property
@@ -71,7 +71,7 @@ class Layout:
 
 
 def column_key(name: str) -> str:
-    """What is left of `userId`, `User ID` and RecBole's `user_id:token` alike, or of `Rating (1-5)`."""
+    """A column name in the form that is compared: `User ID` and `user_id:token` both give `user`."""
     name = _TYPE_OR_SCALE.sub("", unicodedata.normalize("NFC", name).strip().casefold())
     return re.sub(r"(?<=.)id$", "", re.sub(r"[\W_]", "", name))
 
@@ -87,8 +87,8 @@ def could_number_rows(cells: list[str]) -> bool:
     return len(cells) == len(numbers) > 1 and numbers == sorted(set(numbers))
 
 
-def survey(path: Path, settings: DataSettings, known: Set[str], header_advice: str) -> Layout:
-    """Lay out a file whose header, if it has one, is likely to use some of the `known` column keys."""
+def detect_layout(path: Path, settings: DataSettings, known: Set[str], header_advice: str) -> Layout:
+    """Find a file's layout from its first lines. A row with `known` column names is taken as the header."""
     suffixes = {suffix.lower() for suffix in path.suffixes[-2:]}
     if path.is_dir():
         raise InputError(f"{path} is a folder. Give the file in it that holds the data.")
@@ -116,7 +116,7 @@ def survey(path: Path, settings: DataSettings, known: Set[str], header_advice: s
     ends, rows = _rows(text, separator, multiline)
     if not rows:
         raise InputError(f"{path} is empty. Export it again.")
-    named = None if settings.header is False else _named_row(rows, known)
+    named = None if settings.header is False else _header_row(rows, known)
     top = _below_titles(rows) if named is None else named
     header = settings.header
     if header is None and (header := named is not None or _is_header(rows[top:], known, separator)) is None:
@@ -164,26 +164,26 @@ def _find_separator(text: str, known: Set[str], multiline: bool) -> str:
     splits = {separator: _rows(text, separator, multiline)[1] for separator in SEPARATORS}
     spaced, shares = splits.pop(WHITESPACE), {}
     for separator, rows in splits.items():
-        if _named_row(rows, known) is not None:
+        if _header_row(rows, known) is not None:
             return separator
         if 2 * len(split := [row for row in rows if len(row) > 1]) > len(rows):
             shares[separator] = usual_width(split)[1] / len(rows)
     best = max(shares, key=shares.__getitem__, default=WHITESPACE)
     # Names and titles hold spaces, so spaces win only with a header that fits and that `best` leaves whole.
-    top = _named_row(spaced, known)
+    top = _header_row(spaced, known)
     if not shares or top is None or usual_width(spaced[top:])[0] - len(spaced[top]) not in (0, 1):
         return best
     return best if usual_width(splits[best][top : top + 1])[0] > 1 else WHITESPACE
 
 
-def _named_row(rows: Rows, known: Set[str], least: int = 2) -> int | None:
+def _header_row(rows: Rows, known: Set[str], least: int = 2) -> int | None:
     """The first of the top rows with the most known column names, if it has enough."""
     counts = [sum(column_key(cell) in known for cell in row) for row in rows[:_HEADER_WITHIN]]
     return counts.index(max(counts)) if counts and max(counts) >= least else None
 
 
 def _below_titles(rows: Rows) -> int:
-    """The first row that is no comment or title. A lone id may be a user with no items, so it stays."""
+    """The first row that is not a comment or a title. A lone id counts: it may be a user with no items."""
     for index, row in enumerate(rows):
         cells = [cell for cell in row if cell]
         is_comment = re.match(r"[#%](\s|$)|sep=|```", cells[0])
@@ -208,7 +208,7 @@ def _is_header(rows: Rows, known: Set[str], separator: str) -> bool | None:
         return False if len(first) == 2 and set(first) & {*columns[0], *columns[1]} else None
     if any(map(is_number, first)):
         return False
-    if _named_row([first], known, least=1) is not None:
+    if _header_row([first], known, least=1) is not None:
         return True
     if {cell for row in below for cell in row if cell} & set(first):
         return False

@@ -48,7 +48,7 @@ def read_likes(table: Table, label: str) -> tuple[Bools, float]:
 
 
 def _find_scale(table: Table, label: str, values: Floats, is_count: bool) -> tuple[float, float]:
-    """The lowest and highest rating. One that does not fit the others is refused, as it changes the likes."""
+    """The lowest and highest rating. A value off the scale is refused, as it would change the likes."""
     levels, rows = np.unique(values[table.kept], return_counts=True)
     odd = np.zeros(len(levels), bool)
     while (more := _off_the_scale(levels[~odd], rows[~odd], is_count, table.layout.is_named)).any():
@@ -87,11 +87,12 @@ def _off_the_scale(levels: Floats, rows: Ints, is_count: bool, is_named: bool) -
         if over.any() and (far_off or rows[over].sum() <= (rows.sum() + 10) / 20):
             return over
     ends_a_scale = highest in _USUAL_TOPS and highest - levels[-2] == np.diff(levels).min()
-    return (levels == highest) & bool(100 * rows[-1] < rows[-2] and not below and not ends_a_scale)
+    is_rare = 100 * rows[-1] < rows[-2] and not below and not ends_a_scale
+    return levels > (float(levels[-2]) if is_rare else highest)
 
 
 def _numbers(table: Table, is_count: bool) -> Floats:
-    """NaN where a cell is no number. Ratings take few values, so each spelling is read once."""
+    """The ratings as numbers, or NaN. They take few values, so each distinct text is parsed once."""
     encoded = table.columns.pop("rating").dictionary_encode().combine_chunks()
     spellings = encoded.dictionary.to_pylist()
     commas = [text for text in spellings if "," in text]

@@ -6,22 +6,22 @@ import numpy as np
 import pandas as pd
 
 from abm.arrays import Bools, Ints
-from abm.data.columns import CREATORS, PLACES, WORKS, keys
+from abm.data.columns import CREATORS, ITEMS, PLACES, keys
 from abm.data.interactions import Interactions
-from abm.data.lookups import open_pairs, read_lookup, read_pairs
+from abm.data.lookups import as_mapping, distinct_pairs, read_pairs
 from abm.data.reader import read_interactions
 from abm.data.table import Table, counted
 from abm.errors import InputError
 from abm.settings.data import DataSettings
 
-_ITEMS = [WORKS | PLACES, keys("id")]
+_ITEM_IDS = [ITEMS | PLACES, keys("id")]
 _NAMES = [keys("displayname"), keys("name creatorname artistname title movietitle"), keys("label")]
 
 
 def load_interactions(
     settings: DataSettings, users: int | None = None, creators: int | None = None
 ) -> Interactions:
-    """The interactions of the most active `users` with the `creators` whom most of them met.
+    """Read `data.interactions`, and keep the most active `users` and their most popular `creators`.
 
     The result's items are creators. Nobody is kept without a row, so there may be fewer than asked for.
     """
@@ -35,41 +35,41 @@ def with_creators(
 ) -> Interactions:
     """Apply `data.item_creators` and `data.names`, and keep the most active."""
     if settings.item_creators:
-        roles = {"item": _ITEMS, "creator": [keys("creator"), CREATORS]}
-        data = _by_creator(data, open_pairs(settings.item_creators, settings, roles, "item_creator_columns"))
+        roles = {"item": _ITEM_IDS, "creator": [keys("creator"), CREATORS]}
+        data = _by_creator(data, read_pairs(settings.item_creators, settings, roles, "item_creator_columns"))
     data = _most_active(data, users, creators)
     if settings.names:
-        ids = [CREATORS, keys("id")] if settings.item_creators else [*_ITEMS, CREATORS]
-        data = _named(data, open_pairs(settings.names, settings, {"id": ids, "name": _NAMES}, "name_columns"))
+        ids = [CREATORS, keys("id")] if settings.item_creators else [*_ITEM_IDS, CREATORS]
+        data = _named(data, read_pairs(settings.names, settings, {"id": ids, "name": _NAMES}, "name_columns"))
     return data
 
 
 def _by_creator(data: Interactions, table: Table) -> Interactions:
-    """A user likes a creator if they like at least half of that creator's items that they met."""
-    pairs = read_pairs(table)
-    places = {name: place for place, name in enumerate(data.item_ids)}
+    """Replace items by creators. A user likes a creator if at least half of their rows for it are likes."""
+    pairs = distinct_pairs(table)
+    codes = {name: code for code, name in enumerate(data.item_ids)}
     creator_ids: dict[str, int] = {}
-    credits = [(places[i], creator_ids.setdefault(c, len(creator_ids))) for i, c in pairs if i in places]
+    credits = [(codes[i], creator_ids.setdefault(c, len(creator_ids))) for i, c in pairs if i in codes]
     if not credits:
         raise _no_match("data.item_creators", "data.item_creator_columns", table, pairs[0][0], data)
     credited = pd.DataFrame(credits, columns=["item", "creator"], dtype=np.int32)
     rows = pd.DataFrame({"user": data.users, "item": data.items, "liked": data.liked})
     rows["time"] = 0.0 if data.times is None else data.times
     merged = rows.merge(credited, on="item").groupby(["user", "creator"], sort=False, as_index=False)
-    met = merged.agg(liked=("liked", "mean"), time=("time", "max"))
+    totals = merged.agg(liked=("liked", "mean"), time=("time", "max"))
     if orphans := int((~rows["item"].isin(credited["item"])).sum()):
         table.note(f"left out {counted(orphans, 'interaction')} with items that it does not list.")
     before, after = counted(len(rows) - orphans, "interaction"), counted(len(creator_ids), "creator")
-    table.note(f"{before} with items became {len(met):,} with {after}.")
-    user_ids, users = _renumbered(data.user_ids, met["user"].to_numpy())
-    times = None if data.times is None else met["time"].to_numpy(copy=True)
-    columns = users, met["creator"].to_numpy(copy=True), met["liked"].to_numpy() >= 0.5, times
+    table.note(f"{before} with items became {len(totals):,} with {after}.")
+    user_ids, users = _renumbered(data.user_ids, totals["user"].to_numpy())
+    times = None if data.times is None else totals["time"].to_numpy(copy=True)
+    columns = users, totals["creator"].to_numpy(copy=True), totals["liked"].to_numpy() >= 0.5, times
     return Interactions(user_ids, tuple(creator_ids), *columns, notes=(*data.notes, *table.notes))
 
 
 def _most_active(data: Interactions, users: int | None, creators: int | None) -> Interactions:
-    rows = _busiest(data.users, len(data.user_ids), users)[data.users]
-    rows &= _busiest(data.items[rows], len(data.item_ids), creators)[data.items]
+    rows = _most_frequent(data.users, len(data.user_ids), users)[data.users]
+    rows &= _most_frequent(data.items[rows], len(data.item_ids), creators)[data.items]
     if rows.all():
         return data
     user_ids, kept_users = _renumbered(data.user_ids, data.users[rows])
@@ -84,20 +84,20 @@ def _most_active(data: Interactions, users: int | None, creators: int | None) ->
     return Interactions(user_ids, item_ids, kept_users, kept_items, data.liked[rows], times, notes=notes)
 
 
-def _busiest(places: Ints, count: int, limit: int | None) -> Bools:
+def _most_frequent(codes: Ints, count: int, limit: int | None) -> Bools:
     """Marks the `limit` ids with the most rows. Ties go to the earlier id."""
     chosen = np.zeros(count, bool)
-    chosen[np.argsort(-np.bincount(places, minlength=count), kind="stable")[:limit]] = True
+    chosen[np.argsort(-np.bincount(codes, minlength=count), kind="stable")[:limit]] = True
     return chosen
 
 
-def _renumbered(ids: tuple[str, ...], places: Ints) -> tuple[tuple[str, ...], Ints]:
-    used = np.bincount(places, minlength=len(ids)) > 0
-    return tuple(ids[at] for at in np.flatnonzero(used)), (np.cumsum(used, dtype=np.int32) - 1)[places]
+def _renumbered(ids: tuple[str, ...], codes: Ints) -> tuple[tuple[str, ...], Ints]:
+    used = np.bincount(codes, minlength=len(ids)) > 0
+    return tuple(ids[at] for at in np.flatnonzero(used)), (np.cumsum(used, dtype=np.int32) - 1)[codes]
 
 
 def _named(data: Interactions, table: Table) -> Interactions:
-    names = read_lookup(table)
+    names = as_mapping(table)
     nameless = sum(creator not in names for creator in data.item_ids)
     if nameless == len(data.item_ids):
         raise _no_match("data.names", "data.name_columns", table, next(iter(names)), data)

@@ -1,4 +1,4 @@
-"""Files of two columns that matter: an id, and something about it."""
+"""Files from which two columns are read, such as an id and a name, or the two ends of a tie."""
 
 from collections.abc import Sequence, Set
 from dataclasses import replace
@@ -7,21 +7,21 @@ from pathlib import Path
 
 import pandas as pd
 
-from abm.data.columns import Roles, chosen_columns, free_columns, known_names, named_columns
-from abm.data.layout import Layout, survey
+from abm.data.columns import Roles, chosen_columns, known_names, named_columns, other_columns
+from abm.data.layout import Layout, detect_layout
 from abm.data.table import Table, read_table
 from abm.settings.data import DataSettings
 
 
-def survey_pairs(
+def detect_pair_layout(
     path: str | PathLike[str], settings: DataSettings, roles: Roles, chosen: Sequence[str] | None = None
 ) -> Layout:
-    """Lay out the file. `chosen` holds the columns that the user has asked for."""
+    """Find the layout of a file that needs two columns. `chosen` holds the columns that the user gave."""
     known = known_names(chosen, roles)
     shared = DataSettings(encoding=settings.encoding, multiline_fields=settings.multiline_fields)
-    layout = survey(Path(path), shared, known, f"Give it a header such as: {','.join(roles)}")
+    layout = detect_layout(Path(path), shared, known, f"Give it a header such as: {','.join(roles)}")
     # One column of names splits at their spaces, and its header then passes for a title.
-    lone = layout.separator == " " and layout.titles and 4 * sum(len(row) == 1 for row in layout.sample)
+    lone = layout.separator == " " and layout.title_lines and 4 * sum(len(row) == 1 for row in layout.sample)
     if layout.width < 2 or lone > len(layout.sample):
         raise layout.error(f"found one column, and needs two, such as: {','.join(roles)}")
     return replace(layout, row_cost=3)  # These rows become Python objects, where interactions stay in arrays.
@@ -32,14 +32,14 @@ def pick_column(layout: Layout, groups: Sequence[Set[str]], taken: int | None = 
     return next(iter(named_columns(layout, *groups, taken=taken)), None)
 
 
-def open_pairs(path: str | PathLike[str], settings: DataSettings, roles: Roles, key: str = "") -> Table:
-    """The two columns that the setting `key` gives, or that the header names, or else the first two."""
-    layout = survey_pairs(path, settings, roles, chosen := getattr(settings, key, None))
+def read_pairs(path: str | PathLike[str], settings: DataSettings, roles: Roles, key: str = "") -> Table:
+    """Read the two columns that the setting `key` gives, or that the header names, or else the first two."""
+    layout = detect_pair_layout(path, settings, roles, chosen := getattr(settings, key, None))
     if chosen:
         return read_table(layout, chosen_columns(layout, roles, chosen, f"data.{key}"))
     left, right = roles.values()
     found = [first := pick_column(layout, left), pick_column(layout, right, first)]
-    free, unnamed = free_columns(layout, *found), found.count(None)
+    free, unnamed = other_columns(layout, *found), found.count(None)
     usable = len(set(free) - set(named_columns(layout, {"weight"})))
     if usable < unnamed or (layout.is_named and 0 < unnamed < len(free)):
         raise layout.error(
@@ -50,25 +50,25 @@ def open_pairs(path: str | PathLike[str], settings: DataSettings, roles: Roles, 
     return read_table(layout, dict(zip(roles, positions, strict=True)))
 
 
-def read_pairs(table: Table) -> list[tuple[str, str]]:
+def distinct_pairs(table: Table) -> list[tuple[str, str]]:
     """The distinct pairs in a table of two columns."""
     roles = list(table.columns)
     for role in roles:
-        table.leave_out(table.holds(role, ""), f"with no {role}", f"It needs {' and '.join(roles)} columns.")
-    (lefts, left), (rights, right) = map(table.numbered, roles)
+        table.leave_out(table.equals(role, ""), f"with no {role}", f"It needs {' and '.join(roles)} columns.")
+    (lefts, left), (rights, right) = map(table.factorize, roles)
     repeats = pd.Index(left.astype("int64") * len(rights) + right).duplicated()
-    table.leave_out(table.among_kept(repeats), "repeating an earlier one")
+    table.leave_out(table.full_mask(repeats), "repeating an earlier one")
     return [(lefts[a], rights[b]) for a, b in zip(left[~repeats], right[~repeats], strict=True)]
 
 
-def read_lookup(table: Table) -> dict[str, str]:
-    """One value for each id."""
-    role, pairs = list(table.columns)[1], read_pairs(table)
+def as_mapping(table: Table) -> dict[str, str]:
+    """Map the first column to the second. An id with two different values is refused."""
+    role, pairs = list(table.columns)[1], distinct_pairs(table)
     values = dict(reversed(pairs))
     if any(clashes := [values[key] != value for key, value in pairs]):
         key, value = pairs[clashes.index(True)]
         raise table.layout.error(
-            f"{table.place(table.among_kept(clashes))} gives {key!r} the {role} {value!r}, but an earlier "
+            f"{table.place(table.full_mask(clashes))} gives {key!r} the {role} {value!r}, but an earlier "
             f"row gives it {values[key]!r}. Keep one of them."
         )
     return dict(pairs)

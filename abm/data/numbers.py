@@ -11,7 +11,7 @@ _WORDS |= dict.fromkeys(["false", "no", "dislike", "disliked", "down"], 0.0)
 
 
 def read_number(text: str, is_count: bool = False) -> float:
-    """NaN if it is no number. In a count, `1,234` and `1.234` are both over a thousand."""
+    """The number that `text` spells, or NaN. In a count, `1,234` and `1.234` both mean 1234."""
     text = unicodedata.normalize("NFKC", text).lower().replace("−", "-")
     try:
         return float(re.sub(r"\D", "", text) if is_count and has_thousands(text) else text.replace(",", "."))

@@ -10,7 +10,7 @@ import pandas as pd
 from abm.arrays import Bools, Floats, Ints
 from abm.data.columns import ADVICE, ROLES, interaction_columns, is_adjacency, known_names
 from abm.data.interactions import Interactions
-from abm.data.layout import survey
+from abm.data.layout import detect_layout
 from abm.data.likes import read_likes
 from abm.data.table import Table, read_adjacency, read_table
 from abm.data.times import read_times
@@ -30,31 +30,31 @@ class Reading:
 
 
 def read_interactions(path: str | PathLike[str], settings: DataSettings | None = None) -> Interactions:
-    """One file as it is, with one row for each pair. Its `notes` say how it was read."""
+    """Read a file into one row for each pair of a user and an item. The `notes` say how it was read."""
     return inspect_interactions(path, settings).interactions
 
 
 def inspect_interactions(path: str | PathLike[str], settings: DataSettings | None = None) -> Reading:
-    """Read a file, and keep the account of its columns and rows."""
+    """Read a file, and also return which columns were used and how many rows were left out."""
     settings = settings or DataSettings()
     known = known_names(settings.columns, ROLES)
-    layout = survey(Path(path), settings, known, "Set data.header to true or false.")
+    layout = detect_layout(Path(path), settings, known, "Set data.header to true or false.")
     if is_adjacency(layout):
         table, labels = read_adjacency(layout), {"user": "the first field", "item": "the other fields"}
         table.note("adjacency lists; user from the first field, item from the other fields.")
-        table.leave_out(table.holds("item", ""), "with a user and no items")
+        table.leave_out(table.equals("item", ""), "with a user and no items")
         kind = "adjacency lists"
     else:
         positions, kind = interaction_columns(layout), layout.format
         table, labels = read_table(layout, positions), {r: layout.label(at) for r, at in positions.items()}
     for role in ("user", "item"):
-        table.leave_out(table.holds(role, ""), f"with no {role}", ADVICE)
+        table.leave_out(table.equals(role, ""), f"with no {role}", ADVICE)
 
     liked, threshold = read_likes(table, labels["rating"]) if "rating" in labels else (table.kept, None)
     if threshold is None:
         table.note("there is no rating column, so every row is a like (data.columns).")
     times = read_times(table, labels["time"]) if "time" in labels else None
-    (user_ids, users), (item_ids, items) = table.numbered("user"), table.numbered("item")
+    (user_ids, users), (item_ids, items) = table.factorize("user"), table.factorize("item")
     latest = _keep_latest(table, users.astype(np.int64) * len(item_ids) + items, times)
     rows = users[latest], items[latest], liked[table.kept], None if times is None else times[table.kept]
     interactions = Interactions(user_ids, item_ids, *rows, notes=tuple(table.notes))
@@ -69,9 +69,9 @@ def _keep_latest(table: Table, pairs: Ints, times: Floats | None) -> Bools:
     latest = np.ones(len(pairs), bool)
     if len(repeated):
         # Backwards, so that a tie goes to the last row.
-        rivals = np.flatnonzero(repeated[np.searchsorted(repeated[:-1], pairs)] == pairs)[::-1]
-        when = pd.Series(rivals if times is None else times[table.kept][rivals], rivals)
-        latest[rivals] = False
-        latest[when.groupby(pairs[rivals], sort=False).idxmax()] = True
-        table.leave_out(table.among_kept(~latest), "with a later row for the same user and item")
+        duplicates = np.flatnonzero(repeated[np.searchsorted(repeated[:-1], pairs)] == pairs)[::-1]
+        when = pd.Series(duplicates if times is None else times[table.kept][duplicates], duplicates)
+        latest[duplicates] = False
+        latest[when.groupby(pairs[duplicates], sort=False).idxmax()] = True
+        table.leave_out(table.full_mask(~latest), "with a later row for the same user and item")
     return latest

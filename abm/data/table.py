@@ -1,4 +1,4 @@
-"""The one table reader: chosen columns as text, with an account of every row that is left out."""
+"""Reading chosen columns of any format as text, and counting every row that is left out."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from abm.arrays import Bools, Ints
 from abm.data import delimited, text
-from abm.data.columns import RATINGS, free_columns
+from abm.data.columns import RATINGS, other_columns
 from abm.data.ids import canonical, is_rounded
 from abm.data.jsonlines import json_records
 from abm.data.layout import JSON_LINES, PARQUET, Layout, cells_of, column_key, open_parquet, usual_width
@@ -38,17 +38,17 @@ class Table:
     def note(self, sentence: str) -> None:
         self.notes.append(f"{self.layout.path.name}: {sentence}")
 
-    def holds(self, role: str, cell: str) -> Bools:
+    def equals(self, role: str, cell: str) -> Bools:
         return np.asarray(pc.equal(self.columns[role], cell))
 
-    def among_kept(self, marks: Bools | list[bool]) -> Bools:
-        """Marks for all rows, from marks for the kept rows."""
+    def full_mask(self, marks: Bools | list[bool]) -> Bools:
+        """Extend a mask over the kept rows to a mask over all rows."""
         rows = np.zeros(len(self.kept), bool)
         rows[self.kept] = marks
         return rows
 
     def leave_out(self, rows: Bools, reason: str, advice: str | None = None) -> None:
-        """Count `rows` under `reason`. With `advice`, losing most rows means a misread file: an error."""
+        """Leave `rows` out, and note the `reason`. Refuse the file if none is left or, with `advice`, few."""
         rows = rows & self.kept
         if count := int(rows.sum()):
             account = f"{counted(count, 'row')} {reason} (the first is {self.place(rows)})"
@@ -58,22 +58,22 @@ class Table:
             self.left_out[reason] = count
             self.note(f"left out {account}.")
 
-    def numbered(self, role: str) -> tuple[tuple[str, ...], Ints]:
-        """A column's distinct cells in order of first appearance, and each kept row's place among them."""
+    def factorize(self, role: str) -> tuple[tuple[str, ...], Ints]:
+        """Remove a column. Return its distinct ids, in order of appearance, and each kept row's index."""
         encoded = self.columns.pop(role).filter(self.kept).dictionary_encode().combine_chunks()
         pa.default_memory_pool().release_unused()
-        places: dict[str, int] = {}
-        merged = [places.setdefault(canonical(cell), len(places)) for cell in encoded.dictionary.to_pylist()]
+        codes: dict[str, int] = {}
+        merged = [codes.setdefault(canonical(cell), len(codes)) for cell in encoded.dictionary.to_pylist()]
         rows = np.array(merged, np.int32)[np.asarray(encoded.indices)]
-        if role not in ("name", "group") and (lost := next(filter(is_rounded, places), None)):
+        if role not in ("name", "group") and (lost := next(filter(is_rounded, codes), None)):
             raise self.layout.error(
-                f"the {role} {lost} on {self.place(self.among_kept(rows == places[lost]))} is a long id that "
+                f"the {role} {lost} on {self.place(self.full_mask(rows == codes[lost]))} is a long id that "
                 "Excel or another program has rounded, so different ids now look the same. Export the file "
                 "again, with the ids as text."
             )
-        if twin := next((name for name in places if name.endswith(".0") and name[:-2] in places), None):
+        if twin := next((name for name in codes if name.endswith(".0") and name[:-2] in codes), None):
             self.note(f"ids are text, so {twin[:-2]!r} and {twin!r} are two {role}s.")
-        return tuple(places), rows
+        return tuple(codes), rows
 
 
 def counted(count: int, noun: str) -> str:
@@ -83,12 +83,12 @@ def counted(count: int, noun: str) -> str:
 def read_table(layout: Layout, positions: Mapping[str, int]) -> Table:
     """The columns at `positions`, of every row that is not blank."""
     if layout.format == PARQUET:
-        table = _join(layout, _read_parquet(layout, positions))
+        table = _concatenate(layout, _read_parquet(layout, positions))
     else:
         parse = _parse_json if layout.format == JSON_LINES else _parse_delimited
-        table = _join(layout, _read_text(layout, partial(parse, layout, positions)))
+        table = _concatenate(layout, _read_text(layout, partial(parse, layout, positions)))
     sources = ", ".join(f"{role} from {layout.label(at)}" for role, at in positions.items())
-    unused = [layout.label(at) for at in free_columns(layout, *positions.values()) if layout.is_named]
+    unused = [layout.label(at) for at in other_columns(layout, *positions.values()) if layout.is_named]
     sources += f"; not used: {', '.join(unused[:10])}{', …' * (len(unused) > 10)}" if unused else ""
     table.notes.insert(0, f"{layout.path.name}: {layout.format}; {sources}.")
     overlong = np.asarray(table.columns.pop("overlong", False))
@@ -101,32 +101,32 @@ def read_table(layout: Layout, positions: Mapping[str, int]) -> Table:
         )
     table.leave_out(overlong, f"with more than {layout.width} fields")
     if layout.is_named:
-        same = [table.holds(role, layout.names[at]) for role, at in positions.items()]
+        same = [table.equals(role, layout.names[at]) for role, at in positions.items()]
         table.leave_out(np.logical_and.reduce(same), "repeating the header")
     return table
 
 
 def read_adjacency(layout: Layout) -> Table:
     """Read lines of `user item item …` as one row for each item. A lone user gets a row with no item."""
-    return _join(layout, _read_text(layout, partial(_parse_adjacency, layout)))
+    return _concatenate(layout, _read_text(layout, partial(_parse_adjacency, layout)))
 
 
-def _join(layout: Layout, parts: Iterable[pa.Table]) -> Table:
+def _concatenate(layout: Layout, parts: Iterable[pa.Table]) -> Table:
     if not (filled := list(filter(len, parts))):
         raise InputError(f"{layout.path} has no rows of data. Export it again.")
     columns = dict(zip(filled[0].column_names, pa.concat_tables(filled).columns, strict=True))
     lines = np.asarray(columns.pop("line"))
     table = Table(layout, columns, lines, np.ones(len(lines), bool))
-    if layout.titles:
-        table.note(f"skipped {counted(layout.titles, 'line')} above the table.")
+    if layout.title_lines:
+        table.note(f"skipped {counted(layout.title_lines, 'line')} above the table.")
     return table
 
 
 def _read_text(layout: Layout, parse: Callable[[str, Ints], pa.Table]) -> Iterator[pa.Table]:
     """Read a text file in blocks. `parse` gets a block of whole rows, and the line number of each row."""
-    line, rows = layout.skip + 1, 0
+    line, rows = layout.skip_lines + 1, 0
     with text.open_text(layout.path, layout.settings.encoding) as (file, stored):
-        for _ in range(layout.skip):
+        for _ in range(layout.skip_lines):
             file.readline()
         while block := text.next_block(layout.path, file):
             pieces = [block]

@@ -20,7 +20,7 @@ _DECOMPRESSORS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.o
 
 @contextmanager
 def open_text(path: Path, encoding: str) -> Iterator[tuple[IO[str], IO[bytes]]]:
-    """The text, and the stored bytes under it. Whatever goes wrong in reading becomes a message."""
+    """Open a file as text, and give its raw bytes too. An error while it is read becomes an `InputError`."""
     try:
         with path.open("rb") as stored, io.TextIOWrapper(_unpacked(path, stored), encoding) as text:
             yield text, stored

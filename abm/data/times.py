@@ -65,11 +65,11 @@ def _dates(table: Table, column: pa.ChunkedArray, time_format: str | None) -> Fl
     sample = filled.take(np.unique(np.linspace(0, len(filled) - 1, _SAMPLE).astype(int)))
     if np.isfinite(_seconds(sample, _FORMATS[0])).all():
         return _seconds(column, _FORMATS[0])
-    likely = _most_read({spelling: _seconds(sample, spelling) for spelling in _FORMATS})
+    likely = _most_read({pattern: _seconds(sample, pattern) for pattern in _FORMATS})
     # The sample may hold no day above 12, so the two best go on to the whole column.
-    readings = _most_read({spelling: _seconds(column, spelling) for spelling in list(likely)[:2]})
-    (first, times), *rivals = readings.items()
-    for second, other in rivals:
+    readings = _most_read({pattern: _seconds(column, pattern) for pattern in list(likely)[:2]})
+    (first, times), *others = readings.items()
+    for second, other in others:
         if (differ := np.abs(times - other) > 0).any():
             raise table.layout.error(
                 f"in {column[differ.argmax()].as_py()!r} on {table.place(differ)}, the day or the month "
@@ -79,15 +79,16 @@ def _dates(table: Table, column: pa.ChunkedArray, time_format: str | None) -> Fl
 
 
 def _most_read(readings: dict[str, Floats]) -> dict[str, Floats]:
-    counts = {spelling: np.isfinite(times).sum() for spelling, times in readings.items()}
+    """Keep the date patterns that read the most cells."""
+    counts = {pattern: np.isfinite(times).sum() for pattern, times in readings.items()}
     most = max(counts.values())
-    return {spelling: times for spelling, times in readings.items() if counts[spelling] == most}
+    return {pattern: times for pattern, times in readings.items() if counts[pattern] == most}
 
 
-def _seconds(column: pa.ChunkedArray, spelling: str) -> Floats:
-    """NaN where a cell is not spelled that way. A time with no zone is taken as UTC."""
+def _seconds(column: pa.ChunkedArray, pattern: str) -> Floats:
+    """Seconds since 1970, or NaN where a cell does not fit `pattern`. A time with no zone is in UTC."""
     parts = []
     for chunk in column.chunks:
-        dates = pd.to_datetime(chunk.to_pandas(), format=spelling, errors="coerce", utc=True)
+        dates = pd.to_datetime(chunk.to_pandas(), format=pattern, errors="coerce", utc=True)
         parts.append((dates.dt.tz_localize(None).to_numpy() - np.datetime64(0, "s")) / np.timedelta64(1, "s"))
     return np.concatenate(parts)

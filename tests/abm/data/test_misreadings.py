@@ -167,6 +167,35 @@ def test_counts_with_no_header_may_have_a_long_tail(saved):
     ]
 
 
+def rated(values, header="user,item,rating"):
+    return table([(at // 9, at, value) for at, value in enumerate(values)], header)
+
+
+@pytest.mark.parametrize(
+    ("values", "header", "likes"),
+    [
+        ([1, 2, 3, 4] * 200 + [5], "user,item,rating", 201),
+        ([0, 0, 0, 1, 2, 4, 5], "user,item,rating", 2),
+        ([*range(2, 40), *[5] * 20, 150], "", 59),
+        ([0, 1, 2, 3, 4, 5, 6], "user,item,weekday", 7),
+        ([1, 2, 3], "user,item,device_id", 3),
+    ],
+)
+def test_ordinary_files_are_not_refused(saved, values, header, likes):
+    assert read_interactions(saved(rated(values, header))).liked.sum() == likes
+
+
+@pytest.mark.parametrize(("levels", "stray"), [([2.5, 3, 3.5, 4], 5), (range(1, 8), 8)])
+def test_a_rare_highest_value_that_ends_no_usual_scale_is_refused(saved, levels, stray):
+    with pytest.raises(InputError, match=f"reaches {stray} in 1 row"):
+        read(saved(rated([*levels] * 200 + [stray])))
+
+
+def test_a_field_that_ends_in_a_line_break_does_not_shift_later_lines(saved):
+    data = read_interactions(saved('user,item,review\n1,a,"Good\n"\n2,,x\n2,b,x\n'))
+    assert "no item (the first is line 4)" in data.notes[1]
+
+
 def test_movietweetings_keeps_its_zeros(real_data):
     reading = inspect_interactions(real_data / "movietweetings/ratings.dat")
     assert (len(reading.interactions.users), reading.like_threshold) == (100_000, 7)

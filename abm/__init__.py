@@ -10,60 +10,58 @@ from typing import TYPE_CHECKING, Any
 # Lets an installed wheel supply abm.scenarios and its siblings when Python starts in a checkout.
 __path__ = pkgutil.extend_path(__path__, __name__)
 
-if TYPE_CHECKING:
-    from abm.agents.members import Audience, Creator, User
-    from abm.errors import Caveat, InputError
-    from abm.evaluation.experiment import evaluate
-    from abm.model import Model
-    from abm.platform.agent import Platform
-    from abm.recommenders.base import Feedback, Recommender
-    from abm.recommenders.storage import load_recommender, save_recommender
-    from abm.scenarios.study import Results, Study
-    from abm.settings.interventions import at, when
-    from abm.simulation.scenario import Scenario
-    from abm.visualizations.dashboard.page import dashboard
-
 _HOMES = {
-    "abm.agents.members": ("Audience", "Creator", "User"),
+    "abm.agents.members": ("Audience",),
+    "abm.components.contract": ("Component",),
+    "abm.components.declarations": ("StateVariable", "event"),
+    "abm.engine.log": ("Responses",),
+    "abm.engine.population": ("Population",),
     "abm.errors": ("Caveat", "InputError"),
     "abm.evaluation.experiment": ("evaluate",),
-    "abm.model": ("Model",),
-    "abm.platform.agent": ("Platform",),
+    "abm.measures.descriptions": ("Measure",),
+    "abm.measures.window": ("Window",),
+    "abm.model": ("Creator", "Model", "Platform", "User"),
     "abm.recommenders.base": ("Feedback", "Recommender"),
     "abm.recommenders.storage": ("load_recommender", "save_recommender"),
+    "abm.scenarios.study": ("Results", "Study"),
+    "abm.settings.base": ("Settings",),
     "abm.settings.interventions": ("at", "when"),
     "abm.simulation.scenario": ("Scenario",),
     "abm.visualizations.dashboard.page": ("dashboard",),
-    "abm.scenarios.study": ("Results", "Study"),
 }
 
+if TYPE_CHECKING:
+    from abm.agents.members import Audience
+    from abm.components.contract import Component
+    from abm.components.declarations import StateVariable, event
+    from abm.engine.log import Responses
+    from abm.engine.population import Population
+    from abm.errors import Caveat, InputError
+    from abm.evaluation.experiment import evaluate
+    from abm.measures.descriptions import Measure
+    from abm.measures.window import Window
+    from abm.model import Creator, Model, Platform, User
+    from abm.recommenders.base import Feedback, Recommender
+    from abm.recommenders.storage import load_recommender, save_recommender
+    from abm.scenarios.study import Results, Study
+    from abm.settings.base import Settings
+    from abm.settings.interventions import at, when
+    from abm.simulation.scenario import Scenario
+    from abm.visualizations.dashboard.page import dashboard
+else:  # hidden from type checkers, for which it would make every misspelt name valid
+
+    def __getattr__(name: str) -> Any:
+        for home, names in _HOMES.items():
+            if name in names:
+                return getattr(importlib.import_module(home), name)
+        raise AttributeError(f"module 'abm' has no attribute {name!r}")
+
+
 __all__ = [
-    "Audience",
-    "Caveat",
-    "Creator",
-    "Feedback",
-    "InputError",
-    "Model",
-    "Platform",
-    "Recommender",
-    "Results",
-    "Scenario",
-    "Study",
-    "User",
-    "at",
-    "dashboard",
-    "evaluate",
-    "load_recommender",
-    "save_recommender",
-    "when",
-]
-
-
-def __getattr__(name: str) -> Any:
-    for home, names in _HOMES.items():
-        if name in names:
-            return getattr(importlib.import_module(home), name)
-    raise AttributeError(f"module 'abm' has no attribute {name!r}")
+    "Audience", "Caveat", "Component", "Creator", "Feedback", "InputError", "Measure", "Model", "Platform",
+    "Population", "Recommender", "Responses", "Results", "Scenario", "Settings", "StateVariable", "Study",
+    "User", "Window", "at", "dashboard", "evaluate", "event", "load_recommender", "save_recommender", "when",
+]  # fmt: skip
 
 
 def __dir__() -> list[str]:

@@ -1,70 +1,137 @@
-"""One run of a scenario, as a Mesa model."""
+"""One run of a scenario as a Mesa model, and the agents that a researcher subclasses."""
 
 import copy
+import functools
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from os import PathLike
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self, cast
 
+import networkx as nx
 import pandas as pd
 
-from abm.agents.members import Creator, User
+from abm.agents import members
+from abm.agents.cache import AgentCache
 from abm.arrays import Floats, State
-from abm.engine.mesa_versions import AgentSet, MesaModel
-from abm.engine.population import Population
+from abm.engine.mesa_versions import Agents, MesaModel, collector_of
+from abm.engine.notes import EVENT_COLUMNS
+from abm.engine.rows import read_only
 from abm.engine.streams import RandomStreams
 from abm.errors import InputError
 from abm.measures.graphs import build_graph
 from abm.measures.recorder import with_whole_times
-from abm.platform.agent import Platform
+from abm.platform import agent
 from abm.settings.code import OwnCode
-from abm.settings.interventions import at
+from abm.settings.scope import SIDES, Side
+from abm.simulation.by_hand import set_by_hand
 from abm.simulation.catalogue import state_name
-from abm.simulation.checkpoints import read_checkpoint, write_checkpoint
-from abm.simulation.inputs import Inputs, load_inputs
-from abm.simulation.interventions import EVENT_COLUMNS
-from abm.simulation.memory import check_memory
-from abm.simulation.scenario import Scenario, check_intervention
+from abm.simulation.checkpoints import Checkpoint, read_checkpoint, write_checkpoint
+from abm.simulation.inputs import InputCache, Inputs
+from abm.simulation.own_state import own_state, restore_own_state, storable
+from abm.simulation.scenario import Scenario
 from abm.simulation.wiring import Simulation
 
 _MESA_GENERATORS = 255  # the purpose, in a draw's address, that seeds `model.rng` and `model.random`
-_FORKING = -1  # in deepcopy's memo, where no object has this id
+
+
+class User(members.User):
+    """Someone who is shown creators. Override `next_taste` for another rule of drift."""
+
+    model: "Model"
+    if TYPE_CHECKING:
+
+        @property
+        def settings(self) -> Scenario: ...
+        def next_taste(self, creator: "Creator") -> Floats: ...
+
+
+class Creator(members.Creator):
+    """Someone who is shown to users. Override `next_style` for another strategy."""
+
+    model: "Model"
+    if TYPE_CHECKING:
+
+        @property
+        def settings(self) -> Scenario: ...
+
+
+class Platform(agent.Platform):
+    """Stands between users and creators, and owns the policy, the recommender and the feedback.
+
+    Override `recommend`, `scores`, `observe`, `retrain` or `step`, and name the class in `platform.agent`.
+    """
+
+    model: "Model"
 
 
 class Model(MesaModel):
     """Users, creators and the platform on one clock.
 
     A new model stands at time 0, just after the first record. `replicate` picks one of the scenario's
-    independent runs. `threads` speeds up a large run in rounds, and changes no number.
+    independent runs. `threads` speeds up a large run in rounds, and changes no number. `seed` and any further
+    `settings` replace the scenario's, so that `mesa.batch_run` can vary them.
     """
 
     scenario: Scenario
     """The settings at the start. `settings` gives those in force."""
     memory: dict[str, Any]
     """A place for your own functions' state, which forks and checkpoints keep."""
+    _in_step = False
 
-    def __init__(self, scenario: Scenario | None = None, *, replicate: int = 0, threads: int = 1) -> None:
+    def __init__(
+        self,
+        scenario: Scenario | None = None,
+        *,
+        replicate: int = 0,
+        threads: int = 1,
+        seed: int | None = None,
+        **settings: Any,
+    ) -> None:
         scenario = Scenario() if scenario is None else scenario
         if not isinstance(scenario, Scenario):
-            raise InputError(f"Model needs an abm.Scenario, not {scenario!r}.")
-        self._build(scenario, load_inputs(scenario), replicate, threads)
+            raise InputError(
+                f"Model needs an abm.Scenario, not {scenario!r}. For mesa.batch_run, list it: [scenario]."
+            )
+        if settings or seed is not None:
+            scenario = scenario.with_settings(settings | ({} if seed is None else {"seed": seed}))
+        self._build(scenario, InputCache().load(scenario), replicate, threads, None)
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        if step := vars(cls).get("step"):
+
+            @functools.wraps(step)
+            def marked(self: Model, *args: Any, **kwargs: Any) -> Any:
+                """An override may advance by `run_for`, which must then not call it back."""
+                before, self._in_step = self._in_step, True
+                try:
+                    return step(self, *args, **kwargs)
+                finally:
+                    self._in_step = before
+
+            setattr(cls, "step", marked)  # noqa: B010
 
     # Running
 
     def step(self) -> None:
-        """Advance one unit of time, or to the end of the scenario if that comes first."""
+        """Advance one unit of time, or to the end of the scenario if that comes first.
+
+        If a subclass overrides it, every way of running goes through the override.
+        """
         end = self.time + 1
-        self.run_until(min(end, self.scenario.duration) if self.running else end)
+        self._advance(min(end, self.scenario.duration) if self.running else end)
 
     def run_until(self, time: float) -> None:
         """Advance to just after the record at `time`, which may lie beyond the scenario's duration."""
-        clock = self._simulation.clock
+        clock = self._simulation.context.clock
         if not self.time <= round(time, 9) < math.inf:
             raise InputError(f"Cannot run until {time:g}: the model is at time {self.time:g}.")
         if clock.instant(time) != round(time, 9):
             raise InputError(f"Cannot run until {time:g}: in rounds, times are whole numbers.")
-        self._simulation.run_until(clock.instant(time))
+        if type(self).step is not Model.step and not self._in_step and not self._step_until(time):
+            return
+        self._advance(time)
 
     def run_for(self, duration: float) -> None:
         self.run_until(self.time + duration)
@@ -75,68 +142,124 @@ class Model(MesaModel):
         return self.history
 
     def set(self, changes: Mapping[str, Any], *, who: Any = None) -> None:
-        """Change settings from now on, exactly as an intervention at this time would."""
-        self._simulation.check_free_to_change()
-        intervention = at(self.time, changes, who=who)
-        check_intervention(self.settings, intervention)
-        check_memory(self.settings.with_settings({"interventions": [intervention]}), self._simulation.inputs)
-        self._simulation.interventions.set_by_hand(intervention)
+        """Change settings from now on, exactly as an intervention at this time would.
+
+        A numeric key can take an array, with a value for each agent in `who`, or without `who` for each row.
+        """
+        set_by_hand(self._simulation, changes, who)
+
+    @property
+    def time(self) -> float:
+        return self._simulation.context.clock.now
+
+    @time.setter
+    def time(self, time: float) -> None:
+        if "_simulation" in vars(self):  # Mesa sets it before that exists
+            raise InputError("The time cannot be set. Use model.run_until(time).")
+
+    @property
+    def steps(self) -> int:
+        """The whole units of time that have passed."""
+        return math.floor(self.time)
+
+    @steps.setter
+    def steps(self, steps: int) -> None:
+        """The steps follow the time, so a subclass that counts them itself does no harm."""
+
+    @property
+    def running(self) -> bool:
+        """Whether the scenario goes on. Set it to False during a step to end the run there."""
+        return self._running
+
+    @running.setter
+    def running(self, running: bool) -> None:
+        self._running = running
+        if not running and "_simulation" in vars(self) and self._simulation.under_way and not self.ended:
+            self._simulation.end("Its code set model.running to False.")
 
     # Agents
 
     @property
-    def users(self) -> Any:
-        """The users present, as a Mesa `AgentSet`."""
-        return AgentSet(self._simulation.user_roster.present(), random=self.random)
+    def platform(self) -> Platform:
+        return cast(Platform, self._simulation.platform)
 
     @property
-    def creators(self) -> Any:
+    def users(self) -> Agents[User]:
+        """The users present, as a Mesa `AgentSet`."""
+        return Agents(self._members("users").present(), self.random)
+
+    @property
+    def creators(self) -> Agents[Creator]:
         """The creators present, as a Mesa `AgentSet`."""
-        return AgentSet(self._simulation.creator_roster.present(), random=self.random)
+        return Agents(self._members("creators").present(), self.random)
 
     def user(self, id: str | int) -> User:
-        return self._simulation.user_roster[int(self._simulation.users.rows_of([id])[0])]
+        users: AgentCache[User] = self._members("users")
+        return users[int(users.population.rows_of([id])[0])]
 
     def creator(self, id: str | int) -> Creator:
-        return self._simulation.creator_roster[int(self._simulation.creators.rows_of([id])[0])]
+        creators: AgentCache[Creator] = self._members("creators")
+        return creators[int(creators.population.rows_of([id])[0])]
 
     @property
-    def agents(self) -> Any:
-        self._make_agents()
-        return self._registered()
+    def agents(self) -> Agents[Any]:
+        """The platform, the users and creators present, and then any `mesa.Agent`s of your own."""
+        present = sorted([*self.users, *self.creators], key=lambda each: each.unique_id)
+        return Agents([self.platform, *present, *self._all_agents], self.random)
 
     @property
-    def agents_by_type(self) -> dict[type, Any]:
-        return {kind: AgentSet(agents, random=self.random) for kind, agents in self.agents.groupby(type)}
+    def agents_by_type(self) -> dict[type, Agents[Any]]:
+        return dict(self.agents.groupby(type))
 
     @property
     def agent_types(self) -> list[type]:
         return list(self.agents_by_type)
 
+    def remove(self, agents: Iterable[Any]) -> None:
+        """Let these agents leave for good. It is quicker than each one's own `remove`."""
+        leaving = list(agents)
+        if strangers := [each for each in leaving if getattr(each, "model", None) is not self]:
+            raise InputError(f"Expected agents of this model, not {strangers[0]!r}.")
+        for each in (each for each in leaving if not isinstance(each, members.Member)):
+            each.remove()
+        for side in SIDES:
+            self._members(side).population.remove(
+                [each.row for each in leaving if getattr(each, "_side", None) == side]
+            )
+        self._refresh()
+
+    def remove_all_agents(self) -> None:
+        """Remove everybody but the platform."""
+        self.remove(each for each in self.agents if each is not self.platform)
+
     @property
     def tastes(self) -> Floats:
         """A copy of every user's taste, by row, those who left included. Assign to set them all."""
-        return _frozen_copy(self._simulation.users)
+        return read_only(self._simulation.context.users.vectors.copy())
 
     @tastes.setter
     def tastes(self, tastes: Floats) -> None:
-        self._simulation.users.place(slice(None), tastes)
+        self._simulation.context.users.place(slice(None), tastes)
 
     @property
     def styles(self) -> Floats:
         """As `tastes`, for the creators."""
-        return _frozen_copy(self._simulation.creators)
+        return read_only(self._simulation.context.creators.vectors.copy())
 
     @styles.setter
     def styles(self, styles: Floats) -> None:
-        self._simulation.creators.place(slice(None), styles)
+        self._simulation.context.creators.place(slice(None), styles)
 
     # Looking
 
     @property
     def settings(self) -> Scenario:
         """The settings in force for agents at whom nothing is aimed."""
-        return self._simulation.settings
+        return cast(Scenario, self._simulation.context.settings)
+
+    def component(self, name: str) -> Any:
+        """The running `abm.Component` of this name, to look at its state."""
+        return self._simulation.components.named(name)
 
     def measures(self) -> dict[str, float]:
         """Every measure now. Those that count visits cover the time since the previous record."""
@@ -151,7 +274,7 @@ class Model(MesaModel):
     @property
     def ended(self) -> str | None:
         """Why the run stopped early, if it did: a platform can run out of users or of creators."""
-        return self._simulation.ended
+        return self._simulation.context.notes.ended
 
     @property
     def history(self) -> pd.DataFrame:
@@ -159,9 +282,20 @@ class Model(MesaModel):
         return self._simulation.recorder.history()
 
     @property
+    def datacollector(self) -> Any:
+        """The one that you assigned or else, for `mesa.batch_run`, a `mesa.DataCollector` of `history`."""
+        return vars(self).get("datacollector") or collector_of(self._simulation.recorder.rows, self.steps)
+
+    @datacollector.setter
+    def datacollector(self, collector: Any) -> None:
+        vars(self)["datacollector"] = collector
+
+    @property
     def events(self) -> pd.DataFrame:
         """Every intervention that has fired, and every change made with `set`."""
-        return with_whole_times(pd.DataFrame(self._simulation.interventions.log, columns=list(EVENT_COLUMNS)))
+        return with_whole_times(
+            pd.DataFrame(self._simulation.context.notes.events, columns=list(EVENT_COLUMNS))
+        )
 
     @property
     def snapshots(self) -> pd.DataFrame:
@@ -179,39 +313,53 @@ class Model(MesaModel):
 
     def friendships(self) -> Any:
         """The ties between the users present, as a networkx graph whose nodes are their ids."""
-        return self._simulation.friends.graph()
+        users, graph = self._simulation.context.users, nx.Graph()
+        for row in users.present.tolist():
+            graph.add_node(users.id_of(row), **({"group": users.group_of(row)} if users.group_names else {}))
+        graph.add_edges_from(tuple(map(users.id_of, pair)) for pair in self._simulation.policy.pairs.tolist())
+        return graph
 
     # Copying
 
     def fork(self) -> Self:
-        """An exact, independent copy, with the pending events and the recommender's training state."""
-        simulation, state = self._simulation, copy.deepcopy(self._snapshot(), {_FORKING: True})
-        return self._made(self.scenario, simulation.inputs, self.replicate, simulation.threads, state)
+        """An exact, independent copy, with the pending events and whatever your own code has stored."""
+        return copy.deepcopy(self)
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write a checkpoint, from which `Model.load` goes on to the same numbers."""
-        self._save(Path(path))
-
-    def _save(self, path: Path, stamp: str | None = None) -> None:
-        write_checkpoint(
-            path, self.scenario, self._simulation.inputs, self.replicate, self._snapshot(), stamp
-        )
+        self._save(Path(path), None)
 
     @classmethod
     def load(cls, path: str | PathLike[str], *, code: OwnCode = (), threads: int = 1) -> Self:
         """Open a checkpoint. It holds no code, so pass any functions and classes of your own in `code`."""
-        scenario, inputs, replicate, state = read_checkpoint(Path(path), code)
-        return cls._made(scenario, inputs, replicate, threads, state)
+        scenario, inputs, replicate, state, own = read_checkpoint(Path(path), code)
+        model = cls._made(scenario, inputs, replicate, threads, state)
+        own["agents"] = [
+            _blank(kind, attributes) for kind, attributes in zip(own["classes"], own["agents"], strict=True)
+        ]
+        model.__setstate__(own)
+        return model
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """The researcher's own state comes second, so that it can refer to the new model and its agents."""
+        simulation = self._simulation
+        core = self.scenario, simulation.inputs, self.replicate, simulation.threads, simulation.state()
+        return type(self)._made, core, own_state(self)
+
+    def __setstate__(self, own: State) -> None:
+        restore_own_state(self, own)
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
-        if _FORKING in memo:
-            raise InputError(
-                "Cannot fork: `model.memory` or an agent's attribute holds an agent. Keep its id instead."
-            )
-        return self.fork()
+        _, (*shared, state), own = self.__reduce__()
+        twin = memo[id(self)] = self._made(*shared, copy.deepcopy(state))  # type: ignore[call-arg]
+        memo |= {id(self.rng): twin.rng, id(self.random): twin.random, id(self.scenario): self.scenario}
+        twin.__setstate__(copy.deepcopy(own, memo))
+        return twin
+
+    __copy__ = fork
 
     def __repr__(self) -> str:
-        users, creators = len(self._simulation.users.present), len(self._simulation.creators.present)
+        users, creators = (len(self._members(side).population.present) for side in SIDES)
         return f"<Model of {users:,} users and {creators:,} creators at time {self.time:g}>"
 
     @classmethod
@@ -224,41 +372,63 @@ class Model(MesaModel):
         return model
 
     def _build(
-        self, scenario: Scenario, inputs: Inputs, replicate: int, threads: int, state: State | None = None
+        self, scenario: Scenario, inputs: Inputs, replicate: int, threads: int, state: State | None
     ) -> None:
         if replicate < 0 or threads < 1:
             raise InputError(
                 f"replicate must be at least 0 and threads at least 1, not {replicate} and {threads}."
             )
+        earlier = vars(self).keys() | {"memory"}
         super().__init__(RandomStreams(scenario.seed, replicate).seed(_MESA_GENERATORS, 0))
         self.scenario, self.replicate, self.memory = scenario, replicate, {}
-        self.time, self.steps, self.running = 0.0, 0, True
-        self.platform = Platform(self)
-        self._simulation = Simulation(self, scenario, inputs, replicate, threads)
+        self._simulation = Simulation(self, (User, Creator, Platform), scenario, inputs, replicate, threads)
+        self._stock_attributes = vars(self).keys() - earlier | {"_stock_attributes", "_in_step"}
         if state is None:
             self._simulation.start()
-            return
-        self._simulation.restore(state["simulation"])
-        self.time, self.steps, self.running, self.memory = state["attributes"]
-        self.rng.bit_generator.state = state["rng"]
-        version, words, gauss = state["random"]
-        self.random.setstate((version, tuple(words), gauss))
+            self._running = scenario.duration > 0 and not self.ended
+        else:
+            self._simulation.restore(state)
 
-    def _snapshot(self) -> State:
-        self._simulation.check_at_rest()
-        return {
-            "simulation": self._simulation.state(),
-            "attributes": [self.time, self.steps, self.running, self.memory],
-            "rng": self.rng.bit_generator.state,
-            "random": self.random.getstate(),
-        }
+    def _advance(self, time: float) -> None:
+        clock = self._simulation.context.clock
+        self._simulation.run_until(clock.instant(time))
+        self._running = not self.ended and clock.now < clock.instant(self.scenario.duration)
 
-    def _make_agents(self) -> None:
-        self._simulation.user_roster.present()
-        self._simulation.creator_roster.present()
+    def _step_until(self, time: float) -> bool:
+        """Take the steps that fit before `time`. Returns False if one of them stopped the run early."""
+        end = round(self.scenario.duration, 9)
+        while not self.ended and round(min(self.time + 1, end if self.running else math.inf), 9) <= round(
+            time, 9
+        ):
+            before = self.time
+            self.step()
+            if not self.running and self.time < end:
+                return False
+            if self.time == before:
+                raise InputError(f"{type(self).__name__}.step did not advance the time. Call super().step().")
+        return self.time < time
+
+    def _save(self, path: Path, stamp: str | None) -> None:
+        simulation = self._simulation
+        own = storable(own_state(self), strict=stamp is not None)
+        write_checkpoint(
+            path, Checkpoint(self.scenario, simulation.inputs, self.replicate, simulation.state(), own), stamp
+        )
+
+    # For the agents
+
+    def _members(self, side: Side) -> AgentCache[Any]:
+        return self._simulation.caches[SIDES.index(side)]
+
+    def _platform_parts(self) -> agent.PlatformParts:
+        return self._simulation.platform_parts
+
+    def _refresh(self) -> None:
+        self._simulation.refresh()
 
 
-def _frozen_copy(population: Population) -> Floats:
-    vectors = population.vectors.copy()
-    vectors.flags.writeable = False
-    return vectors
+def _blank(kind: Any, attributes: State) -> Any:
+    """A researcher's own `mesa.Agent`, as it was saved."""
+    made = kind.__new__(kind)
+    vars(made).update(attributes)
+    return made

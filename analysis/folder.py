@@ -13,11 +13,11 @@ from abm.analysis.cells import Cells
 from abm.analysis.labels import MeasureLabels
 from abm.analysis.summaries import RUN
 from abm.arrays import State
+from abm.engine.notes import EVENT_COLUMNS
 from abm.errors import InputError, suggestion
 from abm.measures.graph_log import GraphLog
 from abm.measures.recorder import with_whole_times
 from abm.simulation.catalogue import FOUR, Measure
-from abm.simulation.interventions import EVENT_COLUMNS
 from abm.storage.results import Store, run_name
 
 

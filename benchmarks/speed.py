@@ -75,6 +75,23 @@ def top_k() -> Iterator[Row]:
     yield Row("its time over that of the bare float32 product", f"{own / bare:.1f}×", "none", True)
 
 
+class RankingInNumpy(abm.Platform):
+    def scores(self, users: Any) -> Any:
+        return self.users.vectors[users] @ self.creators.vectors.T
+
+
+def own_platform() -> Iterator[Row]:
+    for work, policy in (
+        ("a platform that scores in NumPy, 2,000 × 2,000", {}),
+        ("the same, top-10", {"top_k": 10}),
+    ):
+        settings: dict[str, Any] = {"platform": {"agent": RankingInNumpy}, "policy": policy}
+        unrecorded(*PAPER, **settings).step()
+        model, baseline = unrecorded(*PAPER, **settings), NumpyPlatform(*PAPER, 1, **policy)
+        own, other = in_turns(10, partial(model.run_for, 10), stepping(baseline, 10))
+        yield Row(work, f"{own / other:.2f}× the time of B", "1.5×", own <= 1.5 * other)
+
+
 def _million() -> tuple[float, float]:
     start, model = perf_counter(), unrecorded(*MILLION)
     model.step()
@@ -183,4 +200,4 @@ if __name__ == "__main__":
     # page faults that triple its time, which would flatter every ratio.
     np.empty(30_000_000, np.uint8)
     with threadpool_limits(1):
-        report([small, paper, top_k, million, continuous, threads, scaling, long_runs, records])
+        report([small, paper, top_k, own_platform, million, continuous, threads, scaling, long_runs, records])

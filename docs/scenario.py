@@ -1,6 +1,5 @@
 """Writes scenario.md from the settings themselves: `python docs/scenario.py`. A test keeps the two equal."""
 
-from itertools import groupby
 from pathlib import Path
 
 from abm.scenarios.plan import Plan
@@ -38,11 +37,12 @@ def table_of(key):
 
 
 def page():
-    keys = [(table_of(key), row(key, field, changeable(key))) for key, field in fields(Scenario)]
-    keys += [("A study", row(key, field, False)) for key, field in fields(Plan) if ".N." not in key]
+    keys = type(Scenario())
+    rows = [(table_of(key), row(key, field, changeable(keys, key))) for key, field in fields(keys)]
+    rows += [("A study", row(key, field, False)) for key, field in fields(Plan) if ".N." not in key]
     parts = [INTRODUCTION]
-    for title, rows in groupby(keys, lambda pair: pair[0]):
-        lines = "\n".join(line for _, line in rows)
+    for title in dict.fromkeys(table for table, _ in rows):
+        lines = "\n".join(line for table, line in rows if table == title)
         parts.append(
             f"## {title}\n\n| key | default | takes | meaning |\n| --- | --- | --- | --- |\n{lines}\n"
         )

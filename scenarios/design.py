@@ -2,36 +2,29 @@
 
 import itertools
 import math
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self
 
 import tomli_w
 
-from abm.agents.traits import QUALITY_KEYS
-from abm.attacks.campaign import attacks
 from abm.errors import InputError, suggestion
-from abm.mechanisms.churn import CHURN_KEYS
 from abm.scenarios import files
 from abm.scenarios.plan import Arm, Plan, arm_addressed
 from abm.scenarios.sampling import sample_points
 from abm.settings.base import OFF
 from abm.settings.code import Code, OwnCode, code_in, stored, supplied
+from abm.settings.core import DEFAULTS_WITH_DATA
 from abm.settings.explain import checked
 from abm.settings.interventions import Intervention
 from abm.settings.keys import assign, flatten, tables
 from abm.settings.wording import describe_changes
-from abm.simulation.scenario import DEFAULTS_WITH_DATA, Scenario, uses
+from abm.simulation.scenario import Scenario, measure_in_all_arms
 
 MOST_CELLS, MOST_RUNS = 100_000, 2_000_000
-_IN_USE: dict[str, Callable[[Scenario], bool]] = {
-    "record.targets": attacks,
-    "record.churn": partial(uses, keys=CHURN_KEYS),
-    "record.quality": partial(uses, keys=QUALITY_KEYS),
-}
 
 
 @dataclass(frozen=True)
@@ -140,6 +133,7 @@ class Design:
         elif len({each.data.interactions is None for each in scenarios}) > 1:
             # These keys' defaults differ from cell to cell.
             settings = {k: v for k, v in settings.items() if k in given or k not in DEFAULTS_WITH_DATA}
+        settings = {key: value for key, value in settings.items() if key != "components" or value}
         tree: dict[str, Any] = {}
         for key, value in settings.items():
             assign(tree, key, value)
@@ -180,7 +174,7 @@ class Design:
                 control = 0
             cells.append(Cell(name, point, scenario, None if control == len(cells) else control))
         # What one cell measures, its control must too.
-        if measured := {key: True for key, used in _IN_USE.items() if any(used(c.scenario) for c in cells)}:
+        if measured := {key: True for cell in cells for key in measure_in_all_arms(cell.scenario)}:
             cells = [Cell(c.arm, c.point, c.scenario.with_settings(measured), c.control) for c in cells]
         return cells
 

@@ -13,7 +13,7 @@ from abm.scenarios.plan import Plan, arm_addressed
 from abm.settings.base import OFF
 from abm.settings.explain import field_of, options
 from abm.settings.keys import assign, flatten
-from abm.simulation.scenario import Scenario
+from abm.simulation.scenario import Scenario, scenario_class
 
 _LARGEST = 20_000_000
 
@@ -50,11 +50,12 @@ def split(tree: Mapping[str, Any], folder: Path) -> tuple[dict[str, Any], dict[s
     plan = {name: value for name, value in tree.items() if name in Plan.model_fields}
     settings: dict[str, Any] = {}
     change(settings, plan, flatten({name: value for name, value in tree.items() if name not in plan}))
+    keys = scenario_class(settings.get("components", ()))
     tables = [arm for arm in _table(plan.get("arms")).values() if _table(_table(arm).get("set"))]
     for owner, name in [*((arm, "set") for arm in tables), (plan, "sweep")]:
         if isinstance(owner.get(name), dict):
-            owner[name] = _anchored(flatten(owner[name]), folder)
-    return _anchored(settings, folder), plan
+            owner[name] = _anchored(flatten(owner[name]), folder, keys)
+    return _anchored(settings, folder, keys), plan
 
 
 def change(settings: dict[str, Any], plan: dict[str, Any], changes: Mapping[str, Any]) -> None:
@@ -70,7 +71,7 @@ def change(settings: dict[str, Any], plan: dict[str, Any], changes: Mapping[str,
             assign(plan, key, value)
         else:
             nearest = difflib.get_close_matches(stem, [*Scenario.model_fields, *Plan.model_fields], n=1)
-            if nearest and nearest[0] in Plan.model_fields:
+            if nearest and nearest[0] in Plan.model_fields and "components" not in settings:
                 raise InputError(f"There is no setting {stem!r}. Did you mean {nearest[0]!r}?")
             settings.pop(key, None)
             settings[key] = value
@@ -81,7 +82,7 @@ def _table(value: Any) -> dict[str, Any]:
     return value if isinstance(value, dict) else {}
 
 
-def _anchored(flat: dict[str, Any], folder: Path) -> dict[str, Any]:
+def _anchored(flat: dict[str, Any], folder: Path, keys: type[Scenario]) -> dict[str, Any]:
     def anchor(key: str, value: Any) -> Any:
         if isinstance(value, list):
             return [anchor(key, each) for each in value]
@@ -91,5 +92,5 @@ def _anchored(flat: dict[str, Any], folder: Path) -> dict[str, Any]:
             raise InputError(f"{key} = {value!r}: TOML read a \\ as an escape. Write the path with /.")
         return (folder / os.path.expanduser(value.replace("\\", "/"))).resolve()  # noqa: PTH111
 
-    paths = [key for key in flat if (field := field_of(Scenario, key)) and Path in options(field.annotation)]
+    paths = [key for key in flat if (field := field_of(keys, key)) and Path in options(field.annotation)]
     return flat | {key: anchor(key, flat[key]) for key in paths}

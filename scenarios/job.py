@@ -94,7 +94,7 @@ def _finish(model: Model, job: Job, report: Callable[[float], None] | None, rema
 
 def _records(model: Model) -> State:
     simulation, agents = model._simulation, pa.BufferOutputStream()
-    rows, data = simulation.recorder.rows, simulation.inputs.data
+    rows, data, context = simulation.recorder.rows, simulation.inputs.data, simulation.context
     columns = list(dict.fromkeys(name for row in rows for name in row))
     pq.write_table(simulation.recorder.agents(), agents, compression="none", use_dictionary=False)
     simulation.graphs.close()
@@ -102,10 +102,10 @@ def _records(model: Model) -> State:
         "columns": columns,
         "values": np.array([[row.get(name, np.nan) for name in columns] for row in rows]),
         "counts": [name for name, value in rows[0].items() if isinstance(value, int)],
-        "events": simulation.interventions.log,
-        "notes": [*simulation.inputs.notes, *simulation.notes],
-        "ended": simulation.ended,
-        "unplayed": simulation.clock.instant(model.scenario.duration) - model.time,
+        "events": context.notes.events,
+        "notes": [*simulation.inputs.notes, *context.notes.caveats],
+        "ended": model.ended,
+        "unplayed": context.clock.instant(model.scenario.duration) - model.time,
         "accuracy": data.accuracy if data else {},
     }
     graphs = simulation.graphs.state() if simulation.graphs.windows else None

@@ -11,6 +11,7 @@ from abm.scenarios.sampling import unit_sample
 from abm.scenarios.sources import describe_sources
 from abm.settings.code import stored
 from abm.simulation.inputs import checksum, input_files
+from abm.simulation.scenario import own_measures
 
 _PACKAGES = ("dualdrift", "mesa", "numba", "numpy", "scipy", "torch")
 
@@ -38,6 +39,9 @@ def describe_study(design: Design) -> State:
         "name": design.scenario.name,
         "replicates": plan.replicates,
         "focus": plan.focus,
+        "measures": {
+            name: each._asdict() for cell in cells for name, each in own_measures(cell.scenario).items()
+        },
         "changed": design._toml(defaults=False),
         "keys": plan.varied,
         "cells": entries,

@@ -18,9 +18,8 @@ from abm.scenarios import workers as spread
 from abm.scenarios.design import Design
 from abm.scenarios.job import Job, Outcome
 from abm.scenarios.manifest import describe_study
-from abm.simulation.inputs import Inputs, input_settings, load_inputs
+from abm.simulation.inputs import InputCache
 from abm.simulation.memory import check_memory
-from abm.simulation.scenario import Scenario
 from abm.storage.results import Store, run_name, run_numbers
 
 
@@ -34,7 +33,7 @@ class Runner:
             raise InputError("Give either a number of workers, at least 1, or a scheduler.")
         self.design, self.manifest = design, describe_study(design)
         self._cores, self._scheduler, self._progress = workers or joblib.cpu_count(), scheduler, progress
-        self._inputs: dict[Any, Inputs] = {}
+        self._inputs = InputCache()
         self._said: set[str] = set()
 
     def free_folder(self, stem: str) -> Path:
@@ -159,7 +158,9 @@ class Runner:
                 stack.enter_context(spread.connect(self._scheduler)) if self._scheduler and jobs else None
             )
             scenarios = {id(job.scenario): job.scenario for job in jobs}
-            inputs = {key: self._load(scenario, bar) for key, scenario in scenarios.items()}
+            task = bar.add_task("Reading the data and fitting the start", total=None)
+            inputs = {key: self._inputs.load(scenario) for key, scenario in scenarios.items()}
+            bar.remove_task(task)
             fitting = [] if client else [check_memory(scenarios[key], inputs[key]) for key in scenarios]
             at_once, work = (
                 min(self._cores, len(jobs), *fitting),
@@ -180,14 +181,6 @@ class Runner:
                 yield outcome
                 done += 1
                 bar.update(task, completed=done)
-
-    def _load(self, scenario: Scenario, bar: Progress) -> Inputs:
-        """Files are read, and starting vectors fitted, once for all the runs that share them."""
-        if (key := input_settings(scenario)) not in self._inputs:
-            task = bar.add_task("Reading the data and fitting the start", total=None)
-            self._inputs[key] = load_inputs(scenario)
-            bar.remove_task(task)
-        return self._inputs[key]
 
     def _say(self, remark: str) -> None:
         if remark not in self._said:

@@ -1,6 +1,7 @@
 """The examples in the manual and in examples/ run, and the manual's links lead somewhere."""
 
 import importlib.util
+import inspect
 import re
 import runpy
 from pathlib import Path
@@ -8,7 +9,9 @@ from pathlib import Path
 import pytest
 
 import abm
+from abm.engine.clock import Order
 from abm.simulation.catalogue import MEASURES
+from abm.simulation.rounds import play_round
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -77,3 +80,10 @@ def test_the_manual_names_every_measure_and_every_public_name():
     )
     assert [name for name in MEASURES if f"`{name}`" not in model] == []
     assert [name for name in abm.__all__ if f"`{name}`" not in architecture] == []
+
+
+def test_the_manual_shows_the_round_and_the_order_of_events_as_they_are():
+    page = (ROOT / "docs" / "architecture.md").read_text("utf-8")
+    assert inspect.getsource(play_round).rpartition('"""\n')[2] in page
+    listed = ", ".join(re.findall(r"^\| ([−\d, ]+) \|", page, re.M)).replace("−", "-")
+    assert listed == ", ".join(str(order.value) for order in Order)

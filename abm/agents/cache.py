@@ -1,93 +1,104 @@
 """The Mesa agents of one population. They are made on first use, since a million of them take seconds."""
 
-from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any, Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 from abm.agents.members import Member
 from abm.arrays import Ints, State
+from abm.engine.mesa_versions import MAKING
 from abm.engine.population import Population
 from abm.errors import InputError
-from abm.simulation.scenario import Scenario
-
-if TYPE_CHECKING:
-    from abm.model import Model
+from abm.settings.core import CoreScenario
 
 Kind = TypeVar("Kind", bound=Member)
-_MESA_ATTRIBUTES = {"model", "unique_id", "pos", "row"}
+Stock = TypeVar("Stock")
+_NOT_OWN = {"model", "unique_id", "row", "_parts"}
 
 
-class Roster(Generic[Kind]):
-    def __init__(self, model: "Model", population: Population, stock: type[Kind], update: str) -> None:
-        """`update` names the method of `stock` that the kernels stand in for."""
-        self._model, self._population, self._stock, self._update = model, population, stock, update
-        self._agents: dict[int, Kind] = {}
+class AgentCache(Generic[Kind]):
+    def __init__(self, model: Any, population: Population, stock: type[Kind]) -> None:
+        self.population, self._model, self._stock = population, model, stock
+        self._present: dict[int, Kind] = {}
         self._departed: dict[int, Kind] = {}
 
     def __getitem__(self, row: int) -> Kind:
-        if row not in self._agents and row not in self._departed:
-            settings = self._model._simulation.layers.settings_of(self._population, row)
-            self._agents[row] = self._class(settings)(self._model, row)
-            if not self._population.records["present"][row]:
-                self.dismiss([row])
-        return self._agents[row] if row in self._agents else self._departed[row]
+        home = self._present if row in self._present or self._is_present(row) else self._departed
+        if row not in home:
+            home[row] = make_agent(self._class(self.population.settings_of(row)), self._model, row)
+        return home[row]
 
     def present(self) -> list[Kind]:
-        return [self[row] for row in self._population.present.tolist()]
+        return [self[row] for row in self.population.present.tolist()]
 
-    def scripted(self) -> list[bool]:
-        """For each segment, whether its update needs Python."""
-        return [
-            callable(getattr(settings, self._population.side).impact)
-            or self._overrides(settings, self._update)
-            for settings in self._population.segments
-        ]
+    def scripted(self, settings: CoreScenario) -> bool:
+        """Whether an agent under these settings moves by Python code, in place of the kernels."""
+        side = self.population.side
+        update = "next_taste" if side == "users" else "next_style"
+        return callable(getattr(settings, side).impact) or self._overrides(settings, update)
 
     def stepping(self) -> Ints:
         """The rows of agents with a `step` of their own."""
-        steps = [self._overrides(settings, "step") for settings in self._population.segments]
-        rows = self._population.present
-        return rows[self._population.by_segment(steps, rows)] if any(steps) else rows[:0]
+        return self._rows_where(lambda settings: self._overrides(settings, "step"))
 
-    def recast(self) -> None:
+    def refresh(self) -> None:
         """Drop the agents whose class the settings have changed, and make those of a subclass now.
 
         A subclass's `__init__` may draw random numbers, so its turn must not depend on who looks first.
         """
-        classes = [self._class(settings) for settings in self._population.segments]
-        segment, present = self._population.records["segment"], self._population.present
-        for row, agent in list(self._agents.items()):
-            if type(agent) is not classes[segment[row]]:
-                self._model.deregister_agent(self._agents.pop(row))
-        if any(own := [kind is not self._stock for kind in classes]):
-            for row in present[self._population.by_segment(own, present)].tolist():
-                self[row]
+        if self._present:
+            classes = self.population.setting(self._class).tolist()
+            wanted = dict(zip(self.population.present.tolist(), classes, strict=True))
+            self._departed |= {row: agent for row, agent in self._present.items() if row not in wanted}
+            self._present = {
+                row: agent for row, agent in self._present.items() if type(agent) is wanted.get(row)
+            }
+        for row in self._rows_where(lambda settings: self._class(settings) is not self._stock).tolist():
+            self[row]
 
-    def dismiss(self, rows: Iterable[int]) -> None:
-        for row in rows:
-            if row in self._agents:
-                self._departed[row] = self._agents.pop(row)
-                self._model.deregister_agent(self._departed[row])
+    def attributes(self) -> dict[int, State]:
+        """What a researcher has stored on each agent, by row."""
+        found = {row: own_attributes(agent) for row, agent in (self._present | self._departed).items()}
+        return {row: own for row, own in found.items() if own}
 
-    def state(self) -> State:
-        attributes = {
-            row: {name: value for name, value in vars(agent).items() if name not in _MESA_ATTRIBUTES}
-            for row, agent in (self._agents | self._departed).items()
-        }
-        return {"attributes": {row: own for row, own in attributes.items() if own}}
-
-    def restore(self, state: State) -> None:
-        for row, attributes in state["attributes"].items():
-            agent: object = self[row]
-            vars(agent).update(attributes)
-
-    def _class(self, settings: Scenario) -> type[Kind]:
-        kind: Any = getattr(settings, self._population.side).agent or self._stock
-        if not issubclass(kind, self._stock):
-            raise InputError(
-                f"{self._population.side}.agent must be a subclass of abm.{self._stock.__name__}, "
-                f"and {kind.__name__} is not."
+    def revive(self) -> None:
+        """Make a restored model's subclassed agents without their `__init__`, whose work is restored too."""
+        for row in self._rows_where(lambda settings: self._class(settings) is not self._stock).tolist():
+            self._present[row] = make_agent(
+                self._class(self.population.settings_of(row)), self._model, row, init=self._stock
             )
-        return kind  # type: ignore[no-any-return]
 
-    def _overrides(self, settings: Scenario, method: str) -> bool:
+    def _is_present(self, row: int) -> bool:
+        return bool(self.population.records["present"][row])
+
+    def _rows_where(self, test: Any) -> Ints:
+        rows = self.population.present
+        return rows[self.population.setting(test)] if self.population.anybody_has(test) else rows[:0]
+
+    def _class(self, settings: CoreScenario) -> type[Kind]:
+        side = self.population.side
+        return subclass(f"{side}.agent", getattr(settings, side).agent, self._stock)
+
+    def _overrides(self, settings: CoreScenario, method: str) -> bool:
         return getattr(self._class(settings), method) is not getattr(self._stock, method)
+
+
+def subclass(key: str, kind: type[Stock] | None, stock: type[Stock]) -> type[Stock]:
+    """The class that an `agent` key names, or else the stock one."""
+    if kind and not issubclass(kind, stock):
+        raise InputError(f"{key} must be a subclass of abm.{stock.__name__}, and {kind.__name__} is not.")
+    return kind or stock
+
+
+def make_agent(kind: Any, model: Any, *row: int, init: Any = None) -> Any:
+    """An instance of `kind`. With `init`, only that class's `__init__` runs."""
+    making = MAKING.set(model)
+    try:
+        agent = kind.__new__(kind)
+        (init or kind).__init__(agent, model, *row)
+    finally:
+        MAKING.reset(making)
+    return agent
+
+
+def own_attributes(agent: Any) -> State:
+    own = {name: value for name, value in vars(agent).items() if name not in _NOT_OWN}
+    return {name: value for name, value in own.items() if name != "pos" or value is not None}

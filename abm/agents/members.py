@@ -3,25 +3,21 @@
 import math
 from dataclasses import dataclass
 from numbers import Real
-from typing import TYPE_CHECKING, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from abm.agents.rules import coefficients
-from abm.agents.traits import usual_activity
 from abm.arrays import Floats, Ints
 from abm.engine.mesa_versions import MesaAgent
 from abm.engine.population import Population
+from abm.engine.rows import read_only
 from abm.errors import InputError
 from abm.kernels.drift import impact, move_one
 from abm.kernels.vectors import dot
 from abm.settings.agents import AgentSettings
+from abm.settings.core import CoreScenario
 from abm.settings.scope import Side
-from abm.simulation.scenario import Scenario
-
-if TYPE_CHECKING:
-    from abm.model import Model
-    from abm.simulation.wiring import Simulation
 
 
 @dataclass(frozen=True)
@@ -44,15 +40,19 @@ class Member(MesaAgent):
     """
 
     _side: ClassVar[Side]
-    model: "Model"
+    model: Any
 
-    def __init__(self, model: "Model", row: int) -> None:
+    def __init__(self, model: Any, row: int) -> None:
         self.row = row
         """The agent's place in `model.tastes` or `model.styles`."""
         super().__init__(model, unique_id=2 * row + (1 if self._side == "users" else 2))
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self.id!r})"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A copied or unpickled agent is the one in the same row of the copied model."""
+        return _member, (self.model, self._side, self.row)
 
     @property
     def id(self) -> str:
@@ -73,14 +73,14 @@ class Member(MesaAgent):
         return bool(self._population.records["present"][self.row])
 
     @property
-    def settings(self) -> Scenario:
+    def settings(self) -> CoreScenario:
         """The settings in force for this agent. Change them with `model.set(changes, who=[agent])`."""
-        return self._simulation.layers.settings_of(self._population, self.row)
+        return self._population.settings_of(self.row)
 
     @property
     def exposure(self) -> int:
         """How many recommendations the agent has had, or been the subject of."""
-        return int(self._simulation.traffic.exposure(self._population, self.row))
+        return int(self._population.records["exposure"][self.row])
 
     @property
     def activity(self) -> float:
@@ -89,39 +89,28 @@ class Member(MesaAgent):
 
     @activity.setter
     def activity(self, activity: float) -> None:
-        key, records = f"{self._side}.activity", self._population.records
+        key, population = f"{self._side}.activity", self._population
         wanted = getattr(self.settings.with_settings({key: activity}), self._side).activity
-        if not self.present:
-            return
-        (usual,) = usual_activity(self._simulation, self._population, np.array([self.row]))
-        if usual == 0:
-            raise InputError(f"An agent's own activity is a multiple of {key}, which is 0. Raise that first.")
-        records["activity_factor"][self.row] = wanted / usual
-        self._simulation.refresh()
+        if self.present:
+            population.set_activity(self.row, wanted)
+            self.model._refresh()
 
     def remove(self) -> None:
         """Leave the platform for good."""
-        self._simulation.dismiss(self._population, np.array([self.row]))
-        self._simulation.refresh()
-
-    @property
-    def _simulation(self) -> "Simulation":
-        return self.model._simulation
+        self._population.remove([self.row])
+        self.model._refresh()
 
     @property
     def _population(self) -> Population:
-        return self._simulation.users if self._side == "users" else self._simulation.creators
+        population: Population = self.model._members(self._side).population
+        return population
 
     def _vector(self) -> Floats:
-        # Read-only, or `user.taste[0] = 1` would change a copy and say nothing.
-        vector: Floats = self._population.vectors[self.row].copy()
-        vector.flags.writeable = False
+        vector: Floats = read_only(self._population.writable_vectors[self.row].copy())
         return vector
 
 
 class User(Member):
-    """Someone who is shown creators. Override `next_taste` for another rule of drift."""
-
     _side = "users"
 
     @property
@@ -139,10 +128,11 @@ class User(Member):
         return float(self._population.records["satisfaction"][self.row])
 
     @property
-    def friends(self) -> list["User"]:
-        return [self._simulation.user_roster[row] for row in self._simulation.friends.of(self.row).tolist()]
+    def friends(self) -> list[Self]:
+        rows = self.model.platform._parts.policy.friends_of(self.row)
+        return [_member(self.model, "users", row) for row in rows.tolist()]
 
-    def next_taste(self, creator: "Creator") -> Floats:
+    def next_taste(self, creator: Any) -> Floats:
         """The taste after being shown `creator`. The model scales the result to unit length."""
         settings, taste, style = self.settings.users, self.taste.copy(), creator.style
         move_one(taste, style, settings.rate * _pull(settings, dot(taste, style)), settings.fixed_dimensions)
@@ -150,8 +140,6 @@ class User(Member):
 
 
 class Creator(Member):
-    """Someone who is shown to users. Override `next_style` for another strategy."""
-
     _side = "creators"
 
     @property
@@ -175,6 +163,10 @@ class Creator(Member):
             weights = np.array([_pull(settings, dot(taste, style)) for taste in audience.tastes])
             move_one(style, (weights[:, None] * audience.tastes).sum(0), settings.rate / len(audience), 0)
         return style
+
+
+def _member(model: Any, side: Side, row: int) -> Any:
+    return model._members(side)[row]
 
 
 def _pull(settings: AgentSettings, affinity: float) -> float:

@@ -1,11 +1,14 @@
-"""Settings as the rows of numbers that kernels read."""
+"""The settings of drift as the table that the kernels read."""
 
-import math
-from typing import Any
+from collections.abc import Callable
 
-from abm.kernels.layout import BEST, NOTHING, UNIFORM
+import numpy as np
+
+from abm.arrays import Records
+from abm.engine.population import Population
+from abm.kernels.layout import DRIFT_RULE
 from abm.settings.agents import AgentSettings
-from abm.simulation.scenario import Scenario
+from abm.settings.core import CoreScenario
 
 
 def coefficients(settings: AgentSettings) -> tuple[float, float]:
@@ -15,34 +18,17 @@ def coefficients(settings: AgentSettings) -> tuple[float, float]:
     return (1.0, 0.0) if settings.impact == "sign" else (0.0, 1.0)
 
 
-def drift_rule(settings: AgentSettings, scripted: bool) -> dict[str, Any]:
-    """A row of CREATOR_RULE, or the start of one of USER_RULE."""
-    sign, slope = coefficients(settings)
-    return {
-        "rate": settings.rate,
-        "sign": sign,
-        "slope": slope,
-        "dislike_weight": settings.dislike_weight,
-        "scripted": scripted,
-    }
-
-
-def user_rule(settings: Scenario, scripted: bool, view: int) -> dict[str, Any]:
-    """A row of USER_RULE."""
-    policy = settings.policy
-    return drift_rule(settings.users, scripted) | {
-        "fixed": settings.users.fixed_dimensions,
-        "like_sharpness": settings.users.like_sharpness,
-        "source": view,
-        "beta": policy.beta,
-        "top_k": policy.top_k or 2**62,
-        # The score of an opposite camp can round to just under −1.
-        "threshold": -math.inf if policy.threshold in (None, -1) else policy.threshold,
-        "fallback": {"uniform": UNIFORM, "best": BEST, "nothing": NOTHING}[policy.fallback],
-        "diversity": policy.diversity,
-        "memory": policy.diversity_memory,
-        "uniform_traffic": policy.uniform_traffic,
-        "cold_start_share": policy.cold_start_share,
-        "friend_share": settings.friends.share * settings.friends.wanted,
-        "satisfaction_step": 1 / settings.users.satisfaction_memory,
-    }
+def drift_rules(population: Population, scripted: Callable[[CoreScenario], bool]) -> Records:
+    """A table of DRIFT_RULE. `scripted` says under which settings an agent moves by Python code."""
+    side, value = population.side, population.per_rule
+    rules = np.zeros(len(own_code := value(scripted)), DRIFT_RULE)
+    rules["scripted"] = own_code
+    for name in ("rate", "dislike_weight", *("fixed_dimensions", "like_sharpness") * (side == "users")):
+        rules[name] = value(f"{side}.{name}")
+    rules["impact_sign"], rules["impact_slope"] = value(lambda each: coefficients(getattr(each, side))).T
+    if (affine := value(lambda each: getattr(each, side).impact == "affine") > 0).any():
+        for name in ("impact_sign", "impact_slope"):  # each agent may have its own
+            rules[name][affine] = value(f"{side}.{name}")[affine]
+    if side == "users":
+        rules["satisfaction_step"] = 1 / value("users.satisfaction_memory")
+    return rules

@@ -3,14 +3,15 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Set
+from collections.abc import Iterator, Set
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from abm.data.delimited import WHITESPACE, ragged_rows, split_at_quotes, standard_csv
+from abm.data.delimited import WHITESPACE, parse_rows, row_starts, split_at_quotes, standard_csv
 from abm.data.jsonlines import json_records
 from abm.data.numbers import is_number
 from abm.data.text import next_block, open_text
@@ -30,20 +31,20 @@ _OTHER_FORMATS = {".xlsx", ".xls", ".ods", ".pkl", ".pickle", ".npy", ".npz"}
 
 @dataclass(frozen=True)
 class Layout:
-    """`names` is the header, if there is one. `sample` is the first rows of data.
+    """How a file is arranged. `names` is its header, or empty, and `sample` is its first rows of data.
 
-    `skip` counts the lines above the data, and `titles` those that are neither blank nor the header.
+    `skip_lines` counts the lines above the data, and `title_lines` those neither blank nor the header.
     `row_cost` is the memory that a row will take, as a multiple of an interaction's.
     """
 
     path: Path
     settings: DataSettings
     format: str
-    names: tuple[str, ...] | None
+    names: tuple[str, ...]
     sample: Rows
     separator: str = ""
-    skip: int = 0
-    titles: int = 0
+    skip_lines: int = 0
+    title_lines: int = 0
     row_cost: int = 1
 
     @property
@@ -52,10 +53,10 @@ class Layout:
 
     @property
     def is_named(self) -> bool:
-        return self.names is not None and not _numbers_the_columns(list(self.names))
+        return bool(self.names) and not _numbers_the_columns(list(self.names))
 
     def label(self, position: int) -> str:
-        return self.names[position] if self.names and self.is_named else f"column {position + 1}"
+        return self.names[position] if self.is_named else f"column {position + 1}"
 
     def error(self, message: str) -> InputError:
         return InputError(f"{self.path}: {message}")
@@ -70,7 +71,7 @@ class Layout:
 
 
 def column_key(name: str) -> str:
-    """What is left of `userId`, `User ID` and RecBole's `user_id:token` alike, or of `Rating (1-5)`."""
+    """A column name in the form that is compared: `User ID` and `user_id:token` both give `user`."""
     name = _TYPE_OR_SCALE.sub("", unicodedata.normalize("NFC", name).strip().casefold())
     return re.sub(r"(?<=.)id$", "", re.sub(r"[\W_]", "", name))
 
@@ -86,15 +87,18 @@ def could_number_rows(cells: list[str]) -> bool:
     return len(cells) == len(numbers) > 1 and numbers == sorted(set(numbers))
 
 
-def survey(path: Path, settings: DataSettings, known: Set[str], header_advice: str) -> Layout:
-    """Lay out a file whose header, if it has one, is likely to use some of the `known` column keys."""
+def detect_layout(path: Path, settings: DataSettings, known: Set[str], header_advice: str) -> Layout:
+    """Find a file's layout from its first lines. A row with `known` column names is taken as the header."""
     suffixes = {suffix.lower() for suffix in path.suffixes[-2:]}
     if path.is_dir():
         raise InputError(f"{path} is a folder. Give the file in it that holds the data.")
     if not path.is_file():
         raise InputError(f"There is no file {path}. Check the path.")
     if path.suffix.lower() in (".parquet", ".pq"):
-        return _survey_parquet(path, settings)
+        with open_parquet(path) as parquet:
+            batch = next(parquet.iter_batches(_SAMPLE_LINES), parquet.schema_arrow.empty_table())
+            sample = batch.to_pandas(ignore_metadata=True).map(str).to_numpy().tolist()
+        return Layout(path, settings, PARQUET, tuple(batch.schema.names), sample)
     if suffixes & _OTHER_FORMATS:
         raise InputError(f"Cannot read the format of {path}. Save it as CSV or Parquet.")
     with open_text(path, settings.encoding) as (file, _):
@@ -112,7 +116,7 @@ def survey(path: Path, settings: DataSettings, known: Set[str], header_advice: s
     ends, rows = _rows(text, separator, multiline)
     if not rows:
         raise InputError(f"{path} is empty. Export it again.")
-    named = None if settings.header is False else _named_row(rows, known)
+    named = None if settings.header is False else _header_row(rows, known)
     top = _below_titles(rows) if named is None else named
     header = settings.header
     if header is None and (header := named is not None or _is_header(rows[top:], known, separator)) is None:
@@ -121,7 +125,7 @@ def survey(path: Path, settings: DataSettings, known: Set[str], header_advice: s
             + header_advice
         )
     first = top + header
-    names, sample, skip = tuple(rows[top]) if header else None, rows[first:], ends[first - 1] if first else 0
+    names, sample, skip = tuple(rows[top]) if header else (), rows[first:], ends[first - 1] if first else 0
     # R's write.table starts each row with a row name, for which its header has no field.
     if names and usual_width(sample) == (len(names) + 1, len(sample)) and cells_of(sample, len(names)):
         starts, quoted = cells_of(sample, 0), all(line.startswith('"') for line in lines[skip - 1 : skip + 1])
@@ -131,20 +135,21 @@ def survey(path: Path, settings: DataSettings, known: Set[str], header_advice: s
     return Layout(path, settings, f"{kind} header", names, sample, separator, skip, top)
 
 
-def _survey_parquet(path: Path, settings: DataSettings) -> Layout:
+@contextmanager
+def open_parquet(path: Path) -> Iterator[pq.ParquetFile]:
+    """Open a Parquet file. An error while it is read becomes an `InputError`."""
     try:
         with pq.ParquetFile(path) as file:
-            batch = next(file.iter_batches(_SAMPLE_LINES), file.schema_arrow.empty_table())
-            sample = batch.to_pandas(ignore_metadata=True).map(str).to_numpy().tolist()
-            return Layout(path, settings, PARQUET, tuple(batch.schema.names), sample)
-    except (pa.ArrowException, OSError, ValueError) as error:
-        raise InputError(f"Cannot read {path} as Parquet: {error}") from None
+            yield file
+    except (pa.ArrowException, OSError, KeyError, UnicodeError) as error:
+        raise InputError(f"Cannot read {path} as Parquet, with one value in each cell: {error}") from None
 
 
 def _rows(text: str, separator: str, multiline: bool) -> tuple[list[int], Rows]:
     """The line on which each row that is not blank ends, and those rows."""
-    rows = ragged_rows(standard_csv(split_at_quotes(text, separator, multiline), separator), separator)
-    filled = {line: row for line, row in rows if any(row)}
+    pieces = split_at_quotes(text, separator, multiline)
+    rows = parse_rows(standard_csv(pieces, separator), separator).to_pylist()
+    filled = {int(end): row for end, row in zip(row_starts(pieces)[1:], rows, strict=True) if any(row)}
     return list(filled), list(filled.values())
 
 
@@ -159,26 +164,26 @@ def _find_separator(text: str, known: Set[str], multiline: bool) -> str:
     splits = {separator: _rows(text, separator, multiline)[1] for separator in SEPARATORS}
     spaced, shares = splits.pop(WHITESPACE), {}
     for separator, rows in splits.items():
-        if _named_row(rows, known) is not None:
+        if _header_row(rows, known) is not None:
             return separator
         if 2 * len(split := [row for row in rows if len(row) > 1]) > len(rows):
             shares[separator] = usual_width(split)[1] / len(rows)
     best = max(shares, key=shares.__getitem__, default=WHITESPACE)
     # Names and titles hold spaces, so spaces win only with a header that fits and that `best` leaves whole.
-    top = _named_row(spaced, known)
+    top = _header_row(spaced, known)
     if not shares or top is None or usual_width(spaced[top:])[0] - len(spaced[top]) not in (0, 1):
         return best
     return best if usual_width(splits[best][top : top + 1])[0] > 1 else WHITESPACE
 
 
-def _named_row(rows: Rows, known: Set[str], least: int = 2) -> int | None:
+def _header_row(rows: Rows, known: Set[str], least: int = 2) -> int | None:
     """The first of the top rows with the most known column names, if it has enough."""
     counts = [sum(column_key(cell) in known for cell in row) for row in rows[:_HEADER_WITHIN]]
     return counts.index(max(counts)) if counts and max(counts) >= least else None
 
 
 def _below_titles(rows: Rows) -> int:
-    """The first row that is no comment or title. A lone id may be a user with no items, so it stays."""
+    """The first row that is not a comment or a title. A lone id counts: it may be a user with no items."""
     for index, row in enumerate(rows):
         cells = [cell for cell in row if cell]
         is_comment = re.match(r"[#%](\s|$)|sep=|```", cells[0])
@@ -203,7 +208,7 @@ def _is_header(rows: Rows, known: Set[str], separator: str) -> bool | None:
         return False if len(first) == 2 and set(first) & {*columns[0], *columns[1]} else None
     if any(map(is_number, first)):
         return False
-    if _named_row([first], known, least=1) is not None:
+    if _header_row([first], known, least=1) is not None:
         return True
     if {cell for row in below for cell in row if cell} & set(first):
         return False

@@ -1,143 +1,169 @@
-"""The settings in force: the scenario, under a stack of changes.
+"""The settings in force: the scenario, under a stack of changes called layers.
 
-A later layer wins, and taking one away reverts it. A layer may be aimed at some agents; those under the same
-layers form a segment, which is one row of the kernels' tables of rules.
+A later layer wins, and taking one away reverts it. A layer may be aimed at some of the agents.
 """
 
 import itertools
 import math
-from dataclasses import dataclass, field
-from typing import Any
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import Any, get_args
 
 import numpy as np
 
-from abm.arrays import Bools, Ints, State
-from abm.engine.population import Population
-from abm.engine.streams import RandomStreams
+from abm.arrays import Bools, Floats, Ints, State
 from abm.errors import InputError
-from abm.kernels.draws import LOT
+from abm.settings.core import CoreScenario
+from abm.settings.explain import field_of
 from abm.settings.keys import lookup
-from abm.settings.scope import side_of
 from abm.settings.wording import describe
-from abm.simulation.scenario import Scenario
 
 Aim = dict[str, Any]
 """Conditions that an agent must meet: its lot within `share`, its `group`, and its row among `rows`."""
 
 
-@dataclass
+@dataclass(eq=False)
 class Layer:
     owner: str
     changes: dict[str, Any]
     aim: Aim | None = None
-    progress: float = 1.0
-    """Under 1 on a ramp: how far each value has come from the one that lies under this layer."""
+    per_agent: bool = False
+    """If so, it changes one key to an array, with a value for each of the aim's `rows`, which are sorted."""
+    ramps: list[float] = field(default_factory=list)
+    """On a ramp, the share of the way that each firing has moved the values, from those under this layer."""
     unset: dict[str, float] = field(default_factory=dict)
     """The numbers from which a ramp starts where a key is off."""
-    earlier: list[float] = field(default_factory=list)
-    """For a ramp that repeats, how far each earlier firing came. They apply in turn, before `progress`."""
+
+    def repeats(self, other: "Layer") -> bool:
+        return self.owner == other.owner and not (self.per_agent or other.per_agent) and self.aim == other.aim
+
+    def ramped(self, key: str, value: Any, target: Any) -> Any:
+        """Where this layer's ramp has taken `value`, a number or an array."""
+        if self.ramps[0] < 1 and (isinstance(value, str) or not np.isfinite(np.array(value, float)).all()):
+            start = describe(value if np.ndim(value) == 0 else math.inf)
+            raise InputError(f"A ramp cannot start from {key} = {start}. Set it to a number first.")
+        for progress in self.ramps:
+            value = target if progress == 1 else value + (target - value) * progress
+            value = np.rint(value) if isinstance(target, int) else value
+        return value
 
 
 class Layers:
-    def __init__(self, scenario: Scenario, luck: RandomStreams) -> None:
+    def __init__(self, scenario: CoreScenario) -> None:
         self._base = scenario.with_settings({"interventions": []})
-        self._luck = luck
-        self._stack: list[Layer] = []
-        self._resolved: dict[tuple[int, ...], Scenario] = {}
+        self.version = 0
+        """Goes up with every change."""
+        self.replace([])
 
     @property
-    def general(self) -> Scenario:
+    def general(self) -> CoreScenario:
         """The settings of an agent at whom nothing is aimed."""
-        return self._settings_under(())
+        return self.settings_under(())
 
     def add(self, layer: Layer) -> None:
-        """Put a layer on top. A repeated intervention replaces its own, so that the stack stays short."""
-        stack = [*self._stack, layer]
-        below = next((each for each in self._stack[::-1] if each.changes.keys() & layer.changes.keys()), None)
-        if below and layer.progress < 1 and (below.owner, below.aim) == (layer.owner, layer.aim):
-            layer.earlier, layer.unset = _still_felt([*below.earlier, below.progress]), below.unset
+        """Put a layer on top.
+
+        A repeated change takes the place of its last, so that the stack stays short.
+        """
+        stack = self.stack
+        below = next((each for each in stack[::-1] if each.changes.keys() & layer.changes.keys()), None)
+        if below and layer.ramps and layer.repeats(below):
+            layer = replace(layer, ramps=_still_felt(below.ramps or [1.0]) + layer.ramps, unset=below.unset)
             stack = [each for each in stack if each is not below]
-        self._replace(_without_hidden(stack, layer))
+        self.replace(_without_hidden([*stack, layer], layer))
+
+    def add_values(self, owner: str, key: str, rows: Ints, values: Floats) -> None:
+        """Give each of these rows its own value of a key."""
+        self.drop_values(owner, key, rows)
+        stack = self.stack
+        below = next((each for each in stack[::-1] if key in each.changes), None)
+        if below and below.per_agent and below.aim and below.owner == owner:
+            rows, values = (
+                np.concatenate([rows, below.aim["rows"]]),
+                np.concatenate([values, below.changes[key]]),
+            )
+            stack = [each for each in stack if each is not below]
+        order = np.argsort(rows)
+        self.replace([*stack, Layer(owner, {key: values[order]}, {"rows": rows[order]}, per_agent=True)])
+
+    def drop_values(self, owner: str, key: str, rows: Ints) -> None:
+        """Undo the owner's `add_values` for these rows."""
+        stack = []
+        for layer in self.stack:
+            if not (layer.per_agent and layer.aim and layer.owner == owner and key in layer.changes):
+                stack.append(layer)
+            elif (kept := ~np.isin(layer.aim["rows"], rows)).any():
+                stack.append(
+                    replace(
+                        layer, changes={key: layer.changes[key][kept]}, aim={"rows": layer.aim["rows"][kept]}
+                    )
+                )
+        self.replace(stack)
 
     def advance(self, owner: str, progress: float) -> None:
         """Move the owner's latest layer along its ramp."""
-        layer = next(layer for layer in reversed(self._stack) if layer.owner == owner)
-        layer.progress = progress
-        self._replace(_without_hidden(self._stack, layer))
+        layer = next(layer for layer in reversed(self.stack) if layer.owner == owner)
+        layer.ramps = [*layer.ramps[:-1], progress]
+        self.replace(_without_hidden(self.stack, layer))
 
     def remove(self, owner: str) -> None:
-        self._replace([layer for layer in self._stack if layer.owner != owner])
+        self.replace([layer for layer in self.stack if layer.owner != owner])
 
-    def divide(self, population: Population) -> None:
-        """Sort the agents of the pool into segments."""
-        population.segments, population.records["segment"][population.pool] = self.segments(
-            population, population.pool
-        )
+    def replace(self, stack: list[Layer]) -> None:
+        self.stack, self.version = stack, self.version + 1
+        self._resolved: dict[tuple[int, ...], CoreScenario] = {}
 
-    def settings_of(self, population: Population, row: int) -> Scenario:
-        if population.records["present"][row]:
-            return population.segments[int(population.records["segment"][row])]
-        return self.segments(population, np.array([row]))[0][0]
-
-    def segments(self, population: Population, rows: Ints) -> tuple[list[Scenario], Ints]:
-        """The distinct settings in force for these agents, and each agent's number among them."""
-        segment = np.zeros(len(rows), np.int64)
-        under: list[tuple[int, ...]] = [()]
-        for number, layer in enumerate(self._stack):
-            if layer.aim is not None and side_of(layer.changes) == population.side:
-                halves = 2 * segment + self.reached(population, rows, layer.aim)
-                used = np.bincount(halves) > 0
-                segment = (np.cumsum(used) - 1)[halves]
-                under = [under[half // 2] + (number,) * (half % 2) for half in np.flatnonzero(used).tolist()]
-        return [self._settings_under(aimed) for aimed in under or [()]], segment
-
-    def reached(self, population: Population, rows: Ints, aim: Aim) -> Bools:
-        reached = np.ones(len(rows), bool)
-        if "share" in aim:
-            lots = self._luck.uniform(LOT, rows, population.number)
-            reached &= (aim["share"][0] <= lots) & (lots < aim["share"][1])
-        if "group" in aim:
-            reached &= population.records["group"][rows] == aim["group"]
-        if "rows" in aim:
-            reached &= np.isin(rows, aim["rows"])
-        return reached
-
-    def state(self) -> State:
-        return {"stack": [dict(vars(layer)) for layer in self._stack]}
-
-    def restore(self, state: State) -> None:
-        self._replace([Layer(**layer) for layer in state["stack"]])
-
-    def _replace(self, stack: list[Layer]) -> None:
-        self._stack, self._resolved = stack, {}
-
-    def _settings_under(self, aimed: tuple[int, ...]) -> Scenario:
+    def settings_under(self, aimed: tuple[int, ...]) -> CoreScenario:
+        """The settings under the layers for everybody, and the aimed ones with these numbers."""
         if aimed not in self._resolved:
             changes: dict[str, Any] = {}
-            for number, layer in enumerate(self._stack):
+            for number, layer in enumerate(self.stack):
                 if layer.aim is None or number in aimed:
-                    changes |= layer.changes if layer.progress == 1 else self._on_ramp(layer, changes)
+                    changes |= self._on_ramp(layer, changes) if layer.ramps else layer.changes
             self._resolved[aimed] = self._base.with_settings(changes) if changes else self._base
         return self._resolved[aimed]
 
+    def values_for(self, key: str, rows: Ints, reached: Callable[[Ints, Aim | None], Bools]) -> Floats:
+        """A numeric key's value for each of these rows, with NaN where it is off."""
+        values = np.full(len(rows), lookup(self._base, key), float)
+        for layer in (layer for layer in self.stack if key in layer.changes):
+            mask, target = reached(rows, layer.aim), layer.changes[key]
+            if layer.per_agent and layer.aim:
+                target = target[layer.aim["rows"].searchsorted(rows[mask])]
+            else:
+                target = lookup(self._base.with_settings({key: target}), key)
+            if layer.ramps:
+                start = np.where(np.isnan(values[mask]), layer.unset.get(key, np.nan), values[mask])
+                target = layer.ramped(key, start, target)
+            values[mask] = target
+        return values
+
+    def value_of(self, key: str, number: float) -> Any:
+        """One of `values_for`, as the key takes it."""
+        kind = getattr(field_of(type(self._base), key), "annotation", float)
+        return (
+            None if math.isnan(number) else bool(number) if bool in (kind, *get_args(kind)) else float(number)
+        )
+
+    def state(self) -> State:
+        names = ("owner", "changes", "aim", "per_agent", "ramps", "ramp_origins")
+        rows = ((x.owner, x.changes, x.aim, x.per_agent, x.ramps, x.unset) for x in self.stack)
+        return {"layers": [dict(zip(names, row, strict=True)) for row in rows]}
+
+    def restore(self, state: State) -> None:
+        self.replace(
+            [
+                Layer(x["owner"], x["changes"], x["aim"], x["per_agent"], x["ramps"], x["ramp_origins"])
+                for x in state["layers"]
+            ]
+        )
+
     def _on_ramp(self, layer: Layer, under: dict[str, Any]) -> dict[str, Any]:
         start, end = (self._base.with_settings(each) for each in (under, under | layer.changes))
-        values = {}
-        for key in layer.changes:
-            value, target = lookup(start, key), lookup(end, key)
-            value = layer.unset.get(key) if value is None else value
-            for progress in (*layer.earlier, layer.progress):
-                if progress == 1:
-                    value = target
-                elif not isinstance(value, int | float) or math.isinf(value):
-                    raise InputError(
-                        f"A ramp cannot start from {key} = {describe(value)}. Set it to a number first."
-                    )
-                else:
-                    value += (target - value) * progress
-                    value = round(value) if isinstance(target, int) else value
-            values[key] = value
-        return values
+        origins = {
+            key: layer.unset.get(key) if (x := lookup(start, key)) is None else x for key in layer.changes
+        }
+        return {key: float(layer.ramped(key, origin, lookup(end, key))) for key, origin in origins.items()}
 
 
 def _still_felt(ramps: list[float]) -> list[float]:
@@ -148,7 +174,13 @@ def _still_felt(ramps: list[float]) -> list[float]:
 
 def _without_hidden(stack: list[Layer], layer: Layer) -> list[Layer]:
     """A finished layer hides its owner's earlier changes for good, since they revert together."""
-    for each in stack:
-        if each is not layer and layer.progress == 1 and (each.owner, each.aim) == (layer.owner, layer.aim):
-            each.changes = {key: value for key, value in each.changes.items() if key not in layer.changes}
-    return [each for each in stack if each.changes]
+    if layer.ramps and layer.ramps[-1] < 1:
+        return stack
+    layer.ramps = []
+    shown = (
+        replace(each, changes={k: v for k, v in each.changes.items() if k not in layer.changes})
+        if each is not layer and each.repeats(layer)
+        else each
+        for each in stack
+    )
+    return [each for each in shown if each.changes]

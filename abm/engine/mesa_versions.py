@@ -1,70 +1,221 @@
-"""Everything that differs between Mesa 3.3 and 3.5."""
+"""Mesa's classes as we build on them, with everything that differs between Mesa 3.3 and 3.5."""
 
-from collections.abc import Callable
+import itertools
+from collections.abc import Callable, Iterable, Iterator
+from contextvars import ContextVar
 from importlib.metadata import version
-from typing import TYPE_CHECKING, Any, NoReturn
+from random import Random
+from typing import TYPE_CHECKING, Any, Generic, NoReturn, Self, TypeVar
 
 import mesa
+import numpy as np
 from mesa.agent import AgentSet
 
 from abm.errors import InputError
 
-if tuple(map(int, version("mesa").split(".")[:2])) >= (3, 5):
+_AT_LEAST_3_5 = tuple(map(int, version("mesa").split(".")[:2])) >= (3, 5)
+if _AT_LEAST_3_5:
     from mesa.time import Event, EventList
 else:
     from mesa.experimental.devs.eventlist import EventList
     from mesa.experimental.devs.eventlist import SimulationEvent as Event
 
-__all__ = ["AgentSet", "EventList", "MesaAgent", "MesaModel", "NamedEvent"]
+__all__ = ["MAKING", "Agents", "EventList", "MesaAgent", "MesaModel", "NamedEvent", "collector_of"]
 
-if TYPE_CHECKING:  # Mesa ships no types
+MAKING: ContextVar[Any] = ContextVar("making", default=None)
+"""The model that is making one of its agents now."""
 
-    class _Untyped:
-        def __init__(self, *args: Any, **kwargs: Any) -> None: ...
-        def __getattr__(self, name: str) -> Any: ...
+Kind = TypeVar("Kind", covariant=True)
 
-    _Agent = _Untyped
-    _Model = _Untyped
-    _Event = _Untyped
+if TYPE_CHECKING:
+    # Mesa ships no types, and a class with an untyped base would accept any misspelt name.
+
+    class _Event:
+        def __init__(self, time: float, function: Callable[[], None]) -> None: ...
+        def cancel(self) -> None: ...
+
+    class _Agent:
+        unique_id: int
+        pos: Any
+        random: Random
+        rng: np.random.Generator
+
+        def __init__(self, model: Any) -> None: ...
+        def step(self) -> None: ...
+        def advance(self) -> None: ...
+
+    class _Model:
+        random: Random
+        rng: np.random.Generator
+        data_registry: Any
+        _all_agents: Any
+
+        def __init__(self, rng: int) -> None: ...
+        def register_agent(self, agent: Any) -> None: ...
+        def deregister_agent(self, agent: Any) -> None: ...
+        def run_model(self) -> None: ...
+        def reset_rng(self, rng: Any = None) -> None: ...
+        def reset_randomizer(self, seed: int | None = None) -> None: ...
+
+    class _AgentSet(Generic[Kind]):
+        random: Random
+
+        def __init__(self, agents: Iterable[Kind], random: Random) -> None: ...
+        def __len__(self) -> int: ...
+        def __iter__(self) -> Iterator[Kind]: ...
+        def __getitem__(self, place: int) -> Kind: ...
+        def get(
+            self, attr_names: Any, handle_missing: str = "error", default_value: Any = None
+        ) -> list[Any]: ...
+        def set(self, attr_name: str, value: Any) -> Self: ...
+        def agg(self, attribute: str, func: Any) -> Any: ...
+        def add(self, agent: Any) -> None: ...
+        def discard(self, agent: Any) -> None: ...
+        def remove(self, agent: Any) -> None: ...
+
 else:
     _Agent, _Model, _Event = mesa.Agent, mesa.Model, Event
 
+    class _AgentSet(AgentSet, Generic[Kind]):
+        pass
+
 
 class NamedEvent(_Event):
-    """An event that is plain data. Mesa's holds its callback weakly and breaks ties by a global counter."""
+    """Mesa's event holds its callback weakly and breaks ties by a global counter. This keeps its own."""
 
     def __init__(
-        self, time: float, priority: int, counter: int, name: str, act: Callable[[str], None]
+        self, name: str, time: float, counter: int, order: float, handler: Callable[[], None]
     ) -> None:
-        super().__init__(time, act)
-        self.time, self.priority, self.unique_id, self.name, self._act = time, priority, counter, name, act
+        super().__init__(time, handler)
+        self.name, self.time, self.unique_id, self.priority, self._handler = (
+            name,
+            time,
+            counter,
+            order,
+            handler,
+        )
 
     def execute(self) -> None:
-        self._act(self.name)
+        self._handler()
 
 
 class MesaAgent(_Agent):
+    """An agent that the model makes and lists by itself: a user, a creator or the platform."""
+
     def __init__(self, model: Any, unique_id: int) -> None:
+        if MAKING.get() is not model:
+            self.create_agents()
         super().__init__(model)
         # Mesa numbers agents in the order of their making, and ours are made on first use.
         self.unique_id = unique_id
-        # Mesa 3.3 keeps a counter for each model, which would keep the model alive for ever.
-        getattr(mesa.Agent, "_ids", {}).pop(model, None)
+
+    @classmethod
+    def create_agents(cls, *args: Any, **kwargs: Any) -> NoReturn:
+        raise InputError(
+            f"The model makes each {cls.__name__} itself. Set users.count or users.arrival_rate for more "
+            "agents, and users.agent for their class, or the same keys of `creators`."
+        )
+
+    from_dataframe = create_agents
 
 
 class MesaModel(_Model):
-    # Plain attributes, in place of Mesa 3.5's observable time and its own kind of scenario.
-    scenario: Any = None
-    time: float = 0.0
+    """Mesa's registry holds only the researcher's own `mesa.Agent`s, numbered −1, −2, and so on."""
+
+    scenario: Any = None  # in place of Mesa 3.5's own kind of scenario
 
     def __init__(self, seed: int) -> None:
         super().__init__(rng=seed)
         del self.__dict__["step"]  # Mesa's wrapper, which would keep a second clock
+        self._last_own_id = 0
 
-    def _registered(self) -> Any:
-        return AgentSet(sorted(self._all_agents, key=lambda agent: agent.unique_id), random=self.random)
+    def register_agent(self, agent: Any) -> None:
+        # Mesa 3.3 keeps a counter for each model, which would keep the model alive for ever.
+        getattr(mesa.Agent, "_ids", {}).pop(self, None)
+        if not isinstance(agent, MesaAgent):
+            super().register_agent(agent)
+            agent.unique_id = self._last_own_id = self._last_own_id - 1
+        elif MAKING.get() is not self and not _is_present(agent):
+            raise InputError(
+                f"{agent!r} has left, and cannot come back. To keep a creator away for a while, ban it."
+            )
+
+    def deregister_agent(self, agent: Any) -> None:
+        if isinstance(agent, MesaAgent):
+            getattr(agent, "remove")()  # noqa: B009
+        else:
+            super().deregister_agent(agent)
 
     def schedule_event(self, *args: Any, **kwargs: Any) -> NoReturn:
         raise InputError("Schedule a function with abm.at(time, function), so that forks keep it.")
 
+    def observe(self, *args: Any, **kwargs: Any) -> NoReturn:
+        raise InputError(
+            "A model sends no Mesa signals. Use record.measures, or abm.at(0, function, every=1)."
+        )
+
     schedule_recurring = schedule_event
+    unobserve = notify = batch = suppress = clear_all_subscriptions = observe
+
+
+class Agents(_AgentSet[Kind]):
+    """An `AgentSet` that never activates an agent who has left.
+
+    Mesa's own relies on such an agent being garbage collected, and ours can still be looked at.
+    """
+
+    def do(self, method: str | Callable[..., Any], *args: Any, **kwargs: Any) -> Self:
+        self.map(method, *args, **kwargs)
+        return self
+
+    def shuffle_do(self, method: str | Callable[..., Any], *args: Any, **kwargs: Any) -> Self:
+        self.shuffle().map(method, *args, **kwargs)
+        return self
+
+    def map(self, method: str | Callable[..., Any], *args: Any, **kwargs: Any) -> list[Any]:
+        present = (agent for agent in list(self) if _is_present(agent))
+        if isinstance(method, str):
+            return [getattr(agent, method)(*args, **kwargs) for agent in present]
+        return [method(agent, *args, **kwargs) for agent in present]
+
+    def select(self, filter_func: Callable[[Kind], Any] | None = None, *args: Any, **kwargs: Any) -> Self:
+        return self._alike(AgentSet.select(self, filter_func, *args, **kwargs))
+
+    def shuffle(self, inplace: bool = False) -> Self:
+        return self._alike(AgentSet.shuffle(self, inplace))
+
+    def sort(self, key: Callable[[Kind], Any] | str, ascending: bool = False, inplace: bool = False) -> Self:
+        return self._alike(AgentSet.sort(self, key, ascending, inplace))
+
+    def groupby(self, by: Callable[[Kind], Any] | str, result_type: str = "agentset") -> Any:
+        grouped = AgentSet.groupby(self, by, result_type)
+        if result_type == "agentset":
+            grouped.groups = {key: self._alike(agents) for key, agents in grouped}
+        return grouped
+
+    def _alike(self, agents: Any) -> Self:
+        return agents if isinstance(agents, type(self)) else type(self)(agents, self.random)
+
+    def _from_iterable(self, agents: Iterable[Kind]) -> Self:
+        """For the set operators, such as `|` and `-`."""
+        return self._alike(agents)
+
+
+def _is_present(agent: Any) -> bool:
+    return (
+        getattr(agent, "present", True) if isinstance(agent, MesaAgent) else agent in agent.model._all_agents
+    )
+
+
+def collector_of(records: list[dict[str, float]], steps: int) -> Any:
+    """A `DataCollector` that holds a run's records where `mesa.batch_run` looks for them."""
+    collector, times = mesa.DataCollector(), [record["time"] for record in records]
+    if _AT_LEAST_3_5:
+        collector._collection_steps = [int(time) for time in times]
+    else:  # entry i is what was known after step i + 1, and the last step may be a part of a unit
+        latest = np.searchsorted(times, [*range(1, steps), np.inf], side="right") - 1
+        records = [records[place] for place in latest]
+    for name in dict.fromkeys(itertools.chain(*records)):
+        collector.model_reporters[name] = name
+        collector.model_vars[name] = [record.get(name, np.nan) for record in records]
+    return collector

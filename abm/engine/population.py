@@ -1,176 +1,217 @@
-"""The arrays behind all users, or all creators. An agent is a row; rows are only ever appended."""
+"""All users or all creators, with the settings in force for each."""
 
-from collections.abc import Iterable, Sequence
-from functools import cached_property
-from itertools import islice
+from collections.abc import Callable, Sequence
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
 
-from abm.arrays import Floats, Ints, Singles, State
-from abm.errors import InputError, suggestion
-from abm.kernels.layout import CREATOR, NO_CREATOR, USER
-from abm.kernels.simd import LANES
-from abm.kernels.vectors import in_blocks, with_room
-from abm.settings.scope import SIDES, Side
-from abm.simulation.scenario import Scenario
+from abm.arrays import Bools, Floats, Ints
+from abm.engine.clock import Clock
+from abm.engine.layers import Aim, Layer, Layers
+from abm.engine.rows import Rows
+from abm.engine.streams import RandomStreams
+from abm.errors import InputError
+from abm.kernels.draws import LOT, SAMPLE, TRAIT
+from abm.settings.core import CoreScenario, check_intervention
+from abm.settings.interventions import Who, at
+from abm.settings.scope import Side, side_of
 
-MOST_GROUPS = 64
-_SPARE_ROWS, _MOST_ROWS_EACH = 256, 4
+Key = str | Callable[[CoreScenario], Any]
+"""A dotted key, or a function that derives a value from the settings."""
 
 
-class Population:
-    def __init__(self, side: Side, dimensions: int, ids: Sequence[str], names: Sequence[str]) -> None:
-        self.side = side
-        self.number = SIDES.index(side)
-        """This side's part in the address of a draw."""
-        self.vectors: Floats = np.zeros((0, dimensions))
-        self.records = np.zeros(0, USER if side == "users" else CREATOR)
-        self.present: Ints = np.zeros(0, np.int64)
-        """The rows of those who have not left, in order."""
-        self.group_names: list[str] = []
-        """The name for each value of `records["group"]`, or none if there are no groups."""
-        self.founders = 0
-        """How many were there at time 0. They are the first rows."""
-        self.segments: list[Scenario] = []
-        """The settings in force for each value of `records["segment"]`."""
-        self._ids, self._names = ids, names
-        self._room = self.vectors, self.records
-        self._rows_by_id: dict[str, int] = {}
-        self._departed = {field: np.zeros(MOST_GROUPS) for field in ("exposure", "likes") if side == "users"}
-        self._changed()
+class Population(Rows):
+    """Agents under the same layers of settings form a *segment*, and share one validated scenario.
 
-    def __len__(self) -> int:
-        return len(self.records)
+    A key that was set from an array has a value for each agent, which lies over the segments' own.
+    """
 
-    @cached_property
-    def pool(self) -> Ints:
-        """The rows that a round works on: all of them or, once most agents have left, those present.
-
-        The sampler proposes creators from the pool. While it holds all rows, one creator's departure does
-        not change anybody's other proposals. After that, the cost of a round must not grow with the past.
-        """
-        few_left = len(self) <= _SPARE_ROWS + _MOST_ROWS_EACH * len(self.present)
-        return np.arange(len(self)) if few_left and len(self.present) < len(self) else self.present
-
-    @cached_property
-    def blocks(self) -> tuple[Floats, Singles]:
-        """The pool's vectors in blocks, in both precisions. The kernels keep the creators' in step."""
-        return in_blocks(self.vectors[self.pool]), in_blocks(self.vectors[self.pool], np.float32)
-
-    def add(self, vectors: Floats, groups: Any) -> Ints:
-        """Append agents with these unit vectors, and return their rows."""
-        first, last = len(self), len(self) + len(vectors)
-        self._room = with_room(self._room[0], last), with_room(self._room[1], last)
-        self.vectors, self.records = self._room[0][:last], self._room[1][:last]
-        self.vectors[first:], new = vectors, self.records[first:]
-        new["present"], new["group"], new["activity_factor"], new["due"] = True, groups, 1.0, np.inf
-        if self.side == "users":
-            new["satisfaction"], new["last_liked"] = 0.5, NO_CREATOR
-        self.present = np.concatenate([self.present, rows := np.arange(first, last)])
-        self._changed()
-        return rows
-
-    def remove(self, rows: Ints) -> None:
-        """`rows` are present, and distinct."""
-        records = self.records
-        records["present"][rows], records["activity"][rows], records["due"][rows] = False, 0, np.inf
-        records["segment"][rows] = 0  # a row outside the pool must not point past the table of rules
-        if self.side == "creators":
-            records["owed"][rows] = 0
-        for field, totals in self._departed.items():
-            np.add.at(totals, records["group"][rows], records[field][rows])
-        self.present = self.present[records["present"][self.present]]
-        self._changed()
-
-    def group_totals(self, field: str) -> Floats:
-        """For each group of users, the `exposure` or the `likes` of all who were ever in it."""
-        groups, amounts = (self.records[name][self.present] for name in ("group", field))
-        totals: Floats = self._departed[field] + np.bincount(groups, amounts, MOST_GROUPS)
-        return totals[: len(self.group_names) or 1]
-
-    def place(self, rows: Any, vectors: Any) -> None:
-        """Set vectors, scaled to unit length."""
-        wanted = self.vectors[rows].shape
-        what = "taste" if self.side == "users" else "style"
-        try:
-            given = np.asarray(vectors, dtype=float)
-        except (TypeError, ValueError):
-            raise InputError(f"Expected {what}s as numbers, of shape {wanted}.") from None
-        if given.shape != wanted:
-            raise InputError(f"Expected {what}s of shape {wanted}, but got {given.shape}.")
-        lengths = np.sqrt((given * given).sum(-1, keepdims=True))
-        if not (np.isfinite(lengths) & (lengths > 0)).all():
-            raise InputError(f"A {what} must be finite and not all zero.")
-        # Leaving unit vectors as they are lets one model start from another's exact state.
-        self.vectors[rows] = given / np.where(abs(lengths - 1) < 1e-14, 1.0, lengths)
-        if "blocks" in vars(self):
-            places = np.arange(len(self.pool)) if isinstance(rows, slice) else self.pool.searchsorted([rows])
-            places = places[places < len(self.pool)]
-            for blocks in self.blocks:
-                blocks[places // LANES, :, places % LANES] = self.vectors[self.pool[places]]
-
-    def by_segment(self, values: Iterable[Any], rows: Any) -> Any:
-        """One value for each segment, spread to one for each of these rows of the pool."""
-        return np.array(list(values))[self.records["segment"][rows]]
-
-    def setting(self, name: str, rows: Ints) -> Any:
-        """For these rows of the pool, the value in force of one of this side's keys."""
-        return self.by_segment((getattr(getattr(each, self.side), name) for each in self.segments), rows)
-
-    def anybody_has(self, name: str) -> bool:
-        """Whether that key is not 0 somewhere."""
-        return any(getattr(getattr(each, self.side), name) for each in self.segments)
-
-    def id_of(self, row: int) -> str:
-        if not self._ids:
-            return str(row)
-        return self._ids[row] if row < len(self._ids) else f"newcomer {row - len(self._ids) + 1}"
-
-    def name_of(self, row: int) -> str:
-        return self._names[row] if row < len(self._names) else self.id_of(row)
-
-    def group_of(self, row: int) -> str | None:
-        return self.group_names[self.records["group"][row]] if self.group_names else None
-
-    def group_number(self, name: str) -> int:
-        if name not in self.group_names:
-            raise InputError(f"The {self.side} have no group {name!r}. {suggestion(name, self.group_names)}")
-        return self.group_names.index(name)
-
-    def rows_of(self, ids: Iterable[Any], among: int | None = None) -> Ints:
-        """The rows of these ids, looked for in all rows or `among` the first so many."""
-        known = self.rows_by_id if among is None else dict(islice(self.rows_by_id.items(), among))
-        try:
-            return np.array([known[str(id)] for id in ids], dtype=np.int64)
-        except KeyError as error:
-            (id,) = error.args
-            raise InputError(f"None of the {self.side} has the id {id!r}. {suggestion(id, known)}") from None
+    def __init__(
+        self,
+        side: Side,
+        ids: Sequence[str],
+        names: Sequence[str],
+        clock: Clock,
+        layers: Layers,
+        streams: RandomStreams,
+    ) -> None:
+        super().__init__(side, layers.general.dimensions, ids, names, clock)
+        self._segments: list[CoreScenario] = []
+        self._versions = -1, -1
+        self._layers, self._streams = layers, streams
+        self._segment = self.column(0, np.int32)
+        self._own_values: dict[str, Floats] = {}
+        self._samples: dict[tuple[int, int | None], Ints] = {}
+        self._own_settings: dict[int, CoreScenario] = {}
 
     @property
-    def rows_by_id(self) -> dict[str, int]:
-        self._rows_by_id |= {self.id_of(row): row for row in range(len(self._rows_by_id), len(self))}
-        return self._rows_by_id
+    def segments(self) -> list[CoreScenario]:
+        self.refresh()
+        return self._segments
 
-    def state(self) -> State:
-        records = {name: self.records[name] for name in self.records.dtype.names or ()}
-        return {"vectors": self.vectors, "founders": self.founders, "groups": self.group_names, **records}
+    def setting(self, key: Key, rows: Ints | None = None) -> Any:
+        """A key's value for each of these present agents, by default all: `setting("users.rate")`."""
+        self.refresh()
+        rows = self.present if rows is None else rows
+        if key in self._own_values:
+            return self._own_values[key][self.pool.searchsorted(rows)]
+        return np.array(self._by_segment(key))[self._segment.values[rows]]
 
-    def restore(self, state: State) -> None:
-        self.add(state["vectors"], state["group"])
-        self.founders, self.group_names = state["founders"], state["groups"]
-        for name in self.records.dtype.names or ():
-            self.records[name] = state[name]
-        self.remove(np.flatnonzero(~state["present"]))
+    def anybody_has(self, key: Key) -> bool:
+        """Whether a key is neither 0 nor off for some agent."""
+        self.refresh()
+        return bool(self._own_values[key].any() if key in self._own_values else any(self._by_segment(key)))
+
+    def per_rule(self, key: Key) -> Floats:
+        """A key's value for each row of the kernels' tables of rules, with NaN where it is off."""
+        self.refresh()
+        own_rules = self._own_values and len(self.pool)
+        return np.array(self.setting(key, self.pool) if own_rules else self._by_segment(key), float)
+
+    def settings_of(self, row: int) -> CoreScenario:
+        """All the settings in force for one agent."""
+        self.refresh()
+        if self.records["present"][row] and not self._own_values:
+            return self._segments[int(self._segment.values[row])]
+        if row not in self._own_settings:
+            rows = np.array([row])
+            changes = {key: self._layers.value_of(key, each[0]) for key, each in self._values(rows).items()}
+            settings = self._divided(rows)[0][0]
+            self._own_settings[row] = settings.with_settings(changes) if changes else settings
+        return self._own_settings[row]
+
+    def refresh(self) -> None:
+        """Work out the settings and the quality of everybody in the pool, if anything has changed."""
+        if self._versions == (versions := (self.version, self._layers.version)):
+            return
+        pool = self.pool
+        self._segments, self._segment.values[pool] = self._divided(pool)
+        self._own_values, self._own_settings = self._values(pool), {}
+        self._versions = versions
+        self.records["rule"][pool] = np.arange(len(pool)) if self._own_values else self._segment.values[pool]
+        if self.side == "creators":
+            self.records["quality"][pool] = self.setting("creators.quality", pool) + self._spread(
+                "quality", pool
+            )
+
+    def usual_activity(self, rows: Ints) -> Floats:
+        """activity · exp(σz − σ²/2), for σ = `activity_spread` and each agent's own standard normal z."""
+        activity: Floats = self.setting(f"{self.side}.activity", rows)
+        if self.anybody_has(key := f"{self.side}.activity_spread"):
+            activity *= np.exp(self._spread("activity", rows) - self.setting(key, rows) ** 2 / 2)
+        return activity
+
+    def set_activity(self, row: int, activity: float) -> None:
+        """Give one agent its own multiple of the usual activity."""
+        self._clock.check_between_visits()
+        if (usual := self.usual_activity(np.array([row]))[0]) == 0:
+            raise InputError(
+                f"An agent's own activity is a multiple of {self.side}.activity, which is 0. Raise "
+                "that first."
+            )
+        self.records["activity_factor"][row] = activity / usual
+        self.version += 1
+
+    def aim(self, who: Who | None) -> Aim | None:
+        """`who`, with its ids and its ranking fixed as of now."""
+        if who is None:
+            return None
+        aim: Aim = {}
+        if who.share is not None:
+            aim["share"] = list(who.share) if isinstance(who.share, tuple) else [0.0, who.share]
+        if who.group is not None:
+            aim["group"] = self.group_number(who.group)
+        if who.ids is not None:
+            aim["rows"] = self.rows_of(who.ids).tolist()
+        if who.top is not None:
+            rows = self.present[self.reached(self.present, aim)]
+            rows = rows[self.setting("creators.banned", rows) == 0] if self.side == "creators" else rows
+            aim["rows"] = rows[np.argsort(-self.exposure[rows], kind="stable")[: who.top]].tolist()
+        return aim
+
+    def set_values(self, owner: str, key: str, rows: Ints, given: Any) -> None:
+        """Give each of these rows its own value of a numeric key. One value stands for all."""
+        values, general = np.asarray(given), self._layers.general
+        if values.shape not in ((), rows.shape) or values.dtype.kind not in "biuf":
+            raise InputError(
+                f"{key} needs a number for each of {len(rows):,} {self.side}, not {values.dtype.name} "
+                "of shape "
+                f"{values.shape}."
+            )
+        if len(np.unique(rows)) < len(rows):
+            raise InputError(
+                f"{key} cannot have two values for one agent. Name each of the {self.side} once."
+            )
+        if key.startswith("recommender."):
+            raise InputError(
+                f"{key} cannot be set from an array: each value would train its own recommender."
+            )
+        # A key allows a range of numbers, perhaps only whole ones, so these values speak for all.
+        fractions = values[np.isfinite(values) & (values != np.round(values.astype(float)))]
+        for value in (
+            {values.min().item(), values.max().item(), *fractions[:1].tolist()} if values.size else ()
+        ):
+            check_intervention(general, at(0, {key: value}, who=1.0))
+        self._clock.check_between_visits()
+        if len(rows):
+            self._layers.add_values(owner, key, rows, np.broadcast_to(values, rows.shape).astype(float))
+
+    def reached(self, rows: Ints, aim: Aim | None) -> Bools:
+        """Which of these rows meet all the conditions of `aim`."""
+        aim, reached = aim or {}, np.ones(len(rows), bool)
+        if "share" in aim:
+            lots = self._streams.uniform(LOT, rows, self.number)
+            reached &= (aim["share"][0] <= lots) & (lots < aim["share"][1])
+        if "group" in aim:
+            reached &= self.groups[rows] == aim["group"]
+        if "rows" in aim:
+            reached &= np.isin(rows, aim["rows"])
+        return reached
+
+    def sample(self, size: int, group: int | None = None) -> Ints:
+        """Those present or, if there are more than `size`, always the same random part of them."""
+        present = self.present if group is None else self.present[self.groups[self.present] == group]
+        if len(present) <= size:
+            return present
+        if (size, group) not in self._samples:
+            lots = self._streams.uniform(SAMPLE, present, self.number)
+            self._samples[size, group] = np.sort(present[np.argpartition(lots, size)[:size]])
+        return self._samples[size, group]
+
+    def _by_segment(self, key: Key) -> list[Any]:
+        return list(map(attrgetter(key) if isinstance(key, str) else key, self._segments))
+
+    def _spread(self, trait: str, rows: Ints) -> Any:
+        """σz, for σ = the trait's `_spread` key."""
+        if not self.anybody_has(key := f"{self.side}.{trait}_spread"):
+            return 0.0
+        draws = self._streams.normal(TRAIT, rows, self.number, 2)[:, int(trait == "quality")]
+        return self.setting(key, rows) * draws
+
+    def _aimed(self) -> list[tuple[int, Layer]]:
+        stack = enumerate(self._layers.stack)
+        return [
+            (n, layer) for n, layer in stack if layer.aim is not None and side_of(layer.changes) == self.side
+        ]
+
+    def _divided(self, rows: Ints) -> tuple[list[CoreScenario], Ints]:
+        """The distinct settings in force for these agents, and each agent's number among them."""
+        segment = np.zeros(len(rows), np.int64)
+        under: list[tuple[int, ...]] = [()]
+        for number, layer in self._aimed():
+            if not layer.per_agent:
+                halves = 2 * segment + self.reached(rows, layer.aim)
+                used = np.bincount(halves) > 0
+                segment = (np.cumsum(used) - 1)[halves]
+                under = [under[half // 2] + (number,) * (half % 2) for half in np.flatnonzero(used).tolist()]
+        return [self._layers.settings_under(aimed) for aimed in under or [()]], segment
+
+    def _values(self, rows: Ints) -> dict[str, Floats]:
+        """For each key that some layer sets from an array, its value for each of these rows."""
+        keys = [key for _, layer in self._aimed() if layer.per_agent for key in layer.changes]
+        return {key: self._layers.values_for(key, rows, self.reached) for key in dict.fromkeys(keys)}
 
     def _changed(self) -> None:
-        self.samples: dict[tuple[int, int | None], Ints] = {}
-        for cached in ("pool", "blocks"):
-            vars(self).pop(cached, None)
-
-
-def unit(vectors: Floats) -> Floats:
-    """P(x) for each row, in place. A row of zeros stays zero."""
-    lengths = np.sqrt(np.einsum("ij,ij->i", vectors, vectors))
-    vectors /= np.where(lengths > 0, lengths, 1.0)[:, None]
-    return vectors
+        super()._changed()
+        self._samples = {}

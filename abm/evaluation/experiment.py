@@ -14,8 +14,7 @@ from abm.recommenders.embeddings import checked_embeddings
 from abm.recommenders.kinds import LEARNED, build_recommender, one_thread
 from abm.recommenders.ranking import ndcg, recall, target_hit_rate, target_ndcg, top_items
 from abm.settings.keys import flatten
-from abm.settings.recommender import RecommenderSettings
-from abm.settings.scope import SCHEDULE
+from abm.settings.recommender import SCHEDULE, RecommenderSettings
 from abm.simulation.scenario import Scenario
 
 File = str | PathLike[str]

@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 
 from abm.arrays import Ints
+from abm.attacks.campaign import AttackSettings
 from abm.attacks.files import read_profiles
 from abm.attacks.profiles import KINDS, account_count, choose_targets, fake_profiles
-from abm.attacks.settings import AttackSettings
 from abm.data.interactions import Interactions
 from abm.data.table import counted
 from abm.errors import InputError, suggestion

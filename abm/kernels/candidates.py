@@ -1,84 +1,117 @@
-"""One user's candidates and their utilities: steps 1 and 2 of the policy, over the whole row."""
+"""One user's candidates and their utilities: the first two steps of the policy, over every creator."""
 
 import math
 from typing import Any
 
 from abm.arrays import Floats
 from abm.kernels.compiling import inline, routine
-from abm.kernels.layout import ORACLE, Scratch, World
+from abm.kernels.layout import ORACLE, Feed, Scratch
 from abm.kernels.screening import screen, worth_screening
 from abm.kernels.selection import keep_highest
-from abm.kernels.vectors import dot, score_row
+from abm.kernels.vectors import dot, place_in, score_row
 
 
 @inline
-def seen_by(world: World, rule: Any, user: int) -> tuple[Floats, Floats, Floats]:
-    """The platform's view: this user's vector (w,), the creators' (n, w), and theirs in blocks."""
+def creator_at(feed: Feed, place: int) -> int:
+    return place if len(feed.pool) == len(feed.styles) else int(feed.pool[place])
+
+
+@inline
+def place_of(feed: Feed, creator: int) -> int:
+    return creator if len(feed.pool) == len(feed.styles) else place_in(feed.pool, creator)
+
+
+@inline
+def platform_vectors(feed: Feed, rule: Any, user: int) -> tuple[Floats, Floats, Floats]:
+    """What the platform ranks by: this user's vector (w,), the creators' (n, w), and theirs in blocks."""
     if rule.source == ORACLE:
-        return world.tastes[user], world.styles, world.blocks
-    views = world.views
-    return views.users[rule.source, user], views.creators[rule.source], views.blocks[rule.source]
+        return feed.tastes[user], feed.styles, feed.blocks
+    embeddings = feed.embeddings
+    return (
+        embeddings.users[rule.source, user],
+        embeddings.creators[rule.source],
+        embeddings.blocks[rule.source],
+    )
 
 
 @inline
-def shift_query(world: World, rule: Any, user: int, query: Floats) -> None:
-    """query ← u − ρ·Σ v_r. Its inner product with v is the utility, less a constant and the boost."""
-    taste, styles, _ = seen_by(world, rule, user)
-    ring = world.recent[user]
+def use_scores(feed: Feed, scores: Floats, row: int, scratch: Scratch) -> None:
+    """Let `scores[row]`, which is (n,), stand in for the stock scores. With no rows, do nothing."""
+    if len(scores):
+        bound = 0.0
+        for place, creator in enumerate(feed.pool):
+            scratch.scores[place] = scores[row, creator]
+            bound = max(bound, scores[row, creator])
+        # Scores in the stock range get the stock bound, and so the same draws.
+        scratch.given[0], scratch.scores[-1] = True, bound if bound > 1.0 + 1e-12 else 1.0
+
+
+@inline
+def shift_query(feed: Feed, rule: Any, user: int, given: bool, query: Floats) -> None:
+    """query ← u − ρ·Σ v_r. Its inner product with v is the utility, less a constant and the boost.
+
+    The v_r are the creators last shown. Where the scores are `given`, u is left out.
+    """
+    taste, styles, _ = platform_vectors(feed, rule, user)
+    ring = feed.recent[user]
     for k in range(len(taste)):
-        query[k] = taste[k]
-    for age in range(1, rule.memory + 1):
-        shown = ring[(world.users[user].exposure - age) & (len(ring) - 1)]
+        query[k] = 0.0 if given else taste[k]
+    for age in range(1, rule.diversity_memory + 1):
+        shown = ring[(feed.users[user].exposure - age) & (len(ring) - 1)]
         if shown >= 0:
             for k in range(len(taste)):
                 query[k] -= rule.diversity * styles[shown, k]
 
 
 @routine
-def list_candidates(world: World, user: int, scratch: Scratch) -> tuple[int, bool]:
+def list_candidates(feed: Feed, user: int, scratch: Scratch) -> tuple[int, bool]:
     """Put the candidates in `scratch.rows`, in order, and their utilities in `scratch.values`.
 
     Returns their number, and False if there is none. The one row is then the best available creator.
     """
-    rule = world.user_rules[world.users[user].segment]
-    taste, styles, blocks = seen_by(world, rule, user)
-    rows, values, count = scratch.rows, scratch.values, len(world.pool)
-    if worth_screening(world, rule):
-        count = screen(world, rule, user, scratch)
+    rule = feed.rules[feed.users[user].rule]
+    taste, styles, blocks = platform_vectors(feed, rule, user)
+    rows, values, count = scratch.rows, scratch.values, len(feed.pool)
+    given = scratch.given[0]
+    if given:
+        for c in range(count):
+            rows[c], values[c] = feed.pool[c], scratch.scores[c]
+    elif worth_screening(feed, rule):
+        count = screen(feed, rule, user, scratch)
         for c in range(count):
             values[c] = dot(taste, styles[rows[c]])
     else:
         score_row(taste, blocks, count, values)
         for c in range(count):
-            rows[c] = world.pool[c]
-    if rule.threshold > -math.inf or world.available < len(world.pool):
-        count = _keep_allowed(world, rule.threshold, count, scratch)
+            rows[c] = feed.pool[c]
+    if given or rule.threshold > -math.inf or feed.available < len(feed.pool):
+        count = _keep_allowed(feed, rule.threshold, count, scratch)
         if count == 0:
             return 1, False
     if count > rule.top_k:
         count = keep_highest(scratch, count, rule.top_k)
     if rule.diversity > 0:
         query = scratch.query[: len(taste)]
-        shift_query(world, rule, user, query)
+        shift_query(feed, rule, user, given, query)
         for c in range(count):
-            values[c] = dot(query, styles[rows[c]])
-    for c in range(count if world.boosted else 0):
-        values[c] += world.offsets[rows[c]]
+            values[c] = dot(query, styles[rows[c]]) + (values[c] if given else 0.0)
+    for c in range(count if feed.boosted else 0):
+        values[c] += feed.offsets[rows[c]]
     return count, True
 
 
 @inline
-def _keep_allowed(world: World, threshold: float, count: int, scratch: Scratch) -> int:
+def _keep_allowed(feed: Feed, threshold: float, count: int, scratch: Scratch) -> int:
     """Keep the available creators who reach the threshold or, if none does, put the best of them first."""
     rows, values = scratch.rows, scratch.values
-    kept, best, most = 0, 0, -math.inf
+    kept, best, most = 0, -1, -math.inf
     for c in range(count):
         row, value = rows[c], values[c]
-        available = world.offsets[row] > -math.inf
-        if value > most and available:
+        available = feed.offsets[row] > -math.inf
+        if (value > most or best < 0) and available:
             best, most = row, value
         rows[kept], values[kept] = row, value
-        kept += (value >= threshold) & available
+        kept += (value >= threshold) & (value > -math.inf) & available
     if kept == 0:
         rows[0] = best
     return kept

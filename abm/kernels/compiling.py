@@ -52,7 +52,7 @@ def inline(function: Function) -> Function:
     return cast(Function, _jitable(forceinline=True, **_OPTIONS)(function))
 
 
-def loose(function: Function) -> Function:
+def reassociating(function: Function) -> Function:
     """As `inline`, with sums taken in any order, which is quicker and still the same on one machine."""
     return cast(
         Function, _jitable(forceinline=True, fastmath={"reassoc", "contract", "nsz"}, **_OPTIONS)(function)

@@ -9,13 +9,14 @@ from typing import Any
 
 import numpy as np
 
-from abm.arrays import Records
+from abm.arrays import Ints, Records
 from abm.kernels.compiling import inline, kernel
 from abm.kernels.draws import CREATOR_TURN, NEXT_WAIT, VISIT, Word, stream_of, uniform
-from abm.kernels.drift import follow_audience, react
-from abm.kernels.layout import Scratch, World
+from abm.kernels.drift import drift, follow_audience, respond
+from abm.kernels.layout import UNDECIDED, AgentArrays, Feed, Scratch
+from abm.kernels.rounds import count_visit
 from abm.kernels.sampler import choose
-from abm.kernels.screening import forget_tile
+from abm.kernels.screening import reset
 
 QUEUED = np.dtype([("due", "f8"), ("agent", "i8")])
 DONE, FULL = -1, -2
@@ -23,38 +24,50 @@ DONE, FULL = -1, -2
 
 @kernel
 def play_until(
-    world: World, end: float, queue: Records, visits: Records, scratch: Scratch
+    agents: AgentArrays,
+    feed: Feed,
+    end: float,
+    queue: Records,
+    visits: Records,
+    totals: Ints,
+    own_platform: bool,
+    scratch: Scratch,
 ) -> tuple[int, int, float]:
-    """Play every action before `end`. Returns how many visits it wrote, why it stopped, and when.
+    """Play every action before `end`. Returns how many visits it finished, why it stopped, and when.
 
-    Why is DONE, FULL when `visits` has no room, or that Python must finish the action: m plus the row of a
-    scripted creator who updates, or the user of the last visit written, if it or its creator is scripted.
+    Why is DONE, or FULL when `visits` has no room. Otherwise Python must finish an action, and it is m plus
+    the row of a scripted creator who updates, or the row of a user whose visit is the next in `visits`.
+    With `own_platform` that is every visit, and its creator is still UNDECIDED.
     """
-    users, count = len(world.tastes), 0
+    users, count = len(agents.tastes), 0
     while len(queue) and queue[0].due < end:
         time, number = queue[0].due, queue[0].agent
         if number >= users:
-            row = world.pool[number - users]
-            creator = world.creators[row]
-            _wait(queue, creator, stream_of(world.key, CREATOR_TURN, row, creator.turns))
-            follow_audience(world, number - users, True)
-            if world.creator_rules[creator.segment].scripted:
+            row = agents.creator_pool[number - users]
+            creator = agents.creators[row]
+            _wait(queue, creator, stream_of(agents.key, CREATOR_TURN, row, creator.turns))
+            follow_audience(agents, number - users, True)
+            if agents.creator_rules[creator.rule].scripted:
                 return count, users + row, time
             continue
         if count == len(visits):
             return count, FULL, time
-        user, visit = world.users[number], visits[count]
-        count += 1
-        visit.time, visit.user, visit.stream = time, number, stream_of(world.key, VISIT, number, user.turns)
+        user, visit = agents.users[number], visits[count]
+        visit.time, visit.user, visit.stream = time, number, stream_of(agents.key, VISIT, number, user.turns)
+        visit.creator, visit.liked = UNDECIDED, False
         _wait(queue, user, visit.stream)
-        forget_tile(scratch)
-        visit.creator, visit.fell_back = choose(world, number, visit.stream, scratch)
+        if own_platform:
+            return count, number, time
+        reset(scratch)
+        visit.creator, visit.fell_back = choose(feed, number, visit.stream, scratch)
         if visit.creator >= 0 and (
-            world.user_rules[user.segment].scripted
-            or world.creator_rules[world.creators[visit.creator].segment].scripted
+            agents.user_rules[user.rule].scripted
+            or agents.creator_rules[agents.creators[visit.creator].rule].scripted
         ):
             return count, number, time
-        react(world, 0, visit)
+        drift(agents, 0, visit, respond(agents, visit))
+        count_visit(visit, agents.creators, totals)
+        count += 1
     return count, DONE, end
 
 

@@ -1,4 +1,4 @@
-"""What a visit does to its user and its creator."""
+"""What a visit does to its user and its creator. P(x) is x / ‖x‖."""
 
 import math
 from typing import Any
@@ -6,7 +6,7 @@ from typing import Any
 from abm.arrays import Floats
 from abm.kernels.compiling import inline, kernel
 from abm.kernels.draws import LIKES, uniform
-from abm.kernels.layout import FALLBACKS, LIKED, NO_CREATOR, SHOWN, VISITS, World
+from abm.kernels.layout import NO_CREATOR, AgentArrays
 from abm.kernels.simd import LANES, prefetch
 from abm.kernels.vectors import add_and_scale, dot, squared_length
 
@@ -37,68 +37,67 @@ def move_one(vector: Floats, towards: Floats, step: float, fixed: int) -> None:
 
 
 @inline
-def expect(world: World, lane: int, creator: int) -> None:
-    """Start to fetch what `react` will need of this creator, since many creators outgrow the cache."""
-    width = world.styles.shape[1]
-    prefetch(world.creators, creator)
+def prefetch_creator(agents: AgentArrays, part: int, creator: int) -> None:
+    """Start to fetch what a visit will need of this creator, since many creators outgrow the cache."""
+    width = agents.styles.shape[1]
+    prefetch(agents.creators, creator)
     for at in (creator * width, (creator + 1) * width - 1):
-        prefetch(world.styles, at)
-        prefetch(world.pulls[lane], at)
+        prefetch(agents.styles, at)
+        prefetch(agents.pulls[part], at)
 
 
 @inline
-def react(world: World, lane: int, visit: Any) -> None:
-    """The user likes the creator or not, joins its audience, and moves: u ← P(u + η·f(a)·v)."""
-    totals = world.totals[lane]
-    totals[VISITS] += 1
-    totals[FALLBACKS] += visit.fell_back
-    user = world.users[visit.user]
-    rule = world.user_rules[user.segment]
-    if visit.creator == NO_CREATOR:
-        user.satisfaction -= rule.satisfaction_step * user.satisfaction
-        return
-    creator, taste, style = (
-        world.creators[visit.creator],
-        world.tastes[visit.user],
-        world.styles[visit.creator],
-    )
-    affinity = dot(taste, style)
-    log_odds = rule.like_sharpness * affinity + creator.quality
-    visit.liked = uniform(visit.stream, LIKES) * (1.0 + math.exp(-log_odds)) < 1.0
+def respond(agents: AgentArrays, visit: Any, decide: bool = True) -> float:
+    """The affinity a = ⟨u, v⟩. If `decide`, the user likes it with chance sigmoid(sharpness·a + quality)."""
+    if visit.creator < 0:
+        return 0.0
+    affinity = dot(agents.tastes[visit.user], agents.styles[visit.creator])
+    if decide:
+        sharpness = agents.user_rules[agents.users[visit.user].rule].like_sharpness
+        log_odds = sharpness * affinity + agents.creators[visit.creator].quality
+        visit.liked = uniform(visit.stream, LIKES) * (1.0 + math.exp(-log_odds)) < 1.0
+    return affinity
+
+
+@inline
+def drift(agents: AgentArrays, part: int, visit: Any, affinity: float) -> None:
+    """The user remembers the visit, joins the creator's audience, and moves: u ← P(u + η·f(a)·v)."""
+    user = agents.users[visit.user]
+    rule = agents.user_rules[user.rule]
     user.satisfaction += rule.satisfaction_step * (visit.liked - user.satisfaction)
+    if visit.creator == NO_CREATOR:
+        return
     user.likes += visit.liked
     user.last_liked += visit.liked * (visit.creator - user.last_liked)
-    totals[SHOWN] += 1
-    totals[LIKED] += visit.liked
-    world.recent[visit.user, user.exposure & (world.recent.shape[1] - 1)] = visit.creator
+    agents.recent[visit.user, user.exposure & (agents.recent.shape[1] - 1)] = visit.creator
     user.exposure += 1
 
-    theirs = world.creator_rules[creator.segment]
-    weight = impact(affinity, theirs.sign, theirs.slope, theirs.dislike_weight)
-    add_and_scale(world.pulls[lane, visit.creator], taste, weight, 1.0)
-    world.audiences[lane, visit.creator] += 1
+    taste, theirs = agents.tastes[visit.user], agents.creator_rules[agents.creators[visit.creator].rule]
+    add_and_scale(agents.pulls[part, visit.creator], taste, _impact_under(theirs, affinity), 1.0)
+    agents.audiences[part, visit.creator] += 1
     if not rule.scripted:
-        move(
-            taste, style, rule.rate * impact(affinity, rule.sign, rule.slope, rule.dislike_weight), rule.fixed
-        )
+        step = rule.rate * _impact_under(rule, affinity)
+        move(taste, agents.styles[visit.creator], step, rule.fixed_dimensions)
 
 
 @inline
-def follow_audience(world: World, place: int, acts: bool) -> None:
-    """v ← P(v + η/|J| · Σ f(a)·u) if the creator acts. Either way its audience is then forgotten."""
-    row = world.pool[place]
-    creator, pull, size = world.creators[row], world.pulls[0, row], world.audiences[0, row]
+def _impact_under(rule: Any, affinity: float) -> float:
+    return impact(affinity, rule.impact_sign, rule.impact_slope, rule.dislike_weight)
+
+
+@inline
+def follow_audience(agents: AgentArrays, place: int, acts: bool) -> None:
+    """v ← P(v + η/|J| · Σ f(a)·u) if the creator at this place acts. Either way it forgets its audience J."""
+    row = agents.creator_pool[place]
+    pull, size = agents.pulls[0, row], agents.audiences[0, row]
     if size == 0:
         return
-    rule, style = world.creator_rules[creator.segment], world.styles[row]
+    rule, style = agents.creator_rules[agents.creators[row].rule], agents.styles[row]
     if acts and not rule.scripted:
         move(style, pull, rule.rate / size, 0)
-    exact, rough = (
-        world.blocks[place // LANES, :, place % LANES],
-        world.rough[place // LANES, :, place % LANES],
-    )
+    block, lane = place // LANES, place % LANES
+    double, single = agents.blocks[block, :, lane], agents.single_blocks[block, :, lane]
     for k in range(len(style)):
-        exact[k] = rough[k] = style[k]
+        double[k] = single[k] = style[k]
         pull[k] = 0.0
-    creator.exposure += size
-    world.audiences[0, row] = 0
+    agents.audiences[0, row] = 0

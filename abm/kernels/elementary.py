@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from abm.kernels.compiling import inline, loose
+from abm.kernels.compiling import inline, reassociating
 
 _LN2, _LN2_HEAD, _LN2_TAIL = math.log(2), 0.6931471803691238, 1.9082149292705877e-10
 _ROUNDER = 1.5 * 2.0**52
@@ -14,7 +14,7 @@ _ATANH_TERMS = tuple(2 / (2 * power + 1) for power in range(10, -1, -1))
 _SQRT_HALF, _ROUNDER_BITS = (int(np.float64(x).view(np.int64)) for x in (0.5**0.5, _ROUNDER))
 
 
-@loose
+@reassociating
 def _polynomial(terms: tuple[float, ...], x: float) -> float:
     total = 0.0
     for term in terms:

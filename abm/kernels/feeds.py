@@ -1,33 +1,32 @@
-"""What each user's feed looks like, from its exact probabilities."""
+"""What each user's feed looks like, from its probabilities."""
 
-from abm.arrays import Floats, Ints
+from abm.arrays import Floats
 from abm.kernels.compiling import inline, kernel
 from abm.kernels.elementary import log
-from abm.kernels.layout import Scratch, World
-from abm.kernels.policy import feed_probabilities
+from abm.kernels.layout import Scratch
 from abm.kernels.simd import LANES, fused, load, repeated, store, summed
 from abm.kernels.vectors import dot, quick_sum
 
 
 @kernel
 def describe_feeds(
-    world: World, users: Ints, scratch: Scratch, chances: Floats, sums: Floats, feeds: Floats
+    tastes: Floats, blocks: Floats, chances: Floats, sums: Floats, scratch: Scratch, feeds: Floats
 ) -> None:
-    """Fill `feeds` (3, users) with Σ p‖v − v̄‖², ⟨u, v̄⟩ and −Σ p·log p, where v̄ = Σ p·v.
+    """Fill `feeds` (users, 3) with Σ p‖v − v̄‖², ⟨u, v̄⟩ and −Σ p·log p, where v̄ = Σ p·v.
 
-    Styles have unit length, so with total chance s the first is s − (2 − s)·‖v̄‖². `chances` is a padded
-    row of zeros, and `sums` is (d, LANES).
+    Styles have unit length, so with total chance s the first is s − (2 − s)·‖v̄‖². `tastes` is (users, d),
+    `chances` holds p as (users, padded pool), `blocks` the styles, and `sums` is room of (d, LANES).
     """
-    centre, terms = scratch.query[: world.styles.shape[1]], scratch.values
-    for place, user in enumerate(users):
-        feed_probabilities(world, user, scratch, chances[: len(world.pool)])
-        _weigh(world.blocks, chances, sums, centre)
-        for i in range(len(chances)):
-            terms[i] = -chances[i] * log(max(chances[i], 1e-300))
-        total = quick_sum(chances)
-        feeds[0, place] = max(0.0, total - (2.0 - total) * dot(centre, centre))
-        feeds[1, place] = dot(world.tastes[user], centre)
-        feeds[2, place] = quick_sum(terms) + 0.0
+    centre, terms = scratch.query[: tastes.shape[1]], scratch.values[: chances.shape[1]]
+    for user in range(len(tastes)):
+        own = chances[user]
+        _weigh(blocks, own, sums, centre)
+        for i in range(len(own)):
+            terms[i] = -own[i] * log(max(own[i], 1e-300))
+        total = quick_sum(own)
+        feeds[user, 0] = max(0.0, total - (2.0 - total) * dot(centre, centre))
+        feeds[user, 1] = dot(tastes[user], centre)
+        feeds[user, 2] = quick_sum(terms) + 0.0
 
 
 @inline

@@ -1,9 +1,12 @@
-"""The shape of a cloud of unit vectors. `points` is (n, d), `blocks` the same in blocks, `scores` padded."""
+"""Distances and clusters of unit vectors.
+
+`points` is (n, d), `blocks` the same in blocks, `scores` padded.
+"""
 
 import math
 
 from abm.arrays import Floats, Ints
-from abm.kernels.compiling import kernel, loose
+from abm.kernels.compiling import kernel, reassociating
 from abm.kernels.simd import LANES
 from abm.kernels.vectors import dot, list_above, score_row
 
@@ -19,7 +22,7 @@ def pair_sums(points: Floats, blocks: Floats, scores: Floats) -> tuple[float, fl
     return distance, alignment
 
 
-@loose
+@reassociating
 def _row_sums(scores: Floats) -> tuple[float, float]:
     distance = alignment = 0.0
     for k in range(len(scores)):
@@ -42,7 +45,7 @@ def label_clusters(
     """Number the connected components, joining points within `reach`. Shuffles `blocks` and `order`.
 
     Here `blocks` holds the `sketches`: shorter vectors whose inner products are at least the points' own.
-    Points not yet reached stay at the front, so that a clustered cloud costs little.
+    Points not yet reached stay at the front, so that a clustered population costs little.
     """
     clusters, unreached, least = 0, len(points), 1.0 - 0.5 * reach * reach
     for place in range(len(points) - 1, -1, -1):

@@ -1,63 +1,59 @@
-"""The arrays that kernels read and write: m users, n creators, d dimensions.
+"""The arrays that kernels read and write, for m users, n creators and d dimensions.
 
-Rows of agents who left are kept. A round works only on the rows in each side's pool, and an array that is
-"by place" follows the order of the creators' pool.
+An agent is a row of these arrays, and keeps it after leaving. A side's *pool* lists the rows that a round
+works on. An array that is *by place* follows the order of the creators' pool. *Blocks* are vectors laid out
+for SIMD, as vectors.py describes.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from abm.arrays import Floats, Ints, Records, Singles
+from abm.arrays import Bools, Floats, Ints, Records, Singles
 from abm.kernels.draws import Word
 from abm.kernels.vectors import aligned_zeros, padded
 
 UNIFORM, BEST, NOTHING = range(3)
+"""The values of `policy.fallback`."""
 ORACLE = -1
-NO_CREATOR, NO_VISIT, UNSETTLED = -1, -2, -3
+NO_CREATOR, NO_VISIT, UNDECIDED = -1, -2, -3
+"""A visit's `creator` when nothing was shown, when the user stayed away, and before the draw."""
 VISITS, SHOWN, LIKED, FALLBACKS = range(4)
-TILE, CROWD = 4, 256
+"""The places of the interaction log's totals."""
+TILE, BATCH = 4, 256
+"""How many users are scored together for top-k, and how many visits are sampled together."""
 
 _AGENT = [
     ("present", "?"),
+    ("fell_back", "?"),  # users: the policy had no candidate for the visit under way
     ("group", "i2"),
-    ("segment", "i4"),  # its row in the table of rules
+    ("rule", "i4"),  # its row in the tables of rules
     ("activity", "f8"),  # in force: 0 when absent
     ("activity_factor", "f8"),  # set by hand
     ("exposure", "i8"),  # recommendations that it took part in
     ("turns", "i8"),  # continuous time: actions so far
-    ("due", "f8"),  # continuous time: the next action
+    ("due", "f8"),  # continuous time: when it next acts
 ]
 USER = np.dtype([*_AGENT, ("satisfaction", "f8"), ("likes", "u4"), ("last_liked", "i4")], align=True)
-CREATOR = np.dtype(
+CREATOR = np.dtype([*_AGENT, ("quality", "f8")], align=True)
+
+# A rule holds the settings in force for some agents. Its fields are named after their keys.
+DRIFT_RULE = np.dtype(
     [
-        *_AGENT,
-        ("quality", "f8"),
-        ("owed", "i8"),  # impressions of its cold start, as of the last whole time
-        ("counted", "i8"),  # its exposure when its viability was last judged
-        ("lean", "i8"),  # units in a row below viability
+        *((name, "f8") for name in ("rate", "impact_sign", "impact_slope", "dislike_weight")),
+        ("scripted", "?"),  # the agent moves by Python code of the researcher's own
+        ("fixed_dimensions", "i8"),  # this and the rest are for users only
+        ("like_sharpness", "f8"),
+        ("satisfaction_step", "f8"),  # 1 / satisfaction_memory
     ],
     align=True,
 )
-
-_DRIFT = [("rate", "f8"), ("sign", "f8"), ("slope", "f8"), ("dislike_weight", "f8"), ("scripted", "?")]
-CREATOR_RULE = np.dtype(_DRIFT, align=True)
-USER_RULE = np.dtype(
+POLICY_RULE = np.dtype(
     [
-        *_DRIFT,
-        ("fixed", "i8"),
-        ("like_sharpness", "f8"),
         ("source", "i8"),  # which learned recommender, or ORACLE
-        ("beta", "f8"),
-        ("top_k", "i8"),
-        ("threshold", "f8"),
-        ("fallback", "i8"),
-        ("diversity", "f8"),
-        ("memory", "i8"),
-        ("uniform_traffic", "f8"),
-        ("cold_start_share", "f8"),
+        *((name, "f8") for name in ("beta", "threshold", "diversity", "uniform_traffic", "cold_start_share")),
+        *((name, "i8") for name in ("top_k", "fallback", "diversity_memory")),
         ("friend_share", "f8"),
-        ("satisfaction_step", "f8"),
     ],
     align=True,
 )
@@ -68,62 +64,90 @@ VISIT_RECORD = np.dtype(
 )
 
 
-class Views(NamedTuple):
-    """The learned recommenders' matrices, r of them, with rows of length at most 1."""
+class AgentArrays(NamedTuple):
+    """What users and creators need to respond and to move.
 
-    users: Floats  # (r, m, w)
-    creators: Floats  # (r, n, w)
-    blocks: Floats  # `creators` in blocks by place, for scoring whole rows
-    rough: Singles  # the same in single precision
+    The users' pool is cut into fixed *parts*, each with its own sums, so that threads never share one.
+    """
 
-
-class World(NamedTuple):
-    key: Word
+    key: Word  # of the run's random streams
     tastes: Floats  # (m, d)
     styles: Floats  # (n, d)
-    user_pool: Ints
-    pool: Ints  # the creators' pool
-    blocks: Floats  # `styles` in blocks, by place
-    rough: Singles  # the same in single precision
     users: Records  # (m,) USER
     creators: Records  # (n,) CREATOR
-    user_rules: Records
+    user_pool: Ints
+    creator_pool: Ints
+    blocks: Floats  # `styles` in blocks, by place
+    single_blocks: Singles  # the same in single precision
+    user_rules: Records  # DRIFT_RULE
     creator_rules: Records
-    views: Views
+    recent: Ints  # (m, a power of two): a ring of the creators last shown, −1 where none
+    pulls: Floats  # (parts, at least n, d): Σ f(a)·u over the audience so far
+    audiences: Ints  # (parts, at least n): its size
+
+
+class Embeddings(NamedTuple):
+    """The vectors of r learned recommenders, of width w and length at most 1."""
+
+    users: Floats  # (r, at least m, w)
+    creators: Floats  # (r, at least n, w)
+    blocks: Floats  # `creators` in blocks, by place
+    single_blocks: Singles
+
+
+class Feed(NamedTuple):
+    """What the policy needs to choose a creator. The first fields are those of AgentArrays."""
+
+    tastes: Floats
+    styles: Floats
+    users: Records
+    user_pool: Ints
+    pool: Ints  # the creators'
+    blocks: Floats
+    single_blocks: Singles
+    recent: Ints
+    rules: Records  # POLICY_RULE
+    embeddings: Embeddings
     offsets: Floats  # (n,): the boost, or −∞ for a creator who is banned or absent
-    veil: Singles  # by place, padded: 0 where the offset is finite, and else −∞
+    mask: Singles  # by place, padded: 0 where the offset is finite, and else −∞
     boosted: bool  # whether some finite offset is not 0
     available: int  # how many offsets are finite
     largest_offset: float
-    owed: Floats  # by place: the running total of the impressions owed, over the visits expected in a unit
-    ties: Ints  # user j's present friends are friends[ties[j, 0]:ties[j, 1]]
+    owed: Floats  # by place: the running total of promoted impressions, over the visits expected in a unit
+    ties: Ints  # (m, 2): user j's friends are friends[ties[j, 0]:ties[j, 1]]
     friends: Ints
-    recent: Ints  # (m, a power of two): a ring of the creators last shown, −1 where none
-    pulls: Floats  # (lanes, n, d): Σ f(a)·u over the audience so far
-    audiences: Ints  # (lanes, n): its size
-    totals: Ints  # (lanes, 4): VISITS, SHOWN, LIKED, FALLBACKS
 
 
 class Scratch(NamedTuple):
-    """Room for one thread to work on one user's row. Here n is the size of the pool, padded."""
+    """Room for one thread to work on one user's candidates. Here n is the size of the pool, padded."""
 
     query: Floats  # (w,)
     rows: Ints  # (n,): the candidates
     values: Floats  # (n,): their scores, then their utilities
     spare: Floats  # (2, n)
-    tile: Ints  # the TILE users who were last screened, and then their source
-    rough_queries: Singles  # (w, TILE)
-    rough_scores: Singles  # (TILE, n)
+    given: Bools  # (1,): whether `scores` stands in for the inner products
+    scores: Floats  # (n + 1,): a Platform subclass's scores by place, and last a bound on them
+    tile: Ints  # the TILE users who were last scored for top-k, and last their source
+    tile_queries: Singles  # (w, TILE)
+    tile_scores: Singles  # (TILE, n)
     peaks: Singles  # (n,)
-    crowd: Ints  # (3, CROWD), unsigned: each waiting visit's place, proposal and stream
-    crowd_odds: Floats  # (2, CROWD): its luck, and its chance of acceptance
+    waiting: Ints  # (3, BATCH), unsigned: each undecided visit's place, proposal and stream
+    acceptance: Floats  # (2, BATCH): its uniform draw, and its chance of acceptance
 
     @classmethod
     def of(cls, creators: int, width: int) -> "Scratch":
         n = padded(max(1, creators))
-        exact = np.zeros(width), np.zeros(n, np.int64), np.zeros(n), np.zeros((2, n))
-        queries, scores, peaks = (
-            aligned_zeros(each, np.float32) for each in ((width, TILE), (TILE, n), (n,))
+        return cls(
+            query=np.zeros(width),
+            rows=np.zeros(n, np.int64),
+            values=np.zeros(n),
+            spare=np.zeros((2, n)),
+            given=np.zeros(1, bool),
+            scores=np.zeros(n + 1),
+            tile=np.zeros(TILE + 1, np.int64),
+            tile_queries=aligned_zeros((width, TILE), np.float32),
+            tile_scores=aligned_zeros((TILE, n), np.float32),
+            peaks=aligned_zeros((n,), np.float32),
+            waiting=aligned_zeros((3, BATCH), np.uint64),
+            acceptance=aligned_zeros((2, BATCH)),
         )
-        crowd = aligned_zeros((3, CROWD), np.uint64), aligned_zeros((2, CROWD))
-        return cls(*exact, np.zeros(TILE + 1, np.int64), queries, scores, peaks, *crowd)

@@ -1,78 +1,143 @@
-"""A round: everybody is shown someone, users move, then creators move, all from the vectors before it.
+"""The steps of a round as kernels, and `play_rounds`, which fuses them.
 
-Users are cut into fixed lanes, each with its own sums, so that the result is the same for any number of
-threads. `visits` has one record for each place in the users' pool.
+Everybody is shown a creator, users move, and then creators move, all from the vectors before the round.
 """
 
 from typing import Any
 
 import numpy as np
 
-from abm.arrays import Records
-from abm.kernels.batched_sampler import plain_softmax, settle
-from abm.kernels.compiling import kernel
+from abm.arrays import Floats, Ints, Records
+from abm.kernels.batched_sampler import plain_softmax, sample_batch
+from abm.kernels.candidates import use_scores
+from abm.kernels.compiling import inline, kernel
 from abm.kernels.draws import ACTS, CREATOR_TURN, VISIT, stream_of, uniform
-from abm.kernels.drift import expect, follow_audience, react
-from abm.kernels.layout import CROWD, NO_VISIT, UNSETTLED, Scratch, World
+from abm.kernels.drift import drift, follow_audience, prefetch_creator, respond
+from abm.kernels.layout import (
+    BATCH,
+    FALLBACKS,
+    LIKED,
+    NO_VISIT,
+    SHOWN,
+    UNDECIDED,
+    VISITS,
+    AgentArrays,
+    Feed,
+    Scratch,
+)
 from abm.kernels.sampler import choose
-from abm.kernels.screening import forget_tile
+from abm.kernels.screening import reset
 
 _AHEAD = 6
 """Visits between asking for a creator's rows and using them."""
 
 
 @kernel
-def show(world: World, time: int, first: int, last: int, visits: Records, scratch: Scratch) -> None:
-    """Choose a creator for each user at the places [first, last) who visits in the round from `time`."""
-    forget_tile(scratch)
-    for start in range(first, last, CROWD):
-        crowd = visits[start : min(start + CROWD, last)]
-        for place, visit in enumerate(crowd):
-            user = world.user_pool[start + place]
-            stream, activity = stream_of(world.key, VISIT, user, time), world.users[user].activity
-            visit.time, visit.user, visit.stream, visit.fell_back = time, user, stream, False
-            visit.creator = UNSETTLED if activity >= 1.0 or uniform(stream, ACTS) < activity else NO_VISIT
-        if plain_softmax(world):
-            settle(world, crowd, scratch)
-        for place, visit in enumerate(crowd):
-            if visit.creator == UNSETTLED:
-                visit.creator, visit.fell_back = choose(
-                    world, world.user_pool[start + place], visit.stream, scratch
-                )
+def begin_visits(agents: AgentArrays, users: Ints, time: float, turn: int, visits: Records) -> None:
+    """Give each of `users` a record in `visits`: UNDECIDED if it acts in the round `turn`, else NO_VISIT.
+
+    In continuous time `turn` is −1, which stands for the action that each user has just begun.
+    """
+    for place, visit in enumerate(visits):
+        user = agents.users[users[place]]
+        stream = stream_of(agents.key, VISIT, users[place], turn if turn >= 0 else user.turns - 1)
+        visit.time, visit.user, visit.stream = time, users[place], stream
+        visit.liked = visit.fell_back = False
+        acts = user.activity >= 1.0 or uniform(stream, ACTS) < user.activity
+        visit.creator = UNDECIDED if acts else NO_VISIT
 
 
 @kernel
-def move_users(world: World, lane: int, first: int, last: int, visits: Records) -> None:
-    for user in range(first, last):
-        expect(world, lane, visits[min(user + _AHEAD, last - 1)].creator)
-        if visits[user].creator != NO_VISIT:
-            react(world, lane, visits[user])
+def choose_creators(feed: Feed, visits: Records, scratch: Scratch) -> None:
+    """Draw a creator for each UNDECIDED visit, from the stock scores."""
+    reset(scratch)
+    for start in range(0, len(visits), BATCH):
+        batch = visits[start : start + BATCH]
+        if plain_softmax(feed):
+            sample_batch(feed, batch, scratch)
+        for visit in batch:
+            if visit.creator == UNDECIDED:
+                user: Any = np.int64(visit.user)
+                visit.creator, visit.fell_back = choose(feed, user, visit.stream, scratch)
 
 
 @kernel
-def move_creators(world: World, time: int) -> None:
-    pulls, audiences = world.pulls, world.audiences
-    for lane in range(1, len(pulls)):
-        for row in world.pool:
-            audiences[0, row] += audiences[lane, row]
-            audiences[lane, row] = 0
+def choose_by_scores(feed: Feed, visits: Records, scores: Floats, scratch: Scratch) -> None:
+    """Draw a creator for each visit from its row of `scores`, which is (visits, n)."""
+    for place, visit in enumerate(visits):
+        user: Any = np.int64(visit.user)
+        use_scores(feed, scores, place, scratch)
+        visit.creator, visit.fell_back = choose(feed, user, visit.stream, scratch)
+
+
+@kernel
+def respond_to_all(agents: AgentArrays, visits: Records) -> None:
+    for visit in visits:
+        respond(agents, visit)
+
+
+@kernel
+def move_users(agents: AgentArrays, part: int, visits: Records, responded: bool) -> None:
+    """Each visitor responds, unless that is done already, and drifts."""
+    for place, visit in enumerate(visits):
+        prefetch_creator(agents, part, visits[min(place + _AHEAD, len(visits) - 1)].creator)
+        if visit.creator != NO_VISIT:
+            drift(agents, part, visit, respond(agents, visit, not responded))
+
+
+@kernel
+def move_creators(agents: AgentArrays, turn: int) -> None:
+    """Add up the parts' audiences, and let each creator who acts in this round follow its own."""
+    pulls, audiences = agents.pulls, agents.audiences
+    for part in range(1, len(pulls)):
+        for row in agents.creator_pool:
+            audiences[0, row] += audiences[part, row]
+            audiences[part, row] = 0
             for k in range(pulls.shape[2]):
-                pulls[0, row, k] += pulls[lane, row, k]
-                pulls[lane, row, k] = 0.0
-    for place, row in enumerate(world.pool):
-        activity = world.creators[row].activity
-        acts = activity >= 1.0 or uniform(stream_of(world.key, CREATOR_TURN, row, time), ACTS) < activity
-        follow_audience(world, place, acts)
+                pulls[0, row, k] += pulls[part, row, k]
+                pulls[part, row, k] = 0.0
+    for place, row in enumerate(agents.creator_pool):
+        activity = agents.creators[row].activity
+        acts = activity >= 1.0 or uniform(stream_of(agents.key, CREATOR_TURN, row, turn), ACTS) < activity
+        follow_audience(agents, place, acts)
+
+
+@inline
+def count_visit(visit: Any, creators: Records, totals: Ints) -> None:
+    """Add a visit to the interaction log's totals, and to the exposure of its creator."""
+    totals[VISITS] += visit.creator != NO_VISIT
+    totals[FALLBACKS] += visit.fell_back
+    totals[LIKED] += visit.liked
+    if visit.creator >= 0:
+        totals[SHOWN] += 1
+        creators[visit.creator].exposure += 1
 
 
 @kernel
-def play_rounds(world: World, start: int, end: int, visits: Records, scratch: Scratch) -> None:
-    """Many rounds of a one-lane world. `visits` is (end − start, m), or (1, m) to keep only the last."""
-    # A literal 0 would make Numba compile its callees a second time.
-    zero: Any = np.int64(0)
-    users = len(world.user_pool)
-    for time in range(start, end):
-        row = visits[(time - start) % len(visits)]
-        show(world, time, zero, users, row, scratch)
-        move_users(world, zero, zero, users, row)
-        move_creators(world, time)
+def count_visits(visits: Records, creators: Records, totals: Ints) -> None:
+    for visit in visits:
+        count_visit(visit, creators, totals)
+
+
+@kernel
+def show(agents: AgentArrays, feed: Feed, users: Ints, turn: int, visits: Records, scratch: Scratch) -> None:
+    """`begin_visits` and `choose_creators`, a batch at a time so that the records stay in cache."""
+    for start in range(0, len(users), BATCH):
+        batch = visits[start : start + BATCH]
+        begin_visits(agents, users[start : start + BATCH], float(turn), turn, batch)
+        choose_creators(feed, batch, scratch)
+
+
+@kernel
+def play_rounds(
+    agents: AgentArrays, feed: Feed, start: int, end: int, visits: Records, totals: Ints, scratch: Scratch
+) -> None:
+    """Many rounds of a pool of one part. `visits` is (end − start, pool), or (1, pool) to keep the last."""
+    # Literal values would make Numba compile the callees a second time.
+    part: Any = np.int64(0)
+    for turn in range(start, end):
+        row = visits[(turn - start) % len(visits)]
+        show(agents, feed, agents.user_pool, turn, row, scratch)
+        move_users(agents, part, row, part > 0)
+        move_creators(agents, turn)
+        count_visits(row, agents.creators, totals)

@@ -1,9 +1,9 @@
-"""Drawing one creator for one visit, exactly, and usually without scoring them all."""
+"""A fast path of the policy in policy.py: one exact draw, usually without scoring every creator."""
 
 import math
 from typing import Any
 
-from abm.kernels.candidates import list_candidates, seen_by, shift_query
+from abm.kernels.candidates import creator_at, list_candidates, platform_vectors, shift_query
 from abm.kernels.compiling import inline, routine
 from abm.kernels.draws import (
     COLD_START,
@@ -17,8 +17,8 @@ from abm.kernels.draws import (
     uniform,
 )
 from abm.kernels.elementary import exp, log
-from abm.kernels.layout import BEST, NO_CREATOR, UNIFORM, Scratch, World
-from abm.kernels.mixture import cold_start_chance, from_a_friend, owed_newcomer
+from abm.kernels.layout import BEST, NO_CREATOR, UNIFORM, Feed, Scratch
+from abm.kernels.mixture import cold_start_chance, from_a_friend, promoted_creator
 from abm.kernels.selection import highest
 from abm.kernels.vectors import dot, quick_dot
 
@@ -27,28 +27,28 @@ _AT_ONCE = 4
 
 
 @inline
-def choose(world: World, user: int, stream: Word, scratch: Scratch) -> tuple[int, bool]:
+def choose(feed: Feed, user: int, stream: Word, scratch: Scratch) -> tuple[int, bool]:
     """The creator shown on this visit, or NO_CREATOR, and whether the fallback decided."""
-    rule = world.user_rules[world.users[user].segment]
-    if world.available == 0:
+    rule = feed.rules[feed.users[user].rule]
+    if feed.available == 0:
         return NO_CREATOR, True
     if rule.friend_share > 0 and uniform(stream, FRIEND) < rule.friend_share:
-        creator = from_a_friend(world, user, uniform(stream, WHICH_FRIEND))
+        creator = from_a_friend(feed, user, uniform(stream, WHICH_FRIEND))
         if creator != NO_CREATOR:
             return creator, False
     if rule.uniform_traffic > 0 and uniform(stream, TRAFFIC) < rule.uniform_traffic:
-        return _any_creator(world, stream), False
-    if world.owed[-1] > 0 and uniform(stream, COLD_START) < cold_start_chance(world, rule):
-        return owed_newcomer(world, uniform(stream, WHICH_NEWCOMER)), False
-    if rule.top_k >= world.available and rule.beta < math.inf:
-        creator = _by_rejection(world, rule, user, stream, scratch)
+        return _any_creator(feed, stream), False
+    if feed.owed[-1] > 0 and uniform(stream, COLD_START) < cold_start_chance(feed, rule):
+        return promoted_creator(feed, uniform(stream, WHICH_NEWCOMER)), False
+    if rule.top_k >= feed.available and rule.beta < math.inf:
+        creator = _by_rejection(feed, rule, user, stream, scratch)
         if creator != NO_CREATOR:
             return creator, False
-    count, found = list_candidates(world, user, scratch)
+    count, found = list_candidates(feed, user, scratch)
     if found:
         return _by_race(rule.beta, stream, count, scratch), False
     if rule.fallback == UNIFORM:
-        return _any_creator(world, stream), True
+        return _any_creator(feed, stream), True
     return (scratch.rows[0] if rule.fallback == BEST else NO_CREATOR), True
 
 
@@ -60,55 +60,56 @@ def propose(stream: Word, attempt: int, creators: int) -> tuple[int, float]:
 
 
 @inline
-def _any_creator(world: World, stream: Word) -> int:
+def _any_creator(feed: Feed, stream: Word) -> int:
     attempt = 0
     while True:
-        creator = int(world.pool[propose(stream, attempt, len(world.pool))[0]])
-        if world.offsets[creator] > -math.inf:
+        creator = creator_at(feed, propose(stream, attempt, len(feed.pool))[0])
+        if feed.offsets[creator] > -math.inf:
             return creator
         attempt += 1
 
 
 @inline
-def _by_rejection(world: World, rule: Any, user: int, stream: Word, scratch: Scratch) -> int:
+def _by_rejection(feed: Feed, rule: Any, user: int, stream: Word, scratch: Scratch) -> int:
     """Propose uniformly and accept with probability exp(β·(utility − bound)).
 
     Gives up once the attempts have cost about as much as scoring the whole row would.
     """
-    taste, styles, _ = seen_by(world, rule, user)
-    query, bound = taste, 1.0 + world.largest_offset
+    taste, styles, _ = platform_vectors(feed, rule, user)
+    given, query, bound = scratch.given[0], taste, 1.0
     if rule.diversity > 0:
         query = scratch.query[: len(taste)]
-        shift_query(world, rule, user, query)
-        bound = math.sqrt(dot(query, query)) + world.largest_offset
-    creators, utilities, lucks, most = (
-        scratch.rows,
-        scratch.values,
-        scratch.spare[0],
-        16 + len(world.pool) // 2,
-    )
+        shift_query(feed, rule, user, given, query)
+        bound = math.sqrt(dot(query, query))
+    if given:
+        bound = scratch.scores[-1] + (bound if rule.diversity > 0 else 0.0)
+    bound += feed.largest_offset
+    places, utilities, draws, most = scratch.rows, scratch.values, scratch.spare[0], 16 + len(feed.pool) // 2
     for first in range(0, most, _AT_ONCE):
         for a in range(_AT_ONCE):
-            place, lucks[a] = propose(stream, first + a, len(world.pool))
-            creator = world.pool[place] if len(world.pool) < len(styles) else place
-            creators[a], utilities[a] = creator, quick_dot(query, styles[creator]) + world.offsets[creator]
+            places[a], draws[a] = propose(stream, first + a, len(feed.pool))
+            creator = creator_at(feed, places[a])
+            utility = quick_dot(query, styles[creator])
+            if given:
+                utility = scratch.scores[places[a]] + (utility if rule.diversity > 0 else 0.0)
+            utilities[a] = utility + feed.offsets[creator]
         for a in range(min(_AT_ONCE, most - first)):
-            if (
-                utilities[a] > -math.inf
-                and below_exp(lucks[a], rule.beta * (utilities[a] - bound))
-                and (rule.threshold == -math.inf or dot(taste, styles[creators[a]]) >= rule.threshold)
-            ):
-                return int(creators[a])
+            if utilities[a] > -math.inf and below_exp(draws[a], rule.beta * (utilities[a] - bound)):
+                creator = creator_at(feed, places[a])
+                if rule.threshold == -math.inf:
+                    return creator
+                if (scratch.scores[places[a]] if given else dot(taste, styles[creator])) >= rule.threshold:
+                    return creator
     return NO_CREATOR
 
 
 @inline
-def below_exp(luck: float, power: float) -> bool:
-    """luck < exp(power), for power ≤ 0. Taylor's bounds settle most cases without the exponential."""
+def below_exp(draw: float, power: float) -> bool:
+    """draw < exp(power), for power ≤ 0. Taylor's bounds sample_batch most cases without the exponential."""
     even, odd = 1.0 + 0.5 * power * power, power * (1.0 + power * power * (1.0 / 6.0))
-    if luck * (even - odd) >= 1.0:
+    if draw * (even - odd) >= 1.0:
         return False
-    return luck < even + odd or luck < math.exp(power)
+    return draw < even + odd or draw < math.exp(power)
 
 
 @routine

@@ -1,6 +1,7 @@
-"""Sixteen numbers as one value, which LLVM turns into whatever vector instructions the processor has.
+"""SIMD for Numba: sixteen numbers, or lanes, as one value.
 
-Numba's own vectorizer cannot keep a sum in registers across a loop of unknown length, and these can.
+LLVM turns it into whatever vector instructions the processor has. Numba's own vectorizer cannot keep a
+sum in registers across a loop of unknown length, and these can.
 Nothing is checked: an array must be contiguous, and hold sixteen numbers from the flat index `at` on.
 """
 

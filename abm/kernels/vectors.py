@@ -11,7 +11,7 @@ import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
 from abm.arrays import Floats, Ints
-from abm.kernels.compiling import inline, loose, routine
+from abm.kernels.compiling import inline, kernel, reassociating, routine
 from abm.kernels.simd import LANES, above, fused, load, plus_product, repeated, store, summed
 
 _CACHE_LINE = 64
@@ -67,7 +67,7 @@ def dot(left: Floats, right: Floats) -> float:
     return total
 
 
-@loose
+@reassociating
 def quick_dot(left: Floats, right: Floats) -> float:
     """For where the last bit does not matter."""
     if len(left) == LANES:
@@ -101,7 +101,7 @@ def add_and_scale(vector: Floats, other: Floats, take: float, scale: float) -> N
             vector[k] = (vector[k] + take * other[k]) * scale
 
 
-@loose
+@reassociating
 def quick_sum(values: Floats) -> float:
     total = 0.0
     for i in range(len(values)):
@@ -118,6 +118,13 @@ def score_row(vector: Floats, blocks: Floats, count: int, scores: Floats) -> Non
         for k in range(width):
             total = plus_product(total, repeated(vector[k]), load(blocks, first * width + k * LANES))
         store(scores, first, total)
+
+
+@kernel
+def score_rows(vectors: Floats, blocks: Floats, scores: Floats) -> None:
+    """`score_row` for each of `vectors`. `scores` is (vectors, padded n)."""
+    for row in range(len(vectors)):
+        score_row(vectors[row], blocks, scores.shape[1], scores[row])
 
 
 @inline

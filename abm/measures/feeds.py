@@ -1,72 +1,100 @@
-"""Measures of what the platform shows."""
+"""Measures of what each user's feed would show now, and of how well the platform's scores know the users."""
 
 import math
 
 import numpy as np
 
 from abm.arrays import Floats, Ints
-from abm.kernels.layout import FALLBACKS, LIKED, ORACLE, SHOWN, VISITS
-from abm.measures.window import Scene
+from abm.kernels.feeds import describe_feeds
+from abm.kernels.layout import ORACLE
+from abm.kernels.simd import LANES
+from abm.measures.window import Window, ratio
+from abm.platform.agent import checked_matrix, in_blocks_of_users, overrides, own_scores, states_probabilities
+
+_NAMES = ("recommendation_diversity", "recommendation_relevance", "feed_entropy")
 
 
-def ratio(part: float, whole: float) -> float:
-    return float(part / whole) if whole else math.nan
+def feeds(window: Window, group: int | None = None) -> dict[str, float]:
+    """Means over all users, or over one group."""
+    platform, users = window.platform, window.context.users.sample(window.most_feeds, group)
+    policy, pool = platform._parts.policy, platform.creators.pool
+    if not states_probabilities(platform):
+        return _from_impressions(window, users)
+    each = np.zeros((len(users), 3))
+    if overrides(platform, "probabilities"):
+        for block in in_blocks_of_users(users, len(platform.creators)):
+            chances = checked_matrix(platform, "probabilities", users[block])[:, pool]
+            each[block] = _described(window, users[block], np.pad(chances, ((0, 0), (0, -len(pool) % LANES))))
+    else:
+        for block, scores in own_scores(platform, users):
+            each[block] = _described(window, users[block], policy.probabilities(users[block], scores))
+    return {name: ratio(total, len(users)) for name, total in zip(_NAMES, each.T.copy().sum(1), strict=True)}
 
 
-def feeds(scene: Scene, group: int | None = None) -> dict[str, float]:
-    names, each = ("recommendation_diversity", "recommendation_relevance", "feed_entropy"), scene.feeds(group)
-    return {name: ratio(total, each.shape[1]) for name, total in zip(names, each.sum(1), strict=True)}
-
-
-def gini(amounts: Ints) -> float:
-    """The mean absolute difference between two amounts, over twice the mean."""
-    count = len(amounts)
-    weighted = (np.sort(amounts) * np.arange(1.0 - count, count, 2)).sum()
-    return ratio(weighted, count * int(amounts.sum()))
-
-
-def visits(scene: Scene) -> dict[str, float]:
-    totals, exposure = (
-        scene.totals.tolist(),
-        scene.exposure[scene.simulation.creators.records["present"][scene.rows]],
+def _described(window: Window, users: Ints, chances: Floats) -> Floats:
+    policy, described = window.platform._parts.policy, np.zeros((len(users), 3))
+    feed, sums = policy.feed, np.empty((policy.feed.styles.shape[1], LANES))
+    describe_feeds(
+        feed.tastes[users], feed.blocks, np.ascontiguousarray(chances), sums, policy.scratch[0], described
     )
-    return {
-        "like_rate": ratio(totals[LIKED], totals[SHOWN]),
-        "fallback_share": ratio(totals[FALLBACKS], totals[VISITS]),
-        "exposure_gini": gini(exposure),
-        "active_creator_share": ratio(
-            int(np.count_nonzero(exposure)), len(exposure) if totals[VISITS] else 0
-        ),
-    }
+    return described
 
 
-def agreement(scene: Scene) -> dict[str, float]:
-    """Pearson's correlation of score and affinity over all pairs, from sums that need no pair."""
-    world = scene.simulation.traffic.world
-    if not scene.simulation.learning.trained:
+def _from_impressions(window: Window, users: Ints) -> dict[str, float]:
+    """Where the chances are unknown, each user's latest impressions are a sample of its feed."""
+    context, behaviour = window.context, window.platform._parts.behaviour
+    context.notes.warn(
+        f"{type(window.platform).__name__} has its own `recommend` and no `probabilities`. So recommendation "
+        "diversity and relevance are estimated from each user's last 16 impressions, and lag behind "
+        "a change. "
+        "Feed entropy has no value."
+    )
+    spreads, fits = [], []
+    for user in users.tolist():
+        if len(styles := context.creators.vectors[behaviour.recent(user)[:16]]):
+            fits.append(float((styles * context.users.vectors[user]).sum(1).mean()))
+            spreads += [float(styles.var(0, ddof=1).sum())] if len(styles) > 1 else []
+    return dict(
+        zip(_NAMES, (ratio(sum(spreads), len(spreads)), ratio(sum(fits), len(fits)), math.nan), strict=True)
+    )
+
+
+def agreement(window: Window) -> dict[str, float]:
+    """Pearson's correlation of score and affinity, over all pairs."""
+    own = overrides(window.platform, "scores")
+    if not (own or window.platform.recommender):
         return {"agreement": 1.0}
-    views = world.user_rules["source"][world.users["segment"][scene.users]]
-    sums = np.zeros(5)
-    for view in np.unique(views):
-        truth = scene.tastes[views == view], scene.styles
-        seen = truth
-        if view != ORACLE:
-            seen = (
-                world.views.users[view, scene.users[views == view]],
-                world.views.creators[view, scene.creators],
-            )
-        sums += [
-            _sum(*seen),
-            _sum(*truth),
-            _products(seen, seen),
-            _products(truth, truth),
-            _products(seen, truth),
-        ]
-    score, affinity, score2, affinity2, both = sums / max(1, len(scene.users) * len(scene.creators))
+    pairs, *sums = _sums_over_pairs(window) if own else _sums_over_embeddings(window)
+    score, affinity, score2, affinity2, both = np.array(sums) / max(1, pairs)
     variances = score2 - score**2, affinity2 - affinity**2
     # Below this a variance is rounding error, as it is at consensus.
-    defined = min(variances) > 1e-12
+    defined = variances[0] > 1e-12 * (score2 if own else 1) and variances[1] > 1e-12
     return {"agreement": (both - score * affinity) / math.sqrt(math.prod(variances)) if defined else math.nan}
+
+
+def _sums_over_pairs(window: Window) -> list[float]:
+    """The number of pairs with a finite score s, then Σs, Σa, Σs², Σa² and Σsa over them."""
+    sums = np.zeros(6)
+    for block, scores in own_scores(window.platform, window.sampled_users):
+        assert scores is not None
+        s, a = scores[:, window.sampled_creators], np.einsum("ik,jk->ij", window.tastes[block], window.styles)
+        s, a = s[np.isfinite(s)], a[np.isfinite(s)]
+        sums += [len(s), s.sum(), a.sum(), (s * s).sum(), (a * a).sum(), (s * a).sum()]
+    return list(sums)
+
+
+def _sums_over_embeddings(window: Window) -> list[float]:
+    """The same for inner products, which needs no pair."""
+    feed, users, sums = window.platform._parts.policy.feed, window.sampled_users, np.zeros(5)
+    sources = feed.rules["source"][feed.users["rule"][users]]
+    for source in np.unique(sources):
+        learned = truth = window.tastes[sources == source], window.styles
+        if source != ORACLE:
+            tastes, styles = feed.embeddings.users[source], feed.embeddings.creators[source]
+            learned = tastes[users[sources == source]], styles[window.sampled_creators]
+        squares = _products(learned, learned), _products(truth, truth), _products(learned, truth)
+        sums += [_sum(*learned), _sum(*truth), *squares]
+    return [len(users) * len(window.sampled_creators), *sums]
 
 
 def _sum(users: Floats, creators: Floats) -> float:

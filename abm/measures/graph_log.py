@@ -3,20 +3,19 @@
 import io
 import tempfile
 import weakref
-from typing import IO, TYPE_CHECKING, Any
+from typing import IO, Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from abm.arrays import Ints, Records, State
+from abm.arrays import Ints, State
 from abm.engine.clock import Order
+from abm.engine.context import Context
+from abm.engine.log import Responses
 from abm.errors import InputError
-from abm.measures.snapshots import agent_table, take
-
-if TYPE_CHECKING:
-    from abm.simulation.wiring import Simulation
+from abm.measures.snapshots import agent_table, take_snapshot
 
 _VISITS_IN_MEMORY = 1 << 19
 _COST_OF_AN_ARRAY = 16
@@ -86,20 +85,21 @@ class GraphLog:
 class LiveGraphLog(GraphLog):
     """The log of a running model, which may have one window still open."""
 
-    def __init__(self, simulation: "Simulation") -> None:
-        record = simulation.scenario.record
+    def __init__(self, context: Context) -> None:
+        record = context.scenario.record
         super().__init__(tempfile.TemporaryFile() if record.graphs else io.BytesIO(), [], record.radius)  # noqa: SIM115
         weakref.finalize(self, self._file.close)
-        self._simulation, self._clock = simulation, simulation.clock
+        self._context, self._clock = context, context.clock
+        self._clock.on("graph", Order.RECORD, self.turn)
         self.open: State | None = None
         self._visits: list[Ints] = []
         """Each packed as user · 2³² + creator · 2 + liked."""
         self._held = 0
 
     def turn(self) -> None:
-        """Close the open window, open the next if it starts now, and book the next turn."""
+        """Close the open window, open the next if it starts now, and schedule the next turn."""
         self.close()
-        now, wanted = self._clock.now, self._simulation.scenario.record.graphs
+        now, wanted = self._clock.now, self._context.scenario.record.graphs
         if isinstance(wanted, float):
             windows = [(now, self._clock.next_tick(wanted))]
         else:
@@ -107,21 +107,21 @@ class LiveGraphLog(GraphLog):
         for start, end in windows:
             if start <= now < end:
                 self.open = {"start": now, "edges": []}
-                duration = self._clock.instant(self._simulation.scenario.duration)
-                self._clock.schedule("graph", duration if now < duration < end else end, Order.RECORD)
+                self._context.log.readers["graph"] = self._observe
+                duration = self._clock.instant(self._context.scenario.duration)
+                self._clock.schedule("graph", duration if now < duration < end else end)
                 return
             if now < start:
-                self._clock.schedule("graph", start, Order.RECORD)
+                self._clock.schedule("graph", start)
                 return
 
-    def observe(self, shown: Records) -> None:
-        if self.open is not None:
-            self._visits.append(
-                (shown["user"].astype(np.int64) << 32) + 2 * shown["creator"] + shown["liked"]
-            )
-            self._held += len(shown) + _COST_OF_AN_ARRAY
-            if self._held > _VISITS_IN_MEMORY:
-                self._flush(self.open)
+    def _observe(self, responses: Responses) -> None:
+        self._visits.append(
+            (responses.users.astype(np.int64) << 32) + 2 * responses.creators + responses.liked
+        )
+        self._held += len(responses) + _COST_OF_AN_ARRAY
+        if self.open is not None and self._held > _VISITS_IN_MEMORY:
+            self._flush(self.open)
 
     def close(self) -> None:
         if self.open is not None and self.open["start"] < self._clock.now:
@@ -130,6 +130,7 @@ class LiveGraphLog(GraphLog):
                 self.open | {"end": self._clock.now, "agents": self._write(self._agents_now())}
             )
         self.open = None
+        self._context.log.readers.pop("graph", None)
 
     def spans(self) -> list[tuple[float, float]]:
         begun = self.open is not None and self.open["start"] < self._clock.now
@@ -149,6 +150,8 @@ class LiveGraphLog(GraphLog):
     def restore(self, state: State) -> None:
         self._file.write(state["file"].tobytes())
         self.windows, self.open, self._visits = state["windows"], state["open"], [state["visits"]]
+        if self.open is not None:
+            self._context.log.readers["graph"] = self._observe
 
     def _edges(self, window: int) -> list[Any]:
         if window < len(self.windows) or self.open is None:
@@ -160,13 +163,15 @@ class LiveGraphLog(GraphLog):
 
     def _agents_now(self) -> Any:
         """Those present, and those who have left but have an edge in the open window."""
-        simulation, tables = self._simulation, []
-        for kind, population in zip(_KINDS, (simulation.users, simulation.creators), strict=True):
+        context, tables = self._context, []
+        for kind, population in zip(_KINDS, (context.users, context.creators), strict=True):
             rows = population.present
             if len(rows) < len(population):
                 ends = [part[kind].to_numpy() for part in self._edges(len(self.windows))]
                 rows = np.unique(np.concatenate([rows, *ends]))
-            table = agent_table(population, take(simulation, population, rows)).append_column("row", [rows])
+            table = agent_table(population, take_snapshot(population, rows, self._clock.now)).append_column(
+                "row", [rows]
+            )
             tables.append(table.append_column("present", [population.records["present"][rows]]))
         return pa.concat_tables(tables)
 

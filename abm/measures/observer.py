@@ -1,79 +1,60 @@
 """Taking the measures. Each observer keeps its own window, so that looking changes nothing for the others."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from contextvars import ContextVar, copy_context
-from typing import TYPE_CHECKING
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from abm.arrays import State
+from abm.engine.context import Context
+from abm.engine.population import Population
 from abm.errors import InputError
-from abm.measures import feeds as service
-from abm.measures import groups, living, targets
-from abm.measures import positions as cloud
-from abm.measures.window import Scene
-from abm.simulation.catalogue import FOUR, MEASURES, family
+from abm.measures import positions
+from abm.measures.descriptions import FOUR
+from abm.measures.feeds import agreement, feeds
+from abm.measures.visits import visits
+from abm.measures.window import EXACT_AGENTS, GroupMeasures, Window, ratio
+from abm.platform.agent import Platform
 
-if TYPE_CHECKING:
-    from abm.simulation.wiring import Simulation
-
-Family = Callable[[Scene], dict[str, float]]
+Family = Callable[[Window], Mapping[str, float]]
 """Measures that share their work."""
+
+CORE_FAMILIES: tuple[Family, ...] = (
+    positions.creators,
+    feeds,
+    positions.users,
+    positions.shape,
+    visits,
+    agreement,
+)
 
 _IN_OWN_MEASURE = ContextVar("in_own_measure", default=False)
 """A measure of one's own may call `model.measures()`, which must then not call it back."""
 
 
-def _sampled(scene: Scene) -> dict[str, float]:
-    return {"sampled": int(scene.sampled)}
+class Measures(NamedTuple):
+    """What a run measures, in the order of the columns."""
 
-
-def _own(scene: Scene) -> dict[str, float]:
-    values: dict[str, float] = {}
-    if _IN_OWN_MEASURE.get():
-        return values
-    for name, measure in scene.simulation.scenario.record.measures.items():
-        if family(name) in MEASURES or name in ("arm", "replicate", "time"):
-            raise InputError(f"record.measures: {name!r} is already a column. Choose another name.")
-        inside = copy_context()
-        inside.run(_IN_OWN_MEASURE.set, True)
-        value = inside.run(measure, scene.simulation.model)
-        try:
-            values[name] = float(value)
-        except (TypeError, ValueError):
-            raise InputError(f"record.measures: {name!r} must return one number, not {value!r}.") from None
-    return values
-
-
-_FAMILIES: tuple[Family, ...] = (
-    cloud.creators,
-    service.feeds,
-    cloud.users,
-    cloud.shape,
-    service.visits,
-    service.agreement,
-    targets.targets,
-    living.churn,
-    living.quality,
-    living.friends,
-    groups.groups,
-    _sampled,
-    _own,
-)
+    families: Sequence[Family]
+    of_groups: Sequence[GroupMeasures]
+    platform: Callable[[], Platform]
 
 
 class Observer:
-    def __init__(self, simulation: "Simulation") -> None:
-        self._simulation = simulation
-        self._tallies: list[State] = []
-        """The counts at the last two looks."""
+    def __init__(self, context: Context, measures: Measures) -> None:
+        self._context, self._measures = context, measures
+        self._counts: list[State] = []
+        """Those of the last two looks."""
         self._family_of: dict[str, Family] = {}
 
     def measure_all(self, *, remember: bool) -> dict[str, float]:
-        scene, values = self._look(remember), dict.fromkeys(FOUR, math.nan)
-        for measures in _FAMILIES:
-            found = measures(scene)
+        window, values = self._look(remember), dict.fromkeys(FOUR, math.nan)
+        for family in self._measures.families:
+            found = family(window)
             values |= found
-            self._family_of |= dict.fromkeys(found, measures)
+            self._family_of |= dict.fromkeys(found, family)
         return values
 
     def measure(self, name: str) -> float:
@@ -82,14 +63,53 @@ class Observer:
         return self._family_of[name](self._look(remember=True))[name]
 
     def state(self) -> State:
-        return {"tallies": self._tallies}
+        return {"counts": self._counts}
 
     def restore(self, state: State) -> None:
-        self._tallies = state["tallies"]
+        self._counts = state["counts"]
 
-    def _look(self, remember: bool) -> Scene:
-        earlier = [tally for tally in self._tallies if tally["time"] < self._simulation.clock.now][-1:]
-        scene = Scene(self._simulation, earlier[0] if earlier else None)
+    def _look(self, remember: bool) -> Window:
+        earlier = [counts for counts in self._counts if counts["time"] < self._context.clock.now][-1:]
+        window = Window(
+            self._context, self._measures.platform(), next(iter(earlier), None), self._measures.of_groups
+        )
         if remember:
-            self._tallies = [*earlier, scene.tally]
-        return scene
+            self._counts = [*earlier, window.counts]
+        return window
+
+
+def core_of_group(window: Window, population: Population, group: int) -> dict[str, float]:
+    count = int(np.count_nonzero(population.groups[population.present] == group))
+    diversity, polarization = positions.spread(
+        population.vectors[population.sample(EXACT_AGENTS, group)], count
+    )
+    if population.side == "creators":
+        share = ratio(
+            window.exposure[population.groups[window.creators] == group].sum(), window.exposure.sum()
+        )
+        return {"creator_diversity": diversity, "polarization": polarization, "exposure_share": share}
+    shown, liked = window.by_group[:, group]
+    own = {"like_rate": ratio(liked, shown), "user_diversity": diversity, "user_polarization": polarization}
+    return feeds(window, group) | own
+
+
+def sampled(window: Window) -> dict[str, float]:
+    return {"sampled": int(window.sampled)}
+
+
+def functions_of(model: Any, window: Window) -> dict[str, float]:
+    """The columns of `record.measures`."""
+    values: dict[str, float] = {}
+    for name, measure in () if _IN_OWN_MEASURE.get() else window.context.scenario.record.measures.items():
+        inside = copy_context()
+        inside.run(_IN_OWN_MEASURE.set, True)
+        values[name] = float(as_number(f"record.measures: {name!r}", inside.run(measure, model)))
+    return values
+
+
+def as_number(what: str, value: Any) -> float:
+    """A count stays a whole number."""
+    try:
+        return int(value) if isinstance(value, int | np.integer) else float(value)
+    except (TypeError, ValueError):
+        raise InputError(f"{what} must return one number, not {value!r}.") from None

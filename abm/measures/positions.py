@@ -7,7 +7,7 @@ import numpy as np
 from abm.arrays import Floats, Ints
 from abm.kernels.geometry import fits_in_ball, label_clusters, pair_sums
 from abm.kernels.vectors import in_blocks, padded
-from abm.measures.window import Scene
+from abm.measures.window import Window
 
 _SKETCHED = 5
 
@@ -27,16 +27,16 @@ def main_axis(points: Floats) -> Floats:
     return np.asarray(np.linalg.eigh(np.einsum("ij,ik->jk", points, points))[1][:, -1])
 
 
-def creators(scene: Scene) -> dict[str, float]:
-    styles = scene.styles
-    diversity, polarization = spread(styles, len(scene.simulation.creators.present))
+def creators(window: Window) -> dict[str, float]:
+    styles = window.styles
+    diversity, polarization = spread(styles, len(window.context.creators.present))
     one_side = np.count_nonzero(np.einsum("ij,j->i", styles, main_axis(styles)) > 0)
     balance = 2 * min(one_side, len(styles) - one_side) / len(styles) if len(styles) else math.nan
     return {"creator_diversity": diversity, "polarization": polarization, "camp_balance": float(balance)}
 
 
-def users(scene: Scene) -> dict[str, float]:
-    diversity, polarization = spread(scene.tastes, len(scene.simulation.users.present))
+def users(window: Window) -> dict[str, float]:
+    diversity, polarization = spread(window.tastes, len(window.context.users.present))
     return {"user_diversity": diversity, "user_polarization": polarization}
 
 
@@ -50,8 +50,8 @@ def cluster_labels(points: Floats, radius: float) -> Ints:
     return labels
 
 
-def shape(scene: Scene) -> dict[str, float]:
-    points, radius = np.concatenate([scene.styles, scene.tastes]), scene.simulation.scenario.record.radius
+def shape(window: Window) -> dict[str, float]:
+    points, radius = np.concatenate([window.styles, window.tastes]), window.context.scenario.record.radius
     clusters, centre = int(cluster_labels(points, radius).max(initial=-1)) + 1, np.empty(points.shape[1])
     consensus = clusters == 1 and fits_in_ball(points, centre, radius, False)
     bipolarized = not consensus and clusters in (1, 2) and fits_in_ball(points, centre, radius, True)

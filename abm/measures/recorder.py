@@ -1,7 +1,7 @@
 """The records of one run: its measures over time, and snapshots of its agents."""
 
 import math
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,26 +9,22 @@ import pyarrow as pa
 
 from abm.arrays import State
 from abm.engine.clock import Order
-from abm.measures.observer import Observer
-from abm.measures.snapshots import AGENT_SCHEMA, agent_table, take
-
-if TYPE_CHECKING:
-    from abm.simulation.wiring import Simulation
+from abm.engine.context import Context
+from abm.measures.observer import Measures, Observer
+from abm.measures.snapshots import AGENT_SCHEMA, agent_table, take_snapshot
 
 
 class Recorder:
-    def __init__(self, simulation: "Simulation") -> None:
-        self._simulation, self._clock = simulation, simulation.clock
-        self.observer = Observer(simulation)
+    def __init__(self, context: Context, measures: Measures) -> None:
+        self._context, self._clock = context, context.clock
+        self._clock.on("record", Order.RECORD, self.record)
+        self._clock.on("snapshot", Order.RECORD, self.snapshot)
+        self.observer = Observer(context, measures)
         self.rows: list[dict[str, float]] = []
         self._snapshots: list[State] = []
-        self._duration = duration = self._clock.instant(simulation.scenario.duration)
-        record = simulation.scenario.record
-        usual = (
-            max(1, math.floor(duration / 100))
-            if simulation.scenario.timing.mode == "rounds"
-            else duration / 100
-        )
+        self._duration = duration = self._clock.instant(context.scenario.duration)
+        record = context.scenario.record
+        usual = max(1, math.floor(duration / 100)) if self._clock.whole_times else duration / 100
         self._every = record.every or usual or 1.0
         times = record.snapshots
         if isinstance(times, int):
@@ -36,28 +32,25 @@ class Recorder:
         self._snapshot_times = sorted({self._clock.instant(time) for time in times})
 
     def start(self) -> None:
-        self._clock.schedule("record", 0, Order.RECORD)
-        self._book_snapshot(after=-1)
+        self._clock.schedule("record", 0)
+        self._schedule_snapshot(after=-1)
 
     def record(self) -> None:
         now = self._clock.now
         if not self.rows or self.rows[-1]["time"] < now:
             self.rows.append({"time": now} | self.observer.measure_all(remember=True))
         tick = self._clock.next_tick(self._every)
-        self._clock.schedule(
-            "record", min(tick, self._duration) if now < self._duration else tick, Order.RECORD
-        )
+        self._clock.schedule("record", min(tick, self._duration) if now < self._duration else tick)
 
     def snapshot(self) -> None:
-        simulation = self._simulation
-        for population in (simulation.users, simulation.creators):
-            self._snapshots.append(take(simulation, population, population.present))
-        self._book_snapshot(after=self._clock.now)
+        for population in (self._context.users, self._context.creators):
+            self._snapshots.append(take_snapshot(population, population.present, self._clock.now))
+        self._schedule_snapshot(after=self._clock.now)
 
     def finish(self) -> None:
         """The last record and snapshot of a run that ends early."""
         self.record()
-        if self._snapshot_times and self._snapshot_times[-1] >= self._clock.now:
+        if self._clock.pending("snapshot"):
             self.snapshot()
 
     def columns(self) -> list[str]:
@@ -68,20 +61,19 @@ class Recorder:
 
     def agents(self) -> Any:
         """The snapshots as an Arrow table of AGENT_SCHEMA."""
-        simulation = self._simulation
-        tables = [agent_table(getattr(simulation, taken["side"]), taken) for taken in self._snapshots]
+        tables = [agent_table(self._context.population(taken["side"]), taken) for taken in self._snapshots]
         return pa.concat_tables([AGENT_SCHEMA.empty_table(), *tables])
 
     def state(self) -> State:
-        return {"rows": self.rows, "snapshots": self._snapshots, "observer": self.observer.state()}
+        return {"records": self.rows, "snapshots": self._snapshots, "observer": self.observer.state()}
 
     def restore(self, state: State) -> None:
-        self.rows, self._snapshots = state["rows"], state["snapshots"]
+        self.rows, self._snapshots = state["records"], state["snapshots"]
         self.observer.restore(state["observer"])
 
-    def _book_snapshot(self, after: float) -> None:
+    def _schedule_snapshot(self, after: float) -> None:
         if later := [time for time in self._snapshot_times if time > after]:
-            self._clock.schedule("snapshot", later[0], Order.RECORD)
+            self._clock.schedule("snapshot", later[0])
 
 
 def with_whole_times(table: pd.DataFrame) -> pd.DataFrame:

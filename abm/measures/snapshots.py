@@ -1,15 +1,12 @@
 """Every agent at one time, as arrays to keep and as a table to read."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from abm.arrays import Ints, State
-from abm.engine.population import Population
-
-if TYPE_CHECKING:
-    from abm.simulation.wiring import Simulation
+from abm.engine.rows import Rows
 
 AGENT_SCHEMA = pa.schema(
     {
@@ -24,17 +21,17 @@ AGENT_SCHEMA = pa.schema(
 )
 
 
-def take(simulation: "Simulation", population: Population, rows: Ints) -> State:
+def take_snapshot(population: Rows, rows: Ints, time: float) -> State:
     return {
-        "time": simulation.clock.now,
+        "time": time,
         "side": population.side,
         "rows": rows,
         "vectors": population.vectors[rows],
-        "exposure": simulation.traffic.exposure(population, rows),
+        "exposure": population.exposure[rows],
     }
 
 
-def agent_table(population: Population, taken: State) -> Any:
+def agent_table(population: Rows, taken: State) -> Any:
     rows, vectors = taken["rows"].tolist(), taken["vectors"]
     columns = {
         "time": np.full(len(rows), taken["time"]),

@@ -1,83 +1,71 @@
-"""One look at a running model: the agents and the counts that measures are taken from."""
+"""One look at a running model: the agents now, and the visits since the previous look."""
 
-from typing import TYPE_CHECKING
+import math
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
-from abm.arrays import Floats, Ints, State
+from abm.arrays import Floats, State
+from abm.engine.context import Context
 from abm.engine.population import Population
-from abm.kernels.draws import SAMPLE
-from abm.kernels.feeds import describe_feeds
+from abm.platform.agent import Platform
 
-if TYPE_CHECKING:
-    from abm.simulation.wiring import Simulation
+EXACT_PAIRS, EXACT_AGENTS, FEWEST_FEEDS = 4_000_000, 2000, 100
+"""Up to so many pairs, or agents on a side, the measures take in everybody."""
 
-EXACT_PAIRS = 4_000_000
-EXACT_AGENTS = 2000
-FEWEST_FEEDS = 100
+GroupMeasures = Callable[["Window", Population, int], Mapping[str, float]]
 
 
-def sample(simulation: "Simulation", population: Population, size: int, group: int | None = None) -> Ints:
-    """Those present or, if there are more than `size`, always the same random part of them."""
-    present = population.present
-    if group is not None:
-        present = present[population.records["group"][present] == group]
-    if len(present) <= size:
-        return present
-    if (size, group) not in population.samples:
-        lots = simulation.luck.uniform(SAMPLE, present, population.number)
-        population.samples[size, group] = np.sort(present[np.argpartition(lots, size)[:size]])
-    return population.samples[size, group]
+def ratio(part: Any, whole: Any) -> float:
+    return float(part / whole) if whole else math.nan
 
 
-def tally(simulation: "Simulation") -> State:
-    """The running counts, from which two moments give a window."""
-    traffic, users, creators = simulation.traffic, simulation.users, simulation.creators
-    counts = ("exposure", "likes") if users.group_names else ()
-    return {
-        "by_group": np.array([users.group_totals(count) for count in counts]),
-        "time": simulation.clock.now,
-        "totals": traffic.totals(),
-        "rows": creators.pool,
-        "count": len(creators),
-        "exposure": traffic.exposure(creators, creators.pool),
-    }
+class Window:
+    """`since` is the `counts` of the previous look, or None to count from the start."""
 
-
-class Scene:
-    def __init__(self, simulation: "Simulation", since: State | None) -> None:
-        self.simulation, creators = simulation, simulation.creators
-        self.tally = tally(simulation)
-        since = since or {"by_group": 0, "totals": 0, "exposure": np.zeros(0, int)}
-        known = len(since["exposure"])
-        self.rows = np.concatenate(
-            [since.get("rows", np.arange(known)), np.arange(since.get("count", known), len(creators))]
-        )
-        """The creators who may have been shown since the earlier tally."""
-        self.exposure = simulation.traffic.exposure(creators, self.rows)
+    def __init__(
+        self, context: Context, platform: Platform, since: State | None, of_groups: Sequence[GroupMeasures]
+    ) -> None:
+        self.context, self.platform, self._of_groups = context, platform, of_groups
+        users, creators = context.users, context.creators
+        self.counts: State = {
+            "time": context.clock.now,
+            "totals": context.log.totals.copy(),
+            "by_group": np.array(
+                [users.group_totals(each) for each in ("exposure", "likes") if users.group_names]
+            ),
+            "creators": creators.pool,
+            "creator_count": len(creators),
+            "exposure": creators.exposure[creators.pool],
+        }
+        """The interaction log's running counts. Those of two looks give the visits between them."""
+        none = np.zeros(0, np.int64)
+        since = since or {"totals": 0, "by_group": 0, "creators": none, "creator_count": 0, "exposure": none}
+        self.creators = np.concatenate([since["creators"], np.arange(since["creator_count"], len(creators))])
+        """The rows of all creators who may have been shown in the window."""
+        self.exposure = creators.exposure[self.creators]
         """How often each of them was."""
-        self.exposure[:known] -= since["exposure"]
-        self.totals = self.tally["totals"] - since["totals"]
-        self.by_group = self.tally["by_group"] - since["by_group"]
-        """The recommendations and the likes in each group of users, since then."""
-        self.users = sample(simulation, simulation.users, EXACT_AGENTS)
-        self.creators = sample(simulation, simulation.creators, EXACT_AGENTS)
-        self.tastes: Floats = simulation.users.vectors[self.users]
-        self.styles: Floats = simulation.creators.vectors[self.creators]
+        self.exposure[: len(since["exposure"])] -= since["exposure"]
+        self.totals = self.counts["totals"] - since["totals"]
+        self.by_group = self.counts["by_group"] - since["by_group"]
+        """The recommendations and the likes in each group of users."""
+        self.sampled_users, self.sampled_creators = users.sample(EXACT_AGENTS), creators.sample(EXACT_AGENTS)
+        """The rows of those present or, in a large population, of a fixed sample."""
+        self.tastes: Floats = users.vectors[self.sampled_users]
+        self.styles: Floats = creators.vectors[self.sampled_creators]
+
+    def of_group(self, population: Population, group: int) -> dict[str, float]:
+        """Every measure that has a value for one group."""
+        return {
+            name: value for each in self._of_groups for name, value in each(self, population, group).items()
+        }
 
     @property
     def most_feeds(self) -> int:
-        return max(FEWEST_FEEDS, EXACT_PAIRS // max(1, len(self.simulation.creators.present)))
-
-    def feeds(self, group: int | None = None) -> Floats:
-        """(3, users): the diversity, relevance and entropy of the feeds of all users, or of one group."""
-        users = sample(self.simulation, self.simulation.users, self.most_feeds, group)
-        traffic, feeds = self.simulation.traffic, np.zeros((3, len(users)))
-        room = np.zeros(len(traffic.world.veil)), np.empty(traffic.world.blocks.shape[1:])
-        describe_feeds(traffic.world, users, traffic.scratch[0], *room, feeds)
-        return feeds
+        return max(FEWEST_FEEDS, EXACT_PAIRS // max(1, len(self.context.creators.present)))
 
     @property
     def sampled(self) -> bool:
-        users, creators = len(self.simulation.users.present), len(self.simulation.creators.present)
+        users, creators = len(self.context.users.present), len(self.context.creators.present)
         return max(users, creators) > EXACT_AGENTS or self.most_feeds < users

@@ -1,100 +1,150 @@
-"""Departures and arrivals, at whole times, and the end of a platform that has emptied."""
+"""Churn: departures and arrivals at whole times, and the end of a platform that has emptied."""
 
-import warnings
-from typing import TYPE_CHECKING, Any
+from collections.abc import Mapping
+from typing import Any, ClassVar
 
 import numpy as np
+from pydantic import Field
 from scipy.special import pdtr, pdtrik
 
-from abm.agents.start import admit_newcomers
-from abm.arrays import Ints, State
+from abm.arrays import Ints
+from abm.components.contract import Component
+from abm.components.declarations import StateVariable, event
 from abm.engine.clock import Order
 from abm.engine.population import Population
-from abm.errors import Caveat
 from abm.kernels.draws import ARRIVAL, DEPARTURE
-from abm.simulation.scenario import uses
+from abm.measures.descriptions import Measure
+from abm.measures.window import Window, ratio
+from abm.settings.base import Settings
+from abm.settings.core import uses
+from abm.settings.scope import FOR_ALL
 
-if TYPE_CHECKING:
-    from abm.simulation.wiring import Simulation
-
-CHURN_KEYS = (
-    "users.leave_rate", "users.frustration", "users.arrival_rate",
-    "creators.leave_rate", "creators.viability", "creators.arrival_rate",
-)  # fmt: skip
+_USER_KEYS = ("users.leave_rate", "users.frustration", "users.arrival_rate")
+_CREATOR_KEYS = ("creators.leave_rate", "creators.viability", "creators.arrival_rate")
 
 
-class Churn:
-    def __init__(self, simulation: "Simulation") -> None:
-        self._simulation, self._clock = simulation, simulation.clock
-        self._sides = simulation.users, simulation.creators
-        self.measured = simulation.scenario.record.churn or uses(simulation.scenario, CHURN_KEYS)
+class _ChurnKeys(Settings):
+    leave_rate: float = Field(0, ge=0, le=1000)
+    """The rate at which an agent leaves for no reason, per unit of time."""
+    arrival_rate: float = Field(0, ge=0, le=10_000_000, json_schema_extra=FOR_ALL)
+    """The mean number of newcomers per unit of time."""
+
+
+class UserChurnKeys(_ChurnKeys):
+    frustration: float = Field(0, ge=0, le=1000)
+    """Added to `leave_rate` for a user who has liked nothing lately, and in part for one who liked some."""
+
+
+class CreatorChurnKeys(_ChurnKeys):
+    viability: float = Field(0, ge=0)
+    """The audience per unit of time that a creator needs."""
+    patience: int = Field(10, ge=1, le=1_000_000_000)
+    """A creator leaves after so many units in a row below `viability`."""
+
+
+class ChurnRecordKeys(Settings):
+    churn: bool = False
+    """Measure sizes, retention and welfare although nobody comes or goes. A study sets it if any
+    arm has churn."""
+
+
+class Churn(Component):
+    name = "churn"
+    extends: ClassVar[Mapping[str, type[Settings]]] = {
+        "users": UserChurnKeys,
+        "creators": CreatorChurnKeys,
+        "record": ChurnRecordKeys,
+    }
+    measures: ClassVar[Mapping[str, Measure]] = {
+        "user_count": Measure("Number of users", "How many users are on the platform"),
+        "user_retention": Measure("User retention", "The share of the first users who are still there"),
+        "welfare": Measure("Welfare", "All likes so far, per user at the start"),
+        "creator_count": Measure("Number of creators", "How many creators are on the platform"),
+        "creator_retention": Measure(
+            "Creator retention", "The share of the first creators who are still there"
+        ),
+    }
+    measured = StateVariable("measured", False)
+    exposure_before = StateVariable("exposure_before", 0, per="creators")
+    """Each creator's exposure when its viability was last judged."""
+    units_below = StateVariable("units_below_viability", 0, per="creators")
+
+    @classmethod
+    def measure_in_all_arms(cls, scenario: Any) -> list[str]:
+        return ["record.churn"] * uses(scenario, _USER_KEYS + _CREATOR_KEYS)
+
+    def start(self) -> None:
+        self.measured = self.scenario.record.churn or bool(self.measure_in_all_arms(self.scenario))
 
     def refresh(self) -> None:
-        simulation, creators, rows = self._simulation, self._sides[1], self._sides[1].present
-        keys = (key.split(".") for key in CHURN_KEYS)
-        if any(getattr(simulation, side).anybody_has(name) for side, name in keys):
-            self.measured = True
-            if self._clock.ensure("turnover", Order.TURNOVER):
-                creators.records["counted"][rows] = simulation.traffic.exposure(creators, rows)
-        else:
-            self._clock.cancel("turnover")
-            creators.records["lean"][rows] = 0
-        if not all(len(population.present) for population in self._sides):
-            self._clock.ensure("closing", Order.CLOSING)
+        users, creators = self.users, self.creators
+        if not (any(map(users.anybody_has, _USER_KEYS)) or any(map(creators.anybody_has, _CREATOR_KEYS))):
+            self.cancel("turnover")
+            self.units_below[creators.present] = 0
+        elif not self.scheduled("turnover"):
+            self.schedule("turnover")
+            self.measured, self.exposure_before[creators.present] = True, creators.exposure[creators.present]
+        if not (len(users.present) and len(creators.present)) and not self.scheduled("closing"):
+            self.schedule("closing")
 
+    @event("turnover", order=Order.TURNOVER)
     def turn_over(self) -> None:
-        simulation, changed = self._simulation, 0
-        for population in self._sides:
-            leaving, count = self._leaving(population), self._arrivals(population)
-            if len(leaving):
-                simulation.dismiss(population, leaving)
-            if count:
-                admit_newcomers(simulation, population, count)
-            changed += len(leaving) + count
-        if changed:
-            simulation.refresh()
-        else:
-            self.refresh()
+        changes = [(each, self._leaving(each), self._arrivals(each)) for each in (self.users, self.creators)]
+        for population, leaving, count in changes:
+            population.remove(leaving)
+            self.admit(population, count)
+        self.refresh()
 
+    @event("closing", order=Order.CLOSING)
     def close_if_empty(self) -> None:
         """End the run if one side has nobody, and nobody is to come."""
-        simulation, now = self._simulation, self._clock.now
-        for population in self._sides:
+        for population in (self.users, self.creators):
             key = f"{population.side}.arrival_rate"
-            planned = any(key in each.set and each.at >= now for each in simulation.scenario.interventions)
-            if not (len(population.present) or population.anybody_has("arrival_rate") or planned):
-                simulation.ended = f"The platform has no {population.side} left."
-                simulation.recorder.finish()
-                simulation.graphs.close()
-                warnings.warn(f"The run ends at time {now:g}. {simulation.ended}", Caveat, stacklevel=2)
+            planned = any(
+                key in each.set and each.at >= self.clock.now for each in self.scenario.interventions
+            )
+            if not (len(population.present) or population.anybody_has(key) or planned):
+                self.end_run(f"The platform has no {population.side} left.")
                 return
         self.refresh()
 
-    def state(self) -> State:
-        return {"measured": self.measured}
+    def measure(self, window: Window) -> dict[str, float]:
+        return self.measure_group(window, self.users, None) | self.measure_group(window, self.creators, None)
 
-    def restore(self, state: State) -> None:
-        self.measured = state["measured"]
+    def measure_group(self, window: Window, population: Population, group: int | None) -> dict[str, float]:
+        """Welfare is per founder, so that it cannot rise merely because the unhappy have left."""
+        if not self.measured:
+            return {}
+        kind, present, founders = population.side.removesuffix("s"), population.present, population.founders
+        if group is not None:
+            present = present[population.groups[present] == group]
+            founders = int(np.count_nonzero(population.groups[:founders] == group))
+        stayed = np.count_nonzero(present < population.founders)
+        found = {f"{kind}_count": len(present), f"{kind}_retention": ratio(stayed, founders)}
+        if kind == "user":
+            likes = population.group_totals("likes")
+            found["welfare"] = ratio(likes.sum() if group is None else likes[group], founders)
+        return found
 
     def _leaving(self, population: Population) -> Ints:
         """With chance 1 − exp(−leave_rate − frustration · (1 − satisfaction)), or when out of patience."""
-        simulation, records, rows = self._simulation, population.records, population.present
-        rates = population.setting("leave_rate", rows)
+        rows, rates = population.present, population.setting(f"{population.side}.leave_rate")
         if population.side == "users":
-            rates += population.setting("frustration", rows) * (1 - records["satisfaction"][rows])
+            rates += population.setting("users.frustration") * (1 - population.satisfaction[rows])
         else:
-            audiences = simulation.traffic.exposure(population, rows) - records["counted"][rows]
-            lean = (records["lean"][rows] + 1) * (audiences < population.setting("viability", rows))
-            records["lean"][rows], rates[lean >= population.setting("patience", rows)] = lean, np.inf
+            below = population.exposure[rows] - self.exposure_before[rows] < population.setting(
+                "creators.viability"
+            )
+            self.units_below[rows] = (self.units_below[rows] + 1) * below
+            rates[self.units_below[rows] >= population.setting("creators.patience")] = np.inf
         if not rates.any():
             return rows[:0]
-        lots = simulation.luck.uniform(DEPARTURE, rows, int(self._clock.now), population.number)
-        return rows.compress(lots < -np.expm1(-rates))
+        draws = self.random.uniform(DEPARTURE, rows, int(self.clock.now), population.number)
+        return rows.compress(draws < -np.expm1(-rates))
 
     def _arrivals(self, population: Population) -> int:
         """Poisson, by inversion, so that an arm with a higher rate never gets fewer."""
-        rate = getattr(self._simulation.settings, population.side).arrival_rate
-        if not rate:
+        if not (rate := getattr(population.segments[0], population.side).arrival_rate):
             return 0
-        luck: Any = self._simulation.luck.uniform(ARRIVAL, int(self._clock.now), population.number)[0]
-        return 0 if luck <= pdtr(0, rate) else int(np.ceil(pdtrik(luck, rate)))
+        draw: Any = self.random.uniform(ARRIVAL, int(self.clock.now), population.number)[0]
+        return 0 if draw <= pdtr(0, rate) else int(np.ceil(pdtrik(draw, rate)))

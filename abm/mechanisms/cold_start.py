@@ -1,32 +1,31 @@
-"""The impressions that new creators are owed."""
+"""Cold start: impressions that the platform owes to each creator who arrives during the run."""
 
-from typing import TYPE_CHECKING
+from collections.abc import Mapping
+from typing import ClassVar
 
-import numpy as np
+from pydantic import Field
 
-from abm.arrays import Floats
+from abm.components.contract import Component
+from abm.components.declarations import event
 from abm.engine.clock import Order
-
-if TYPE_CHECKING:
-    from abm.simulation.wiring import Simulation
+from abm.settings.base import Settings
 
 
-def count_what_is_owed(simulation: "Simulation") -> None:
-    """max(0, cold_start − exposure) for each newcomer. It is counted again at every whole time."""
-    creators, traffic, rows = simulation.creators, simulation.traffic, simulation.creators.pool
-    owed = np.maximum(0, creators.setting("cold_start", rows) - traffic.exposure(creators, rows))
-    creators.records["owed"][rows] = owed = (
-        owed * (rows >= creators.founders) * np.isfinite(traffic.offsets[rows])
-    )
-    traffic.forget_world()
-    if owed.any():
-        simulation.clock.ensure("cold-start", Order.COLD_START)
+class ColdStartKeys(Settings):
+    cold_start: int = Field(0, ge=0, le=1_000_000_000)
+    """The impressions guaranteed to each creator who arrives during the run."""
 
 
-def owed_per_visit(simulation: "Simulation") -> Floats:
-    """`World.owed`."""
-    users, creators = simulation.users, simulation.creators
-    owed: Floats = np.cumsum(creators.records["owed"][creators.pool], dtype=float)
-    if not owed.any():
-        return np.zeros(max(1, len(owed)))
-    return owed / max(1.0, float(users.records["activity"][users.pool].sum()))
+class ColdStart(Component):
+    name = "cold_start"
+    extends: ClassVar[Mapping[str, type[Settings]]] = {"creators": ColdStartKeys}
+
+    @event("recount", order=Order.COLD_START)
+    def refresh(self) -> None:
+        """A newcomer is owed max(0, cold_start − its exposure). That is counted again at every whole time."""
+        creators = self.creators
+        newcomers = creators.present[creators.present >= creators.founders]
+        owed = creators.setting("creators.cold_start", newcomers) - creators.exposure[newcomers]
+        self.promote(newcomers[owed > 0], owed[owed > 0])
+        if (owed > 0).any() and not self.scheduled("recount"):
+            self.schedule("recount")

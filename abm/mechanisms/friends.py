@@ -1,85 +1,134 @@
-"""Who is friends with whom. `pairs` is (ties, 2): users' rows, the lower first, each tie once."""
+"""Friends: a network of ties between users, along which likes spread."""
 
-from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
+from typing import Any, ClassVar, Literal, Self
 
 import networkx as nx
 import numpy as np
+from pydantic import Field, field_validator, model_validator
 
 from abm.arrays import Ints, State
+from abm.components.contract import Component
+from abm.components.declarations import StateVariable
+from abm.data.edges import read_edges
 from abm.errors import InputError
 from abm.kernels.draws import TIE
-from abm.kernels.vectors import with_room
+from abm.measures.descriptions import Measure
+from abm.measures.window import Window, ratio
+from abm.settings.base import Settings
+from abm.settings.scope import AIMED
 
-if TYPE_CHECKING:
-    from abm.simulation.wiring import Simulation
+_BYTES_PER_TIE = 500
 
 
-class Friends:
-    def __init__(self, simulation: "Simulation") -> None:
-        self._simulation, self._users = simulation, simulation.users
-        self._settings = simulation.scenario.friends
-        self.pairs: Ints = np.zeros((0, 2), np.int64)
-        self._known = self._present = self._degree = 0
-        """The users' rows and those present as of the last refresh, and the mean degree at time 0."""
-        self.ties, self.friends = np.zeros((1, 2), np.int64), np.zeros(0, np.int64)
-        self._linked: Ints = np.zeros(0, np.int64)
+class FriendSettings(Settings):
+    """Ties between users, along which likes spread."""
+
+    network: Literal["small_world", "scale_free", "blocks"] | Callable[[Any], Any] | None = Field(
+        None, frozen=True
+    )
+    """Watts and Strogatz's ring, Barabási and Albert's hubs, or ties mostly within each of `users.groups`.
+    From Python, a function from the model to a networkx graph whose nodes are users' ids."""
+    file: Path | None = Field(None, frozen=True)
+    """An edge list, in place of `network`. Ties hold both ways."""
+    degree: int = Field(6, ge=2, le=10_000, frozen=True)
+    """The mean number of friends in a generated network. It is even."""
+    rewiring: float = Field(0.1, ge=0, le=1, frozen=True)
+    """For `small_world`: the share of ties that lead to anybody instead of a neighbour on the ring."""
+    cross_share: float = Field(0.1, ge=0, le=1, frozen=True)
+    """For `blocks`: the share of ties that join two groups."""
+    share: float = Field(0.2, ge=0, le=1, json_schema_extra=AIMED)
+    """The chance that a visit shows what a friend last liked, in place of the feed."""
+
+    @property
+    def wanted(self) -> bool:
+        return self.network is not None or self.file is not None
+
+    @field_validator("degree")
+    @classmethod
+    def _is_even(cls, degree: int) -> int:
+        if degree % 2:
+            raise ValueError("should be even, since each user makes half so many ties")
+        return degree
+
+    @model_validator(mode="after")
+    def _has_one_source(self) -> Self:
+        if self.network is not None and self.file is not None:
+            raise InputError("give either `network` or `file`.")
+        return self
+
+
+class Friends(Component):
+    """A tie is a pair of users' rows, the lower first."""
+
+    name = "friends"
+    settings: FriendSettings
+    measures: ClassVar[Mapping[str, Measure]] = {
+        "friend_similarity": Measure(
+            "Friends' similarity", "How alike two friends' tastes are, from −1 to 1"
+        ),
+        "user_similarity": Measure("Users' similarity", "How alike any two users' tastes are, from −1 to 1"),
+    }
+    known_rows = StateVariable("known_rows", 0)
+    known_present = StateVariable("known_present", 0)
+    founders_degree = StateVariable("founders_degree", 0)
+
+    @classmethod
+    def read_files(cls, scenario: Any) -> State:
+        if not scenario.friends.file:
+            return {}
+        edges = read_edges(
+            scenario.friends.file, **scenario.data.model_dump(include={"encoding", "multiline_fields"})
+        )
+        return {"ties": edges.pairs, "notes": edges.notes}
+
+    @classmethod
+    def memory(cls, scenario: Any, users: int, creators: int) -> dict[str, float]:
+        ties = bool(scenario.friends.network) * users * min(users, scenario.friends.degree) / 2
+        return {"friends.degree": ties * _BYTES_PER_TIE}
 
     def start(self) -> None:
-        if self._settings.wanted:
-            self.pairs, self._known = _tidy(self._first_pairs()), len(self._users)
-            self._degree = round(2 * len(self.pairs) / self._known)
+        if self.settings.wanted:
+            self._keep(_tidy(self._first_pairs()))
+            self.founders_degree = round(2 * len(self.ties) / len(self.users))
 
     def refresh(self) -> None:
         """A newcomer befriends as many as a founder had on average, and who leaves takes their ties along."""
-        users = self._users
-        if not self._settings.wanted or (self._known, self._present) == (len(users), len(users.present)):
-            return
-        new = self._drawn(np.arange(self._known, len(users)), self._degree)
-        # Two who arrive together would otherwise have two chances to meet.
-        pairs = np.concatenate([self.pairs, _tidy(new[new[:, 1] < new[:, 0]])])
-        self.pairs = pairs[users.records["present"][pairs].all(1)]
-        self._known, self._present = len(users), len(users.present)
-        self._index()
+        users = self.users
+        if self.settings.wanted and (self.known_rows, self.known_present) != (len(users), len(users.present)):
+            new = self._drawn(np.arange(self.known_rows, len(users)), self.founders_degree)
+            # Two who arrive together would otherwise have two chances to meet.
+            pairs = np.concatenate([self.ties, _tidy(new[new[:, 1] < new[:, 0]])])
+            self._keep(pairs[users.is_present[pairs].all(1)])
 
-    def of(self, user: int) -> Ints:
-        return self.friends[slice(*self.ties[user])] if len(self.pairs) else self.friends
+    def measure(self, window: Window) -> dict[str, float]:
+        if not self.settings.wanted:
+            return {}
+        pairs, tastes, count = self.ties, self.users.vectors, len(window.sampled_users)
+        pairs = pairs[np.isin(pairs[:, 0], window.sampled_users)]
+        return {
+            "friend_similarity": ratio((tastes[pairs[:, 0]] * tastes[pairs[:, 1]]).sum(), len(pairs)),
+            "user_similarity": ratio((window.tastes.sum(0) ** 2).sum() - count, count * (count - 1)),
+        }
 
-    def graph(self) -> Any:
-        users, graph = self._users, nx.Graph()
-        for row in users.present.tolist():
-            graph.add_node(users.id_of(row), **({"group": users.group_of(row)} if users.group_names else {}))
-        graph.add_edges_from((users.id_of(one), users.id_of(other)) for one, other in self.pairs.tolist())
-        return graph
-
-    def state(self) -> State:
-        return {name: getattr(self, name) for name in ("pairs", "_known", "_present", "_degree")}
-
-    def restore(self, state: State) -> None:
-        vars(self).update(state)
-        self._index()
-
-    def _index(self) -> None:
-        """`World.ties` and `World.friends`."""
-        ends = np.sort(np.concatenate([self.pairs @ [1 << 32, 1], self.pairs @ [1, 1 << 32]]))
-        self.ties, self.friends = with_room(self.ties, self._known), ends & (2**32 - 1)
-        self.ties[self._linked] = 0
-        self._linked = self._users.present if self._known else self._linked
-        self.ties[self._linked] = np.searchsorted(ends >> 32, self._linked[:, None] + [0, 1])
+    def _keep(self, pairs: Ints) -> None:
+        self.connect(pairs, share="friends.share")
+        self.known_rows, self.known_present = len(self.users), len(self.users.present)
 
     def _first_pairs(self) -> Any:
-        simulation, settings, count = self._simulation, self._settings, len(self._users)
+        settings, count = self.settings, len(self.users)
         if settings.file:
-            return self._between_known(simulation.inputs.ties, "friends.file")
+            return self._between_known(self.files["ties"], "friends.file")
         if callable(settings.network):
-            if not isinstance(graph := settings.network(simulation.model), nx.Graph):
+            if not isinstance(graph := self.call(settings.network), nx.Graph):
                 raise InputError(f"friends.network must return a networkx graph, not {graph!r}.")
             return self._between_known(graph.edges(), "friends.network")
         if settings.network == "blocks":
-            if len(np.unique(self._users.records["group"])) < 2:
+            if len(np.unique(self.users.groups)) < 2:
                 raise InputError('friends.network = "blocks" needs users in two or more users.groups.')
             return self._drawn(np.arange(count), settings.degree // 2)
-        seed = simulation.luck.seed(TIE, 0, slot=1)
+        seed = self.random.seed(TIE, 0, slot=1)
         if settings.degree >= count:
             return list(nx.complete_graph(count).edges)
         if settings.network == "small_world":
@@ -87,29 +136,29 @@ class Friends:
         return list(nx.barabasi_albert_graph(count, settings.degree // 2, seed).edges)
 
     def _between_known(self, ties: Iterable[Any], key: str) -> list[tuple[int, int]]:
-        known, ties = self._users.rows_by_id, [(str(one), str(other)) for one, other in ties]
+        known, ties = self.users.rows_by_id, [(str(one), str(other)) for one, other in ties]
         pairs = [(known[one], known[other]) for one, other in ties if one in known and other in known]
         if ties and not pairs:
-            raise InputError(f"{key} ties no two users, whose ids are such as {self._users.id_of(0)!r}.")
+            raise InputError(f"{key} ties no two users, whose ids are such as {self.users.id_of(0)!r}.")
         if lost := len(ties) - len(pairs):
-            self._simulation.warn(f"{key}: {lost:,} ties to users not on this platform are left out.")
+            self.warn(f"{key}: {lost:,} ties to users not on this platform are left out.")
         return pairs
 
     def _drawn(self, users: Ints, each: int) -> Ints:
         """So many ties from each of these users to a random one present: in `blocks`, mostly of its group."""
-        luck, groups = self._simulation.luck, self._users.records["group"]
+        groups = self.users.groups
         sources, turns = users.repeat(each), np.tile(np.arange(1, each + 1), len(users))
-        lots, present = luck.uniform(TIE, sources, turns), self._users.present
-        if self._settings.network != "blocks":
-            return np.stack([sources, present[(lots * len(present)).astype(int)]], 1)
-        crossing = luck.uniform(TIE, sources, turns, 1) < self._settings.cross_share
+        draws, present = self.random.uniform(TIE, sources, turns), self.users.present
+        if self.settings.network != "blocks":
+            return np.stack([sources, present[(draws * len(present)).astype(int)]], 1)
+        crossing = self.random.uniform(TIE, sources, turns, 1) < self.settings.cross_share
         partners = sources.copy()
         for group in np.unique(groups[users]):
             for crosses in (False, True):
                 among = present[(groups[present] != group) == crosses]
                 chosen = (groups[sources] == group) & (crossing == crosses)
                 if len(among):
-                    partners[chosen] = among[(lots[chosen] * len(among)).astype(int)]
+                    partners[chosen] = among[(draws[chosen] * len(among)).astype(int)]
         return np.stack([sources, partners], 1)
 
 

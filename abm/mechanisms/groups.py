@@ -1,53 +1,188 @@
-"""Who is in which group, and what the groups' own settings are."""
+"""Groups: named parts of the users or creators, with their own start, settings and measures."""
 
-from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, ClassVar
 
 import numpy as np
+from pydantic import Field, field_validator
 
-from abm.arrays import Ints
-from abm.engine.layers import Layer
-from abm.engine.population import MOST_GROUPS, Population
+from abm.arrays import Floats, Ints, State
+from abm.components.contract import Component
+from abm.data.attributes import read_attributes
+from abm.engine.population import Population
+from abm.engine.rows import unit
 from abm.errors import InputError, suggestion
 from abm.kernels.draws import GROUP
-from abm.settings.groups import Group
-from abm.simulation.scenario import Scenario
-
-if TYPE_CHECKING:
-    from abm.simulation.wiring import Simulation
+from abm.measures.window import Window
+from abm.settings.base import Settings
+from abm.settings.scope import SIDES
 
 OTHERS = "others"
 
 
-def founding_groups(simulation: "Simulation", population: Population) -> tuple[list[str], Ints]:
-    """The groups' names, and for each founder the number of its group."""
-    side, count = population.side, population.founders
-    groups = getattr(simulation.scenario, side).groups
-    if side in simulation.inputs.attributes:
-        names, numbers = _from_file(simulation, population, groups)
-    elif groups:
-        shares = group_shares(groups)
+class Group(Settings):
+    """A key left unset follows the rest of the users or creators."""
+
+    share: float | None = Field(None, ge=0, le=1)
+    """The part of the agents in this group. Groups without one split the rest equally."""
+    direction: tuple[float, ...] | None = None
+    """Where its members start, filled up with zeros: `[1]` and `[-1]` are opposite. Unset, anywhere."""
+    spread: float = Field(0.5, ge=0, le=1000)
+    """How far from `direction` they start: 0 is on it, 1 anywhere within 90°."""
+    rate: float | None = Field(None, ge=0, le=1)
+    """The group's own `rate`."""
+    activity: float | None = Field(None, ge=0, le=1000)
+    """The group's own `activity`."""
+    activity_spread: float | None = Field(None, ge=0, le=5)
+    """The group's own `activity_spread`."""
+
+    @field_validator("direction")
+    @classmethod
+    def _points_somewhere(cls, direction: tuple[float, ...] | None) -> tuple[float, ...] | None:
+        if direction is not None and not any(direction):
+            raise ValueError("should hold a number that is not 0")
+        return direction
+
+    def differences(self) -> dict[str, Any]:
+        """The keys of `users` or `creators` that have another value in this group."""
+        own = {key: value for key, value in vars(self).items() if value is not None}
+        return {key: value for key, value in own.items() if key not in ("share", "direction", "spread")}
+
+
+class UserGroup(Group):
+    fixed_dimensions: int | None = Field(None, ge=0)
+    """The group's own `fixed_dimensions`."""
+
+
+class CreatorGroup(Group):
+    quality: float | None = Field(None, ge=-100, le=100)
+    """The group's own `quality`."""
+
+
+class _AttributeKeys(Settings):
+    attributes: Path | None = Field(None, frozen=True)
+    """A file that gives each id a group, in place of the groups' shares."""
+    attribute: str | None = Field(None, frozen=True)
+    """The column of `attributes` that holds the groups, by name or by number from 1."""
+
+
+class UserGroupKeys(_AttributeKeys):
+    groups: dict[str, UserGroup] = Field(default_factory=dict, frozen=True)
+    """Named groups. Users in none of them form the group `others`."""
+
+
+class CreatorGroupKeys(_AttributeKeys):
+    groups: dict[str, CreatorGroup] = Field(default_factory=dict, frozen=True)
+    """Named groups. Creators in none of them form the group `others`."""
+
+
+class Groups(Component):
+    name = "groups"
+    extends: ClassVar[Mapping[str, type[Settings]]] = {"users": UserGroupKeys, "creators": CreatorGroupKeys}
+
+    @classmethod
+    def check(cls, scenario: Any) -> None:
+        for side in SIDES:
+            agents = getattr(scenario, side)
+            if (total := sum(group.share or 0 for group in agents.groups.values())) > 1 + 1e-9:
+                raise InputError(f"The shares of {side}.groups add up to {total:g}, and can be at most 1.")
+            if agents.attribute is not None and agents.attributes is None:
+                raise InputError(f"{side}.attribute names a column, so it needs a file in {side}.attributes.")
+            for name, group in agents.groups.items():
+                key = f"{side}.groups.{name}"
+                if group.share is not None and agents.attributes:
+                    raise InputError(
+                        f"{key}.share cannot be set: {side}.attributes says who is in each group."
+                    )
+                if group.direction and scenario.data.interactions:
+                    raise InputError(
+                        f"{key}.direction cannot be set: data.interactions says where everybody starts."
+                    )
+                if len(group.direction or ()) > scenario.dimensions:
+                    raise InputError(
+                        f"{key}.direction is longer than dimensions, which is {scenario.dimensions}."
+                    )
+
+    @classmethod
+    def read_files(cls, scenario: Any) -> State:
+        """For each side with an attribute file, the group of each id."""
+        files: State = {"notes": []}
+        text = scenario.data.model_dump(include={"encoding", "multiline_fields"})
+        for side in SIDES:
+            if (agents := getattr(scenario, side)).attributes:
+                read = read_attributes(agents.attributes, column=agents.attribute, **text)
+                files |= {side: read.values, "notes": [*files["notes"], *read.notes]}
+        return files
+
+    def arrive(self, population: Population, rows: Ints) -> None:
+        """Deal out the founders. A newcomer has the group of the founder whom it takes after."""
+        side, groups = population.side, self._groups(population)
+        if len(population) > population.founders or not (groups or side in self.files):
+            return
+        names, numbers = self._from_file(population) if side in self.files else self._by_shares(population)
+        population.assign_groups(names, numbers)
+        for name, size in zip(names, np.bincount(numbers, minlength=len(names)), strict=True):
+            if size == 0:
+                self.warn(f"None of the {side} is in the group {name!r}.")
+        # These lie under every intervention, so that one aimed at everybody reaches the groups too.
+        for name, group in groups.items():
+            if group.differences():
+                self.set({side: group.differences()}, who=name)
+
+    def starting_vectors(self, population: Population, rows: Ints, vectors: Floats) -> Floats:
+        """In a group with a direction c, a vector w becomes P(P(c) + spread · w), where P(x) = x / ‖x‖."""
+        for name, group in self._groups(population).items():
+            if group.direction:
+                members = population.groups[rows] == population.group_number(name)
+                centre = np.pad(group.direction, (0, vectors.shape[1] - len(group.direction)))
+                centre = unit(centre[None] / abs(centre).max())
+                moved = centre + group.spread * vectors[members]
+                # In one dimension the two can cancel.
+                vectors[members] = unit(np.where(moved.any(1, keepdims=True), moved, centre))
+        return vectors
+
+    def measure(self, window: Window) -> dict[str, float]:
+        """Each group's value as `measure[group]`, and its gap from the first as `measure[group - first]`."""
+        columns: dict[str, float] = {}
+        for population in (each for each in (self.users, self.creators) if each.group_names):
+            found = {name: window.of_group(population, n) for n, name in enumerate(population.group_names)}
+            (first, reference), *others = found.items()
+            for key in reference:
+                columns |= {f"{key}[{name}]": values[key] for name, values in found.items()}
+                columns |= {
+                    f"{key}[{name} - {first}]": values[key] - reference[key] for name, values in others
+                }
+        return columns
+
+    def _groups(self, population: Population) -> Mapping[str, Group]:
+        groups: Mapping[str, Group] = getattr(self.scenario, population.side).groups
+        return groups
+
+    def _by_shares(self, population: Population) -> tuple[list[str], Ints]:
+        """The groups' names, and for each founder the number of its group."""
+        shares, count = group_shares(self._groups(population)), population.founders
         ends = np.round(np.cumsum(list(shares.values())) * count)
-        places = simulation.luck.uniform(GROUP, np.arange(count), population.number).argsort().argsort()
-        names, numbers = list(shares), np.searchsorted(ends[:-1], places, side="right")
-    else:
-        return [], np.zeros(count, np.int16)
-    if len(names) > MOST_GROUPS:
-        raise InputError(
-            f"The {side} fall into {len(names):,} groups, and the limit is {MOST_GROUPS}. Join some, or "
-            f"choose another column with {side}.attribute."
-        )
-    for name, size in zip(names, np.bincount(numbers, minlength=len(names)), strict=True):
-        if size == 0:
-            simulation.warn(f"None of the {side} is in the group {name!r}.")
-    return names, numbers
+        places = self.random.uniform(GROUP, np.arange(count), population.number).argsort().argsort()
+        return list(shares), np.searchsorted(ends[:-1], places, side="right")
 
-
-def group_layers(scenario: Scenario, population: Population) -> Iterator[Layer]:
-    """They lie under every intervention, so that one aimed at everybody reaches the groups too."""
-    for name, group in getattr(scenario, population.side).groups.items():
-        if changes := {f"{population.side}.{key}": value for key, value in group.differences().items()}:
-            yield Layer("group", changes, {"group": population.group_number(name)})
+    def _from_file(self, population: Population) -> tuple[list[str], Ints]:
+        side, listed, groups = population.side, self.files[population.side], self._groups(population)
+        ids = [population.id_of(row) for row in range(population.founders)]
+        known = sum(id in listed for id in ids)
+        if not known:
+            raise InputError(f"{side}.attributes lists none of the {side}, whose ids are such as {ids[0]!r}.")
+        if known < len(listed):
+            self.warn(f"{side}.attributes: {len(listed) - known:,} ids not on this platform are left out.")
+        if known < len(ids):
+            self.warn(f"{side}.attributes: {len(ids) - known:,} unlisted {side} form the group {OTHERS!r}.")
+        members = [listed.get(id, OTHERS) for id in ids]
+        found = sorted(set(members), key=lambda name: (name == OTHERS, name))
+        for name in groups:
+            if name not in found:
+                raise InputError(f"{side}.attributes puts nobody in {name!r}. {suggestion(name, found)}")
+        numbers = {name: number for number, name in enumerate(dict.fromkeys([*groups, *found]))}
+        return list(numbers), np.array([numbers[name] for name in members])
 
 
 def group_shares(groups: Mapping[str, Group]) -> dict[str, float]:
@@ -55,24 +190,3 @@ def group_shares(groups: Mapping[str, Group]) -> dict[str, float]:
     takers = [name for name, group in groups.items() if group.share is None] or [OTHERS] * (rest > 1e-9)
     shares = {name: group.share or 0.0 for name, group in groups.items()}
     return shares | {name: shares.get(name, 0) + rest / len(takers) for name in takers}
-
-
-def _from_file(
-    simulation: "Simulation", population: Population, groups: Mapping[str, Group]
-) -> tuple[list[str], Ints]:
-    side, listed = population.side, simulation.inputs.attributes[population.side]
-    ids = [population.id_of(row) for row in range(population.founders)]
-    known = sum(id in listed for id in ids)
-    if not known:
-        raise InputError(f"{side}.attributes lists none of the {side}, whose ids are such as {ids[0]!r}.")
-    if known < len(listed):
-        simulation.warn(f"{side}.attributes: {len(listed) - known:,} ids not on this platform are left out.")
-    if known < len(ids):
-        simulation.warn(f"{side}.attributes: {len(ids) - known:,} unlisted {side} form the group {OTHERS!r}.")
-    members = [listed.get(id, OTHERS) for id in ids]
-    found = sorted(set(members), key=lambda name: (name == OTHERS, name))
-    for name in groups:
-        if name not in found:
-            raise InputError(f"{side}.attributes puts nobody in {name!r}. {suggestion(name, found)}")
-    numbers = {name: number for number, name in enumerate(dict.fromkeys([*groups, *found]))}
-    return list(numbers), np.array([numbers[name] for name in members])

@@ -1,68 +1,211 @@
 """The platform as a Mesa agent."""
 
-from typing import TYPE_CHECKING
+import functools
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 
+from abm.agents.behaviour import Behaviour
 from abm.agents.members import User
-from abm.arrays import Floats
+from abm.arrays import Floats, Ints
+from abm.engine.log import Responses
 from abm.engine.mesa_versions import MesaAgent
+from abm.engine.population import Population
 from abm.errors import InputError
-from abm.kernels.layout import ORACLE
-from abm.kernels.policy import feed_probabilities
+from abm.kernels.layout import UNDECIDED
+from abm.platform.learning import Learning
+from abm.platform.policy import Policy
 from abm.recommenders.base import Feedback, Recommender
 
-if TYPE_CHECKING:
-    from abm.model import Model
+_SCORES_IN_A_BLOCK = 1 << 17
+
+
+class PlatformParts(NamedTuple):
+    """What a platform keeps when `platform.agent` changes its class."""
+
+    behaviour: Behaviour
+    policy: Policy
+    learning: Learning
+
+
+def _taking_one_user(method: Callable[[Any, Ints], Any]) -> Callable[[Any, Any], Any]:
+    """Let a method that takes an array of rows take one `User` as well, and check what it is given."""
+
+    @functools.wraps(method)
+    def checked(platform: "Platform", users: Any) -> Any:
+        if isinstance(users, User) and users.model is platform.model:
+            return checked(platform, [users.row])[0]
+        if np.ndim(users) != 1:
+            raise InputError(
+                f"Expected a user of this model, such as model.user(0), or an array of rows, not {users!r}."
+            )
+        if platform._parts.behaviour.clock.in_visits:
+            return method(platform, platform.users.checked(users))
+        # Somebody is only looking, and that must not shift the random numbers of the run.
+        states = platform.rng.bit_generator.state, platform.random.getstate()
+        try:
+            return method(platform, platform.users.checked(users))
+        finally:
+            platform.rng.bit_generator.state = states[0]
+            platform.random.setstate(states[1])
+
+    return checked
 
 
 class Platform(MesaAgent):
-    """Stands between users and creators: it keeps the feedback log, trains the recommender and ranks."""
+    model: Any
 
-    model: "Model"
-
-    def __init__(self, model: "Model") -> None:
+    def __init__(self, model: Any) -> None:
+        self._parts: PlatformParts = model._platform_parts()
         super().__init__(model, unique_id=0)
 
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        for name in vars(cls).keys() & {"recommend", "scores", "probabilities"}:
+            setattr(cls, name, _taking_one_user(vars(cls)[name]))
+
     def __repr__(self) -> str:
-        return "Platform()"
+        return f"{type(self).__name__}()"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return getattr, (self.model, "platform")
+
+    # What a subclass can override. `users` is an array of rows; a caller may pass one `User` instead.
+
+    def recommend(self, users: Any) -> Any:
+        """A slate for each user: (users, 1) creators' rows, with −1 where nothing is shown.
+
+        This one takes the candidates, utilities and draw of the `policy` keys, from `scores`.
+        """
+        visits = self._parts.behaviour.visits_of(users)
+        visits["creator"] = UNDECIDED
+        for block, scores in own_scores(self, users):
+            self._parts.policy.draw(visits[block], scores)
+        self.users.records["fell_back"][users] = visits["fell_back"]
+        return visits["creator"][:, None].astype(np.int64)
+
+    def scores(self, users: Any) -> Any:
+        """(users, creators): how well each creator suits each user, with a column for every row of creators.
+
+        These lie in [−1, 1]. An override may use any scale, and −∞ for a creator who is no candidate. It must
+        change nothing, since the measures call it too.
+        """
+        return self._parts.policy.scores(users)
+
+    def probabilities(self, users: Any) -> Any:
+        """(users, creators): the chance that a user's next visit shows each creator."""
+        if not states_probabilities(self):
+            raise InputError(
+                f"{type(self).__name__} has its own `recommend`, so only it knows the chances. "
+                "Give it a method `probabilities(self, users)` too."
+            )
+        chances, pool = np.zeros((len(users), len(self.creators))), self.creators.pool
+        for block, scores in own_scores(self, users):
+            chances[block, pool] = self._parts.policy.probabilities(users[block], scores)[:, : len(pool)]
+        return chances
+
+    def observe(self, responses: Responses) -> None:
+        """Learn of the latest visits.
+
+        This one adds them to `feedback`. The measures count them regardless.
+        """
+        self._parts.learning.observe(responses)
+
+    def retrain(self) -> None:
+        """Fit the recommender to `feedback`.
+
+        It is called at the start and every `recommender.retrain_every`.
+        """
+        self._parts.learning.retrain()
+
+    # What it can use
+
+    @property
+    def users(self) -> Population:
+        return self._parts.behaviour.users
+
+    @property
+    def creators(self) -> Population:
+        return self._parts.behaviour.creators
+
+    @property
+    def available(self) -> Ints:
+        """The rows of the creators who can be shown: those present and not banned."""
+        return self._parts.policy.available
 
     @property
     def recommender(self) -> Recommender | None:
         """The learned recommender, or None under the oracle. If users are split among several, the first."""
-        trained = self.model._simulation.learning.trained
+        trained = self._parts.learning.trained
         return trained[0].recommender if trained else None
 
     @property
     def feedback(self) -> Feedback | None:
-        """What the next retraining would see, or None under the oracle, which keeps no log."""
-        log = self.model._simulation.learning.log
+        """What the next retraining would see.
+
+        None under the oracle, unless a subclass observes or retrains.
+        """
+        log = self._parts.learning.log
         return log.feedback() if log else None
 
-    def retrain(self) -> None:
-        """Retrain now, apart from the schedule."""
-        self.model._simulation.learning.retrain()
+    @property
+    def accounts(self) -> Ints:
+        """Each user's number in `feedback`, by row.
 
-    def scores(self, user: User) -> Floats:
-        """The score in [−1, 1] of each creator for this user, by row."""
-        world, row = self.model._simulation.traffic.world, self._row_of(user)
-        view = world.user_rules["source"][world.users["segment"][row]]
-        if view == ORACLE:
-            return np.asarray((world.styles * world.tastes[row]).sum(1))
-        return np.asarray(
-            (world.views.creators[view, : len(world.styles)] * world.views.users[view, row]).sum(1)
+        It differs from the row once fake accounts have posted.
+        """
+        log = self._parts.learning.log
+        return log.accounts.copy() if log else np.arange(len(self.users))
+
+    def remove(self) -> NoReturn:
+        raise InputError("The platform cannot be removed. To end a run, set model.running = False.")
+
+
+for _name in ("recommend", "scores", "probabilities"):
+    setattr(Platform, _name, _taking_one_user(vars(Platform)[_name]))
+
+
+def overrides(platform: Platform | type[Platform], *methods: str) -> bool:
+    """Whether the platform's class has its own version of any of these methods."""
+    kind = platform if isinstance(platform, type) else type(platform)
+    return any(getattr(kind, name) is not getattr(Platform, name) for name in methods)
+
+
+def states_probabilities(platform: Platform) -> bool:
+    return overrides(platform, "probabilities") or not overrides(platform, "recommend")
+
+
+def in_blocks_of_users(users: Ints, creators: int) -> Iterator[slice]:
+    """Slices of `users` so short that no users × creators matrix is ever held."""
+    step = max(1, _SCORES_IN_A_BLOCK // max(1, creators))
+    return (slice(first, first + step) for first in range(0, len(users), step))
+
+
+def own_scores(platform: Platform, users: Ints) -> Iterator[tuple[slice, Floats | None]]:
+    """Blocks of `users`, each with the platform's own scores, or with None if it has the stock ones."""
+    own = overrides(platform, "scores")
+    for block in in_blocks_of_users(users, len(platform.creators if own else platform.creators.pool)):
+        yield block, checked_matrix(platform, "scores", users[block]) if own else None
+
+
+def checked_matrix(platform: Platform, method: str, users: Ints) -> Floats:
+    """What a subclass's `scores` or `probabilities` returns, as the kernels need it."""
+    returned, shape = getattr(platform, method)(users), (len(users), len(platform.creators))
+    name = f"{type(platform).__name__}.{method}"
+    try:
+        matrix: Floats = np.require(
+            returned.numpy(force=True) if hasattr(returned, "detach") else returned, float, ["C", "W"]
         )
-
-    def probabilities(self, user: User) -> Floats:
-        """The chance that this user's next visit shows each creator, by row."""
-        traffic = self.model._simulation.traffic
-        chances, by_place = np.zeros(len(traffic.world.styles)), np.zeros(len(traffic.world.pool))
-        feed_probabilities(traffic.world, self._row_of(user), traffic.scratch[0], by_place)
-        chances[traffic.world.pool] = by_place
-        return chances
-
-    def _row_of(self, user: User) -> int:
-        """Kernels check no bounds, so a stranger's row must not reach them."""
-        if not isinstance(user, User) or user.model is not self.model:
-            raise InputError(f"Expected a user of this model, such as model.user(0), not {user!r}.")
-        return user.row
+    except (TypeError, ValueError):
+        raise InputError(f"{name} must return an array of numbers, not {returned!r}.") from None
+    if matrix.shape != shape:
+        raise InputError(
+            f"{name} must return the shape {shape}, with a column for every row of creators, not "
+            f"{matrix.shape}."
+        )
+    if not matrix.max(initial=0) < np.inf:
+        raise InputError(f"{name} returned NaN or +∞.")
+    if method == "probabilities" and (matrix.min(initial=0) < 0 or matrix.sum(1).max(initial=0) > 1 + 1e-6):
+        raise InputError(f"{name} must return chances that add up to at most 1 for each user.")
+    return matrix

@@ -1,29 +1,27 @@
-"""The platform's learning loop: feedback in, retraining on a schedule, scores out."""
+"""The platform's learning loop: feedback in, retraining on a schedule, embeddings out."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from scipy.special import expit
 
-from abm.arrays import Bools, Floats, Ints, Records, State
-from abm.engine.clock import Order
-from abm.engine.population import unit
+from abm.arrays import Floats, State
+from abm.engine.context import Context
+from abm.engine.log import Responses
+from abm.engine.rows import unit
 from abm.kernels.draws import TRAINING, WARM_UP
-from abm.kernels.layout import ORACLE, Views
+from abm.kernels.layout import ORACLE, Embeddings
 from abm.kernels.vectors import in_blocks
-from abm.platform.training_log import FeedbackLog
-from abm.recommenders.base import Recommender
+from abm.platform.training_log import TrainingLog
+from abm.recommenders.base import Feedback, Recommender
 from abm.recommenders.embeddings import checked_embeddings
 from abm.recommenders.kinds import build_recommender, one_thread
-from abm.settings.recommender import RecommenderSettings
-from abm.settings.scope import SCHEDULE
-
-if TYPE_CHECKING:
-    from abm.simulation.wiring import Simulation
+from abm.settings.core import CoreScenario
+from abm.settings.recommender import SCHEDULE, RecommenderSettings
 
 
-@dataclass
+@dataclass(eq=False)
 class Trained:
     """A recommender with its matrices as of its last fit, scaled so that scores lie in [−1, 1]."""
 
@@ -33,159 +31,160 @@ class Trained:
 
 
 class Learning:
-    def __init__(self, simulation: "Simulation") -> None:
-        self._simulation = simulation
-        self.trained: list[Trained] = []
-        self.log: FeedbackLog | None = None
-        self._last_fit = 0.0
-        self._views: Views | None = None
-        self._pool = simulation.creators.pool
+    """There is one recommender for each distinct choice of `recommender` keys among the users."""
 
-    def refresh(self) -> list[int]:
-        """Have a trained recommender for each that the settings ask for. Returns each segment's view."""
-        simulation = self._simulation
-        wanted, views = self._wanted()
-        if not wanted:
+    def __init__(self, context: Context, data: Feedback | None) -> None:
+        self._context, self._clock, self._data = context, context.clock, data
+        self.trained: list[Trained] = []
+        self.log: TrainingLog | None = None
+        self.just_fitted = False
+        """Set while the platform makes its first `retrain`, which must not repeat the first fit."""
+        self._last_fit = 0.0
+        self._embeddings: Embeddings | None = None
+        self._pool = context.creators.pool
+
+    def refresh(self, keep_log: bool) -> None:
+        """Have a trained recommender for each that the settings ask for, and a log if it is needed."""
+        users, wanted = self._context.users, self._wanted()
+        if not (wanted or keep_log):
             self.log = None
         elif self.log is None:
-            self.log, self._last_fit = self._first_log(), simulation.clock.now
-        else:
-            self.log.enrol(len(simulation.users), len(simulation.creators))
+            self.log, self._last_fit = self._first_log(), self._clock.now
         self._match(wanted)
-        for settings, view in zip(simulation.users.segments, views, strict=True):
-            zero_matters = view != ORACLE and settings.policy.threshold is not None
-            if zero_matters and not self.trained[view].recommender.meaningful_zero:
-                simulation.warn(
+        for settings in users.segments:
+            source = self.source(settings)
+            zero_matters = source != ORACLE and settings.policy.threshold is not None
+            if zero_matters and not self.trained[source].recommender.meaningful_zero:
+                self._context.notes.warn(
                     "policy.threshold is applied to a recommender whose scores only rank: their zero has no "
                     "meaning. policy.top_k is comparable between recommenders."
                 )
-        self._schedule()
-        return views
+        self.schedule()
 
-    def observe(self, shown: Records) -> None:
+    def source(self, settings: CoreScenario) -> int:
+        """The place in `trained` of the recommender that these settings ask for, or ORACLE."""
+        if settings.recommender.kind == "oracle":
+            return ORACLE
+        return [_design(each.recommender.settings) for each in self.trained].index(
+            _design(settings.recommender)
+        )
+
+    def observe(self, responses: Responses) -> None:
         if self.log is not None:
-            self.log.append(shown["time"], self.log.accounts[shown["user"]], shown["creator"], shown["liked"])
+            self.log.append(
+                responses.times, self.log.accounts[responses.users], responses.creators, responses.liked
+            )
 
     def forget(self, now: float) -> None:
+        """Drop the feedback that is older than the window."""
         if self.log is not None:
-            self.log.forget_before(now - self._simulation.settings.recommender.window)
+            self.log.forget_before(now - self._context.settings.recommender.window)
 
     def retrain(self) -> None:
-        self.forget(self._simulation.clock.now)
-        self.trained = [self._fit(trained.recommender) for trained in self.trained]
-        self._last_fit = self._simulation.clock.now
-        self._simulation.traffic.forget_world()
-        self._schedule()
+        self.forget(self._clock.now)
+        if not self.just_fitted:
+            self.trained, self._embeddings = [self._fit(each.recommender) for each in self.trained], None
+        self.schedule(just_retrained=True)
 
-    def views(self) -> Views:
+    def schedule(self, *, just_retrained: bool = False) -> None:
+        clock, every = self._clock, self._context.settings.recommender.retrain_every
+        if just_retrained:
+            self._last_fit = clock.now
+        if self.log is not None and every:
+            clock.schedule("retrain", clock.next_tick(every, now_counts=clock.now > self._last_fit))
+        else:
+            clock.cancel("retrain")
+
+    def embeddings(self) -> Embeddings:
         """The kernels' matrices. Until the next fit a new user is the mean user, and a new creator 0."""
-        users, creators, views = self._simulation.users, self._simulation.creators, self._views
-        if views is None or views.users.shape[1] < len(users) or views.creators.shape[1] < len(creators):
+        users, creators, known = self._context.users, self._context.creators, self._embeddings
+        if known is None or known.users.shape[1] < len(users) or known.creators.shape[1] < len(creators):
             width = max((trained.users.shape[1] for trained in self.trained), default=1)
             # With room for those who will arrive before the next fit.
             sizes = (len(each) + (len(each) - each.founders) // 4 for each in (users, creators))
             tastes, styles = (np.zeros((len(self.trained), size, width)) for size in sizes)
-            for view, trained in enumerate(self.trained):
-                known, own_width = trained.users.shape
-                tastes[view, :known, :own_width] = trained.users
-                tastes[view, known:, :own_width] = trained.users.mean(0)
-                styles[view, : len(trained.creators), :own_width] = trained.creators
-        elif self._pool is creators.pool:
-            return views
+            for source, trained in enumerate(self.trained):
+                count, own_width = trained.users.shape
+                tastes[source, :count, :own_width] = trained.users
+                tastes[source, count:, :own_width] = trained.users.mean(0)
+                styles[source, : len(trained.creators), :own_width] = trained.creators
+        elif self._pool is creators.pool or not self.trained:
+            return known
         else:
-            tastes, styles = views.users, views.creators
+            tastes, styles = known.users, known.creators
         self._pool, pooled = creators.pool, styles[:, creators.pool]
-        self._views = Views(tastes, styles, in_blocks(pooled), in_blocks(pooled, np.float32))
-        return self._views
+        self._embeddings = Embeddings(tastes, styles, in_blocks(pooled), in_blocks(pooled, np.float32))
+        return self._embeddings
 
     def state(self) -> State:
-        trained = [vars(each) | {"recommender": each.recommender.state()} for each in self.trained]
+        trained = [
+            {"recommender": x.recommender.state(), "users": x.users, "creators": x.creators}
+            for x in self.trained
+        ]
         return {"log": self.log and self.log.state(), "trained": trained, "last_fit": self._last_fit}
 
     def restore(self, state: State) -> None:
         self._last_fit = state["last_fit"]
         if state["log"]:
-            self.log = FeedbackLog()
+            self.log = TrainingLog(self._context.users, self._context.creators)
             self.log.restore(state["log"])
-        for settings, saved in zip(self._wanted()[0], state["trained"], strict=True):
+        for settings, saved in zip(self._wanted(), state["trained"], strict=True):
             recommender = build_recommender(settings)
             recommender.restore(saved["recommender"])
             self.trained.append(Trained(recommender, saved["users"], saved["creators"]))
 
-    def _wanted(self) -> tuple[list[RecommenderSettings], list[int]]:
+    def _wanted(self) -> list[RecommenderSettings]:
         wanted: list[RecommenderSettings] = []
-        views = []
-        for segment in self._simulation.users.segments:
-            settings = segment.recommender
+        for settings in (segment.recommender for segment in self._context.users.segments):
             if settings.kind != "oracle" and _design(settings) not in map(_design, wanted):
                 wanted.append(settings)
-            known = list(map(_design, wanted))
-            views.append(ORACLE if settings.kind == "oracle" else known.index(_design(settings)))
-        return wanted, views
+        return wanted
 
     def _match(self, wanted: list[RecommenderSettings]) -> None:
         """Keep the recommenders still asked for. One whose settings changed goes on from what it learned."""
-        spare = dict(enumerate(self.trained))
-        kept: dict[int, Trained] = {}
+        spare, kept = list(self.trained), dict[int, Trained]()
         for likeness in (_design, lambda settings: settings.kind):
-            for view, settings in enumerate(wanted):
-                alike = [
-                    n for n, old in spare.items() if likeness(old.recommender.settings) == likeness(settings)
-                ]
-                if alike and view not in kept:
-                    kept[view] = spare.pop(alike[0])
-                    kept[view].recommender.settings = settings
-        trained = [kept.get(view) or self._fit(build_recommender(each)) for view, each in enumerate(wanted)]
-        if list(map(id, trained)) != list(map(id, self.trained)):
-            self.trained, self._views = trained, None
+            for source, settings in enumerate(wanted):
+                alike = [old for old in spare if likeness(old.recommender.settings) == likeness(settings)]
+                if alike and source not in kept:
+                    spare.remove(kept.setdefault(source, alike[0]))
+                    kept[source].recommender.settings = settings
+        trained = [
+            kept.get(source) or self._fit(build_recommender(each)) for source, each in enumerate(wanted)
+        ]
+        if trained != self.trained:
+            self.trained, self._embeddings = trained, None
 
     def _fit(self, recommender: Recommender) -> Trained:
         assert self.log is not None
         feedback = self.log.feedback()
         with one_thread():
-            recommender.fit(feedback, self._simulation.luck.seed(TRAINING, self._simulation.clock.now))
+            recommender.fit(feedback, self._context.streams.seed(TRAINING, self._clock.now))
             users, creators = (each.astype(float) for each in checked_embeddings(recommender, feedback))
-        self._views = None
         largest = np.sqrt((creators * creators).sum(1).max())
         return Trained(recommender, unit(users[self.log.accounts]), creators / (largest or 1.0))
 
-    def _schedule(self) -> None:
-        clock, every = self._simulation.clock, self._simulation.settings.recommender.retrain_every
-        if self.trained and every:
-            clock.schedule(
-                "retrain", clock.next_tick(every, now_counts=clock.now > self._last_fit), Order.RETRAIN
-            )
-        else:
-            clock.cancel("retrain")
+    def _first_log(self) -> TrainingLog:
+        """The real data, or else uniform impressions that move nobody.
 
-    def _first_log(self) -> FeedbackLog:
-        simulation, log = self._simulation, FeedbackLog()
-        log.enrol(len(simulation.users), len(simulation.creators))
-        log.append(*first_feedback(simulation))
+        The impressions are dated over the past window, so that they leave the log as new feedback enters it.
+        """
+        users, creators, streams = self._context.users, self._context.creators, self._context.streams
+        log, now, settings = TrainingLog(users, creators), self._clock.now, self._context.settings.recommender
+        if self._data is not None:
+            log.append(now, self._data.users, self._data.creators, self._data.liked)
+            return log
+        rows, turns = users.present, np.arange(settings.warm_up if len(creators.present) else 0)
+        places = (streams.uniform(WARM_UP, rows, turns[:, None]) * len(creators.present)).astype(int)
+        shown, sharpness = creators.present[places], users.setting("users.like_sharpness")
+        tastes, chance = users.vectors[rows], np.zeros(shown.shape)
+        for turn in turns:
+            affinities = np.einsum("ij,ij->i", tastes, creators.vectors[shown[turn]])
+            chance[turn] = expit(sharpness * affinities + creators.records["quality"][shown[turn]])
+        liked = streams.uniform(WARM_UP, rows, turns[:, None], slot=1) < chance
+        times = now - settings.window * (1 - turns / settings.warm_up)
+        log.append(times.repeat(len(rows)), np.tile(rows, len(turns)), shown.ravel(), liked.ravel())
         return log
-
-
-def first_feedback(simulation: "Simulation") -> tuple[Any, Ints, Ints, Bools]:
-    """Times, users, creators and likes: the real data, or else uniform impressions that move nobody.
-
-    The impressions are dated over the past window, so that they leave the log as new feedback enters it.
-    """
-    now, data, settings = simulation.clock.now, simulation.inputs.data, simulation.settings.recommender
-    if data is not None:
-        return now, data.users, data.creators, data.liked
-    users, creators, luck = simulation.users, simulation.creators, simulation.luck
-    rows, turns = users.present, np.arange(settings.warm_up if len(creators.present) else 0)
-    sharpness = users.setting("like_sharpness", rows)
-    shown = creators.present[
-        (luck.uniform(WARM_UP, rows, turns[:, None]) * len(creators.present)).astype(int)
-    ]
-    tastes, chance = users.vectors[rows], np.zeros(shown.shape)
-    for turn in turns:
-        affinities = np.einsum("ij,ij->i", tastes, creators.vectors[shown[turn]])
-        chance[turn] = expit(sharpness * affinities + creators.records["quality"][shown[turn]])
-    liked = luck.uniform(WARM_UP, rows, turns[:, None], slot=1) < chance
-    times = now - settings.window * (1 - turns / settings.warm_up)
-    return times.repeat(len(rows)), np.tile(rows, len(turns)), shown.ravel(), liked.ravel()
 
 
 def _design(settings: RecommenderSettings) -> dict[str, Any]:

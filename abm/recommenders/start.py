@@ -7,7 +7,7 @@ import torch
 
 from abm.arrays import Floats, Singles, State
 from abm.data.interactions import Interactions
-from abm.engine.population import unit
+from abm.engine.rows import unit
 from abm.recommenders.base import Feedback
 from abm.recommenders.holdout import hold_out
 from abm.recommenders.kinds import one_thread

@@ -1,13 +1,11 @@
 """The `users` and `creators` keys of a scenario."""
 
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any, Literal
 
 from pydantic import Field
 
 from abm.settings.base import Settings
-from abm.settings.groups import CreatorGroup, UserGroup
 
 Impact = Literal["inner_product", "sign", "affine"] | Callable[[float], float]
 
@@ -15,7 +13,7 @@ Impact = Literal["inner_product", "sign", "affine"] | Callable[[float], float]
 class AgentSettings(Settings):
     """What users and creators have in common."""
 
-    count: int = Field(100, ge=1, le=100_000_000)
+    count: int = Field(100, ge=1, le=100_000_000, frozen=True)
     """How many there are at the start. With data, the most active so many are kept, 2,000 by default."""
     rate: float = Field(0.1, ge=0, le=1)
     """η, how far one update moves an agent. 0 freezes it."""
@@ -32,14 +30,6 @@ class AgentSettings(Settings):
     """In rounds, the chance of acting in a round. In continuous time, actions per unit of time."""
     activity_spread: float = Field(0, ge=0, le=5)
     """σ of a log-normal factor, with mean 1, on each agent's activity. From about 1 up the tail is heavy."""
-    leave_rate: float = Field(0, ge=0, le=1000)
-    """The rate at which an agent leaves for no reason, per unit of time."""
-    arrival_rate: float = Field(0, ge=0, le=10_000_000)
-    """The mean number of newcomers per unit of time."""
-    attributes: Path | None = None
-    """A file that gives each id a group, in place of the groups' shares."""
-    attribute: str | None = None
-    """The column of `attributes` that holds the groups, by name or by number from 1."""
     agent: type[Any] | None = None
     """From Python, a subclass of `abm.User` or `abm.Creator` with its own behaviour."""
 
@@ -51,18 +41,14 @@ class UserSettings(AgentSettings):
     """How many leading coordinates of a taste never change."""
     like_sharpness: float = Field(8, ge=0, le=1_000_000)
     """A user likes what is shown with probability sigmoid(this × affinity + quality)."""
-    frustration: float = Field(0, ge=0, le=1000)
-    """Added to `leave_rate` for a user who has liked nothing lately, and in part for one who liked some."""
     satisfaction_memory: float = Field(10, ge=1, le=1_000_000)
     """About how many recent visits a user's satisfaction reflects."""
-    groups: dict[str, UserGroup] = Field(default_factory=dict)
-    """Named groups. Users in none of them form the group `others`."""
 
 
 class CreatorSettings(AgentSettings):
     """The creators, who follow their audience."""
 
-    count: int = Field(50, ge=1, le=10_000_000)
+    count: int = Field(50, ge=1, le=10_000_000, frozen=True)
     """How many there are at the start. With data, the most active so many are kept, 2,000 by default."""
     impact: Impact = "sign"
     """f(a), the pull of one member of the audience. The choices are those of `users.impact`."""
@@ -74,11 +60,3 @@ class CreatorSettings(AgentSettings):
     """Added to the log-odds of a like, whatever the taste."""
     quality_spread: float = Field(0, ge=0, le=100)
     """The standard deviation of quality between creators."""
-    viability: float = Field(0, ge=0)
-    """The audience per unit of time that a creator needs."""
-    patience: int = Field(10, ge=1, le=1_000_000_000)
-    """A creator leaves after so many units in a row below `viability`."""
-    cold_start: int = Field(0, ge=0, le=1_000_000_000)
-    """The impressions guaranteed to each creator who arrives during the run."""
-    groups: dict[str, CreatorGroup] = Field(default_factory=dict)
-    """Named groups. Creators in none of them form the group `others`."""

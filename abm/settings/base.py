@@ -10,7 +10,7 @@ OFF = "off"
 
 
 class Settings(BaseModel):
-    """Frozen and closed to unknown keys. A field's docstring is its entry in the scenario reference."""
+    """A table of validated keys, as a pydantic model. A field's docstring says what its key means."""
 
     model_config = ConfigDict(
         frozen=True,

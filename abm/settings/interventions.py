@@ -20,7 +20,7 @@ class Who(Settings):
     """A part of the users or creators. Several conditions must all hold."""
 
     share: Share | tuple[Share, Share] | None = None
-    """A random part. Each agent has one lot in [0, 1): a larger share holds every smaller one, and a pair
+    """A random part. Each agent draws one lot in [0, 1): a larger share holds every smaller one, and a pair
     such as `[0.2, 0.5]` takes the lots between."""
     group: str | None = None
     """The members of a group, later newcomers included."""

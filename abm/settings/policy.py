@@ -1,10 +1,17 @@
-"""The `policy` keys of a scenario."""
+"""The `platform` and `policy` keys of a scenario."""
 
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import Field
 
 from abm.settings.base import Settings
+
+
+class PlatformSettings(Settings):
+    """The agent that stands between users and creators."""
+
+    agent: type[Any] | None = None
+    """From Python, a subclass of `abm.Platform` that recommends, scores or learns in its own way."""
 
 
 class PolicySettings(Settings):
@@ -26,4 +33,4 @@ class PolicySettings(Settings):
     uniform_traffic: float = Field(0, ge=0, le=1)
     """The share of visits that ignore the scores and draw uniformly."""
     cold_start_share: float = Field(0.2, ge=0, le=1)
-    """The largest share of visits that goes to meeting `creators.cold_start`."""
+    """The largest share of visits that goes to promoted creators, as under `creators.cold_start`."""

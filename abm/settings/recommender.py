@@ -1,24 +1,27 @@
 """The `recommender` keys of a scenario."""
 
-from typing import Literal
+from typing import Any, Literal
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
-from abm.recommenders.base import Recommender
 from abm.settings.base import Settings
+from abm.settings.scope import FOR_ALL
+
+SCHEDULE = ("retrain_every", "window", "warm_up")
+"""The keys that belong to the platform's loop, not to one recommender."""
 
 
 class RecommenderSettings(Settings):
     """What gives the platform its scores."""
 
-    kind: Literal["oracle", "popularity", "two_tower", "bpr", "apr", "pamacf"] | type[Recommender] = "oracle"
+    kind: Literal["oracle", "popularity", "two_tower", "bpr", "apr", "pamacf"] | type[Any] = "oracle"
     """`oracle` knows the true affinities; the others learn from feedback. From Python, any subclass
     of `abm.Recommender`."""
-    retrain_every: float | None = Field(10, gt=0)
+    retrain_every: float | None = Field(10, gt=0, json_schema_extra=FOR_ALL)
     """Time between retrainings. `"off"` keeps the first fit."""
-    window: float = Field(100, gt=0)
+    window: float = Field(100, gt=0, json_schema_extra=FOR_ALL)
     """How long feedback stays in the log."""
-    warm_up: int = Field(100, ge=1, le=10_000)
+    warm_up: int = Field(100, ge=1, le=10_000, json_schema_extra=FOR_ALL)
     """Uniform impressions per user that fill the first log when there is no data. They move nobody."""
     width: int | None = Field(None, ge=1, le=1024)
     """Length of a learned vector. Unset, 16 for `two_tower` and 64 for the others. Changing it starts
@@ -58,3 +61,12 @@ class RecommenderSettings(Settings):
     """Epochs of plain BPR before the perturbed loss starts."""
     device: str = Field("cpu", pattern=r"^(cpu|mps|(cuda|xpu)(:\d+)?)$")
     """Where PyTorch trains, such as `cuda` or `cuda:1`. Only `cpu` repeats a run bit for bit."""
+
+    @field_validator("kind")
+    @classmethod
+    def _is_a_recommender(cls, kind: Any) -> Any:
+        if isinstance(kind, type) and not all(
+            hasattr(kind, name) for name in ("fit", "embeddings", "restore")
+        ):
+            raise ValueError("must be a recommender's name, or a subclass of abm.Recommender")
+        return kind

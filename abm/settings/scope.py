@@ -1,50 +1,41 @@
-"""Which keys can change during a run, and at whom each can be aimed."""
+"""Which keys can change during a run, and at whom each can be aimed with `who`.
+
+A field with `frozen=True` can be set only at the start, and so can every key under it. The keys of
+`users`, `creators`, `policy` and `recommender` can be aimed, and those of other tables cannot, unless a field
+says otherwise with `json_schema_extra=AIMED` or `json_schema_extra=FOR_ALL`.
+"""
 
 from collections.abc import Iterable
-from typing import Literal
+from typing import Any, Literal
+
+from pydantic import BaseModel
 
 from abm.errors import InputError
+from abm.settings.explain import field_of
 
 Side = Literal["users", "creators"]
 SIDES: tuple[Side, Side] = ("users", "creators")
-
-_AT_START_ONLY = (
-    "name", "duration", "seed", "dimensions", "timing", "data", "record", "interventions",
-    "attack.targets", "attack.file",
-    *(f"{side}.{name}" for side in SIDES for name in ("count", "groups", "attributes", "attribute")),
-    *(f"friends.{name}" for name in ("network", "file", "degree", "rewiring", "cross_share")),
-)  # fmt: skip
-SCHEDULE = ("retrain_every", "window", "warm_up")
-"""The `recommender` keys that belong to the platform's loop, not to one recommender."""
-_FOR_ALL_ONLY = (
-    "attack",
-    "users.arrival_rate",
-    "creators.arrival_rate",
-    *(f"recommender.{name}" for name in SCHEDULE),
-)
+AIMED: dict[str, Any] = {"who": True}
+FOR_ALL: dict[str, Any] = {"who": False}
 
 
-def _under(key: str, stems: tuple[str, ...]) -> bool:
-    return any(key == stem or key.startswith(f"{stem}.") for stem in stems)
+def changeable(scenario: type[BaseModel], key: str) -> bool:
+    parts = key.split(".")
+    fields = (field_of(scenario, ".".join(parts[:end])) for end in range(1, len(parts) + 1))
+    return not any(field and field.frozen for field in fields)
 
 
-def changeable(key: str) -> bool:
-    return not _under(key, _AT_START_ONLY)
-
-
-def check_changeable(keys: Iterable[str]) -> None:
+def check_aimable(scenario: type[BaseModel], keys: Iterable[str]) -> None:
     for key in keys:
-        if not changeable(key):
-            raise InputError(f"{key} cannot change during a run. Set it in the scenario, or in an arm.")
+        mark = getattr(field_of(scenario, key), "json_schema_extra", None) or {}
+        if not mark.get("who", key.partition(".")[0] in (*SIDES, "policy", "recommender")):
+            raise InputError(f"{key} holds for the whole platform, so it cannot be aimed with `who`.")
+    side_of(keys)
 
 
 def side_of(keys: Iterable[str]) -> Side:
     """Whether `who` means users or creators for these keys."""
-    sides: set[Side] = set()
-    for key in keys:
-        if _under(key, _FOR_ALL_ONLY):
-            raise InputError(f"{key} holds for the whole platform, so it cannot be aimed with `who`.")
-        sides.add("creators" if _under(key, ("creators",)) else "users")
+    sides: set[Side] = {"creators" if key.startswith("creators.") else "users" for key in keys}
     if len(sides) > 1:
         raise InputError("`who` means either users or creators. Change the `creators` keys separately.")
     return sides.pop()

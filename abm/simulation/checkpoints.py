@@ -2,34 +2,45 @@
 
 from collections.abc import Container
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from abm.arrays import State
 from abm.errors import Damaged, InputError
 from abm.settings.code import OwnCode, stored, supplied
 from abm.settings.keys import tables
 from abm.simulation.inputs import Inputs
+from abm.simulation.migration import from_version_1
 from abm.simulation.scenario import Scenario
 from abm.storage.archive import read_archive, write_archive
 
 _FORMAT: dict[str, Any] = {"kind": "checkpoint", "version": 2}
 
 
-def write_checkpoint(
-    path: Path, scenario: Scenario, inputs: Inputs, replicate: int, state: State, stamp: str | None = None
-) -> None:
+class Checkpoint(NamedTuple):
+    scenario: Scenario
+    inputs: Inputs
+    replicate: int
+    simulation: State
+    own: State
+    """What the researcher's code has stored on the model and its agents."""
+
+
+def write_checkpoint(path: Path, checkpoint: Checkpoint, stamp: str | None) -> None:
     """`stamp` names the study and the run that the checkpoint belongs to."""
+    scenario, inputs, replicate, simulation, own = checkpoint
+    core, own = dict(simulation["core"]), dict(own)
     # Defaults too, so that a checkpoint means the same after a default changes.
-    settings = stored(tables(scenario, defaults=True) | {"changes": state["simulation"]["layers"]})
-    simulation = state["simulation"] | {"layers": settings.pop("changes")}
+    settings = tables(scenario, defaults=True) | {
+        "changes": core.pop("changes"),
+        "classes": own.pop("classes"),
+    }
     contents = {
         "stamp": stamp,
-        "scenario": settings,
+        "settings": stored(settings),
         "inputs": inputs.state(),
         "replicate": replicate,
-        "model": state | {"simulation": simulation},
     }
-    write_archive(path, contents, **_FORMAT)
+    write_archive(path, contents | {"simulation": simulation | {"core": core}, "own": own}, **_FORMAT)
 
 
 def check_stamp(path: Path, accepted: Container[str | None]) -> None:
@@ -37,16 +48,22 @@ def check_stamp(path: Path, accepted: Container[str | None]) -> None:
         raise InputError(f"{path} belongs to another study or run.")
 
 
-def read_checkpoint(path: Path, code: OwnCode) -> tuple[Scenario, Inputs, int, State]:
+def read_checkpoint(path: Path, code: OwnCode) -> Checkpoint:
     contents = read_archive(path, **_FORMAT)
-    if not contents.keys() >= {"scenario", "inputs", "replicate", "model"}:
-        raise Damaged(f"{path} is damaged: a part of the checkpoint is missing.")
-    simulation = contents["model"]["simulation"]
-    settings = supplied(contents["scenario"] | {"changes": simulation["layers"]}, code)
-    simulation["layers"] = settings.pop("changes")
-    return (
-        Scenario(**settings),
-        Inputs.from_state(contents["inputs"]),
-        contents["replicate"],
-        contents["model"],
-    )
+    try:
+        contents = from_version_1(contents) if "scenario" in contents else contents
+        settings, simulation, own = (
+            supplied(contents["settings"], code),
+            contents["simulation"],
+            contents["own"],
+        )
+        simulation["core"]["changes"], own["classes"] = settings.pop("changes"), settings.pop("classes")
+        return Checkpoint(
+            Scenario(**settings),
+            Inputs.from_state(contents["inputs"]),
+            contents["replicate"],
+            simulation,
+            own,
+        )
+    except KeyError as error:
+        raise Damaged(f"{path} is damaged: the checkpoint has no {error}.") from error

@@ -7,13 +7,23 @@ from pathlib import Path
 from typing import Any, Self
 
 from abm.arrays import Bools, Floats, Ints, State
-from abm.attacks.files import read_profiles
-from abm.data.attributes import read_attributes
-from abm.data.edges import read_edges
+from abm.components.contract import Component, tables_of
 from abm.errors import InputError
+from abm.recommenders.base import Feedback
 from abm.settings.keys import flatten, tables
-from abm.settings.scope import SIDES
-from abm.simulation.scenario import Scenario
+from abm.simulation.scenario import Scenario, components_of
+
+_STORED = (
+    "user_ids",
+    "creator_ids",
+    "creator_names",
+    "tastes",
+    "styles",
+    "users",
+    "creators",
+    "liked",
+    "accuracy",
+)
 
 
 @dataclass(frozen=True)
@@ -30,41 +40,57 @@ class Data:
     liked: Bools
     accuracy: dict[str, float]
 
+    def feedback(self) -> Feedback:
+        return Feedback(self.users, self.creators, self.liked, len(self.tastes), len(self.styles))
+
 
 @dataclass(frozen=True)
 class Inputs:
     data: Data | None = None
-    profiles: dict[str, Any] | None = None
-    """The `targets` and `profiles` of `attack.file`, as ids."""
+    files: dict[str, State] = field(default_factory=dict)
+    """What each component has read, by its name."""
     notes: list[str] = field(default_factory=list)
-    attributes: dict[str, dict[str, str]] = field(default_factory=dict)
-    """For each side with an attribute file, the group of each id."""
-    ties: Sequence[Sequence[str]] = ()
-    """The pairs of ids in `friends.file`."""
 
     def state(self) -> State:
-        return vars(self) | {"data": self.data and vars(self.data)}
+        data = self.data and dict(zip(_STORED, vars(self.data).values(), strict=True))
+        return {"data": data, "files": self.files, "notes": self.notes}
 
     @classmethod
     def from_state(cls, state: State) -> Self:
-        data: Any = state["data"] and Data(**state["data"])
-        return cls(**state | {"data": data})
+        data = Data(*(state["data"][key] for key in _STORED)) if state["data"] else None
+        return cls(data, state["files"], state["notes"])
+
+
+class InputCache:
+    """Reads each file, and fits each start, once for all the scenarios that need the same."""
+
+    def __init__(self) -> None:
+        self._loaded: dict[Any, Any] = {}
+
+    def load(self, scenario: Scenario) -> Inputs:
+        readers = {each.name: (each, _file_settings(each, scenario)) for each in components_of(scenario)}
+        readers = {name: reader for name, reader in readers.items() if reader[1]}
+        sizes = scenario.seed, scenario.dimensions, scenario.users.count, scenario.creators.count
+        fit = (repr(scenario.data), *sizes) if scenario.data.interactions else None
+        if (key := (fit, *readers.values())) not in self._loaded:
+            files = {
+                name: dict(self._once(reader, reader[0].read_files, scenario))
+                for name, reader in readers.items()
+            }
+            data, said = self._once(fit, _load_data, scenario) if fit else (None, ())
+            notes = [*said, *(note for read in files.values() for note in read.pop("notes", ()))]
+            self._loaded[key] = Inputs(data, files, notes)
+        inputs: Inputs = self._loaded[key]
+        return inputs
+
+    def _once(self, key: Any, read: Any, scenario: Scenario) -> Any:
+        if key not in self._loaded:
+            self._loaded[key] = read(scenario)
+        return self._loaded[key]
 
 
 def input_files(scenario: Scenario) -> dict[str, Path]:
     return {key: value for key, value in flatten(tables(scenario)).items() if isinstance(value, Path)}
-
-
-def input_settings(scenario: Scenario) -> tuple[Any, ...]:
-    """Everything on which `load_inputs` depends."""
-    fit = (scenario.seed, scenario.dimensions, scenario.users.count, scenario.creators.count)
-    return (
-        tuple(vars(scenario.data).items()),
-        scenario.attack.file,
-        scenario.friends.file,
-        *((agents.attributes, agents.attribute) for agents in (scenario.users, scenario.creators)),
-        fit if scenario.data.interactions else None,
-    )
 
 
 def checksum(key: str, path: Path) -> str:
@@ -75,20 +101,16 @@ def checksum(key: str, path: Path) -> str:
         raise InputError(f"{key}: cannot read {path}: {error.strerror}.") from error
 
 
-def load_inputs(scenario: Scenario) -> Inputs:
-    profiles = dict(vars(read_profiles(scenario.attack.file))) if scenario.attack.file else None
-    notes, attributes, ties = list[str](), dict[str, dict[str, str]](), []
-    text = scenario.data.model_dump(include={"encoding", "multiline_fields"})
-    for side in SIDES:
-        if (agents := getattr(scenario, side)).attributes:
-            read = read_attributes(agents.attributes, column=agents.attribute, **text)
-            attributes[side] = read.values
-            notes += read.notes
-    if scenario.friends.file:
-        edges = read_edges(scenario.friends.file, **text)
-        ties, notes = edges.pairs, [*notes, *edges.notes]
-    data, said = _load_data(scenario) if scenario.data.interactions else (None, ())
-    return Inputs(data, profiles, [*said, *notes], attributes, ties)
+def _file_settings(component: type[Component], scenario: Scenario) -> str | None:
+    """What a component's reading depends on: its keys, and the `data` keys.
+
+    None if it has nothing to read.
+    """
+    if component.read_files.__func__ is Component.read_files.__func__:  # type: ignore[attr-defined]
+        return None
+    own = tables_of(component).items()
+    values = [getattr(getattr(scenario, table), name) for table, keys in own for name in keys.model_fields]
+    return repr([values, scenario.data]) if any(isinstance(each, Path) for each in values) else None
 
 
 def _load_data(scenario: Scenario) -> tuple[Data, Sequence[str]]:

@@ -1,68 +1,80 @@
-"""Firing, ramping and reverting interventions, and the log of what was done."""
+"""Firing, ramping and reverting interventions."""
 
 import math
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from typing import Any
 
 import numpy as np
 
 from abm.arrays import State
 from abm.engine.clock import Order
-from abm.engine.layers import Aim, Layer
-from abm.engine.population import Population
+from abm.engine.context import Context
+from abm.engine.layers import Layer
 from abm.errors import InputError, suggestion
-from abm.measures.observer import Observer
+from abm.measures.observer import Measures, Observer
 from abm.settings.interventions import Intervention, When, Who
 from abm.settings.scope import side_of
 from abm.settings.wording import describe, describe_changes
 
-if TYPE_CHECKING:
-    from abm.simulation.wiring import Simulation
-
 BY_HAND = "by hand"
-EVENT_COLUMNS = ("time", "intervention", "action", "change", "who")
 
 
 class Interventions:
-    def __init__(self, simulation: "Simulation") -> None:
-        self._simulation, self._clock = simulation, simulation.clock
-        self._planned = simulation.scenario.interventions
-        self._observers = {n: Observer(simulation) for n, planned in enumerate(self._planned) if planned.when}
+    """`refresh` brings the rest of the model in line with a change, and `call` gives a function the model."""
+
+    def __init__(
+        self,
+        context: Context,
+        measures: Measures,
+        refresh: Callable[[], None],
+        call: Callable[[Callable[[Any], Any]], Any],
+    ) -> None:
+        self._context, self._clock, self._refresh, self._call = context, context.clock, refresh, call
+        self._planned = context.scenario.interventions
+        self._observers = {
+            n: Observer(context, measures) for n, each in enumerate(self._planned) if each.when
+        }
         self._ramps: dict[int, float] = {}
         """When each ramp last started."""
-        self.log: list[list[Any]] = []
-
-    def start(self) -> None:
         for number, planned in enumerate(self._planned):
-            if planned.when and planned.when.measure not in (known := self._simulation.recorder.columns()):
+            order = Order.RECORD + (number + 1) / (len(self._planned) + 1)
+            for action, handler in (("fire", self._fire), ("ramp", self._ramp), ("revert", self._revert)):
+                self._clock.on(f"{action} {number}", order, partial(handler, number, planned))
+
+    def start(self, columns: list[str]) -> None:
+        for number, planned in enumerate(self._planned):
+            if planned.when and planned.when.measure not in columns:
                 raise InputError(
                     f"interventions.{number}.when.measure: there is no measure {planned.when.measure!r}. "
-                    f"{suggestion(planned.when.measure, known)}"
+                    f"{suggestion(planned.when.measure, columns)}"
                 )
-            if planned.who and planned.who.group is not None:
-                self._population(planned).group_number(planned.who.group)  # a wrong name shows now
+            if planned.who and planned.who.group is not None:  # a wrong name shows now
+                self._context.population(side_of(planned.set)).group_number(planned.who.group)
             self._schedule("fire", number, planned.at)
 
-    def handle(self, action: str, number: int) -> None:
-        {"fire": self._fire, "ramp": self._ramp, "revert": self._revert}[action](
-            number, self._planned[number]
-        )
-
-    def set_by_hand(self, planned: Intervention) -> None:
-        self._apply(Layer(BY_HAND, dict(planned.set), self._aim(planned)))
-        self.note(BY_HAND, "set", describe_changes(planned.set), planned.who)
-
-    def note(self, source: Any, action: str, change: str, who: Who | None = None) -> None:
-        aimed = (
-            describe_changes({k: v for k, v in vars(who).items() if v is not None}) if who else "everybody"
-        )
-        self.log.append([self._clock.now, str(source), action, change, aimed])
+    def set_by_hand(self, changes: dict[str, Any], arrays: dict[str, Any], who: Who | None) -> None:
+        """`arrays` has a value for each of `who`'s ids, or else for each agent that it reaches, by row."""
+        context = self._context
+        with self._all_or_nothing():
+            if changes:
+                context.layers.add(self._layer(BY_HAND, changes, who))
+            for key, values in arrays.items():
+                population = context.population(side_of([key]))
+                aim = population.aim(who) or {}
+                rows = np.array(aim["rows"], np.int64) if "rows" in aim else population.present
+                rows = rows[population.reached(rows, aim)] if who else np.arange(len(population))
+                population.set_values(BY_HAND, key, rows, values)
+        listed = {key: np.asarray(values).tolist() for key, values in arrays.items()}
+        self._note(BY_HAND, "set", describe_changes(changes | listed), who)
 
     def state(self) -> State:
         observers = {number: observer.state() for number, observer in self._observers.items()}
-        return {"log": self.log, "ramps": self._ramps, "observers": observers}
+        return {"ramp_starts": self._ramps, "observers": observers}
 
     def restore(self, state: State) -> None:
-        self.log, self._ramps = state["log"], state["ramps"]
+        self._ramps = state["ramp_starts"]
         for number, observer in self._observers.items():
             observer.restore(state["observers"][number])
 
@@ -73,21 +85,22 @@ class Interventions:
                 self._schedule("fire", number, check)
             return
         if planned.set:
-            layer = Layer(str(number), dict(planned.set), self._aim(planned))
+            layer = self._layer(str(number), planned.set, planned.who)
             if planned.ramp:
                 self._ramps[number] = now
-                layer.progress = self._progress(number, planned)
+                layer.ramps = [self._progress(number, planned)]
                 layer.unset = {
-                    "policy.top_k": len(self._simulation.creators.present) or 1,
+                    "policy.top_k": len(self._context.creators.present) or 1,
                     "policy.threshold": -1.0,
                 }
-            self._apply(layer)
-            self.note(number, "ramp" if planned.ramp else "set", describe_changes(planned.set), planned.who)
+            with self._all_or_nothing():
+                self._context.layers.add(layer)
+            self._note(number, "ramp" if planned.ramp else "set", describe_changes(planned.set), planned.who)
             if (end := min(until, now + (planned.lasts or math.inf))) < math.inf:
                 self._schedule("revert", number, end)
         if planned.call:
-            self.note(number, "call", describe(planned.call))
-            planned.call(self._simulation.model)
+            self._note(number, "call", describe(planned.call))
+            self._call(planned.call)
         if planned.every and (again := self._clock.next_tick(planned.every, origin=planned.at)) < until:
             self._schedule("fire", number, again)
 
@@ -96,11 +109,10 @@ class Interventions:
         return value > when.above if when.above is not None else when.below is not None and value < when.below
 
     def _ramp(self, number: int, planned: Intervention) -> None:
-        self._simulation.layers.advance(str(number), self._progress(number, planned))
-        self._simulation.refresh()
+        self._context.layers.advance(str(number), self._progress(number, planned))
 
     def _progress(self, number: int, planned: Intervention) -> float:
-        """How far a ramp has come, from 0 to 1. It also books its next step."""
+        """How far a ramp has come, from 0 to 1. It also schedules its next step."""
         start, now, length = self._ramps[number], self._clock.now, planned.ramp or 1.0
         if now >= (end := self._clock.instant(start + length)):
             return 1.0
@@ -109,48 +121,36 @@ class Interventions:
 
     def _revert(self, number: int, planned: Intervention) -> None:
         self._clock.cancel(f"ramp {number}")
-        self._simulation.layers.remove(str(number))
-        self._simulation.refresh()
-        self.note(number, "revert", describe_changes(planned.set), planned.who)
+        self._context.layers.remove(str(number))
+        self._note(number, "revert", describe_changes(planned.set), planned.who)
 
-    def _apply(self, layer: Layer) -> None:
+    @contextmanager
+    def _all_or_nothing(self) -> Iterator[None]:
         """A change that turns out to be impossible leaves the settings as they were."""
-        layers = self._simulation.layers
-        before = layers.state()
-        layers.add(layer)
+        self._clock.check_between_visits()
+        before = self._context.layers.stack
         try:
-            self._simulation.refresh()
+            yield
+            self._refresh()
         except InputError:
-            layers.restore(before)
-            self._simulation.refresh()
+            self._context.layers.replace(before)
+            self._refresh()
             raise
 
-    def _population(self, planned: Intervention) -> Population:
-        return self._simulation.users if side_of(planned.set) == "users" else self._simulation.creators
+    def _layer(self, owner: str, changes: dict[str, Any], who: Who | None) -> Layer:
+        if who is None:
+            return Layer(owner, dict(changes))
+        population = self._context.population(side_of(changes))
+        layer = Layer(owner, dict(changes), population.aim(who))
+        if who.top and layer.aim and not population.exposure[layer.aim["rows"]].any():
+            self._context.notes.warn(
+                "who.top found nobody with any exposure yet, and took the first. Fire it later."
+            )
+        return layer
 
-    def _aim(self, planned: Intervention) -> Aim | None:
-        """`who`, with its ids and its ranking fixed as of now."""
-        if (who := planned.who) is None:
-            return None
-        simulation, population = self._simulation, self._population(planned)
-        aim: Aim = {}
-        if who.share is not None:
-            aim["share"] = list(who.share) if isinstance(who.share, tuple) else [0.0, who.share]
-        if who.group is not None:
-            aim["group"] = population.group_number(who.group)
-        if who.ids is not None:
-            aim["rows"] = population.rows_of(who.ids).tolist()
-        if who.top is not None:
-            rows = population.present
-            shown = np.isfinite(simulation.traffic.offsets[rows]) if population.side == "creators" else True
-            rows = rows[simulation.layers.reached(population, rows, aim) & shown]
-            exposure = simulation.traffic.exposure(population, rows)
-            if not exposure.any():
-                simulation.warn(
-                    "who.top found nobody with any exposure yet, and took the first. Fire it later."
-                )
-            aim["rows"] = rows[np.argsort(-exposure, kind="stable")[: who.top]].tolist()
-        return aim
+    def _note(self, source: Any, action: str, change: str, who: Who | None = None) -> None:
+        aimed = {key: value for key, value in vars(who).items() if value is not None} if who else {}
+        self._context.notes.log(source, action, change, describe_changes(aimed) if who else "everybody")
 
     def _schedule(self, action: str, number: int, time: float) -> None:
-        self._clock.schedule(f"{action} {number}", time, Order.INTERVENTIONS + number)
+        self._clock.schedule(f"{action} {number}", time)

@@ -6,16 +6,19 @@ from functools import cache
 from pathlib import Path, PurePosixPath
 from typing import Any
 
+import numpy as np
 import psutil
 
+from abm.components.contract import state_variables
 from abm.errors import InputError
 from abm.mechanisms.groups import group_shares
 from abm.settings.interventions import Who
 from abm.settings.keys import lookup
+from abm.settings.scope import SIDES
 from abm.simulation.inputs import Inputs
-from abm.simulation.scenario import Scenario
+from abm.simulation.scenario import Scenario, components_of
 
-_BYTES_PER_RECORD, _BYTES_PER_FEEDBACK, _BYTES_PER_TIE, _BYTES_PER_EDGE = 2000, 80, 500, 4
+_BYTES_PER_RECORD, _BYTES_PER_FEEDBACK, _BYTES_PER_EDGE = 2000, 80, 4
 _BYTES_PER_WEIGHT = 80  # with its gradient, Adam's state, and the copies that a fit makes
 _SNAPSHOT_COPIES = 3  # as arrays, as a table, and as a file
 _GRAPH_COPIES = 2  # the log's file is read into memory to be forked or stored
@@ -26,7 +29,11 @@ def memory_needed(scenario: Scenario, inputs: Inputs) -> dict[str, float]:
     data, vector, record, duration = inputs.data, 8 * scenario.dimensions, scenario.record, scenario.duration
     users = len(data.tastes) if data else scenario.users.count
     creators = len(data.styles) if data else scenario.creators.count
-    stages = _stages(scenario)
+    stages, components = _stages(scenario), components_of(scenario)
+    variables = [variable for each in components for variable in state_variables(each)]
+    of_user, of_creator = (
+        sum(np.asarray(x.initial).nbytes for x in variables if x.per == side) for side in SIDES
+    )
 
     def most(key: str) -> Any:
         return max(lookup(stage, key) for stage in stages)
@@ -46,19 +53,16 @@ def memory_needed(scenario: Scenario, inputs: Inputs) -> dict[str, float]:
         windows, graphed = len(spans), sum(spans)
     graph_log = windows * (everybody * (vector + 25) + 3000) + graphed * visits * _BYTES_PER_EDGE
     return {
-        "users.count, creators.count or dimensions": users * (vector + 4 * memory + 160)
-        + creators * vector * (2 + min(16, 1 + users // 4096)),
-        "the arrival rates or the duration": newcomers * (2 * vector + 4 * memory + 160),
+        "users.count, creators.count or dimensions": users * (vector + 4 * memory + 160 + of_user)
+        + creators * (vector * (2 + min(16, 1 + users // 4096)) + of_creator),
+        "the arrival rates or the duration": newcomers
+        * (2 * vector + 4 * memory + 160 + max(of_user, of_creator)),
         "record.snapshots": snapshots * everybody * (vector + 50) * _SNAPSHOT_COPIES,
         "recommender.window, recommender.warm_up or the users' activity": bool(width)
         * logged
         * _BYTES_PER_FEEDBACK,
         "recommender.width": (everybody + newcomers) * width * _BYTES_PER_WEIGHT,
-        "friends.degree": bool(scenario.friends.network)
-        * users
-        * min(users, scenario.friends.degree)
-        / 2
-        * _BYTES_PER_TIE,
+        **{key: size for each in components for key, size in each.memory(scenario, users, creators).items()},
         "the size of the graph log, with fewer windows in record.graphs": graph_log * _GRAPH_COPIES,
         "the number of records, with a larger record.every": (
             duration / record.every if record.every else 200
@@ -124,7 +128,7 @@ def _width(scenario: Scenario) -> int:
 
 def _mean_activity(scenario: Scenario, inputs: Inputs, users: int) -> float:
     """At its highest, over the groups and the interventions."""
-    settings, listed = scenario.users, Counter(inputs.attributes.get("users", {}).values())
+    settings, listed = scenario.users, Counter(inputs.files.get("groups", {}).get("users", {}).values())
     shares = {name: min(1, size / users) for name, size in listed.items()} or group_shares(settings.groups)
 
     def reach(who: Who) -> float:

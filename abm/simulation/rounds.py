@@ -1,94 +1,88 @@
-"""Rounds: in each unit of time everybody acts at once."""
+"""Rounds: in each unit of time everybody acts at once. Start reading at `play_round`."""
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
-from abm.agents.behaviour import BATCH, Traffic
-from abm.agents.members import Audience
-from abm.arrays import Floats, Records
-from abm.engine.population import Population
-from abm.kernels.draws import ACTS, CREATOR_TURN
+from abm.agents.behaviour import Behaviour, cut
+from abm.engine.log import InteractionLog, Responses
+from abm.kernels import rounds as kernels
 from abm.kernels.layout import VISIT_RECORD
-from abm.kernels.rounds import move_creators, move_users, play_rounds, show
+from abm.platform.agent import Platform, overrides
 
-_USERS_IN_A_LANE = 4096
-_MOST_LANES = 16
+VISITS_IN_A_CALL = 1 << 16
+"""Few enough to stay in cache, and to answer Ctrl-C."""
 _WORTH_THREADS = 1000
 
 
-class Rounds(Traffic):
-    def play(self, start: float, end: float) -> None:
-        world, simulation = self.world, self._simulation
-        users = len(world.user_pool)
-        threads = simulation.threads if users >= _WORTH_THREADS else 1
-        scripted = world.user_rules["scripted"].any() or world.creator_rules["scripted"].any()
-        if scripted or threads > 1 or self._lanes() > 1:
-            visits = np.empty(users, VISIT_RECORD)
-            with ThreadPoolExecutor(threads - 1) if threads > 1 else nullcontext() as pool:
-                for time in range(int(start), int(end)):
-                    self._play_round(time, visits, threads, pool, bool(scripted))
-                    simulation.observe(visits, time + 1)
-            return
-        batch = max(1, BATCH // max(1, users))
-        for first in range(int(start), int(end), batch):
-            last = min(first + batch, int(end))
-            visits = np.empty((last - first if simulation.observed else 1, users), VISIT_RECORD)
-            play_rounds(world, first, last, visits, self.scratch[0])
-            simulation.observe(visits.ravel(), last)
-
-    def _lanes(self) -> int:
-        return min(max(1, len(self._simulation.users.pool) // _USERS_IN_A_LANE), _MOST_LANES)
-
-    def _set_activity(self, population: Population, activity: Floats) -> None:
-        population.records["activity"][population.present] = np.minimum(activity, 1.0)
-
-    def _play_round(
-        self, time: int, visits: Records, threads: int, pool: ThreadPoolExecutor | None, scripted: bool
-    ) -> None:
-        world, scratch, simulation = self.world, self.scratch, self._simulation
-        shares, lanes = _cut(len(visits), threads), _cut(len(visits), self._lanes())
-
-        def share_out(work: Callable[[int], Any], parts: int) -> None:
-            others = [pool.submit(work, thread) for thread in range(1, parts)] if pool else []
-            work(0)
-            for other in others:
-                other.result()
-
-        def move_lanes(thread: int) -> None:
-            for lane in range(thread, len(lanes), threads):
-                move_users(world, lane, *lanes[lane], visits)
-
-        share_out(lambda thread: show(world, time, *shares[thread], visits, scratch[thread]), threads)
-        moves = self._scripted_moves(time, visits) if scripted else []
-        share_out(move_lanes, min(threads, len(lanes)))
-        move_creators(world, time)
-        for population, row, vector in moves:
-            simulation.place_scripted(population, row, vector)
-
-    def _scripted_moves(self, time: int, visits: Records) -> list[tuple[Population, int, Floats]]:
-        """Where Python's rules send their agents, asked while everybody is still as before the round."""
-        simulation, world, shown = self._simulation, self.world, visits["creator"]
-        users, creators = simulation.user_roster, simulation.creator_roster
-        moves = []
-        with simulation.in_script(time):
-            scripted = world.user_rules["scripted"][world.users["segment"][world.user_pool]]
-            for row, creator in visits[["user", "creator"]][scripted & (shown >= 0)].tolist():
-                moves.append((simulation.users, row, users[row].next_taste(creators[creator])))
-            rows = world.pool[world.creator_rules["scripted"][world.creators["segment"][world.pool]]]
-            acting = (
-                simulation.luck.uniform(CREATOR_TURN, rows, time, ACTS) < world.creators["activity"][rows]
-            )
-            for row in rows[acting].tolist():
-                seen_by = world.user_pool[shown == row]
-                audience = Audience(seen_by, world.tastes[seen_by])
-                moves.append((simulation.creators, row, creators[row].next_style(audience)))
-        return moves
+def play_round(agents: Behaviour, platform: Platform, log: InteractionLog) -> None:
+    """One whole round. A line that a researcher replaces leaves the others compiled."""
+    visitors = agents.active_users()
+    slates = platform.recommend(visitors)  # scores → candidates → utilities → draw
+    responses = agents.respond(visitors, slates)  # who likes what
+    with agents.own_rules(responses):  # next_taste and next_style, where they are overridden
+        agents.drift_users(responses)
+        agents.adapt_creators()
+    log.append(responses)  # for the counted measures, the graphs and the components
+    platform.observe(responses)  # for training
 
 
-def _cut(size: int, parts: int) -> list[tuple[int, int]]:
-    return list(pairwise(size * part // parts for part in range(parts + 1)))
+def decides_for_itself(platform: Platform) -> bool:
+    """Whether the platform has Python code that must run at every visit."""
+    return overrides(platform, "recommend", "scores", "observe")
+
+
+def play_rounds(agents: Behaviour, platform: Platform, log: InteractionLog, end: float, threads: int) -> None:
+    """Play from now until `end`. With stock parts, fused kernels do just what `play_round` does."""
+    clock, learning = agents.clock, platform._parts.learning
+    threads = threads if len(agents.users.pool) >= _WORTH_THREADS else 1
+    with ThreadPoolExecutor(threads - 1) if threads > 1 else nullcontext() as pool:
+        while clock.now < end:
+            rounds = 1
+            if agents.scripted or decides_for_itself(platform):
+                play_round(agents, platform, log)
+            elif pool or len(agents.parts) > 1:
+                _play_round_in_parts(agents, platform, log, threads, pool)
+            else:
+                rounds = min(max(1, VISITS_IN_A_CALL // max(1, len(agents.users.pool))), int(end - clock.now))
+                _play_fused_rounds(agents, platform, log, rounds)
+            clock.now += rounds
+            learning.forget(clock.now)
+
+
+def _play_fused_rounds(agents: Behaviour, platform: Platform, log: InteractionLog, rounds: int) -> None:
+    _, policy, learning = platform._parts
+    kept, now = bool(log.readers or learning.log), int(agents.clock.now)
+    visits = np.empty((rounds if kept else 1, len(agents.users.pool)), VISIT_RECORD)
+    kernels.play_rounds(agents.arrays, policy.feed, now, now + rounds, visits, log.totals, policy.scratch[0])
+    if kept:
+        log.hand_on(responses := Responses(visits.ravel()))
+        platform.observe(responses)
+
+
+def _play_round_in_parts(
+    agents: Behaviour, platform: Platform, log: InteractionLog, threads: int, pool: ThreadPoolExecutor | None
+) -> None:
+    """One round of many users, shared among threads if there are any."""
+    arrays, feed, scratch = agents.arrays, platform._parts.policy.feed, platform._parts.policy.scratch
+    users, parts, now = arrays.user_pool, agents.parts, int(agents.clock.now)
+    visits, shares = np.empty(len(users), VISIT_RECORD), [slice(*each) for each in cut(len(users), threads)]
+
+    def on_each_thread(work: Callable[[int], Any]) -> None:
+        others = [pool.submit(work, thread) for thread in range(1, threads)] if pool else []
+        work(0)
+        for other in others:
+            other.result()
+
+    def move(thread: int) -> None:
+        for part in range(thread, len(parts), threads):
+            kernels.move_users(arrays, part, visits[slice(*parts[part])], False)
+
+    on_each_thread(lambda n: kernels.show(arrays, feed, users[shares[n]], now, visits[shares[n]], scratch[n]))
+    on_each_thread(move)
+    agents.adapt_creators()
+    log.append(responses := Responses(visits))
+    platform.observe(responses)

@@ -1,165 +1,154 @@
-"""A scenario: every setting of one run."""
+"""A scenario: the keys of the core model, and those that its components declare."""
 
-import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Sequence
 from functools import cache
-from typing import Any, Literal, Self
+from typing import TYPE_CHECKING, Any
 
-from pydantic import Field, ValidationError, model_validator
+from pydantic import Field, create_model
 
-from abm.attacks.settings import AttackSettings
+from abm.attacks.campaign import Attack, AttackRecordKeys, AttackSettings
+from abm.components.contract import Component, state_variables, tables_of
 from abm.errors import InputError
+from abm.measures.descriptions import CORE_MEASURES, Measure, family
+from abm.measures.visits import uses_quality
+from abm.mechanisms.churn import Churn, ChurnRecordKeys, CreatorChurnKeys, UserChurnKeys
+from abm.mechanisms.cold_start import ColdStart, ColdStartKeys
+from abm.mechanisms.friends import Friends, FriendSettings
+from abm.mechanisms.groups import CreatorGroupKeys, Groups, UserGroupKeys
 from abm.settings.agents import CreatorSettings, UserSettings
 from abm.settings.base import Settings
-from abm.settings.data import DataSettings
-from abm.settings.explain import explained
-from abm.settings.friends import FriendSettings
-from abm.settings.interventions import Intervention
-from abm.settings.keys import assign, flatten, lookup, tables
-from abm.settings.policy import PolicySettings
-from abm.settings.recommender import RecommenderSettings
+from abm.settings.core import CoreScenario
+from abm.settings.keys import tables
 from abm.settings.record import RecordSettings
-from abm.settings.scope import SIDES, Side, check_changeable, side_of
 
-DEFAULTS_WITH_DATA = {"dimensions": 16, "users.count": 2000, "creators.count": 2000}
+STOCK: tuple[type[Component], ...] = (Attack, ColdStart, Churn, Friends, Groups)
+"""The components of every run, in the order of their columns. A new stock component needs only a
+place here."""
 
-
-class TimingSettings(Settings):
-    """How time passes."""
-
-    mode: Literal["rounds", "continuous"] = "rounds"
-    """In `rounds` everybody acts at once in each unit of time. In `continuous` each agent acts at the times
-    of its own Poisson process."""
+_STUDY_KEYS = ("replicates", "arms", "sweep", "sensitivity", "focus", "needs")
 
 
-class Scenario(Settings):
+# The components' keys are added when a scenario is made. They are spelled out here only so that
+# editors see them.
+class Users(UserGroupKeys, UserChurnKeys, UserSettings):
+    pass
+
+
+class Creators(CreatorGroupKeys, ColdStartKeys, CreatorChurnKeys, CreatorSettings):
+    pass
+
+
+class Record(ChurnRecordKeys, AttackRecordKeys, RecordSettings):
+    pass
+
+
+class Scenario(CoreScenario):
     """The settings of one run. Every key has a default: `Scenario(duration=500, policy={"beta": 3})`."""
 
-    name: str = "Untitled scenario"
-    """The title, or the question that the study asks."""
-    duration: float = Field(1000, ge=0, le=1_000_000_000)
-    """How long a run lasts."""
-    seed: int = Field(0, ge=0, le=2**63 - 1)
-    """With the replicate's number, it fixes every random draw."""
-    dimensions: int = Field(10, ge=1, le=1024)
-    """d, the length of a taste or a style. With data the default is 16."""
-    users: UserSettings = Field(default_factory=cache(UserSettings))
-    creators: CreatorSettings = Field(default_factory=cache(CreatorSettings))
-    policy: PolicySettings = Field(default_factory=cache(PolicySettings))
-    timing: TimingSettings = Field(default_factory=cache(TimingSettings))
-    recommender: RecommenderSettings = Field(default_factory=cache(RecommenderSettings))
-    data: DataSettings = Field(default_factory=cache(DataSettings))
+    users: Users = Field(default_factory=cache(Users))
+    creators: Creators = Field(default_factory=cache(Creators))
+    record: Record = Field(default_factory=cache(Record), frozen=True)
     friends: FriendSettings = Field(default_factory=cache(FriendSettings))
     attack: AttackSettings = Field(default_factory=cache(AttackSettings))
-    record: RecordSettings = Field(default_factory=cache(RecordSettings))
-    interventions: tuple[Intervention, ...] = ()
-    """Changes during the run. In a study they apply to every arm, before the arm's own."""
+    components: tuple[type[Component], ...] = Field((), frozen=True)
+    """From Python, subclasses of `abm.Component`. Each brings its own keys."""
 
-    def __init__(self, /, **settings: Any) -> None:
-        try:
-            super().__init__(**_changed({}, settings))
-        except ValidationError as error:
-            raise explained(Scenario, error) from None
+    def __new__(cls, /, **settings: Any) -> Any:
+        """An instance of the subclass that has the keys of these components."""
+        if cls.__base__ is Scenario and "components" not in settings:  # a copy, or a researcher's subclass
+            return super().__new__(cls)
+        kind = scenario_class(settings.get("components", ()))
+        scenario = super().__new__(cls if kind is Scenario and cls.__module__ != __name__ else kind)
+        if not isinstance(scenario, cls):  # Python would not call it
+            CoreScenario.__init__(scenario, **settings)
+        return scenario
 
-    def with_settings(self, changes: Mapping[str, Any]) -> "Scenario":
-        """A copy with some keys changed: `scenario.with_settings({"policy.beta": 3})`."""
-        given = {name: value for name, value in self if name in self.model_fields_set}
-        return Scenario(**_changed(given, changes))
+    if TYPE_CHECKING:
 
-    @model_validator(mode="after")
-    def _complete(self) -> Self:
-        for key, with_data in DEFAULTS_WITH_DATA.items():
-            table, _, name = key.rpartition(".")
-            owner = getattr(self, table) if table else self
-            value = with_data if self.data.interactions else type(owner).model_fields[name].default
-            if name not in owner.model_fields_set and getattr(owner, name) != value:
-                if table:  # scenarios share their tables
-                    owner = vars(self)[table] = owner.model_copy()
-                vars(owner)[name] = value  # not marked as given, so that it follows the data key
-        _check_together(self)
-        for number, intervention in enumerate(self.interventions):
-            try:
-                check_intervention(self, intervention)
-            except InputError as error:
-                raise InputError(f"interventions.{number}: {error}") from None
-        return self
+        def __init__(self, /, **settings: Any) -> None: ...
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _rebuilt, (tables(self),)
+
+    def _check_together(self) -> None:
+        super()._check_together()
+        for component in components_of(self):
+            component.check(self)
+        taken = {*CORE_MEASURES, *(name for each in components_of(self) for name in each.measures)}
+        for name in self.record.measures:
+            if family(name) in taken or name in ("arm", "replicate", "time"):
+                raise InputError(f"record.measures: {name!r} is already a column. Choose another name.")
 
 
-def _changed(tree: dict[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
-    """Apply dotted keys. A table that none of them touches stays whole, and needs no second validation."""
-    for key, value in changes.items():
-        stem, field = key.partition(".")[0], Scenario.model_fields.get(key)
-        if field and type(value) is field.annotation and key not in tree:
-            tree[key] = value
-            continue
-        if stem in tree:
-            tree[stem] = tables(tree[stem])
-        for inner, item in flatten({key: tables(value)}).items():
-            assign(tree, inner, item)
-    return tree
+def components_of(scenario: Scenario) -> tuple[type[Component], ...]:
+    return STOCK + scenario.components
 
 
-def uses(scenario: Scenario, keys: Iterable[str]) -> bool:
-    """Whether any of these keys is not 0, for everybody or in a group, or is set by an intervention."""
-    planned = {key for each in scenario.interventions for key in each.set}
-    return any(key in planned or any(_with_groups(scenario, key).values()) for key in keys)
+def own_measures(scenario: Scenario) -> dict[str, Measure]:
+    """The measures that the researcher's own components declare."""
+    return {name: measure for each in scenario.components for name, measure in each.measures.items()}
 
 
-def _with_groups(scenario: Scenario, key: str) -> dict[str, Any]:
-    """The value of a key of `users` or `creators`, and the values that their groups have in its place."""
-    side, _, name = key.partition(".")
-    groups = getattr(scenario, side).groups
-    own = {f"{side}.groups.{group}.{name}": each.differences().get(name) for group, each in groups.items()}
-    return {key: lookup(scenario, key)} | {key: value for key, value in own.items() if value is not None}
+def measure_in_all_arms(scenario: Scenario) -> list[str]:
+    """The keys that give every arm of a study the measures that this scenario has."""
+    keys = [key for each in components_of(scenario) for key in each.measure_in_all_arms(scenario)]
+    return keys + ["record.quality"] * uses_quality(scenario)
 
 
-def _check_groups(scenario: Scenario, side: Side) -> None:
-    agents = getattr(scenario, side)
-    if (total := sum(group.share or 0 for group in agents.groups.values())) > 1 + 1e-9:
-        raise InputError(f"The shares of {side}.groups add up to {total:g}, and can be at most 1.")
-    if agents.attribute is not None and agents.attributes is None:
-        raise InputError(f"{side}.attribute names a column, so it needs a file in {side}.attributes.")
-    for name, group in agents.groups.items():
-        key = f"{side}.groups.{name}"
-        if group.share is not None and agents.attributes:
-            raise InputError(f"{key}.share cannot be set: {side}.attributes says who is in each group.")
-        if group.direction and scenario.data.interactions:
-            raise InputError(f"{key}.direction cannot be set: data.interactions says where everybody starts.")
-        if len(group.direction or ()) > scenario.dimensions:
-            raise InputError(f"{key}.direction is longer than dimensions, which is {scenario.dimensions}.")
+def scenario_class(components: Any) -> type[Scenario]:
+    if not isinstance(components, Sequence) or not all(
+        isinstance(each, type) and issubclass(each, Component) for each in components
+    ):
+        raise InputError(f"components must be a list of subclasses of abm.Component, not {components!r}.")
+    hashable: Any = STOCK + tuple(components)
+    return _with_keys_of(hashable)
 
 
-def _check_together(scenario: Scenario) -> None:
-    for side in SIDES:
-        _check_groups(scenario, side)
-    for key, value in _with_groups(scenario, "users.fixed_dimensions").items():
-        if value > scenario.dimensions:
-            raise InputError(
-                f"{key} cannot be {value}: it must be from 0 to dimensions, which is {scenario.dimensions}."
+@cache
+def _with_keys_of(components: tuple[type[Component], ...]) -> type[Scenario]:
+    _check_names(components)
+    kinds: dict[str, Any] = {name: field.annotation for name, field in Scenario.model_fields.items()}
+    added: dict[str, Any] = {}
+    for component in components:
+        for table, keys in tables_of(component).items():
+            kind: Any = kinds.get(table)
+            if not (isinstance(keys, type) and issubclass(keys, Settings)):
+                raise InputError(
+                    f"{component.__name__}'s keys must be a subclass of abm.Settings, not {keys!r}."
+                )
+            if keys in getattr(kind, "__mro__", ()):
+                continue
+            if (kind is not None) != (table in component.extends) or table in _STUDY_KEYS:
+                fault = "does not exist" if table in component.extends else "is taken. Choose another name"
+                raise InputError(f"{component.__name__}: the table {table!r} {fault}.")
+            if kind is not None and (taken := keys.model_fields.keys() & kind.model_fields.keys()):
+                raise InputError(f"{component.__name__}: the key {table}.{min(taken)} is taken.")
+            if required := [name for name, field in keys.model_fields.items() if field.is_required()]:
+                raise InputError(f"{component.__name__}: the key {table}.{required[0]} needs a default.")
+            kinds[table] = (
+                keys if kind is None else type(kind.__name__, (keys, kind), {"__module__": __name__})
             )
-    if (attack := scenario.attack).end is not None and attack.end < attack.start:
-        raise InputError(
-            f"attack.end cannot be {attack.end:g}: it must be at least attack.start, {attack.start:g}."
-        )
-    if scenario.timing.mode == "continuous":
-        return
-    remedy = 'or set timing.mode = "continuous"'
-    for key in ("duration", "record.every"):
-        if (value := lookup(scenario, key)) is not None and value % 1:
-            raise InputError(f"{key} cannot be {value:g} in rounds: use a whole number, {remedy}.")
-    for side in SIDES:
-        for key, value in _with_groups(scenario, f"{side}.activity").items():
-            if value > 1:
-                raise InputError(f"{key} cannot be {value:g} in rounds: use a chance from 0 to 1, {remedy}.")
+            frozen = table in Scenario.model_fields and Scenario.model_fields[table].frozen
+            added[table] = kinds[table], Field(default_factory=cache(kinds[table]), frozen=frozen)
+    return create_model("Scenario", __base__=Scenario, __module__=__name__, **added) if added else Scenario
 
 
-def check_intervention(scenario: Scenario, intervention: Intervention) -> None:
-    if not intervention.set:
-        return
-    check_changeable(intervention.set)
-    changed = scenario.with_settings({"interventions": [], **intervention.set})
-    if intervention.who:
-        side_of(intervention.set)
-    for key in intervention.set if intervention.ramp else ():
-        if type(value := lookup(changed, key)) not in (int, float) or math.isinf(value):
-            raise InputError(f"a ramp needs a finite number to move to, but {key} is set to {value!r}.")
+def _check_names(components: tuple[type[Component], ...]) -> None:
+    names, columns = set[str](), {*CORE_MEASURES, "arm", "replicate", "time"}
+    for component in components:
+        name, keys = getattr(component, "name", None), [each.key for each in state_variables(component)]
+        if not (isinstance(name, str) and name.isidentifier()) or name in names:
+            raise InputError(f'{component.__name__} needs a name of its own, such as name = "moderation".')
+        if len(set(keys)) < len(keys):
+            raise InputError(f"Two state variables of {component.__name__} have the same key.")
+        for column, measure in component.measures.items():
+            if column in columns or not isinstance(measure, Measure):
+                raise InputError(
+                    f"{component.__name__}.measures: {column!r} must be a new name, with an abm.Measure."
+                )
+        names.add(name)
+        columns.update(component.measures)
+
+
+def _rebuilt(settings: dict[str, Any]) -> Scenario:
+    return Scenario(**settings)

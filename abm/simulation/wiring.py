@@ -1,236 +1,218 @@
-"""The parts of a model, wired together. `abm.Model` is their public face."""
+"""The parts of a model, wired together. Only `abm.Model` holds this, and no part knows of it."""
 
-import math
 import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable
+from functools import partial
+from typing import Any, cast
 
-from abm.agents.cache import Roster
+from abm.agents.behaviour import Behaviour
+from abm.agents.cache import AgentCache, make_agent, subclass
 from abm.agents.members import Creator, User
-from abm.agents.start import admit_founders
-from abm.agents.traits import set_quality
-from abm.arrays import Floats, Ints, Records, State
-from abm.attacks.campaign import Campaign
-from abm.engine.clock import Clock, Order
-from abm.engine.layers import Layers
-from abm.engine.population import Population
-from abm.engine.streams import RandomStreams
+from abm.agents.start import Admission
+from abm.arrays import State
+from abm.components.contract import Services
+from abm.components.running import Components
+from abm.engine.clock import Order
+from abm.engine.context import Context
 from abm.errors import Caveat, InputError
 from abm.measures.graph_log import LiveGraphLog
+from abm.measures.observer import CORE_FAMILIES, Family, Measures, core_of_group, functions_of, sampled
 from abm.measures.recorder import Recorder
+from abm.measures.visits import quality
 from abm.mechanisms.churn import Churn
-from abm.mechanisms.cold_start import count_what_is_owed
-from abm.mechanisms.friends import Friends
+from abm.platform.agent import Platform, PlatformParts, overrides
 from abm.platform.learning import Learning
-from abm.simulation.continuous import Continuous
+from abm.platform.policy import Policy
+from abm.simulation.continuous import play_continuously
 from abm.simulation.inputs import Inputs
 from abm.simulation.interventions import Interventions
 from abm.simulation.memory import check_memory
-from abm.simulation.rounds import Rounds
-from abm.simulation.scenario import Scenario
+from abm.simulation.rounds import play_rounds
+from abm.simulation.scenario import STOCK, Scenario, components_of, own_measures
 
-if TYPE_CHECKING:
-    from abm.model import Model
+_MOST_REFRESHES = 20
 
 
 class Simulation:
+    """`stock` has the classes of the agents where the settings name no subclass."""
+
     def __init__(
-        self, model: "Model", scenario: Scenario, inputs: Inputs, replicate: int, threads: int
+        self,
+        model: Any,
+        stock: tuple[type[User], type[Creator], type[Platform]],
+        scenario: Scenario,
+        inputs: Inputs,
+        replicate: int,
+        threads: int,
     ) -> None:
         check_memory(scenario, inputs)
-        self.model, self.scenario, self.inputs, self.threads = model, scenario, inputs, threads
-        in_rounds, data = scenario.timing.mode == "rounds", inputs.data
-        self.luck = RandomStreams(scenario.seed, replicate)
-        self.clock = Clock(self._handle, whole_times=in_rounds)
-        self.layers = Layers(scenario, self.luck)
-        self.users = Population("users", scenario.dimensions, data.user_ids if data else (), ())
-        self.creators = Population(
-            "creators",
-            scenario.dimensions,
-            data.creator_ids if data else (),
-            data.creator_names if data else (),
+        self._model, self._stock_platform, self.inputs, self.threads = model, stock[2], inputs, threads
+        data, feedback = inputs.data, inputs.data.feedback() if inputs.data else None
+        ids = (data.user_ids, data.creator_ids, data.creator_names) if data else ((), (), ())
+        self.context = context = Context(scenario, replicate, ids)
+        caches = AgentCache(model, context.users, stock[0]), AgentCache(model, context.creators, stock[1])
+        self.caches: tuple[AgentCache[Any], ...] = caches
+        self.agents = Behaviour(*caches, context.clock, context.streams)
+        self.learning = Learning(context, feedback)
+        self.policy = Policy(context, self.agents, self.learning, threads)
+        self.platform_parts = PlatformParts(self.agents, self.policy, self.learning)
+        self._admission = Admission(
+            context.streams, {"users": data.tastes, "creators": data.styles} if data else {}
         )
-        self.user_roster = Roster(model, self.users, User, "next_taste")
-        self.creator_roster = Roster(model, self.creators, Creator, "next_style")
-        self.traffic = Rounds(self) if in_rounds else Continuous(self)
-        self.learning = Learning(self)
-        self.campaign = Campaign(self)
-        self.churn = Churn(self)
-        self.friends = Friends(self)
-        self.graphs = LiveGraphLog(self)
-        self.recorder = Recorder(self)
-        self.interventions = Interventions(self)
-        self.notes: list[str] = []
-        self.own_measures: dict[str, Any] = {}
-        self.ended: str | None = None
-        """Why the run cannot go on, once it cannot."""
-        self._under_way = self._in_script = False
+        services = Services(context, self._admission, self.platform_parts, feedback, self._call, self.end)
+        self.components = Components(components_of(scenario), services, inputs.files)
+        self.own_measures, measures = own_measures(scenario), self._measures()
+        self.recorder = Recorder(context, measures)
+        self.graphs = LiveGraphLog(context)
+        self.interventions = Interventions(context, measures, self.refresh, self._call)
+        context.clock.on("step", Order.AGENT_STEPS, self._step_agents)
+        context.clock.on("retrain", Order.RETRAIN, self._retrain)
+        self._platform: Platform | None = None
+        self._version: tuple[int, ...] = ()
+        self._refreshing = self.under_way = self._needs_first_retrain = False
 
     @property
-    def settings(self) -> Scenario:
-        return self.layers.general
+    def platform(self) -> Platform:
+        if type(self._platform) is not (kind := self._platform_class()):
+            self._platform, self._needs_first_retrain = (
+                make_agent(kind, self._model),
+                overrides(kind, "retrain"),
+            )
+        return cast(Platform, self._platform)
 
     def start(self) -> None:
-        for population in (self.users, self.creators):
-            admit_founders(self, population)
-        self._divide()
-        self.friends.start()
+        scenario = self.context.scenario
+        self._admission.admit_founders(self.context.users, scenario.users.count)
+        self._admission.admit_founders(self.context.creators, scenario.creators.count)
+        self._refreshing = True  # nothing but the agents exists before the components have started
+        for cache in self.caches:
+            cache.refresh()
+        self.components.start()
+        self._refreshing = False
         self.refresh()
         self.recorder.start()
         self.graphs.turn()
         self.run_until(0)
-        self.interventions.start()
+        self.interventions.start(self.recorder.columns())
 
     def run_until(self, time: float) -> None:
+        """Advance to just after the record at `time`."""
         self.check_at_rest()
-        self._under_way = True
-        self.clock.run_until(time, self._play, going=lambda: self.ended is None)
-        self._under_way = False
-        self.model.running = self.ended is None and self.clock.now < self.clock.instant(
-            self.scenario.duration
-        )
+        self.under_way = True
+        while self.context.notes.ended is None and self.context.clock.advance(time, self._play):
+            self.refresh()
+        self.under_way = False
+
+    def refresh(self) -> None:
+        """Bring every part in line with the settings in force and the agents present, if they have
+        changed."""
+        if self._refreshing:  # the loop below will see the change
+            return
+        self._refreshing = True
+        try:
+            for _ in range(_MOST_REFRESHES):
+                if self._version == self.context.version:
+                    return
+                self._version = self.context.version
+                self._refresh_parts()
+        finally:
+            self._refreshing = False
+        raise InputError("A component changes settings or agents in every `refresh`. Do that in an event.")
+
+    def end(self, reason: str) -> None:
+        """Stop for good, with a last record."""
+        self.context.clock.check_between_visits()
+        self.refresh()
+        self.context.notes.ended = reason
+        self.recorder.finish()
+        self.graphs.close()
+        warnings.warn(f"The run ends at time {self.context.clock.now:g}. {reason}", Caveat, stacklevel=2)
 
     def check_at_rest(self) -> None:
-        if self._under_way:
+        if self.under_way:
             raise InputError(
                 "The model is in the middle of a step, or a step was interrupted, so it cannot be run, "
                 "forked or saved. Go on from an earlier fork or checkpoint, or start again."
             )
 
-    def _play(self, start: float, end: float) -> None:
-        self.traffic.play(start, end)
-        self.learning.forget(end)
-        self.model.time, self.model.steps = end, math.floor(end)
-
-    def _handle(self, event: str) -> None:
-        """Every event but the visits. `Order` gives their order at one instant."""
-        match event.split():
-            case ["step"]:
-                self._step_agents()
-            case ["record"]:
-                self.recorder.record()
-            case ["snapshot"]:
-                self.recorder.snapshot()
-            case ["graph"]:
-                self.graphs.turn()
-            case ["fire" | "ramp" | "revert" as action, number]:
-                self.interventions.handle(action, int(number))
-            case ["cold-start"]:
-                count_what_is_owed(self)
-            case ["turnover"]:
-                self.churn.turn_over()
-            case ["closing"]:
-                self.churn.close_if_empty()
-            case ["attack"]:
-                self.campaign.post()
-            case ["retrain"]:
-                self.learning.retrain()
-            case _:
-                raise InputError(f"This checkpoint holds an unknown event, {event!r}.")
-
-    def refresh(self) -> None:
-        """Bring every part in line with the settings in force and the agents present."""
-        self.check_free_to_change()
-        self._divide()
-        self.friends.refresh()
-        self.traffic.refresh(self.learning.refresh())
-        count_what_is_owed(self)
-        self.churn.refresh()
-        self.campaign.refresh()
-        self._book_steps()
-
-    @property
-    def observed(self) -> bool:
-        """Whether anything keeps the visits."""
-        return self.learning.log is not None or self.graphs.open is not None
-
-    def observe(self, visits: Records, now: float) -> None:
-        if self.observed:
-            shown = visits[visits["creator"] >= 0]
-            self.graphs.observe(shown)
-            self.learning.observe(shown)
-            self.learning.forget(now)
-
-    def dismiss(self, population: Population, rows: Ints) -> None:
-        """Let these agents go. A `refresh` must follow."""
-        self.check_free_to_change()
-        rows = rows[population.records["present"][rows]]
-        population.remove(rows)
-        (self.user_roster if population is self.users else self.creator_roster).dismiss(rows.tolist())
-
-    def warn(self, note: str) -> None:
-        if note not in self.notes:
-            self.notes.append(note)
-            warnings.warn(note, Caveat, stacklevel=2)
-
-    @contextmanager
-    def in_script(self, time: float) -> Iterator[None]:
-        """While an agent's own update rule runs, in the middle of the visits."""
-        self.model.time, self._in_script = float(time), True
-        try:
-            yield
-        finally:
-            self._in_script = False
-
-    def check_free_to_change(self) -> None:
-        if self._in_script:
-            raise InputError(
-                "next_taste and next_style can only return a vector. Make other changes in step()."
-            )
-
-    def place_scripted(self, population: Population, row: int, vector: Floats) -> None:
-        try:
-            population.place(row, vector)
-        except InputError as error:
-            agent = self.user_roster[row] if population is self.users else self.creator_roster[row]
-            raise InputError(f"The update rule of {agent!r} returned {vector!r}. {error}") from None
-
     def state(self) -> State:
-        return {"notes": self.notes, "ended": self.ended} | {
-            name: getattr(self, name).state() for name in (*_FOUNDATIONS, *_PARTS)
-        }
+        self.check_at_rest()
+        return {key: part.state() for key, part in self._stored_parts().items()}
 
     def restore(self, state: State) -> None:
-        self.notes, self.ended = state["notes"], state["ended"]
-        self._restore(_FOUNDATIONS, state)
-        self._divide()
-        self._restore(_PARTS, state)
-        self.traffic.refresh(self.learning.refresh())
+        """No hook of a component is called, and no `__init__` of an agent: their work is in the state."""
+        for key, part in self._stored_parts().items():
+            part.restore(state[key])
+        for cache in self.caches:
+            cache.revive()
+        self._platform = make_agent(self._platform_class(), self._model, init=self._stock_platform)
+        self.agents.refresh()
+        self.policy.refresh()
+        self._version = self.context.version
 
-    def _restore(self, names: tuple[str, ...], state: Any) -> None:
-        for name in names:
-            getattr(self, name).restore(state[name])
+    def _stored_parts(self) -> dict[str, Any]:
+        """By their keys in a checkpoint, in the order in which they are restored."""
+        return {
+            "core": self.context,
+            "agents": self.agents,
+            "learning": self.learning,
+            "policy": self.policy,
+            "components": self.components,
+            "graphs": self.graphs,
+            "records": self.recorder,
+            "interventions": self.interventions,
+        }
 
-    def _divide(self) -> None:
-        self.layers.divide(self.users)
-        self.layers.divide(self.creators)
-        set_quality(self)
-        self.user_roster.recast()
-        self.creator_roster.recast()
+    def _measures(self) -> Measures:
+        stock, own = self.components.all[: len(STOCK)], self.components.all[len(STOCK) :]
+        families: list[Family] = [*CORE_FAMILIES]
+        for component in stock:
+            families += [component.measure, *[quality] * isinstance(component, Churn)]
+        families += [sampled, *(partial(self.components.measure, each) for each in own)]
+        of_groups = [core_of_group, *(each.measure_group for each in self.components.all)]
+        return Measures([*families, partial(functions_of, self._model)], of_groups, lambda: self.platform)
+
+    def _refresh_parts(self) -> None:
+        for cache in self.caches:
+            cache.refresh()
+        self.agents.refresh()
+        self.policy.refresh()
+        self.learning.refresh(keep_log=overrides(self._platform_class(), "observe", "retrain"))
+        for component in self.components.all:
+            component.refresh()
+        if self.platform and self._needs_first_retrain:
+            self._needs_first_retrain, self.learning.just_fitted = False, True
+            try:
+                self._retrain()
+            finally:
+                self.learning.just_fitted = False
+        self._schedule_steps()
+
+    def _platform_class(self) -> type[Platform]:
+        return subclass("platform.agent", self.context.settings.platform.agent, self._stock_platform)
+
+    def _play(self, end: float) -> None:
+        if self.context.clock.whole_times:
+            play_rounds(self.agents, self.platform, self.context.log, end, self.threads)
+        else:
+            play_continuously(self.agents, self.platform, self.context.log, end)
+
+    def _call(self, function: Callable[[Any], Any]) -> Any:
+        return function(self._model)
+
+    def _retrain(self) -> None:
+        self.learning.forget(self.context.clock.now)
+        self.platform.retrain()
+        self.learning.schedule(just_retrained=True)
 
     def _step_agents(self) -> None:
-        for roster in (self.user_roster, self.creator_roster):
-            for row in roster.stepping().tolist():
-                if roster[row].present:
-                    roster[row].step()
-        self._book_steps()
+        for cache in self.caches:
+            for row in cache.stepping().tolist():
+                if cache[row].present:
+                    cache[row].step()
+        self.platform.step()
+        self._schedule_steps()
 
-    def _book_steps(self) -> None:
-        if len(self.user_roster.stepping()) or len(self.creator_roster.stepping()):
-            self.clock.schedule("step", self.clock.next_tick(1), Order.AGENT_STEPS)
-
-
-_FOUNDATIONS = ("clock", "layers", "users", "creators")
-_PARTS = (
-    "user_roster",
-    "creator_roster",
-    "traffic",
-    "learning",
-    "campaign",
-    "churn",
-    "friends",
-    "graphs",
-    "recorder",
-    "interventions",
-)
+    def _schedule_steps(self) -> None:
+        if overrides(self.platform, "step") or any(len(cache.stepping()) for cache in self.caches):
+            self.context.clock.schedule("step", self.context.clock.next_tick())

@@ -20,24 +20,7 @@ _DAMAGE = (zipfile.BadZipFile, zlib.error, RuntimeError, KeyError, ValueError, T
 def write_archive(path: Path, state: State, *, kind: str, version: int) -> None:
     """Store `state` atomically. Tuples come back as lists."""
     arrays: dict[str, Any] = {}
-
-    def packed(value: Any, where: str) -> Any:
-        if isinstance(value, np.ndarray) and not value.dtype.hasobject:
-            arrays[name := f"array{len(arrays)}"] = value
-            return {"array": name}
-        if isinstance(value, dict):
-            return {"items": [[packed(k, where), packed(v, f"{where}.{k}")] for k, v in value.items()]}
-        if isinstance(value, list | tuple):
-            return [packed(item, where) for item in value]
-        if isinstance(value, np.generic):
-            value = value.item()
-        if value is None or isinstance(value, str | int | float):
-            return value
-        raise InputError(
-            f"Cannot store {where}, a {type(value).__name__}. Use numbers, text, lists, dicts and arrays."
-        )
-
-    header = json.dumps({"kind": kind, "version": version, "state": packed(state, kind)})
+    header = json.dumps({"kind": kind, "version": version, "state": _packed(state, kind, arrays)})
     with replacing(path) as draft, draft.open("wb") as file:
         np.savez(file, header=np.frombuffer(header.encode(), np.uint8), **arrays)
 
@@ -59,6 +42,32 @@ def read_archive(path: Path, *, kind: str, version: int, only: Container[str] | 
     if found != kind:
         raise InputError(f"{path} holds a {found}, not a {kind}.")
     raise InputError(f"{path} is in {kind} format {stored_version}. Upgrade DualDrift to open it.")
+
+
+def check_storable(value: Any, where: str) -> None:
+    _packed(value, where, {})
+
+
+def _packed(value: Any, where: str, arrays: dict[str, Any]) -> Any:
+    """`value` as JSON, with its arrays moved to `arrays`."""
+    if isinstance(value, np.ndarray) and not value.dtype.hasobject:
+        arrays[name := f"array{len(arrays)}"] = value
+        return {"array": name}
+    if isinstance(value, dict):
+        return {
+            "items": [
+                [_packed(k, where, arrays), _packed(v, f"{where}.{k}", arrays)] for k, v in value.items()
+            ]
+        }
+    if isinstance(value, list | tuple):
+        return [_packed(item, where, arrays) for item in value]
+    if isinstance(value, np.generic):
+        value = value.item()
+    if value is None or isinstance(value, str | int | float):
+        return value
+    raise InputError(
+        f"Cannot store {where}, a {type(value).__name__}. Use numbers, text, lists, dicts and arrays."
+    )
 
 
 def _unpacked(value: Any, array: Callable[[str], Any]) -> Any:

@@ -46,7 +46,8 @@ class Store:
     @contextmanager
     def locked(self) -> Iterator[None]:
         """Keep other studies out. The system drops the lock when this process ends, however it ends."""
-        lock, new = FileLock(self.folder / _LOCK, timeout=0), not self.folder.exists()
+        lock = FileLock(self.folder / _LOCK, timeout=0)
+        new = [folder for folder in (self.folder, *self.folder.parents) if not folder.exists()]
         try:
             self.folder.mkdir(parents=True, exist_ok=True)
             lock.acquire()
@@ -61,8 +62,9 @@ class Store:
         finally:
             if new and self.empty():  # the study was refused before it began
                 with suppress(OSError):
-                    (self.folder / _LOCK).unlink()
-                    self.folder.rmdir()
+                    (self.folder / _LOCK).unlink(missing_ok=True)
+                    for folder in new:
+                        folder.rmdir()
             lock.release()
 
     def empty(self) -> bool:

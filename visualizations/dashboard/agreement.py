@@ -35,13 +35,20 @@ def affinities_and_scores(tracked: TrackedModel) -> Floats:
 def agreement_view(run: LiveRun) -> list[Markup]:
     width, height, scale = 540, 500, np.linspace(-1, 1, 5)
     axes = Axes(width, height, scale, scale, left=54, right=16)
-    dots = "".join(f"M{x:.0f} {y:.0f}h0" for x, y in axes.to_pixels(affinities_and_scores(run.main)).tolist())
+    pairs = affinities_and_scores(run.main)
+    pairs = pairs[
+        np.isfinite(pairs[:, 1])
+    ]  # a platform's own scores may rule a creator out, or have any scale
+    largest = max(1.0, round(abs(pairs[:, 1]).max(initial=0), 9))
+    dots = "".join(f"M{x:.0f} {y:.0f}h0" for x, y in axes.to_pixels(pairs / [1, largest]).tolist())
     drawing = svg(
         width,
         height,
         "The recommender's scores against the true affinities",
         *axes.draw("True affinity, from dislike (−1) to like (1)"),
-        vertical_text("The recommender's score", 12, height / 2 - 8),
+        vertical_text(
+            "The recommender's score" + f", over {largest:.3g}" * (largest > 1), 12, height / 2 - 8
+        ),
         tag(
             "path",
             d=path_data(axes.to_pixels(np.array([[-1.0, -1], [1, 1]]))),
@@ -54,5 +61,5 @@ def agreement_view(run: LiveRun) -> list[Markup]:
     scatter = card("What the recommender believes", meaning, drawing)
     charts = grid("1fr", chart(run, "agreement", 440, 214), chart(run, "like_rate", 440, 214))
     oracle = "The oracle knows every taste, so it cannot be wrong. Try a recommender that learns. "
-    note = caption(oracle * (not run.main.recommender_learns), sample_note(run.main, _SAMPLE_SIZES))
+    note = caption(oracle * run.main.ranks_by_the_truth, sample_note(run.main, _SAMPLE_SIZES))
     return [grid("minmax(0, 11fr) minmax(0, 9fr)", scatter, charts), note, chart_caption(run)]

@@ -28,6 +28,7 @@ from abm.visualizations.dashboard.sphere import SpherePlot, sample_note
 from abm.visualizations.dashboard.tracked_model import TrackedModel
 
 _TABLE_ROWS, _MOST_USERS = 15, 200
+_UNKNOWN_CHANCES = tag("small", "Unknown: this platform has its own recommend method, and no probabilities.")
 
 
 def inspector_view(run: LiveRun, side: Side, row: int) -> list[Markup]:
@@ -86,11 +87,13 @@ def inspector_view(run: LiveRun, side: Side, row: int) -> list[Markup]:
 def _user_cards(tracked: TrackedModel, row: int, present: bool) -> list[Markup]:
     affinity = tracked.population("creators").vectors @ tracked.population("users").vectors[row]
     recent = tracked.recent_creators(row)[:_TABLE_ROWS]
-    chances = tracked.probabilities(row) * present
     feed = _table(
         tracked, "creators", ["Affinity"], ((each, format_value(affinity[each])) for each in recent)
     )
-    likely = _probability_table(tracked, "creators", np.arange(len(chances)), chances)
+    likely = _UNKNOWN_CHANCES
+    if tracked.knows_probabilities:
+        chances = tracked.probabilities(row) * present
+        likely = _probability_table(tracked, "creators", np.arange(len(chances)), chances)
     return [
         card("Recent feed", "The latest comes first", feed),
         card("Next recommendation", "The likeliest creators, and their chances", likely),
@@ -104,18 +107,17 @@ def _creator_cards(tracked: TrackedModel, row: int) -> list[Markup]:
     lines = (
         (user, count, format_value(tastes[user] @ style)) for user, count in (+seen).most_common(_TABLE_ROWS)
     )
-    chances = [tracked.probabilities(user)[row] for user in users.tolist()]
+    likely = _UNKNOWN_CHANCES
+    if tracked.knows_probabilities:
+        chances = [tracked.probabilities(user)[row] for user in users.tolist()]
+        likely = _probability_table(tracked, "users", users, np.array(chances))
     return [
         card(
             "Recent audience",
             f"Among users' last {RECENT} visits",
             _table(tracked, "users", ["Times", "Affinity"], lines),
         ),
-        card(
-            "Next recommendation",
-            "Who is likeliest to be shown this creator",
-            _probability_table(tracked, "users", users, np.array(chances)),
-        ),
+        card("Next recommendation", "Who is likeliest to be shown this creator", likely),
     ]
 
 

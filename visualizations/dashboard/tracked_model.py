@@ -8,9 +8,9 @@ import numpy as np
 from abm.analysis.labels import MeasureLabels
 from abm.arrays import Floats, Ints
 from abm.engine.population import Population
-from abm.measures.snapshots import agent_table, take
-from abm.measures.window import sample
+from abm.measures.snapshots import agent_table, take_snapshot
 from abm.model import Model
+from abm.platform.agent import overrides, states_probabilities
 from abm.settings.scope import Side
 from abm.simulation.catalogue import MEASURES, WINDOWED, family
 from abm.visualizations.projection import principal_plane
@@ -44,45 +44,54 @@ class TrackedModel:
     @property
     def notes(self) -> list[str]:
         """The warnings that the run has raised."""
-        return list(self._simulation.notes)
+        return list(self._simulation.context.notes.caveats)
 
     @property
     def event_log(self) -> list[tuple[float, str, str, str, str]]:
         """The rows of `Model.events`, without the cost of a table at every frame."""
-        return list(self._simulation.interventions.log)
+        return list(self._simulation.context.notes.events)
 
     @property
     def recommender_learns(self) -> bool:
         """False for the oracle, which reads the true vectors."""
-        return bool(self._simulation.learning.trained)
+        return self._simulation.learning.log is not None
+
+    @property
+    def ranks_by_the_truth(self) -> bool:
+        return not (self.model.platform.recommender or overrides(self.model.platform, "scores", "recommend"))
+
+    @property
+    def knows_probabilities(self) -> bool:
+        """False if the platform has its own `recommend`, and does not state its chances."""
+        return states_probabilities(self.model.platform)
 
     def recent_creators(self, user: int) -> list[int]:
         """The rows of the creators last shown to the user in this row, the latest first."""
-        return list(self._simulation.traffic.recent(user).tolist())
+        return list(self._simulation.agents.recent(user).tolist())
 
     def scores(self, user: int) -> Floats:
         """(creators,): the platform's score of every creator, for the user in this row."""
-        return self.model.platform.scores(self._simulation.user_roster[user])
+        return np.asarray(self.model.platform.scores([user])[0], float)
 
     def probabilities(self, user: int) -> Floats:
         """(creators,): each creator's chance of being shown next to the user in this row."""
-        return self.model.platform.probabilities(self._simulation.user_roster[user])
+        return np.asarray(self.model.platform.probabilities([user])[0], float)
 
     def is_present(self, side: Side, row: int) -> bool:
-        return bool(self.population(side).records["present"][row])
+        return bool(self.population(side).is_present[row])
 
     def population(self, side: Side) -> Population:
-        population: Population = getattr(self._simulation, side)
+        population: Population = self._simulation.context.population(side)
         return population
 
     def sample_rows(self, side: Side, most: int | None = None) -> Ints:
         """The rows to draw: the same ones from frame to frame, and in a twin."""
-        return sample(self._simulation, self.population(side), most or MOST_DRAWN[side])
+        return self.population(side).sample(most or MOST_DRAWN[side])
 
     def describe(self, side: Side, rows: Ints) -> dict[str, list[Any]]:
         """The `id`, `name`, `group` and `exposure` of these rows."""
         population = self.population(side)
-        table = agent_table(population, take(self._simulation, population, rows))
+        table = agent_table(population, take_snapshot(population, rows, self.model.time))
         return dict(table.select(["id", "name", "group", "exposure"]).to_pydict())
 
     def fork(self) -> Self:

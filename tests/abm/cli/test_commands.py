@@ -81,7 +81,10 @@ def test_report_writes_other_formats_and_a_gif_for_the_smallest_study(command, t
     figures = tmp_path / "results/default/figures"
     assert {path.suffix for path in figures.glob("measures.*")} == {".png", ".svg", ".pdf"}
     assert Image.open(figures / "sphere.gif").n_frames == 3
-    assert command("run", "default", "--set", "duration=0")[1].endswith("results/default-2/report.html\n")
+    assert (
+        "results/default-2/report.html\nresults/default holds a different study"
+        in command("run", "default", "--set", "duration=0")[1]
+    )
 
 
 def test_list_and_new(command, tmp_path):

@@ -16,7 +16,7 @@ from tests.abm.runs import everybody, exposures, finished, small
     activity=st.sampled_from([1, 0.5]),
     favour=st.sampled_from([{"creators.banned": True}, {"creators.boost": 0.7}]),
 )
-def test_the_short_cut_shows_whom_the_sampler_would(kind, users, dimensions, beta, activity, favour):
+def test_the_batched_sampler_shows_whom_the_sampler_would(kind, users, dimensions, beta, activity, favour):
     quick, slow = (
         finished(
             small(
@@ -30,6 +30,6 @@ def test_the_short_cut_shows_whom_the_sampler_would(kind, users, dimensions, bet
         )
         for never in (0, 1e-300)
     )
-    assert [plain_softmax(each._simulation.traffic.world) for each in (quick, slow)] == [True, False]
+    assert [plain_softmax(each._simulation.policy.feed) for each in (quick, slow)] == [True, False]
     assert np.array_equal(exposures(quick.creators), exposures(slow.creators))
     assert np.array_equal(everybody(quick), everybody(slow))

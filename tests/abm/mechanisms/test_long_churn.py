@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 import abm
-from abm.engine import population
+from abm.engine import rows
 from tests.abm import plain
 from tests.abm.runs import MODES, Arbitrary, assert_same_run, edges, finished, small
 
@@ -28,11 +28,11 @@ def churning(mode="rounds", **settings):
 @pytest.mark.parametrize("settings", POLICIES)
 def test_probabilities_and_measures_are_those_over_all_rows(settings, monkeypatch):
     model = churning(**settings, **{"users.groups": {"a": {}, "b": {}}})
-    assert len(model._simulation.creators.pool) == len(model.creators)
+    assert len(model.platform.creators.pool) == len(model.creators)
     chances, measures = [model.platform.probabilities(user) for user in model.users], model.measures()
-    monkeypatch.setattr(population, "_SPARE_ROWS", 10**9)
+    monkeypatch.setattr(rows, "_SPARE_ROWS", 10**9)
     whole = model.fork()
-    assert len(whole._simulation.creators.pool) == len(model.styles)
+    assert len(whole.platform.creators.pool) == len(model.styles)
     np.testing.assert_allclose(
         [whole.platform.probabilities(user) for user in whole.users], chances, atol=1e-14
     )
@@ -43,7 +43,7 @@ def test_probabilities_and_measures_are_those_over_all_rows(settings, monkeypatc
 def test_a_run_without_proposals_is_the_same_bytes_as_over_all_rows(mode, monkeypatch):
     settings = {"policy.top_k": 2, "creators.groups": {"a": {}, "b": {}}, "users.groups": {"a": {}, "b": {}}}
     pooled = finished(churning(mode, **settings))
-    monkeypatch.setattr(population, "_SPARE_ROWS", 10**9)
+    monkeypatch.setattr(rows, "_SPARE_ROWS", 10**9)
     whole = finished(churning(mode, **settings))
     assert pooled.tastes.tobytes() == whole.tastes.tobytes()
     np.testing.assert_allclose(pooled.history, whole.history, atol=1e-12)

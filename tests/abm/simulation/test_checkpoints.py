@@ -120,11 +120,11 @@ def test_nothing_done_to_a_fork_reaches_its_parent(mode, copier):
     assert not np.allclose(everybody(twin), everybody(model))
 
 
-def test_an_agent_kept_in_an_attribute_gets_a_message_from_fork_and_save(tmp_path):
+def test_an_agent_kept_in_an_attribute_is_the_twins_own_in_a_fork_and_cannot_be_saved(tmp_path):
     model = small()
     model.user(0).favourite = model.creator(1)
-    with pytest.raises(abm.InputError, match="Keep its id"):
-        model.fork()
+    twin = model.fork()
+    assert twin.user(0).favourite is twin.creator(1)
     with pytest.raises(abm.InputError, match=r"Cannot store .*favourite, a Creator"):
         model.save(tmp_path / "run.npz")
     assert not list(tmp_path.iterdir())

@@ -292,4 +292,4 @@ def test_a_repeating_ramp_goes_on_from_where_it_was_and_keeps_one_layer(every, r
     for firings in (1, 3, 39):
         model.run_until(firings * every)
         assert model.settings.policy.beta == pytest.approx(9 - 8 * (1 - reached) ** firings)
-    assert len(model._simulation.layers.state()["stack"]) == 1
+    assert len(model._simulation.context.layers.stack) == 1

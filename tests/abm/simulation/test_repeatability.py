@@ -70,7 +70,7 @@ def test_another_process_gives_the_same_bytes_and_imports_no_torch():
     history = small(dimensions=10, users={"count": 100}, creators={"count": 50}).run()
     printed = subprocess.run(
         [sys.executable, "-c", SCRIPT],
-        cwd=Path(__file__).parents[2],
+        cwd=Path(__file__).parents[3],
         env=os.environ | {"PYTHONHASHSEED": "1", "OMP_NUM_THREADS": "2"},
         capture_output=True,
         text=True,

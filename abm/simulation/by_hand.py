@@ -1,0 +1,51 @@
+"""`Model.set`: a change that is made now, to one value for all or to an array with a value for each agent."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from abm.errors import InputError
+from abm.settings.core import check_intervention
+from abm.settings.explain import field_of, options
+from abm.settings.interventions import at
+from abm.settings.keys import flatten
+from abm.simulation.memory import check_memory
+from abm.simulation.wiring import Simulation
+
+
+def set_by_hand(simulation: Simulation, changes: Mapping[str, Any], who: Any) -> None:
+    settings: Any = simulation.context.settings
+    simulation.context.clock.check_between_visits()
+    given = flatten(changes) if isinstance(changes, Mapping) else {}
+    arrays = {key: value for key, value in given.items() if _is_array(type(settings), key, value)}
+    for key, values in arrays.items():
+        if isinstance(values, pd.Series) or isinstance(who, set | frozenset):
+            raise InputError(
+                f"{key}: it is not clear which value is whose. Pass a list or a NumPy array, and the "
+                "ids as a "
+                "list in `who`, such as who=list(series.index)."
+            )
+    # In the checks that a plain change gets, an array is stood in for by its median.
+    typical = {key: np.sort(values)[len(values) // 2].item() for key, values in arrays.items()}
+    change = at(0, given | typical if arrays else changes, who=who)
+    check_intervention(settings, change)
+    check_memory(settings.with_settings({"interventions": [change]}), simulation.inputs)
+    plain = {key: value for key, value in change.set.items() if key not in arrays}
+    simulation.interventions.set_by_hand(plain, arrays, change.who)
+
+
+def _is_array(scenario: Any, key: str, value: Any) -> bool:
+    field = field_of(scenario, key)
+    numeric = field is not None and {int, float, bool} >= set(options(field.annotation)) - {type(None)}
+    listed = isinstance(value, list | tuple | pd.Series) or (
+        isinstance(value, np.ndarray) and value.ndim == 1
+    )
+    return (
+        numeric
+        and listed
+        and len(value) > 0
+        and np.asarray(value).dtype.kind in "biuf"
+        and np.ndim(value) == 1
+    )

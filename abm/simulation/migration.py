@@ -1,0 +1,112 @@
+"""Reading a checkpoint of an earlier format."""
+
+import numpy as np
+
+from abm.arrays import State
+
+_EVENTS = {
+    "cold-start": "cold_start.recount",
+    "turnover": "churn.turnover",
+    "closing": "churn.closing",
+    "attack": "attack.post",
+}
+
+
+def from_version_1(contents: State) -> State:
+    """The contents of a checkpoint of version 1, as version 2 has them."""
+    old, inputs = contents["model"]["simulation"], contents["inputs"]
+    traffic, creators, friends, attack = old["traffic"], old["creators"], old["friends"], old["campaign"]
+    _, _, running, memory = contents["model"]["attributes"]
+    users, creators = (
+        {**side, "actions": side["turns"], "next_action": side["due"]} for side in (old["users"], creators)
+    )
+    creators["exposure"] = creators["exposure"] + traffic["audiences"][0]
+    events = sorted(old["clock"]["events"], key=lambda event: event[2])
+    layers = [
+        layer
+        | {
+            "per_agent": False,
+            "ramps": [layer["progress"]] if layer.get("progress", 1) < 1 else [],
+            "ramp_origins": layer.get("unset", {}),
+        }
+        for layer in old["layers"]["stack"]
+    ]
+    log, owed = old["learning"]["log"], np.flatnonzero(creators["owed"])
+    states = {
+        "attack": {"measured": attack["measured"], "first_post": attack["_origin"]}
+        | {key: attack[f"_{key}"] for key in ("plan", "posting", "profiles")},
+        "churn": old["churn"]
+        | {"exposure_before": creators["counted"], "units_below_viability": creators["lean"]},
+        "friends": {
+            "known_rows": friends["_known"],
+            "known_present": friends["_present"],
+            "founders_degree": friends["_degree"],
+        },
+    }
+    simulation = {
+        "core": {
+            "clock": {
+                "time": old["clock"]["now"],
+                "events": [[_EVENTS.get(name, name), time] for time, *_, name in events],
+            },
+            "users": users,
+            "creators": creators,
+            "notes": {"caveats": old["notes"], "events": old["interventions"]["log"], "ended": old["ended"]},
+            "totals": traffic["totals"][0, :4],
+        },
+        "agents": {
+            "recently_shown": traffic["recent"],
+            "audiences": traffic.get("gathered", {}),
+            "pulls": traffic["pulls"][0],
+            "audience_sizes": traffic["audiences"][0],
+        },
+        "learning": old["learning"]
+        | {"log": log and {"user_accounts": log["accounts"], "fake_accounts": log["fakes"], **log["rows"]}},
+        "policy": {
+            "promotions": {"cold_start": (owed, creators["owed"][owed].astype(float))} if len(owed) else {},
+            "ties": friends["pairs"],
+            "network": ["friends", "friends.share"] if friends["_known"] else [],
+        },
+        "components": {
+            "states": states,
+            "unread": {key: [] for key in ("times", "users", "creators", "liked")},
+        },
+        "graphs": old["graphs"],
+        "records": {
+            "records": old["recorder"]["rows"],
+            "snapshots": old["recorder"]["snapshots"],
+            "observer": _observer(old["recorder"]["observer"]),
+        },
+        "interventions": {
+            "ramp_starts": old["interventions"]["ramps"],
+            "observers": {
+                number: _observer(each) for number, each in old["interventions"]["observers"].items()
+            },
+        },
+    }
+    own = {
+        **{side: old[f"{side[:-1]}_roster"]["attributes"] for side in ("users", "creators")},
+        "model": {"memory": memory},
+        "platform": {},
+        "agents": [],
+        "last_id": 0,
+        "running": running,
+        **{key: contents["model"][key] for key in ("rng", "random")},
+    }
+    files = {
+        "attack": inputs["profiles"] or {},
+        "groups": inputs["attributes"],
+        "friends": {"ties": inputs["ties"]},
+    }
+    return {
+        "settings": contents["scenario"] | {"changes": {"layers": layers}, "classes": []},
+        "inputs": inputs | {"files": files},
+        "replicate": contents["replicate"],
+        "simulation": simulation,
+        "own": own,
+    }
+
+
+def _observer(state: State) -> State:
+    sizes = ((each, len(each["exposure"])) for each in state["tallies"])
+    return {"counts": [each | {"creators": np.arange(size), "creator_count": size} for each, size in sizes]}

@@ -109,6 +109,5 @@ def _records(model: Model) -> State:
         "accuracy": data.accuracy if data else {},
     }
     graphs = simulation.graphs.state() if simulation.graphs.windows else None
-    # A model is full of cycles, and would hold its arrays until some later garbage collection.
-    vars(simulation).clear()
+    simulation.release()
     return {"summary": summary, "agents": np.frombuffer(agents.getvalue(), np.uint8), "graphs": graphs}

@@ -33,7 +33,7 @@ def restore_own_state(model: Any, own: State) -> None:
             vars(model._members(side)[row]).update(attributes)
     for agent in own["agents"]:
         # One that is being unpickled with this model gets its attributes only later.
-        kept = getattr(agent, "unique_id", None)
+        kept = vars(agent).setdefault("unique_id", None)
         model.register_agent(agent)
         vars(agent).update(model=model, unique_id=kept)
     model._last_own_id, model._running = own["last_id"], own["running"]

@@ -104,8 +104,7 @@ class Simulation:
         self.under_way = False
 
     def refresh(self) -> None:
-        """Bring every part in line with the settings in force and the agents present, if they have
-        changed."""
+        """Bring every part in line with the settings in force and the agents present."""
         if self._refreshing:  # the loop below will see the change
             return
         self._refreshing = True
@@ -149,6 +148,12 @@ class Simulation:
         self.agents.refresh()
         self.policy.refresh()
         self._version = self.context.version
+
+    def release(self) -> None:
+        """Free a finished run's arrays now. Its parts refer to each other, and would wait for the
+        collector."""
+        for part in (self.context.users, self.context.creators, *self._stored_parts().values(), self):
+            vars(part).clear()
 
     def _stored_parts(self) -> dict[str, Any]:
         """By their keys in a checkpoint, in the order in which they are restored."""

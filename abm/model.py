@@ -3,6 +3,7 @@
 import copy
 import functools
 import math
+import warnings
 from collections.abc import Iterable, Mapping
 from os import PathLike
 from pathlib import Path
@@ -18,7 +19,7 @@ from abm.engine.mesa_versions import Agents, MesaModel, collector_of
 from abm.engine.notes import EVENT_COLUMNS
 from abm.engine.rows import read_only
 from abm.engine.streams import RandomStreams
-from abm.errors import InputError
+from abm.errors import Caveat, InputError
 from abm.measures.graphs import build_graph
 from abm.measures.recorder import with_whole_times
 from abm.platform import agent
@@ -27,6 +28,7 @@ from abm.settings.scope import SIDES, Side
 from abm.simulation.by_hand import set_by_hand
 from abm.simulation.catalogue import state_name
 from abm.simulation.checkpoints import Checkpoint, read_checkpoint, write_checkpoint
+from abm.simulation.idle_settings import idle_settings
 from abm.simulation.inputs import InputCache, Inputs
 from abm.simulation.own_state import own_state, restore_own_state, storable
 from abm.simulation.scenario import Scenario
@@ -95,7 +97,9 @@ class Model(MesaModel):
             )
         if settings or seed is not None:
             scenario = scenario.with_settings(settings | ({} if seed is None else {"seed": seed}))
-        self._build(scenario, InputCache().load(scenario), replicate, threads, None)
+        self._build(scenario, inputs := InputCache().load(scenario), replicate, threads, None)
+        for sentence in [*inputs.omissions(), *idle_settings(scenario).values()]:
+            warnings.warn(sentence, Caveat, stacklevel=2)
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
@@ -239,7 +243,7 @@ class Model(MesaModel):
 
     @tastes.setter
     def tastes(self, tastes: Floats) -> None:
-        self._simulation.context.users.place(slice(None), tastes)
+        self._simulation.context.users.place_by_hand(slice(None), tastes)
 
     @property
     def styles(self) -> Floats:
@@ -248,7 +252,7 @@ class Model(MesaModel):
 
     @styles.setter
     def styles(self, styles: Floats) -> None:
-        self._simulation.context.creators.place(slice(None), styles)
+        self._simulation.context.creators.place_by_hand(slice(None), styles)
 
     # Looking
 

@@ -21,6 +21,7 @@ _EARLY_END_EXPLANATION = (
 def caveats(data: ResultFolder) -> list[str]:
     """One sentence for each reason to doubt the study's results."""
     return [
+        *data.manifest.get("idle_settings", [])[:5],
         *_run_caveats(data),
         *_saturation_caveats(data),
         *_unfired_intervention_caveats(data),

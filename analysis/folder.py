@@ -1,5 +1,6 @@
 """Reads a study's result folder into pandas tables."""
 
+import math
 from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
@@ -21,6 +22,13 @@ from abm.simulation.catalogue import FOUR, Measure
 from abm.storage.results import Store, run_name
 
 
+def _declared_measure(stored: State) -> Measure:
+    """JSON has no infinity, so an open end of a range is stored as null."""
+    low, high = stored.get("range", (None, None))
+    span = -math.inf if low is None else low, math.inf if high is None else high
+    return Measure(stored["label"], stored["meaning"], stored["ceiling"], span, stored.get("better"))
+
+
 class ResultFolder:
     """The finished runs of a study. Tables are computed on first use, and give each cell as its number."""
 
@@ -30,9 +38,7 @@ class ResultFolder:
         self.store.expect(self.manifest)
         self.cells = Cells(self.manifest)
         declared = self.manifest.get("measures", {})  # older folders have none
-        self.labels = MeasureLabels(
-            {name: Measure(own["label"], own["meaning"], own["ceiling"]) for name, own in declared.items()}
-        )
+        self.labels = MeasureLabels({name: _declared_measure(own) for name, own in declared.items()})
         self._finished = self.store.finished()
         if not any(self.runs()):
             raise InputError(f"{path} holds no finished run yet.")

@@ -14,6 +14,7 @@ from abm.analysis import effects, sensitivity, tradeoffs
 from abm.analysis.cells import CellName
 from abm.analysis.folder import ResultFolder
 from abm.analysis.summaries import RUN
+from abm.analysis.tidy import tidy_parts
 from abm.errors import InputError
 from abm.measures.recorder import with_whole_times
 from abm.storage.files import replacing
@@ -39,6 +40,10 @@ class Tables:
     def measures(self) -> pd.DataFrame:
         """Every record: `replicate`, `time`, then one column for each measure."""
         return self._with_cell_names(self._data.measures)
+
+    def tidy(self) -> pd.DataFrame:
+        """`measures` in long form: the run and `time`, then `measure`, `group`, `axis`, `tag`, `value`."""
+        return pd.concat(tidy_parts(self._data), ignore_index=True)
 
     def events(self) -> pd.DataFrame:
         """Every intervention that fired."""

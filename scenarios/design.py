@@ -173,6 +173,8 @@ class Design:
             if len(names) == 1 and plan.sweep:
                 control = 0
             cells.append(Cell(name, point, scenario, None if control == len(cells) else control))
+        if len({(each.scenario.axes, each.scenario.data.position_range) for each in cells}) > 1:
+            raise InputError("axes and data.position_range must be the same in every arm and sweep point.")
         # What one cell measures, its control must too.
         if measured := {key: True for cell in cells for key in measure_in_all_arms(cell.scenario)}:
             cells = [Cell(c.arm, c.point, c.scenario.with_settings(measured), c.control) for c in cells]

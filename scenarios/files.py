@@ -13,6 +13,7 @@ from abm.scenarios.plan import Plan, arm_addressed
 from abm.settings.base import OFF
 from abm.settings.explain import field_of, options
 from abm.settings.keys import assign, flatten
+from abm.settings.positions import POSITION_KEYS, is_csv
 from abm.simulation.scenario import Scenario, scenario_class
 
 _LARGEST = 20_000_000
@@ -86,7 +87,7 @@ def _anchored(flat: dict[str, Any], folder: Path, keys: type[Scenario]) -> dict[
     def anchor(key: str, value: Any) -> Any:
         if isinstance(value, list):
             return [anchor(key, each) for each in value]
-        if not isinstance(value, str) or value == OFF:
+        if not isinstance(value, str) or value == OFF or (key in POSITION_KEYS and is_csv(value)):
             return value
         if any(character < " " for character in value):
             raise InputError(f"{key} = {value!r}: TOML read a \\ as an escape. Write the path with /.")

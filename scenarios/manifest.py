@@ -1,17 +1,22 @@
 """manifest.json: what a study is, and what it was run with."""
 
+import math
 import platform
 from functools import cache
 from importlib.metadata import PackageNotFoundError, version
+from typing import Any
 
 from abm.arrays import State
-from abm.scenarios.design import Design
+from abm.scenarios.design import Cell, Design
 from abm.scenarios.identity import identities
 from abm.scenarios.sampling import unit_sample
 from abm.scenarios.sources import describe_sources
 from abm.settings.code import stored
+from abm.settings.keys import lookup
+from abm.settings.wording import describe_changes
+from abm.simulation.idle_settings import idle_settings
 from abm.simulation.inputs import checksum, input_files
-from abm.simulation.scenario import own_measures
+from abm.simulation.scenario import Scenario, own_measures
 
 _PACKAGES = ("dualdrift", "mesa", "numba", "numpy", "scipy", "torch")
 
@@ -40,8 +45,13 @@ def describe_study(design: Design) -> State:
         "replicates": plan.replicates,
         "focus": plan.focus,
         "measures": {
-            name: each._asdict() for cell in cells for name, each in own_measures(cell.scenario).items()
+            name: each._asdict() | {"range": [end if math.isfinite(end) else None for end in each.range]}
+            for cell in cells
+            for name, each in own_measures(cell.scenario).items()
         },
+        "axes": cells[0].scenario.axes,
+        "position_range": cells[0].scenario.data.position_range,
+        "idle_settings": _idle_settings(cells),
         "changed": design._toml(defaults=False),
         "keys": plan.varied,
         "cells": entries,
@@ -53,6 +63,25 @@ def describe_study(design: Design) -> State:
         "unstamped": [],
         "failures": {},
     }
+
+
+def _idle_settings(cells: list[Cell]) -> list[str]:
+    """A warning for each key that does nothing in any cell, or nothing where it is what a cell changes."""
+    idle = [idle_settings(cell.scenario) for cell in cells]
+    everywhere = {key: text for key, text in idle[0].items() if all(key in each for each in idle)}
+    warnings = list(everywhere.values())
+    for cell, found in zip(cells, idle, strict=True):
+        for key in sorted(found.keys() - everywhere.keys()):
+            if cell.control is not None and _planned(cell.scenario, key) != _planned(
+                cells[cell.control].scenario, key
+            ):
+                place = " at ".join(filter(None, [cell.arm, describe_changes(cell.point)]))
+                warnings.append(f"In {place}, {found[key]}")
+    return warnings
+
+
+def _planned(scenario: Scenario, key: str) -> list[Any]:
+    return [lookup(scenario, key), *(each.set[key] for each in scenario.interventions if key in each.set)]
 
 
 @cache

@@ -1,6 +1,7 @@
 """The keys that make a scenario a study."""
 
-from collections.abc import Collection, Sized
+from collections.abc import Collection
+from pathlib import Path
 from typing import Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
@@ -9,6 +10,7 @@ from abm.errors import InputError, suggestion
 from abm.settings.base import Settings
 from abm.settings.interventions import Intervention
 from abm.settings.keys import flatten
+from abm.settings.positions import POSITION_KEYS, path_or_csv
 from abm.simulation.scenario import Scenario
 
 
@@ -26,7 +28,12 @@ class Arm(Settings):
     control: str | None = None
     """The arm that this one is compared with. By default, the first."""
 
-    _flatten = field_validator("set", mode="before")(_flat)
+    @field_validator("set", mode="before")
+    @classmethod
+    def _flatten(cls, changes: Any) -> Any:
+        if not isinstance(changes := _flat(changes), dict):
+            return changes
+        return changes | {key: path_or_csv(changes[key]) for key in POSITION_KEYS if key in changes}
 
     @model_validator(mode="before")
     @classmethod
@@ -80,8 +87,10 @@ class Plan(Settings):
     @classmethod
     def _check_lists(cls, sweep: Any) -> Any:
         for key, values in flatten(sweep).items() if isinstance(sweep, dict) else ():
-            if isinstance(values, str) or not isinstance(values, Sized) or len(values) == 0:
+            if isinstance(values, str) or not isinstance(values, Collection) or len(values) == 0:
                 raise InputError(f"{key} needs a list of values, not {values!r}.")
+            if key in POSITION_KEYS and not all(isinstance(each, str | Path) for each in values):
+                raise InputError(f"{key} can be swept over files only. Give each table to an arm instead.")
         return _flat(sweep)
 
     @field_validator("arms")

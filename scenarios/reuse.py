@@ -12,6 +12,7 @@ import numpy as np
 
 from abm.arrays import State
 from abm.errors import Damaged, InputError
+from abm.measures.descriptions import CORE_MEASURES, RESERVED_MEASURES, family
 from abm.scenarios.design import Design
 from abm.scenarios.identity import identities
 from abm.scenarios.job import Outcome
@@ -71,15 +72,23 @@ def with_own_code(design: Design, names: Iterable[str]) -> list[list[str]]:
     return list(found.values())
 
 
+def _is_newer(column: str) -> bool:
+    return family(column) in CORE_MEASURES.keys() - RESERVED_MEASURES.keys()
+
+
 def check_same(store: Store, name: str, outcome: Outcome) -> None:
     """Refuse the folder unless `outcome`, a stored run made again, equals that run."""
     if isinstance(outcome, str):
         cause = f"it now fails: {outcome.rstrip('.')}"
     else:
         old, new = store.get(name, "summary"), outcome["summary"]
+        # A later release may record more of the stock measures.
+        columns = [
+            n for n, name in enumerate(new["columns"]) if name in old["columns"] or not _is_newer(name)
+        ]
         if (
-            old["columns"] == new["columns"]
-            and np.array_equal(old["values"], new["values"], equal_nan=True)
+            old["columns"] == [new["columns"][n] for n in columns]
+            and np.array_equal(old["values"], new["values"][:, columns], equal_nan=True)
             and store.get(name, "agents").equals(agent_table(outcome["agents"]))
         ):
             return

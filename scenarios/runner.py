@@ -53,6 +53,8 @@ class Runner:
         """Make the missing runs, and call `then` while the folder is still locked."""
         store = Store(folder)
         self._check_folder(store)  # before the lock too, whose file has no place among a user's own
+        for warning in self.manifest["idle_settings"][:5]:
+            self._say(f"Warning: {warning}")
         with store.locked():
             self._check_folder(store)
             self._run_missing(store, self._reusable(store))

@@ -120,7 +120,7 @@ class User(Member):
 
     @taste.setter
     def taste(self, taste: Floats) -> None:
-        self._population.place(self.row, taste)
+        self._population.place_by_hand(self.row, taste)
 
     @property
     def satisfaction(self) -> float:
@@ -149,12 +149,17 @@ class Creator(Member):
 
     @style.setter
     def style(self, style: Floats) -> None:
-        self._population.place(self.row, style)
+        self._population.place_by_hand(self.row, style)
 
     @property
     def quality(self) -> float:
         """What it adds to the log-odds of a like."""
         return float(self._population.records["quality"][self.row])
+
+    @property
+    def tags(self) -> list[str]:
+        """Those that `creators.tags` gives it."""
+        return [tag for tag in self._population.tags if self._population.tagged(tag, np.array([self.row]))[0]]
 
     def next_style(self, audience: Audience) -> Floats:
         """The style after an update; `audience` may be empty. The model scales the result to unit length."""

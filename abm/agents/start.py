@@ -2,18 +2,16 @@
 
 from collections.abc import Callable, Sequence
 
-import numpy as np
-
 from abm.arrays import Floats, Ints
 from abm.engine.population import Population
 from abm.engine.rows import unit
 from abm.engine.streams import RandomStreams
-from abm.kernels.draws import ARRIVAL, START
+from abm.kernels.draws import START
 from abm.settings.scope import Side
 
 
 class Admission:
-    """`fitted` has each side's vectors from a data file. The hooks are the components' methods."""
+    """`fitted` has each side's vectors from a file or a table. The hooks are the components' methods."""
 
     def __init__(self, streams: RandomStreams, fitted: dict[Side, Floats]) -> None:
         self._streams, self._fitted = streams, fitted
@@ -25,28 +23,23 @@ class Admission:
         self._place(population, population.append(population.founders))
 
     def admit_newcomers(self, population: Population, count: int) -> Ints:
-        """Each takes after a random founder: it joins that one's group and, with data, starts where
-        it did."""
+        """Each takes after a random founder: it has that one's group and, with data, starts where it did."""
         if count < 1:
             return population.present[:0]
         rows = population.append(count)
-        population.records["group"][rows] = population.groups[self._founder_of(population, rows)]
+        population.records["group"][rows] = population.groups[population.founder_of(rows)]
         self._place(population, rows)
         return rows
 
     def starting_vectors(self, population: Population, rows: Ints) -> Floats:
         """Where these agents started, worked out again. Without data, it is uniform on the sphere."""
         if population.side in self._fitted:
-            vectors = self._fitted[population.side][self._founder_of(population, rows)]
+            vectors = self._fitted[population.side][population.founder_of(rows)]
         else:
             vectors = unit(self._streams.normal(START, rows, population.number, population.vectors.shape[1]))
         for adjust in self.adjustments:
             vectors = adjust(population, rows, vectors)
         return vectors
-
-    def _founder_of(self, population: Population, rows: Ints) -> Ints:
-        drawn = (self._streams.uniform(ARRIVAL, rows, population.number, 1) * population.founders).astype(int)
-        return np.where(rows < population.founders, rows, drawn)
 
     def _place(self, population: Population, rows: Ints) -> None:
         for arrive in self.on_arrival:

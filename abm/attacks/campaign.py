@@ -17,7 +17,7 @@ from abm.components.declarations import StateVariable, event
 from abm.engine.clock import Order
 from abm.errors import InputError
 from abm.kernels.draws import ATTACK
-from abm.measures.descriptions import Measure
+from abm.measures.descriptions import SHARE, Measure
 from abm.measures.window import Window, ratio
 from abm.recommenders.base import Feedback
 from abm.settings.base import Settings
@@ -66,14 +66,23 @@ class Attack(Component):
     extends: ClassVar[Mapping[str, type[Settings]]] = {"record": AttackRecordKeys}
     measures: ClassVar[Mapping[str, Measure]] = {
         "target_exposure": Measure(
-            "Targets' exposure", "The share of recommendations that showed an attack's target"
+            "Targets' exposure",
+            "The share of recommendations that showed an attack's target",
+            None,
+            SHARE,
+            "lower",
         ),
         "target_drift_liked": Measure(
-            "Drift of the targets' fans", "How far users who began by liking a target have moved towards it"
+            "Drift of the targets' fans",
+            "How far users who began by liking a target have moved towards it",
+            None,
+            (-2, 2),
         ),
         "target_drift_disliked": Measure(
             "Drift of the targets' critics",
             "How far users who began by disliking a target have moved towards it",
+            None,
+            (-2, 2),
         ),
     }
     measured = StateVariable("measured", False)

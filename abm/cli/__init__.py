@@ -8,7 +8,7 @@ import typer
 from abm.cli import data
 from abm.cli.evaluate import evaluate
 from abm.cli.reproduce import reproduce
-from abm.cli.results import graph, report
+from abm.cli.results import export, graph, report
 from abm.cli.run import run
 from abm.cli.scenarios import list_scenarios, new
 from abm.cli.serve import serve
@@ -23,7 +23,7 @@ app = typer.Typer(
 )
 app.command()(run)
 app.command("list")(list_scenarios)
-for command in (new, report, serve, graph, evaluate, reproduce):
+for command in (new, report, export, serve, graph, evaluate, reproduce):
     app.command()(command)
 app.add_typer(data.app, name="data")
 

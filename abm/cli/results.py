@@ -1,4 +1,4 @@
-"""`abm report` and `abm graph`, which read a result folder."""
+"""`abm report`, `abm export` and `abm graph`, which read a result folder."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -21,6 +21,19 @@ def report(
 ) -> None:
     """Write a result folder's tables, figures and report from its finished runs."""
     write_and_print_results(folder, formats or (), gif)
+
+
+def export(
+    folder: FolderArgument,
+    file: Annotated[Path, typer.Argument(help="The file to write, ending in .csv or .parquet.")],
+) -> None:
+    """Export every record as one long table, for R or Stata."""
+    from abm.analysis.folder import ResultFolder
+    from abm.analysis.tidy import write_tidy
+
+    data = ResultFolder(folder.resolve())
+    write_tidy(data, file)
+    typer.echo(f"Wrote the records of {len(data.run_records):,} runs to {file}")
 
 
 def graph(

@@ -65,7 +65,7 @@ class Table:
         codes: dict[str, int] = {}
         merged = [codes.setdefault(canonical(cell), len(codes)) for cell in encoded.dictionary.to_pylist()]
         rows = np.array(merged, np.int32)[np.asarray(encoded.indices)]
-        if role not in ("name", "group") and (lost := next(filter(is_rounded, codes), None)):
+        if role not in ("name", "group", "tag") and (lost := next(filter(is_rounded, codes), None)):
             raise self.layout.error(
                 f"the {role} {lost} on {self.place(self.full_mask(rows == codes[lost]))} is a long id that "
                 "Excel or another program has rounded, so different ids now look the same. Export the file "

@@ -1,5 +1,6 @@
 """All users or all creators, with the settings in force for each."""
 
+import warnings
 from collections.abc import Callable, Sequence
 from operator import attrgetter
 from typing import Any
@@ -11,8 +12,8 @@ from abm.engine.clock import Clock
 from abm.engine.layers import Aim, Layer, Layers
 from abm.engine.rows import Rows
 from abm.engine.streams import RandomStreams
-from abm.errors import InputError
-from abm.kernels.draws import LOT, SAMPLE, TRAIT
+from abm.errors import Caveat, InputError, suggestion
+from abm.kernels.draws import ARRIVAL, LOT, SAMPLE, TRAIT
 from abm.settings.core import CoreScenario, check_intervention
 from abm.settings.interventions import Who, at
 from abm.settings.scope import Side, side_of
@@ -62,6 +63,11 @@ class Population(Rows):
         """Whether a key is neither 0 nor off for some agent."""
         self.refresh()
         return bool(self._own_values[key].any() if key in self._own_values else any(self._by_segment(key)))
+
+    def values_of(self, key: str) -> list[Any]:
+        """The values that a key has for some agent."""
+        self.refresh()
+        return np.unique(self._own_values[key]).tolist() if key in self._own_values else self._by_segment(key)
 
     def per_rule(self, key: Key) -> Floats:
         """A key's value for each row of the kernels' tables of rules, with NaN where it is off."""
@@ -113,6 +119,27 @@ class Population(Rows):
         self.records["activity_factor"][row] = activity / usual
         self.version += 1
 
+    def place_by_hand(self, rows: Any, vectors: Any) -> None:
+        """As `place`, with a warning if that makes a moderate's position more extreme."""
+        self.place(rows, vectors)
+        if self._layers.general.axes and (np.linalg.norm(vectors, axis=-1) < 1 - 1e-6).any():
+            warnings.warn(
+                "A vector shorter than 1 is scaled to unit length, which makes a moderate more extreme. To "
+                f"start from positions on the axes, use {self.side}.positions.",
+                Caveat,
+                stacklevel=3,
+            )
+
+    def founder_of(self, rows: Ints) -> Ints:
+        """For a founder its own row, and for a newcomer that of the random founder whom it takes after."""
+        drawn = (self._streams.uniform(ARRIVAL, rows, self.number, 1) * self.founders).astype(int)
+        return np.where(rows < self.founders, rows, drawn)
+
+    def tagged(self, tag: str, rows: Ints) -> Bools:
+        if tag not in self.tags:
+            raise InputError(f"The {self.side} have no tag {tag!r}. {suggestion(tag, self.tags)}")
+        return np.isin(self.founder_of(rows), self.tags[tag])
+
     def aim(self, who: Who | None) -> Aim | None:
         """`who`, with its ids and its ranking fixed as of now."""
         if who is None:
@@ -122,6 +149,9 @@ class Population(Rows):
             aim["share"] = list(who.share) if isinstance(who.share, tuple) else [0.0, who.share]
         if who.group is not None:
             aim["group"] = self.group_number(who.group)
+        if who.tag is not None:
+            self.tagged(who.tag, self.present[:0])
+            aim["tag"] = who.tag
         if who.ids is not None:
             aim["rows"] = self.rows_of(who.ids).tolist()
         if who.top is not None:
@@ -165,6 +195,8 @@ class Population(Rows):
             reached &= (aim["share"][0] <= lots) & (lots < aim["share"][1])
         if "group" in aim:
             reached &= self.groups[rows] == aim["group"]
+        if "tag" in aim:
+            reached &= self.tagged(aim["tag"], rows)
         if "rows" in aim:
             reached &= np.isin(rows, aim["rows"])
         return reached

@@ -51,6 +51,8 @@ class Rows:
         """How many were there at time 0. They are the first rows."""
         self.group_names: list[str] = []
         """The name for each value of `groups`, or none if there are no groups."""
+        self.tags: dict[str, Ints] = {}
+        """The rows of the founders who carry each tag."""
         self.version = 0
         """Goes up with every arrival, departure and change of activity."""
         self._ids, self._names, self._clock = ids, names, clock
@@ -172,12 +174,15 @@ class Rows:
     def assign_groups(self, names: Sequence[str], numbers: Ints) -> None:
         """Put the founders into groups. `numbers` has each one's place in `names`."""
         if len(names) > MOST_GROUPS:
+            tags = " For several labels each, such as genres, use creators.tags." * (self.side == "creators")
             raise InputError(
-                f"The {self.side} fall into {len(names):,} groups, and the limit is {MOST_GROUPS}. "
-                "Join some, "
-                f"or choose another column with {self.side}.attribute."
+                f"The {self.side} fall into {len(names):,} groups, and the limit is {MOST_GROUPS}. Join "
+                f"some, or choose another column with {self.side}.attribute.{tags}"
             )
         self.group_names, self.records["group"][: self.founders] = list(names), numbers
+
+    def assign_tags(self, tags: dict[str, Ints]) -> None:
+        self.tags = tags
 
     def group_totals(self, field: str) -> Floats:
         """For each group of users, the `exposure` or the `likes` of all who were ever in it."""
@@ -230,13 +235,14 @@ class Rows:
             "vectors": self.writable_vectors,
             "founders": self.founders,
             "groups": self.group_names,
+            "tags": self.tags,
             **fields,
         }
 
     def restore(self, state: State) -> None:
         self.append(len(state["vectors"]))
         self.writable_vectors[:] = state["vectors"]
-        self.founders, self.group_names = state["founders"], state["groups"]
+        self.founders, self.group_names, self.tags = state["founders"], state["groups"], state["tags"]
         for key, field in self._stored_fields().items():
             self.records[field] = True if key == "present" else state[key]
         self.remove(np.flatnonzero(~state["present"]))

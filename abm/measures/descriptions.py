@@ -1,6 +1,7 @@
-"""The core measures in plain words, for figures, reports and the dashboard."""
+"""The core measures in plain words, for figures, reports and the dashboard, and their columns' names."""
 
-from typing import NamedTuple
+import math
+from typing import Literal, NamedTuple
 
 
 class Measure(NamedTuple):
@@ -10,40 +11,164 @@ class Measure(NamedTuple):
     meaning: str
     ceiling: float | None = None
     """A level at which the measure can say no more, so that a difference there is hidden."""
+    range: tuple[float, float] = (-math.inf, math.inf)
+    """The lowest and the highest value that it can take. No interval of its level goes beyond these."""
+    better: Literal["higher", "lower"] | None = None
+    """Which way most people would want it to move. The report names a move the other way as a price."""
 
+
+SHARE, SIGNED, POSITIVE = (0.0, 1.0), (-1.0, 1.0), (0.0, math.inf)
 
 FOUR = ("creator_diversity", "recommendation_diversity", "recommendation_relevance", "polarization")
 """Lin et al.'s measures."""
 
-CORE_MEASURES = {
-    "creator_diversity": Measure("Creator diversity", "How far apart two creators are, on average"),
-    "recommendation_diversity": Measure("Recommendation diversity", "How varied one user's feed is"),
+RESERVED_MEASURES = {
+    "creator_diversity": Measure(
+        "Creator diversity", "How far apart two creators are, on average", None, (0, 2), "higher"
+    ),
+    "recommendation_diversity": Measure(
+        "Recommendation diversity", "How varied one user's feed is", None, SHARE, "higher"
+    ),
     "recommendation_relevance": Measure(
-        "Recommendation relevance", "How well a feed fits its user's taste", 1
+        "Recommendation relevance", "How well a feed fits its user's taste", 1, SIGNED, "higher"
     ),
     "polarization": Measure(
-        "Polarization", "How closely creators line up on one axis, at one end or both", 1
+        "Polarization", "How closely creators line up on one axis, at one end or both", 1, SHARE, "lower"
     ),
     "camp_balance": Measure(
-        "Camp balance", "1 when creators split evenly along their main axis, 0 when one-sided"
+        "Camp balance", "1 when creators split evenly along their main axis, 0 when one-sided", None, SHARE
     ),
-    "feed_entropy": Measure("Feed entropy", "How unpredictable a user's next recommendation is, in nats"),
-    "user_diversity": Measure("User diversity", "How far apart two users are, on average"),
-    "user_polarization": Measure("User polarization", "How closely users line up on one axis", 1),
-    "clusters": Measure("Clusters", "How many separate clusters users and creators form"),
-    "consensus": Measure("Consensus", "1 when everybody has gathered at one point"),
-    "bipolarized": Measure("Bi-polarized", "1 when everybody has gathered at two opposite points"),
-    "like_rate": Measure("Like rate", "The share of recommendations that were liked", 1),
-    "fallback_share": Measure("Fallback share", "The share of visits for which the policy had no candidate"),
-    "exposure_gini": Measure("Exposure inequality", "The Gini of creators' exposure: 0 is equal"),
-    "active_creator_share": Measure("Active creators", "The share of creators who were shown at all"),
-    "agreement": Measure("Agreement", "The correlation of the recommender's scores with the true affinities"),
-    "shown_quality": Measure("Quality shown", "The mean quality of what was recommended"),
-    "exposure_share": Measure("Share of exposure", "The share of recommendations that showed a group"),
-    "sampled": Measure("Sampled", "1 when some measures come from a sample of the agents"),
+    "feed_entropy": Measure(
+        "Feed entropy", "How unpredictable a user's next recommendation is, in nats", None, POSITIVE
+    ),
+    "user_diversity": Measure("User diversity", "How far apart two users are, on average", None, (0, 2)),
+    "user_polarization": Measure(
+        "User polarization", "How closely users line up on one axis, at one end or both", 1, SHARE, "lower"
+    ),
+    "clusters": Measure("Clusters", "How many separate clusters users and creators form", None, POSITIVE),
+    "consensus": Measure("Consensus", "1 when everybody has gathered at one point", None, SHARE),
+    "bipolarized": Measure(
+        "Bi-polarized", "1 when everybody has gathered at two opposite points", None, SHARE
+    ),
+    "like_rate": Measure("Like rate", "The share of recommendations that were liked", 1, SHARE, "higher"),
+    "fallback_share": Measure(
+        "Fallback share", "The share of visits for which the policy had no candidate", None, SHARE
+    ),
+    "exposure_gini": Measure(
+        "Counted exposure inequality",
+        "The Gini of the creators' counted impressions, which chance alone keeps above 0",
+        None,
+        SHARE,
+    ),
+    "active_creator_share": Measure(
+        "Active creators", "The share of creators who were shown at all", None, SHARE, "higher"
+    ),
+    "agreement": Measure(
+        "Agreement", "The correlation of the recommender's scores with the true affinities", None, SIGNED
+    ),
+    "shown_quality": Measure("Quality shown", "The mean quality of what was recommended", better="higher"),
+    "exposure_share": Measure(
+        "Share of exposure", "The share of recommendations that showed a group", None, SHARE
+    ),
+    "sampled": Measure("Sampled", "1 when some measures come from a sample of the agents", None, SHARE),
+}
+"""`record.measures` cannot use these names. It can use any other, so that a new column breaks no program."""
+
+
+def _along_an_axis(who: str) -> dict[str, Measure]:
+    agents, whose = f"{who}s", f"{who.capitalize()}s'"
+    return {
+        f"{who}_mean": Measure(
+            f"{whose} mean position", f"Where {agents} stand on average, from −1 to 1", None, SIGNED
+        ),
+        f"{who}_spread": Measure(
+            f"{whose} spread", f"The standard deviation of the {agents}' positions", None, SHARE
+        ),
+        f"{who}_extremity": Measure(
+            f"{whose} extremity", f"How far {agents} are from the middle, from 0 to 1", None, SHARE, "lower"
+        ),
+        f"{who}_bimodality": Measure(
+            f"{whose} bimodality",
+            f"1 when {agents} stand at two points, 5/9 when evenly spread",
+            None,
+            SHARE,
+            "lower",
+        ),
+        f"{who}_gap": Measure(
+            f"Gap between groups of {agents}",
+            "How far apart the groups' means are, from 0 to 2",
+            None,
+            (0, 2),
+            "lower",
+        ),
+    }
+
+
+AXIS_MEASURES = {
+    **_along_an_axis("user"),
+    **_along_an_axis("creator"),
+    "cross_cutting_exposure": Measure(
+        "Cross-cutting exposure",
+        "The share of a user's feed that comes from the other side of the axis",
+        None,
+        SHARE,
+        "higher",
+    ),
+}
+"""Each has a column for every named axis."""
+
+TAG_EXPOSURE = "tag_exposure"
+
+CORE_MEASURES = {
+    **RESERVED_MEASURES,
+    "user_division": Measure(
+        "User division",
+        "How split users are: 0 when all agree, 1 for two equal, opposite camps",
+        1,
+        SHARE,
+        "lower",
+    ),
+    "creator_division": Measure(
+        "Creator division",
+        "How split creators are: 0 when all agree, 1 for two equal, opposite camps",
+        1,
+        SHARE,
+        "lower",
+    ),
+    "expected_exposure_gini": Measure(
+        "Exposure inequality",
+        "The Gini of the creators' chances of being shown: 0 when all are equal",
+        None,
+        SHARE,
+        "lower",
+    ),
+    **AXIS_MEASURES,
+    TAG_EXPOSURE: Measure(
+        "Exposure of a tag", "The share of recommendations that showed a creator with the tag", None, SHARE
+    ),
 }
 
 
+class ColumnParts(NamedTuple):
+    """What a column's name says. The `group` of a gap between groups is such as "minority - majority"."""
+
+    measure: str
+    group: str | None = None
+    axis: str | None = None
+    tag: str | None = None
+
+
 def family(column: str) -> str:
-    """The measure that a column such as `like_rate[minority]` holds for one group."""
+    """The measure that a column such as `like_rate[minority]` holds for one group, axis or tag."""
     return column.partition("[")[0]
+
+
+def column_parts(column: str) -> ColumnParts:
+    """Take apart `like_rate[GROUP]`, `user_mean[AXIS]`, `user_mean[AXIS][GROUP]` or `tag_exposure[TAG]`."""
+    measure, bracket, inside = column.removesuffix("]").partition("[")
+    if not (bracket and column.endswith("]")):
+        return ColumnParts(column)
+    if measure in AXIS_MEASURES:  # the name of an axis holds no bracket
+        axis, _, group = inside.partition("][")
+        return ColumnParts(measure, group or None, axis)
+    return ColumnParts(measure, tag=inside) if measure == TAG_EXPOSURE else ColumnParts(measure, inside)

@@ -1,6 +1,7 @@
 """Measures of what each user's feed would show now, and of how well the platform's scores know the users."""
 
 import math
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -8,6 +9,8 @@ from abm.arrays import Floats, Ints
 from abm.kernels.feeds import describe_feeds
 from abm.kernels.layout import ORACLE
 from abm.kernels.simd import LANES
+from abm.kernels.vectors import padded
+from abm.measures.visits import gini
 from abm.measures.window import Window, ratio
 from abm.platform.agent import checked_matrix, in_blocks_of_users, overrides, own_scores, states_probabilities
 
@@ -15,20 +18,33 @@ _NAMES = ("recommendation_diversity", "recommendation_relevance", "feed_entropy"
 
 
 def feeds(window: Window, group: int | None = None) -> dict[str, float]:
-    """Means over all users, or over one group."""
-    platform, users = window.platform, window.context.users.sample(window.most_feeds, group)
-    policy, pool = platform._parts.policy, platform.creators.pool
-    if not states_probabilities(platform):
-        return _from_impressions(window, users)
-    each = np.zeros((len(users), 3))
+    """Means over all users, or over one group. For all, also how unequal the expected exposure is."""
+    context = window.context
+    users, creators = context.users.sample(window.most_feeds, group), context.creators
+    if not states_probabilities(window.platform):
+        unknown = {"expected_exposure_gini": math.nan} if group is None else {}
+        return _from_impressions(window, users) | unknown
+    each, activity = np.zeros((len(users), 3)), context.users.records["activity"][users]
+    expected = np.zeros(padded(len(creators.pool)))
+    for block, chances in feed_chances(window, users):
+        each[block] = _described(window, users[block], chances)
+        expected += np.einsum("i,ij->j", activity[block], chances)
+    means = {name: ratio(total, len(users)) for name, total in zip(_NAMES, each.T.copy().sum(1), strict=True)}
+    if group is None:
+        means["expected_exposure_gini"] = gini(expected[creators.pool.searchsorted(creators.present)])
+    return means
+
+
+def feed_chances(window: Window, users: Ints) -> Iterator[tuple[slice, Floats]]:
+    """Blocks of `users`, each with the (users, padded pool) chances that a visit shows each creator."""
+    platform, pool = window.platform, window.context.creators.pool
     if overrides(platform, "probabilities"):
         for block in in_blocks_of_users(users, len(platform.creators)):
             chances = checked_matrix(platform, "probabilities", users[block])[:, pool]
-            each[block] = _described(window, users[block], np.pad(chances, ((0, 0), (0, -len(pool) % LANES))))
+            yield block, np.pad(chances, ((0, 0), (0, -len(pool) % LANES)))
     else:
         for block, scores in own_scores(platform, users):
-            each[block] = _described(window, users[block], policy.probabilities(users[block], scores))
-    return {name: ratio(total, len(users)) for name, total in zip(_NAMES, each.T.copy().sum(1), strict=True)}
+            yield block, platform._parts.policy.probabilities(users[block], scores)
 
 
 def _described(window: Window, users: Ints, chances: Floats) -> Floats:
@@ -45,9 +61,8 @@ def _from_impressions(window: Window, users: Ints) -> dict[str, float]:
     context, behaviour = window.context, window.platform._parts.behaviour
     context.notes.warn(
         f"{type(window.platform).__name__} has its own `recommend` and no `probabilities`. So recommendation "
-        "diversity and relevance are estimated from each user's last 16 impressions, and lag behind "
-        "a change. "
-        "Feed entropy has no value."
+        "diversity and relevance are estimated from each user's last 16 impressions, and lag behind a "
+        "change. Feed entropy, exposure inequality and cross-cutting exposure have no value."
     )
     spreads, fits = [], []
     for user in users.tolist():

@@ -12,6 +12,7 @@ from abm.engine.context import Context
 from abm.engine.population import Population
 from abm.errors import InputError
 from abm.measures import positions
+from abm.measures.axes import axes
 from abm.measures.descriptions import FOUR
 from abm.measures.feeds import agreement, feeds
 from abm.measures.visits import visits
@@ -25,9 +26,11 @@ CORE_FAMILIES: tuple[Family, ...] = (
     positions.creators,
     feeds,
     positions.users,
+    positions.divisions,
     positions.shape,
     visits,
     agreement,
+    axes,
 )
 
 _IN_OWN_MEASURE = ContextVar("in_own_measure", default=False)
@@ -80,17 +83,17 @@ class Observer:
 
 def core_of_group(window: Window, population: Population, group: int) -> dict[str, float]:
     count = int(np.count_nonzero(population.groups[population.present] == group))
-    diversity, polarization = positions.spread(
-        population.vectors[population.sample(EXACT_AGENTS, group)], count
-    )
+    points = population.vectors[population.sample(EXACT_AGENTS, group)]
+    (diversity, polarization), division = positions.spread(points, count), positions.division(points)
     if population.side == "creators":
         share = ratio(
             window.exposure[population.groups[window.creators] == group].sum(), window.exposure.sum()
         )
-        return {"creator_diversity": diversity, "polarization": polarization, "exposure_share": share}
+        own = {"creator_diversity": diversity, "polarization": polarization, "exposure_share": share}
+        return own | {"creator_division": division}
     shown, liked = window.by_group[:, group]
     own = {"like_rate": ratio(liked, shown), "user_diversity": diversity, "user_polarization": polarization}
-    return feeds(window, group) | own
+    return feeds(window, group) | own | {"user_division": division}
 
 
 def sampled(window: Window) -> dict[str, float]:

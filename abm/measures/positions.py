@@ -22,6 +22,14 @@ def spread(points: Floats, count: int) -> tuple[float, float]:
     return distance / pairs, min(1.0, (1 + (count - 1) * alignment / pairs) / count)
 
 
+def division(points: Floats) -> float:
+    """The largest eigenvalue of the points' covariance: their variance along their main line."""
+    if not len(points):
+        return math.nan
+    centred = points - points.sum(0) / len(points)
+    return min(1.0, float(np.linalg.eigvalsh(np.einsum("ij,ik->jk", centred, centred))[-1]) / len(points))
+
+
 def main_axis(points: Floats) -> Floats:
     """The line through the origin along which the points lie most."""
     return np.asarray(np.linalg.eigh(np.einsum("ij,ik->jk", points, points))[1][:, -1])
@@ -38,6 +46,10 @@ def creators(window: Window) -> dict[str, float]:
 def users(window: Window) -> dict[str, float]:
     diversity, polarization = spread(window.tastes, len(window.context.users.present))
     return {"user_diversity": diversity, "user_polarization": polarization}
+
+
+def divisions(window: Window) -> dict[str, float]:
+    return {"user_division": division(window.tastes), "creator_division": division(window.styles)}
 
 
 def cluster_labels(points: Floats, radius: float) -> Ints:

@@ -11,7 +11,7 @@ from abm.arrays import State
 from abm.engine.clock import Order
 from abm.engine.context import Context
 from abm.measures.observer import Measures, Observer
-from abm.measures.snapshots import AGENT_SCHEMA, agent_table, take_snapshot
+from abm.measures.snapshots import AGENT_SCHEMA, agent_table, take_snapshot, with_positions
 
 
 class Recorder:
@@ -60,9 +60,9 @@ class Recorder:
         return with_whole_times(pd.DataFrame(self.rows))
 
     def agents(self) -> Any:
-        """The snapshots as an Arrow table of AGENT_SCHEMA."""
+        """The snapshots as an Arrow table of AGENT_SCHEMA, with a further column for each axis."""
         tables = [agent_table(self._context.population(taken["side"]), taken) for taken in self._snapshots]
-        return pa.concat_tables([AGENT_SCHEMA.empty_table(), *tables])
+        return with_positions(pa.concat_tables([AGENT_SCHEMA.empty_table(), *tables]), self._context.scenario)
 
     def state(self) -> State:
         return {"records": self.rows, "snapshots": self._snapshots, "observer": self.observer.state()}

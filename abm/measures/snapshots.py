@@ -1,12 +1,16 @@
 """Every agent at one time, as arrays to keep and as a table to read."""
 
+import math
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from abm.arrays import Ints, State
 from abm.engine.rows import Rows
+from abm.settings.core import CoreScenario
+from abm.settings.positions import position_scale
 
 AGENT_SCHEMA = pa.schema(
     {
@@ -43,3 +47,14 @@ def agent_table(population: Rows, taken: State) -> Any:
         "vector": pa.LargeListArray.from_arrays(np.arange(len(rows) + 1) * vectors.shape[1], vectors.ravel()),
     }
     return pa.table(columns, schema=AGENT_SCHEMA)
+
+
+def with_positions(agents: Any, scenario: CoreScenario) -> Any:
+    """Add a column for each axis, on the scale of `data.position_range`."""
+    middle, unit = position_scale(scenario)
+    for number, axis in enumerate(scenario.axes):
+        coordinates = pc.list_element(agents["vector"], number).to_numpy()
+        # Rounding undoes the last bits that scaling there and back costs, so that a 3 comes back as 3.
+        digits = 14 - math.ceil(math.log10(abs(middle) + unit))
+        agents = agents.append_column(axis, [np.round(middle + unit * coordinates, digits) + 0.0])
+    return agents

@@ -2,17 +2,18 @@
 
 import numpy as np
 
-from abm.arrays import Ints
+from abm.arrays import Floats, Ints
 from abm.kernels.layout import FALLBACKS, LIKED, SHOWN, VISITS
 from abm.measures.window import Window, ratio
 from abm.settings.core import CoreScenario, uses
 
 
-def gini(amounts: Ints) -> float:
+def gini(amounts: Ints | Floats) -> float:
     """The mean absolute difference between two amounts, over twice the mean."""
-    count = len(amounts)
-    weighted = (np.sort(amounts) * np.arange(1.0 - count, count, 2)).sum()
-    return ratio(weighted, count * int(amounts.sum()))
+    count, ordered = len(amounts), np.sort(amounts)
+    # Taking out the least changes nothing, except that equal amounts give exactly 0.
+    weighted = ((ordered - ordered[:1]) * np.arange(1.0 - count, count, 2)).sum()
+    return ratio(weighted, count * amounts.sum().item())
 
 
 def visits(window: Window) -> dict[str, float]:

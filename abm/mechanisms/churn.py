@@ -13,7 +13,7 @@ from abm.components.declarations import StateVariable, event
 from abm.engine.clock import Order
 from abm.engine.population import Population
 from abm.kernels.draws import ARRIVAL, DEPARTURE
-from abm.measures.descriptions import Measure
+from abm.measures.descriptions import POSITIVE, SHARE, Measure
 from abm.measures.window import Window, ratio
 from abm.settings.base import Settings
 from abm.settings.core import uses
@@ -56,12 +56,18 @@ class Churn(Component):
         "record": ChurnRecordKeys,
     }
     measures: ClassVar[Mapping[str, Measure]] = {
-        "user_count": Measure("Number of users", "How many users are on the platform"),
-        "user_retention": Measure("User retention", "The share of the first users who are still there"),
-        "welfare": Measure("Welfare", "All likes so far, per user at the start"),
-        "creator_count": Measure("Number of creators", "How many creators are on the platform"),
+        "user_count": Measure(
+            "Number of users", "How many users are on the platform", None, POSITIVE, "higher"
+        ),
+        "user_retention": Measure(
+            "User retention", "The share of the first users who are still there", None, SHARE, "higher"
+        ),
+        "welfare": Measure("Welfare", "All likes so far, per user at the start", None, POSITIVE, "higher"),
+        "creator_count": Measure(
+            "Number of creators", "How many creators are on the platform", None, POSITIVE, "higher"
+        ),
         "creator_retention": Measure(
-            "Creator retention", "The share of the first creators who are still there"
+            "Creator retention", "The share of the first creators who are still there", None, SHARE, "higher"
         ),
     }
     measured = StateVariable("measured", False)

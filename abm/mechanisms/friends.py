@@ -14,7 +14,7 @@ from abm.components.declarations import StateVariable
 from abm.data.edges import read_edges
 from abm.errors import InputError
 from abm.kernels.draws import TIE
-from abm.measures.descriptions import Measure
+from abm.measures.descriptions import SIGNED, Measure
 from abm.measures.window import Window, ratio
 from abm.settings.base import Settings
 from abm.settings.scope import AIMED
@@ -66,9 +66,11 @@ class Friends(Component):
     settings: FriendSettings
     measures: ClassVar[Mapping[str, Measure]] = {
         "friend_similarity": Measure(
-            "Friends' similarity", "How alike two friends' tastes are, from −1 to 1"
+            "Friends' similarity", "How alike two friends' tastes are, from −1 to 1", None, SIGNED
         ),
-        "user_similarity": Measure("Users' similarity", "How alike any two users' tastes are, from −1 to 1"),
+        "user_similarity": Measure(
+            "Users' similarity", "How alike any two users' tastes are, from −1 to 1", None, SIGNED
+        ),
     }
     known_rows = StateVariable("known_rows", 0)
     known_present = StateVariable("known_present", 0)

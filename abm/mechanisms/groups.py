@@ -64,7 +64,8 @@ class _AttributeKeys(Settings):
     attributes: Path | None = Field(None, frozen=True)
     """A file that gives each id a group, in place of the groups' shares."""
     attribute: str | None = Field(None, frozen=True)
-    """The column of `attributes` that holds the groups, by name or by number from 1."""
+    """The column of `attributes`, or else of `positions`, that holds the groups, by name or by number from
+    1."""
 
 
 class UserGroupKeys(_AttributeKeys):
@@ -87,18 +88,20 @@ class Groups(Component):
             agents = getattr(scenario, side)
             if (total := sum(group.share or 0 for group in agents.groups.values())) > 1 + 1e-9:
                 raise InputError(f"The shares of {side}.groups add up to {total:g}, and can be at most 1.")
-            if agents.attribute is not None and agents.attributes is None:
-                raise InputError(f"{side}.attribute names a column, so it needs a file in {side}.attributes.")
+            if agents.attribute is not None and not (agents.attributes or agents.positions):
+                raise InputError(
+                    f"{side}.attribute names a column, so it needs a file in {side}.attributes or "
+                    f"{side}.positions."
+                )
             for name, group in agents.groups.items():
                 key = f"{side}.groups.{name}"
                 if group.share is not None and agents.attributes:
                     raise InputError(
                         f"{key}.share cannot be set: {side}.attributes says who is in each group."
                     )
-                if group.direction and scenario.data.interactions:
-                    raise InputError(
-                        f"{key}.direction cannot be set: data.interactions says where everybody starts."
-                    )
+                if group.direction and (scenario.data.interactions or agents.positions):
+                    source = f"{side}.positions" if agents.positions else "data.interactions"
+                    raise InputError(f"{key}.direction cannot be set: {source} says where everybody starts.")
                 if len(group.direction or ()) > scenario.dimensions:
                     raise InputError(
                         f"{key}.direction is longer than dimensions, which is {scenario.dimensions}."
@@ -168,19 +171,22 @@ class Groups(Component):
 
     def _from_file(self, population: Population) -> tuple[list[str], Ints]:
         side, listed, groups = population.side, self.files[population.side], self._groups(population)
+        key = f"{side}.attributes" if getattr(self.scenario, side).attributes else f"{side}.positions"
+        if any(group.share is not None for group in groups.values()):
+            raise InputError(f"{side}.groups cannot have shares: {key} says who is in each group.")
         ids = [population.id_of(row) for row in range(population.founders)]
         known = sum(id in listed for id in ids)
         if not known:
-            raise InputError(f"{side}.attributes lists none of the {side}, whose ids are such as {ids[0]!r}.")
+            raise InputError(f"{key} lists none of the {side}, whose ids are such as {ids[0]!r}.")
         if known < len(listed):
-            self.warn(f"{side}.attributes: {len(listed) - known:,} ids not on this platform are left out.")
+            self.warn(f"{key}: {len(listed) - known:,} ids not on this platform are left out.")
         if known < len(ids):
-            self.warn(f"{side}.attributes: {len(ids) - known:,} unlisted {side} form the group {OTHERS!r}.")
+            self.warn(f"{key}: {len(ids) - known:,} unlisted {side} form the group {OTHERS!r}.")
         members = [listed.get(id, OTHERS) for id in ids]
         found = sorted(set(members), key=lambda name: (name == OTHERS, name))
         for name in groups:
             if name not in found:
-                raise InputError(f"{side}.attributes puts nobody in {name!r}. {suggestion(name, found)}")
+                raise InputError(f"{key} puts nobody in {name!r}. {suggestion(name, found)}")
         numbers = {name: number for number, name in enumerate(dict.fromkeys([*groups, *found]))}
         return list(numbers), np.array([numbers[name] for name in members])
 

@@ -1,11 +1,13 @@
 """The `users` and `creators` keys of a scenario."""
 
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from abm.settings.base import Settings
+from abm.settings.positions import path_or_csv
 
 Impact = Literal["inner_product", "sign", "affine"] | Callable[[float], float]
 
@@ -32,6 +34,11 @@ class AgentSettings(Settings):
     """σ of a log-normal factor, with mean 1, on each agent's activity. From about 1 up the tail is heavy."""
     agent: type[Any] | None = None
     """From Python, a subclass of `abm.User` or `abm.Creator` with its own behaviour."""
+    positions: Path | str | None = Field(None, frozen=True)
+    """A table that says who is there and where each starts: an `id`, perhaps a `group`, and a column for each
+    of `axes`. It is a file or, from Python, a DataFrame or an array."""
+
+    _read_table = field_validator("positions", mode="before")(path_or_csv)
 
 
 class UserSettings(AgentSettings):

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from functools import cache
 from typing import Any, Literal, Self
 
-from pydantic import Field, ValidationError, model_validator
+from pydantic import Field, ValidationError, field_validator, model_validator
 
 from abm.errors import InputError
 from abm.settings.agents import CreatorSettings, UserSettings
@@ -20,6 +20,7 @@ from abm.settings.record import RecordSettings
 from abm.settings.scope import SIDES, changeable, check_aimable
 
 DEFAULTS_WITH_DATA = {"dimensions": 16, "users.count": 2000, "creators.count": 2000}
+_AGENT_COLUMNS = ("arm", "theory", "replicate", "time", "kind", "id", "name", "group", "exposure", "vector")
 
 
 class TimingSettings(Settings):
@@ -39,6 +40,8 @@ class CoreScenario(Settings):
     """With the replicate's number, it fixes every random draw."""
     dimensions: int = Field(10, ge=1, le=1024, frozen=True)
     """d, the length of a taste or a style. With data the default is 16."""
+    axes: tuple[str, ...] = Field((), frozen=True)
+    """Names for the leading dimensions, such as `["left_right"]`. Each gets its own measures and figures."""
     users: UserSettings = Field(default_factory=cache(UserSettings))
     creators: CreatorSettings = Field(default_factory=cache(CreatorSettings))
     platform: PlatformSettings = Field(default_factory=cache(PlatformSettings))
@@ -75,6 +78,21 @@ class CoreScenario(Settings):
                 assign(tree, inner, item)
         return tree
 
+    @field_validator("axes", mode="before")
+    @classmethod
+    def _read_list(cls, axes: Any) -> Any:
+        return [name.strip() for name in axes.split(",")] if isinstance(axes, str) else axes
+
+    @field_validator("axes")
+    @classmethod
+    def _check_axes(cls, axes: tuple[str, ...]) -> tuple[str, ...]:
+        for name in axes:
+            if not name.strip() or {"[", "]"} & {*name} or axes.count(name) > 1:
+                raise InputError(f"each axis needs a name of its own, without brackets, unlike {name!r}.")
+            if name in _AGENT_COLUMNS:
+                raise InputError(f"{name!r} is already a column of the agents' table. Choose another name.")
+        return axes
+
     @model_validator(mode="after")
     def _complete(self) -> Self:
         for key, with_data in DEFAULTS_WITH_DATA.items():
@@ -95,6 +113,10 @@ class CoreScenario(Settings):
 
     def _check_together(self) -> None:
         """Check the keys that depend on each other."""
+        if len(self.axes) > self.dimensions:
+            raise InputError(f"axes names {len(self.axes)} dimensions, but dimensions is {self.dimensions}.")
+        for side in (side for side in SIDES if getattr(self, side).positions):
+            self._check_positions(f"{side}.positions")
         for key, value in _with_groups(self, "users.fixed_dimensions").items():
             if value > self.dimensions:
                 raise InputError(
@@ -112,6 +134,17 @@ class CoreScenario(Settings):
                     raise InputError(
                         f"{key} cannot be {value:g} in rounds: use a chance from 0 to 1, {remedy}."
                     )
+
+    def _check_positions(self, key: str) -> None:
+        if not self.axes:
+            raise InputError(f'{key} needs the names of its columns in axes, such as axes = ["left_right"].')
+        if self.data.interactions:
+            raise InputError(f"{key} and data.interactions both say where agents start. Give one of them.")
+        if self.dimensions == len(self.axes):
+            raise InputError(
+                f"{key} needs dimensions to be at least {len(self.axes) + 1}: one for each axis, and one "
+                "more, which lets a moderate stay a moderate."
+            )
 
 
 def uses(scenario: CoreScenario, keys: Iterable[str]) -> bool:

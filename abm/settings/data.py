@@ -11,7 +11,7 @@ NO_COLUMN = "-"
 
 
 class DataSettings(Settings):
-    """Starting from an interaction file."""
+    """Starting from files."""
 
     interactions: Path | None = None
     """The file of who rated, played or visited what. Without it, agents start at random."""
@@ -44,6 +44,16 @@ class DataSettings(Settings):
     """The lowest rating that is a like. By default, 70% of the highest rating."""
     time_format: str | None = None
     """How dates are written, such as `%d/%m/%Y`. Needed only where day and month could be confused."""
+    position_range: tuple[float, float] = (-1, 1)
+    """The scale of `users.positions` and `creators.positions`, such as `[1, 7]`, and of exported
+    positions."""
+
+    @field_validator("position_range")
+    @classmethod
+    def _has_a_length(cls, scale: tuple[float, float]) -> tuple[float, float]:
+        if scale[0] >= scale[1]:
+            raise ValueError("should be [low, high]")
+        return scale
 
     @field_validator("encoding")
     @classmethod
@@ -60,7 +70,9 @@ class DataSettings(Settings):
         """A real tab is hard to type in a shell."""
         return "\t" if separator in ("tab", r"\t") else separator
 
-    @field_validator("columns", "item_creator_columns", "name_columns", "rating_scale", mode="before")
+    @field_validator(
+        "columns", "item_creator_columns", "name_columns", "rating_scale", "position_range", mode="before"
+    )
     @classmethod
     def _read_list(cls, value: Any, info: ValidationInfo) -> Any:
         value = list(map(str.strip, value.split(","))) if isinstance(value, str) and value != OFF else value

@@ -24,6 +24,8 @@ class Who(Settings):
     such as `[0.2, 0.5]` takes the lots between."""
     group: str | None = None
     """The members of a group, later newcomers included."""
+    tag: str | None = None
+    """The creators with one of `creators.tags`, later newcomers included."""
     ids: tuple[str, ...] | None = None
     """Agents by id."""
     top: int | None = Field(None, ge=1)

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from abm.settings.base import OFF
+from abm.settings.positions import is_csv
 
 _MOST_LISTED = 10
 
@@ -18,6 +19,8 @@ def describe(value: Any) -> str:
     if isinstance(value, list | tuple):
         rest = f", … {len(value) - _MOST_LISTED} more" if len(value) > _MOST_LISTED else ""
         return f"[{', '.join(map(describe, value[:_MOST_LISTED]))}{rest}]"
+    if is_csv(value):
+        return f"a table of {value.count(chr(10)) - 1:,} rows"
     if callable(value):
         return str(getattr(getattr(value, "func", value), "__name__", type(value).__name__))
     return str(value)

@@ -1,16 +1,19 @@
 """`Model.set`: a change that is made now, to one value for all or to an array with a value for each agent."""
 
+import warnings
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from abm.errors import InputError
+from abm.errors import Caveat, InputError
 from abm.settings.core import check_intervention
 from abm.settings.explain import field_of, options
 from abm.settings.interventions import at
-from abm.settings.keys import flatten
+from abm.settings.keys import flatten, lookup
+from abm.settings.scope import side_of
+from abm.simulation.idle_settings import idle_changes
 from abm.simulation.memory import check_memory
 from abm.simulation.wiring import Simulation
 
@@ -34,6 +37,13 @@ def set_by_hand(simulation: Simulation, changes: Mapping[str, Any], who: Any) ->
     check_memory(settings.with_settings({"interventions": [change]}), simulation.inputs)
     plain = {key: value for key, value in change.set.items() if key not in arrays}
     simulation.interventions.set_by_hand(plain, arrays, change.who)
+
+    def in_force(key: str) -> list[Any]:
+        population = simulation.context.population(side_of([key]))
+        return [lookup(simulation.context.settings, key), *population.values_of(key)]
+
+    for sentence in idle_changes(change.set, in_force):
+        warnings.warn(sentence, Caveat, stacklevel=3)
 
 
 def _is_array(scenario: Any, key: str, value: Any) -> bool:

@@ -23,6 +23,7 @@ WINDOWED = (
     "target_exposure",
     "shown_quality",
     "exposure_share",
+    "tag_exposure",
 )
 """These count the visits since the previous record. The others describe one instant."""
 

@@ -3,14 +3,21 @@
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
+
+import numpy as np
 
 from abm.arrays import Bools, Floats, Ints, State
 from abm.components.contract import Component, tables_of
+from abm.data.positions import Positions, read_positions
 from abm.errors import InputError
+from abm.mechanisms.groups import Groups
 from abm.recommenders.base import Feedback
 from abm.settings.keys import flatten, tables
+from abm.settings.positions import position_scale
+from abm.settings.scope import SIDES, Side
 from abm.simulation.scenario import Scenario, components_of
 
 _STORED = (
@@ -44,21 +51,46 @@ class Data:
         return Feedback(self.users, self.creators, self.liked, len(self.tastes), len(self.styles))
 
 
+class Start(NamedTuple):
+    """Who is there at time 0 on one side, and their unit vectors."""
+
+    ids: Sequence[str]
+    vectors: Floats
+
+
 @dataclass(frozen=True)
 class Inputs:
     data: Data | None = None
     files: dict[str, State] = field(default_factory=dict)
     """What each component has read, by its name."""
     notes: list[str] = field(default_factory=list)
+    positions: dict[Side, Start] = field(default_factory=dict)
+
+    def omissions(self) -> list[str]:
+        """The notes that count the rows that a reader left out."""
+        return [note for note in self.notes if ": left out " in note]
+
+    def starts(self) -> dict[Side, Start]:
+        """The sides that start from a file or a table."""
+        if data := self.data:
+            return {
+                "users": Start(data.user_ids, data.tastes),
+                "creators": Start(data.creator_ids, data.styles),
+            }
+        return self.positions
 
     def state(self) -> State:
         data = self.data and dict(zip(_STORED, vars(self.data).values(), strict=True))
-        return {"data": data, "files": self.files, "notes": self.notes}
+        positions = {
+            side: {"ids": ids, "vectors": vectors} for side, (ids, vectors) in self.positions.items()
+        }
+        return {"data": data, "files": self.files, "notes": self.notes, "positions": positions}
 
     @classmethod
     def from_state(cls, state: State) -> Self:
         data = Data(*(state["data"][key] for key in _STORED)) if state["data"] else None
-        return cls(data, state["files"], state["notes"])
+        positions = {side: Start(each["ids"], each["vectors"]) for side, each in state["positions"].items()}
+        return cls(data, state["files"], state["notes"], positions)
 
 
 class InputCache:
@@ -72,14 +104,21 @@ class InputCache:
         readers = {name: reader for name, reader in readers.items() if reader[1]}
         sizes = scenario.seed, scenario.dimensions, scenario.users.count, scenario.creators.count
         fit = (repr(scenario.data), *sizes) if scenario.data.interactions else None
-        if (key := (fit, *readers.values())) not in self._loaded:
+        placed = {side: keys for side in SIDES if (keys := _position_settings(scenario, side))}
+        if (key := (fit, *readers.values(), *placed.values())) not in self._loaded:
             files = {
                 name: dict(self._once(reader, reader[0].read_files, scenario))
                 for name, reader in readers.items()
             }
             data, said = self._once(fit, _load_data, scenario) if fit else (None, ())
             notes = [*said, *(note for read in files.values() for note in read.pop("notes", ()))]
-            self._loaded[key] = Inputs(data, files, notes)
+            positions = {}
+            for side, keys in placed.items():
+                positions[side], read = self._once(keys, partial(_load_positions, side), scenario)
+                notes += read.notes
+                if read.groups is not None and not getattr(scenario, side).attributes:
+                    files.setdefault(Groups.name, {})[side] = read.groups
+            self._loaded[key] = Inputs(data, files, notes, positions)
         inputs: Inputs = self._loaded[key]
         return inputs
 
@@ -111,6 +150,24 @@ def _file_settings(component: type[Component], scenario: Scenario) -> str | None
     own = tables_of(component).items()
     values = [getattr(getattr(scenario, table), name) for table, keys in own for name in keys.model_fields]
     return repr([values, scenario.data]) if any(isinstance(each, Path) for each in values) else None
+
+
+def _position_settings(scenario: Scenario, side: Side) -> tuple[Any, ...] | None:
+    """What reading a table of positions depends on, or None if there is none."""
+    agents = getattr(scenario, side)
+    keys = side, agents.positions, agents.attributes, agents.attribute, scenario.axes, scenario.dimensions
+    return (*keys, repr(scenario.data)) if agents.positions else None
+
+
+def _load_positions(side: Side, scenario: Scenario) -> tuple[Start, Positions]:
+    """The axes come first, and the next dimension takes the length that remains: √(1 − ‖x‖²)."""
+    agents, (middle, unit) = getattr(scenario, side), position_scale(scenario)
+    group = None if agents.attributes else agents.attribute
+    read = read_positions(agents.positions, f"{side}.positions", scenario.axes, scenario.data, group)
+    vectors, count = np.zeros((len(read.ids), scenario.dimensions)), len(scenario.axes)
+    vectors[:, :count] = (read.values - middle) / unit
+    vectors[:, count] = np.sqrt(np.maximum(0, 1 - (vectors**2).sum(1)))
+    return Start(read.ids, vectors), read
 
 
 def _load_data(scenario: Scenario) -> tuple[Data, Sequence[str]]:

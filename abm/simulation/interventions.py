@@ -50,8 +50,10 @@ class Interventions:
                     f"interventions.{number}.when.measure: there is no measure {planned.when.measure!r}. "
                     f"{suggestion(planned.when.measure, columns)}"
                 )
-            if planned.who and planned.who.group is not None:  # a wrong name shows now
-                self._context.population(side_of(planned.set)).group_number(planned.who.group)
+            if planned.who:  # a wrong name shows now
+                self._context.population(side_of(planned.set)).aim(
+                    Who(group=planned.who.group, tag=planned.who.tag)
+                )
             self._schedule("fire", number, planned.at)
 
     def set_by_hand(self, changes: dict[str, Any], arrays: dict[str, Any], who: Who | None) -> None:

@@ -27,8 +27,10 @@ _GRAPH_COPIES = 2  # the log's file is read into memory to be forked or stored
 def memory_needed(scenario: Scenario, inputs: Inputs) -> dict[str, float]:
     """Roughly how many bytes one run takes, by the keys that would lower each part."""
     data, vector, record, duration = inputs.data, 8 * scenario.dimensions, scenario.record, scenario.duration
-    users = len(data.tastes) if data else scenario.users.count
-    creators = len(data.styles) if data else scenario.creators.count
+    starts = inputs.starts()
+    users, creators = (
+        len(starts[side].ids) if side in starts else getattr(scenario, side).count for side in SIDES
+    )
     stages, components = _stages(scenario), components_of(scenario)
     variables = [variable for each in components for variable in state_variables(each)]
     of_user, of_creator = (

@@ -18,7 +18,8 @@ def from_version_1(contents: State) -> State:
     traffic, creators, friends, attack = old["traffic"], old["creators"], old["friends"], old["campaign"]
     _, _, running, memory = contents["model"]["attributes"]
     users, creators = (
-        {**side, "actions": side["turns"], "next_action": side["due"]} for side in (old["users"], creators)
+        {**side, "actions": side["turns"], "next_action": side["due"], "tags": {}}
+        for side in (old["users"], creators)
     )
     creators["exposure"] = creators["exposure"] + traffic["audiences"][0]
     events = sorted(old["clock"]["events"], key=lambda event: event[2])
@@ -100,7 +101,7 @@ def from_version_1(contents: State) -> State:
     }
     return {
         "settings": contents["scenario"] | {"changes": {"layers": layers}, "classes": []},
-        "inputs": inputs | {"files": files},
+        "inputs": inputs | {"files": files, "positions": {}},
         "replicate": contents["replicate"],
         "simulation": simulation,
         "own": own,

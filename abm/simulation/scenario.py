@@ -9,21 +9,21 @@ from pydantic import Field, create_model
 from abm.attacks.campaign import Attack, AttackRecordKeys, AttackSettings
 from abm.components.contract import Component, state_variables, tables_of
 from abm.errors import InputError
-from abm.measures.descriptions import CORE_MEASURES, Measure, family
+from abm.measures.descriptions import CORE_MEASURES, RESERVED_MEASURES, Measure, family
 from abm.measures.visits import uses_quality
 from abm.mechanisms.churn import Churn, ChurnRecordKeys, CreatorChurnKeys, UserChurnKeys
 from abm.mechanisms.cold_start import ColdStart, ColdStartKeys
 from abm.mechanisms.friends import Friends, FriendSettings
 from abm.mechanisms.groups import CreatorGroupKeys, Groups, UserGroupKeys
+from abm.mechanisms.tags import TagKeys, Tags
 from abm.settings.agents import CreatorSettings, UserSettings
 from abm.settings.base import Settings
 from abm.settings.core import CoreScenario
 from abm.settings.keys import tables
 from abm.settings.record import RecordSettings
 
-STOCK: tuple[type[Component], ...] = (Attack, ColdStart, Churn, Friends, Groups)
-"""The components of every run, in the order of their columns. A new stock component needs only a
-place here."""
+STOCK: tuple[type[Component], ...] = (Attack, ColdStart, Churn, Friends, Groups, Tags)
+"""The components of every run, in the order of their columns. A new one needs only a place here."""
 
 _STUDY_KEYS = ("replicates", "arms", "sweep", "sensitivity", "focus", "needs")
 
@@ -34,7 +34,7 @@ class Users(UserGroupKeys, UserChurnKeys, UserSettings):
     pass
 
 
-class Creators(CreatorGroupKeys, ColdStartKeys, CreatorChurnKeys, CreatorSettings):
+class Creators(TagKeys, CreatorGroupKeys, ColdStartKeys, CreatorChurnKeys, CreatorSettings):
     pass
 
 
@@ -74,7 +74,7 @@ class Scenario(CoreScenario):
         super()._check_together()
         for component in components_of(self):
             component.check(self)
-        taken = {*CORE_MEASURES, *(name for each in components_of(self) for name in each.measures)}
+        taken = {*RESERVED_MEASURES, *(name for each in components_of(self) for name in each.measures)}
         for name in self.record.measures:
             if family(name) in taken or name in ("arm", "replicate", "time"):
                 raise InputError(f"record.measures: {name!r} is already a column. Choose another name.")
@@ -85,8 +85,11 @@ def components_of(scenario: Scenario) -> tuple[type[Component], ...]:
 
 
 def own_measures(scenario: Scenario) -> dict[str, Measure]:
-    """The measures that the researcher's own components declare."""
-    return {name: measure for each in scenario.components for name, measure in each.measures.items()}
+    """The measures that the researcher's components declare, and functions that take a stock one's name."""
+    namesakes = {name: Measure(name, "") for name in scenario.record.measures if name in CORE_MEASURES}
+    return namesakes | {
+        name: measure for each in scenario.components for name, measure in each.measures.items()
+    }
 
 
 def measure_in_all_arms(scenario: Scenario) -> list[str]:

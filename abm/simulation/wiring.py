@@ -15,6 +15,7 @@ from abm.components.running import Components
 from abm.engine.clock import Order
 from abm.engine.context import Context
 from abm.errors import Caveat, InputError
+from abm.measures.axes import axes_of_group
 from abm.measures.graph_log import LiveGraphLog
 from abm.measures.observer import CORE_FAMILIES, Family, Measures, core_of_group, functions_of, sampled
 from abm.measures.recorder import Recorder
@@ -23,6 +24,7 @@ from abm.mechanisms.churn import Churn
 from abm.platform.agent import Platform, PlatformParts, overrides
 from abm.platform.learning import Learning
 from abm.platform.policy import Policy
+from abm.settings.scope import SIDES
 from abm.simulation.continuous import play_continuously
 from abm.simulation.inputs import Inputs
 from abm.simulation.interventions import Interventions
@@ -48,7 +50,11 @@ class Simulation:
         check_memory(scenario, inputs)
         self._model, self._stock_platform, self.inputs, self.threads = model, stock[2], inputs, threads
         data, feedback = inputs.data, inputs.data.feedback() if inputs.data else None
-        ids = (data.user_ids, data.creator_ids, data.creator_names) if data else ((), (), ())
+        starts = inputs.starts()
+        ids = [
+            *(starts[side].ids if side in starts else () for side in SIDES),
+            data.creator_names if data else (),
+        ]
         self.context = context = Context(scenario, replicate, ids)
         caches = AgentCache(model, context.users, stock[0]), AgentCache(model, context.creators, stock[1])
         self.caches: tuple[AgentCache[Any], ...] = caches
@@ -56,9 +62,7 @@ class Simulation:
         self.learning = Learning(context, feedback)
         self.policy = Policy(context, self.agents, self.learning, threads)
         self.platform_parts = PlatformParts(self.agents, self.policy, self.learning)
-        self._admission = Admission(
-            context.streams, {"users": data.tastes, "creators": data.styles} if data else {}
-        )
+        self._admission = Admission(context.streams, {side: each.vectors for side, each in starts.items()})
         services = Services(context, self._admission, self.platform_parts, feedback, self._call, self.end)
         self.components = Components(components_of(scenario), services, inputs.files)
         self.own_measures, measures = own_measures(scenario), self._measures()
@@ -174,7 +178,7 @@ class Simulation:
         for component in stock:
             families += [component.measure, *[quality] * isinstance(component, Churn)]
         families += [sampled, *(partial(self.components.measure, each) for each in own)]
-        of_groups = [core_of_group, *(each.measure_group for each in self.components.all)]
+        of_groups = [core_of_group, axes_of_group, *(each.measure_group for each in self.components.all)]
         return Measures([*families, partial(functions_of, self._model)], of_groups, lambda: self.platform)
 
     def _refresh_parts(self) -> None:

@@ -1,5 +1,6 @@
 """CSV files in which users' text stays text."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -10,11 +11,16 @@ from abm.storage.files import replacing
 
 def write_csv(table: pd.DataFrame, path: Path) -> None:
     """Write atomically. Text that a spreadsheet would run as a formula gets a leading apostrophe."""
-    safe = table.copy(deep=False)
-    for column in table.select_dtypes(exclude=["number", "bool"]):
-        safe[column] = table[column].map(_as_text)
-    with replacing(path) as draft:
-        safe.rename(columns=_as_text).to_csv(draft, index=False, lineterminator="\n")
+    write_csv_in_parts([table], path)
+
+
+def write_csv_in_parts(parts: Iterable[pd.DataFrame], path: Path) -> None:
+    with replacing(path) as draft, draft.open("w", encoding="utf-8", newline="") as file:
+        for number, table in enumerate(parts):
+            safe = table.copy(deep=False)
+            for column in table.select_dtypes(exclude=["number", "bool"]):
+                safe[column] = table[column].map(_as_text)
+            safe.rename(columns=_as_text).to_csv(file, index=False, header=number == 0, lineterminator="\n")
 
 
 def _as_text(cell: Any) -> Any:

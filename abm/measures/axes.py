@@ -1,0 +1,85 @@
+"""Measures along the named axes, which are the leading dimensions of a taste or a style."""
+
+import math
+
+import numpy as np
+
+from abm.arrays import Floats, Ints
+from abm.engine.population import Population
+from abm.measures.feeds import feed_chances
+from abm.measures.window import Window, ratio
+from abm.platform.agent import states_probabilities
+
+_ROUNDING = 1e-9
+"""A spread or a coordinate smaller than this is taken for 0."""
+
+
+def describe_positions(coordinates: Floats) -> dict[str, float]:
+    """Bimodality is Sarle's coefficient, (skewness² + 1) / kurtosis. A single point has none."""
+    if not len(coordinates):
+        return dict.fromkeys(("mean", "spread", "extremity", "bimodality"), math.nan)
+    mean = float(coordinates.mean())
+    squares = (centred := coordinates - mean) * centred
+    second, third, fourth = (float(each.mean()) for each in (squares, squares * centred, squares * squares))
+    spread = math.sqrt(second)
+    return {
+        "mean": mean,
+        "spread": spread,
+        "extremity": float(abs(coordinates).mean()),
+        "bimodality": min(1.0, (third**2 / second + second**2) / fourth) if spread > _ROUNDING else math.nan,
+    }
+
+
+def axes(window: Window) -> dict[str, float]:
+    context, columns = window.context, dict[str, float]()
+    for population in (context.users, context.creators) if context.scenario.axes else ():
+        columns |= _along_axes(window, population, None)
+        rows = population.present
+        for number, axis in enumerate(context.scenario.axes if len(population.group_names) > 1 else ()):
+            sizes = np.bincount(population.groups[rows])
+            means = np.bincount(population.groups[rows], population.vectors[rows, number])[sizes > 0]
+            gap = float(np.ptp(means / sizes[sizes > 0])) if len(means) > 1 else math.nan
+            columns[f"{population.side[:-1]}_gap[{axis}]"] = gap
+    return columns
+
+
+def axes_of_group(window: Window, population: Population, group: int) -> dict[str, float]:
+    return _along_axes(window, population, group) if window.context.scenario.axes else {}
+
+
+def _along_axes(window: Window, population: Population, group: int | None) -> dict[str, float]:
+    names, rows = window.context.scenario.axes, population.present
+    rows = rows if group is None else rows[population.groups[rows] == group]
+    columns = {
+        f"{population.side[:-1]}_{name}[{axis}]": value
+        for number, axis in enumerate(names)
+        for name, value in describe_positions(population.vectors[rows, number]).items()
+    }
+    if population.side == "users":
+        shares = _cross_cutting(window, population.sample(window.most_feeds, group))
+        columns |= {
+            f"cross_cutting_exposure[{axis}]": share for axis, share in zip(names, shares, strict=True)
+        }
+    return columns
+
+
+def _cross_cutting(window: Window, users: Ints) -> list[float]:
+    """For each axis, the mean over the users who have a side and a feed. The exact middle is on no side."""
+    context, count = window.context, len(window.context.scenario.axes)
+    if not states_probabilities(window.platform):
+        return [math.nan] * count
+    theirs, shares = (
+        _sides(context.creators.vectors[context.creators.pool, :count]),
+        np.zeros((len(users), count)),
+    )
+    own, shown = _sides(context.users.vectors[users, :count]), np.zeros(len(users))
+    for block, padded in feed_chances(window, users):
+        chances = padded[:, : len(theirs)]
+        below, above = (np.einsum("ij,jk->ik", chances, 1.0 * (theirs == side)) for side in (-1, 1))
+        shares[block], shown[block] = np.where(own[block] > 0, below, above), chances.sum(1)
+    counted = (own != 0) & (shown > 0)[:, None]
+    return [ratio((shares[rows, n] / shown[rows]).sum(), rows.sum()) for n, rows in enumerate(counted.T)]
+
+
+def _sides(coordinates: Floats) -> Floats:
+    return np.where(abs(coordinates) > _ROUNDING, np.sign(coordinates), 0.0)

@@ -1,0 +1,54 @@
+"""Tables of positions, and the scale between a position and a coordinate."""
+
+import math
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from abm.errors import InputError
+
+POSITION_KEYS = ("users.positions", "creators.positions")
+
+
+def is_csv(value: Any) -> bool:
+    """Whether a setting holds a table itself, as CSV text, and not the name of a file."""
+    return isinstance(value, str) and value.endswith("\n")
+
+
+def unnamed_axis(number: int) -> str:
+    """The heading of an array's column, counted from 0."""
+    return f"axis {number + 1}"
+
+
+def path_or_csv(positions: Any) -> Any:
+    """An array or a DataFrame becomes CSV text, which scenario files and checkpoints can hold.
+
+    Without a column `id`, the index gives the ids.
+    """
+    if positions is None or isinstance(positions, Path) or is_csv(positions):
+        return positions
+    if isinstance(positions, str):
+        return None if positions == "off" else Path(positions)
+    try:
+        if isinstance(positions, pd.DataFrame | pd.Series | Mapping):
+            table = pd.DataFrame(positions)
+        else:
+            table = pd.DataFrame(np.atleast_1d(np.asarray(positions, float))).rename(columns=unnamed_axis)
+    except (TypeError, ValueError) as error:
+        raise InputError(
+            f"expected a file, a DataFrame, or an array with a row for each agent. {error}"
+        ) from None
+    return table.to_csv(index="id" not in table, index_label="id", na_rep="NA", lineterminator="\n")
+
+
+def position_scale(scenario: Any) -> tuple[float, float]:
+    """(middle, unit) such that position = middle + unit · coordinate.
+
+    With a table of k axes the unit is √k times half the range, so that every corner fits in the unit ball.
+    """
+    low, high = scenario.data.position_range
+    from_table = scenario.users.positions or scenario.creators.positions
+    return (low + high) / 2, (high - low) / 2 * math.sqrt(len(scenario.axes) if from_table else 1)

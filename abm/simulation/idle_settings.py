@@ -1,0 +1,96 @@
+"""Finding the settings that can have no effect, so that nobody reports "no change" for the wrong reason."""
+
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
+
+from abm.settings.explain import field_of
+from abm.settings.keys import lookup
+from abm.settings.scope import SIDES
+from abm.simulation.scenario import Scenario
+
+Values = Callable[[str], list[Any]]
+"""Every value that a key takes in a run: at the start, in a group, or by an intervention."""
+
+
+def idle_settings(scenario: Scenario) -> dict[str, str]:
+    """For each key that is set but can change nothing at any time, a sentence that says why."""
+    if scenario.components or any(each.call for each in scenario.interventions):
+        return {}  # the researcher's code may change any setting
+    stages = [
+        (each.set, scenario.with_settings({"interventions": [], **each.set}))
+        for each in scenario.interventions
+    ]
+
+    def values(key: str) -> list[Any]:
+        side, _, name = key.partition(".")
+        groups = getattr(scenario, side).groups.values() if side in SIDES else ()
+        own = [value for group in groups if (value := getattr(group, name, None)) is not None]
+        return [
+            lookup(scenario, key),
+            *own,
+            *(lookup(then, key) for changes, then in stages if key in changes),
+        ]
+
+    return _sentences(values)
+
+
+def idle_changes(changes: Mapping[str, Any], values: Values) -> list[str]:
+    """The same for changes made by hand, given the values now in force."""
+    return [sentence for key, sentence in _sentences(values).items() if key in changes]
+
+
+def _sentences(values: Values) -> dict[str, str]:
+    found: dict[str, str] = {}
+    for keys, reason in _idle(values):
+        for key in keys:
+            if any(value != getattr(field_of(Scenario, key), "default", None) for value in values(key)):
+                found.setdefault(key, f"{key} has no effect {reason}.")
+    return found
+
+
+def _idle(values: Values) -> Iterator[tuple[list[str], str]]:
+    """Keys that would do nothing in this run, and why."""
+
+    def always(key: str, *choices: Any) -> bool:
+        return all(value in choices for value in values(key))
+
+    if always("platform.agent", None):
+        yield from _idle_in_the_policy(always)
+    for side in (side for side in SIDES if always(f"{side}.agent", None)):
+        if "affine" not in values(f"{side}.impact"):
+            yield [f"{side}.impact_sign", f"{side}.impact_slope"], f'unless {side}.impact is "affine"'
+        if always(f"{side}.rate", 0):
+            yield [f"{side}.impact", f"{side}.dislike_weight"], f"while {side}.rate is 0"
+    for side in (side for side in SIDES if not always(f"{side}.positions", None)):
+        yield [f"{side}.count"], f"while {side}.positions says who is there"
+    if always("creators.viability", 0):
+        yield ["creators.patience"], "while creators.viability is 0"
+    if always("creators.arrival_rate", 0):
+        yield ["creators.cold_start"], "while creators.arrival_rate is 0, since only newcomers get it"
+    if always("friends.network", None) and always("friends.file", None):
+        yield ["friends.share", "friends.degree"], "without friends.network or friends.file"
+    if always("creators.tags", None):
+        yield ["creators.tag_column", "creators.tag_separator"], "without creators.tags"
+    if always("axes", ()):
+        yield ["data.position_range"], "without axes"
+
+
+def _idle_in_the_policy(always: Callable[..., bool]) -> Iterator[tuple[list[str], str]]:
+    utility = ["creators.boost", "policy.diversity"]
+    if always("policy.uniform_traffic", 1):
+        ranking = ["policy.beta", "policy.top_k", "policy.threshold", *utility]
+        yield ranking, "while policy.uniform_traffic is 1, since every visit then ignores the ranking"
+    if always("policy.beta", 0):
+        yield utility, "while policy.beta is 0, since all candidates then have the same chance"
+    if always("policy.top_k", 1):
+        yield utility, "while policy.top_k is 1, since the one candidate is chosen by its score alone"
+    if always("policy.threshold", None):
+        yield ["policy.fallback"], "without policy.threshold, since there is always a candidate"
+    if always("policy.diversity", 0):
+        yield ["policy.diversity_memory"], "while policy.diversity is 0"
+    if always("recommender.kind", "oracle"):
+        names = ("retrain_every", "window", "warm_up", "width", "epochs", "learning_rate", "rho")
+        yield (
+            [f"recommender.{name}" for name in names],
+            'while recommender.kind is "oracle", which does not learn',
+        )

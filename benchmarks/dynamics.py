@@ -1,4 +1,4 @@
-"""Check every row of tests/reference/dynamics.csv: `python -m benchmarks.dynamics`."""
+"""Check every row of the two tables in tests/reference/: `python -m benchmarks.dynamics`."""
 
 import argparse
 import sys
@@ -10,7 +10,14 @@ import pandas as pd
 
 import abm
 
-REFERENCE = Path(__file__).parents[1] / "tests" / "reference" / "dynamics.csv"
+FOLDER = Path(__file__).parents[1] / "tests" / "reference"
+
+
+def reference(*names: str) -> pd.DataFrame:
+    return pd.concat(
+        [pd.read_csv(FOLDER / f"{name}.csv") for name in names or ("dynamics", "behaviour")],
+        ignore_index=True,
+    )
 
 
 def compare(rows: pd.DataFrame, replicates: int) -> pd.DataFrame:
@@ -32,8 +39,10 @@ def compare(rows: pd.DataFrame, replicates: int) -> pd.DataFrame:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--replicates", type=int, default=100)
-    replicates, started, tables = parser.parse_args().replicates, time.process_time(), []
-    for settings, rows in pd.read_csv(REFERENCE).groupby("settings", sort=False):
+    parser.add_argument("tables", nargs="*", help="dynamics or behaviour; by default, both")
+    options = parser.parse_args()
+    replicates, started, tables = options.replicates, time.process_time(), []
+    for settings, rows in reference(*options.tables).groupby("settings", sort=False):
         tables.append(compare(rows, replicates))
         print(f"{settings:45} uses {tables[-1]['tolerance_used'].max():4.0%} of the tolerance", flush=True)
     table = pd.concat(tables)

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from abm.mechanisms.groups import OWN_VALUE
 from abm.scenarios.plan import Plan
 from abm.settings.explain import allowed, fields
 from abm.settings.scope import changeable
@@ -38,7 +39,11 @@ def table_of(key):
 
 def page():
     keys = type(Scenario())
-    rows = [(table_of(key), row(key, field, changeable(keys, key))) for key, field in fields(keys)]
+    rows = [
+        (table_of(key), row(key, field, changeable(keys, key)))
+        for key, field in fields(keys)
+        if field.description != OWN_VALUE
+    ]
     rows += [("A study", row(key, field, False)) for key, field in fields(Plan) if ".N." not in key]
     parts = [INTRODUCTION]
     for title in dict.fromkeys(table for table, _ in rows):

@@ -134,6 +134,9 @@ class Design:
             # These keys' defaults differ from cell to cell.
             settings = {k: v for k, v in settings.items() if k in given or k not in DEFAULTS_WITH_DATA}
         settings = {key: value for key, value in settings.items() if key != "components" or value}
+        settings = {
+            key: value for key, value in settings.items() if ".groups." not in key or value is not None
+        }
         tree: dict[str, Any] = {}
         for key, value in settings.items():
             assign(tree, key, value)

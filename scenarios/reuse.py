@@ -7,12 +7,15 @@ off it, but runs are deterministic: making a stored run again shows whether the 
 import tomllib
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+import pyarrow.compute as pc
 
 from abm.arrays import State
 from abm.errors import Damaged, InputError
 from abm.measures.descriptions import CORE_MEASURES, RESERVED_MEASURES, family
+from abm.measures.snapshots import AGENT_SCHEMA
 from abm.scenarios.design import Design
 from abm.scenarios.identity import identities
 from abm.scenarios.job import Outcome
@@ -72,6 +75,17 @@ def with_own_code(design: Design, names: Iterable[str]) -> list[list[str]]:
     return list(found.values())
 
 
+def _close(old: Any, new: Any) -> bool:
+    """Equal but for rounding, which another release may do differently."""
+    return np.shape(old) == np.shape(new) and np.allclose(old, new, rtol=1e-9, atol=1e-9, equal_nan=True)
+
+
+def _same_agents(old: Any, new: Any) -> bool:
+    exact = [name for name in AGENT_SCHEMA.names if name != "vector"]
+    vectors = (pc.list_flatten(each["vector"]).to_numpy() for each in (old, new))
+    return old.select(exact).equals(new.select(exact)) and _close(*vectors)
+
+
 def _is_newer(column: str) -> bool:
     return family(column) in CORE_MEASURES.keys() - RESERVED_MEASURES.keys()
 
@@ -88,8 +102,8 @@ def check_same(store: Store, name: str, outcome: Outcome) -> None:
         ]
         if (
             old["columns"] == [new["columns"][n] for n in columns]
-            and np.array_equal(old["values"], new["values"][:, columns], equal_nan=True)
-            and store.get(name, "agents").equals(agent_table(outcome["agents"]))
+            and _close(old["values"], new["values"][:, columns])
+            and _same_agents(store.get(name, "agents"), agent_table(outcome["agents"]))
         ):
             return
         cause = "it gives other numbers. Your code, a value that it reads or a package has changed"

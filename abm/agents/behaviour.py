@@ -1,7 +1,6 @@
 """What users and creators do in a round, for all of them at once."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, nullcontext
 from functools import cached_property
 from itertools import pairwise
 from typing import Any
@@ -10,36 +9,49 @@ import numpy as np
 
 from abm.agents.cache import AgentCache
 from abm.agents.members import Audience, Creator, User
+from abm.agents.own_impacts import OwnImpacts, call_impact
 from abm.agents.rules import drift_rules
+from abm.agents.scripted import ScriptedAgents, pull_of
+from abm.agents.start import Admission
+from abm.agents.strategies import Chances, Strategies
 from abm.arrays import Floats, Ints, Records, State
-from abm.engine.clock import Clock
+from abm.engine.context import Context
 from abm.engine.log import Responses
 from abm.engine.population import Population
-from abm.engine.streams import RandomStreams, turn_at
+from abm.engine.streams import turn_at
 from abm.errors import InputError
 from abm.kernels.continuous import QUEUED
-from abm.kernels.draws import ACTS, CREATOR_TURN, WAIT
-from abm.kernels.layout import NO_CREATOR, NO_VISIT, VISIT_RECORD, AgentArrays
+from abm.kernels.draws import WAIT
+from abm.kernels.layout import COMPILED, NO_CREATOR, NO_VISIT, VISIT_RECORD, AgentArrays
 from abm.kernels.rounds import begin_visits, move_creators, move_users, respond_to_all
-from abm.kernels.vectors import aligned_zeros, with_room
+from abm.kernels.vectors import aligned_zeros, padded, with_room
+from abm.settings.core import CoreScenario
+from abm.settings.wording import describe
 
 _USERS_IN_A_PART, _MOST_PARTS = 4096, 16
 
 
 class Behaviour:
     def __init__(
-        self, users: AgentCache[User], creators: AgentCache[Creator], clock: Clock, streams: RandomStreams
+        self, context: Context, users: AgentCache[User], creators: AgentCache[Creator], admission: Admission
     ) -> None:
-        self.user_agents, self.creator_agents = users, creators
-        self.users, self.creators = users.population, creators.population
-        self.clock, self._streams = clock, streams
+        self._caches: tuple[AgentCache[Any], ...] = users, creators
+        self.users, self.creators, self._admission = context.users, context.creators, admission
+        self.clock, self._streams = context.clock, context.streams
+        self._strategies, self._own_impacts = Strategies(context), OwnImpacts(context.notes.warn)
+        self._scripted = ScriptedAgents(users, creators, context.clock, context.streams)
         self._recent: Ints = np.zeros((0, 1), np.int32)
         self._pulls: Floats = np.zeros((1, *self.creators.vectors.shape))
         self._audiences: Ints = np.zeros((1, 0), np.int64)
-        self._gathered: dict[int, list[tuple[int, Floats]]] = {}
-        """For each scripted creator, the row and taste of every visitor since its last update."""
+        self._consumed_means: Floats = np.zeros(self.users.vectors.shape)
 
     # The steps of a round
+
+    def plan_strategies(self, chances: Chances) -> None:
+        """Creators who do not simply follow their audience choose their next step."""
+        if self.strategic:
+            rules = self.arrays.creator_rules[self.creators.records["rule"][self.creators.present]]
+            self._strategies.plan(rules["strategy"], chances)
 
     def active_users(self) -> Ints:
         """The rows of the users who visit in the round that starts now."""
@@ -66,42 +78,40 @@ class Behaviour:
             move_users(self.arrays, part, visits[first:last], True)
 
     def adapt_creators(self) -> None:
-        """Each creator who acts in this round moves towards its audience."""
+        """Each creator who acts in this round moves towards its audience, or takes its planned step."""
         move_creators(self.arrays, int(self.clock.now))
 
-    @contextmanager
-    def own_rules(self, responses: Responses) -> Iterator[None]:
+    # Python code of the researcher's own
+
+    def own_rules(self, responses: Responses) -> AbstractContextManager[None]:
         """Ask the agents with Python rules where they go before anybody moves, and move them afterwards."""
-        arrays, moves = self.arrays, list[tuple[AgentCache[Any], int, Floats]]()
-        if self.scripted:
-            pairs = np.stack([responses.users, responses.creators], 1)
-            for user, creator in pairs[
-                _is_scripted(arrays.creator_rules, arrays.creators, pairs[:, 1])
-            ].tolist():
-                self._gathered.setdefault(creator, []).append((user, arrays.tastes[user].copy()))
-            for user, creator in pairs[_is_scripted(arrays.user_rules, arrays.users, pairs[:, 0])].tolist():
-                taste = self.user_agents[user].next_taste(self.creator_agents[creator])
-                moves.append((self.user_agents, user, taste))
-        if self.scripted and self.clock.whole_times:  # in continuous time a creator has turns of its own
-            rows = arrays.creator_pool[
-                _is_scripted(arrays.creator_rules, arrays.creators, arrays.creator_pool)
-            ]
-            draws = self._streams.uniform(CREATOR_TURN, rows, int(self.clock.now), ACTS)
-            for row in rows[draws < arrays.creators["activity"][rows]].tolist():
-                moves.append((self.creator_agents, row, self._next_style(row)))
-            self._gathered = {}
-        yield
-        for move in moves:
-            _place(*move)
+        return self._scripted.moving(self.arrays, responses) if self.scripted else nullcontext()
 
     def update_scripted_creator(self, row: int) -> None:
-        _place(self.creator_agents, row, self._next_style(row))
+        self._scripted.update_creator(self.arrays, row)
 
-    def _next_style(self, row: int) -> Floats:
-        visitors = self._gathered.pop(row, [])
-        tastes = np.array([taste for _, taste in visitors]).reshape(-1, self.users.vectors.shape[1])
-        audience = Audience(np.array([user for user, _ in visitors], dtype=np.int64), tastes)
-        return self.creator_agents[row].next_style(audience)
+    def stock_taste(self, user: User, creator: Creator) -> Floats:
+        return self._scripted.stock_taste(self.arrays, user, creator)
+
+    def stock_style(self, creator: Creator, audience: Audience) -> Floats:
+        return self._scripted.stock_style(self.arrays, creator, audience)
+
+    def check_own_impacts(self) -> None:
+        """Raise the error of a compiled impact that failed, and compile again one whose values have
+        changed."""
+        if not self._own_impacts:
+            return
+        for cache, rules in zip(
+            self._caches, (self.arrays.user_rules, self.arrays.creator_rules), strict=True
+        ):
+            population = cache.population
+            for rule in np.flatnonzero(~np.isnan(rules["failed_at"]))[:1]:
+                row = population.present[population.records["rule"][population.present] == rule][0]
+                function = getattr(population.settings_of(row), population.side).impact
+                call_impact(function, affinity := float(rules["failed_at"][rule]))
+                raise InputError(f"The compiled impact {describe(function)} gave no number for {affinity!r}.")
+        if self._own_impacts.drop_changed():
+            self._rules_changed()
 
     # The kernels' arrays
 
@@ -124,11 +134,16 @@ class Behaviour:
             creator_pool=creators.pool,
             blocks=creators.blocks[0],
             single_blocks=creators.blocks[1],
-            user_rules=drift_rules(users, self.user_agents.scripted),
-            creator_rules=drift_rules(creators, self.creator_agents.scripted),
+            user_rules=self._rules(self._caches[0]),
+            creator_rules=self._rules(self._caches[1]),
             recent=self._recent,
             pulls=self._pulls,
             audiences=self._audiences,
+            room=aligned_zeros((len(self._pulls), padded(users.vectors.shape[1]))),
+            user_origins=users.origins,
+            creator_origins=creators.origins,
+            consumed_means=self._consumed_means,
+            plans=self._strategies.plans,
         )
 
     @cached_property
@@ -146,6 +161,11 @@ class Behaviour:
         """Whether anybody moves by Python code."""
         return bool(self.arrays.user_rules["scripted"].any() or self.arrays.creator_rules["scripted"].any())
 
+    @cached_property
+    def strategic(self) -> bool:
+        """Whether any creator has another strategy than to follow its audience."""
+        return self.creators.anybody_has(lambda each: each.creators.strategy != "follow")
+
     @property
     def parts(self) -> list[tuple[int, int]]:
         """The places in the users' pool at which each part starts and ends. They never depend on threads."""
@@ -162,24 +182,52 @@ class Behaviour:
         """Take in new settings, arrivals and departures."""
         for population in (self.users, self.creators):
             self._set_activity(population)
+        vars(self).pop("strategic", None)
         self._make_room()
-        for cached in ("arrays", "scripted", "queue"):
-            vars(self).pop(cached, None)
-        self._gathered = {
-            row: visitors
-            for row, visitors in self._gathered.items()
-            if self.creators.records["present"][row]
-            and self.creator_agents.scripted(self.creators.settings_of(row))
-        }
+        self._make_room_for_rules()
+        vars(self).pop("queue", None)
+        self._rules_changed()
 
     def state(self) -> State:
         m, n = len(self.users), len(self.creators)
-        sums = {"pulls": self._pulls[0, :n], "audience_sizes": self._audiences[0, :n]}
-        return {"recently_shown": self._recent[:m], "audiences": self._gathered, **sums}
+        return {
+            "recently_shown": self._recent[:m],
+            "consumed_means": self._consumed_means[:m],
+            "audiences": self._scripted.visitors,
+            "pulls": self._pulls[0, :n],
+            "audience_sizes": self._audiences[0, :n],
+            "strategies": self._strategies.state(),
+        }
 
     def restore(self, state: State) -> None:
-        self._recent, self._gathered = state["recently_shown"], state["audiences"]
+        self._recent, self._scripted.visitors = state["recently_shown"], state["audiences"]
         self._pulls, self._audiences = state["pulls"][None], state["audience_sizes"][None]
+        self._consumed_means = np.reshape(state["consumed_means"], (-1, self.users.vectors.shape[1]))
+        self._strategies.restore(state["strategies"])
+
+    def _rules(self, cache: AgentCache[Any]) -> Records:
+        def function(settings: CoreScenario) -> Any:
+            return getattr(settings, cache.population.side).impact
+
+        def address(settings: CoreScenario) -> int:
+            wanted = callable(function(settings)) and not cache.has_own_rule(settings)
+            return self._own_impacts.address(function(settings)) if wanted else 0
+
+        def scripted(settings: CoreScenario) -> bool:
+            return cache.has_own_rule(settings) or (callable(function(settings)) and not address(settings))
+
+        return drift_rules(cache.population, scripted, address)
+
+    def _rules_changed(self) -> None:
+        for cached in ("arrays", "scripted"):
+            vars(self).pop(cached, None)
+        # In continuous time, a creator who is no longer scripted hands its audience to the kernels.
+        for row in list(self._scripted.visitors):
+            rule = self.arrays.creator_rules[self.creators.records["rule"][row]]
+            if not (present := self.creators.records["present"][row]) or not rule["scripted"]:
+                _, tastes, liked = zip(*self._scripted.visitors.pop(row), strict=True)
+                if present and rule["impact"] == COMPILED:
+                    self._pulls[0, row] = pull_of(self._caches[1][row], rule, np.array(tastes), liked)
 
     def _checked(self, slates: Any, count: int) -> Ints:
         """The creator in each slate. The kernels do not check bounds."""
@@ -227,21 +275,22 @@ class Behaviour:
             self._recent = wider
         self._recent = with_room(self._recent, len(self.users), -1)
 
+    def _make_room_for_rules(self) -> None:
+        """The arrays that only some rules need. Once made, they stay."""
+        for population in (self.users, self.creators):
+            if population.anybody_has(f"{population.side}.stubbornness") and not len(population.origins):
+                population.keep_origins(
+                    self._admission.starting_vectors(population, np.arange(len(population)))
+                )
+        if len(self._consumed_means) or self.users.anybody_has("users.boredom"):
+            self._consumed_means = with_room(self._consumed_means, len(self.users))
+        if self.strategic:
+            self._strategies.make_room()
+
 
 def cut(size: int, parts: int) -> list[tuple[int, int]]:
     """The bounds of so many nearly equal parts of range(size)."""
     return list(pairwise(size * part // parts for part in range(parts + 1)))
-
-
-def _is_scripted(rules: Records, records: Records, rows: Ints) -> Any:
-    return rules["scripted"][records["rule"][rows]]
-
-
-def _place(agents: AgentCache[Any], row: int, vector: Floats) -> None:
-    try:
-        agents.population.place(row, vector)
-    except InputError as error:
-        raise InputError(f"The update rule of {agents[row]!r} returned {vector!r}. {error}") from None
 
 
 def _grown(array: Any, shape: tuple[int, ...]) -> Any:

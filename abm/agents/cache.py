@@ -29,11 +29,9 @@ class AgentCache(Generic[Kind]):
     def present(self) -> list[Kind]:
         return [self[row] for row in self.population.present.tolist()]
 
-    def scripted(self, settings: CoreScenario) -> bool:
-        """Whether an agent under these settings moves by Python code, in place of the kernels."""
-        side = self.population.side
-        update = "next_taste" if side == "users" else "next_style"
-        return callable(getattr(settings, side).impact) or self._overrides(settings, update)
+    def has_own_rule(self, settings: CoreScenario) -> bool:
+        """Whether an agent under these settings overrides the method by which it moves."""
+        return self._overrides(settings, "next_taste" if self.population.side == "users" else "next_style")
 
     def stepping(self) -> Ints:
         """The rows of agents with a `step` of their own."""

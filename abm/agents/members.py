@@ -1,21 +1,14 @@
 """Users and creators as Mesa agents. Each is a view of one row of its population's arrays."""
 
-import math
 from dataclasses import dataclass
-from numbers import Real
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from abm.agents.rules import coefficients
-from abm.arrays import Floats, Ints
+from abm.arrays import Bools, Floats, Ints
 from abm.engine.mesa_versions import MesaAgent
 from abm.engine.population import Population
 from abm.engine.rows import read_only
-from abm.errors import InputError
-from abm.kernels.drift import impact, move_one
-from abm.kernels.vectors import dot
-from abm.settings.agents import AgentSettings
 from abm.settings.core import CoreScenario
 from abm.settings.scope import Side
 
@@ -27,6 +20,8 @@ class Audience:
     rows: Ints
     tastes: Floats
     """(visits, d): each taste as it was before that visit moved it."""
+    liked: Bools | None = None
+    """Whether each visit was liked."""
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -134,8 +129,7 @@ class User(Member):
 
     def next_taste(self, creator: Any) -> Floats:
         """The taste after being shown `creator`. The model scales the result to unit length."""
-        settings, taste, style = self.settings.users, self.taste.copy(), creator.style
-        move_one(taste, style, settings.rate * _pull(settings, dot(taste, style)), settings.fixed_dimensions)
+        taste: Floats = self.model.platform._parts.behaviour.stock_taste(self, creator)
         return taste
 
 
@@ -163,23 +157,9 @@ class Creator(Member):
 
     def next_style(self, audience: Audience) -> Floats:
         """The style after an update; `audience` may be empty. The model scales the result to unit length."""
-        settings, style = self.settings.creators, self.style.copy()
-        if len(audience):
-            weights = np.array([_pull(settings, dot(taste, style)) for taste in audience.tastes])
-            move_one(style, (weights[:, None] * audience.tastes).sum(0), settings.rate / len(audience), 0)
+        style: Floats = self.model.platform._parts.behaviour.stock_style(self, audience)
         return style
 
 
 def _member(model: Any, side: Side, row: int) -> Any:
     return model._members(side)[row]
-
-
-def _pull(settings: AgentSettings, affinity: float) -> float:
-    if callable(settings.impact):
-        pull = settings.impact(affinity)
-        if not isinstance(pull, Real | np.bool_ | np.ndarray) or np.ndim(pull) or not math.isfinite(pull):
-            raise InputError(
-                f"An impact must return one finite number. For {affinity:g} it returned {pull!r}."
-            )
-        return float(pull) * (settings.dislike_weight if affinity < 0 else 1.0)
-    return impact(affinity, *coefficients(settings), settings.dislike_weight)

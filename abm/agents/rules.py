@@ -1,34 +1,64 @@
 """The settings of drift as the table that the kernels read."""
 
+import math
 from collections.abc import Callable
 
 import numpy as np
 
 from abm.arrays import Records
 from abm.engine.population import Population
-from abm.kernels.layout import DRIFT_RULE
-from abm.settings.agents import AgentSettings
+from abm.kernels.layout import (
+    AFFINE,
+    BOUNDED,
+    COMPILED,
+    DRIFT_RULE,
+    FEEDBACK,
+    FOLLOW,
+    GRADIENT,
+    IMITATE,
+    TRIAL,
+)
 from abm.settings.core import CoreScenario
 
+_IMPACTS = {"constant": BOUNDED, "bounded": BOUNDED, "feedback": FEEDBACK}
+_STRATEGIES = {"follow": FOLLOW, "gradient": GRADIENT, "imitate": IMITATE, "trial": TRIAL}
+_OF_BOTH = ("rate", "dislike_weight", "stubbornness", "noise")
+_CASES = {
+    "impact_sign": ("affine", {"sign": 1.0}, 0.0),
+    "impact_slope": ("affine", {"inner_product": 1.0}, 0.0),
+    "confidence": ("bounded", {}, -math.inf),
+    "rejection": ("bounded", {}, math.nan),
+}
+"""For each key: the impact that reads it, the values that make other impacts cases of that one, and the
+rest."""
 
-def coefficients(settings: AgentSettings) -> tuple[float, float]:
-    """(c₀, c₁) such that the impact is c₀·sign(a) + c₁·a. A Python impact never reaches the kernels."""
-    if settings.impact == "affine":
-        return settings.impact_sign, settings.impact_slope
-    return (1.0, 0.0) if settings.impact == "sign" else (0.0, 1.0)
 
-
-def drift_rules(population: Population, scripted: Callable[[CoreScenario], bool]) -> Records:
-    """A table of DRIFT_RULE. `scripted` says under which settings an agent moves by Python code."""
+def drift_rules(
+    population: Population, scripted: Callable[[CoreScenario], bool], address: Callable[[CoreScenario], int]
+) -> Records:
+    """A table of DRIFT_RULE. Under given settings, `scripted` says whether an agent moves by Python code, and
+    `address` where its compiled impact is, if it has one."""
     side, value = population.side, population.per_rule
     rules = np.zeros(len(own_code := value(scripted)), DRIFT_RULE)
-    rules["scripted"] = own_code
-    for name in ("rate", "dislike_weight", *("fixed_dimensions", "like_sharpness") * (side == "users")):
+    rules["scripted"], rules["function"], rules["failed_at"] = own_code, value(address), math.nan
+    for name in (*_OF_BOTH, *("fixed_dimensions", "like_sharpness", "boredom") * (side == "users")):
         rules[name] = value(f"{side}.{name}")
-    rules["impact_sign"], rules["impact_slope"] = value(lambda each: coefficients(getattr(each, side))).T
-    if (affine := value(lambda each: getattr(each, side).impact == "affine") > 0).any():
-        for name in ("impact_sign", "impact_slope"):  # each agent may have its own
-            rules[name][affine] = value(f"{side}.{name}")[affine]
+    rules["moves_unprompted"] = (rules["rate"] * rules["stubbornness"] > 0) | (rules["noise"] > 0)
+    impacts = population.per_rule(lambda each: _name_of(getattr(each, side).impact), str)
+    rules["impact"] = np.where(rules["function"] > 0, COMPILED, AFFINE)
+    for name, number in _IMPACTS.items():
+        rules["impact"][impacts == name] = number
+    for key, (reader, cases, rest) in _CASES.items():
+        rules[key] = np.where(impacts == reader, value(f"{side}.{key}"), rest)
+        for name, number in cases.items():
+            rules[key][impacts == name] = number
     if side == "users":
         rules["satisfaction_step"] = 1 / value("users.satisfaction_memory")
+        rules["boredom_step"] = 1 / value("users.boredom_memory")
+    else:
+        rules["strategy"] = value(lambda each: _STRATEGIES[each.creators.strategy])
     return rules
+
+
+def _name_of(impact: object) -> str:
+    return impact if isinstance(impact, str) else "function"

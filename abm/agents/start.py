@@ -44,4 +44,7 @@ class Admission:
     def _place(self, population: Population, rows: Ints) -> None:
         for arrive in self.on_arrival:
             arrive(population, rows)
-        population.writable_vectors[len(population) - len(rows) :] = self.starting_vectors(population, rows)
+        new = slice(len(population) - len(rows), None)
+        population.writable_vectors[new] = self.starting_vectors(population, rows)
+        if len(population.origins):
+            population.origins[new] = population.vectors[new]

@@ -69,11 +69,11 @@ class Population(Rows):
         self.refresh()
         return np.unique(self._own_values[key]).tolist() if key in self._own_values else self._by_segment(key)
 
-    def per_rule(self, key: Key) -> Floats:
+    def per_rule(self, key: Key, kind: type = float) -> Any:
         """A key's value for each row of the kernels' tables of rules, with NaN where it is off."""
         self.refresh()
         own_rules = self._own_values and len(self.pool)
-        return np.array(self.setting(key, self.pool) if own_rules else self._by_segment(key), float)
+        return np.array(self.setting(key, self.pool) if own_rules else self._by_segment(key), kind)
 
     def settings_of(self, row: int) -> CoreScenario:
         """All the settings in force for one agent."""

@@ -59,6 +59,7 @@ class Rows:
         self._rows_by_id: dict[str, int] = {}
         self._vectors = Column(0, float, (dimensions,), 0)
         self._records = Column(0, USER if side == "users" else CREATOR, (), 0)
+        self._origins: Column | None = None
         self._columns = [self._vectors, self._records]
         self._departed = {field: np.zeros(MOST_GROUPS) for field in ("exposure", "likes") if side == "users"}
 
@@ -85,6 +86,21 @@ class Rows:
     def exposure(self) -> Ints:
         """For each row, how many recommendations it has had or been the subject of."""
         return read_only(self.records["exposure"])
+
+    @property
+    def audience(self) -> Ints:
+        """For each row of creators, how often it has been consumed."""
+        return self.exposure
+
+    @property
+    def origins(self) -> Floats:
+        """(rows, d): where each agent started or arrived. It has no rows until `keep_origins` is called."""
+        origins: Floats = self._origins.values if self._origins else np.zeros((0, self.vectors.shape[1]))
+        return origins
+
+    def keep_origins(self, origins: Floats) -> None:
+        self._origins = self._origins or self.column(0, float, origins.shape[1:])
+        self.origins[:] = origins
 
     @property
     def groups(self) -> Ints:
@@ -165,6 +181,11 @@ class Rows:
             raise InputError(f"A {what} must be finite and not all zero.")
         # Leaving unit vectors as they are lets one model start from another's exact state.
         self.writable_vectors[rows] = given / np.where(abs(lengths - 1) < 1e-14, 1.0, lengths)
+        if self._clock.now == 0 and not self._clock.in_visits:  # this is where they start
+            if self._origins:
+                self.origins[rows] = self.vectors[rows]
+            else:
+                self.keep_origins(self.vectors)
         if "blocks" in vars(self):
             places = self.pool.searchsorted([rows]) if isinstance(rows, int) else np.arange(len(self.pool))
             places = places[places < len(self.pool)]
@@ -236,6 +257,7 @@ class Rows:
             "founders": self.founders,
             "groups": self.group_names,
             "tags": self.tags,
+            "origins": self.origins,
             **fields,
         }
 
@@ -243,6 +265,8 @@ class Rows:
         self.append(len(state["vectors"]))
         self.writable_vectors[:] = state["vectors"]
         self.founders, self.group_names, self.tags = state["founders"], state["groups"], state["tags"]
+        if len(state["origins"]):
+            self.keep_origins(state["origins"])
         for key, field in self._stored_fields().items():
             self.records[field] = True if key == "present" else state[key]
         self.remove(np.flatnonzero(~state["present"]))

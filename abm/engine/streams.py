@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from abm.arrays import Floats, Ints
-from abm.kernels.draws import Word, branch, fill_uniform
+from abm.kernels.draws import Word, branch, fill_uniform, stream_of
 
 _BLOCK = 1 << 16
 _STOCK_PURPOSES = 256
@@ -42,6 +42,10 @@ class RandomStreams:
             block = agents[first : first + step, None]
             draws[first : first + step] = ndtri(self.uniform(purpose, block, turn, np.arange(width)))
         return draws
+
+    def stream(self, purpose: int, agent: int, turn: int) -> Word:
+        """What a kernel draws from, for one action of one agent."""
+        return stream_of(np.array([self.key]), [purpose], [agent], [turn])[0]
 
     def seed(self, purpose: int | str, time: float, slot: int = 0) -> int:
         """A seed for code that brings its own generator."""

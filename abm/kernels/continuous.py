@@ -12,7 +12,7 @@ import numpy as np
 from abm.arrays import Ints, Records
 from abm.kernels.compiling import inline, kernel
 from abm.kernels.draws import CREATOR_TURN, NEXT_WAIT, VISIT, Word, stream_of, uniform
-from abm.kernels.drift import drift, follow_audience, respond
+from abm.kernels.drift import adapt, drift, respond
 from abm.kernels.layout import UNDECIDED, AgentArrays, Feed, Scratch
 from abm.kernels.rounds import count_visit
 from abm.kernels.sampler import choose
@@ -45,8 +45,9 @@ def play_until(
         if number >= users:
             row = agents.creator_pool[number - users]
             creator = agents.creators[row]
-            _wait(queue, creator, stream_of(agents.key, CREATOR_TURN, row, creator.turns))
-            follow_audience(agents, number - users, True)
+            stream = stream_of(agents.key, CREATOR_TURN, row, creator.turns)
+            _wait(queue, creator, stream)
+            adapt(agents, number - users, True, stream)
             if agents.creator_rules[creator.rule].scripted:
                 return count, users + row, time
             continue

@@ -16,11 +16,12 @@ Word = Any
 
 # Purposes. Stored runs depend on these numbers: only append.
 VISIT, CREATOR_TURN, START, LOT, SAMPLE, WAIT, WARM_UP, TRAINING, ATTACK = range(9)
-GROUP, TRAIT, DEPARTURE, ARRIVAL, TIE = range(9, 14)
+GROUP, TRAIT, DEPARTURE, ARRIVAL, TIE, STRATEGY = range(9, 15)
 
 # Slots within one visit or one creator's turn.
 ACTS, LIKES, NEXT_WAIT, TRAFFIC, FRIEND, WHICH_FRIEND, COLD_START, WHICH_NEWCOMER = range(8)
 PROPOSALS = 1 << 8
+NOISE = 1 << 32
 RACE = 1 << 40
 
 
@@ -34,7 +35,7 @@ def branch(stream: Word, index: Any) -> Word:
 
 
 @inline
-def stream_of(key: Word, purpose: int, agent: Any, turn: Any) -> Word:
+def stream_of(key: Word, purpose: Any, agent: Any, turn: Any) -> Word:
     return branch(branch(branch(key, purpose), agent), turn)
 
 

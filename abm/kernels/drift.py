@@ -3,19 +3,14 @@
 import math
 from typing import Any
 
-from abm.arrays import Floats
-from abm.kernels.compiling import inline, kernel
-from abm.kernels.draws import LIKES, uniform
-from abm.kernels.layout import NO_CREATOR, AgentArrays
+from abm.arrays import Floats, Ints
+from abm.kernels.compiling import inline, kernel, routine
+from abm.kernels.draws import LIKES, NOISE, Word, uniform
+from abm.kernels.impacts import impact
+from abm.kernels.layout import FOLLOW, NO_CREATOR, TRIAL, AgentArrays
+from abm.kernels.normal import normal
 from abm.kernels.simd import LANES, prefetch
-from abm.kernels.vectors import add_and_scale, dot, squared_length
-
-
-@inline
-def impact(affinity: float, sign: float, slope: float, dislike_weight: float) -> float:
-    """f(a) = c₀·sign(a) + c₁·a, times the dislike weight where a < 0."""
-    pull = sign * (int(affinity > 0) - int(affinity < 0)) + slope * affinity
-    return pull * (dislike_weight if affinity < 0 else 1.0)
+from abm.kernels.vectors import add_and_scale, dot, quick_dot, squared_length
 
 
 @inline
@@ -36,6 +31,29 @@ def move_one(vector: Floats, towards: Floats, step: float, fixed: int) -> None:
     move(vector, towards, step, fixed)
 
 
+@routine
+def move_in_full(
+    vector: Floats,
+    pull: Floats,
+    step: float,
+    rule: Any,
+    origins: Floats,
+    row: int,
+    stream: Word,
+    room: Floats,
+) -> None:
+    """x ← P(x + step · pull + η · stubbornness · x(0) + noise · z/√d), with z ~ N(0, I). `room` is (d,)."""
+    for k in range(len(vector)):
+        room[k] = step * pull[k]
+    if rule.stubbornness > 0:
+        add_and_scale(room, origins[row], rule.rate * rule.stubbornness, 1.0)
+    if rule.noise > 0:
+        size = rule.noise / math.sqrt(len(vector))
+        for k in range(len(vector)):
+            room[k] += size * normal(stream, NOISE + k)
+    move(vector, room, 1.0, rule.fixed_dimensions)
+
+
 @inline
 def prefetch_creator(agents: AgentArrays, part: int, creator: int) -> None:
     """Start to fetch what a visit will need of this creator, since many creators outgrow the cache."""
@@ -48,56 +66,98 @@ def prefetch_creator(agents: AgentArrays, part: int, creator: int) -> None:
 
 @inline
 def respond(agents: AgentArrays, visit: Any, decide: bool = True) -> float:
-    """The affinity a = ⟨u, v⟩. If `decide`, the user likes it with chance sigmoid(sharpness·a + quality)."""
+    """The affinity a = ⟨u, v⟩. If `decide`, the user likes the creator, or does not.
+
+    The log-odds of a like are sharpness·a + quality − boredom·max(0, ⟨h, v⟩).
+    """
     if visit.creator < 0:
         return 0.0
-    affinity = dot(agents.tastes[visit.user], agents.styles[visit.creator])
+    style = agents.styles[visit.creator]
+    affinity = dot(agents.tastes[visit.user], style)
     if decide:
-        sharpness = agents.user_rules[agents.users[visit.user].rule].like_sharpness
-        log_odds = sharpness * affinity + agents.creators[visit.creator].quality
+        rule = agents.user_rules[agents.users[visit.user].rule]
+        log_odds = rule.like_sharpness * affinity + agents.creators[visit.creator].quality
+        if rule.boredom > 0:
+            log_odds -= rule.boredom * max(0.0, quick_dot(agents.consumed_means[visit.user], style))
         visit.liked = uniform(visit.stream, LIKES) * (1.0 + math.exp(-log_odds)) < 1.0
     return affinity
 
 
 @inline
 def drift(agents: AgentArrays, part: int, visit: Any, affinity: float) -> None:
-    """The user remembers the visit, joins the creator's audience, and moves: u ← P(u + η·f(a)·v)."""
-    user = agents.users[visit.user]
+    """The user remembers the visit, joins the creator's audience, and moves: u ← P(u + η·f(a)·v + …)."""
+    user, taste = agents.users[visit.user], agents.tastes[visit.user]
     rule = agents.user_rules[user.rule]
     user.satisfaction += rule.satisfaction_step * (visit.liked - user.satisfaction)
-    if visit.creator == NO_CREATOR:
-        return
+    style, step = taste, 0.0
+    if visit.creator != NO_CREATOR:
+        agents.recent[visit.user, user.exposure & (agents.recent.shape[1] - 1)] = visit.creator
+        user.exposure += 1
+        consume(agents, part, visit, affinity)
+        if rule.scripted:
+            return
+        style, step = agents.styles[visit.creator], rule.rate * impact(rule, affinity, visit.liked)
+    if rule.moves_unprompted:
+        room = agents.room[part, : len(taste)]
+        move_in_full(taste, style, step, rule, agents.user_origins, visit.user, visit.stream, room)
+    else:
+        move(taste, style, step, rule.fixed_dimensions)
+
+
+@inline
+def consume(agents: AgentArrays, part: int, visit: Any, affinity: float) -> None:
+    """The user joins the creator's audience and, if it can get bored, h ← h + (v − h) / boredom_memory."""
+    user, theirs = agents.users[visit.user], agents.creator_rules[agents.creators[visit.creator].rule]
     user.likes += visit.liked
     user.last_liked += visit.liked * (visit.creator - user.last_liked)
-    agents.recent[visit.user, user.exposure & (agents.recent.shape[1] - 1)] = visit.creator
-    user.exposure += 1
-
-    taste, theirs = agents.tastes[visit.user], agents.creator_rules[agents.creators[visit.creator].rule]
-    add_and_scale(agents.pulls[part, visit.creator], taste, _impact_under(theirs, affinity), 1.0)
+    pull = impact(theirs, affinity, visit.liked)
+    add_and_scale(agents.pulls[part, visit.creator], agents.tastes[visit.user], pull, 1.0)
     agents.audiences[part, visit.creator] += 1
-    if not rule.scripted:
-        step = rule.rate * _impact_under(rule, affinity)
-        move(taste, agents.styles[visit.creator], step, rule.fixed_dimensions)
+    rule = agents.user_rules[user.rule]
+    if rule.boredom > 0:
+        mean, style = agents.consumed_means[visit.user], agents.styles[visit.creator]
+        for k in range(len(mean)):
+            mean[k] += rule.boredom_step * (style[k] - mean[k])
 
 
 @inline
-def _impact_under(rule: Any, affinity: float) -> float:
-    return impact(affinity, rule.impact_sign, rule.impact_slope, rule.dislike_weight)
+def adapt(agents: AgentArrays, place: int, acts: bool, stream: Word) -> None:
+    """The creator at this place moves, if it acts. Either way it forgets its audience J.
 
-
-@inline
-def follow_audience(agents: AgentArrays, place: int, acts: bool) -> None:
-    """v ← P(v + η/|J| · Σ f(a)·u) if the creator at this place acts. Either way it forgets its audience J."""
+    One who follows its audience takes v ← P(v + η/|J| · Σ f(a)·u + …), and any other its planned step.
+    """
     row = agents.creator_pool[place]
     pull, size = agents.pulls[0, row], agents.audiences[0, row]
-    if size == 0:
-        return
     rule, style = agents.creator_rules[agents.creators[row].rule], agents.styles[row]
+    if size == 0 and rule.strategy == FOLLOW and not rule.moves_unprompted:
+        return
     if acts and not rule.scripted:
-        move(style, pull, rule.rate / size, 0)
+        towards, step = pull, rule.rate / max(1, size)
+        if rule.strategy != FOLLOW:
+            towards, step = agents.plans[row], 1.0 if rule.strategy == TRIAL else rule.rate
+        if rule.moves_unprompted:
+            move_in_full(
+                style, towards, step, rule, agents.creator_origins, row, stream, agents.room[0, : len(style)]
+            )
+        else:
+            move(style, towards, step, 0)
+        for k in range(len(style) if rule.strategy == TRIAL else 0):
+            towards[k] = 0.0  # a trial's step is taken once
     block, lane = place // LANES, place % LANES
     double, single = agents.blocks[block, :, lane], agents.single_blocks[block, :, lane]
     for k in range(len(style)):
         double[k] = single[k] = style[k]
         pull[k] = 0.0
     agents.audiences[0, row] = 0
+
+
+@kernel
+def add_gradients(tastes: Floats, users: Ints, chances: Floats, gradients: Floats) -> None:
+    """gradients[:, i] += Σ_j p_ji (1 − p_ji) · u_j over `users`. `chances` is (users, n), `gradients` (d,
+    n)."""
+    for number, user in enumerate(users):
+        own = chances[number]
+        for k in range(tastes.shape[1]):
+            taste, sums = tastes[user, k], gradients[k]
+            for i in range(len(own)):
+                sums[i] += own[i] * (1.0 - own[i]) * taste

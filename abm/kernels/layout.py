@@ -15,6 +15,10 @@ from abm.kernels.vectors import aligned_zeros, padded
 
 UNIFORM, BEST, NOTHING = range(3)
 """The values of `policy.fallback`."""
+AFFINE, BOUNDED, FEEDBACK, COMPILED = range(4)
+"""The forms of an impact, which impacts.py defines."""
+FOLLOW, GRADIENT, IMITATE, TRIAL = range(4)
+"""The values of `creators.strategy`."""
 ORACLE = -1
 NO_CREATOR, NO_VISIT, UNDECIDED = -1, -2, -3
 """A visit's `creator` when nothing was shown, when the user stayed away, and before the draw."""
@@ -41,10 +45,18 @@ CREATOR = np.dtype([*_AGENT, ("quality", "f8")], align=True)
 DRIFT_RULE = np.dtype(
     [
         *((name, "f8") for name in ("rate", "impact_sign", "impact_slope", "dislike_weight")),
+        ("impact", "i4"),
         ("scripted", "?"),  # the agent moves by Python code of the researcher's own
+        ("moves_unprompted", "?"),  # it has stubbornness or noise
+        *((name, "f8") for name in ("confidence", "rejection", "stubbornness", "noise")),
+        ("function", "i8"),  # the address of a COMPILED impact
+        ("failed_at", "f8"),  # an affinity for which that gave no number, or NaN
+        ("strategy", "i8"),  # for creators only
         ("fixed_dimensions", "i8"),  # this and the rest are for users only
         ("like_sharpness", "f8"),
         ("satisfaction_step", "f8"),  # 1 / satisfaction_memory
+        ("boredom", "f8"),
+        ("boredom_step", "f8"),  # 1 / boredom_memory
     ],
     align=True,
 )
@@ -84,6 +96,12 @@ class AgentArrays(NamedTuple):
     recent: Ints  # (m, a power of two): a ring of the creators last shown, −1 where none
     pulls: Floats  # (parts, at least n, d): Σ f(a)·u over the audience so far
     audiences: Ints  # (parts, at least n): its size
+    room: Floats  # (parts, at least d): for an agent's whole step
+    # Each of these has no rows until somebody's settings need it.
+    user_origins: Floats  # (m, d): x(0), for stubbornness
+    creator_origins: Floats  # (n, d)
+    consumed_means: Floats  # (m, d): h, for boredom
+    plans: Floats  # (n, d): the next steps of those with a strategy
 
 
 class Embeddings(NamedTuple):

@@ -12,7 +12,7 @@ from abm.kernels.batched_sampler import plain_softmax, sample_batch
 from abm.kernels.candidates import use_scores
 from abm.kernels.compiling import inline, kernel
 from abm.kernels.draws import ACTS, CREATOR_TURN, VISIT, stream_of, uniform
-from abm.kernels.drift import drift, follow_audience, prefetch_creator, respond
+from abm.kernels.drift import adapt, drift, prefetch_creator, respond
 from abm.kernels.layout import (
     BATCH,
     FALLBACKS,
@@ -87,7 +87,7 @@ def move_users(agents: AgentArrays, part: int, visits: Records, responded: bool)
 
 @kernel
 def move_creators(agents: AgentArrays, turn: int) -> None:
-    """Add up the parts' audiences, and let each creator who acts in this round follow its own."""
+    """Add up the parts' audiences, and let each creator who acts in this round move."""
     pulls, audiences = agents.pulls, agents.audiences
     for part in range(1, len(pulls)):
         for row in agents.creator_pool:
@@ -97,9 +97,8 @@ def move_creators(agents: AgentArrays, turn: int) -> None:
                 pulls[0, row, k] += pulls[part, row, k]
                 pulls[part, row, k] = 0.0
     for place, row in enumerate(agents.creator_pool):
-        activity = agents.creators[row].activity
-        acts = activity >= 1.0 or uniform(stream_of(agents.key, CREATOR_TURN, row, turn), ACTS) < activity
-        follow_audience(agents, place, acts)
+        activity, stream = agents.creators[row].activity, stream_of(agents.key, CREATOR_TURN, row, turn)
+        adapt(agents, place, activity >= 1.0 or uniform(stream, ACTS) < activity, stream)
 
 
 @inline

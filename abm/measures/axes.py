@@ -6,9 +6,8 @@ import numpy as np
 
 from abm.arrays import Floats, Ints
 from abm.engine.population import Population
-from abm.measures.feeds import feed_chances
 from abm.measures.window import Window, ratio
-from abm.platform.agent import states_probabilities
+from abm.platform.agent import feed_chances, states_probabilities
 
 _ROUNDING = 1e-9
 """A spread or a coordinate smaller than this is taken for 0."""
@@ -73,7 +72,7 @@ def _cross_cutting(window: Window, users: Ints) -> list[float]:
         np.zeros((len(users), count)),
     )
     own, shown = _sides(context.users.vectors[users, :count]), np.zeros(len(users))
-    for block, padded in feed_chances(window, users):
+    for block, padded in feed_chances(window.platform, users):
         chances = padded[:, : len(theirs)]
         below, above = (np.einsum("ij,jk->ik", chances, 1.0 * (theirs == side)) for side in (-1, 1))
         shares[block], shown[block] = np.where(own[block] > 0, below, above), chances.sum(1)

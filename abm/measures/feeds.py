@@ -1,7 +1,6 @@
 """Measures of what each user's feed would show now, and of how well the platform's scores know the users."""
 
 import math
-from collections.abc import Iterator
 
 import numpy as np
 
@@ -12,7 +11,7 @@ from abm.kernels.simd import LANES
 from abm.kernels.vectors import padded
 from abm.measures.visits import gini
 from abm.measures.window import Window, ratio
-from abm.platform.agent import checked_matrix, in_blocks_of_users, overrides, own_scores, states_probabilities
+from abm.platform.agent import feed_chances, overrides, own_scores, states_probabilities
 
 _NAMES = ("recommendation_diversity", "recommendation_relevance", "feed_entropy")
 
@@ -26,25 +25,13 @@ def feeds(window: Window, group: int | None = None) -> dict[str, float]:
         return _from_impressions(window, users) | unknown
     each, activity = np.zeros((len(users), 3)), context.users.records["activity"][users]
     expected = np.zeros(padded(len(creators.pool)))
-    for block, chances in feed_chances(window, users):
+    for block, chances in feed_chances(window.platform, users):
         each[block] = _described(window, users[block], chances)
         expected += np.einsum("i,ij->j", activity[block], chances)
     means = {name: ratio(total, len(users)) for name, total in zip(_NAMES, each.T.copy().sum(1), strict=True)}
     if group is None:
         means["expected_exposure_gini"] = gini(expected[creators.pool.searchsorted(creators.present)])
     return means
-
-
-def feed_chances(window: Window, users: Ints) -> Iterator[tuple[slice, Floats]]:
-    """Blocks of `users`, each with the (users, padded pool) chances that a visit shows each creator."""
-    platform, pool = window.platform, window.context.creators.pool
-    if overrides(platform, "probabilities"):
-        for block in in_blocks_of_users(users, len(platform.creators)):
-            chances = checked_matrix(platform, "probabilities", users[block])[:, pool]
-            yield block, np.pad(chances, ((0, 0), (0, -len(pool) % LANES)))
-    else:
-        for block, scores in own_scores(platform, users):
-            yield block, platform._parts.policy.probabilities(users[block], scores)
 
 
 def _described(window: Window, users: Ints, chances: Floats) -> Floats:

@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar
 
 import numpy as np
-from pydantic import Field, field_validator
+from pydantic import Field, create_model, field_validator
 
 from abm.arrays import Floats, Ints, State
 from abm.components.contract import Component
@@ -15,8 +15,11 @@ from abm.engine.rows import unit
 from abm.errors import InputError, suggestion
 from abm.kernels.draws import GROUP
 from abm.measures.window import Window
+from abm.mechanisms.churn import CreatorChurnKeys, UserChurnKeys
+from abm.mechanisms.cold_start import ColdStartKeys
+from abm.settings.agents import CreatorSettings, UserSettings, check_bounds
 from abm.settings.base import Settings
-from abm.settings.scope import SIDES
+from abm.settings.scope import FOR_ALL, SIDES
 
 OTHERS = "others"
 
@@ -30,12 +33,6 @@ class Group(Settings):
     """Where its members start, filled up with zeros: `[1]` and `[-1]` are opposite. Unset, anywhere."""
     spread: float = Field(0.5, ge=0, le=1000)
     """How far from `direction` they start: 0 is on it, 1 anywhere within 90°."""
-    rate: float | None = Field(None, ge=0, le=1)
-    """The group's own `rate`."""
-    activity: float | None = Field(None, ge=0, le=1000)
-    """The group's own `activity`."""
-    activity_spread: float | None = Field(None, ge=0, le=5)
-    """The group's own `activity_spread`."""
 
     @field_validator("direction")
     @classmethod
@@ -50,14 +47,25 @@ class Group(Settings):
         return {key: value for key, value in own.items() if key not in ("share", "direction", "spread")}
 
 
-class UserGroup(Group):
-    fixed_dimensions: int | None = Field(None, ge=0)
-    """The group's own `fixed_dimensions`."""
+OWN_VALUE = "The group's own value of this key."
 
 
-class CreatorGroup(Group):
-    quality: float | None = Field(None, ge=-100, le=100)
-    """The group's own `quality`."""
+def _with_keys_of(name: str, *tables: type[Settings]) -> Any:
+    """A kind of group that can have its own value of every key that `who` can aim."""
+    keys: dict[str, Any] = {
+        key: (Annotated[field.annotation | None, *field.metadata, Field(description=OWN_VALUE)], None)
+        for table in tables
+        for key, field in table.model_fields.items()
+        if field.annotation and not field.frozen and field.json_schema_extra != FOR_ALL
+    }
+    return create_model(name, __base__=Group, __module__=__name__, **keys)
+
+
+if TYPE_CHECKING:
+    UserGroup = CreatorGroup = Group
+else:
+    UserGroup = _with_keys_of("UserGroup", UserSettings, UserChurnKeys)
+    CreatorGroup = _with_keys_of("CreatorGroup", CreatorSettings, CreatorChurnKeys, ColdStartKeys)
 
 
 class _AttributeKeys(Settings):
@@ -70,12 +78,14 @@ class _AttributeKeys(Settings):
 
 class UserGroupKeys(_AttributeKeys):
     groups: dict[str, UserGroup] = Field(default_factory=dict, frozen=True)
-    """Named groups. Users in none of them form the group `others`."""
+    """Named groups. Each can have its own value of any live key of `users` but `arrival_rate`. Users in none
+    of them form the group `others`."""
 
 
 class CreatorGroupKeys(_AttributeKeys):
     groups: dict[str, CreatorGroup] = Field(default_factory=dict, frozen=True)
-    """Named groups. Creators in none of them form the group `others`."""
+    """Named groups. Each can have its own value of any live key of `creators` but `arrival_rate`. Creators in
+    none of them form the group `others`."""
 
 
 class Groups(Component):
@@ -102,6 +112,9 @@ class Groups(Component):
                 if group.direction and (scenario.data.interactions or agents.positions):
                     source = f"{side}.positions" if agents.positions else "data.interactions"
                     raise InputError(f"{key}.direction cannot be set: {source} says where everybody starts.")
+                if group.differences().keys() & {"confidence", "rejection"}:
+                    own = vars(agents) | group.differences()
+                    check_bounds(own["confidence"], own["rejection"], f"{key}.")
                 if len(group.direction or ()) > scenario.dimensions:
                     raise InputError(
                         f"{key}.direction is longer than dimensions, which is {scenario.dimensions}."

@@ -14,6 +14,7 @@ from abm.engine.mesa_versions import MesaAgent
 from abm.engine.population import Population
 from abm.errors import InputError
 from abm.kernels.layout import UNDECIDED
+from abm.kernels.simd import LANES
 from abm.platform.learning import Learning
 from abm.platform.policy import Policy
 from abm.recommenders.base import Feedback, Recommender
@@ -95,14 +96,9 @@ class Platform(MesaAgent):
 
     def probabilities(self, users: Any) -> Any:
         """(users, creators): the chance that a user's next visit shows each creator."""
-        if not states_probabilities(self):
-            raise InputError(
-                f"{type(self).__name__} has its own `recommend`, so only it knows the chances. "
-                "Give it a method `probabilities(self, users)` too."
-            )
         chances, pool = np.zeros((len(users), len(self.creators))), self.creators.pool
-        for block, scores in own_scores(self, users):
-            chances[block, pool] = self._parts.policy.probabilities(users[block], scores)[:, : len(pool)]
+        for block, padded in _stock_chances(self, users):
+            chances[block, pool] = padded[:, : len(pool)]
         return chances
 
     def observe(self, responses: Responses) -> None:
@@ -187,6 +183,28 @@ def own_scores(platform: Platform, users: Ints) -> Iterator[tuple[slice, Floats 
     own = overrides(platform, "scores")
     for block in in_blocks_of_users(users, len(platform.creators if own else platform.creators.pool)):
         yield block, checked_matrix(platform, "scores", users[block]) if own else None
+
+
+def feed_chances(platform: Platform, users: Ints) -> Iterator[tuple[slice, Floats]]:
+    """Blocks of `users`, each with the (users, padded pool) chances that a visit shows each creator."""
+    if not overrides(platform, "probabilities"):
+        yield from _stock_chances(platform, users)
+        return
+    pool = platform.creators.pool
+    for block in in_blocks_of_users(users, len(platform.creators)):
+        chances = checked_matrix(platform, "probabilities", users[block])[:, pool]
+        yield block, np.ascontiguousarray(np.pad(chances, ((0, 0), (0, -len(pool) % LANES))))
+
+
+def _stock_chances(platform: Platform, users: Ints) -> Iterator[tuple[slice, Floats]]:
+    if not states_probabilities(platform):
+        raise InputError(
+            f"{type(platform).__name__} has its own `recommend`, so only it knows the chance of each "
+            "creator, "
+            'which the strategy "gradient" needs too. Give it a method `probabilities(self, users)`.'
+        )
+    for block, scores in own_scores(platform, users):
+        yield block, platform._parts.policy.probabilities(users[block], scores)
 
 
 def checked_matrix(platform: Platform, method: str, users: Ints) -> Floats:

@@ -2,14 +2,24 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
-from pydantic import Field, field_validator
+from pydantic import Field, field_validator, model_validator
 
+from abm.errors import InputError
 from abm.settings.base import Settings
 from abm.settings.positions import path_or_csv
 
-Impact = Literal["inner_product", "sign", "affine"] | Callable[[float], float]
+Impact = (
+    Literal["inner_product", "sign", "affine", "constant", "bounded", "feedback"] | Callable[[float], float]
+)
+
+
+def check_bounds(confidence: float, rejection: float | None, prefix: str = "") -> None:
+    if rejection is not None and rejection >= confidence:
+        raise InputError(
+            f"{prefix}rejection is {rejection:g}, and must be below confidence, which is {confidence:g}."
+        )
 
 
 class AgentSettings(Settings):
@@ -20,14 +30,23 @@ class AgentSettings(Settings):
     rate: float = Field(0.1, ge=0, le=1)
     """η, how far one update moves an agent. 0 freezes it."""
     impact: Impact = "inner_product"
-    """f(a), the pull of a partner with affinity a: a, sign(a), or c₀·sign(a) + c₁·a. From Python, any
-    function of a."""
+    """f(a), the pull of a partner with affinity a: a; sign(a); c₀·sign(a) + c₁·a; 1; 1 within `confidence`;
+    or 1 for a like and −1 for a dislike. From Python, any function of a."""
     impact_sign: float = Field(0.5, ge=-100, le=100)
     """c₀ of the `affine` impact."""
     impact_slope: float = Field(0.5, ge=-100, le=100)
     """c₁ of the `affine` impact."""
+    confidence: float = Field(0.3, ge=-1, le=1)
+    """Under the `bounded` impact, a partner pulls if its affinity is at least this."""
+    rejection: float | None = Field(None, ge=-1, le=1)
+    """Under the `bounded` impact, a partner repels if its affinity is at most this. −1 is as good as off."""
     dislike_weight: float = Field(1, ge=-100, le=100)
-    """Multiplies the impact where a < 0: 1 is backlash, 0 indifference, and below 0 persuasion."""
+    """Multiplies the impact where a < 0 or, under `feedback`, for a dislike. With the default impacts 1 is
+    backlash, 0 indifference, and below 0 persuasion."""
+    stubbornness: float = Field(0, ge=0, le=1000)
+    """How strongly an agent is pulled back to where it started, whenever it acts."""
+    noise: float = Field(0, ge=0, le=100)
+    """The typical length of a random step that an agent takes whenever it acts."""
     activity: float = Field(1, ge=0, le=1000)
     """In rounds, the chance of acting in a round. In continuous time, actions per unit of time."""
     activity_spread: float = Field(0, ge=0, le=5)
@@ -40,6 +59,11 @@ class AgentSettings(Settings):
 
     _read_table = field_validator("positions", mode="before")(path_or_csv)
 
+    @model_validator(mode="after")
+    def _check_bounds(self) -> Self:
+        check_bounds(self.confidence, self.rejection)
+        return self
+
 
 class UserSettings(AgentSettings):
     """The users, who drift towards what they are shown."""
@@ -50,6 +74,11 @@ class UserSettings(AgentSettings):
     """A user likes what is shown with probability sigmoid(this × affinity + quality)."""
     satisfaction_memory: float = Field(10, ge=1, le=1_000_000)
     """About how many recent visits a user's satisfaction reflects."""
+    boredom: float = Field(0, ge=0, le=1_000_000)
+    """How much the log-odds of a like fall for a creator who is just like all that the user consumed
+    lately."""
+    boredom_memory: float = Field(10, ge=1, le=1_000_000)
+    """About how many recently consumed creators a user can be bored by."""
 
 
 class CreatorSettings(AgentSettings):
@@ -59,6 +88,13 @@ class CreatorSettings(AgentSettings):
     """How many there are at the start. With data, the most active so many are kept, 2,000 by default."""
     impact: Impact = "sign"
     """f(a), the pull of one member of the audience. The choices are those of `users.impact`."""
+    strategy: Literal["follow", "gradient", "imitate", "trial"] = "follow"
+    """Follow the audience; climb the gradient of expected exposure; imitate a creator with a larger audience;
+    or try random steps and keep those that gain."""
+    audience_memory: float = Field(10, ge=1, le=1_000_000)
+    """For `imitate`: about how many recent units of time count when audiences are compared."""
+    trial_length: int = Field(10, ge=1, le=1_000_000)
+    """For `trial`: how many units of time a creator stays at a style before it judges it."""
     boost: float = Field(0, ge=-1000, le=1000)
     """Added to a creator's utility. Aim it with `who`."""
     banned: bool = False

@@ -141,19 +141,19 @@ def _identify(code: Code) -> tuple[Any, ...]:
 
 def _named_values(function: Any) -> tuple[Any, ...]:
     """A function's defaults, and the variables that it takes from outside."""
-    outer = {name: function.__globals__.get(name, len) for name in _global_names(function.__code__)}
+    outer = {name: function.__globals__.get(name, len) for name in global_names(function.__code__)}
     named = {name: value for name, value in outer.items() if not callable(value)}
     named |= inspect.getclosurevars(function).nonlocals
     defaults = function.__defaults__, tuple((function.__kwdefaults__ or {}).items())
     return defaults, tuple(sorted(named.items()))
 
 
-def _global_names(code: CodeType) -> Iterator[str]:
+def global_names(code: CodeType) -> Iterator[str]:
     """With those of the lambdas, comprehensions and functions inside it."""
     yield from (each.argval for each in dis.get_instructions(code) if each.opname == "LOAD_GLOBAL")
     for inner in code.co_consts:
         if isinstance(inner, CodeType):
-            yield from _global_names(inner)
+            yield from global_names(inner)
 
 
 def _instructions(code: CodeType) -> str:

@@ -1,5 +1,7 @@
 """Continuous time: each agent acts at the times of its own Poisson process."""
 
+import math
+
 import numpy as np
 
 from abm.agents.behaviour import Behaviour
@@ -7,15 +9,26 @@ from abm.arrays import Records
 from abm.engine.log import InteractionLog, Responses
 from abm.kernels.continuous import DONE, FULL, play_until
 from abm.kernels.layout import UNDECIDED, VISIT_RECORD
-from abm.platform.agent import Platform
+from abm.platform.agent import Platform, feed_chances
 from abm.simulation.rounds import VISITS_IN_A_CALL, decides_for_itself
 
 
 def play_continuously(agents: Behaviour, platform: Platform, log: InteractionLog, end: float) -> None:
-    """Play from now until `end`. The kernel stops wherever an action needs Python."""
+    """Play from now until `end`. Creators with a strategy plan at every whole time."""
+    while agents.clock.now < end:
+        agents.plan_strategies(feed_chances(platform, agents.users.present))
+        _play(
+            agents, platform, log, min(end, math.floor(agents.clock.now) + 1.0) if agents.strategic else end
+        )
+    agents.check_own_impacts()
+
+
+def _play(agents: Behaviour, platform: Platform, log: InteractionLog, end: float) -> None:
+    """The kernel stops wherever an action needs Python."""
     _, policy, learning = platform._parts
     visits, own, stopped = np.empty(VISITS_IN_A_CALL, VISIT_RECORD), decides_for_itself(platform), FULL
     while stopped != DONE:
+        agents.check_own_impacts()
         count, stopped, agents.clock.now = play_until(
             agents.arrays, policy.feed, end, agents.queue, visits, log.totals, own, policy.scratch[0]
         )

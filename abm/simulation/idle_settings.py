@@ -57,10 +57,9 @@ def _idle(values: Values) -> Iterator[tuple[list[str], str]]:
     if always("platform.agent", None):
         yield from _idle_in_the_policy(always)
     for side in (side for side in SIDES if always(f"{side}.agent", None)):
-        if "affine" not in values(f"{side}.impact"):
-            yield [f"{side}.impact_sign", f"{side}.impact_slope"], f'unless {side}.impact is "affine"'
-        if always(f"{side}.rate", 0):
-            yield [f"{side}.impact", f"{side}.dislike_weight"], f"while {side}.rate is 0"
+        yield from _idle_in_the_drift(side, values, always)
+    if always("users.boredom", 0):
+        yield ["users.boredom_memory"], "while users.boredom is 0"
     for side in (side for side in SIDES if not always(f"{side}.positions", None)):
         yield [f"{side}.count"], f"while {side}.positions says who is there"
     if always("creators.viability", 0):
@@ -73,6 +72,42 @@ def _idle(values: Values) -> Iterator[tuple[list[str], str]]:
         yield ["creators.tag_column", "creators.tag_separator"], "without creators.tags"
     if always("axes", ()):
         yield ["data.position_range"], "without axes"
+
+
+def _idle_in_the_drift(
+    side: str, values: Values, always: Callable[..., bool]
+) -> Iterator[tuple[list[str], str]]:
+    def keys(*names: str) -> list[str]:
+        return [f"{side}.{name}" for name in names]
+
+    impact = keys("impact", "impact_sign", "impact_slope", "confidence", "rejection", "dislike_weight")
+    if always(f"{side}.rate", 0):
+        yield (
+            [*impact, *keys("stubbornness", *["strategy"] * (side == "creators"))],
+            f"while {side}.rate is 0",
+        )
+    if side == "creators":
+        strategies = values("creators.strategy")
+        if "follow" not in strategies:
+            yield impact, 'unless creators.strategy is "follow"'
+        for strategy, name in (("imitate", "audience_memory"), ("trial", "trial_length")):
+            if strategy not in strategies:
+                yield keys(name), f'unless creators.strategy is "{strategy}"'
+    for form, names in (
+        ("affine", ("impact_sign", "impact_slope")),
+        ("bounded", ("confidence", "rejection")),
+    ):
+        if form not in values(f"{side}.impact"):
+            yield keys(*names), f'unless {side}.impact is "{form}"'
+    if (
+        always(f"{side}.impact", "bounded")
+        and always(f"{side}.rejection", None)
+        and min(values(f"{side}.confidence")) >= 0
+    ):
+        yield (
+            keys("dislike_weight"),
+            f"without {side}.rejection, since a bounded impact is then 0 wherever a < 0",
+        )
 
 
 def _idle_in_the_policy(always: Callable[..., bool]) -> Iterator[tuple[list[str], str]]:

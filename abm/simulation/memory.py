@@ -12,6 +12,7 @@ import psutil
 from abm.components.contract import state_variables
 from abm.errors import InputError
 from abm.mechanisms.groups import group_shares
+from abm.settings.core import uses
 from abm.settings.interventions import Who
 from abm.settings.keys import lookup
 from abm.settings.scope import SIDES
@@ -54,6 +55,8 @@ def memory_needed(scenario: Scenario, inputs: Inputs) -> dict[str, float]:
         spans = [min(end, duration) - start for start, end in record.graphs or () if start < duration]
         windows, graphed = len(spans), sum(spans)
     graph_log = windows * (everybody * (vector + 25) + 3000) + graphed * visits * _BYTES_PER_EDGE
+    of_user += vector * sum(uses(scenario, [f"users.{name}"]) for name in ("stubbornness", "boredom"))
+    of_creator += 3 * vector  # where it started, and its strategy's two styles
     return {
         "users.count, creators.count or dimensions": users * (vector + 4 * memory + 160 + of_user)
         + creators * (vector * (2 + min(16, 1 + users // 4096)) + of_creator),

@@ -18,7 +18,7 @@ def from_version_1(contents: State) -> State:
     traffic, creators, friends, attack = old["traffic"], old["creators"], old["friends"], old["campaign"]
     _, _, running, memory = contents["model"]["attributes"]
     users, creators = (
-        {**side, "actions": side["turns"], "next_action": side["due"], "tags": {}}
+        {**side, "actions": side["turns"], "next_action": side["due"], "tags": {}, "origins": []}
         for side in (old["users"], creators)
     )
     creators["exposure"] = creators["exposure"] + traffic["audiences"][0]
@@ -57,7 +57,11 @@ def from_version_1(contents: State) -> State:
         },
         "agents": {
             "recently_shown": traffic["recent"],
-            "audiences": traffic.get("gathered", {}),
+            "audiences": {
+                row: [(*each, True) for each in own] for row, own in traffic.get("gathered", {}).items()
+            },
+            "consumed_means": [],
+            "strategies": {},
             "pulls": traffic["pulls"][0],
             "audience_sizes": traffic["audiences"][0],
         },

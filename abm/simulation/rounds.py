@@ -11,7 +11,7 @@ from abm.agents.behaviour import Behaviour, cut
 from abm.engine.log import InteractionLog, Responses
 from abm.kernels import rounds as kernels
 from abm.kernels.layout import VISIT_RECORD
-from abm.platform.agent import Platform, overrides
+from abm.platform.agent import Platform, feed_chances, overrides
 
 VISITS_IN_A_CALL = 1 << 16
 """Few enough to stay in cache, and to answer Ctrl-C."""
@@ -20,6 +20,7 @@ _WORTH_THREADS = 1000
 
 def play_round(agents: Behaviour, platform: Platform, log: InteractionLog) -> None:
     """One whole round. A line that a researcher replaces leaves the others compiled."""
+    agents.plan_strategies(feed_chances(platform, agents.users.present))  # unless all creators follow
     visitors = agents.active_users()
     slates = platform.recommend(visitors)  # scores → candidates → utilities → draw
     responses = agents.respond(visitors, slates)  # who likes what
@@ -42,7 +43,8 @@ def play_rounds(agents: Behaviour, platform: Platform, log: InteractionLog, end:
     with ThreadPoolExecutor(threads - 1) if threads > 1 else nullcontext() as pool:
         while clock.now < end:
             rounds = 1
-            if agents.scripted or decides_for_itself(platform):
+            agents.check_own_impacts()
+            if agents.scripted or agents.strategic or decides_for_itself(platform):
                 play_round(agents, platform, log)
             elif pool or len(agents.parts) > 1:
                 _play_round_in_parts(agents, platform, log, threads, pool)
@@ -51,6 +53,7 @@ def play_rounds(agents: Behaviour, platform: Platform, log: InteractionLog, end:
                 _play_fused_rounds(agents, platform, log, rounds)
             clock.now += rounds
             learning.forget(clock.now)
+    agents.check_own_impacts()
 
 
 def _play_fused_rounds(agents: Behaviour, platform: Platform, log: InteractionLog, rounds: int) -> None:

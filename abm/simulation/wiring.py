@@ -58,11 +58,11 @@ class Simulation:
         self.context = context = Context(scenario, replicate, ids)
         caches = AgentCache(model, context.users, stock[0]), AgentCache(model, context.creators, stock[1])
         self.caches: tuple[AgentCache[Any], ...] = caches
-        self.agents = Behaviour(*caches, context.clock, context.streams)
+        self._admission = Admission(context.streams, {side: each.vectors for side, each in starts.items()})
+        self.agents = Behaviour(context, *caches, self._admission)
         self.learning = Learning(context, feedback)
         self.policy = Policy(context, self.agents, self.learning, threads)
         self.platform_parts = PlatformParts(self.agents, self.policy, self.learning)
-        self._admission = Admission(context.streams, {side: each.vectors for side, each in starts.items()})
         services = Services(context, self._admission, self.platform_parts, feedback, self._call, self.end)
         self.components = Components(components_of(scenario), services, inputs.files)
         self.own_measures, measures = own_measures(scenario), self._measures()

@@ -106,3 +106,29 @@ def cloud_measures(tastes, styles, radius):
 
 def gini(amounts):
     return np.abs(np.subtract.outer(amounts, amounts)).mean() / (2 * np.mean(amounts))
+
+
+def pull(affinity, liked, settings):
+    if settings.impact == "feedback":
+        return 1 if liked else -settings.dislike_weight
+    if settings.impact not in ("constant", "bounded"):
+        return impact(affinity, settings)
+    repelled = settings.rejection is not None and affinity <= settings.rejection
+    value = 1 if settings.impact == "constant" or affinity >= settings.confidence else -1 if repelled else 0
+    return value * settings.dislike_weight if affinity < 0 else value
+
+
+def drift(tastes, styles, consumed, liked, first_tastes, first_styles, scenario):
+    """One round without noise, in which everybody acts. `consumed` and `liked` are (users, creators)."""
+    moved, affinities = [], tastes @ styles.T
+    for settings, own, others, origins, turn in (
+        (scenario.users, tastes, styles, first_tastes, np.asarray),
+        (scenario.creators, styles, tastes, first_styles, np.transpose),
+    ):
+        weights = turn(np.vectorize(pull, [float], excluded={2})(affinities, liked, settings) * consumed)
+        if settings is scenario.creators:
+            weights = weights / np.maximum(1, consumed.sum(0))[:, None]
+        k = getattr(settings, "fixed_dimensions", 0)
+        free = unit((own + settings.rate * (weights @ others + settings.stubbornness * origins))[:, k:])
+        moved.append(np.hstack([own[:, :k], free * np.linalg.norm(own[:, k:], axis=1, keepdims=True)]))
+    return moved

@@ -1,13 +1,12 @@
 """A quick part of the reference figures. `python -m benchmarks.dynamics` checks them all."""
 
-import pandas as pd
 import pytest
 
-from benchmarks.dynamics import REFERENCE, compare
+from benchmarks.dynamics import compare, reference
 
 
 def rows_of(settings, until):
-    return pd.read_csv(REFERENCE).query("settings == @settings and time <= @until")
+    return reference().query("settings == @settings and time <= @until")
 
 
 @pytest.mark.parametrize(
@@ -21,6 +20,11 @@ def rows_of(settings, until):
         ("users.fixed_dimensions=5", 100),
         ("policy.top_k=5 policy.uniform_traffic=0.1", 100),
         ("policy.beta=6 policy.diversity=0.05", 100),
+        ("users.impact=constant creators.impact=constant", 100),
+        ("users.impact=bounded users.rejection=-0.3", 100),
+        ("users.impact=feedback", 100),
+        ("creators.stubbornness=0.5", 100),
+        ("users.noise=0.2", 100),
     ],
 )
 def test_the_reference_figures_are_met(settings, until):

@@ -1,0 +1,141 @@
+"""Agents who move by Python code: those with their own `next_taste` or `next_style`, or an uncompiled
+impact."""
+
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+
+from abm.agents.cache import AgentCache
+from abm.agents.members import Audience, Creator, User
+from abm.agents.own_impacts import call_impact
+from abm.arrays import Floats, Ints, Records
+from abm.engine.clock import Clock
+from abm.engine.log import Responses
+from abm.engine.streams import RandomStreams
+from abm.errors import InputError
+from abm.kernels.draws import ACTS, CREATOR_TURN
+from abm.kernels.drift import move_one
+from abm.kernels.impacts import impact
+from abm.kernels.layout import FOLLOW, TRIAL, AgentArrays
+from abm.kernels.normal import fill_noise
+from abm.kernels.vectors import dot
+
+Visitor = tuple[int, Floats, bool]
+"""A user's row, its taste before the visit, and whether it liked the creator."""
+
+
+class ScriptedAgents:
+    def __init__(
+        self, users: AgentCache[User], creators: AgentCache[Creator], clock: Clock, streams: RandomStreams
+    ) -> None:
+        self._users, self._creators, self._clock, self._streams = users, creators, clock, streams
+        self.visitors: dict[int, list[Visitor]] = {}
+        """For each scripted creator, everybody who came since its last update."""
+        self._acting: tuple[Any, Any, bool] = None, None, False
+        """The agent whose rule is running, the stream of its action and, for a user, whether it liked."""
+
+    @contextmanager
+    def moving(self, arrays: AgentArrays, responses: Responses) -> Iterator[None]:
+        """Ask each of them where it goes before anybody moves, and move them afterwards."""
+        visits, moves = responses[:].visits, list[tuple[AgentCache[Any], int, Floats]]()
+        fields = ["user", "creator", "liked", "stream"]
+        for user, creator, liked, _ in visits[
+            _scripted(arrays.creator_rules, arrays.creators, visits["creator"])
+        ][fields].tolist():
+            self.visitors.setdefault(creator, []).append((user, arrays.tastes[user].copy(), liked))
+        for user, creator, liked, stream in visits[
+            _scripted(arrays.user_rules, arrays.users, visits["user"])
+        ][fields].tolist():
+            with self._action(agent := self._users[user], stream, liked):
+                moves.append((self._users, user, agent.next_taste(self._creators[creator])))
+        if self._clock.whole_times:  # in continuous time a creator has turns of its own
+            turn, pool = int(self._clock.now), arrays.creator_pool
+            rows = pool[_scripted(arrays.creator_rules, arrays.creators, pool)]
+            acts = self._streams.uniform(CREATOR_TURN, rows, turn, ACTS) < arrays.creators["activity"][rows]
+            moves += [
+                (self._creators, row, self._next_style(arrays, row, turn)) for row in rows[acts].tolist()
+            ]
+            self.visitors = {}
+        yield
+        for move in moves:
+            _place(*move)
+
+    def update_creator(self, arrays: AgentArrays, row: int) -> None:
+        """One creator's turn in continuous time."""
+        _place(self._creators, row, self._next_style(arrays, row, arrays.creators["turns"][row] - 1))
+
+    def stock_taste(self, arrays: AgentArrays, user: User, creator: Creator) -> Floats:
+        """What the kernels would do. Outside a visit, the user likes what it has a positive affinity for."""
+        rule, style = arrays.user_rules[arrays.users["rule"][user.row]], creator.style
+        affinity = dot(user.taste, style)
+        liked = self._acting[2] if self._acting[0] is user else affinity > 0
+        step = rule["rate"] * _impact(user.settings.users, rule, affinity, liked)
+        return self._moved(user, style, step, rule, arrays.user_origins)
+
+    def stock_style(self, arrays: AgentArrays, creator: Creator, audience: Audience) -> Floats:
+        rule = arrays.creator_rules[arrays.creators["rule"][creator.row]]
+        if rule["strategy"] != FOLLOW:
+            pull, step = arrays.plans[creator.row], 1.0 if rule["strategy"] == TRIAL else rule["rate"]
+        else:
+            pull = pull_of(creator, rule, audience.tastes, audience.liked)
+            step = rule["rate"] / len(audience) if len(audience) else 0.0
+        return self._moved(creator, pull, step, rule, arrays.creator_origins)
+
+    def _moved(self, agent: User | Creator, pull: Floats, step: float, rule: Any, origins: Floats) -> Floats:
+        vector = agent._vector().copy()
+        if rule["moves_unprompted"]:
+            pull, step, noise = step * pull, 1.0, np.zeros(len(vector))
+            if rule["stubbornness"] > 0:
+                pull += rule["rate"] * rule["stubbornness"] * origins[agent.row]
+            if self._acting[0] is agent:
+                fill_noise(np.uint64(self._acting[1]), noise)
+            pull += rule["noise"] / math.sqrt(len(vector)) * noise
+        move_one(vector, pull, step, rule["fixed_dimensions"])
+        return vector
+
+    def _next_style(self, arrays: AgentArrays, row: int, turn: int) -> Floats:
+        users, tastes, liked = list(zip(*self.visitors.pop(row, []), strict=True)) or ((), (), ())
+        width = arrays.tastes.shape[1]
+        audience = Audience(np.array(users, np.int64), np.reshape(tastes, (-1, width)), np.array(liked, bool))
+        with self._action(agent := self._creators[row], self._streams.stream(CREATOR_TURN, row, turn), False):
+            style = agent.next_style(audience)
+        if arrays.creator_rules["strategy"][arrays.creators["rule"][row]] == TRIAL:
+            arrays.plans[row] = 0
+        return style
+
+    @contextmanager
+    def _action(self, agent: Any, stream: Any, liked: bool) -> Iterator[None]:
+        self._acting = agent, stream, liked
+        try:
+            yield
+        finally:
+            self._acting = None, None, False
+
+
+def pull_of(creator: Creator, rule: Any, tastes: Floats, liked: Any) -> Floats:
+    """Σ f(a)·u over an audience. Without `liked`, those with a positive affinity liked the creator."""
+    settings, style = creator.settings.creators, creator.style
+    affinities = [dot(taste, style) for taste in tastes]
+    likes = [a > 0 for a in affinities] if liked is None else liked
+    weights = [_impact(settings, rule, *each) for each in zip(affinities, likes, strict=True)]
+    return np.asarray((np.array(weights)[:, None] * tastes).sum(0))
+
+
+def _impact(settings: Any, rule: Any, affinity: float, liked: bool) -> float:
+    if callable(settings.impact):
+        return call_impact(settings.impact, affinity) * float(rule["dislike_weight"] if affinity < 0 else 1.0)
+    return impact(rule, affinity, liked)
+
+
+def _scripted(rules: Records, records: Records, rows: Ints) -> Any:
+    return rules["scripted"][records["rule"][rows]]
+
+
+def _place(agents: AgentCache[Any], row: int, vector: Floats) -> None:
+    try:
+        agents.population.place(row, vector)
+    except InputError as error:
+        raise InputError(f"The update rule of {agents[row]!r} returned {vector!r}. {error}") from None

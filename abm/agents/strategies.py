@@ -1,0 +1,149 @@
+"""Where creators go when they do not simply follow their audience.
+
+At every whole time each of them plans its step, which the kernels take when it next acts.
+"""
+
+import math
+from collections.abc import Iterable
+
+import numpy as np
+
+from abm.arrays import Floats, Ints, State
+from abm.engine.context import Context
+from abm.engine.rows import Column, unit
+from abm.kernels.draws import STRATEGY
+from abm.kernels.drift import add_gradients
+from abm.kernels.layout import GRADIENT, IMITATE, TRIAL
+from abm.kernels.vectors import padded
+
+Chances = Iterable[tuple[slice, Floats]]
+"""Blocks of the users present, each with its (users, padded pool) chances under the policy in force."""
+
+_RECORD = np.dtype(
+    [
+        ("strategy", "i8"),  # as of the last plan
+        ("counted", "i8"),  # its audience so far, as of the last plan
+        ("recent", "f8"),  # a running mean of its audience in a unit of time
+        ("stepping", "?"),  # this and the rest are for `trial`: a step is planned, and not yet judged
+        ("trying", "?"),  # it stands at a style that it may give up
+        ("age", "i8"),  # units of time at this style
+        ("audience", "i8"),  # in those units
+        ("baseline", "f8"),  # per unit, at the style that it came from
+    ]
+)
+
+
+class Strategies:
+    def __init__(self, context: Context) -> None:
+        self._clock, self._streams = context.clock, context.streams
+        self._users, self._creators = context.users, context.creators
+        self._columns: dict[str, Column] = {}
+        self._planned_at, self._version = -math.inf, -1
+
+    @property
+    def plans(self) -> Floats:
+        """(n, d): the direction of each creator's step or, under `trial`, the step itself."""
+        return self._values("plans") if self._columns else np.zeros((0, self._creators.vectors.shape[1]))
+
+    def make_room(self) -> None:
+        """A run in which everybody follows keeps none of these arrays."""
+        shape = self._creators.vectors.shape[1:]
+        self._columns = self._columns or {
+            "plans": self._creators.column(0, float, shape),
+            "earlier_styles": self._creators.column(0, float, shape),
+            "records": self._creators.column(0, _RECORD),
+        }
+
+    def plan(self, strategies: Ints, chances: Chances) -> None:
+        """`strategies` has that of each creator present. `chances` is read only if somebody needs it."""
+        now, rows, records = math.floor(self._clock.now), self._creators.present, self._values("records")
+        switched = rows[records["strategy"][rows] != strategies]
+        self.plans[switched] = 0
+        records["strategy"][rows], records["stepping"][switched], records["trying"][switched] = (
+            strategies,
+            True,
+            False,
+        )
+        if now == self._planned_at:
+            return
+        audience = self._count_audiences(rows, resumed=now > self._planned_at + 1)
+        self._planned_at = now
+        if len(climbing := rows[strategies == GRADIENT]):
+            self.plans[climbing] = self._gradients(climbing, chances)
+        if len(imitating := rows[strategies == IMITATE]):
+            self.plans[imitating] = self._role_models(imitating, now)
+        if (trying := strategies == TRIAL).any():
+            self._plan_trials(rows[trying], audience[trying], now)
+
+    def state(self) -> State:
+        if not self._columns:
+            return {}
+        records = {name: self._values("records")[name] for name in _RECORD.names or ()}
+        styles = {name: self._values(name) for name in ("plans", "earlier_styles")}
+        return {"planned_at": self._planned_at, "records": records, **styles}
+
+    def restore(self, state: State) -> None:
+        if state:
+            self.make_room()
+            self._planned_at = state["planned_at"]
+            self.plans[:], self._values("earlier_styles")[:] = state["plans"], state["earlier_styles"]
+            for name, values in state["records"].items():
+                self._values("records")[name] = values
+
+    def _values(self, name: str) -> Floats:
+        values: Floats = self._columns[name].values
+        return values
+
+    def _count_audiences(self, rows: Ints, *, resumed: bool) -> Ints:
+        """Each one's audience in the last unit of time. After a time without strategies, counting starts
+        anew."""
+        records, total = self._values("records"), self._creators.audience[rows]
+        if resumed:
+            records["counted"][rows], records["recent"][rows], records["stepping"][rows] = total, 0, True
+        audience: Ints = total - records["counted"][rows]
+        records["counted"][rows] = total
+        records["recent"][rows] += (audience - records["recent"][rows]) / self._creators.setting(
+            "creators.audience_memory"
+        )
+        return audience
+
+    def _gradients(self, rows: Ints, chances: Chances) -> Floats:
+        """Σ_j p_j (1 − p_j) · u_j, scaled to unit length."""
+        pool, tastes = self._creators.pool, self._users.writable_vectors
+        sums = np.zeros((tastes.shape[1], padded(len(pool))))
+        for block, own in chances:
+            add_gradients(tastes, self._users.present[block], own, sums)
+        gradients = sums.T[pool.searchsorted(rows)]
+        # A sharp softmax gives sums so small that their squares would vanish.
+        return unit(gradients / np.maximum(abs(gradients).max(1, keepdims=True), 1e-300))
+
+    def _role_models(self, rows: Ints, now: int) -> Floats:
+        """The style of one random other creator, if that one had the larger audience lately, and else 0."""
+        present, recent = self._creators.present, self._values("records")["recent"]
+        shifts = 1 + (self._streams.uniform(STRATEGY, rows, now) * (len(present) - 1)).astype(int)
+        others = present[(present.searchsorted(rows) + shifts) % len(present)]
+        return np.where((recent[others] > recent[rows])[:, None], self._creators.vectors[others], 0.0)
+
+    def _plan_trials(self, rows: Ints, audience: Ints, now: int) -> None:
+        """Count the audience at one style for `trial_length`. Then go back if it was a trial that did not
+        gain, and otherwise try a random step of length `rate`."""
+        records, creators, earlier = (
+            self._values("records")[rows],
+            self._creators,
+            self._values("earlier_styles"),
+        )
+        settled = ~records["stepping"]
+        records["stepping"] &= self.plans[rows].any(1)
+        records["age"] = np.where(settled, records["age"] + 1, 0)
+        records["audience"] = np.where(settled, records["audience"] + audience, 0)
+        due = records["age"] >= creators.setting("creators.trial_length", rows)
+        mean = records["audience"] / np.maximum(1, records["age"])
+        back = due & records["trying"] & (mean <= records["baseline"])
+        self.plans[rows[back]] = earlier[rows[back]] - creators.vectors[rows[back]]
+        if len(going := rows[onwards := due & ~back]):
+            earlier[going], records["baseline"][onwards] = creators.vectors[going], mean[onwards]
+            steps = unit(self._streams.normal(STRATEGY, going, now, earlier.shape[1]))
+            self.plans[going] = creators.setting("creators.rate", going)[:, None] * steps
+        records["stepping"] |= due
+        records["trying"][due] = ~back[due]
+        self._values("records")[rows] = records

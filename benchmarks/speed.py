@@ -1,5 +1,6 @@
 """The simulator against its two baselines, on one core: `python -m benchmarks.speed [NAME]...`."""
 
+import math
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
@@ -73,6 +74,42 @@ def top_k() -> Iterator[Row]:
         10, partial(model.run_for, 50), lambda: [np.matmul(left, right.T, out=product) for _ in range(50)]
     )
     yield Row("its time over that of the bare float32 product", f"{own / bare:.1f}×", "none", True)
+
+
+def _own_impact(affinity: float) -> float:
+    return math.tanh(3 * affinity) if affinity > 0 else affinity
+
+
+RULES: dict[str, dict[str, Any]] = {
+    "the `constant` impact": {"impact": "constant"},
+    "the `bounded` impact": {"impact": "bounded", "rejection": -0.3},
+    "the `feedback` impact": {"impact": "feedback"},
+    "stubbornness": {"stubbornness": 0.5},
+    "noise": {"noise": 0.1},
+    "an impact function of one's own": {"impact": _own_impact},
+}
+
+
+def rules() -> Iterator[Row]:
+    """At β = 0 the draw costs the same wherever the agents go, and least, so only the rule differs."""
+    cases = [
+        (work, {f"{side}.{name}": value for side in ("users", "creators") for name, value in keys.items()}, 2)
+        for work, keys in RULES.items()
+    ]
+    cases += [("boredom", {"users.boredom": 2}, math.inf)]
+    cases += [
+        (f"the strategy `{name}`", {"creators.strategy": name}, math.inf)
+        for name in ("imitate", "trial", "gradient")
+    ]
+    for work, settings, most in cases:
+        ratios = []
+        for size, rounds in ((SMALL, 500), (PAPER, 50 if most == 2 else 5)):
+            models = [unrecorded(*size, **{"policy.beta": 0}, **each) for each in ({}, settings)]
+            in_turns(1, *(model.step for model in models))
+            stock, own = in_turns(20, *(partial(model.run_for, rounds) for model in models))
+            ratios.append(own / stock)
+        measured = "{:.1f}× and {:.1f}× the default rule's time".format(*ratios)
+        yield Row(work, measured, "2×" if most == 2 else "none", max(ratios) <= most)
 
 
 class RankingInNumpy(abm.Platform):
@@ -200,4 +237,18 @@ if __name__ == "__main__":
     # page faults that triple its time, which would flatter every ratio.
     np.empty(30_000_000, np.uint8)
     with threadpool_limits(1):
-        report([small, paper, top_k, own_platform, million, continuous, threads, scaling, long_runs, records])
+        report(
+            [
+                small,
+                paper,
+                top_k,
+                rules,
+                own_platform,
+                million,
+                continuous,
+                threads,
+                scaling,
+                long_runs,
+                records,
+            ]
+        )

@@ -10,7 +10,7 @@ import numpy as np
 from abm.agents.cache import AgentCache
 from abm.agents.members import Audience, Creator, User
 from abm.agents.own_impacts import OwnImpacts, call_impact
-from abm.agents.rules import drift_rules
+from abm.agents.rules import drift_rules, is_simple
 from abm.agents.scripted import ScriptedAgents, pull_of
 from abm.agents.start import Admission
 from abm.agents.strategies import Chances, Strategies
@@ -124,6 +124,7 @@ class Behaviour:
     @cached_property
     def arrays(self) -> AgentArrays:
         users, creators = self.users, self.creators
+        user_rules, creator_rules = map(self._rules, self._caches)
         return AgentArrays(
             key=self._streams.key,
             tastes=users.writable_vectors,
@@ -134,11 +135,12 @@ class Behaviour:
             creator_pool=creators.pool,
             blocks=creators.blocks[0],
             single_blocks=creators.blocks[1],
-            user_rules=self._rules(self._caches[0]),
-            creator_rules=self._rules(self._caches[1]),
+            user_rules=user_rules,
+            creator_rules=creator_rules,
             recent=self._recent,
             pulls=self._pulls,
             audiences=self._audiences,
+            simple=is_simple(user_rules) and is_simple(creator_rules),
             room=aligned_zeros((len(self._pulls), padded(users.vectors.shape[1]))),
             user_origins=users.origins,
             creator_origins=creators.origins,

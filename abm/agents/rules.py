@@ -60,5 +60,9 @@ def drift_rules(
     return rules
 
 
+def is_simple(rules: Records) -> bool:
+    return not ((rules["impact"] != AFFINE) | rules["moves_unprompted"] | (rules["boredom"] > 0)).any()
+
+
 def _name_of(impact: object) -> str:
     return impact if isinstance(impact, str) else "function"

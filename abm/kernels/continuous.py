@@ -9,12 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from abm.arrays import Ints, Records
+from abm.arrays import Records
 from abm.kernels.compiling import inline, kernel
 from abm.kernels.draws import CREATOR_TURN, NEXT_WAIT, VISIT, Word, stream_of, uniform
 from abm.kernels.drift import adapt, drift, respond
 from abm.kernels.layout import UNDECIDED, AgentArrays, Feed, Scratch
-from abm.kernels.rounds import count_visit
 from abm.kernels.sampler import choose
 from abm.kernels.screening import reset
 
@@ -29,7 +28,6 @@ def play_until(
     end: float,
     queue: Records,
     visits: Records,
-    totals: Ints,
     own_platform: bool,
     scratch: Scratch,
 ) -> tuple[int, int, float]:
@@ -66,8 +64,7 @@ def play_until(
             or agents.creator_rules[agents.creators[visit.creator].rule].scripted
         ):
             return count, number, time
-        drift(agents, 0, visit, respond(agents, visit))
-        count_visit(visit, agents.creators, totals)
+        drift(agents, 0, visit, respond(agents, visit, True, agents.simple), agents.simple)
         count += 1
     return count, DONE, end
 

@@ -1,7 +1,13 @@
-"""What a visit does to its user and its creator. P(x) is x / ‖x‖."""
+"""What a visit does to its user and its creator. P(x) is x / ‖x‖.
+
+Where `simple` is a constant True, the compiler leaves out every rule but Lin et al.'s, which keeps those
+quick.
+"""
 
 import math
 from typing import Any
+
+import numpy as np
 
 from abm.arrays import Floats, Ints
 from abm.kernels.compiling import inline, kernel, routine
@@ -38,7 +44,7 @@ def move_in_full(
     step: float,
     rule: Any,
     origins: Floats,
-    row: int,
+    row: Any,
     stream: Word,
     room: Floats,
 ) -> None:
@@ -65,59 +71,67 @@ def prefetch_creator(agents: AgentArrays, part: int, creator: int) -> None:
 
 
 @inline
-def respond(agents: AgentArrays, visit: Any, decide: bool = True) -> float:
+def respond(agents: AgentArrays, visit: Any, decide: bool, simple: bool) -> float:
     """The affinity a = ⟨u, v⟩. If `decide`, the user likes the creator, or does not.
 
     The log-odds of a like are sharpness·a + quality − boredom·max(0, ⟨h, v⟩).
     """
     if visit.creator < 0:
         return 0.0
-    style = agents.styles[visit.creator]
-    affinity = dot(agents.tastes[visit.user], style)
+    row, creator = np.uint64(visit.user), np.uint64(visit.creator)
+    affinity = dot(agents.tastes[row], agents.styles[creator])
     if decide:
-        rule = agents.user_rules[agents.users[visit.user].rule]
-        log_odds = rule.like_sharpness * affinity + agents.creators[visit.creator].quality
-        if rule.boredom > 0:
-            log_odds -= rule.boredom * max(0.0, quick_dot(agents.consumed_means[visit.user], style))
+        rule = agents.user_rules[np.uint64(agents.users[row].rule)]
+        log_odds = rule.like_sharpness * affinity + agents.creators[creator].quality
+        if not simple and rule.boredom > 0:
+            log_odds -= rule.boredom * max(0.0, quick_dot(agents.consumed_means[row], agents.styles[creator]))
         visit.liked = uniform(visit.stream, LIKES) * (1.0 + math.exp(-log_odds)) < 1.0
     return affinity
 
 
 @inline
-def drift(agents: AgentArrays, part: int, visit: Any, affinity: float) -> None:
+def drift(agents: AgentArrays, part: int, visit: Any, affinity: float, simple: bool) -> None:
     """The user remembers the visit, joins the creator's audience, and moves: u ← P(u + η·f(a)·v + …)."""
-    user, taste = agents.users[visit.user], agents.tastes[visit.user]
-    rule = agents.user_rules[user.rule]
-    user.satisfaction += rule.satisfaction_step * (visit.liked - user.satisfaction)
+    row, creator, liked = np.uint64(visit.user), visit.creator, visit.liked
+    user, taste = agents.users[row], agents.tastes[row]
+    rule = agents.user_rules[np.uint64(user.rule)]
+    user.satisfaction += rule.satisfaction_step * (liked - user.satisfaction)
     style, step = taste, 0.0
-    if visit.creator != NO_CREATOR:
-        agents.recent[visit.user, user.exposure & (agents.recent.shape[1] - 1)] = visit.creator
+    if creator != NO_CREATOR:
+        agents.recent[row, np.uint64(user.exposure & (agents.recent.shape[1] - 1))] = creator
         user.exposure += 1
-        consume(agents, part, visit, affinity)
+        consume(agents, part, row, np.uint64(creator), affinity, liked, simple)
         if rule.scripted:
             return
-        style, step = agents.styles[visit.creator], rule.rate * impact(rule, affinity, visit.liked)
-    if rule.moves_unprompted:
-        room = agents.room[part, : len(taste)]
-        move_in_full(taste, style, step, rule, agents.user_origins, visit.user, visit.stream, room)
+        style, step = agents.styles[np.uint64(creator)], rule.rate * impact(rule, affinity, liked, simple)
+    if not simple and rule.moves_unprompted:
+        move_in_full(
+            taste, style, step, rule, agents.user_origins, row, visit.stream, agents.room[part, : len(taste)]
+        )
     else:
         move(taste, style, step, rule.fixed_dimensions)
 
 
 @inline
-def consume(agents: AgentArrays, part: int, visit: Any, affinity: float) -> None:
+def consume(
+    agents: AgentArrays, part: int, row: Any, creator: Any, affinity: float, liked: bool, simple: bool
+) -> None:
     """The user joins the creator's audience and, if it can get bored, h ← h + (v − h) / boredom_memory."""
-    user, theirs = agents.users[visit.user], agents.creator_rules[agents.creators[visit.creator].rule]
-    user.likes += visit.liked
-    user.last_liked += visit.liked * (visit.creator - user.last_liked)
-    pull = impact(theirs, affinity, visit.liked)
-    add_and_scale(agents.pulls[part, visit.creator], agents.tastes[visit.user], pull, 1.0)
-    agents.audiences[part, visit.creator] += 1
-    rule = agents.user_rules[user.rule]
-    if rule.boredom > 0:
-        mean, style = agents.consumed_means[visit.user], agents.styles[visit.creator]
+    user, theirs = agents.users[row], agents.creator_rules[np.uint64(agents.creators[creator].rule)]
+    user.likes += liked
+    user.last_liked += liked * (np.int64(creator) - user.last_liked)
+    add_and_scale(
+        agents.pulls[part, creator], agents.tastes[row], impact(theirs, affinity, liked, simple), 1.0
+    )
+    agents.audiences[part, creator] += 1
+    if not simple and agents.user_rules[user.rule].boredom > 0:
+        mean, style, step = (
+            agents.consumed_means[row],
+            agents.styles[creator],
+            agents.user_rules[user.rule].boredom_step,
+        )
         for k in range(len(mean)):
-            mean[k] += rule.boredom_step * (style[k] - mean[k])
+            mean[k] += step * (style[k] - mean[k])
 
 
 @inline

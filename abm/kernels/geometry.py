@@ -87,3 +87,31 @@ def fits_in_ball(points: Floats, centre: Floats, radius: float, mirrored: bool) 
         for k in range(len(centre)):
             centre[k] += step * (side * points[furthest, k] - centre[k])
     return lower <= radius * radius
+
+
+@kernel
+def fill_covariance(points: Floats, mean: Floats, covariance: Floats) -> None:
+    """Add to the zeros in `mean` (d,) and `covariance` (d, d) those of `points` (n, d), divided by n."""
+    count, width = points.shape
+    for point in points:
+        for k in range(width):
+            mean[k] += point[k]
+    for k in range(width):
+        mean[k] /= count
+    for point in points:
+        for k in range(width):
+            weight, row = (point[k] - mean[k]) / count, covariance[k]
+            for j in range(width):
+                row[j] += weight * (point[j] - mean[j])
+
+
+@kernel
+def gini_of_sorted(ordered: Floats) -> float:
+    """The mean absolute difference of two of these sorted amounts, over twice their mean. NaN if all are
+    0."""
+    count, weighted, total = len(ordered), 0.0, 0.0
+    for i, amount in enumerate(ordered):
+        # Taking out the least changes nothing, except that equal amounts give exactly 0.
+        weighted += (amount - ordered[0]) * (2 * i + 1 - count)
+        total += amount
+    return weighted / (count * total)

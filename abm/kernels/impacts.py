@@ -14,14 +14,14 @@ _intrinsic: Any = intrinsic
 
 
 @inline
-def impact(rule: Any, affinity: float, liked: bool) -> float:
+def impact(rule: Any, affinity: float, liked: bool, simple: bool = False) -> float:
     """f under a DRIFT_RULE. All but `feedback` are multiplied by the dislike weight where a < 0.
 
     affine     c₀·sign(a) + c₁·a, of which `inner_product` and `sign` are cases
     bounded    1 if a ≥ confidence, −1 if a ≤ rejection, else 0; `constant` has no bound
     feedback   1 for a like, and else minus the dislike weight
     """
-    if rule["impact"] == AFFINE:
+    if simple or rule["impact"] == AFFINE:
         pull = rule["impact_sign"] * (int(affinity > 0) - int(affinity < 0)) + rule["impact_slope"] * affinity
     elif rule["impact"] == BOUNDED:
         pull = float(int(affinity >= rule["confidence"]) - int(affinity <= rule["rejection"]))

@@ -96,6 +96,7 @@ class AgentArrays(NamedTuple):
     recent: Ints  # (m, a power of two): a ring of the creators last shown, −1 where none
     pulls: Floats  # (parts, at least n, d): Σ f(a)·u over the audience so far
     audiences: Ints  # (parts, at least n): its size
+    simple: bool  # whether every impact is AFFINE, with no stubbornness, noise or boredom
     room: Floats  # (parts, at least d): for an agent's whole step
     # Each of these has no rows until somebody's settings need it.
     user_origins: Floats  # (m, d): x(0), for stubbornness

@@ -39,9 +39,10 @@ def begin_visits(agents: AgentArrays, users: Ints, time: float, turn: int, visit
     In continuous time `turn` is −1, which stands for the action that each user has just begun.
     """
     for place, visit in enumerate(visits):
-        user = agents.users[users[place]]
-        stream = stream_of(agents.key, VISIT, users[place], turn if turn >= 0 else user.turns - 1)
-        visit.time, visit.user, visit.stream = time, users[place], stream
+        row = np.uint64(users[place])
+        user = agents.users[row]
+        stream = stream_of(agents.key, VISIT, row, turn if turn >= 0 else user.turns - 1)
+        visit.time, visit.user, visit.stream = time, row, stream
         visit.liked = visit.fell_back = False
         acts = user.activity >= 1.0 or uniform(stream, ACTS) < user.activity
         visit.creator = UNDECIDED if acts else NO_VISIT
@@ -73,16 +74,24 @@ def choose_by_scores(feed: Feed, visits: Records, scores: Floats, scratch: Scrat
 @kernel
 def respond_to_all(agents: AgentArrays, visits: Records) -> None:
     for visit in visits:
-        respond(agents, visit)
+        respond(agents, visit, True, False)
 
 
 @kernel
 def move_users(agents: AgentArrays, part: int, visits: Records, responded: bool) -> None:
     """Each visitor responds, unless that is done already, and drifts."""
+    if agents.simple:
+        _move_users(agents, part, visits, responded, True)
+    else:
+        _move_users(agents, part, visits, responded, False)
+
+
+@inline
+def _move_users(agents: AgentArrays, part: int, visits: Records, responded: bool, simple: bool) -> None:
     for place, visit in enumerate(visits):
         prefetch_creator(agents, part, visits[min(place + _AHEAD, len(visits) - 1)].creator)
         if visit.creator != NO_VISIT:
-            drift(agents, part, visit, respond(agents, visit, not responded))
+            drift(agents, part, visit, respond(agents, visit, not responded, simple), simple)
 
 
 @kernel
@@ -101,21 +110,24 @@ def move_creators(agents: AgentArrays, turn: int) -> None:
         adapt(agents, place, activity >= 1.0 or uniform(stream, ACTS) < activity, stream)
 
 
-@inline
-def count_visit(visit: Any, creators: Records, totals: Ints) -> None:
-    """Add a visit to the interaction log's totals, and to the exposure of its creator."""
-    totals[VISITS] += visit.creator != NO_VISIT
-    totals[FALLBACKS] += visit.fell_back
-    totals[LIKED] += visit.liked
-    if visit.creator >= 0:
-        totals[SHOWN] += 1
-        creators[visit.creator].exposure += 1
-
-
 @kernel
 def count_visits(visits: Records, creators: Records, totals: Ints) -> None:
+    """Add visits to the interaction log's totals, and to the exposure of their creators."""
+    made = shown = liked = fell_back = 0
     for visit in visits:
-        count_visit(visit, creators, totals)
+        creator = visit.creator
+        made, liked, fell_back = (
+            made + (creator != NO_VISIT),
+            liked + visit.liked,
+            fell_back + visit.fell_back,
+        )
+        if creator >= 0:
+            shown += 1
+            creators[np.uint64(creator)].exposure += 1
+    totals[VISITS] += made
+    totals[SHOWN] += shown
+    totals[LIKED] += liked
+    totals[FALLBACKS] += fell_back
 
 
 @kernel

@@ -36,7 +36,7 @@ def feeds(window: Window, group: int | None = None) -> dict[str, float]:
 
 def _described(window: Window, users: Ints, chances: Floats) -> Floats:
     policy, described = window.platform._parts.policy, np.zeros((len(users), 3))
-    feed, sums = policy.feed, np.empty((policy.feed.styles.shape[1], LANES))
+    feed, sums = policy.feed, np.empty((window.styles.shape[1], LANES))
     describe_feeds(
         feed.tastes[users], feed.blocks, np.ascontiguousarray(chances), sums, policy.scratch[0], described
     )

@@ -3,9 +3,10 @@
 import math
 
 import numpy as np
+from scipy.linalg.lapack import dsyev
 
 from abm.arrays import Floats, Ints
-from abm.kernels.geometry import fits_in_ball, label_clusters, pair_sums
+from abm.kernels.geometry import fill_covariance, fits_in_ball, label_clusters, pair_sums
 from abm.kernels.vectors import in_blocks, padded
 from abm.measures.window import Window
 
@@ -26,8 +27,10 @@ def division(points: Floats) -> float:
     """The largest eigenvalue of the points' covariance: their variance along their main line."""
     if not len(points):
         return math.nan
-    centred = points - points.sum(0) / len(points)
-    return min(1.0, float(np.linalg.eigvalsh(np.einsum("ij,ik->jk", centred, centred))[-1]) / len(points))
+    covariance = np.zeros((points.shape[1] + 1, points.shape[1]))
+    fill_covariance(points, covariance[-1], covariance[:-1])
+    # LAPACK directly, since at the usual sizes NumPy's checks take longer than the work.
+    return min(1.0, float(dsyev(covariance[:-1], compute_v=False, lower=True)[0][-1]))
 
 
 def main_axis(points: Floats) -> Floats:

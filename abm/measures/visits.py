@@ -3,6 +3,7 @@
 import numpy as np
 
 from abm.arrays import Floats, Ints
+from abm.kernels.geometry import gini_of_sorted
 from abm.kernels.layout import FALLBACKS, LIKED, SHOWN, VISITS
 from abm.measures.window import Window, ratio
 from abm.settings.core import CoreScenario, uses
@@ -10,10 +11,7 @@ from abm.settings.core import CoreScenario, uses
 
 def gini(amounts: Ints | Floats) -> float:
     """The mean absolute difference between two amounts, over twice the mean."""
-    count, ordered = len(amounts), np.sort(amounts)
-    # Taking out the least changes nothing, except that equal amounts give exactly 0.
-    weighted = ((ordered - ordered[:1]) * np.arange(1.0 - count, count, 2)).sum()
-    return ratio(weighted, count * amounts.sum().item())
+    return gini_of_sorted(np.sort(amounts).astype(float))
 
 
 def visits(window: Window) -> dict[str, float]:
@@ -31,8 +29,9 @@ def uses_quality(scenario: CoreScenario) -> bool:
     return uses(scenario, ("creators.quality", "creators.quality_spread"))
 
 
-def quality(window: Window) -> dict[str, float]:
-    scenario, qualities = window.context.scenario, window.context.creators.records["quality"][window.creators]
-    if not (scenario.record.quality or qualities.any() or uses_quality(scenario)):
+def quality(planned: bool, window: Window) -> dict[str, float]:
+    """`planned` says whether the scenario uses quality or asks for its measure."""
+    qualities = window.context.creators.records["quality"][window.creators]
+    if not (planned or qualities.any()):
         return {}
     return {"shown_quality": ratio((window.exposure * qualities).sum(), window.exposure.sum())}

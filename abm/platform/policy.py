@@ -11,7 +11,7 @@ from abm.errors import InputError
 from abm.kernels.layout import BEST, NOTHING, ORACLE, POLICY_RULE, UNIFORM, Feed, Scratch
 from abm.kernels.policy import fill_probabilities
 from abm.kernels.rounds import choose_by_scores, choose_creators
-from abm.kernels.vectors import in_blocks, padded, score_rows
+from abm.kernels.vectors import aligned_zeros, in_blocks, padded, score_rows
 from abm.platform.learning import Learning
 
 _FALLBACKS = {"uniform": UNIFORM, "best": BEST, "nothing": NOTHING}
@@ -107,7 +107,8 @@ class Policy:
     @property
     def scratch(self) -> list[Scratch]:
         """One for each thread."""
-        size = len(self.feed.mask), max(self.feed.styles.shape[1], self.feed.embeddings.users.shape[2])
+        feed = self.feed
+        size = len(feed.mask), max(feed.styles.shape[1], feed.embeddings.users.shape[2])
         if vars(self).get("_scratch_size") != size:
             self._scratch_size, self._scratch = size, [Scratch.of(*size) for _ in range(self._threads)]
         return self._scratch
@@ -123,7 +124,8 @@ class Policy:
     @cached_property
     def _feed(self) -> Feed:
         agents, offsets = self._behaviour.arrays, self._offsets.values[self._creators.pool]
-        available, mask = np.isfinite(offsets), np.full(padded(len(offsets)), -np.inf, np.float32)
+        available, mask = np.isfinite(offsets), aligned_zeros((padded(len(offsets)),), np.float32)
+        mask[:] = -np.inf
         mask[: len(available)][available] = 0
         return Feed(
             *(agents.tastes, agents.styles, agents.users, agents.user_pool, agents.creator_pool),

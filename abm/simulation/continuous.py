@@ -30,10 +30,10 @@ def _play(agents: Behaviour, platform: Platform, log: InteractionLog, end: float
     while stopped != DONE:
         agents.check_own_impacts()
         count, stopped, agents.clock.now = play_until(
-            agents.arrays, policy.feed, end, agents.queue, visits, log.totals, own, policy.scratch[0]
+            agents.arrays, policy.feed, end, agents.queue, visits, own, policy.scratch[0]
         )
         if count:
-            log.hand_on(responses := Responses(visits[:count]))
+            log.append(responses := Responses(visits[:count]))
             platform.observe(responses)
         if stopped >= len(agents.users):
             agents.update_scripted_creator(stopped - len(agents.users))

@@ -19,7 +19,7 @@ from abm.measures.axes import axes_of_group
 from abm.measures.graph_log import LiveGraphLog
 from abm.measures.observer import CORE_FAMILIES, Family, Measures, core_of_group, functions_of, sampled
 from abm.measures.recorder import Recorder
-from abm.measures.visits import quality
+from abm.measures.visits import quality, uses_quality
 from abm.mechanisms.churn import Churn
 from abm.platform.agent import Platform, PlatformParts, overrides
 from abm.platform.learning import Learning
@@ -174,9 +174,10 @@ class Simulation:
 
     def _measures(self) -> Measures:
         stock, own = self.components.all[: len(STOCK)], self.components.all[len(STOCK) :]
+        planned = self.context.scenario.record.quality or uses_quality(self.context.scenario)
         families: list[Family] = [*CORE_FAMILIES]
         for component in stock:
-            families += [component.measure, *[quality] * isinstance(component, Churn)]
+            families += [component.measure, *[partial(quality, planned)] * isinstance(component, Churn)]
         families += [sampled, *(partial(self.components.measure, each) for each in own)]
         of_groups = [core_of_group, axes_of_group, *(each.measure_group for each in self.components.all)]
         return Measures([*families, partial(functions_of, self._model)], of_groups, lambda: self.platform)

@@ -21,6 +21,7 @@ _HOMES = {
     "abm.measures.descriptions": ("Measure",),
     "abm.measures.window": ("Window",),
     "abm.model": ("Creator", "Model", "Platform", "User"),
+    "abm.platform.rerankers": ("Candidates",),
     "abm.recommenders.base": ("Feedback", "Recommender"),
     "abm.recommenders.storage": ("load_recommender", "save_recommender"),
     "abm.scenarios.study": ("Results", "Study"),
@@ -41,6 +42,7 @@ if TYPE_CHECKING:
     from abm.measures.descriptions import Measure
     from abm.measures.window import Window
     from abm.model import Creator, Model, Platform, User
+    from abm.platform.rerankers import Candidates
     from abm.recommenders.base import Feedback, Recommender
     from abm.recommenders.storage import load_recommender, save_recommender
     from abm.scenarios.study import Results, Study
@@ -58,10 +60,34 @@ else:  # hidden from type checkers, for which it would make every misspelt name 
 
 
 __all__ = [
-    "Audience", "Caveat", "Component", "Creator", "Feedback", "InputError", "Measure", "Model", "Platform",
-    "Population", "Recommender", "Responses", "Results", "Scenario", "Settings", "StateVariable", "Study",
-    "User", "Window", "at", "dashboard", "evaluate", "event", "load_recommender", "save_recommender", "when",
-]  # fmt: skip
+    "Audience",
+    "Candidates",
+    "Caveat",
+    "Component",
+    "Creator",
+    "Feedback",
+    "InputError",
+    "Measure",
+    "Model",
+    "Platform",
+    "Population",
+    "Recommender",
+    "Responses",
+    "Results",
+    "Scenario",
+    "Settings",
+    "StateVariable",
+    "Study",
+    "User",
+    "Window",
+    "at",
+    "dashboard",
+    "evaluate",
+    "event",
+    "load_recommender",
+    "save_recommender",
+    "when",
+]
 
 
 def __dir__() -> list[str]:

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, Self, cast
 
 import networkx as nx
 import pandas as pd
+import pyarrow as pa
 
 from abm.agents import members
 from abm.agents.cache import AgentCache
@@ -21,6 +22,7 @@ from abm.engine.rows import read_only
 from abm.engine.streams import RandomStreams
 from abm.errors import Caveat, InputError
 from abm.measures.graphs import build_graph
+from abm.measures.impression_log import impression_tables
 from abm.measures.recorder import with_whole_times
 from abm.platform import agent
 from abm.settings.code import OwnCode
@@ -315,12 +317,20 @@ class Model(MesaModel):
         """Who was shown whom, as a networkx graph: in one window, a row of them, or by default the last."""
         return build_graph(self._simulation.graphs, start, end)
 
+    def impressions(self) -> pd.DataFrame:
+        """Every impression so far, as logged under `record.impressions`."""
+        if (spool := self._simulation.impressions.finished()) is None:
+            raise InputError("No impression has been logged. Set record.impressions to true, and run.")
+        return with_whole_times(pa.concat_tables(impression_tables(spool)).to_pandas())
+
     def friendships(self) -> Any:
         """The ties between the users present, as a networkx graph whose nodes are their ids."""
         users, graph = self._simulation.context.users, nx.Graph()
         for row in users.present.tolist():
             graph.add_node(users.id_of(row), **({"group": users.group_of(row)} if users.group_names else {}))
-        graph.add_edges_from(tuple(map(users.id_of, pair)) for pair in self._simulation.policy.pairs.tolist())
+        graph.add_edges_from(
+            tuple(map(users.id_of, pair)) for pair in self._simulation.policy.additions.pairs.tolist()
+        )
         return graph
 
     # Copying

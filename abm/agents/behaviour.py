@@ -12,6 +12,7 @@ from abm.agents.members import Audience, Creator, User
 from abm.agents.own_impacts import OwnImpacts, call_impact
 from abm.agents.rules import drift_rules, is_simple
 from abm.agents.scripted import ScriptedAgents, pull_of
+from abm.agents.slates import checked_slates
 from abm.agents.start import Admission
 from abm.agents.strategies import Chances, Strategies
 from abm.arrays import Floats, Ints, Records, State
@@ -21,9 +22,10 @@ from abm.engine.population import Population
 from abm.engine.streams import turn_at
 from abm.errors import InputError
 from abm.kernels.continuous import QUEUED
-from abm.kernels.draws import WAIT
-from abm.kernels.layout import COMPILED, NO_CREATOR, NO_VISIT, VISIT_RECORD, AgentArrays
+from abm.kernels.draws import ESTIMATE, WAIT
+from abm.kernels.layout import COMPILED, NO_CREATOR, NO_VISIT, SCAN, VISIT_RECORD, AgentArrays
 from abm.kernels.rounds import begin_visits, move_creators, move_users, respond_to_all
+from abm.kernels.slate_rounds import begin_slates, move_after_slates, respond_to_slates
 from abm.kernels.vectors import aligned_zeros, padded, with_room
 from abm.settings.core import CoreScenario
 from abm.settings.wording import describe
@@ -37,7 +39,7 @@ class Behaviour:
     ) -> None:
         self._caches: tuple[AgentCache[Any], ...] = users, creators
         self.users, self.creators, self._admission = context.users, context.creators, admission
-        self.clock, self._streams = context.clock, context.streams
+        self.clock, self._streams, self.warn = context.clock, context.streams, context.notes.warn
         self._strategies, self._own_impacts = Strategies(context), OwnImpacts(context.notes.warn)
         self._scripted = ScriptedAgents(users, creators, context.clock, context.streams)
         self._recent: Ints = np.zeros((0, 1), np.int32)
@@ -55,27 +57,44 @@ class Behaviour:
 
     def active_users(self) -> Ints:
         """The rows of the users who visit in the round that starts now."""
-        acting = self.visits_of(self.users.pool)["creator"] != NO_VISIT
+        acting = self.visits_of(self.users.pool)["creator"][:: self.width] != NO_VISIT
         self.users.records["fell_back"][self.users.pool] = False
         return self.users.pool.compress(acting)
 
     def respond(self, visitors: Ints, slates: Any) -> Responses:
-        """Each visitor likes the creator in its slate, or does not. Nobody moves yet."""
+        """Each visitor consumes some of its slate, and likes some of that. Nobody moves yet."""
         visits, fell_back = self.visits_of(visitors), self.users.records["fell_back"]
-        visits["creator"] = shown = self._checked(slates, len(visitors))
-        visits["fell_back"], fell_back[visitors] = fell_back[visitors] | (shown == NO_CREATOR), False
+        slots, shown = (
+            visits.reshape(-1, self.width),
+            checked_slates(slates, visitors, self.width, self.creators),
+        )
+        slots["creator"][:, : shown.shape[1]] = np.where(shown == NO_CREATOR, NO_VISIT, shown)
+        slots["creator"][:, 0] = shown[:, 0]
+        slots["fell_back"][:, 0], fell_back[visitors] = (
+            fell_back[visitors] | (shown[:, 0] == NO_CREATOR),
+            False,
+        )
         return self.respond_to(visits)
 
     def respond_to(self, visits: Records) -> Responses:
-        respond_to_all(self.arrays, visits)
+        if self.choosing:
+            respond_to_slates(self.arrays, visits, self.width)
+        else:
+            respond_to_all(self.arrays, visits)
         return Responses(visits)
 
     def drift_users(self, responses: Responses) -> None:
-        """Each visitor joins the audience of the creator it saw, and then moves."""
+        """Each visitor joins the audience of what it consumed, and then moves."""
         visits, pool = responses.visits, self.users.pool
         starts = [0, *(visits["user"].searchsorted(pool[first]) for first, _ in self.parts[1:]), len(visits)]
         for part, (first, last) in enumerate(pairwise(starts)):
-            move_users(self.arrays, part, visits[first:last], True)
+            self.move_part(part, visits[first:last], responded=True)
+
+    def move_part(self, part: int, visits: Records, *, responded: bool) -> None:
+        if self.choosing:
+            move_after_slates(self.arrays, part, visits, self.width, responded)
+        else:
+            move_users(self.arrays, part, visits, responded)
 
     def adapt_creators(self) -> None:
         """Each creator who acts in this round moves towards its audience, or takes its planned step."""
@@ -115,11 +134,30 @@ class Behaviour:
 
     # The kernels' arrays
 
-    def visits_of(self, users: Ints) -> Records:
-        """A VISIT_RECORD for each of these users now, with its random stream."""
-        visits, now = np.empty(len(users), VISIT_RECORD), self.clock.now
-        begin_visits(self.arrays, users, now, int(now) if self.clock.whole_times else -1, visits)
+    def visits_of(self, users: Ints, rehearsal: int | None = None) -> Records:
+        """The VISIT_RECORDs of these users now. A `rehearsal`, by its number, has other random streams."""
+        visits, arrays = np.empty(len(users) * self.width, VISIT_RECORD), self.arrays
+        if rehearsal is not None:
+            arrays = arrays._replace(key=self._streams.stream(ESTIMATE, 0, rehearsal))
+        self.begin(users, visits, arrays)
         return visits
+
+    def begin(self, users: Ints, visits: Records, arrays: AgentArrays) -> None:
+        now = self.clock.now
+        if self.width > 1:
+            begin_slates(arrays, users, now, int(now) if self.clock.whole_times else -1, visits, self.width)
+        else:
+            begin_visits(arrays, users, now, int(now) if self.clock.whole_times else -1, visits)
+
+    @cached_property
+    def width(self) -> int:
+        """The slots of the longest slate."""
+        return int(max(self.users.values_of("policy.slate"), default=1))
+
+    @cached_property
+    def choosing(self) -> bool:
+        """Whether a user may pass over something that it is shown."""
+        return self.width > 1 or bool((self.arrays.user_rules["choice"] != SCAN).any())
 
     @cached_property
     def arrays(self) -> AgentArrays:
@@ -141,7 +179,7 @@ class Behaviour:
             pulls=self._pulls,
             audiences=self._audiences,
             simple=is_simple(user_rules) and is_simple(creator_rules),
-            room=aligned_zeros((len(self._pulls), padded(users.vectors.shape[1]))),
+            room=aligned_zeros((len(self._pulls), 2, padded(users.vectors.shape[1]))),
             user_origins=users.origins,
             creator_origins=creators.origins,
             consumed_means=self._consumed_means,
@@ -221,7 +259,7 @@ class Behaviour:
         return drift_rules(cache.population, scripted, address)
 
     def _rules_changed(self) -> None:
-        for cached in ("arrays", "scripted"):
+        for cached in ("arrays", "scripted", "width", "choosing"):
             vars(self).pop(cached, None)
         # In continuous time, a creator who is no longer scripted hands its audience to the kernels.
         for row in list(self._scripted.visitors):
@@ -230,23 +268,6 @@ class Behaviour:
                 _, tastes, liked = zip(*self._scripted.visitors.pop(row), strict=True)
                 if present and rule["impact"] == COMPILED:
                     self._pulls[0, row] = pull_of(self._caches[1][row], rule, np.array(tastes), liked)
-
-    def _checked(self, slates: Any, count: int) -> Ints:
-        """The creator in each slate. The kernels do not check bounds."""
-        shown = np.asarray(slates)
-        if shown.shape not in ((count,), (count, 1)) or (count and shown.dtype.kind not in "iu"):
-            raise InputError(
-                f"recommend must return one creator's row for each of its {count} users, as whole numbers of "
-                f"shape ({count}, 1) or ({count},), and not {shown.dtype.name} of shape {shown.shape}."
-            )
-        rows = self.creators.checked(shown[shown != NO_CREATOR])
-        absent = rows[~self.creators.records["present"][rows]]
-        if len(wrong := absent if len(absent) else rows[self.creators.setting("creators.banned", rows) > 0]):
-            raise InputError(
-                f"recommend chose the creator in row {wrong[0]}, who is banned or has left. Choose among "
-                "self.available, or return −1 to show nothing."
-            )
-        return shown.reshape(count)
 
     def _set_activity(self, population: Population) -> None:
         rows, records, now = population.present, population.records, self.clock.now

@@ -1,7 +1,8 @@
 """Users and creators as Mesa agents. Each is a view of one row of its population's arrays."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Generic, Self, TypeVar
 
 import numpy as np
 
@@ -12,10 +13,12 @@ from abm.engine.rows import read_only
 from abm.settings.core import CoreScenario
 from abm.settings.scope import Side
 
+Value = TypeVar("Value")
+
 
 @dataclass(frozen=True)
 class Audience:
-    """The visits that a creator has had since its last update. A user appears once for each visit."""
+    """The users who consumed a creator since its last update. A user appears once for each visit."""
 
     rows: Ints
     tastes: Floats
@@ -25,6 +28,16 @@ class Audience:
 
     def __len__(self) -> int:
         return len(self.rows)
+
+
+class _Readable(Generic[Value]):
+    """A property that gives way to an attribute of the same name, which a researcher's subclass may have."""
+
+    def __init__(self, read: Callable[[Any], Value]) -> None:
+        self._read, self.__doc__ = read, read.__doc__
+
+    def __get__(self, agent: Any, owner: Any = None) -> Value:
+        return self if agent is None else self._read(agent)  # type: ignore[return-value]
 
 
 class Member(MesaAgent):
@@ -124,11 +137,17 @@ class User(Member):
 
     @property
     def friends(self) -> list[Self]:
-        rows = self.model.platform._parts.policy.friends_of(self.row)
+        rows = self.model.platform._parts.policy.additions.friends_of(self.row)
         return [_member(self.model, "users", row) for row in rows.tolist()]
 
+    @_Readable
+    def follows(self) -> list[Any]:
+        """The creators whom it follows, the oldest follow first."""
+        rows = self.model.platform._parts.policy.additions.follows[self.row : self.row + 1].ravel()
+        return [_member(self.model, "creators", row) for row in rows[rows >= 0].tolist()]
+
     def next_taste(self, creator: Any) -> Floats:
-        """The taste after being shown `creator`. The model scales the result to unit length."""
+        """The taste after consuming `creator`. The model scales the result to unit length."""
         taste: Floats = self.model.platform._parts.behaviour.stock_taste(self, creator)
         return taste
 
@@ -150,7 +169,16 @@ class Creator(Member):
         """What it adds to the log-odds of a like."""
         return float(self._population.records["quality"][self.row])
 
-    @property
+    @_Readable
+    def followers(self) -> list[User]:
+        """The users present who follow it."""
+        follows = self.model.platform._parts.policy.additions.follows
+        users = (
+            _member(self.model, "users", row) for row in np.flatnonzero((follows == self.row).any(1)).tolist()
+        )
+        return [user for user in users if user.present]
+
+    @_Readable
     def tags(self) -> list[str]:
         """Those that `creators.tags` gives it."""
         return [tag for tag in self._population.tags if self._population.tagged(tag, np.array([self.row]))[0]]

@@ -10,12 +10,15 @@ from abm.engine.population import Population
 from abm.kernels.layout import (
     AFFINE,
     BOUNDED,
+    CASCADE,
     COMPILED,
     DRIFT_RULE,
     FEEDBACK,
     FOLLOW,
     GRADIENT,
     IMITATE,
+    LOGIT,
+    SCAN,
     TRIAL,
 )
 from abm.settings.core import CoreScenario
@@ -23,6 +26,15 @@ from abm.settings.core import CoreScenario
 _IMPACTS = {"constant": BOUNDED, "bounded": BOUNDED, "feedback": FEEDBACK}
 _STRATEGIES = {"follow": FOLLOW, "gradient": GRADIENT, "imitate": IMITATE, "trial": TRIAL}
 _OF_BOTH = ("rate", "dislike_weight", "stubbornness", "noise")
+_OF_USERS = (
+    "fixed_dimensions",
+    "like_sharpness",
+    "boredom",
+    "attention",
+    "choice_sharpness",
+    "outside_option",
+)
+_CHOICES = {"scan": SCAN, "logit": LOGIT, "cascade": CASCADE}
 _CASES = {
     "impact_sign": ("affine", {"sign": 1.0}, 0.0),
     "impact_slope": ("affine", {"inner_product": 1.0}, 0.0),
@@ -41,7 +53,7 @@ def drift_rules(
     side, value = population.side, population.per_rule
     rules = np.zeros(len(own_code := value(scripted)), DRIFT_RULE)
     rules["scripted"], rules["function"], rules["failed_at"] = own_code, value(address), math.nan
-    for name in (*_OF_BOTH, *("fixed_dimensions", "like_sharpness", "boredom") * (side == "users")):
+    for name in (*_OF_BOTH, *_OF_USERS * (side == "users")):
         rules[name] = value(f"{side}.{name}")
     rules["moves_unprompted"] = (rules["rate"] * rules["stubbornness"] > 0) | (rules["noise"] > 0)
     impacts = population.per_rule(lambda each: _name_of(getattr(each, side).impact), str)
@@ -55,6 +67,7 @@ def drift_rules(
     if side == "users":
         rules["satisfaction_step"] = 1 / value("users.satisfaction_memory")
         rules["boredom_step"] = 1 / value("users.boredom_memory")
+        rules["choice"] = value(lambda each: _CHOICES[each.users.choice])
     else:
         rules["strategy"] = value(lambda each: _STRATEGIES[each.creators.strategy])
     return rules

@@ -4,6 +4,8 @@ impact."""
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import groupby
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -40,17 +42,16 @@ class ScriptedAgents:
     @contextmanager
     def moving(self, arrays: AgentArrays, responses: Responses) -> Iterator[None]:
         """Ask each of them where it goes before anybody moves, and move them afterwards."""
-        visits, moves = responses[:].visits, list[tuple[AgentCache[Any], int, Floats]]()
-        fields = ["user", "creator", "liked", "stream"]
-        for user, creator, liked, _ in visits[
-            _scripted(arrays.creator_rules, arrays.creators, visits["creator"])
-        ][fields].tolist():
+        visits, moves = responses[responses.consumed].visits, list[tuple[AgentCache[Any], int, Floats]]()
+        to_scripted = visits[_scripted(arrays.creator_rules, arrays.creators, visits["creator"])]
+        for user, creator, liked in to_scripted[["user", "creator", "liked"]].tolist():
             self.visitors.setdefault(creator, []).append((user, arrays.tastes[user].copy(), liked))
-        for user, creator, liked, stream in visits[
-            _scripted(arrays.user_rules, arrays.users, visits["user"])
-        ][fields].tolist():
-            with self._action(agent := self._users[user], stream, liked):
-                moves.append((self._users, user, agent.next_taste(self._creators[creator])))
+        if len(by_scripted := visits[_scripted(arrays.user_rules, arrays.users, visits["user"])]):
+            streams = dict(responses.visits[responses.visits["position"] == 0][["user", "stream"]].tolist())
+            for user, slots in groupby(
+                by_scripted[["user", "creator", "liked", "stream"]].tolist(), itemgetter(0)
+            ):
+                moves.append((self._users, user, self._next_taste(arrays, user, list(slots), streams[user])))
         if self._clock.whole_times:  # in continuous time a creator has turns of its own
             turn, pool = int(self._clock.now), arrays.creator_pool
             rows = pool[_scripted(arrays.creator_rules, arrays.creators, pool)]
@@ -95,6 +96,26 @@ class ScriptedAgents:
             pull += rule["noise"] / math.sqrt(len(vector)) * noise
         move_one(vector, pull, step, rule["fixed_dimensions"])
         return vector
+
+    def _next_taste(self, arrays: AgentArrays, row: int, slots: list[Any], stream: Any) -> Floats:
+        """After the creators that a user consumed in one visit. An own `next_taste` takes them in turn."""
+        user, start = self._users[row], arrays.tastes[row].copy()
+        if len(slots) > 1 and not self._users.has_own_rule(user.settings):
+            rule, styles = arrays.user_rules[arrays.users["rule"][row]], arrays.styles
+            weights = [
+                _impact(user.settings.users, rule, dot(start, styles[c]), liked) for _, c, liked, _ in slots
+            ]
+            pull = (np.array(weights)[:, None] * styles[[each[1] for each in slots]]).sum(0)
+            with self._action(user, stream, False):
+                return self._moved(user, pull, rule["rate"], rule, arrays.user_origins)
+        taste = start
+        for number, (_, creator, liked, own_stream) in enumerate(slots):
+            if number:
+                _place(self._users, row, taste)
+            with self._action(user, own_stream if number else stream, liked):
+                taste = user.next_taste(self._creators[creator])
+        arrays.tastes[row] = start
+        return taste
 
     def _next_style(self, arrays: AgentArrays, row: int, turn: int) -> Floats:
         users, tastes, liked = list(zip(*self.visitors.pop(row, []), strict=True)) or ((), (), ())

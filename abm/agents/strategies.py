@@ -97,7 +97,7 @@ class Strategies:
     def _count_audiences(self, rows: Ints, *, resumed: bool) -> Ints:
         """Each one's audience in the last unit of time. After a time without strategies, counting starts
         anew."""
-        records, total = self._values("records"), self._creators.audience[rows]
+        records, total = self._values("records"), self._creators.audience(rows)
         if resumed:
             records["counted"][rows], records["recent"][rows], records["stepping"][rows] = total, 0, True
         audience: Ints = total - records["counted"][rows]

@@ -2,15 +2,14 @@
 
 import copy
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, get_type_hints
+from typing import TYPE_CHECKING, Any, ClassVar, get_type_hints
 
 import numpy as np
 
-from abm.agents.start import Admission
 from abm.arrays import Floats, Ints, State
 from abm.components.declarations import Event, StateVariable
+from abm.components.feed_access import FeedAccess, Services
 from abm.engine.clock import Clock
-from abm.engine.context import Context
 from abm.engine.layers import Layer
 from abm.engine.log import Responses
 from abm.engine.population import Population
@@ -18,7 +17,6 @@ from abm.engine.streams import RandomStreams
 from abm.errors import InputError, suggestion
 from abm.measures.descriptions import Measure
 from abm.measures.window import Window
-from abm.platform.agent import PlatformParts
 from abm.recommenders.base import Feedback
 from abm.settings.base import Settings
 from abm.settings.core import check_intervention
@@ -27,18 +25,7 @@ from abm.settings.keys import flatten
 from abm.settings.scope import side_of
 
 
-class Services(NamedTuple):
-    """What stands behind a component's methods."""
-
-    context: Context
-    admission: Admission
-    platform: PlatformParts
-    data: Feedback | None
-    call_with_model: Callable[[Callable[[Any], Any]], Any]
-    end_run: Callable[[str], None]
-
-
-class Component:
+class Component(FeedAccess):
     """A mechanism that plugs into a run: `abm.Scenario(components=[Moderation])`.
 
     A subclass declares what it has, and overrides the hooks that it needs:
@@ -139,6 +126,10 @@ class Component:
     def refresh(self) -> None:
         """The settings have changed, or agents have come or gone. It is also called after `start`."""
 
+    def observes(self) -> bool:
+        """Whether it needs `observe` now. While no component does, the rounds run on without a stop."""
+        return type(self).observe is not Component.observe
+
     def observe(self, responses: Responses) -> None:
         """At every whole time, before the record: the impressions since the last call."""
 
@@ -197,45 +188,6 @@ class Component:
     def started_at(self, population: Population, rows: Ints) -> Floats:
         """The vectors with which these agents joined."""
         return self._services.admission.starting_vectors(population, population.checked(rows))
-
-    def promote(self, creators: Ints, impressions: Any) -> None:
-        """Owe these creators so many impressions in each unit of time, in place of its earlier promotions.
-
-        They bypass the ranking, and take at most `policy.cold_start_share` of the visits.
-        """
-        rows = self.creators.checked(creators)
-        owed = np.broadcast_to(impressions, rows.shape).astype(float)
-        if not (np.isfinite(owed) & (owed >= 0)).all():
-            raise InputError(f"{self.name} must promote creators by finite amounts of at least 0.")
-        self._services.platform.policy.promote(self.name, rows[owed > 0], owed[owed > 0])
-
-    def connect(self, pairs: Ints, *, share: str) -> None:
-        """Tie these (ties, 2) rows of present users, in place of earlier ties.
-
-        With the chance that the key `share` gives, a visit shows what a user's random friend last liked.
-        """
-        self._services.platform.policy.connect(
-            self.name, self.users.checked(np.ravel(pairs)).reshape(-1, 2), share
-        )
-
-    @property
-    def ties(self) -> Ints:
-        """The pairs that were last given to `connect`."""
-        return self._services.platform.policy.pairs
-
-    @property
-    def feedback(self) -> Feedback | None:
-        """What the platform's next retraining would see, or None if it does not learn."""
-        log = self._services.platform.learning.log
-        return log.feedback() if log else None
-
-    def post_fake_likes(self, profiles: list[Ints]) -> bool:
-        """Let one fake account like each array of creators. Returns False if the platform does not learn."""
-        log = self._services.platform.learning.log
-        if log is not None and profiles:
-            accounts = log.fake_accounts(len(profiles)).repeat([len(each) for each in profiles])
-            log.append(self.clock.now, accounts, self.creators.checked(np.concatenate(profiles)), True)
-        return log is not None
 
     def call(self, function: Callable[[Any], Any]) -> Any:
         """Call a function from its settings with the model, as such functions expect."""

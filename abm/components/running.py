@@ -6,8 +6,9 @@ from functools import partial
 import numpy as np
 
 from abm.arrays import Records, State
-from abm.components.contract import Component, Services, state_variables
+from abm.components.contract import Component, state_variables
 from abm.components.declarations import Event
+from abm.components.feed_access import Services
 from abm.engine.clock import Order
 from abm.engine.log import Responses
 from abm.errors import InputError, suggestion
@@ -16,7 +17,14 @@ from abm.measures.descriptions import family
 from abm.measures.observer import as_number
 from abm.measures.window import Window
 
-_STORED_FIELDS = {"times": "time", "users": "user", "creators": "creator", "liked": "liked"}
+_STORED_FIELDS = {
+    "times": "time",
+    "users": "user",
+    "creators": "creator",
+    "liked": "liked",
+    "skipped": "skipped",
+    "positions": "position",
+}
 
 
 class Components:
@@ -24,15 +32,10 @@ class Components:
         self, kinds: Sequence[type[Component]], services: Services, files: Mapping[str, State]
     ) -> None:
         self.all = [kind(services, files.get(kind.name, {})) for kind in kinds]
-        self._clock = services.context.clock
-        self._observing = [each for each in self.all if type(each).observe is not Component.observe]
+        self._clock, self._readers = services.context.clock, services.context.log.readers
         self._unread: list[Records] = []
         services.admission.on_arrival = [each.arrive for each in self.all]
         services.admission.adjustments = [each.starting_vectors for each in self.all]
-        if self._observing:
-            services.context.log.readers["components"] = lambda responses: self._unread.append(
-                responses[:].visits
-            )
         self._clock.on("observe", Order.OBSERVE, self._observe)
         for component in self.all:
             for method, event in component._events.items():
@@ -43,12 +46,16 @@ class Components:
                 )
 
     def start(self) -> None:
-        if self._observing:
-            self._clock.schedule("observe", self._clock.next_tick())
         for component in self.all:
             for event in component._events.values():
                 self._repeat(component, event)
             component.start()
+
+    def refresh(self) -> None:
+        for component in self.all:
+            component.refresh()
+        if not self._clock.pending("observe"):
+            self._listen(any(each.observes() for each in self.all))
 
     def named(self, name: str) -> Component:
         known = {each.name: each for each in self.all}
@@ -79,6 +86,8 @@ class Components:
         self._unread = [np.zeros(len(state["unread"]["times"]), VISIT_RECORD)]
         for key, field in _STORED_FIELDS.items():
             self._unread[0][field] = state["unread"][key]
+        if self._clock.pending("observe"):
+            self._readers["components"] = self._keep
         # A stock component that is newer than the checkpoint was off in it, and keeps its initial state.
         for component in (each for each in self.all if each.name in state["states"]):
             for each in state_variables(type(component)):
@@ -86,13 +95,26 @@ class Components:
                     raise InputError(f"This checkpoint has no {each.key!r} for {type(component).__name__}.")
                 each.__set__(component, state["states"][component.name][each.key])
 
+    def _listen(self, wanted: bool) -> None:
+        if wanted:
+            self._readers["components"] = self._keep
+            self._clock.schedule("observe", self._clock.next_tick())
+        else:
+            self._readers.pop("components", None)
+
+    def _keep(self, responses: Responses) -> None:
+        """In continuous time the records lie in a buffer that is used again."""
+        self._unread.append(responses.visits if self._clock.whole_times else responses[:].visits)
+
     def _joined(self) -> Records:
+        if len(self._unread) == 1:
+            return self._unread[0]
         return np.concatenate([np.zeros(0, VISIT_RECORD), *self._unread], dtype=VISIT_RECORD)
 
     def _observe(self) -> None:
         responses, self._unread = Responses(self._joined()), []
-        self._clock.schedule("observe", self._clock.next_tick())
-        for component in self._observing:
+        self._listen(bool(observing := [each for each in self.all if each.observes()]))
+        for component in observing:
             component.observe(responses)
 
     def _happen(self, component: Component, method: str, event: Event) -> None:

@@ -59,6 +59,12 @@ class Population(Rows):
             return self._own_values[key][self.pool.searchsorted(rows)]
         return np.array(self._by_segment(key))[self._segment.values[rows]]
 
+    def setting_by_row(self, key: Key) -> Floats:
+        """A numeric key's value for every row, with NaN where it is off, and 0 for those who have left."""
+        values = np.zeros(len(self))
+        values[self.present] = np.asarray(self.setting(key), float)
+        return values
+
     def anybody_has(self, key: Key) -> bool:
         """Whether a key is neither 0 nor off for some agent."""
         self.refresh()

@@ -22,6 +22,7 @@ _STORED_FIELDS = {
     "present": "present", "group": "group", "activity": "activity", "activity_factor": "activity_factor",
     "exposure": "exposure", "actions": "turns", "next_action": "due", "quality": "quality",
     "satisfaction": "satisfaction", "likes": "likes", "last_liked": "last_liked",
+    "skipped": "skipped", "last_post": "posted",
 }  # fmt: skip
 """For each key of a checkpoint, its field in the records."""
 
@@ -87,10 +88,15 @@ class Rows:
         """For each row, how many recommendations it has had or been the subject of."""
         return read_only(self.records["exposure"])
 
+    def audience(self, rows: Ints) -> Ints:
+        """How often each of these creators has been consumed."""
+        audience: Ints = self.records["exposure"][rows] - self.records["skipped"][rows]
+        return audience
+
     @property
-    def audience(self) -> Ints:
-        """For each row of creators, how often it has been consumed."""
-        return self.exposure
+    def activity(self) -> Floats:
+        """For each row, the chance of acting in a round, or the rate of acting in continuous time."""
+        return read_only(self.records["activity"])
 
     @property
     def origins(self) -> Floats:
@@ -150,6 +156,8 @@ class Rows:
         new["present"], new["activity_factor"], new["due"] = True, 1.0, np.inf
         if self.side == "users":
             new["satisfaction"], new["last_liked"] = 0.5, NO_CREATOR
+        else:
+            new["posted"] = self._clock.now
         self.present = np.concatenate([self.present, rows := np.arange(first, last)])
         self._changed()
         return rows

@@ -3,12 +3,24 @@
 import math
 from typing import Any
 
-from abm.arrays import Floats
-from abm.kernels.compiling import inline, routine
-from abm.kernels.layout import ORACLE, Feed, Scratch
-from abm.kernels.screening import screen, worth_screening
+from abm.arrays import Floats, Ints
+from abm.kernels.compiling import inline, kernel, routine
+from abm.kernels.layout import (
+    BEST_CREATOR,
+    KIND,
+    NO_CREATOR,
+    ORACLE,
+    OWN_SCORES,
+    OWN_UTILITIES,
+    STOCK_SCORES,
+    Feed,
+    Ranking,
+    Scratch,
+)
+from abm.kernels.screening import reset, screen, worth_screening
 from abm.kernels.selection import keep_highest
-from abm.kernels.vectors import dot, place_in, score_row
+from abm.kernels.top_lists import from_top_list
+from abm.kernels.vectors import dot, place_in, quick_dot, score_row
 
 
 @inline
@@ -35,15 +47,18 @@ def platform_vectors(feed: Feed, rule: Any, user: int) -> tuple[Floats, Floats, 
 
 
 @inline
-def use_scores(feed: Feed, scores: Floats, row: int, scratch: Scratch) -> None:
-    """Let `scores[row]`, which is (n,), stand in for the stock scores. With no rows, do nothing."""
-    if len(scores):
+def use_ranking(feed: Feed, ranking: Ranking, row: int, scratch: Scratch) -> None:
+    """Let this row of `ranking` stand in for the stock scores."""
+    scratch.given[KIND] = ranking.kind
+    if ranking.kind != STOCK_SCORES:
         bound = 0.0
         for place, creator in enumerate(feed.pool):
-            scratch.scores[place] = scores[row, creator]
-            bound = max(bound, scores[row, creator])
+            scratch.scores[place] = ranking.values[row, creator]
+            bound = max(bound, ranking.values[row, creator])
         # Scores in the stock range get the stock bound, and so the same draws.
-        scratch.given[0], scratch.scores[-1] = True, bound if bound > 1.0 + 1e-12 else 1.0
+        scratch.scores[-1] = bound if bound > 1.0 + 1e-12 else 1.0
+    if ranking.kind == OWN_UTILITIES:
+        scratch.given[BEST_CREATOR] = ranking.best[row]
 
 
 @inline
@@ -72,12 +87,14 @@ def list_candidates(feed: Feed, user: int, scratch: Scratch) -> tuple[int, bool]
     rule = feed.rules[feed.users[user].rule]
     taste, styles, blocks = platform_vectors(feed, rule, user)
     rows, values, count = scratch.rows, scratch.values, len(feed.pool)
-    given = scratch.given[0]
+    if scratch.given[KIND] == OWN_UTILITIES:
+        return _list_reranked(feed, scratch)
+    given = scratch.given[KIND] == OWN_SCORES
     if given:
         for c in range(count):
             rows[c], values[c] = feed.pool[c], scratch.scores[c]
     elif worth_screening(feed, rule):
-        count = screen(feed, rule, user, scratch)
+        count = from_top_list(feed, rule, user, scratch) or screen(feed, rule, user, scratch)
         for c in range(count):
             values[c] = dot(taste, styles[rows[c]])
     else:
@@ -97,7 +114,57 @@ def list_candidates(feed: Feed, user: int, scratch: Scratch) -> tuple[int, bool]
             values[c] = dot(query, styles[rows[c]]) + (values[c] if given else 0.0)
     for c in range(count if feed.boosted else 0):
         values[c] += feed.offsets[rows[c]]
+    for c in range(count if rule.bonus_weight > 0 else 0):
+        values[c] += rule.bonus_weight * feed.bonus[rows[c]]
     return count, True
+
+
+@kernel
+def fill_candidates(
+    feed: Feed, users: Ints, ranking: Ranking, scratch: Scratch, rows: Ints, utilities: Floats, best: Ints
+) -> None:
+    """Put each user's candidates at the front of its line of `rows`, and of `utilities`.
+
+    For a user with none, `best` gets the best available creator.
+    """
+    reset(scratch)
+    for line, user in enumerate(users if feed.available else users[:0]):
+        use_ranking(feed, ranking, line, scratch)
+        count, found = list_candidates(feed, user, scratch)
+        best[line] = NO_CREATOR if found else scratch.rows[0]
+        for c in range(count if found else 0):
+            rows[line, c], utilities[line, c] = scratch.rows[c], scratch.values[c]
+
+
+@inline
+def _list_reranked(feed: Feed, scratch: Scratch) -> tuple[int, bool]:
+    count = 0
+    for place, creator in enumerate(feed.pool):
+        scratch.rows[count], scratch.values[count] = creator, scratch.scores[place]
+        count += scratch.scores[place] > -math.inf
+    if count == 0:
+        scratch.rows[0] = scratch.given[BEST_CREATOR]
+    return max(1, count), count > 0
+
+
+@routine
+def place_above(feed: Feed, user: int, creator: int, slot: int, count: int, scratch: Scratch) -> int:
+    """Update the listed candidates for the slots below this one, which shows `creator`.
+
+    Its utility becomes −∞. Each other loses λ times its largest similarity to the slots so far, which
+    `scratch.spare[1]` keeps. Returns the creator's place among the candidates, or −1.
+    """
+    rule, rows, values = feed.rules[feed.users[user].rule], scratch.rows, scratch.values
+    styles, nearest = platform_vectors(feed, rule, user)[1], scratch.spare[1]
+    for c in range(count if rule.similarity_weight > 0 else 0):
+        before, similarity = nearest[c] if slot else 0.0, quick_dot(styles[rows[c]], styles[creator])
+        nearest[c] = max(before, similarity) if slot else similarity
+        values[c] -= rule.similarity_weight * (nearest[c] - before)
+    c = place_in(rows[:count], creator)
+    if rows[c] != creator:
+        return -1
+    values[c] = -math.inf
+    return c
 
 
 @inline

@@ -9,13 +9,16 @@ from typing import Any
 
 import numpy as np
 
-from abm.arrays import Records
+from abm.arrays import Floats, Records
+from abm.kernels.choice import drift_after_slate, respond_to_slate
 from abm.kernels.compiling import inline, kernel
 from abm.kernels.draws import CREATOR_TURN, NEXT_WAIT, VISIT, Word, stream_of, uniform
 from abm.kernels.drift import adapt, drift, respond
 from abm.kernels.layout import UNDECIDED, AgentArrays, Feed, Scratch
+from abm.kernels.policy import add_probabilities
 from abm.kernels.sampler import choose
 from abm.kernels.screening import reset
+from abm.kernels.slate_sampler import draw_slate, open_slots
 
 QUEUED = np.dtype([("due", "f8"), ("agent", "i8")])
 DONE, FULL = -1, -2
@@ -30,12 +33,16 @@ def play_until(
     visits: Records,
     own_platform: bool,
     scratch: Scratch,
+    propensities: Floats | None,
 ) -> tuple[int, int, float]:
-    """Play every action before `end`. Returns how many visits it finished, why it stopped, and when.
+    """Play every action before `end`. Returns how many records it finished, why it stopped, and when.
 
     Why is DONE, or FULL when `visits` has no room. Otherwise Python must finish an action, and it is m plus
     the row of a scripted creator who updates, or the row of a user whose visit is the next in `visits`.
     With `own_platform` that is every visit, and its creator is still UNDECIDED.
+
+    `propensities` is None where every slate is one slot that the user takes, and the kernel is then compiled
+    without slates. Otherwise it is empty, or has room for the propensity of each record.
     """
     users, count = len(agents.tastes), 0
     while len(queue) and queue[0].due < end:
@@ -45,27 +52,39 @@ def play_until(
             creator = agents.creators[row]
             stream = stream_of(agents.key, CREATOR_TURN, row, creator.turns)
             _wait(queue, creator, stream)
+            creator.posted = time
             adapt(agents, number - users, True, stream)
             if agents.creator_rules[creator.rule].scripted:
                 return count, users + row, time
             continue
-        if count == len(visits):
+        if count + feed.width > len(visits):
             return count, FULL, time
-        user, visit = agents.users[number], visits[count]
+        user, visit, slots = agents.users[number], visits[count], visits[count : count + feed.width]
         visit.time, visit.user, visit.stream = time, number, stream_of(agents.key, VISIT, number, user.turns)
-        visit.creator, visit.liked = UNDECIDED, False
+        visit.creator, visit.position, visit.liked, visit.skipped = UNDECIDED, 0, False, False
         _wait(queue, user, visit.stream)
         if own_platform:
             return count, number, time
         reset(scratch)
-        visit.creator, visit.fell_back = choose(feed, number, visit.stream, scratch)
-        if visit.creator >= 0 and (
-            agents.user_rules[user.rule].scripted
-            or agents.creator_rules[agents.creators[visit.creator].rule].scripted
-        ):
-            return count, number, time
-        drift(agents, 0, visit, respond(agents, visit, True, agents.simple), agents.simple)
-        count += 1
+        if propensities is None:
+            visit.creator, visit.fell_back = choose(feed, number, visit.stream, scratch)
+        else:
+            open_slots(slots)
+            draw_slate(feed, slots, scratch)
+        for slot in slots:
+            if slot.creator >= 0 and (
+                agents.user_rules[user.rule].scripted
+                or agents.creator_rules[agents.creators[slot.creator].rule].scripted
+            ):
+                return count, number, time
+        if propensities is None:
+            drift(agents, 0, visit, respond(agents, visit, True, agents.simple), agents.simple)
+        else:
+            if len(propensities):
+                add_probabilities(feed, slots, scratch, scratch.scores[:-1], propensities[count:])
+            respond_to_slate(agents, slots)
+            drift_after_slate(agents, 0, slots)
+        count += feed.width
     return count, DONE, end
 
 

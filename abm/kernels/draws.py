@@ -16,11 +16,14 @@ Word = Any
 
 # Purposes. Stored runs depend on these numbers: only append.
 VISIT, CREATOR_TURN, START, LOT, SAMPLE, WAIT, WARM_UP, TRAINING, ATTACK = range(9)
-GROUP, TRAIT, DEPARTURE, ARRIVAL, TIE, STRATEGY = range(9, 15)
+GROUP, TRAIT, DEPARTURE, ARRIVAL, TIE, STRATEGY, RESERVATION, ESTIMATE = range(9, 17)
 
 # Slots within one visit or one creator's turn.
 ACTS, LIKES, NEXT_WAIT, TRAFFIC, FRIEND, WHICH_FRIEND, COLD_START, WHICH_NEWCOMER = range(8)
+CONSUMES, READS_ON, CHOICE, FOLLOWED, WHICH_FOLLOWED = range(8, 13)
+SLOTS = 1 << 7  # the streams of a slate's further slots; the first slot has the visit's own
 PROPOSALS = 1 << 8
+UNLIKE = 1 << 30
 NOISE = 1 << 32
 RACE = 1 << 40
 

@@ -11,10 +11,10 @@ import numpy as np
 
 from abm.arrays import Floats, Ints
 from abm.kernels.compiling import inline, kernel, routine
-from abm.kernels.draws import LIKES, NOISE, Word, uniform
+from abm.kernels.draws import LIKES, Word, uniform
 from abm.kernels.impacts import impact
 from abm.kernels.layout import FOLLOW, NO_CREATOR, TRIAL, AgentArrays
-from abm.kernels.normal import normal
+from abm.kernels.normal import add_normals
 from abm.kernels.simd import LANES, prefetch
 from abm.kernels.vectors import add_and_scale, dot, quick_dot, squared_length
 
@@ -54,9 +54,7 @@ def move_in_full(
     if rule.stubbornness > 0:
         add_and_scale(room, origins[row], rule.rate * rule.stubbornness, 1.0)
     if rule.noise > 0:
-        size = rule.noise / math.sqrt(len(vector))
-        for k in range(len(vector)):
-            room[k] += size * normal(stream, NOISE + k)
+        add_normals(stream, rule.noise / math.sqrt(len(vector)), room)
     move(vector, room, 1.0, rule.fixed_dimensions)
 
 
@@ -98,18 +96,32 @@ def drift(agents: AgentArrays, part: int, visit: Any, affinity: float, simple: b
     user.satisfaction += rule.satisfaction_step * (liked - user.satisfaction)
     style, step = taste, 0.0
     if creator != NO_CREATOR:
-        agents.recent[row, np.uint64(user.exposure & (agents.recent.shape[1] - 1))] = creator
-        user.exposure += 1
+        remember(agents, row, creator)
         consume(agents, part, row, np.uint64(creator), affinity, liked, simple)
         if rule.scripted:
             return
         style, step = agents.styles[np.uint64(creator)], rule.rate * impact(rule, affinity, liked, simple)
     if not simple and rule.moves_unprompted:
         move_in_full(
-            taste, style, step, rule, agents.user_origins, row, visit.stream, agents.room[part, : len(taste)]
+            taste,
+            style,
+            step,
+            rule,
+            agents.user_origins,
+            row,
+            visit.stream,
+            agents.room[part, 0, : len(taste)],
         )
     else:
         move(taste, style, step, rule.fixed_dimensions)
+
+
+@inline
+def remember(agents: AgentArrays, row: Any, creator: Any) -> None:
+    """Count an impression for the user, and keep it among its latest."""
+    user = agents.users[row]
+    agents.recent[row, np.uint64(user.exposure & (agents.recent.shape[1] - 1))] = creator
+    user.exposure += 1
 
 
 @inline
@@ -151,7 +163,14 @@ def adapt(agents: AgentArrays, place: int, acts: bool, stream: Word) -> None:
             towards, step = agents.plans[row], 1.0 if rule.strategy == TRIAL else rule.rate
         if rule.moves_unprompted:
             move_in_full(
-                style, towards, step, rule, agents.creator_origins, row, stream, agents.room[0, : len(style)]
+                style,
+                towards,
+                step,
+                rule,
+                agents.creator_origins,
+                row,
+                stream,
+                agents.room[0, 0, : len(style)],
             )
         else:
             move(style, towards, step, 0)
@@ -174,4 +193,4 @@ def add_gradients(tastes: Floats, users: Ints, chances: Floats, gradients: Float
         for k in range(tastes.shape[1]):
             taste, sums = tastes[user, k], gradients[k]
             for i in range(len(own)):
-                sums[i] += own[i] * (1.0 - own[i]) * taste
+                sums[i] += own[i] * max(0.0, 1.0 - own[i]) * taste  # an estimate of p can pass 1

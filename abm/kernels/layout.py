@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from abm.arrays import Bools, Floats, Ints, Records, Singles
+from abm.arrays import Floats, Ints, Records, Singles
 from abm.kernels.draws import Word
 from abm.kernels.vectors import aligned_zeros, padded
 
@@ -19,9 +19,15 @@ AFFINE, BOUNDED, FEEDBACK, COMPILED = range(4)
 """The forms of an impact, which impacts.py defines."""
 FOLLOW, GRADIENT, IMITATE, TRIAL = range(4)
 """The values of `creators.strategy`."""
+SCAN, LOGIT, CASCADE = range(3)
+"""The values of `users.choice`."""
+STOCK_SCORES, OWN_SCORES, OWN_UTILITIES = range(3)
+"""What a user's ranking starts from: the platform's vectors, a subclass's scores, or re-rankers' results."""
 ORACLE = -1
 NO_CREATOR, NO_VISIT, UNDECIDED = -1, -2, -3
 """A visit's `creator` when nothing was shown, when the user stayed away, and before the draw."""
+KIND, BEST_CREATOR, LISTED = range(3)
+"""The places of `Scratch.given`."""
 VISITS, SHOWN, LIKED, FALLBACKS = range(4)
 """The places of the interaction log's totals."""
 TILE, BATCH = 4, 256
@@ -39,7 +45,15 @@ _AGENT = [
     ("due", "f8"),  # continuous time: when it next acts
 ]
 USER = np.dtype([*_AGENT, ("satisfaction", "f8"), ("likes", "u4"), ("last_liked", "i4")], align=True)
-CREATOR = np.dtype([*_AGENT, ("quality", "f8")], align=True)
+CREATOR = np.dtype(
+    [
+        *_AGENT,
+        ("quality", "f8"),
+        ("skipped", "i8"),  # impressions that were not consumed
+        ("posted", "f8"),  # when it last acted, or else arrived
+    ],
+    align=True,
+)
 
 # A rule holds the settings in force for some agents. Its fields are named after their keys.
 DRIFT_RULE = np.dtype(
@@ -57,6 +71,8 @@ DRIFT_RULE = np.dtype(
         ("satisfaction_step", "f8"),  # 1 / satisfaction_memory
         ("boredom", "f8"),
         ("boredom_step", "f8"),  # 1 / boredom_memory
+        ("choice", "i8"),
+        *((name, "f8") for name in ("attention", "choice_sharpness", "outside_option")),
     ],
     align=True,
 )
@@ -64,14 +80,34 @@ POLICY_RULE = np.dtype(
     [
         ("source", "i8"),  # which learned recommender, or ORACLE
         *((name, "f8") for name in ("beta", "threshold", "diversity", "uniform_traffic", "cold_start_share")),
-        *((name, "i8") for name in ("top_k", "fallback", "diversity_memory")),
-        ("friend_share", "f8"),
+        *((name, "i8") for name in ("top_k", "fallback", "diversity_memory", "slate")),
+        # Components give these.
+        *((name, "f8") for name in ("friend_share", "followed_share", "bonus_weight", "similarity_weight")),
     ],
     align=True,
 )
 
+# One slot of a visit. Each visit has as many records in a row as the longest slate has slots. Those that its
+# own slate does not fill are NO_VISIT, but for the first, which is NO_CREATOR if nothing was shown.
 VISIT_RECORD = np.dtype(
-    [("time", "f8"), ("stream", "u8"), ("user", "i4"), ("creator", "i4"), ("liked", "?"), ("fell_back", "?")],
+    [
+        *(("time", "f8"), ("stream", "u8"), ("user", "i4"), ("creator", "i4")),
+        *(("liked", "?"), ("fell_back", "?"), ("skipped", "?"), ("position", "u1")),
+    ],
+    align=True,
+)
+
+LIST_LENGTH = 64
+TOP_LIST = np.dtype(
+    [
+        ("creators", "i4", LIST_LENGTH),  # the rows of the user's best, in order of row
+        ("length", "i4"),
+        ("source", "i4"),
+        ("bound", "f8"),  # no other creator scored above this plus the creators' travel
+        ("short", "i8"),  # a bit for each entry on the last short list, or 0 if there is none
+        ("uses", "i4"),  # visits since the list was made
+        ("wait", "i4"),  # visits until a long list is tried again
+    ],
     align=True,
 )
 
@@ -97,7 +133,7 @@ class AgentArrays(NamedTuple):
     pulls: Floats  # (parts, at least n, d): Σ f(a)·u over the audience so far
     audiences: Ints  # (parts, at least n): its size
     simple: bool  # whether every impact is AFFINE, with no stubbornness, noise or boredom
-    room: Floats  # (parts, at least d): for an agent's whole step
+    room: Floats  # (parts, 2, at least d): for an agent's whole step, and for a user's pull
     # Each of these has no rows until somebody's settings need it.
     user_origins: Floats  # (m, d): x(0), for stubbornness
     creator_origins: Floats  # (n, d)
@@ -112,6 +148,23 @@ class Embeddings(NamedTuple):
     creators: Floats  # (r, at least n, w)
     blocks: Floats  # `creators` in blocks, by place
     single_blocks: Singles
+
+
+class TopLists(NamedTuple):
+    """Each user's best creators for top-k, as top_lists.py describes. Without top-k the arrays are empty."""
+
+    lists: Records  # (m,) TOP_LIST
+    anchors: Floats  # (m, w): the user's vector when its list was made
+    styles: Floats  # (n, d): as of the last round
+    travel: Floats  # (2,): the sum of each round's largest move by any creator, in truth and in embeddings
+
+
+class Ranking(NamedTuple):
+    """What stands in for the stock scores of some users."""
+
+    kind: int  # with STOCK_SCORES the arrays are empty
+    values: Floats  # (users, n)
+    best: Ints  # (users,): under OWN_UTILITIES, whom the fallback `best` shows
 
 
 class Feed(NamedTuple):
@@ -132,9 +185,18 @@ class Feed(NamedTuple):
     boosted: bool  # whether some finite offset is not 0
     available: int  # how many offsets are finite
     largest_offset: float
-    owed: Floats  # by place: the running total of promoted impressions, over the visits expected in a unit
+    owed: Floats  # by place: the running total of promoted impressions, over the slots expected in a unit
     ties: Ints  # (m, 2): user j's friends are friends[ties[j, 0]:ties[j, 1]]
     friends: Ints
+    creators: Records
+    width: int  # the longest slate
+    top: TopLists
+    # Each of these has no rows until a component gives it.
+    follows: Ints  # (m, limit): the creators whom each user follows, and then −1
+    bonus: Floats  # (n,)
+    largest_bonus: float
+    reserved: Ints  # (m, slots): the creators who take the top of a user's next slate, and then −1
+    reserved_at: Ints  # (m,): the user's exposure when they were reserved; once it grows, they are used up
 
 
 class Scratch(NamedTuple):
@@ -144,8 +206,8 @@ class Scratch(NamedTuple):
     rows: Ints  # (n,): the candidates
     values: Floats  # (n,): their scores, then their utilities
     spare: Floats  # (2, n)
-    given: Bools  # (1,): whether `scores` stands in for the inner products
-    scores: Floats  # (n + 1,): a Platform subclass's scores by place, and last a bound on them
+    given: Ints  # (3,): a Ranking's kind and the user's `best`; and whether the top lists are up to date
+    scores: Floats  # (n + 1,): the user's row of that Ranking by place, and last a bound on it
     tile: Ints  # the TILE users who were last scored for top-k, and last their source
     tile_queries: Singles  # (w, TILE)
     tile_scores: Singles  # (TILE, n)
@@ -161,7 +223,7 @@ class Scratch(NamedTuple):
             rows=np.zeros(n, np.int64),
             values=np.zeros(n),
             spare=np.zeros((2, n)),
-            given=np.zeros(1, bool),
+            given=np.zeros(3, np.int64),
             scores=np.zeros(n + 1),
             tile=np.zeros(TILE + 1, np.int64),
             tile_queries=aligned_zeros((width, TILE), np.float32),

@@ -1,7 +1,8 @@
-"""Standard normal draws inside a kernel, by Marsaglia and Tsang's ziggurat. They are exact.
+"""Standard normal draws inside a kernel, by Marsaglia and Tsang's ziggurat, on a grid of about 10⁻⁷.
 
 The density's right half is covered by 256 strips of equal area. A draw picks a strip and a point in it. In 99
-cases of 100 the point lies under the strip above, and so under the curve, and one hash is all that it costs.
+cases of 100 the point lies under the strip above, and so under the curve, and half a hash is all that it
+costs.
 """
 
 import math
@@ -28,27 +29,39 @@ def _strip_widths() -> Floats:
 
 
 _WIDTHS = _strip_widths()
-_HEIGHTS = np.exp(-(_WIDTHS**2) / 2)
+_HEIGHTS, _UNITS = np.exp(-(_WIDTHS**2) / 2), _WIDTHS * 2.0**-24
 
 
 @inline
-def _point(word: Word) -> tuple[Any, float]:
-    """A strip from the word's low bits, and a signed point in it from its high ones."""
-    strip = word & np.uint64(_STRIPS - 1)
-    return strip, ((np.int64(word) >> 11) + 0.5) * 2.0**-52 * _WIDTHS[strip]
+def add_normals(stream: Word, size: float, vector: Floats) -> None:
+    """vector ← vector + size · z, for the z ~ N(0, I) of the action that has this stream."""
+    for pair in range(len(vector) // 2):
+        word = branch(stream, NOISE + pair)
+        vector[2 * pair] += size * _normal(word, 0)
+        vector[2 * pair + 1] += size * _normal(word, 32)
+    if len(vector) % 2:
+        vector[len(vector) - 1] += size * _normal(branch(stream, NOISE + len(vector) // 2), 0)
 
 
 @inline
-def normal(stream: Word, slot: int) -> float:
-    word = branch(stream, slot)
-    strip, x = _point(word)
-    return x if abs(x) < _WIDTHS[strip + np.uint64(1)] else _near_the_curve(word)
+def _point(bits: Word) -> tuple[Any, float]:
+    """A strip from the lowest 8 bits, and a signed point in it from the next 24."""
+    strip = bits & np.uint64(_STRIPS - 1)
+    return strip, ((np.int32(bits) >> 7) | 1) * _UNITS[strip]
+
+
+@inline
+def _normal(word: Word, shift: int) -> float:
+    bits = word >> np.uint64(shift)
+    strip, x = _point(bits)
+    return x if abs(x) < _WIDTHS[strip + np.uint64(1)] else _near_the_curve(bits, branch(word, shift))
 
 
 @routine
-def _near_the_curve(word: Word) -> float:
+def _near_the_curve(bits: Word, word: Word) -> float:
+    """`word` is the stream of any further draws."""
     while True:
-        strip, x = _point(word)
+        strip, x = _point(bits)
         above = strip + np.uint64(1)
         if abs(x) < _WIDTHS[above]:
             return x
@@ -56,7 +69,7 @@ def _near_the_curve(word: Word) -> float:
             return math.copysign(_from_the_tail(word), x)
         if _HEIGHTS[strip] + uniform(word, 0) * (_HEIGHTS[above] - _HEIGHTS[strip]) < math.exp(-x * x / 2):
             return x
-        word = branch(word, 1)
+        bits, word = branch(word, 1), branch(word, 2)
 
 
 @inline
@@ -73,4 +86,5 @@ def _from_the_tail(word: Word) -> float:
 def fill_noise(stream: Word, noise: Floats) -> None:
     """The z of the action that has this stream."""
     for k in range(len(noise)):
-        noise[k] = normal(stream, NOISE + k)
+        noise[k] = 0.0
+    add_normals(stream, 1.0, noise)

@@ -1,4 +1,4 @@
-"""The steps of a round as kernels, and `play_rounds`, which fuses them.
+"""The steps of a round with slates of one as kernels, and `play_rounds`, which fuses them.
 
 Everybody is shown a creator, users move, and then creators move, all from the vectors before the round.
 """
@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from abm.arrays import Floats, Ints, Records
+from abm.arrays import Ints, Records
 from abm.kernels.batched_sampler import plain_softmax, sample_batch
-from abm.kernels.candidates import use_scores
+from abm.kernels.candidates import use_ranking
 from abm.kernels.compiling import inline, kernel
 from abm.kernels.draws import ACTS, CREATOR_TURN, VISIT, stream_of, uniform
 from abm.kernels.drift import adapt, drift, prefetch_creator, respond
@@ -17,12 +17,14 @@ from abm.kernels.layout import (
     BATCH,
     FALLBACKS,
     LIKED,
+    LISTED,
     NO_VISIT,
     SHOWN,
     UNDECIDED,
     VISITS,
     AgentArrays,
     Feed,
+    Ranking,
     Scratch,
 )
 from abm.kernels.sampler import choose
@@ -39,19 +41,27 @@ def begin_visits(agents: AgentArrays, users: Ints, time: float, turn: int, visit
     In continuous time `turn` is −1, which stands for the action that each user has just begun.
     """
     for place, visit in enumerate(visits):
-        row = np.uint64(users[place])
-        user = agents.users[row]
-        stream = stream_of(agents.key, VISIT, row, turn if turn >= 0 else user.turns - 1)
-        visit.time, visit.user, visit.stream = time, row, stream
-        visit.liked = visit.fell_back = False
-        acts = user.activity >= 1.0 or uniform(stream, ACTS) < user.activity
-        visit.creator = UNDECIDED if acts else NO_VISIT
+        begin_visit(agents, np.uint64(users[place]), time, turn, visit)
+
+
+@inline
+def begin_visit(agents: AgentArrays, row: Any, time: float, turn: int, visit: Any) -> None:
+    user = agents.users[row]
+    stream = stream_of(agents.key, VISIT, row, turn if turn >= 0 else user.turns - 1)
+    visit.time, visit.user, visit.stream, visit.position = time, row, stream, 0
+    visit.liked = visit.fell_back = visit.skipped = False
+    acts = user.activity >= 1.0 or uniform(stream, ACTS) < user.activity
+    visit.creator = UNDECIDED if acts else NO_VISIT
 
 
 @kernel
-def choose_creators(feed: Feed, visits: Records, scratch: Scratch) -> None:
-    """Draw a creator for each UNDECIDED visit, from the stock scores."""
+def choose_creators(feed: Feed, visits: Records, scratch: Scratch, listed: bool) -> None:
+    """Draw a creator for each UNDECIDED visit, from the stock scores.
+
+    `listed` says that `update_top_lists` has just seen these visits.
+    """
     reset(scratch)
+    scratch.given[LISTED] = listed
     for start in range(0, len(visits), BATCH):
         batch = visits[start : start + BATCH]
         if plain_softmax(feed):
@@ -63,11 +73,11 @@ def choose_creators(feed: Feed, visits: Records, scratch: Scratch) -> None:
 
 
 @kernel
-def choose_by_scores(feed: Feed, visits: Records, scores: Floats, scratch: Scratch) -> None:
-    """Draw a creator for each visit from its row of `scores`, which is (visits, n)."""
+def choose_by_scores(feed: Feed, visits: Records, ranking: Ranking, scratch: Scratch) -> None:
+    """Draw a creator for each visit from its row of OWN_SCORES."""
     for place, visit in enumerate(visits):
         user: Any = np.int64(visit.user)
-        use_scores(feed, scores, place, scratch)
+        use_ranking(feed, ranking, place, scratch)
         visit.creator, visit.fell_back = choose(feed, user, visit.stream, scratch)
 
 
@@ -106,8 +116,10 @@ def move_creators(agents: AgentArrays, turn: int) -> None:
                 pulls[0, row, k] += pulls[part, row, k]
                 pulls[part, row, k] = 0.0
     for place, row in enumerate(agents.creator_pool):
-        activity, stream = agents.creators[row].activity, stream_of(agents.key, CREATOR_TURN, row, turn)
-        adapt(agents, place, activity >= 1.0 or uniform(stream, ACTS) < activity, stream)
+        creator, stream = agents.creators[row], stream_of(agents.key, CREATOR_TURN, row, turn)
+        acts = creator.activity >= 1.0 or uniform(stream, ACTS) < creator.activity
+        creator.posted = turn + 1.0 if acts else creator.posted
+        adapt(agents, place, acts, stream)
 
 
 @kernel
@@ -116,14 +128,12 @@ def count_visits(visits: Records, creators: Records, totals: Ints) -> None:
     made = shown = liked = fell_back = 0
     for visit in visits:
         creator = visit.creator
-        made, liked, fell_back = (
-            made + (creator != NO_VISIT),
-            liked + visit.liked,
-            fell_back + visit.fell_back,
-        )
+        made += (creator != NO_VISIT) & (visit.position == 0)
+        liked, fell_back = liked + visit.liked, fell_back + visit.fell_back
         if creator >= 0:
             shown += 1
             creators[np.uint64(creator)].exposure += 1
+            creators[np.uint64(creator)].skipped += visit.skipped
     totals[VISITS] += made
     totals[SHOWN] += shown
     totals[LIKED] += liked
@@ -136,7 +146,7 @@ def show(agents: AgentArrays, feed: Feed, users: Ints, turn: int, visits: Record
     for start in range(0, len(users), BATCH):
         batch = visits[start : start + BATCH]
         begin_visits(agents, users[start : start + BATCH], float(turn), turn, batch)
-        choose_creators(feed, batch, scratch)
+        choose_creators(feed, batch, scratch, start < 0)  # never; a literal would compile it twice
 
 
 @kernel

@@ -1,8 +1,9 @@
-"""A fast path of the policy in policy.py: one exact draw, usually without scoring every creator."""
+"""A fast path of policy.py for a slate of one: an exact draw, usually without scoring every creator."""
 
 import math
 from typing import Any
 
+from abm.arrays import Floats
 from abm.kernels.candidates import creator_at, list_candidates, platform_vectors, shift_query
 from abm.kernels.compiling import inline, routine
 from abm.kernels.draws import (
@@ -17,7 +18,7 @@ from abm.kernels.draws import (
     uniform,
 )
 from abm.kernels.elementary import exp, log
-from abm.kernels.layout import BEST, NO_CREATOR, UNIFORM, Feed, Scratch
+from abm.kernels.layout import BEST, KIND, NO_CREATOR, OWN_SCORES, UNIFORM, Feed, Scratch
 from abm.kernels.mixture import cold_start_chance, from_a_friend, promoted_creator
 from abm.kernels.selection import highest
 from abm.kernels.vectors import dot, quick_dot
@@ -76,14 +77,7 @@ def _by_rejection(feed: Feed, rule: Any, user: int, stream: Word, scratch: Scrat
     Gives up once the attempts have cost about as much as scoring the whole row would.
     """
     taste, styles, _ = platform_vectors(feed, rule, user)
-    given, query, bound = scratch.given[0], taste, 1.0
-    if rule.diversity > 0:
-        query = scratch.query[: len(taste)]
-        shift_query(feed, rule, user, given, query)
-        bound = math.sqrt(dot(query, query))
-    if given:
-        bound = scratch.scores[-1] + (bound if rule.diversity > 0 else 0.0)
-    bound += feed.largest_offset
+    given, (query, bound) = scratch.given[KIND] == OWN_SCORES, query_and_bound(feed, rule, user, scratch)
     places, utilities, draws, most = scratch.rows, scratch.values, scratch.spare[0], 16 + len(feed.pool) // 2
     for first in range(0, most, _AT_ONCE):
         for a in range(_AT_ONCE):
@@ -104,8 +98,21 @@ def _by_rejection(feed: Feed, rule: Any, user: int, stream: Word, scratch: Scrat
 
 
 @inline
+def query_and_bound(feed: Feed, rule: Any, user: int, scratch: Scratch) -> tuple[Floats, float]:
+    """The vector whose inner products give the user's utilities, and a number that none of those exceeds."""
+    query, bound, kind = platform_vectors(feed, rule, user)[0], 1.0, scratch.given[KIND]
+    if rule.diversity > 0:
+        query = scratch.query[: len(query)]
+        shift_query(feed, rule, user, kind == OWN_SCORES, query)
+        bound = math.sqrt(dot(query, query))
+    if kind == OWN_SCORES:
+        bound = scratch.scores[-1] + (bound if rule.diversity > 0 else 0.0)
+    return query, bound + feed.largest_offset
+
+
+@inline
 def below_exp(draw: float, power: float) -> bool:
-    """draw < exp(power), for power ≤ 0. Taylor's bounds sample_batch most cases without the exponential."""
+    """draw < exp(power), for power ≤ 0. Taylor's bounds settle most cases without the exponential."""
     even, odd = 1.0 + 0.5 * power * power, power * (1.0 + power * power * (1.0 / 6.0))
     if draw * (even - odd) >= 1.0:
         return False

@@ -15,7 +15,7 @@ from abm.kernels.compiling import inline, kernel, reassociating, routine
 from abm.kernels.simd import LANES, above, fused, load, plus_product, repeated, store, summed
 
 _CACHE_LINE = 64
-_lowest_bit: Any = trailing_zeros
+lowest_bit: Any = trailing_zeros
 
 
 def padded(count: int) -> int:
@@ -91,6 +91,11 @@ def squared_length(vector: Floats, other: Floats, take: float) -> float:
 
 
 @inline
+def distance(left: Floats, right: Floats) -> float:
+    return math.sqrt(squared_length(left, right, -1.0))
+
+
+@inline
 def add_and_scale(vector: Floats, other: Floats, take: float, scale: float) -> None:
     """vector ← (vector + take · other) · scale."""
     if len(vector) == LANES:
@@ -133,7 +138,7 @@ def list_above(scores: Any, count: int, bound: Any, rows: Ints) -> int:
     found, bounds = 0, repeated(bound)
     for first in range(0, count, LANES):
         bits = above(load(scores, first), bounds)
-        while bits and first + _lowest_bit(bits) < count:
-            rows[found] = first + _lowest_bit(bits)
+        while bits and first + lowest_bit(bits) < count:
+            rows[found] = first + lowest_bit(bits)
             found, bits = found + 1, bits & (bits - 1)
     return found

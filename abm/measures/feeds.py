@@ -37,6 +37,8 @@ def feeds(window: Window, group: int | None = None) -> dict[str, float]:
 def _described(window: Window, users: Ints, chances: Floats) -> Floats:
     policy, described = window.platform._parts.policy, np.zeros((len(users), 3))
     feed, sums = policy.feed, np.empty((window.styles.shape[1], LANES))
+    if feed.width > 1:  # from the chance of being in the slate to the share of its impressions
+        chances = chances / np.maximum(1, chances.sum(1, keepdims=True))
     describe_feeds(
         feed.tastes[users], feed.blocks, np.ascontiguousarray(chances), sums, policy.scratch[0], described
     )

@@ -56,7 +56,7 @@ class GraphLog:
             raise InputError(
                 f"That span is not made of logged windows. They are: {listed}{', …' * (len(spans) > 12)}."
             )
-        parts = [part for n in chosen for part in self._edges(n)]
+        parts = [_with_consumed(part) for n in chosen for part in self._edges(n)]
         edges = pa.concat_tables([_counted(np.zeros(0, np.int64)), *parts]).to_pandas()
         edges = edges.groupby(["user", "creator"], as_index=False).sum()
         agents = _with_rows(self._agents(chosen[-1]).to_pandas())
@@ -93,7 +93,7 @@ class LiveGraphLog(GraphLog):
         self._clock.on("graph", Order.RECORD, self.turn)
         self.open: State | None = None
         self._visits: list[Ints] = []
-        """Each packed as user · 2³² + creator · 2 + liked."""
+        """Each packed as user · 2³² + skipped · 2³¹ + creator · 2 + liked."""
         self._held = 0
 
     def turn(self) -> None:
@@ -116,9 +116,8 @@ class LiveGraphLog(GraphLog):
                 return
 
     def _observe(self, responses: Responses) -> None:
-        self._visits.append(
-            (responses.users.astype(np.int64) << 32) + 2 * responses.creators + responses.liked
-        )
+        upper = 2 * responses.users.astype(np.int64) + ~responses.consumed
+        self._visits.append((upper << 31) + 2 * responses.creators + responses.liked)
         self._held += len(responses) + _COST_OF_AN_ARRAY
         if self.open is not None and self._held > _VISITS_IN_MEMORY:
             self._flush(self.open)
@@ -199,6 +198,13 @@ def _with_rows(agents: pd.DataFrame) -> pd.DataFrame:
 
 
 def _counted(visits: Ints) -> Any:
-    pairs, pair, shown = np.unique(visits >> 1, return_inverse=True, return_counts=True)
+    pairs, pair, shown = np.unique((visits & ~(1 << 31)) >> 1, return_inverse=True, return_counts=True)
     likes = np.bincount(pair[visits & 1 == 1], minlength=len(pairs))
-    return pa.table({"user": pairs >> 31, "creator": pairs & (2**31 - 1), "weight": shown, "likes": likes})
+    consumed = shown - np.bincount(pair[visits & (1 << 31) > 0], minlength=len(pairs))
+    ends = {"user": pairs >> 31, "creator": pairs & (2**31 - 1)}
+    return pa.table(ends | {"weight": shown, "likes": likes, "consumed": consumed})
+
+
+def _with_consumed(edges: Any) -> Any:
+    """In format 1 everything shown was consumed."""
+    return edges if "consumed" in edges.column_names else edges.append_column("consumed", edges["weight"])

@@ -31,7 +31,7 @@ def build_graph(log: GraphLog, start: float | None, end: float | None) -> Any:
     keys = (agents["kind"] + ":" + agents["id"]).to_numpy(object)
     graph = nx.Graph(start=float(span[0]), end=float(span[1]))
     graph.add_nodes_from(zip(keys[kept], _attributes(agents[kept], log.radius), strict=True))
-    counts = edges[["weight", "likes"]].to_dict("records")
+    counts = edges[["weight", "consumed", "likes"]].to_dict("records")
     graph.add_edges_from(zip(keys[users], keys[creators], counts, strict=True))
     return graph
 

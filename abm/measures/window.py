@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from abm.arrays import Floats, State
+from abm.arrays import Floats, Ints, State
 from abm.engine.context import Context
 from abm.engine.population import Population
 from abm.platform.agent import Platform
@@ -38,6 +39,7 @@ class Window:
             "creators": creators.pool,
             "creator_count": len(creators),
             "exposure": creators.exposure[creators.pool],
+            "skipped": creators.records["skipped"][creators.pool],
         }
         """The interaction log's running counts. Those of two looks give the visits between them."""
         none = np.zeros(0, np.int64)
@@ -47,6 +49,7 @@ class Window:
         self.exposure = creators.exposure[self.creators]
         """How often each of them was."""
         self.exposure[: len(since["exposure"])] -= since["exposure"]
+        self._skipped_before = since.get("skipped", none)  # format 1 has none
         self.totals = self.counts["totals"] - since["totals"]
         self.by_group = self.counts["by_group"] - since["by_group"]
         """The recommendations and the likes in each group of users."""
@@ -54,6 +57,13 @@ class Window:
         """The rows of those present or, in a large population, of a fixed sample."""
         self.tastes: Floats = users.vectors[self.sampled_users]
         self.styles: Floats = creators.vectors[self.sampled_creators]
+
+    @cached_property
+    def audience(self) -> Ints:
+        """How often each of `creators` was consumed."""
+        audience: Ints = self.exposure - self.context.creators.records["skipped"][self.creators]
+        audience[: len(self._skipped_before)] += self._skipped_before
+        return audience
 
     def of_group(self, population: Population, group: int) -> dict[str, float]:
         """Every measure that has a value for one group."""

@@ -72,7 +72,7 @@ class Churn(Component):
     }
     measured = StateVariable("measured", False)
     exposure_before = StateVariable("exposure_before", 0, per="creators")
-    """Each creator's exposure when its viability was last judged."""
+    """Each creator's audience so far when its viability was last judged."""
     units_below = StateVariable("units_below_viability", 0, per="creators")
 
     @classmethod
@@ -89,7 +89,7 @@ class Churn(Component):
             self.units_below[creators.present] = 0
         elif not self.scheduled("turnover"):
             self.schedule("turnover")
-            self.measured, self.exposure_before[creators.present] = True, creators.exposure[creators.present]
+            self.measured, self.exposure_before[creators.present] = True, creators.audience(creators.present)
         if not (len(users.present) and len(creators.present)) and not self.scheduled("closing"):
             self.schedule("closing")
 
@@ -138,7 +138,7 @@ class Churn(Component):
         if population.side == "users":
             rates += population.setting("users.frustration") * (1 - population.satisfaction[rows])
         else:
-            below = population.exposure[rows] - self.exposure_before[rows] < population.setting(
+            below = population.audience(rows) - self.exposure_before[rows] < population.setting(
                 "creators.viability"
             )
             self.units_below[rows] = (self.units_below[rows] + 1) * below

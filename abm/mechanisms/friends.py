@@ -39,7 +39,7 @@ class FriendSettings(Settings):
     cross_share: float = Field(0.1, ge=0, le=1, frozen=True)
     """For `blocks`: the share of ties that join two groups."""
     share: float = Field(0.2, ge=0, le=1, json_schema_extra=AIMED)
-    """The chance that a visit shows what a friend last liked, in place of the feed."""
+    """The chance that a slot shows what a friend last liked, in place of the feed."""
 
     @property
     def wanted(self) -> bool:

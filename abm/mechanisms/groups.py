@@ -17,6 +17,7 @@ from abm.kernels.draws import GROUP
 from abm.measures.window import Window
 from abm.mechanisms.churn import CreatorChurnKeys, UserChurnKeys
 from abm.mechanisms.cold_start import ColdStartKeys
+from abm.mechanisms.following import FollowKeys
 from abm.settings.agents import CreatorSettings, UserSettings, check_bounds
 from abm.settings.base import Settings
 from abm.settings.scope import FOR_ALL, SIDES
@@ -64,7 +65,7 @@ def _with_keys_of(name: str, *tables: type[Settings]) -> Any:
 if TYPE_CHECKING:
     UserGroup = CreatorGroup = Group
 else:
-    UserGroup = _with_keys_of("UserGroup", UserSettings, UserChurnKeys)
+    UserGroup = _with_keys_of("UserGroup", UserSettings, UserChurnKeys, FollowKeys)
     CreatorGroup = _with_keys_of("CreatorGroup", CreatorSettings, CreatorChurnKeys, ColdStartKeys)
 
 

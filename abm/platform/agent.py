@@ -13,13 +13,14 @@ from abm.engine.log import Responses
 from abm.engine.mesa_versions import MesaAgent
 from abm.engine.population import Population
 from abm.errors import InputError
-from abm.kernels.layout import UNDECIDED
+from abm.kernels.layout import NO_CREATOR, UNDECIDED, Ranking
 from abm.kernels.simd import LANES
 from abm.platform.learning import Learning
-from abm.platform.policy import Policy
+from abm.platform.policy import Policy, ranking_by
+from abm.platform.rerankers import as_numbers
 from abm.recommenders.base import Feedback, Recommender
 
-_SCORES_IN_A_BLOCK = 1 << 17
+_SCORES_IN_A_BLOCK, _SLATES_DRAWN = 1 << 17, 200
 
 
 class PlatformParts(NamedTuple):
@@ -75,16 +76,16 @@ class Platform(MesaAgent):
     # What a subclass can override. `users` is an array of rows; a caller may pass one `User` instead.
 
     def recommend(self, users: Any) -> Any:
-        """A slate for each user: (users, 1) creators' rows, with −1 where nothing is shown.
+        """A slate for each user: (users, policy.slate) creators' rows, with −1 where nothing is shown.
 
-        This one takes the candidates, utilities and draw of the `policy` keys, from `scores`.
+        This one takes the candidates, utilities, re-rankers and draw of the `policy` keys, from `scores`.
         """
-        visits = self._parts.behaviour.visits_of(users)
-        visits["creator"] = UNDECIDED
-        for block, scores in own_scores(self, users):
-            self._parts.policy.draw(visits[block], scores)
-        self.users.records["fell_back"][users] = visits["fell_back"]
-        return visits["creator"][:, None].astype(np.int64)
+        visits = self._parts.behaviour.visits_of(users).reshape(len(users), self._parts.behaviour.width)
+        visits["creator"][:, 0] = UNDECIDED
+        for block, ranking in _rankings(self, users):
+            self._parts.policy.draw(visits[block].ravel(), ranking)
+        self.users.records["fell_back"][users] = visits["fell_back"][:, 0]
+        return np.maximum(visits["creator"], NO_CREATOR, dtype=np.int64)
 
     def scores(self, users: Any) -> Any:
         """(users, creators): how well each creator suits each user, with a column for every row of creators.
@@ -95,11 +96,14 @@ class Platform(MesaAgent):
         return self._parts.policy.scores(users)
 
     def probabilities(self, users: Any) -> Any:
-        """(users, creators): the chance that a user's next visit shows each creator."""
+        """(users, creators): the chance that a user's next visit shows each creator.
+
+        It is exact for a slate of one. For a longer one it is estimated from 200 drawn slates.
+        """
         chances, pool = np.zeros((len(users), len(self.creators))), self.creators.pool
-        for block, padded in _stock_chances(self, users):
+        for block, padded in _stock_chances(self, users, _SLATES_DRAWN):
             chances[block, pool] = padded[:, : len(pool)]
-        return chances
+        return np.minimum(chances, 1) if self._parts.policy.estimated else chances
 
     def observe(self, responses: Responses) -> None:
         """Learn of the latest visits.
@@ -181,14 +185,15 @@ def in_blocks_of_users(users: Ints, creators: int) -> Iterator[slice]:
 def own_scores(platform: Platform, users: Ints) -> Iterator[tuple[slice, Floats | None]]:
     """Blocks of `users`, each with the platform's own scores, or with None if it has the stock ones."""
     own = overrides(platform, "scores")
-    for block in in_blocks_of_users(users, len(platform.creators if own else platform.creators.pool)):
+    dense = own or platform._parts.policy.rerankers
+    for block in in_blocks_of_users(users, len(platform.creators if dense else platform.creators.pool)):
         yield block, checked_matrix(platform, "scores", users[block]) if own else None
 
 
 def feed_chances(platform: Platform, users: Ints) -> Iterator[tuple[slice, Floats]]:
     """Blocks of `users`, each with the (users, padded pool) chances that a visit shows each creator."""
     if not overrides(platform, "probabilities"):
-        yield from _stock_chances(platform, users)
+        yield from _stock_chances(platform, users, 1)
         return
     pool = platform.creators.pool
     for block in in_blocks_of_users(users, len(platform.creators)):
@@ -196,34 +201,58 @@ def feed_chances(platform: Platform, users: Ints) -> Iterator[tuple[slice, Float
         yield block, np.ascontiguousarray(np.pad(chances, ((0, 0), (0, -len(pool) % LANES))))
 
 
-def _stock_chances(platform: Platform, users: Ints) -> Iterator[tuple[slice, Floats]]:
+def add_propensities(platform: Platform, responses: Responses) -> None:
+    """Give each slot the chance of its creator, given the slots above. Call it before anybody moves."""
+    visits = responses.visits.reshape(-1, platform._parts.behaviour.width)
+    users, found = visits["user"][:, 0].astype(np.int64), np.full(visits.shape, np.nan)
+    if not overrides(platform, "recommend"):
+        for block, ranking in _rankings(platform, users):
+            found[block].flat = platform._parts.policy.propensities(visits[block].ravel(), ranking)
+    elif overrides(platform, "probabilities") and visits.shape[1] == 1:
+        for block in in_blocks_of_users(users, len(platform.creators)):
+            chances = checked_matrix(platform, "probabilities", users[block])
+            found[block] = np.take_along_axis(chances, visits["creator"][block], 1)
+    else:
+        platform._parts.behaviour.warn(
+            f"{type(platform).__name__} has its own `recommend`, so the impression log has no propensities. "
+            "With a slate of one, a method `probabilities` would give them."
+        )
+    responses.propensities = found.ravel()
+
+
+def _rankings(platform: Platform, users: Ints) -> Iterator[tuple[slice, Ranking]]:
+    """Blocks of `users`, each with the platform's own scores or its re-rankers' results, if it has any."""
+    policy, reranked = platform._parts.policy, bool(platform._parts.policy.rerankers)
+    for block, scores in own_scores(platform, users):
+        ranking = ranking_by(scores)
+        yield block, policy.reranked(platform, users[block], ranking) if reranked else ranking
+
+
+def _stock_chances(platform: Platform, users: Ints, slates: int) -> Iterator[tuple[slice, Floats]]:
     if not states_probabilities(platform):
         raise InputError(
             f"{type(platform).__name__} has its own `recommend`, so only it knows the chance of each "
-            "creator, "
-            'which the strategy "gradient" needs too. Give it a method `probabilities(self, users)`.'
+            'creator, which the strategy "gradient" needs too. Give it a method `probabilities(self, users)`.'
         )
-    for block, scores in own_scores(platform, users):
-        yield block, platform._parts.policy.probabilities(users[block], scores)
+    for block, ranking in _rankings(platform, users):
+        yield block, platform._parts.policy.probabilities(users[block], ranking, slates)
 
 
 def checked_matrix(platform: Platform, method: str, users: Ints) -> Floats:
     """What a subclass's `scores` or `probabilities` returns, as the kernels need it."""
     returned, shape = getattr(platform, method)(users), (len(users), len(platform.creators))
     name = f"{type(platform).__name__}.{method}"
-    try:
-        matrix: Floats = np.require(
-            returned.numpy(force=True) if hasattr(returned, "detach") else returned, float, ["C", "W"]
-        )
-    except (TypeError, ValueError):
-        raise InputError(f"{name} must return an array of numbers, not {returned!r}.") from None
-    if matrix.shape != shape:
+    if (matrix := as_numbers(name, returned)).shape != shape:
         raise InputError(
             f"{name} must return the shape {shape}, with a column for every row of creators, not "
             f"{matrix.shape}."
         )
     if not matrix.max(initial=0) < np.inf:
         raise InputError(f"{name} returned NaN or +∞.")
-    if method == "probabilities" and (matrix.min(initial=0) < 0 or matrix.sum(1).max(initial=0) > 1 + 1e-6):
-        raise InputError(f"{name} must return chances that add up to at most 1 for each user.")
+    slots = platform._parts.behaviour.width
+    if method == "probabilities" and (
+        not 0 <= matrix.min(initial=0) <= matrix.max(initial=0) <= 1 + 1e-6
+        or matrix.sum(1).max(initial=0) > slots + 1e-6
+    ):
+        raise InputError(f"{name} must return chances that add up to at most {slots} for each user.")
     return matrix

@@ -70,10 +70,18 @@ class Learning:
         )
 
     def observe(self, responses: Responses) -> None:
-        if self.log is not None:
-            self.log.append(
-                responses.times, self.log.accounts[responses.users], responses.creators, responses.liked
-            )
+        """Log what was consumed and, as dislikes, the share `platform.skip_weight` of what was passed
+        over."""
+        if self.log is None:
+            return
+        if not (kept := responses.consumed).all():
+            if share := self._context.settings.platform.skip_weight:
+                address = responses.users, responses.times.view(np.int64), responses.creators
+                kept |= self._context.streams.uniform("skip", *address) < share
+            responses = responses[kept]
+        self.log.append(
+            responses.times, self.log.accounts[responses.users], responses.creators, responses.liked
+        )
 
     def forget(self, now: float) -> None:
         """Drop the feedback that is older than the window."""

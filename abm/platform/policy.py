@@ -1,60 +1,52 @@
 """The policy in force, as the arrays that its kernels read. kernels/policy.py states what it is."""
 
+from collections.abc import Callable
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from abm.agents.behaviour import Behaviour
-from abm.arrays import Floats, Ints, Records, State
+from abm.arrays import Floats, Ints, Records
 from abm.engine.context import Context
-from abm.errors import InputError
-from abm.kernels.layout import BEST, NOTHING, ORACLE, POLICY_RULE, UNIFORM, Feed, Scratch
+from abm.kernels import layout
+from abm.kernels.candidates import fill_candidates
+from abm.kernels.draws import RESERVATION
+from abm.kernels.layout import NO_CREATOR, ORACLE, POLICY_RULE, UNDECIDED, Feed, Ranking, Scratch
 from abm.kernels.policy import fill_probabilities
+from abm.kernels.reservations import reserve_slots
 from abm.kernels.rounds import choose_by_scores, choose_creators
+from abm.kernels.slate_rounds import draw_slates
+from abm.kernels.top_lists import track_creators, update_top_lists
 from abm.kernels.vectors import aligned_zeros, in_blocks, padded, score_rows
+from abm.platform.additions import Additions
 from abm.platform.learning import Learning
+from abm.platform.rerankers import Candidates, Rerankers
+from abm.platform.top_lists import TopListCache
 
-_FALLBACKS = {"uniform": UNIFORM, "best": BEST, "nothing": NOTHING}
-_STOCK_SCORES = np.zeros((0, 0))
+_FALLBACKS = {"uniform": layout.UNIFORM, "best": layout.BEST, "nothing": layout.NOTHING}
 _NO_ROWS: Ints = np.zeros(0, np.int64)
+STOCK_RANKING = Ranking(layout.STOCK_SCORES, np.zeros((0, 0)), _NO_ROWS)
+_USERS_COMPARED = 128
+"""A reserved slot goes to the best of at most so many users, so that its cost does not grow with them."""
+
+
+def ranking_by(scores: Floats | None) -> Ranking:
+    return STOCK_RANKING if scores is None else Ranking(layout.OWN_SCORES, scores, _NO_ROWS)
 
 
 class Policy:
     def __init__(self, context: Context, behaviour: Behaviour, learning: Learning, threads: int) -> None:
-        self._users, self._creators = context.users, context.creators
+        self._context, self._users, self._creators = context, context.users, context.creators
         self._behaviour, self._learning, self._threads = behaviour, learning, threads
         self._offsets = context.creators.column(-np.inf, float)
-        self._offered = _NO_ROWS
-        self._promotions: dict[str, tuple[Ints, Floats]] = {}
-        self.pairs: Ints = np.zeros((0, 2), np.int64)
-        """(ties, 2): the rows of users who see each other's likes."""
-        self._network: list[str] = []
-        """The component that set the ties, and the key that gives their share of the visits."""
-        self._ties, self._friends, self._tied = context.users.column(0, np.int64, (2,)), _NO_ROWS, _NO_ROWS
+        self._offered, self._top_lists, self._version = _NO_ROWS, TopListCache(context), 0
+        self.additions, self.rerankers = Additions(context), Rerankers(context.users)
 
     @property
     def available(self) -> Ints:
         """The rows of the creators who can be shown."""
         return self._offered.compress(np.isfinite(self._offsets.values[self._offered]))
-
-    def promote(self, owner: str, rows: Ints, impressions: Floats) -> None:
-        if len(rows) or owner in self._promotions:
-            self._promotions[owner] = rows, impressions
-            self._promotions = {name: owed for name, owed in sorted(self._promotions.items()) if len(owed[0])}
-            vars(self).pop("_feed", None)
-
-    def connect(self, owner: str, pairs: Ints, share: str) -> None:
-        if self._network and self._network[0] != owner:
-            raise InputError(f"{owner} and {self._network[0]} both tie users together. Use one of the two.")
-        self._network, self.pairs = [owner, share], pairs
-        ends = np.sort(np.concatenate([pairs @ [1 << 32, 1], pairs @ [1, 1 << 32]]))
-        self._ties.values[self._tied] = 0
-        self._friends, self._tied = ends & (2**32 - 1), self._users.present
-        self._ties.values[self._tied] = np.searchsorted(ends >> 32, self._tied[:, None] + [0, 1])
-        vars(self).pop("_feed", None)
-
-    def friends_of(self, user: int) -> Ints:
-        return self._friends[slice(*self._ties.values[user])]
 
     def refresh(self) -> None:
         """Take in new settings, arrivals and departures."""
@@ -63,6 +55,7 @@ class Policy:
         offsets[self._offered] = np.where(
             creators.setting("creators.banned"), -np.inf, creators.setting("creators.boost")
         )
+        self.additions.make_room()
         vars(self).pop("_feed", None)
 
     def scores(self, users: Ints) -> Floats:
@@ -83,23 +76,95 @@ class Policy:
             scores[sources == source] = part
         return scores[:, :count]
 
-    def draw(self, visits: Records, scores: Floats | None) -> None:
-        """Choose each visit's creator, from the stock scores or from these."""
-        if scores is None:
-            choose_creators(self.feed, visits, self.scratch[0])
-        else:
-            choose_by_scores(self.feed, visits, scores, self.scratch[0])
+    def reranked(self, platform: Any, users: Ints, ranking: Ranking) -> Ranking:
+        """The utilities of these users' candidates, after their re-rankers."""
+        feed, best = self.feed, np.full(len(users), NO_CREATOR)
+        shape = len(users), max(1, min(feed.available, feed.rules["top_k"].max()))
+        rows, utilities = np.full(shape, NO_CREATOR), np.full(shape, -np.inf)
+        fill_candidates(feed, users, ranking, self.scratch[0], rows, utilities, best)
+        values = np.full((len(users), len(self._creators) + 1), -np.inf)  # the last column takes the −1s
+        np.put_along_axis(values, rows, self.rerankers.apply(Candidates(platform, users, rows, utilities)), 1)
+        return Ranking(layout.OWN_UTILITIES, values, best)
 
-    def probabilities(self, users: Ints, scores: Floats | None) -> Floats:
-        """(users, padded pool): the chance of each creator, by place."""
-        chances = np.zeros((len(users), len(self.feed.mask)))
-        fill_probabilities(
-            self.feed, users, _STOCK_SCORES if scores is None else scores, self.scratch[0], chances
-        )
+    def draw(self, visits: Records, ranking: Ranking) -> None:
+        """Fill the slates of these visits."""
+        if ranking is STOCK_RANKING:
+            self.track_creators()
+        self.draw_on_thread(self.feed, self.scratch[0], visits, ranking)
+
+    def track_creators(self) -> None:
+        if len(self.feed.top.lists):
+            track_creators(self.feed)
+
+    def draw_on_thread(self, feed: Feed, scratch: Scratch, visits: Records, ranking: Ranking) -> None:
+        """The part of `draw` that threads can share, after `track_creators`."""
+        if listed := len(feed.top.lists) > 0 and ranking is STOCK_RANKING:
+            update_top_lists(feed, visits, scratch)
+        if not self._single_slot or ranking.kind == layout.OWN_UTILITIES:
+            draw_slates(feed, visits, ranking, scratch, listed)
+        elif ranking is STOCK_RANKING:
+            choose_creators(feed, visits, scratch, listed)
+        else:
+            choose_by_scores(feed, visits, ranking, scratch)
+
+    def probabilities(self, users: Ints, ranking: Ranking, slates: int) -> Floats:
+        """(users, padded pool): the chance that the next slate holds each creator, by place.
+
+        Where it is `estimated`, it is the mean over so many drawn slates of the sum of their slots' chances.
+        """
+        feed, chances = self.feed, np.zeros((len(users), len(self.feed.mask)))
+        for number in range(slates if self.estimated else 1):
+            if self.estimated:
+                visits = self._behaviour.visits_of(users, rehearsal=number)
+                visits["creator"][:: feed.width] = UNDECIDED
+                self.draw(visits, ranking)
+            else:  # an empty slate ends at its top slot
+                visits = np.zeros(len(users) * feed.width, layout.VISIT_RECORD)
+                visits["user"][:: feed.width], visits["creator"] = users, NO_CREATOR
+            fill_probabilities(feed, visits, ranking, self.scratch[0], chances, np.empty(len(visits)))
+        if self.estimated:
+            chances /= slates
+        elif feed.width > 1:
+            slate = feed.rules["slate"][feed.users["rule"][users]]
+            chances *= np.minimum(slate, np.count_nonzero(chances, 1))[:, None]
         return chances
+
+    def propensities(self, visits: Records, ranking: Ranking) -> Floats:
+        """For each slot of these visits, the chance of its creator given the slots above."""
+        found, unread = np.zeros(len(visits)), np.zeros((1, len(self.feed.mask)))
+        fill_probabilities(self.feed, visits, ranking, self.scratch[0], unread, found)
+        return found
+
+    def reserve(self, creators: Ints, hosts: Ints, scores: Callable[[Ints], Floats] | None) -> None:
+        """Give each entry of `creators` a slot in a host's next slate, in place of earlier reservations.
+
+        Hosts and entries are dealt into blocks, and an entry goes to the host in its block whom it suits
+        best.
+        """
+        self.additions.clear_reservations(self.feed.width if len(hosts) else 0)
+        blocks, feed, room = -(-len(hosts) // _USERS_COMPARED), self.feed, np.empty(_USERS_COMPARED)
+        first = int(self._context.streams.uniform(RESERVATION, 0, int(self._context.clock.now))[0] * blocks)
+        if scores is None:
+            reserve_slots(feed, hosts, creators, blocks, first, STOCK_RANKING, room)
+            return
+        for number in range(min(blocks, len(creators))):
+            own = hosts[(first + number) % blocks :: blocks].copy()
+            reserve_slots(feed, own, creators[number::blocks].copy(), 1, 0, ranking_by(scores(own)), room)
+
+    @property
+    def single_slot(self) -> bool:
+        """Whether the samplers for a slate of one can draw this feed."""
+        return self.feed is not None and self._single_slot
+
+    @property
+    def estimated(self) -> bool:
+        """Whether a creator's chance of being in a slate must be estimated from drawn slates."""
+        return self.feed.width > 1 and (not self._all_alike or bool(self.rerankers))
 
     @property
     def feed(self) -> Feed:
+        if self._version != self.additions.version:
+            vars(self).pop("_feed", None)
         if self._feed.embeddings is not self._learning.embeddings():  # after a retraining
             del self._feed
         return self._feed
@@ -113,53 +178,73 @@ class Policy:
             self._scratch_size, self._scratch = size, [Scratch.of(*size) for _ in range(self._threads)]
         return self._scratch
 
-    def state(self) -> State:
-        return {"promotions": self._promotions, "ties": self.pairs, "network": self._network}
-
-    def restore(self, state: State) -> None:
-        self._promotions = state["promotions"]
-        if state["network"]:
-            self.connect(state["network"][0], state["ties"], state["network"][1])
-
     @cached_property
     def _feed(self) -> Feed:
         agents, offsets = self._behaviour.arrays, self._offsets.values[self._creators.pool]
         available, mask = np.isfinite(offsets), aligned_zeros((padded(len(offsets)),), np.float32)
         mask[:] = -np.inf
         mask[: len(available)][available] = 0
+        added, rules, embeddings, width = (
+            self.additions,
+            self._rules(),
+            self._learning.embeddings(),
+            self._behaviour.width,
+        )
+        bypassed = bool(len(added.reserved) or rules["followed_share"].any())
+        self._version, self._single_slot = (
+            added.version,
+            not (width > 1 or bypassed or rules["bonus_weight"].any()),
+        )
+        # At β = 0 every candidate has the same chance in every slot.
+        self._all_alike = width > 1 and not (
+            bypassed
+            or added.promotions
+            or any(rules[name].any() for name in ("beta", "uniform_traffic", "friend_share"))
+        )
         return Feed(
             *(agents.tastes, agents.styles, agents.users, agents.user_pool, agents.creator_pool),
             *(agents.blocks, agents.single_blocks, agents.recent),
-            rules=self._rules(),
-            embeddings=self._learning.embeddings(),
+            rules=rules,
+            embeddings=embeddings,
             offsets=self._offsets.values,
             mask=mask,
             boosted=bool(offsets[available].any()),
             available=int(np.count_nonzero(available)),
             largest_offset=float(offsets.max(initial=-np.inf)),
-            owed=self._owed_per_visit(),
-            ties=self._ties.values,
-            friends=self._friends,
+            owed=self._owed_per_slot(rules),
+            ties=added.ties.values,
+            friends=added.friends,
+            creators=agents.creators,
+            width=width,
+            top=self._top_lists.arrays(rules, mask, embeddings),
+            follows=added.follows,
+            bonus=added.bonus,
+            largest_bonus=float(added.bonus.max(initial=0)),
+            reserved=added.reserved,
+            reserved_at=added.reserved_at,
         )
 
     def _rules(self) -> Records:
         value = self._users.per_rule
         rules = np.zeros(len(sources := value(self._learning.source)), POLICY_RULE)
         rules["source"], rules["fallback"] = sources, value(lambda each: _FALLBACKS[each.policy.fallback])
-        for name in ("beta", "diversity", "diversity_memory", "uniform_traffic", "cold_start_share"):
+        for name in ("beta", "diversity", "diversity_memory", "uniform_traffic", "cold_start_share", "slate"):
             rules[name] = value(f"policy.{name}")
         rules["top_k"] = np.fmin(value("policy.top_k"), 2**62)
         # The score of an opposite camp can round to just under −1, so that threshold counts as none.
         rules["threshold"] = np.where((threshold := value("policy.threshold")) > -1, threshold, -np.inf)
-        rules["friend_share"] = value(self._network[1]) if self._network else 0
+        for field, (_, key) in self.additions.keys.items():
+            if key:
+                rules[field] = value(key)
         return rules
 
-    def _owed_per_visit(self) -> Floats:
+    def _owed_per_slot(self, rules: Records) -> Floats:
         pool = self._creators.pool
         owed = np.zeros(max(1, len(pool)))
-        if not self._promotions:
+        if not self.additions.promotions:
             return owed
-        for rows, impressions in self._promotions.values():
+        for rows, impressions in self.additions.promotions.values():
             shown = np.isfinite(self._offsets.values[rows])
             np.add.at(owed, pool.searchsorted(rows[shown]), impressions[shown])
-        return np.cumsum(owed) / max(1.0, float(self._users.records["activity"][self._users.pool].sum()))
+        activity, rule = (self._users.records[field][self._users.pool] for field in ("activity", "rule"))
+        return np.cumsum(owed) / max(1.0, float((activity * rules["slate"][rule]).sum()))

@@ -79,6 +79,15 @@ class UserSettings(AgentSettings):
     lately."""
     boredom_memory: float = Field(10, ge=1, le=1_000_000)
     """About how many recently consumed creators a user can be bored by."""
+    choice: Literal["scan", "logit", "cascade"] = "scan"
+    """What a user consumes of a slate: each slot with a chance that falls; one slot or none, by its affinity;
+    or the first that it likes, reading from the top."""
+    attention: float = Field(0.8, ge=0, le=1)
+    """α, the attention that a slot gets, as a fraction of that of the slot above."""
+    choice_sharpness: float = Field(4, ge=0, le=1_000_000)
+    """κ, for `logit`: how strongly a user prefers the slots that suit it."""
+    outside_option: float = Field(0, ge=-100, le=100)
+    """For `logit`: the affinity at which the top slot is as attractive as consuming nothing."""
 
 
 class CreatorSettings(AgentSettings):

@@ -153,6 +153,13 @@ def uses(scenario: CoreScenario, keys: Iterable[str]) -> bool:
     return any(key in planned or any(_with_groups(scenario, key).values()) for key in keys)
 
 
+def planned_values(scenario: CoreScenario, key: str) -> list[Any]:
+    """Every value that a key has at the start, in a group, or by an intervention."""
+    later = (each.set[key] for each in scenario.interventions if key in each.set)
+    checked = (lookup(scenario.with_settings({"interventions": [], key: value}), key) for value in later)
+    return [*_with_groups(scenario, key).values(), *checked]
+
+
 def _with_groups(scenario: CoreScenario, key: str) -> dict[str, Any]:
     """The value of a key of `users` or `creators`, and the values that their groups have in its place."""
     side, _, name = key.partition(".")

@@ -1,8 +1,9 @@
 """The `platform` and `policy` keys of a scenario."""
 
+from collections.abc import Callable
 from typing import Any, Literal
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from abm.settings.base import Settings
 
@@ -12,11 +13,16 @@ class PlatformSettings(Settings):
 
     agent: type[Any] | None = None
     """From Python, a subclass of `abm.Platform` that recommends, scores or learns in its own way."""
+    skip_weight: float = Field(0, ge=0, le=1)
+    """How much a slot that a user passed over counts as a dislike. The recommender learns from this share of
+    them."""
 
 
 class PolicySettings(Settings):
-    """How the platform turns scores into one recommendation."""
+    """How the platform turns scores into a slate of recommendations."""
 
+    slate: int = Field(1, ge=1, le=100)
+    """How many different creators a visit shows. With fewer candidates the slate is shorter."""
     beta: float = Field(1, ge=0, allow_inf_nan=True)
     """β, the sharpness of the softmax. 0 is uniform, and `inf` takes the best candidate."""
     top_k: int | None = Field(None, ge=1, le=1_000_000_000)
@@ -31,6 +37,14 @@ class PolicySettings(Settings):
     """How many of the user's last recommendations that reward looks at. Raised during a run, it starts from
     those still remembered, which are at least the last 16."""
     uniform_traffic: float = Field(0, ge=0, le=1)
-    """The share of visits that ignore the scores and draw uniformly."""
+    """The share of slots that ignore the scores and draw uniformly."""
     cold_start_share: float = Field(0.2, ge=0, le=1)
-    """The largest share of visits that goes to promoted creators, as under `creators.cold_start`."""
+    """The largest share of slots that goes to promoted creators, as under `creators.cold_start`."""
+    rerankers: tuple[Callable[..., Any], ...] = ()
+    """From Python, functions or classes that each take `abm.Candidates` and return new scores, in this
+    order."""
+
+    @field_validator("rerankers", mode="before")
+    @classmethod
+    def _read_one(cls, rerankers: Any) -> Any:
+        return (rerankers,) if callable(rerankers) else rerankers

@@ -21,6 +21,8 @@ class RecordSettings(Settings):
     to the end."""
     graphs: Annotated[float, Field(ge=1e-6)] | tuple[tuple[Time, Time], ...] | None = None
     """Log who was shown whom: in windows of this length, or in a list of `[start, end]` windows."""
+    impressions: bool = False
+    """Log every impression, with its slot, the user's reaction and its propensity."""
     radius: float = Field(0.1, gt=0, le=0.5)
     """R, the radius within which agents count as one camp or cluster."""
     quality: bool = False

@@ -9,7 +9,7 @@ from abm.arrays import Records
 from abm.engine.log import InteractionLog, Responses
 from abm.kernels.continuous import DONE, FULL, play_until
 from abm.kernels.layout import UNDECIDED, VISIT_RECORD
-from abm.platform.agent import Platform, feed_chances
+from abm.platform.agent import Platform, add_propensities, feed_chances
 from abm.simulation.rounds import VISITS_IN_A_CALL, decides_for_itself
 
 
@@ -27,28 +27,39 @@ def _play(agents: Behaviour, platform: Platform, log: InteractionLog, end: float
     """The kernel stops wherever an action needs Python."""
     _, policy, learning = platform._parts
     visits, own, stopped = np.empty(VISITS_IN_A_CALL, VISIT_RECORD), decides_for_itself(platform), FULL
+    plain = policy.single_slot and not (agents.choosing or log.needs_propensities)
+    propensities = np.empty(len(visits) * log.needs_propensities)
     while stopped != DONE:
         agents.check_own_impacts()
         count, stopped, agents.clock.now = play_until(
-            agents.arrays, policy.feed, end, agents.queue, visits, own, policy.scratch[0]
+            agents.arrays,
+            policy.feed,
+            end,
+            agents.queue,
+            visits,
+            own,
+            policy.scratch[0],
+            None if plain or own else propensities,
         )
         if count:
-            log.append(responses := Responses(visits[:count]))
+            log.append(responses := Responses(visits[:count], propensities[:count]))
             platform.observe(responses)
         if stopped >= len(agents.users):
             agents.update_scripted_creator(stopped - len(agents.users))
         elif stopped >= 0:
-            _finish_visit(agents, platform, log, visits[count : count + 1].copy())
+            _finish_visit(agents, platform, log, visits[count : count + agents.width].copy())
         learning.forget(agents.clock.now)
 
 
 def _finish_visit(agents: Behaviour, platform: Platform, log: InteractionLog, visit: Records) -> None:
     """`play_round` for one visitor. The creators adapt in turns of their own."""
     if visit["creator"][0] == UNDECIDED:
-        visitors = visit["user"].astype(np.int64)
+        visitors = visit["user"][:1].astype(np.int64)
         responses = agents.respond(visitors, platform.recommend(visitors))
     else:
         responses = agents.respond_to(visit)
+    if log.needs_propensities:
+        add_propensities(platform, responses)
     with agents.own_rules(responses):
         agents.drift_users(responses)
     log.append(responses)

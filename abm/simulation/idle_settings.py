@@ -58,6 +58,7 @@ def _idle(values: Values) -> Iterator[tuple[list[str], str]]:
         yield from _idle_in_the_policy(always)
     for side in (side for side in SIDES if always(f"{side}.agent", None)):
         yield from _idle_in_the_drift(side, values, always)
+    yield from _idle_in_the_slate(values, always)
     if always("users.boredom", 0):
         yield ["users.boredom_memory"], "while users.boredom is 0"
     for side in (side for side in SIDES if not always(f"{side}.positions", None)):
@@ -110,8 +111,26 @@ def _idle_in_the_drift(
         )
 
 
+def _idle_in_the_slate(values: Values, always: Callable[..., bool]) -> Iterator[tuple[list[str], str]]:
+    if always("policy.slate", 1):
+        yield ["users.attention", "policy.slate_diversity"], "while policy.slate is 1"
+        if always("users.choice", "scan"):
+            yield ["platform.skip_weight"], "while policy.slate is 1, since no slot is passed over"
+    if "logit" not in values("users.choice"):
+        yield ["users.choice_sharpness", "users.outside_option"], 'unless users.choice is "logit"'
+    if always("users.follow_chance", 0):
+        yield (
+            ["policy.following", "users.follow_limit"],
+            "while users.follow_chance is 0, since nobody follows anybody",
+        )
+    if always("policy.bridging", 0):
+        yield ["policy.bridging_groups", "policy.bridging_memory"], "while policy.bridging is 0"
+        if always("recommender.kind", "oracle") and always("platform.agent", None):
+            yield ["platform.skip_weight"], 'while recommender.kind is "oracle", which does not learn'
+
+
 def _idle_in_the_policy(always: Callable[..., bool]) -> Iterator[tuple[list[str], str]]:
-    utility = ["creators.boost", "policy.diversity"]
+    utility = ["creators.boost", "policy.diversity", "policy.bridging", "policy.slate_diversity"]
     if always("policy.uniform_traffic", 1):
         ranking = ["policy.beta", "policy.top_k", "policy.threshold", *utility]
         yield ranking, "while policy.uniform_traffic is 1, since every visit then ignores the ranking"

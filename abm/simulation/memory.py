@@ -1,5 +1,8 @@
-"""Refusing a run that cannot fit in this computer's memory, before it takes any."""
+"""Refusing a run that cannot fit in this computer's memory or on its disk, before it takes any."""
 
+import math
+import shutil
+import tempfile
 from collections import Counter
 from contextlib import suppress
 from functools import cache
@@ -11,6 +14,8 @@ import psutil
 
 from abm.components.contract import state_variables
 from abm.errors import InputError
+from abm.kernels.layout import TOP_LIST
+from abm.kernels.top_lists import FEWEST_CREATORS, LARGEST_K
 from abm.mechanisms.groups import group_shares
 from abm.settings.core import uses
 from abm.settings.interventions import Who
@@ -21,6 +26,7 @@ from abm.simulation.scenario import Scenario, components_of
 
 _BYTES_PER_RECORD, _BYTES_PER_FEEDBACK, _BYTES_PER_EDGE = 2000, 80, 4
 _BYTES_PER_WEIGHT = 80  # with its gradient, Adam's state, and the copies that a fit makes
+_BYTES_PER_SLOT, _BYTES_PER_IMPRESSION = 80, 20  # in a round; on disk
 _SNAPSHOT_COPIES = 3  # as arrays, as a table, and as a file
 _GRAPH_COPIES = 2  # the log's file is read into memory to be forked or stored
 
@@ -28,10 +34,7 @@ _GRAPH_COPIES = 2  # the log's file is read into memory to be forked or stored
 def memory_needed(scenario: Scenario, inputs: Inputs) -> dict[str, float]:
     """Roughly how many bytes one run takes, by the keys that would lower each part."""
     data, vector, record, duration = inputs.data, 8 * scenario.dimensions, scenario.record, scenario.duration
-    starts = inputs.starts()
-    users, creators = (
-        len(starts[side].ids) if side in starts else getattr(scenario, side).count for side in SIDES
-    )
+    users, creators = _founders(scenario, inputs)
     stages, components = _stages(scenario), components_of(scenario)
     variables = [variable for each in components for variable in state_variables(each)]
     of_user, of_creator = (
@@ -46,22 +49,27 @@ def memory_needed(scenario: Scenario, inputs: Inputs) -> dict[str, float]:
     memory = max(16, most("policy.diversity_memory"))
     snapshots = record.snapshots if isinstance(record.snapshots, int) else len(record.snapshots)
     width = max(map(_width, stages))
+    impressions = visits * min(creators, most("policy.slate"))
     logged = max(
-        min(most("recommender.window"), duration) * visits, 0 if data else users * most("recommender.warm_up")
+        min(most("recommender.window"), duration) * impressions,
+        0 if data else users * most("recommender.warm_up"),
     )
     if isinstance(record.graphs, float):
         windows, graphed = duration / record.graphs + 1, duration
     else:
         spans = [min(end, duration) - start for start, end in record.graphs or () if start < duration]
         windows, graphed = len(spans), sum(spans)
-    graph_log = windows * (everybody * (vector + 25) + 3000) + graphed * visits * _BYTES_PER_EDGE
+    graph_log = windows * (everybody * (vector + 25) + 3000) + graphed * impressions * _BYTES_PER_EDGE
     of_user += vector * sum(uses(scenario, [f"users.{name}"]) for name in ("stubbornness", "boredom"))
+    if creators >= FEWEST_CREATORS and any((each.policy.top_k or math.inf) <= LARGEST_K for each in stages):
+        of_user += TOP_LIST.itemsize + max(vector, 8 * width)
     of_creator += 3 * vector  # where it started, and its strategy's two styles
     return {
         "users.count, creators.count or dimensions": users * (vector + 4 * memory + 160 + of_user)
         + creators * (vector * (2 + min(16, 1 + users // 4096)) + of_creator),
         "the arrival rates or the duration": newcomers
         * (2 * vector + 4 * memory + 160 + max(of_user, of_creator)),
+        "policy.slate": users * (most("policy.slate") - 1) * _BYTES_PER_SLOT,
         "record.snapshots": snapshots * everybody * (vector + 50) * _SNAPSHOT_COPIES,
         "recommender.window, recommender.warm_up or the users' activity": bool(width)
         * logged
@@ -84,7 +92,28 @@ def check_memory(scenario: Scenario, inputs: Inputs) -> int:
             f"A run would need about {_gigabytes(needed)} of memory, and {whose} has {_gigabytes(limit)}. "
             f"Lower {max(parts, key=parts.__getitem__)}."
         )
+    if scenario.record.impressions:
+        check_disk(impressions_logged(scenario, inputs), Path(tempfile.gettempdir()))
     return int(limit // needed)
+
+
+def impressions_logged(scenario: Scenario, inputs: Inputs) -> float:
+    """Roughly how many rows one run adds to the impression log."""
+    stages, duration, (users, _) = _stages(scenario), scenario.duration, _founders(scenario, inputs)
+    arrivals, leaving = max(each.users.arrival_rate for each in stages), scenario.users.leave_rate
+    visitors = users + arrivals * min(duration / 2, 1 / leaving if leaving else math.inf)
+    slots = max(min(each.policy.slate, each.policy.top_k or math.inf) for each in stages)
+    return scenario.record.impressions * duration * visitors * _mean_activity(scenario, inputs, users) * slots
+
+
+def check_disk(impressions: float, folder: Path, copies: int = 1) -> None:
+    existing = next(each for each in (folder.resolve(), *folder.resolve().parents) if each.exists())
+    if (needed := copies * impressions * _BYTES_PER_IMPRESSION) > (free := shutil.disk_usage(existing).free):
+        raise InputError(
+            f"record.impressions would log about {impressions:,.0f} rows, which need {_gigabytes(needed)} in "
+            f"{folder}, and {_gigabytes(free)} are free there. Lower the duration, the users, "
+            "policy.slate or the number of runs."
+        )
 
 
 @cache
@@ -104,6 +133,11 @@ def memory_limit(root: Path = Path("/")) -> tuple[int, str]:
     return min(limits)
 
 
+def _founders(scenario: Scenario, inputs: Inputs) -> list[int]:
+    starts = inputs.starts()
+    return [len(starts[side].ids) if side in starts else getattr(scenario, side).count for side in SIDES]
+
+
 def _gigabytes(size: float) -> str:
     return f"{size / 1e9:,.{int(size < 1e10)}f} GB"
 
@@ -119,7 +153,13 @@ def _stages(scenario: Scenario) -> list[Scenario]:
 
 _SIZING_KEYS = {
     *(f"recommender.{name}" for name in ("kind", "width", "window", "warm_up")),
-    *("users.arrival_rate", "creators.arrival_rate", "policy.diversity_memory"),
+    *(
+        "users.arrival_rate",
+        "creators.arrival_rate",
+        "policy.diversity_memory",
+        "policy.slate",
+        "policy.top_k",
+    ),
 }
 
 

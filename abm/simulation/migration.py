@@ -21,6 +21,7 @@ def from_version_1(contents: State) -> State:
         {**side, "actions": side["turns"], "next_action": side["due"], "tags": {}, "origins": []}
         for side in (old["users"], creators)
     )
+    creators |= {"skipped": 0, "last_post": 0.0}
     creators["exposure"] = creators["exposure"] + traffic["audiences"][0]
     events = sorted(old["clock"]["events"], key=lambda event: event[2])
     layers = [
@@ -67,16 +68,17 @@ def from_version_1(contents: State) -> State:
         },
         "learning": old["learning"]
         | {"log": log and {"user_accounts": log["accounts"], "fake_accounts": log["fakes"], **log["rows"]}},
-        "policy": {
+        "feed": {
             "promotions": {"cold_start": (owed, creators["owed"][owed].astype(float))} if len(owed) else {},
             "ties": friends["pairs"],
-            "network": ["friends", "friends.share"] if friends["_known"] else [],
+            "keys": {"friend_share": ["friends", "friends.share"]} if friends["_known"] else {},
         },
         "components": {
             "states": states,
-            "unread": {key: [] for key in ("times", "users", "creators", "liked")},
+            "unread": {key: [] for key in ("times", "users", "creators", "liked", "skipped", "positions")},
         },
         "graphs": old["graphs"],
+        "impressions": {"file": None},
         "records": {
             "records": old["recorder"]["rows"],
             "snapshots": old["recorder"]["snapshots"],

@@ -11,7 +11,8 @@ from abm.agents.behaviour import Behaviour, cut
 from abm.engine.log import InteractionLog, Responses
 from abm.kernels import rounds as kernels
 from abm.kernels.layout import VISIT_RECORD
-from abm.platform.agent import Platform, feed_chances, overrides
+from abm.platform.agent import Platform, add_propensities, feed_chances, overrides
+from abm.platform.policy import STOCK_RANKING, Policy
 
 VISITS_IN_A_CALL = 1 << 16
 """Few enough to stay in cache, and to answer Ctrl-C."""
@@ -22,8 +23,10 @@ def play_round(agents: Behaviour, platform: Platform, log: InteractionLog) -> No
     """One whole round. A line that a researcher replaces leaves the others compiled."""
     agents.plan_strategies(feed_chances(platform, agents.users.present))  # unless all creators follow
     visitors = agents.active_users()
-    slates = platform.recommend(visitors)  # scores → candidates → utilities → draw
-    responses = agents.respond(visitors, slates)  # who likes what
+    slates = platform.recommend(visitors)  # scores → candidates → utilities → re-rankers → draw
+    responses = agents.respond(visitors, slates)  # what they consume, and what they like
+    if log.needs_propensities:  # for the impression log
+        add_propensities(platform, responses)
     with agents.own_rules(responses):  # next_taste and next_style, where they are overridden
         agents.drift_users(responses)
         agents.adapt_creators()
@@ -33,20 +36,20 @@ def play_round(agents: Behaviour, platform: Platform, log: InteractionLog) -> No
 
 def decides_for_itself(platform: Platform) -> bool:
     """Whether the platform has Python code that must run at every visit."""
-    return overrides(platform, "recommend", "scores", "observe")
+    return overrides(platform, "recommend", "scores", "observe") or bool(platform._parts.policy.rerankers)
 
 
 def play_rounds(agents: Behaviour, platform: Platform, log: InteractionLog, end: float, threads: int) -> None:
     """Play from now until `end`. With stock parts, fused kernels do just what `play_round` does."""
-    clock, learning = agents.clock, platform._parts.learning
+    clock, (_, policy, learning) = agents.clock, platform._parts
     threads = threads if len(agents.users.pool) >= _WORTH_THREADS else 1
     with ThreadPoolExecutor(threads - 1) if threads > 1 else nullcontext() as pool:
         while clock.now < end:
             rounds = 1
             agents.check_own_impacts()
-            if agents.scripted or agents.strategic or decides_for_itself(platform):
+            if agents.scripted or agents.strategic or log.needs_propensities or decides_for_itself(platform):
                 play_round(agents, platform, log)
-            elif pool or len(agents.parts) > 1:
+            elif pool or len(agents.parts) > 1 or agents.choosing or not _fused_kernel_draws(policy):
                 _play_round_in_parts(agents, platform, log, threads, pool)
             else:
                 rounds = min(max(1, VISITS_IN_A_CALL // max(1, len(agents.users.pool))), int(end - clock.now))
@@ -54,6 +57,11 @@ def play_rounds(agents: Behaviour, platform: Platform, log: InteractionLog, end:
             clock.now += rounds
             learning.forget(clock.now)
     agents.check_own_impacts()
+
+
+def _fused_kernel_draws(policy: Policy) -> bool:
+    """Slates and top lists have kernels of their own, which a run without them need not compile."""
+    return policy.single_slot and not len(policy.feed.top.lists)
 
 
 def _play_fused_rounds(agents: Behaviour, platform: Platform, log: InteractionLog, rounds: int) -> None:
@@ -69,10 +77,11 @@ def _play_fused_rounds(agents: Behaviour, platform: Platform, log: InteractionLo
 def _play_round_in_parts(
     agents: Behaviour, platform: Platform, log: InteractionLog, threads: int, pool: ThreadPoolExecutor | None
 ) -> None:
-    """One round of many users, shared among threads if there are any."""
-    arrays, feed, scratch = agents.arrays, platform._parts.policy.feed, platform._parts.policy.scratch
+    """One round with stock parts, shared among threads if there are any."""
+    policy = platform._parts.policy
+    arrays, feed, scratch, fused = agents.arrays, policy.feed, policy.scratch, _fused_kernel_draws(policy)
     users, parts, now = arrays.user_pool, agents.parts, int(agents.clock.now)
-    visits, shares = np.empty(len(users), VISIT_RECORD), [slice(*each) for each in cut(len(users), threads)]
+    visits, shares = np.empty((len(users), feed.width), VISIT_RECORD), cut(len(users), threads)
 
     def on_each_thread(work: Callable[[int], Any]) -> None:
         others = [pool.submit(work, thread) for thread in range(1, threads)] if pool else []
@@ -80,12 +89,21 @@ def _play_round_in_parts(
         for other in others:
             other.result()
 
+    def show(thread: int) -> None:
+        own, slots = users[slice(*shares[thread])], visits[slice(*shares[thread])].ravel()
+        if fused:
+            kernels.show(arrays, feed, own, now, slots, scratch[thread])
+        else:
+            agents.begin(own, slots, arrays)
+            policy.draw_on_thread(feed, scratch[thread], slots, STOCK_RANKING)
+
     def move(thread: int) -> None:
         for part in range(thread, len(parts), threads):
-            kernels.move_users(arrays, part, visits[slice(*parts[part])], False)
+            agents.move_part(part, visits[slice(*parts[part])].ravel(), responded=False)
 
-    on_each_thread(lambda n: kernels.show(arrays, feed, users[shares[n]], now, visits[shares[n]], scratch[n]))
+    policy.track_creators()
+    on_each_thread(show)
     on_each_thread(move)
     agents.adapt_creators()
-    log.append(responses := Responses(visits))
+    log.append(responses := Responses(visits.ravel()))
     platform.observe(responses)

@@ -11,18 +11,36 @@ from abm.components.contract import Component, state_variables, tables_of
 from abm.errors import InputError
 from abm.measures.descriptions import CORE_MEASURES, RESERVED_MEASURES, Measure, family
 from abm.measures.visits import uses_quality
+from abm.mechanisms.bridging import Bridging, BridgingKeys
 from abm.mechanisms.churn import Churn, ChurnRecordKeys, CreatorChurnKeys, UserChurnKeys
 from abm.mechanisms.cold_start import ColdStart, ColdStartKeys
+from abm.mechanisms.exposure_floor import ExposureFloor, FloorKeys, FloorRecordKeys
+from abm.mechanisms.following import Following, FollowingKeys, FollowKeys, FollowRecordKeys
 from abm.mechanisms.friends import Friends, FriendSettings
 from abm.mechanisms.groups import CreatorGroupKeys, Groups, UserGroupKeys
+from abm.mechanisms.slate_diversity import SlateDiversity, SlateDiversityKeys
+from abm.mechanisms.slates import SlateRecordKeys, Slates
 from abm.mechanisms.tags import TagKeys, Tags
 from abm.settings.agents import CreatorSettings, UserSettings
 from abm.settings.base import Settings
 from abm.settings.core import CoreScenario
 from abm.settings.keys import tables
+from abm.settings.policy import PolicySettings
 from abm.settings.record import RecordSettings
 
-STOCK: tuple[type[Component], ...] = (Attack, ColdStart, Churn, Friends, Groups, Tags)
+STOCK: tuple[type[Component], ...] = (
+    Attack,
+    ColdStart,
+    Churn,
+    Friends,
+    Slates,
+    Following,
+    Bridging,
+    SlateDiversity,
+    ExposureFloor,
+    Groups,
+    Tags,
+)
 """The components of every run, in the order of their columns. A new one needs only a place here."""
 
 _STUDY_KEYS = ("replicates", "arms", "sweep", "sensitivity", "focus", "needs")
@@ -30,7 +48,7 @@ _STUDY_KEYS = ("replicates", "arms", "sweep", "sensitivity", "focus", "needs")
 
 # The components' keys are added when a scenario is made. They are spelled out here only so that
 # editors see them.
-class Users(UserGroupKeys, UserChurnKeys, UserSettings):
+class Users(UserGroupKeys, FollowKeys, UserChurnKeys, UserSettings):
     pass
 
 
@@ -38,7 +56,13 @@ class Creators(TagKeys, CreatorGroupKeys, ColdStartKeys, CreatorChurnKeys, Creat
     pass
 
 
-class Record(ChurnRecordKeys, AttackRecordKeys, RecordSettings):
+class Policy(FloorKeys, SlateDiversityKeys, BridgingKeys, FollowingKeys, PolicySettings):
+    pass
+
+
+class Record(
+    FloorRecordKeys, FollowRecordKeys, SlateRecordKeys, ChurnRecordKeys, AttackRecordKeys, RecordSettings
+):
     pass
 
 
@@ -47,6 +71,7 @@ class Scenario(CoreScenario):
 
     users: Users = Field(default_factory=cache(Users))
     creators: Creators = Field(default_factory=cache(Creators))
+    policy: Policy = Field(default_factory=cache(Policy))
     record: Record = Field(default_factory=cache(Record), frozen=True)
     friends: FriendSettings = Field(default_factory=cache(FriendSettings))
     attack: AttackSettings = Field(default_factory=cache(AttackSettings))

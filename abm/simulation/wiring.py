@@ -10,13 +10,14 @@ from abm.agents.cache import AgentCache, make_agent, subclass
 from abm.agents.members import Creator, User
 from abm.agents.start import Admission
 from abm.arrays import State
-from abm.components.contract import Services
+from abm.components.feed_access import Services
 from abm.components.running import Components
 from abm.engine.clock import Order
 from abm.engine.context import Context
 from abm.errors import Caveat, InputError
 from abm.measures.axes import axes_of_group
 from abm.measures.graph_log import LiveGraphLog
+from abm.measures.impression_log import ImpressionLog
 from abm.measures.observer import CORE_FAMILIES, Family, Measures, core_of_group, functions_of, sampled
 from abm.measures.recorder import Recorder
 from abm.measures.visits import quality, uses_quality
@@ -67,7 +68,7 @@ class Simulation:
         self.components = Components(components_of(scenario), services, inputs.files)
         self.own_measures, measures = own_measures(scenario), self._measures()
         self.recorder = Recorder(context, measures)
-        self.graphs = LiveGraphLog(context)
+        self.graphs, self.impressions = LiveGraphLog(context), ImpressionLog(context)
         self.interventions = Interventions(context, measures, self.refresh, self._call)
         context.clock.on("step", Order.AGENT_STEPS, self._step_agents)
         context.clock.on("retrain", Order.RETRAIN, self._retrain)
@@ -156,7 +157,13 @@ class Simulation:
     def release(self) -> None:
         """Free a finished run's arrays now. Its parts refer to each other, and would wait for the
         collector."""
-        for part in (self.context.users, self.context.creators, *self._stored_parts().values(), self):
+        for part in (
+            self.context.users,
+            self.context.creators,
+            self.policy,
+            *self._stored_parts().values(),
+            self,
+        ):
             vars(part).clear()
 
     def _stored_parts(self) -> dict[str, Any]:
@@ -165,9 +172,10 @@ class Simulation:
             "core": self.context,
             "agents": self.agents,
             "learning": self.learning,
-            "policy": self.policy,
+            "feed": self.policy.additions,
             "components": self.components,
             "graphs": self.graphs,
+            "impressions": self.impressions,
             "records": self.recorder,
             "interventions": self.interventions,
         }
@@ -188,8 +196,7 @@ class Simulation:
         self.agents.refresh()
         self.policy.refresh()
         self.learning.refresh(keep_log=overrides(self._platform_class(), "observe", "retrain"))
-        for component in self.components.all:
-            component.refresh()
+        self.components.refresh()
         if self.platform and self._needs_first_retrain:
             self._needs_first_retrain, self.learning.just_fitted = False, True
             try:

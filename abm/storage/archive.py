@@ -1,9 +1,10 @@
 """The one stored form of a state: a zip of NumPy arrays and JSON, which never needs pickle."""
 
 import json
+import shutil
 import zipfile
 import zlib
-from collections.abc import Callable, Container
+from collections.abc import Container
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,7 @@ import numpy as np
 from abm.arrays import State
 from abm.errors import Damaged, InputError
 from abm.storage.files import replacing
+from abm.storage.spool import Spool
 
 # zipfile raises RuntimeError where damage passes for encryption, or for an unknown kind of zip.
 _DAMAGE = (zipfile.BadZipFile, zlib.error, RuntimeError, KeyError, ValueError, TypeError, EOFError)
@@ -21,8 +23,13 @@ def write_archive(path: Path, state: State, *, kind: str, version: int) -> None:
     """Store `state` atomically. Tuples come back as lists."""
     arrays: dict[str, Any] = {}
     header = json.dumps({"kind": kind, "version": version, "state": _packed(state, kind, arrays)})
-    with replacing(path) as draft, draft.open("wb") as file:
-        np.savez(file, header=np.frombuffer(header.encode(), np.uint8), **arrays)
+    spools = {name: arrays.pop(name) for name in list(arrays) if isinstance(arrays[name], Spool)}
+    with replacing(path) as draft:
+        with draft.open("wb") as file:
+            np.savez(file, header=np.frombuffer(header.encode(), np.uint8), **arrays)
+        for name, spool in spools.items():
+            with zipfile.ZipFile(draft, "a") as archive, archive.open(name, "w", force_zip64=True) as member:
+                shutil.copyfileobj(spool.rewound(), member)
 
 
 def read_archive(path: Path, *, kind: str, version: int, only: Container[str] | None = None) -> State:
@@ -34,7 +41,7 @@ def read_archive(path: Path, *, kind: str, version: int, only: Container[str] | 
             # Unpacked only if it is known: a later format may lay its state out in another way.
             if found == kind and stored_version <= version:
                 items = [item for item in header["state"]["items"] if only is None or item[0] in only]
-                return dict(_unpacked({"items": items}, arrays.__getitem__))
+                return dict(_unpacked({"items": items}, arrays))
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror or error}.") from error
     except _DAMAGE as error:
@@ -53,6 +60,9 @@ def _packed(value: Any, where: str, arrays: dict[str, Any]) -> Any:
     if isinstance(value, np.ndarray) and not value.dtype.hasobject:
         arrays[name := f"array{len(arrays)}"] = value
         return {"array": name}
+    if isinstance(value, Spool):
+        arrays[name := f"file{len(arrays)}"] = value
+        return {"file": name}
     if isinstance(value, dict):
         return {
             "items": [
@@ -70,11 +80,14 @@ def _packed(value: Any, where: str, arrays: dict[str, Any]) -> Any:
     )
 
 
-def _unpacked(value: Any, array: Callable[[str], Any]) -> Any:
+def _unpacked(value: Any, arrays: Any) -> Any:
     if isinstance(value, list):
-        return [_unpacked(item, array) for item in value]
+        return [_unpacked(item, arrays) for item in value]
     if not isinstance(value, dict):
         return value
     if "array" in value:
-        return array(value["array"])
-    return {tuple(k) if isinstance(k, list) else k: _unpacked(v, array) for k, v in value["items"]}
+        return arrays[value["array"]]
+    if "file" in value:
+        with arrays.zip.open(value["file"]) as member:
+            return Spool(member)
+    return {tuple(k) if isinstance(k, list) else k: _unpacked(v, arrays) for k, v in value["items"]}

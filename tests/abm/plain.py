@@ -132,3 +132,34 @@ def drift(tastes, styles, consumed, liked, first_tastes, first_styles, scenario)
         free = unit((own + settings.rate * (weights @ others + settings.stubbornness * origins))[:, k:])
         moved.append(np.hstack([own[:, :k], free * np.linalg.norm(own[:, k:], axis=1, keepdims=True)]))
     return moved
+
+
+def slot_chances(taste, styles, policy, above, *, bonus=0.0, banned=(), follows=(), posted=None):
+    """The chance of each creator in the slot under those `above`."""
+    scores, chances, uniform = styles @ taste, np.zeros(len(styles)), np.zeros(len(styles))
+    allowed = [i for i in range(len(styles)) if i not in banned]
+    left = [i for i in allowed if i not in above]
+    if not left:
+        return chances
+    uniform[left] = 1 / len(left)
+    ranking = sorted(allowed, key=lambda i: -scores[i])
+    candidates = [i for i in sorted(ranking[: policy.top_k]) if scores[i] >= (policy.threshold or -2)]
+    utility = scores + policy.bridging * bonus
+    if len(above):
+        utility = utility - policy.slate_diversity * (styles @ styles[list(above)].T).max(1)
+    if remaining := [i for i in candidates if i not in above]:
+        if policy.beta == np.inf:
+            chances[remaining[utility[remaining].argmax()]] = 1
+        else:
+            weights = np.exp(policy.beta * (utility[remaining] - utility[remaining].max()))
+            chances[remaining] = weights / weights.sum()
+    elif not candidates and policy.fallback == "uniform":
+        chances = uniform
+    elif not candidates and policy.fallback == "best" and ranking[0] not in above:
+        chances[ranking[0]] = 1
+    chances = (1 - policy.uniform_traffic) * chances + policy.uniform_traffic * uniform
+    if followed := [i for i in follows if i in left]:
+        newest = [i for i in followed if posted[i] == max(posted[i] for i in followed)]
+        chances *= 1 - policy.following
+        chances[newest] += policy.following / len(newest)
+    return chances

@@ -96,3 +96,17 @@ class Arbitrary(abm.Recommender):
 
     def scaled(self):
         return unit(self.users), self.creators / np.linalg.norm(self.creators, axis=1).max()
+
+
+FROZEN = {"users.rate": 0, "creators.rate": 0}
+LOGGED = {"record.impressions": True}
+
+
+def impressions(model):
+    """The impression log, with rows in place of ids."""
+    return model.impressions().astype({"user": int, "creator": int})
+
+
+def slates(model):
+    """Each visit's creators, from the top, by (time, user)."""
+    return impressions(model).groupby(["time", "user"])["creator"].agg(tuple)

@@ -25,6 +25,9 @@ def rows_of(settings, until):
         ("users.impact=feedback", 100),
         ("creators.stubbornness=0.5", 100),
         ("users.noise=0.2", 100),
+        ("policy.slate=5 policy.beta=8", 100),
+        ("policy.slate=5 users.choice=logit", 100),
+        ("policy.slate=5 users.choice=cascade policy.top_k=8", 100),
     ],
 )
 def test_the_reference_figures_are_met(settings, until):

@@ -126,6 +126,16 @@ def test_above_that_a_fixed_sample_comes_close_and_says_so():
 
 
 def test_every_column_is_described_and_every_description_is_a_column():
-    record = {"targets": True, "churn": True, "quality": True}
-    model = small(record=record, friends={"network": "small_world"}, creators={"groups": {"all": {}}})
-    assert set(map(family, model.history)) == {"time", *MEASURES}
+    record = {
+        "targets": True,
+        "churn": True,
+        "quality": True,
+        "slates": True,
+        "follows": True,
+        "lowest_exposure": True,
+    }
+    halves = {"groups": {"a": {}, "b": {}}}
+    model = small(
+        record=record, friends={"network": "small_world"}, users=halves, creators=halves, axes=["x"]
+    )
+    assert set(map(family, model.history)) == {"time", *MEASURES} - {"tag_exposure"}

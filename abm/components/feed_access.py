@@ -1,0 +1,133 @@
+"""What a component can do to the feed, and learn of the platform."""
+
+from collections.abc import Callable
+from functools import partial
+from operator import attrgetter
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+
+from abm.agents.start import Admission
+from abm.arrays import Floats, Ints
+from abm.engine.clock import Clock
+from abm.engine.context import Context
+from abm.engine.population import Population
+from abm.engine.rows import read_only
+from abm.errors import InputError
+from abm.platform.additions import Additions
+from abm.platform.agent import PlatformParts, checked_matrix, overrides
+from abm.recommenders.base import Feedback
+
+
+class Services(NamedTuple):
+    """What stands behind a component's methods."""
+
+    context: Context
+    admission: Admission
+    platform: PlatformParts
+    data: Feedback | None
+    call_with_model: Callable[[Callable[[Any], Any]], Any]
+    end_run: Callable[[str], None]
+
+
+class FeedAccess:
+    """The part of `abm.Component` that concerns the platform."""
+
+    name: ClassVar[str]
+    users: Population
+    creators: Population
+    clock: Clock
+    _services: Services
+
+    def promote(self, creators: Ints, impressions: Any) -> None:
+        """Owe these creators so many impressions in each unit of time, in place of its earlier promotions.
+
+        They bypass the ranking, and take at most `policy.cold_start_share` of the slots.
+        """
+        rows = self.creators.checked(creators)
+        owed = np.broadcast_to(impressions, rows.shape).astype(float)
+        if not (np.isfinite(owed) & (owed >= 0)).all():
+            raise InputError(f"{self.name} must promote creators by finite amounts of at least 0.")
+        self._services.platform.policy.additions.promote(self.name, rows[owed > 0], owed[owed > 0])
+
+    def connect(self, pairs: Ints, *, share: str) -> None:
+        """Tie these (ties, 2) rows of present users, in place of earlier ties.
+
+        With the chance that the key `share` gives, a slot shows what a user's random friend last liked.
+        """
+        self._claim("friend_share", share).connect(self.users.checked(np.ravel(pairs)).reshape(-1, 2))
+
+    @property
+    def ties(self) -> Ints:
+        """The pairs that were last given to `connect`."""
+        return self._services.platform.policy.additions.pairs
+
+    def show_followed(self, follows: Ints, *, share: str) -> None:
+        """Say whom each user follows: (users, any width) creators' rows, each line filled up with −1.
+
+        With the chance that the key `share` gives, a slot shows the newest post of one of them.
+        """
+        given = np.asarray(follows)
+        fits = given.ndim == 2 and len(given) == len(self.users) and given.size and given.dtype.kind == "i"
+        if not (fits and given.min() >= -1 and given.max() < len(self.creators)):
+            raise InputError(
+                f"{self.name} must give a line of creators' rows, or −1, for every row of users."
+            )
+        self._claim("followed_share", share).set_follows(given)
+
+    @property
+    def follows(self) -> Ints:
+        """What was last given to `show_followed`, with an empty line for each newcomer."""
+        return read_only(self._services.platform.policy.additions.follows[: len(self.users)])
+
+    def add_bonus(self, bonus: Floats, *, weight: str) -> None:
+        """Add to each creator's utility its entry of `bonus`, times the key `weight`, which is at least 0."""
+        given = np.array(bonus, float)
+        if given.shape != (len(self.creators),) or not np.isfinite(given).all():
+            raise InputError(f"{self.name} must give a finite bonus for every row of creators.")
+        self._claim("bonus_weight", weight).set_bonus(given)
+
+    def diversify(self, *, weight: str) -> None:
+        """Take from a candidate's utility its largest similarity to the slots above, times the key
+        `weight`."""
+        self._claim("similarity_weight", weight)
+
+    def reserve(self, creators: Any, impressions: Any, *, among: Any) -> None:
+        """Give these creators so many top slots in the next slates of the users `among`, as far as they go.
+
+        Each slot is with a user whom the creator suits well. They replace its earlier reservations.
+        """
+        rows, hosts, platform = (
+            self.creators.checked(creators),
+            self.users.checked(among),
+            self._services.call_with_model(attrgetter("platform")),
+        )
+        entries = rows.repeat(np.clip(impressions, 0, len(hosts)).astype(np.int64))
+        own = partial(checked_matrix, platform, "scores") if overrides(platform, "scores") else None
+        self._claim("reserved")
+        self._services.platform.policy.reserve(entries, hosts, own)
+
+    @property
+    def user_embeddings(self) -> Floats:
+        """The users' vectors as the platform knows them, by row: the true tastes only under the oracle."""
+        learned = self._services.platform.learning.embeddings().users
+        return read_only(learned[0, : len(self.users)]) if len(learned) else self.users.vectors
+
+    @property
+    def feedback(self) -> Feedback | None:
+        """What the platform's next retraining would see, or None if it does not learn."""
+        log = self._services.platform.learning.log
+        return log.feedback() if log else None
+
+    def post_fake_likes(self, profiles: list[Ints]) -> bool:
+        """Let one fake account like each array of creators. Returns False if the platform does not learn."""
+        log = self._services.platform.learning.log
+        if log is not None and profiles:
+            accounts = log.fake_accounts(len(profiles)).repeat([len(each) for each in profiles])
+            log.append(self.clock.now, accounts, self.creators.checked(np.concatenate(profiles)), True)
+        return log is not None
+
+    def _claim(self, field: str, key: str = "") -> Additions:
+        additions = self._services.platform.policy.additions
+        additions.claim(field, self.name, key)
+        return additions

@@ -1,0 +1,82 @@
+"""The impression log: a row for every slot that showed a creator, kept compressed on disk as it grows."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from abm.arrays import State
+from abm.engine.context import Context
+from abm.engine.log import Responses
+from abm.engine.population import Population
+from abm.storage.spool import Spool
+
+IMPRESSION_SCHEMA = pa.schema(
+    {
+        "time": pa.float64(),
+        "user": pa.string(),
+        "creator": pa.string(),
+        "position": pa.int16(),
+        "consumed": pa.bool_(),
+        "liked": pa.bool_(),
+        "propensity": pa.float64(),
+    }
+)
+_ROWS_IN_A_PART, _COST_OF_AN_ARRAY = 1 << 17, 32
+
+
+class ImpressionLog:
+    def __init__(self, context: Context) -> None:
+        self._context, self._held = context, 0
+        self._spool = Spool() if context.scenario.record.impressions else None
+        self._pending: list[list[Any]] = []
+        self._ids = {side: pa.array([], pa.string()) for side in ("users", "creators")}
+        if self._spool is not None:
+            context.log.readers["impressions"], context.log.needs_propensities = self._observe, True
+
+    def finished(self) -> Spool | None:
+        """Everything so far, or None if no impressions are recorded."""
+        self._flush()
+        return self._spool
+
+    def state(self) -> State:
+        return {"file": self.finished()}
+
+    def restore(self, state: State) -> None:
+        self._spool = state["file"]
+
+    def _observe(self, responses: Responses) -> None:
+        for first in range(0, len(responses.visits), _ROWS_IN_A_PART):
+            part = slice(first, first + _ROWS_IN_A_PART)
+            some = Responses(responses.visits[part])
+            columns = some.times, some.users, some.creators, some.positions, some.consumed, some.liked
+            self._pending.append([*columns, responses.propensities[part][some.visits["creator"] >= 0]])
+            self._held += len(some) + _COST_OF_AN_ARRAY
+            if self._held >= _ROWS_IN_A_PART:
+                self._flush()
+
+    def _flush(self) -> None:
+        if self._spool is None or not self._pending:
+            return
+        times, users, creators, *rest = map(np.concatenate, zip(*self._pending, strict=True))
+        ids = self._named(self._context.users, users), self._named(self._context.creators, creators)
+        part, options = pa.BufferOutputStream(), pa.ipc.IpcWriteOptions(compression="zstd", use_threads=False)
+        with pa.ipc.new_stream(part, IMPRESSION_SCHEMA, options=options) as writer:
+            writer.write_table(pa.table([times, *ids, *rest], schema=IMPRESSION_SCHEMA))
+        self._spool.append(part.getvalue().to_pybytes())
+        self._pending, self._held = [], 0
+
+    def _named(self, population: Population, rows: Any) -> Any:
+        known = self._ids[population.side]
+        if len(known) < len(population):
+            new = pa.array(map(population.id_of, range(len(known), len(population))), pa.string())
+            known = self._ids[population.side] = pa.concat_arrays([known, new])
+        return known.take(rows)
+
+
+def impression_tables(spool: Spool) -> Iterator[Any]:
+    """The log in order, as Arrow tables that each fit in memory. There is always at least one."""
+    yield IMPRESSION_SCHEMA.empty_table()
+    for part in spool:
+        yield pa.ipc.open_stream(part).read_all()

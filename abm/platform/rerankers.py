@@ -1,0 +1,91 @@
+"""Re-rankers: a researcher's own functions, which change the utilities of a batch of candidates."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from abm.arrays import Floats, Ints
+from abm.engine.population import Population
+from abm.engine.rows import read_only
+from abm.errors import InputError
+from abm.settings.core import CoreScenario
+from abm.settings.wording import describe
+
+
+@dataclass(frozen=True)
+class Candidates:
+    """What a re-ranker is given. It returns new `scores`, in which −∞ takes a candidate out."""
+
+    platform: Any
+    """The `abm.Platform`, whose `users` and `creators` have the agents' arrays."""
+    users: Ints
+    """(b,): the users' rows."""
+    creators: Ints
+    """(b, k): the rows of each user's candidates, in order of row. A shorter list is filled up with −1."""
+    scores: Floats
+    """(b, k): the utilities so far, with −∞ where there is no candidate."""
+
+
+class Rerankers:
+    """The chains of re-rankers that are in force for some users."""
+
+    def __init__(self, users: Population) -> None:
+        self._users = users
+        self._instances: dict[type, Callable[[Candidates], Any]] = {}
+
+    def __bool__(self) -> bool:
+        return self._users.anybody_has("policy.rerankers")
+
+    def apply(self, candidates: Candidates) -> Floats:
+        """The utilities after each user's own chain."""
+        chains = {_identity(each): each.policy.rerankers for each in self._users.segments}
+        numbers = self._users.setting(lambda each: list(chains).index(_identity(each)), candidates.users)
+        scores = candidates.scores.copy()
+        for number, chain in enumerate(chains.values()):
+            own = numbers == number
+            batch = Candidates(
+                candidates.platform,
+                read_only(candidates.users[own]),
+                read_only(candidates.creators[own]),
+                scores[own],
+            )
+            for reranker in chain if own.any() else ():
+                out = batch.scores == -np.inf
+                batch = replace(batch, scores=_checked(reranker, self._callable(reranker)(batch), out))
+            scores[own] = batch.scores
+        return scores
+
+    def _callable(self, reranker: Any) -> Any:
+        if isinstance(reranker, type) and reranker not in self._instances:
+            self._instances[reranker] = reranker()
+        return self._instances[reranker] if isinstance(reranker, type) else reranker
+
+
+def _identity(settings: CoreScenario) -> tuple[int, ...]:
+    return tuple(map(id, settings.policy.rerankers))
+
+
+def as_numbers(name: str, returned: Any) -> Floats:
+    """An array or a tensor that a researcher's code has returned, as the kernels need it."""
+    try:
+        array: Floats = np.require(
+            returned.numpy(force=True) if hasattr(returned, "detach") else returned, float, ["C", "W"]
+        )
+    except (TypeError, ValueError):
+        raise InputError(f"{name} must return an array of numbers, not {returned!r}.") from None
+    return array
+
+
+def _checked(reranker: Any, returned: Any, out: Any) -> Floats:
+    """A candidate that is `out` stays out."""
+    name = f"The re-ranker {describe(reranker)}"
+    if (scores := as_numbers(name, returned)).shape != out.shape:
+        given = "nothing" if returned is None else f"the shape {scores.shape}"
+        raise InputError(
+            f"{name} must return a score for each candidate, in the shape {out.shape}, not {given}."
+        )
+    if not (scores := np.where(out, -np.inf, scores)).max(initial=0) < np.inf:
+        raise InputError(f"{name} returned NaN or +∞.")
+    return scores

@@ -1,0 +1,66 @@
+import pickle
+import tracemalloc
+
+import numpy as np
+import pytest
+from scipy.special import expit
+
+import abm
+from tests.abm.runs import FROZEN, LOGGED, finished, impressions, small
+
+STILL = {"users.count": 50, "creators.count": 8, "duration": 600, "record.every": 600, **FROZEN}
+
+
+@pytest.mark.parametrize("slate", [1, 2])
+def test_inverse_propensity_weighting_predicts_another_policys_like_rate(slate):
+    logger = finished(small(policy={"beta": 0.5, "slate": slate}, **STILL, **LOGGED))
+    target = finished(small(policy={"beta": 3, "slate": slate}, **STILL))
+    log, weights = impressions(logger), np.exp(3 * logger.tastes @ logger.styles.T)
+    own, visits = weights[log["user"], log["creator"]], [log["time"], log["user"]]
+    taken = log.assign(own=own).groupby(visits)["own"].cumsum() - own
+    ratios = (own / (weights.sum(1)[log["user"]] - taken) / log["propensity"]).groupby(visits).cumprod()
+    truth = target.history["like_rate"].iloc[-1]
+    assert (ratios * log["liked"]).mean() == pytest.approx(truth, abs=0.02)
+    assert abs(log["liked"].mean() - truth) > 0.15
+    if slate == 1:
+        exact = (weights / weights.sum(1)[:, None] * expit(8 * logger.tastes @ logger.styles.T)).sum(1).mean()
+        assert truth == pytest.approx(exact, abs=0.01)
+
+
+def test_the_log_has_its_columns_and_survives_pickle():
+    model = finished(small(policy={"slate": 2}, creators={"arrival_rate": 0.5}, **LOGGED))
+    log = pickle.loads(pickle.dumps(model)).impressions()
+    assert list(log) == ["time", "user", "creator", "position", "consumed", "liked", "propensity"]
+    assert log["creator"].value_counts().to_dict() == {
+        each.id: each.exposure for each in model.creators if each.exposure
+    }
+
+
+def test_memory_does_not_grow_with_the_log(tmp_path):
+    model, peaks = small(policy={"slate": 5}, users={"count": 2000}, record={"every": 1000}, **LOGGED), []
+    model.step()
+    for end in (30, 130):
+        tracemalloc.start()
+        model.run_until(end)
+        model.fork().save(tmp_path / "run")
+        peaks.append(tracemalloc.get_traced_memory()[1])
+        tracemalloc.stop()
+    assert peaks[1] < 1.1 * peaks[0]
+    assert len(abm.Model.load(tmp_path / "run").impressions()) == 130 * 2000 * 5
+
+
+def test_an_impossible_log_is_refused_beforehand():
+    with pytest.raises(abm.InputError, match=r"record.impressions would log about 10,000,000,000,000 rows"):
+        small(
+            users={"count": 1000},
+            creators={"count": 50},
+            policy={"slate": 10},
+            duration=10**9,
+            record={"every": 10**9},
+            **LOGGED,
+        )
+
+
+def test_without_the_key_the_message_names_it():
+    with pytest.raises(abm.InputError, match=r"Set record\.impressions"):
+        small().impressions()

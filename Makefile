@@ -19,7 +19,7 @@ test: install
 
 # Each prints its rows of docs/performance.md, and fails if a target is missed.
 bench: install
-	status=0; for name in speed experience dashboard; do $(BIN)/python -m benchmarks.$$name || status=1; done; exit $$status
+	status=0; for name in speed feeds experience dashboard; do $(BIN)/python -m benchmarks.$$name || status=1; done; exit $$status
 
 lint: install
 	$(BIN)/ruff check .

@@ -67,7 +67,7 @@ def paper() -> Iterator[Row]:
 
 
 def top_k() -> Iterator[Row]:
-    yield against("the same, top-10", PAPER, 500, "B", 8, beta=1, top_k=10)
+    yield against("the same, top-10", PAPER, 500, "B", 12, beta=1, top_k=10)
     model, product = unrecorded(*PAPER, policy={"top_k": 10}), np.empty((2000, 2000), np.float32)
     left, right = np.random.default_rng(0).random((2, 2000, 16), np.float32)
     own, bare = in_turns(

@@ -5,11 +5,12 @@ from collections.abc import Iterator
 
 from abm.analysis.folder import ResultFolder
 from abm.analysis.summaries import RUN
+from abm.analysis.versions import version_name
+from abm.analysis.wording import counted, join_words
 from abm.errors import suggestion
 
 _CEILING_MARGIN = 0.01
 """A measure is saturated when it comes within this share of its ceiling."""
-_FEW_REPLICATES = 10
 _DEPEND_ON_THE_WINDOW = ("exposure_gini", "active_creator_share")
 _EARLY_END_EXPLANATION = (
     "Final values are those at that time, and a measure that has none there leaves its pair out. "
@@ -46,10 +47,6 @@ def notes(data: ResultFolder) -> list[str]:
 
 def _run_caveats(data: ResultFolder) -> Iterator[str]:
     manifest = data.manifest
-    if manifest["replicates"] == 1:
-        yield "With one replicate there is no interval, and a difference may be luck. Set replicates higher."
-    elif manifest["replicates"] < _FEW_REPLICATES and data.cells.controls:
-        yield f"With {manifest['replicates']} replicates, intervals are rough and miss rare outcomes."
     for cause, count in Counter(manifest["failures"].values()).most_common(5):
         yield f"{_count_of_runs(count)} failed and {'is' if count == 1 else 'are'} left out: {cause}"
     wanted = len({entry["runs"] for entry in data.cells.entries}) * manifest["replicates"]
@@ -59,6 +56,9 @@ def _run_caveats(data: ResultFolder) -> Iterator[str]:
         record["ended"] for record in data.run_records.values() if record["ended"]
     ).items():
         yield f"{_count_of_runs(count)} ended early: {cause} {_EARLY_END_EXPLANATION}"
+    lacking = sum(data.focus[0] not in record["columns"] for record in data.run_records.values())
+    if lacking:
+        yield f"{_count_of_runs(lacking)} did not record {data.labels.phrase(data.focus[0])}, and cannot count."
     if len(manifest["versions"]) > 1:
         yield "The runs were made with different package versions, which manifest.json lists."
 
@@ -66,7 +66,7 @@ def _run_caveats(data: ResultFolder) -> Iterator[str]:
 def _saturation_caveats(data: ResultFolder) -> Iterator[str]:
     """Warn where a cell and its control both end at a measure's ceiling, which hides any difference."""
     finals = data.means[data.means["summary"] == "final"]
-    for measure in data.focus:
+    for measure in dict.fromkeys([data.focus[0], *(name for name in data.focus if name in data.labels.own)]):
         if (known := data.labels.get(measure)) and known.ceiling is not None:
             near_ceiling = finals["mean"] >= known.ceiling - _CEILING_MARGIN * abs(known.ceiling)
             saturated = set(finals["cell"][(finals["measure"] == measure) & near_ceiling])
@@ -75,7 +75,7 @@ def _saturation_caveats(data: ResultFolder) -> Iterator[str]:
             ]:
                 yield (
                     f"Final {data.labels.in_sentence(measure)} is saturated at {known.ceiling:g} in "
-                    f"{_list_of_cells(data, hidden)}, and in the control. "
+                    f"{_list_of_cells(data, hidden)}, and in the version compared with. "
                     "A delay shows only in the mean over time and in the curves."
                 )
 
@@ -116,8 +116,8 @@ def _measure_caveats(data: ResultFolder) -> Iterator[str]:
 
 
 def _count_of_runs(count: int) -> str:
-    return f"{count:,} run{'s' * (count != 1)}"
+    return counted(count, "run")
 
 
 def _list_of_cells(data: ResultFolder, cells: list[int]) -> str:
-    return "; ".join(map(data.cells.label, cells[:3])) + f" and {len(cells) - 3} more" * (len(cells) > 3)
+    return join_words((version_name(data, cell) for cell in cells), most=4)

@@ -56,6 +56,10 @@ class Cells:
         tail = key.partition("interventions.")[2].partition(".")[2].removeprefix("set.")
         return tail if tail and sum(other.endswith(tail) for other in self.keys) == 1 else key
 
+    def arm_of_key(self, key: str) -> str | None:
+        """The arm that a swept key such as `arms.early.interventions.0.at` belongs to, if any."""
+        return max((arm for arm in self.arms if key.startswith(f"arms.{arm}.")), key=len, default=None)
+
     def label(self, cell: int) -> str:
         """The cell's name in figures and sentences, such as "early [policy.beta = 3]"."""
         arm, point = self.entries[cell]["arm"], self.point_label(cell)

@@ -3,7 +3,7 @@
 Replicate r draws the same random numbers in every cell, so cells are compared replicate by replicate.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -24,6 +24,18 @@ def intervals(values: pd.DataFrame, by: list[str]) -> pd.DataFrame:
     means = mean.to_numpy()
     numbers = {"mean": means, "low": means - margin, "high": means + margin, "count": count.to_numpy()}
     return rows.merge(columns, how="cross").assign(**{name: each.ravel() for name, each in numbers.items()})
+
+
+def within_range(table: pd.DataFrame, range_of: Callable[[str], tuple[float, float]]) -> pd.DataFrame:
+    """A table of levels from `intervals`, with each interval cut off where its measure's range ends."""
+    ranges = {name: range_of(name) for name in table["measure"].unique()}
+    least, most = (
+        table["measure"].map({k: v[end] for k, v in ranges.items()}).astype(float) for end in (0, 1)
+    )
+    # Rounding may put a mean just outside. One that is far outside shows a wrong range, and is left alone.
+    inside = table["mean"].between(least - 1e-9, most + 1e-9)
+    cut = {name: table[name].mask(inside, table[name].clip(least, most)) for name in ("mean", "low", "high")}
+    return table.assign(**cut)
 
 
 def differences(values: pd.DataFrame, controls: Mapping[int, int]) -> pd.DataFrame:

@@ -1,114 +1,193 @@
-"""A study's findings in plain sentences, computed from its results."""
+"""The answer to a study's question: what happens to its leading measure, in sentences computed from the
+runs."""
 
-import math
-from typing import Any
+from collections import defaultdict
+from dataclasses import dataclass, field
+from itertools import combinations
 
+import numpy as np
+
+from abm.analysis.changes import WHEN, Change, compare, comparisons, summaries_in_order
 from abm.analysis.folder import ResultFolder
-from abm.analysis.summaries import STATES
-from abm.simulation.catalogue import POLARIZED
+from abm.analysis.trends import VERBS, trend, trend_headline, trend_sentence
+from abm.analysis.versions import key_name, under
+from abm.analysis.wording import capitalized, format_effect, format_number, join_words, quoted
+from abm.measures.descriptions import column_parts
 
-MOST_SENTENCES = 12
-_STATE_PHRASES = {
-    "consensus": "in consensus",
-    "bi-polarized": "bi-polarized",
-    "neither": "neither in consensus nor bi-polarized",
-    "empty": "empty",
-}
+__all__ = ["Answer", "answer", "format_effect", "format_number"]
 
-
-def format_number(value: float, *, signed: bool = False, digits: int | None = None) -> str:
-    if math.isnan(value):
-        return "n/a"
-    return f"{value:{'+' * signed}z,.{_digits(value) if digits is None else digits}f}".replace("-", "−")
+_MOST_COMPARISONS = 4
+"""So many are spelled out. The report's tables and effects.csv have the others."""
 
 
-def format_with_interval(value: float, low: float, high: float, *, signed: bool = False) -> str:
-    """Such as "0.512 (0.480 to 0.544)", or the value alone if it has no interval."""
-    if math.isnan(low):
-        return format_number(value, signed=signed)
-    digits = _digits(max(abs(low), abs(high)))
-    return "{} ({} to {})".format(
-        *(format_number(each, signed=signed, digits=digits) for each in (value, low, high))
-    )
+@dataclass
+class Answer:
+    claims: list[str] = field(default_factory=list)
+    """Clauses without estimates, which make the headline."""
+    evidence: list[str] = field(default_factory=list)
+    changes: list[Change] = field(default_factory=list)
+    """The estimates behind the claims."""
+    summary: str = "final"
+
+    @property
+    def headline(self) -> str:
+        return " ".join(f"{capitalized(claim)}." for claim in self.claims)
 
 
-def format_effect(row: Any) -> str:
-    return format_with_interval(row["effect"], row["low"], row["high"], signed=True)
+def answer(data: ResultFolder, measure: str, pairs: dict[int, int] | None = None) -> Answer:
+    """What happens to `measure` in these cells against their controls, by default in all of the study's.
+
+    Where the usual summary shows no clear change and the other does, as after a mere delay, both are told.
+    """
+    pairs = comparisons(data) if pairs is None else pairs
+    if not pairs:
+        return _without_comparison(data, measure)
+    judge = _of_arms if len(data.cells.arms) > 1 else _of_sweep
+    usual, other = (judge(data, measure, pairs, summary) for summary in summaries_in_order(measure))
+    if any(each.direction for each in usual.changes) or not any(each.direction for each in other.changes):
+        return usual
+    claims = [f"{WHEN[other.summary]}, {other.claims[0]}", *other.claims[1:]]
+    claims.append(f"{WHEN[usual.summary]} there is no clear change")
+    return Answer(claims, other.evidence + usual.evidence[:1], other.changes, other.summary)
 
 
-def _digits(value: float) -> int:
-    """Three decimals as a rule, fewer for a count, and one more for a small share."""
-    return 0 if abs(value) >= 1000 else 1 if abs(value) >= 10 else 4 if 5e-5 < abs(value) < 0.01 else 3
+def _without_comparison(data: ResultFolder, measure: str) -> Answer:
+    found, name = Answer(), data.labels.phrase(measure)
+    for cell in data.cells.distinct(data.outcomes.index)[:_MOST_COMPARISONS]:
+        starts, ends = (data.by_replicate(measure, summary)[cell] for summary in ("start", "final"))
+        change, where = Change.between(starts, ends), f" {under(data, cell)}" * (len(data.cells) > 1)
+        if not change.pairs:  # a count has no value at the start
+            level = format_number(Change.between(ends, ends).after)
+            found.claims.append(f"{name} ends at {level}{where}")
+            continue
+        found.changes.append(change)
+        found.claims.append(
+            f"{name} {VERBS.get(change.direction, 'shows no clear change')} over the run{where}"
+        )
+        levels = f"{format_number(change.before)} at the start and {format_number(change.after)} at the end"
+        found.evidence.append(f"{capitalized(name)}{where}: {levels}, {change.verdict}.")
+    return found
 
 
-def findings(data: ResultFolder) -> list[str]:
-    """A sentence on how each control developed, then one on each other cell's effects."""
-    cells, finished = data.cells, data.outcomes.index
-    if data.manifest["sensitivity"]:
-        return []
-    controls = cells.distinct(cell for cell in finished if cell not in cells.controls)
-    compared = [cell for cell in finished if cells.controls.get(cell) in finished]
-    sentences = [_control_sentence(data, cell) for cell in controls[:4]]
-    effects = data.effects.set_index(["cell", "measure", "summary"]).sort_index()
-    sentences += [_effect_sentence(data, cell, effects.loc[cell]) for cell in compared[:MOST_SENTENCES]]
-    if rest := len(compared[MOST_SENTENCES:]):
-        sentences.append(f"effects.csv holds {rest:,} more comparisons.")
+def _of_sweep(data: ResultFolder, measure: str, pairs: dict[int, int], summary: str) -> Answer:
+    found, name = Answer(summary=summary), data.labels.phrase(measure)
+    cells = sorted({*pairs, *pairs.values()})
+    for key in data.cells.keys:
+        if line := trend(data, key, cells, data.by_replicate(measure, summary)):
+            subject = f"{capitalized(name)} {WHEN[summary]}{_averaged_over_others(data, key)}"
+            found.claims.append(trend_headline(line, name, key_name(data, key)))
+            found.evidence.append(trend_sentence(line, subject, data.cells.short_key(key)))
+            found.changes.append(line.overall)
+    return found if found.claims else Answer([f"too few runs have a value of {name} to compare"])
+
+
+def _of_arms(data: ResultFolder, measure: str, pairs: dict[int, int], summary: str) -> Answer:
+    changes = {cell: compare(data, cell, control, measure, summary) for cell, control in pairs.items()}
+    found, name = Answer(changes=list(changes.values()), summary=summary), data.labels.phrase(measure)
+    by_arms: dict[tuple[str, str], list[int]] = defaultdict(list)
+    for cell, control in pairs.items():
+        by_arms[data.cells.entries[cell]["arm"], data.cells.entries[control]["arm"]].append(cell)
+    if len(controls := set(pairs.values())) == 1 and _add_gap(found, data, measure, *controls):
+        name = "that gap"
+    alike: dict[tuple[str, str], list[str]] = defaultdict(list)
+    for (arm, control), cells in by_arms.items():
+        alike[control, _verb(data, measure, [changes[cell] for cell in cells])].append(quoted(arm))
+    for (control, verb), arms in list(alike.items())[:_MOST_COMPARISONS]:
+        words = verb.format(s="s" * (len(arms) == 1), name=name)
+        against = f", compared with {quoted(control)}" * (len({each for each, _ in alike}) > 1)
+        found.claims.append(f"{join_words(arms, most=4)} {words}{against}")
+    if len(pairs) <= _MOST_COMPARISONS:
+        for place, (cell, change) in enumerate(changes.items()):
+            subject = f"{capitalized(name)} {WHEN[summary]}: " * (place == 0)
+            levels = (
+                f"{format_number(change.after)} {under(data, cell)} against {format_number(change.before)}"
+            )
+            other = quoted(data.cells.entries[pairs[cell]]["arm"])
+            found.evidence.append(f"{subject}{levels} under {other}, {change.verdict}.")
+    else:
+        for (arm, control), cells in list(by_arms.items())[:_MOST_COMPARISONS]:
+            subject = f"{capitalized(name)} {WHEN[summary]}, {quoted(arm)} less {quoted(control)}"
+            found.evidence += _effect_trends(data, measure, {n: pairs[n] for n in cells}, summary, subject)
+        if len(by_arms) > _MOST_COMPARISONS:
+            found.evidence.append(f"effects.csv has all {len(by_arms):,} comparisons.")
+    _add_same_change(found, data, measure, pairs)
+    return found
+
+
+def _verb(data: ResultFolder, measure: str, changes: list[Change]) -> str:
+    """What one arm does at all its points, with {name} for the measure and {s} for a verb's ending."""
+    gap = data.labels.gap(measure) or column_parts(measure).measure.endswith("_gap")
+    verbs = {1: "widen{s}", -1: "narrow{s}"} if gap else {1: "raise{s}", -1: "lower{s}"}
+    signs = [each.growth if gap else each.direction for each in changes]
+    if not any(each.pairs for each in changes):
+        return "cannot be compared in {name}"
+    if not any(signs):
+        return "make{s} no clear change to {name}"
+    if len(set(signs)) == 1:
+        return f"{verbs[signs[0]]} {{name}}" + " at every setting tried" * (len(signs) > 1)
+    first, *rest = (sign for sign in verbs if sign in signs)
+    parts = [f"{verbs[first]} {{name}} at {signs.count(first)} of the {len(signs)} settings tried"]
+    parts += [f"{verbs[sign]} it at {signs.count(sign)}" for sign in rest]
+    return join_words(parts) + f", with no clear change at {signs.count(0)}" * (0 in signs)
+
+
+def _effect_trends(
+    data: ResultFolder, measure: str, pairs: dict[int, int], summary: str, subject: str
+) -> list[str]:
+    """One arm's effect: at its one point, or at the points where it is lowest and highest."""
+    changes = {cell: compare(data, cell, control, measure, summary) for cell, control in pairs.items()}
+    known = [cell for cell in changes if changes[cell].pairs] or list(changes)
+    ends = {min(known, key=lambda n: changes[n].effect), max(known, key=lambda n: changes[n].effect)}
+    points = {cell: f" at {data.cells.point_label(cell)}" * (len(pairs) > 1) for cell in sorted(ends)}
+    parts = [changes[cell].verdict + point for cell, point in points.items()]
+    sentences = [f"{subject}: {'from ' * (len(parts) > 1)}{' to '.join(parts)}."]
+    values = data.by_replicate(measure, summary)
+    effects = np.full_like(values, np.nan)
+    effects[list(pairs)] = values[list(pairs)] - values[list(pairs.values())]
+    for key in data.cells.keys:
+        if line := trend(data, key, list(pairs), effects):
+            words = trend_headline(line, "The difference", key_name(data, key))
+            if line.ordered and len(line.turns) == 1 and line.overall.before * line.overall.after >= 0:
+                words = words.replace(
+                    VERBS[line.turns[0]], "grows" if line.overall.growth > 0 else "shrinks", 1
+                )
+            sentences[0] += f" {words}{_averaged_over_others(data, key)}."
     return sentences
 
 
-def _control_sentence(data: ResultFolder, cell: int) -> str:
-    records, outcome = data.measures[data.measures["cell"] == cell], data.outcomes.loc[cell].to_dict()
-    start, end = records["polarization"][records["time"] == 0].mean(), records["time"].max()
-    final = data.summaries["polarization", "final"].loc[cell].mean()
-    sentence = f"In {data.cells.label(cell)}, polarization starts at {format_number(start)}"
-    sentence += "." if math.isnan(final) else f" and stands at {format_number(final)} at t = {end:g}."
-    states = [state for state in STATES if outcome[state]]
-    if outcome["runs"] == 1:
-        when = (
-            f"reaches {POLARIZED} at t = {outcome['median_time']:g}"
-            if outcome["polarized"]
-            else f"never reaches {POLARIZED}"
-        )
-        return f"{sentence} It {when}, and the platform ends {_STATE_PHRASES[states[0]]}."
-    median = "" if math.isnan(outcome["median_time"]) else f", at a median time of {outcome['median_time']:g}"
-    shares = _join_words([f"{outcome[state]:.0%} end {_STATE_PHRASES[state]}" for state in states])
-    reached = f"{outcome['polarized']:.0%} reach {POLARIZED}{median}"
-    return f"{sentence} Of {outcome['runs']:,g} runs, {reached}; {shares}."
-
-
-def _effect_sentence(data: ResultFolder, cell: int, effects: Any) -> str:
-    cells, (lead, *others) = data.cells, data.focus
-    name = data.labels.in_sentence
-    final, mean = (effects.loc[lead, summary] for summary in ("final", "time_mean"))
-    control = cells.controls[cell]
-    against = cells.entries[control]["arm"] if len(cells.arms) > 1 else cells.label(control)
-    sentence = (
-        f"Against {against}, {cells.label(cell)} changes final {name(lead)} by {format_effect(final)}, "
-        f"and its mean over time by {format_effect(mean)}."
+def _add_gap(found: Answer, data: ResultFolder, measure: str, control: int) -> bool:
+    """If the measure is a gap between two groups, say how large it is before anything is changed."""
+    if not (columns := data.labels.gap(measure)):
+        return False
+    gap = Change.between(*(data.by_replicate(name, found.summary)[control] for name in columns[::-1]))
+    first, second = (quoted(str(column_parts(name).group)) for name in columns)
+    name, place = data.labels.phrase(columns[0]).removesuffix(f" for {first}"), under(data, control)
+    relation = {1: "higher", -1: "lower", 0: "not clearly different"}[gap.direction]
+    found.claims.append(f"{place}, {name} is {relation} for {first} than for {second}")
+    found.evidence.append(
+        f"{capitalized(place)}, {WHEN[found.summary]}: {format_number(gap.after)} for {first} and "
+        f"{format_number(gap.before)} for {second}, a gap of {gap.estimate}."
     )
-    changes, unclear = [], []
-    for measure in others:
-        row = effects.loc[measure, "final"]
-        if row["low"] <= 0 <= row["high"] or abs(row["effect"]) < 5e-5:
-            unclear.append(name(measure))
-        elif not math.isnan(row["effect"]):
-            changes.append(f"{name(measure)} by {format_effect(row)}")
-    if changes:
-        sentence += f" At the end it changes {_join_words(changes)}."
-    if unclear:
-        sentence += f" It makes no clear difference to final {_join_words(unclear, 'or')}."
-    return sentence
+    return True
 
 
-def sensitivity_finding(arm: str, label: str, indices: Any) -> str:
-    """A sentence that ranks the settings, from one arm's rows of `Tables.sensitivity`."""
-    ranked = indices[indices["index"].isin(["mu_star", "ST"])].sort_values("value", ascending=False)
-    if ranked["value"].isna().all():
-        return f"In {arm}, final {label} has no indices: it never varies, or some points lack it."
-    index = "Sobol's total index" if "ST" in set(ranked["index"]) else "Morris's μ*"
-    keys = [f"{row.key} {format_with_interval(row.value, row.low, row.high)}" for row in ranked.itertuples()]
-    return f"In {arm}, the settings rank by {index} for final {label}: {'; '.join(keys)}."
+def _add_same_change(found: Answer, data: ResultFolder, measure: str, pairs: dict[int, int]) -> None:
+    """Where two arms make the same change to different controls, say on which it has the larger effect."""
+    if data.cells.keys or len(pairs) > _MOST_COMPARISONS:
+        return
+    values = data.by_replicate(measure, found.summary)
+    for one, other in combinations(pairs, 2):
+        made = [data.settings.difference(cell, pairs[cell]) for cell in (one, other)]
+        if pairs[one] == pairs[other] or made[0] != made[1]:
+            continue
+        change = Change.between(*(values[cell] - values[pairs[cell]] for cell in (one, other)))
+        size = {1: "larger", -1: "smaller", 0: "not clearly different"}[change.growth]
+        places = f"{under(data, pairs[other])} than {under(data, pairs[one])}"
+        found.claims.append(f"the effect is {size} {places}")
+        found.evidence.append(f"The effect {places.replace(' than ', ' less that ')}: {change.verdict}.")
+        found.changes.append(change)
 
 
-def _join_words(parts: list[str], last: str = "and") -> str:
-    return parts[0] if len(parts) == 1 else f"{', '.join(parts[:-1])} {last} {parts[-1]}"
+def _averaged_over_others(data: ResultFolder, key: str) -> str:
+    others = [data.cells.short_key(other) for other in data.cells.keys if other != key]
+    return f", averaged over {join_words(others)}" * bool(others)

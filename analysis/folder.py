@@ -10,16 +10,27 @@ import numpy as np
 import pandas as pd
 
 from abm.analysis import effects, summaries
+from abm.analysis.camps import AGREEING
 from abm.analysis.cells import Cells
 from abm.analysis.labels import MeasureLabels
+from abm.analysis.settings_in_force import StudySettings
 from abm.analysis.summaries import RUN
-from abm.arrays import State
+from abm.arrays import Floats, State
 from abm.engine.notes import EVENT_COLUMNS
 from abm.errors import InputError, suggestion
 from abm.measures.graph_log import GraphLog
 from abm.measures.recorder import with_whole_times
 from abm.simulation.catalogue import FOUR, Measure
 from abm.storage.results import Store, run_name
+
+_USUAL = (
+    "user_division",
+    "creator_division",
+    "recommendation_diversity",
+    "recommendation_relevance",
+    "expected_exposure_gini",
+)
+_OF_TARGETS = ("target_drift_liked", "target_drift_disliked")
 
 
 def _declared_measure(stored: State) -> Measure:
@@ -37,8 +48,7 @@ class ResultFolder:
         self.manifest = self.store.manifest()
         self.store.expect(self.manifest)
         self.cells = Cells(self.manifest)
-        declared = self.manifest.get("measures", {})  # older folders have none
-        self.labels = MeasureLabels({name: _declared_measure(own) for name, own in declared.items()})
+        self._by_replicate: dict[tuple[str, str], Floats] = {}
         self._finished = self.store.finished()
         if not any(self.runs()):
             raise InputError(f"{path} holds no finished run yet.")
@@ -110,7 +120,7 @@ class ResultFolder:
     @cached_property
     def means(self) -> pd.DataFrame:
         """Each cell's mean of `summaries` over the replicates, with its interval."""
-        return effects.intervals(self.summaries, ["cell"])
+        return effects.within_range(effects.intervals(self.summaries, ["cell"]), self.labels.range)
 
     @cached_property
     def paired_differences(self) -> pd.DataFrame:
@@ -138,10 +148,39 @@ class ResultFolder:
 
     @cached_property
     def focus(self) -> list[str]:
-        """The measures that the report leads with.
+        """The measures that the report leads with. The first one answers the study's question.
 
         These are the study's `focus` or, if it has none, the usual measures and then its components' own.
         """
-        usual = ["polarization", *FOUR[:3], *(name for name in self.names if name.startswith("target_"))]
-        usual += [name for name in self.labels.own if name in self.names and name not in usual]
-        return [name for name in dict.fromkeys(self.manifest["focus"]) if name in self.names] or usual
+        if chosen := [name for name in dict.fromkeys(self.manifest["focus"]) if name in self.names]:
+            return chosen
+        everywhere = set.intersection(*(set(each["columns"]) for each in self.run_records.values()))
+        usual = _USUAL if everywhere.issuperset(_USUAL) else ("polarization", *FOUR[:3])  # in older runs
+        axes = [f"user_extremity[{axis}]" for axis in self.manifest.get("axes", ())[:2]]
+        names = dict.fromkeys(["target_exposure", *usual, *axes, *_OF_TARGETS, *self.labels.own])
+        return [name for name in names if name in self.names]
+
+    @cached_property
+    def labels(self) -> MeasureLabels:
+        declared = self.manifest.get("measures", {})  # older folders have none
+        own = {name: _declared_measure(each) for name, each in declared.items()}
+        agreement = self.endings[["user_ending", "creator_ending"]].isin(AGREEING).to_numpy().any()
+        return MeasureLabels(own, self.names, agreement=bool(agreement))
+
+    @cached_property
+    def settings(self) -> StudySettings:
+        return StudySettings(self.store.scenario(), self.manifest["changed"], self.cells)
+
+    def by_replicate(self, measure: str, summary: str) -> Floats:
+        """A (cells, replicates) array of "start", "final" or "time_mean" values. A missing run is NaN."""
+        if (measure, summary) not in self._by_replicate:
+            if summary == "start":
+                column = self.measures.loc[self.measures["time"] == 0, [*RUN, measure]].set_index(RUN)[
+                    measure
+                ]
+            else:
+                column = self.summaries[measure, summary]
+            values = np.full((len(self.cells), self.manifest["replicates"]), np.nan)
+            values[tuple(column.index.get_level_values(name) for name in RUN)] = column.to_numpy()
+            self._by_replicate[measure, summary] = values
+        return self._by_replicate[measure, summary]

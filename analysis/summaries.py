@@ -7,6 +7,7 @@ from collections.abc import Mapping
 
 import pandas as pd
 
+from abm.analysis.camps import side_endings
 from abm.simulation.catalogue import OF_CHURN, POLARIZED, WINDOWED, family, state_name
 
 RUN = ["cell", "replicate"]
@@ -49,13 +50,17 @@ def summarize(measures: pd.DataFrame, unplayed: Mapping[tuple[int, int], float])
 
 
 def endings(measures: pd.DataFrame) -> pd.DataFrame:
-    """A row for each run: its `end` time, its `state` then, and its `time_to_polarization` or NaN."""
+    """A row for each run: its `end` time, its `state` then, and its `time_to_polarization` or NaN.
+
+    Those are by Lin et al.'s definitions. `user_ending` and `creator_ending` are by those of `camps`.
+    """
     last = measures.groupby(RUN, sort=False).tail(1).set_index(RUN)
     empty = last["polarization"].isna() | last["user_polarization"].isna()
     states = pd.Series(list(map(state_name, last["consensus"], last["bipolarized"])), last.index)
     reached = measures[measures["polarization"] >= POLARIZED].groupby(RUN)["time"].first()
     columns = {"end": last["time"], "state": states.mask(empty, "empty")}
-    return pd.DataFrame(columns).assign(time_to_polarization=reached)
+    sides = {f"{side}_ending": side_endings(last, side) for side in ("user", "creator")}
+    return pd.DataFrame(columns).assign(time_to_polarization=reached, **sides)
 
 
 def outcomes(runs: pd.DataFrame) -> pd.DataFrame:

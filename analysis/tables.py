@@ -17,6 +17,7 @@ from abm.analysis.summaries import RUN
 from abm.analysis.tidy import tidy_parts
 from abm.errors import InputError
 from abm.measures.recorder import with_whole_times
+from abm.simulation.catalogue import FOUR
 from abm.storage.files import replacing
 from abm.storage.results import run_name
 from abm.storage.spreadsheet import write_csv
@@ -50,7 +51,11 @@ class Tables:
         return self._with_cell_names(self._data.events)
 
     def runs(self) -> pd.DataFrame:
-        """Each run's `end` time, final `state` and `time_to_polarization`, which is NaN if it never did."""
+        """Each run's `end` time, final `state` and `time_to_polarization`, which is NaN if it never did.
+
+        That time is when Lin et al.'s measure reaches 0.9, which it does at consensus too. `user_ending` and
+        `creator_ending` say which it was.
+        """
         return self._with_cell_names(self._data.endings.reset_index())
 
     def failures(self) -> pd.DataFrame:
@@ -164,7 +169,8 @@ class Tables:
         for table in (self.measures, self.effects, self.events, self.runs):
             write_csv(table(), path / f"{table.__name__}.csv")
         if self._data.manifest["sensitivity"]:
-            parts = {(m, s): self.sensitivity(m, s) for m in self._data.focus for s in _SUMMARIES}
+            names = dict.fromkeys([*self._data.focus, *(() if self._data.manifest["focus"] else FOUR)])
+            parts = {(m, s): self.sensitivity(m, s) for m in names for s in _SUMMARIES}
             write_csv(
                 pd.concat(parts, names=["measure", "summary"]).reset_index([0, 1]), path / "sensitivity.csv"
             )

@@ -79,7 +79,8 @@ class Plan(Settings):
     sensitivity: Sensitivity | None = None
     """A sensitivity analysis."""
     focus: tuple[str, ...] = ()
-    """The measures that the summary and the report lead with. By default, Lin et al.'s four."""
+    """The measures that the summary and the report lead with. The first answers the study's question. By
+    default, division and then the feed's diversity, relevance and exposure inequality."""
     needs: tuple[str, ...] = ()
     """Keys that must be given before the study can run, such as `data.interactions`."""
 

@@ -28,13 +28,15 @@ class Results(Tables):
         return write_report(self, [formats] if isinstance(formats, str) else formats, gif)
 
     def figure(self, name: str = "measures", *measures: str) -> "Figure":
-        """One of the report's figures, by the name of its file, for the study's `focus` or these measures."""
+        """A figure by its name, for the study's `focus` or these measures. The report holds only some."""
+        from abm.visualizations.fonts import add_fallback_fonts
         from abm.visualizations.report_figures import report_figures
 
         figures = report_figures(self, list(measures))
         if name not in figures:
             raise InputError(f"This study has no figure {name!r}. {suggestion(name, figures)}")
-        return figures[name].draw()
+        add_fallback_fonts(figure := figures[name].draw())
+        return figure
 
     def __repr__(self) -> str:
         return f"Results({str(self.folder)!r})"

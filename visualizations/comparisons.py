@@ -1,62 +1,102 @@
-"""Figures that compare a study's cells: effects, outcomes and sensitivity indices."""
+"""Figures with a row for each thing compared: effects, endings, tags and sensitivity indices."""
 
+from collections.abc import Sequence
+from itertools import cycle
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.ticker import PercentFormatter
 
+from abm.analysis.camps import ENDINGS
+from abm.analysis.changes import WHEN
 from abm.analysis.folder import ResultFolder
-from abm.analysis.summaries import STATES
-from abm.visualizations.layout import add_legend, evenly_spaced, panel_grid, wrapped
-from abm.visualizations.style import COLOURS, styled
+from abm.analysis.setting_words import setting_name
+from abm.analysis.wording import evenly_spaced
+from abm.measures.descriptions import column_parts
+from abm.visualizations.layout import GREY, MARKERS, cell_colour, dot, example_cells
+from abm.visualizations.panels import PanelFigure, wrapped
+from abm.visualizations.style import styled
 
-MOST_ROWS = 24
-_SUMMARIES = {"final": ("o", COLOURS[0], "at the end"), "time_mean": ("s", COLOURS[1], "mean over time")}
-_STATE_COLOURS = dict(zip(STATES, (COLOURS[4], COLOURS[0], "0.8", "0.2"), strict=True))
+MOST_ROWS, MOST_TAGS = 24, 12
+_ENDING_FILLS = dict(
+    zip(
+        ENDINGS,
+        [("0.75", "...."), ("0.9", ".."), ("1", ".."), ("0.2", ""), ("0.55", ""), ("0.9", ""), ("1", "xx")],
+        strict=True,
+    )
+)
+"""Greys and patterns, since a colour means an arm."""
 
 
 @styled
-def effects_figure(data: ResultFolder, names: list[str]) -> Figure:
+def effects_figure(data: ResultFolder, names: list[str]) -> PanelFigure:
     """Paired differences from the control, with their 95% intervals."""
     cells = evenly_spaced(list(data.effects["cell"].unique()), MOST_ROWS)
     table = data.effects.set_index(["measure", "summary", "cell"]).sort_index()
-    figure, grid = panel_grid(
-        list(map(data.labels.label, names)), height=0.95 + 0.3 * len(cells), sharey=True
-    )
-    for axes, name in zip(grid, names, strict=True):
-        for shift, (summary, (marker, colour, _)) in zip((-0.15, 0.15), _SUMMARIES.items(), strict=True):
+    labels = [data.cells.label(cell) for cell in cells]
+    figure = _rows_figure(list(map(data.labels.label, names)), labels, _two_kinds(list(WHEN.values())))
+    for axes, name in zip(figure.axes, names, strict=True):
+        for second, summary in enumerate(WHEN):
             rows: Any = table.loc[name].loc[summary].loc[cells]
-            _draw_estimates(axes, np.arange(len(cells)) + shift, rows["effect"], rows, marker, colour)
-        axes.axvline(0, color="0.5", linewidth=0.6, zorder=0)
-        axes.set_xlabel("difference from control")
-    _label_rows(grid[0], list(map(data.cells.label, cells)))
-    _add_dot_legend(figure, list(_SUMMARIES.values()))
+            for place, (cell, row) in enumerate(rows.iterrows()):
+                style = dot("o", cell_colour(data, cell), hollow=bool(second))
+                _draw_estimate(axes, place + 0.25 * second, row["effect"], row, style)
+        _mark_zero(axes, "difference from the version compared with")
     return figure
 
 
 @styled
-def outcomes_figure(data: ResultFolder) -> Figure:
-    """A stacked bar for each cell: the share of its runs that end in each state."""
+def outcomes_figure(data: ResultFolder) -> PanelFigure:
+    """For users and for creators, a bar for each cell: the share of its runs that end in each state."""
     cells = evenly_spaced(data.cells.distinct(data.outcomes.index), MOST_ROWS)
-    table, left = data.outcomes.loc[cells], np.zeros(len(cells))
-    figure, (axes,) = panel_grid(["How the runs end"], height=0.9 + 0.27 * len(cells))
-    states = [state for state in STATES if state != "empty" or table[state].any()]
-    for state in states:
-        axes.barh(range(len(cells)), table[state], left=left, height=0.7, color=_STATE_COLOURS[state])
-        left += table[state].to_numpy()
-    axes.set(xlim=(0, 1), xlabel="share of runs")
-    axes.xaxis.set_major_formatter(PercentFormatter(1))
-    _label_rows(axes, list(map(data.cells.label, cells)))
-    add_legend(figure, [Patch(color=_STATE_COLOURS[state]) for state in states], states)
+    sides = [data.endings[f"{side}_ending"].loc[cells] for side in ("user", "creator")]
+    fills = {
+        state: {"facecolor": colour, "hatch": hatch, "edgecolor": "0.2", "linewidth": 0.5}
+        for state, (colour, hatch) in _ENDING_FILLS.items()
+        if any((side == state).any() for side in sides)
+    }
+    legend = [(Patch(**fill), state) for state, fill in fills.items()]  # type: ignore[arg-type]
+    figure = _rows_figure(
+        ["How the users end", "How the creators end"], list(map(data.cells.label, cells)), legend
+    )
+    for axes, side in zip(figure.axes, sides, strict=True):
+        left = np.zeros(len(cells))
+        for state, fill in fills.items():
+            shares = (side == state).groupby(level="cell").mean().loc[cells].to_numpy()
+            axes.barh(np.arange(len(cells)) + 0.1, shares, left=left, height=0.42, **fill)  # type: ignore[arg-type]
+            left += shares
+        axes.set(xlim=(0, 1), xlabel="share of runs")
+        axes.xaxis.set_major_formatter(PercentFormatter(1))
+    return figure
+
+
+def tag_columns(data: ResultFolder) -> list[str]:
+    return [name for name in data.names if column_parts(name).tag is not None]
+
+
+@styled
+def tags_figure(data: ResultFolder) -> PanelFigure:
+    """The share of recommendations that each of the most shown tags had over the run, in a few cells."""
+    cells = example_cells(data) or [int(data.outcomes.index[0])]
+    means = data.means[data.means["measure"].isin(tag_columns(data)) & (data.means["summary"] == "time_mean")]
+    means = means[means["cell"].isin(cells)]
+    names = means.groupby("measure")["mean"].max().nlargest(MOST_TAGS).index.tolist()
+    styles = {cell: dot(marker, cell_colour(data, cell)) for cell, marker in zip(cells, cycle(MARKERS))}
+    legend = [(Line2D([], [], **style), data.cells.label(cell)) for cell, style in styles.items()]
+    figure = _rows_figure(["Exposure by tag"], [str(column_parts(name).tag) for name in names], legend)
+    for _, row in means[means["measure"].isin(names)].iterrows():
+        place = names.index(row["measure"]) + 0.3 * cells.index(row["cell"]) / max(1, len(cells) - 1)
+        _draw_estimate(figure.axes[0], place, row["mean"], row, styles[row["cell"]])
+    figure.axes[0].set(xlim=(0, None), xlabel="share of recommendations, over the run")
+    figure.axes[0].xaxis.set_major_formatter(PercentFormatter(1))
     return figure
 
 
 @styled
-def sensitivity_figure(indices: dict[str, pd.DataFrame]) -> Figure:
+def sensitivity_figure(indices: dict[str, pd.DataFrame]) -> PanelFigure:
     """A panel for each entry of `indices`, which maps a title to rows of `Tables.sensitivity`."""
     first = next(iter(indices.values()))
     keys, sobol = list(first["key"].unique()), "ST" in set(first["index"])
@@ -65,31 +105,40 @@ def sensitivity_figure(indices: dict[str, pd.DataFrame]) -> Figure:
         if sobol
         else {"mu_star": "size of effect, μ*", "sigma": "its spread, σ"}
     )
-    styles = [(*style[:2], word) for style, word in zip(_SUMMARIES.values(), words.values(), strict=True)]
-    figure, grid = panel_grid(list(indices), height=0.95 + 0.3 * len(keys), sharey=True)
-    for axes, table in zip(grid, indices.values(), strict=True):
-        for shift, index, (marker, colour, _) in zip((-0.15, 0.15), words, styles, strict=True):
-            rows = table[table["index"] == index]
-            _draw_estimates(axes, np.arange(len(keys)) + shift, rows["value"], rows, marker, colour)
-        axes.axvline(0, color="0.5", linewidth=0.6, zorder=0)
-        axes.set_xlabel("share of the variance" if sobol else "change over the key's whole range")
-    _label_rows(grid[0], keys)
-    _add_dot_legend(figure, styles)
+    figure = _rows_figure(list(indices), list(map(setting_name, keys)), _two_kinds(list(words.values())))
+    for axes, table in zip(figure.axes, indices.values(), strict=True):
+        for second, index in enumerate(words):
+            for place, (_, row) in enumerate(table[table["index"] == index].iterrows()):
+                _draw_estimate(axes, place + 0.25 * second, row["value"], row, dot("o", hollow=bool(second)))
+        _mark_zero(axes, "share of the variance" if sobol else "change over the setting's whole range")
     return figure
 
 
-def _draw_estimates(
-    axes: Any, positions: Any, values: Any, rows: pd.DataFrame, marker: str, colour: str
-) -> None:
-    axes.hlines(positions, rows["low"].to_numpy(), rows["high"].to_numpy(), color=colour, linewidth=1.2)
-    axes.plot(values.to_numpy(), positions, marker, color=colour, markersize=4)
+def _rows_figure(titles: list[str], labels: list[str], legend: Sequence[tuple[Any, str]]) -> PanelFigure:
+    """Each row's label stands above its marks, so that a long name takes none of the plot's width."""
+    figure = PanelFigure(titles, legend=legend, height=0.1 + 0.38 * len(labels), left=0.25)
+    for axes in figure.axes:
+        axes.set(ylim=(len(labels) - 0.45, -0.65), yticks=[])
+        axes.spines["left"].set_visible(False)
+        for place, label in enumerate(labels):
+            axes.text(
+                0, place - 0.38, wrapped(label, 48, 1), size=8.5, va="center", transform=axes.get_yaxis_transform(),
+                bbox={"facecolor": "white", "linewidth": 0, "pad": 0.5},
+            )  # fmt: skip
+    return figure
 
 
-def _add_dot_legend(figure: Figure, styles: list[tuple[str, str, str]]) -> None:
-    handles = [Line2D([], [], marker=marker, color=colour, markersize=4) for marker, colour, _ in styles]
-    add_legend(figure, handles, [words for *_, words in styles])
+def _draw_estimate(axes: Any, place: float, value: float, row: Any, style: dict[str, Any]) -> None:
+    axes.plot([row["low"], row["high"]], [place, place], color=style["color"], linewidth=1.2)
+    axes.plot(value, place, **style)
 
 
-def _label_rows(axes: Any, labels: list[str]) -> None:
-    axes.set_yticks(range(len(labels)), [wrapped(text, 40) for text in labels])
-    axes.set_ylim(len(labels) - 0.5, -0.5)
+def _mark_zero(axes: Any, label: str) -> None:
+    axes.axvline(0, color="0.5", linewidth=0.6, zorder=0)
+    low, high = axes.get_xlim()
+    axes.set(xlabel=label, xlim=(min(low, -0.001), max(high, 0.001)))
+    axes.locator_params(axis="x", nbins=4)
+
+
+def _two_kinds(words: list[str]) -> list[tuple[Any, str]]:
+    return [(Line2D([], [], **dot("o", GREY, hollow=bool(n))), text) for n, text in enumerate(words)]

@@ -1,20 +1,21 @@
-"""Layout that a study's figures share: the cells drawn, their line styles, the panels and the legend."""
+"""What a study's figures share: the cells drawn, their colours, and the drawing of an interval."""
 
-import math
-import textwrap
 from typing import Any, NamedTuple
 
 import matplotlib as mpl
-import numpy as np
-from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from abm.analysis.folder import ResultFolder
+from abm.analysis.wording import evenly_spaced
 from abm.visualizations.style import COLOURS
 
-WIDTH = 9.0
-_MOST_LINES = 12
-_DASHES = ("-", "--", ":", "-.")
+DASHES = ("-", "--", ":", "-.")
+MARKERS = "osD^vP"
+GREY = "#555555"
+"""For whatever belongs to no one arm."""
+_MOST_LINES, _MOST_EXAMPLES = 12, 4
+_ARM_COLOURS = (*COLOURS[:-1], "#8C564B", "#6A3D9A", "#999933", "#882255", "#117777")
+"""Okabe and Ito's, without the yellow that a thin line loses on white, and five more."""
 
 
 class CellLine(NamedTuple):
@@ -24,54 +25,35 @@ class CellLine(NamedTuple):
     dashes: Any
 
 
-def evenly_spaced(items: list[int], most: int) -> list[int]:
-    """At most `most` of `items`, evenly spaced from the first to the last."""
-    return [items[round(place)] for place in np.linspace(0, len(items) - 1, min(most, len(items)))]
+def cell_colour(data: ResultFolder, cell: int) -> Any:
+    """The colour of the cell's arm. If the only arm is swept, each point has its own, from dark to light."""
+    cells = data.cells
+    if len(cells.arms) > 1 or len(cells) == 1:
+        return _ARM_COLOURS[cells.arms.index(cells.entries[cell]["arm"]) % len(_ARM_COLOURS)]
+    return mpl.colormaps["viridis"](0.85 * cell / (len(cells) - 1))
 
 
 def cell_lines(data: ResultFolder) -> list[CellLine]:
-    """The cells to draw, each with its line style.
-
-    With few arms and sweep points, colour shows the arm and dashes show the point. Otherwise each cell has a
-    colour of its own.
-    """
+    """The cells to draw, each with its line style. With several arms, dashes show the point of the sweep."""
     cells = data.cells
-    drawn, points = (
-        evenly_spaced(cells.distinct(data.outcomes.index), _MOST_LINES),
-        len(cells) // len(cells.arms),
-    )
-    if 1 < len(cells.arms) <= len(COLOURS) and points <= len(_DASHES):
-        return [CellLine(n, cells.label(n), COLOURS[n // points], _DASHES[n % points]) for n in drawn]
-    ramp = mpl.colormaps["viridis"](np.linspace(0, 0.9, len(drawn)))
-    colours = COLOURS if len(drawn) <= 4 else [tuple(colour) for colour in ramp]
-    return [
-        CellLine(n, cells.label(n), colour, "--" if n not in cells.controls and len(drawn) > 4 else "-")
-        for n, colour in zip(drawn, colours, strict=False)
-    ]
+    finished, points = set(cells.distinct(data.outcomes.index)), len(cells) // len(cells.arms)
+    if len(cells.arms) == 1:
+        drawn = dict.fromkeys(evenly_spaced(sorted(finished), _MOST_LINES), "-")
+    else:
+        arms = range(min(len(cells.arms), _MOST_LINES))
+        places = evenly_spaced(list(range(points)), min(len(DASHES), _MOST_LINES // len(arms)))
+        wanted = {arm * points + place: DASHES[n] for arm in arms for n, place in enumerate(places)}
+        drawn = {cell: dashes for cell, dashes in wanted.items() if cell in finished} or {min(finished): "-"}
+    return [CellLine(n, cells.label(n), cell_colour(data, n), dashes) for n, dashes in drawn.items()]
 
 
-def panel_grid(titles: list[str], *, height: float = 2.5, **sharing: Any) -> tuple[Figure, list[Any]]:
-    """A figure with one panel for each title, in rows of `height` inches, and those panels' axes."""
-    columns = min(len(titles), 2 if len(titles) == 4 else 3)
-    rows = math.ceil(len(titles) / columns)
-    figure = Figure(figsize=(WIDTH, height * rows), layout="constrained")
-    grid = list(figure.subplots(rows, columns, squeeze=False, **sharing).flat)
-    for axes in grid[len(titles) :]:
-        axes.remove()
-    for axes, title in zip(grid, titles, strict=False):
-        axes.set_title(wrapped(title, 100 // columns), loc="left")
-    return figure, grid[: len(titles)]
-
-
-def add_legend(figure: Figure, handles: list[Any], labels: list[str]) -> None:
-    """Put a legend under the figure.
-
-    The labels are passed separately, because Matplotlib hides a handle whose own label starts with _.
-    """
-    labels = [wrapped(text, 60) for text in labels]
-    columns = max(1, min(len(labels), 115 // (10 + min(60, max(map(len, labels))))))
-    figure.legend(handles, labels, loc="outside lower center", ncols=columns)
-    figure.set_figheight(figure.get_figheight() + 0.2 * math.ceil(len(labels) / columns))
+def example_cells(data: ResultFolder) -> list[int]:
+    """A few cells whose first run has finished. With several arms, all at one point of the sweep."""
+    cells, points = data.cells, len(data.cells) // len(data.cells.arms)
+    chosen = [line.cell for line in cell_lines(data) if (line.cell, 0) in data.run_records]
+    if len(cells.arms) > 2 and (firsts := [cell for cell in chosen if cell % points == 0]):
+        chosen = firsts
+    return evenly_spaced(chosen, _MOST_EXAMPLES)
 
 
 def shade_interval(axes: Any, x: Any, rows: Any, colour: Any) -> None:
@@ -79,9 +61,22 @@ def shade_interval(axes: Any, x: Any, rows: Any, colour: Any) -> None:
     axes.fill_between(x, rows["low"], rows["high"], color=colour, alpha=0.18, linewidth=0)
 
 
-def legend_handle(line: CellLine) -> Line2D:
-    return Line2D([], [], color=line.colour, linestyle=line.dashes)
+def widen_flat_axis(axes: Any) -> None:
+    """Keep the y axis from magnifying the last digits of a measure that hardly moves."""
+    low, high = axes.get_ylim()
+    middle = (low + high) / 2
+    if high - low < (least := max(0.002, 0.04 * abs(middle))):
+        axes.set_ylim(middle - least / 2, middle + least / 2)
 
 
-def wrapped(text: str, width: int) -> str:
-    return textwrap.fill(text, width, max_lines=2, placeholder="…")
+def legend_entry(line: CellLine) -> tuple[Line2D, str]:
+    return Line2D([], [], color=line.colour, linestyle=line.dashes), line.label
+
+
+def dot(marker: Any, colour: Any = GREY, *, hollow: bool = False) -> dict[str, Any]:
+    """The arguments of `plot` or `Line2D` for markers without a line."""
+    return {"marker": marker, "color": colour, "ls": "", "ms": 4.5, "mfc": "white" if hollow else colour}
+
+
+def time_label(data: ResultFolder) -> str:
+    return "round" if data.settings.shared["timing.mode"] == "rounds" else "time"

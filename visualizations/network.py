@@ -1,7 +1,6 @@
 """Draws the exposure graph (which user was shown which creator) early and late in a run."""
 
 import random
-import textwrap
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -9,50 +8,50 @@ import networkx as nx
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
-from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from abm.analysis.networks import cross_camp_share, user_sample
 from abm.errors import InputError
-from abm.visualizations.style import COLOURS, styled
+from abm.visualizations.panels import PanelFigure
+from abm.visualizations.style import styled
 
 _MOST_USERS, _MOST_EDGES, _MOST_CREATORS = 200, 4_000, 200
 _WITHIN, _ACROSS = "#9aa3af", "#222222"
+_CAMPS = ("#3b2a5c", "#c9bf94")
+"""Dark and light, for print, and the colour of no arm."""
 
 
 @styled
-def network_figure(rows: Mapping[str, Sequence[Any]]) -> Figure:
-    """A row for each label in `rows`, with the first and the last of its graphs from `Model.graph`."""
+def network_figure(rows: Mapping[str, Sequence[Any]]) -> PanelFigure:
+    """For each label in `rows`, the first and the last of its graphs from `Model.graph`."""
     shown = {label: [*graphs[:1], *graphs[1:][-1:]] for label, graphs in rows.items() if graphs}
     if not shown:
         raise InputError(
             "There are no graphs to draw. Set record.graphs to a window's length, and run again."
         )
-    figure = Figure(figsize=(8.4, 3.4 * len(shown) + 1), layout="constrained")
-    panels = figure.subplots(len(shown), max(map(len, shown.values())), squeeze=False)
-    for panel in panels.flat:
-        panel.set(xticks=[], yticks=[], frame_on=False)
-    sampled = False
-    for line, (label, graphs) in zip(panels, shown.items(), strict=True):
-        line[0].set_ylabel(textwrap.fill(label, 34), fontweight="bold")
-        for panel, graph in zip(line, graphs, strict=False):
-            part = _subgraph_to_draw(graph)
-            sampled |= part.graph["sampled"]
-            _draw(panel, part, _aligned_camps(part, like=graphs[-1]))
-            crossing = f"{cross_camp_share(graph):.0%} crosses camps" if part else "nothing was shown"
-            panel.set_title(f"Time {graph.graph['start']:g} to {graph.graph['end']:g}: {crossing}")
-    handles = [
-        Line2D([], [], ls="", marker="o", color="#777777", label="User"),
-        Line2D([], [], ls="", marker="^", color="#777777", label="Creator"),
-        Line2D([], [], ls="", marker="s", color=COLOURS[0], label="One camp"),
-        Line2D([], [], ls="", marker="s", color=COLOURS[1], label="The other"),
-        Line2D([], [], color=_WITHIN, label="Shown within a camp"),
-        Line2D([], [], color=_ACROSS, label="Across"),
+    parts = [
+        (label, graph, _subgraph_to_draw(graph), graphs[-1])
+        for label, graphs in shown.items()
+        for graph in graphs
     ]
-    figure.legend(handles=handles, loc="outside upper center", ncols=6, frameon=False, columnspacing=1)
-    note = "Agents who met often lie close together. A camp is one side of the creators' main axis."
-    note += f"\nDrawn from a sample of up to {_MOST_USERS} users and their most shown creators." * sampled
-    figure.supxlabel(note, fontsize=8, color="#555555")
+    titles = [
+        f"{label}, time {graph.graph['start']:g} to {graph.graph['end']:g}: "
+        + (f"{cross_camp_share(graph):.0%} crosses camps" if part else "nothing was shown")
+        + " (a sample is drawn)" * part.graph["sampled"]
+        for label, graph, part, _ in parts
+    ]
+    legend = [
+        (Line2D([], [], ls="", marker="o", color="#777777"), "user"),
+        (Line2D([], [], ls="", marker="s", color=_CAMPS[0]), "one camp"),
+        (Line2D([], [], color=_WITHIN), "shown within"),
+        (Line2D([], [], ls="", marker="^", color="#777777"), "creator"),
+        (Line2D([], [], ls="", marker="s", color=_CAMPS[1]), "the other camp"),
+        (Line2D([], [], color=_ACROSS), "shown across"),
+    ]
+    figure = PanelFigure(titles, legend=legend, height=2.8, left=0.1, below=0.1, columns=2)
+    for panel, (_, _, part, last) in zip(figure.axes, parts, strict=True):
+        panel.set(xticks=[], yticks=[], frame_on=False)
+        _draw(panel, part, _aligned_camps(part, like=last))
     return figure
 
 
@@ -92,5 +91,5 @@ def _draw(panel: Axes, graph: Any, camps: dict[str, int]) -> None:
     for side, marker, size in ((0, "o", 16), (1, "^", 44)):
         nodes = [node for node, own in graph.nodes(data="bipartite") if own == side]
         x, y = np.array([positions[node] for node in nodes]).T
-        colours = [COLOURS[camps[node]] for node in nodes]
+        colours = [_CAMPS[camps[node]] for node in nodes]
         panel.scatter(x, y, s=size, c=colours, marker=marker, edgecolors="white", linewidths=0.4, zorder=2)

@@ -2,10 +2,12 @@
 
 import pandas as pd
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 
 from abm.analysis.lin_claims import READING_ERROR
 from abm.simulation.catalogue import label
-from abm.visualizations.layout import add_legend, panel_grid, shade_interval
+from abm.visualizations.layout import shade_interval
+from abm.visualizations.panels import PanelFigure
 from abm.visualizations.style import COLOURS, styled
 
 
@@ -13,15 +15,16 @@ from abm.visualizations.style import COLOURS, styled
 def published_figure(table: pd.DataFrame) -> Figure:
     """A panel for each measure in the table from `lin_claims.beside_published`."""
     parts = list(table.groupby("measure", sort=False))
-    figure, grid = panel_grid([f"{label(str(name))} at t = 1000" for name, _ in parts])
-    for axes, (_, rows) in zip(grid, parts, strict=True):
+    legend = [
+        (Line2D([], [], marker="o", color=COLOURS[0], markersize=4), "DualDrift, with its 95% interval"),
+        (Line2D([], [], marker="x", color=COLOURS[1], linestyle=""), "Lin et al., as read off their plots"),
+    ]
+    figure = PanelFigure([f"{label(str(name))} at t = 1000" for name, _ in parts], legend=legend)
+    for axes, (_, rows) in zip(figure.axes, parts, strict=True):
         places = range(len(rows))
-        (ours,) = axes.plot(places, rows["mean"], "o-", color=COLOURS[0], markersize=4)
+        axes.plot(places, rows["mean"], "o-", color=COLOURS[0], markersize=4)
         shade_interval(axes, places, rows, COLOURS[0])
-        theirs = axes.errorbar(places, rows["published"], READING_ERROR, fmt="x", color=COLOURS[1])
+        axes.errorbar(places, rows["published"], READING_ERROR, fmt="x", color=COLOURS[1])
         axes.set_xticks(places, [f"{beta:g}".replace("inf", "∞") for beta in rows["policy.beta"]])
         axes.set_xlabel("β")
-    add_legend(
-        figure, [ours, theirs], ["DualDrift, with its 95% interval", "Lin et al., as read off their plots"]
-    )
     return figure

@@ -1,4 +1,4 @@
-"""Chooses the figures that suit a study, and gives each a title and a caption."""
+"""Lists the figures that a study can have, gives each a title and a caption, and says which ones help it."""
 
 from collections.abc import Callable
 from functools import partial
@@ -8,91 +8,129 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from abm.analysis import tradeoffs
+from abm.analysis.changes import summaries_in_order
+from abm.analysis.endings import ending_counts
 from abm.analysis.folder import ResultFolder
 from abm.analysis.tables import Tables
-from abm.visualizations import comparisons, sphere, sweeps, trajectories
-from abm.visualizations.layout import cell_lines, evenly_spaced
+from abm.visualizations import comparisons, positions, sphere, sweeps, trajectories
+from abm.visualizations.layout import cell_lines, example_cells
 
-_CONTEXT = ("camp_balance", "active_creator_share", "feed_entropy", "like_rate", "exposure_gini", "agreement")
-_MOST_RUNS, _MOST_WINDOWS = 4, 8
+_CONTEXT = (
+    "camp_balance",
+    "active_creator_share",
+    "feed_entropy",
+    "like_rate",
+    "expected_exposure_gini",
+    "agreement",
+)
+_OF_CAMPS = ("user_division", "creator_division", "polarization", "user_polarization", "clusters")
+_MOST_WINDOWS = 8
 
 
 class ReportFigure(NamedTuple):
     title: str
     caption: str
     draw: Callable[[], Figure]
+    in_report: bool = True
+    """If not, it is still drawn on request."""
 
 
-def report_figures(tables: Tables, measures: list[str]) -> dict[str, ReportFigure]:
-    """The study's figures by file name, not yet drawn. They show `measures`, or else the study's focus."""
+def report_figures(
+    tables: Tables, measures: list[str], lead_summary: str | None = None
+) -> dict[str, ReportFigure]:
+    """The study's figures by file name, not yet drawn. They show `measures`, or else the study's focus.
+
+    The first panel of the first figure shows the answer, which rests on `lead_summary`.
+    """
     data, found = tables._data, {}
     names = data.checked_names(measures) or data.focus
     if data.manifest["sensitivity"]:
-        caption = "How much each setting moves the final value, with bootstrapped 95% intervals."
-        return {"sensitivity": ReportFigure("Sensitivity", caption, lambda: _sensitivity(tables, names))}
-    several = data.manifest["replicates"] > 1
-    bands = " Bands are 95% intervals of the mean." * several
-    found["measures"] = ReportFigure(
-        "Over time",
-        ("Means over the replicates." if several else "One run.") + bands + _note_on_cells_drawn(data),
-        partial(trajectories.measures_figure, data, names),
-    )  # fmt: skip
-    if data.effects["pairs"].any():
-        found["effects"] = ReportFigure(
-            "Effects", "Each cell less its control, run by run." + " Lines are 95% intervals." * several,
-            partial(comparisons.effects_figure, data, names),
-        )  # fmt: skip
-        found["curves"] = ReportFigure(
-            "Effects over time", "A curve that leaves zero and returns to it is a delay." + bands,
-            partial(trajectories.curves_figure, data, names),
-        )  # fmt: skip
-    if data.cells.keys:
+        caption = "How much each setting moves the final value. Lines are bootstrapped 95% intervals."
+        return {"sensitivity": ReportFigure("What matters", caption, lambda: _sensitivity(tables, names))}
+    several, swept = data.manifest["replicates"] > 1, bool(data.cells.keys)
+    means = "Means over the runs, with 95% intervals as bands." if several else "One run."
+    if swept:
         found["sweep"] = ReportFigure(
-            "Across the sweep", sweeps.sweep_caption(data) + bands,
-            partial(sweeps.sweep_figure, data, names),
+            "Across the values tried", means + sweeps.sweep_caption(data),
+            partial(sweeps.sweep_figure, data, names, lead_summary),
         )  # fmt: skip
         found["frontier"] = ReportFigure(
-            "Trade-offs", "A cell is on the frontier if no other is better on one axis and no worse on the "
-            "other. Lower and further right is better.",
-            lambda: sweeps.frontier_figure(data, tradeoffs.frontier(tables._cell_means("final"))),
+            "Trade-offs", "A version is on the frontier if no other is better on one axis and no worse on the other.",
+            lambda: sweeps.frontier_figure(data, tradeoffs.frontier(tables._cell_means("final"))), False,
+        )  # fmt: skip
+    found["measures"] = ReportFigure(
+        "Over time", means + _note_on_cells_drawn(data), partial(trajectories.measures_figure, data, names)
+    )
+    if data.effects["pairs"].any():
+        found["effects"] = ReportFigure(
+            "Differences", "Each version less the one that it is compared with." + " Lines are 95% intervals." * several,
+            partial(comparisons.effects_figure, data, names), not swept and len(data.cells.controls) > 1,
+        )  # fmt: skip
+        found["curves"] = ReportFigure(
+            "Differences over time", f"A curve that leaves zero and returns to it is a delay. {means}",
+            partial(trajectories.curves_figure, data, names), lead_summary != summaries_in_order(names[0])[0],
         )  # fmt: skip
     if len(data.run_records) > 1:
         found["outcomes"] = ReportFigure(
-            "Outcomes", "Consensus is one tight camp, and bi-polarized is two opposite ones.",
-            partial(comparisons.outcomes_figure, data),
+            "How the runs end", "Runs of one version do not all end alike, and a mean hides that.",
+            partial(comparisons.outcomes_figure, data), any(len(each) > 1 for each in ending_counts(data).values()),
         )  # fmt: skip
-    if context := [name for name in _CONTEXT if name not in names and data.measures[name].nunique() > 1]:
+    if context := [
+        n for n in _CONTEXT if n in data.names and n not in names and data.measures[n].nunique() > 1
+    ]:
         found["context"] = ReportFigure(
-            "Behind the numbers",
-            "Polarization is high at consensus too, and creators whom nobody sees pass for diversity.",
-            partial(trajectories.measures_figure, data, context),
-        )  # fmt: skip
-    if runs := snapshots(tables):
-        found["sphere"] = ReportFigure(
-            "On the sphere", "Replicate 0, seen along the plane in which its agents spread most.",
-            partial(sphere.sphere_figure, runs),
-        )  # fmt: skip
-    return found | _networks(data)
+            "Other measures", means, partial(trajectories.measures_figure, data, context), False
+        )
+    if comparisons.tag_columns(data):
+        count, most = len(comparisons.tag_columns(data)), comparisons.MOST_TAGS
+        caption = (
+            "A creator with several tags counts for each."
+            + f" These are the {most} most shown of {count}." * (count > most)
+        )
+        found["tags"] = ReportFigure("Exposure by tag", caption, partial(comparisons.tags_figure, data))
+    return found | _of_snapshots(tables, names) | _networks(data)
 
 
 def snapshots(tables: Tables) -> dict[str, pd.DataFrame]:
     """The agents' snapshots in replicate 0 of a few cells, by the cell's label."""
     data = tables._data
     runs = {
-        data.cells.label(cell): data.read_part(cell, 0, "agents").to_pandas() for cell in _example_cells(data)
+        data.cells.label(cell): data.read_part(cell, 0, "agents").to_pandas() for cell in example_cells(data)
     }
     return {name: agents for name, agents in runs.items() if len(agents)}
 
 
-def _example_cells(data: ResultFolder) -> list[int]:
-    return evenly_spaced(
-        [line.cell for line in cell_lines(data) if (line.cell, 0) in data.run_records], _MOST_RUNS
+def _of_snapshots(tables: Tables, names: list[str]) -> dict[str, ReportFigure]:
+    data, found = tables._data, {}
+    if not any(len(data.read_part(cell, 0, "agents")) for cell in example_cells(data)):
+        return {}
+    axes = data.manifest.get("axes", [])
+    for name, kind in (("positions", "user"), ("creator_positions", "creator")) if axes else ():
+        found[name] = ReportFigure(
+            f"The {kind}s along {'each axis' if axes[1:] else 'the axis'}",
+            f"Each row is a histogram of the {kind}s at one time, from up to 20 runs, with groups stacked. A row "
+            "has the same scale in every version."
+            + f" The first {positions.MOST_AXES} axes are drawn."
+            * (len(axes) > positions.MOST_AXES),
+            partial(positions.positions_figure, data, kind),
+        )
+    caption = (
+        "The first run of each version, on the same axes. A percentage is the share of users in one heap."
     )
+    caption += " Agents near the centre have tastes that these two directions do not show." * (len(axes) < 2)
+    found["population"] = ReportFigure(
+        "Where users and creators end", f"{caption} Up to {sphere.MOST_DRAWN:,} of each kind are drawn.",
+        partial(positions.population_figure, data), bool(axes) or names[0] in _OF_CAMPS,
+    )  # fmt: skip
+    found["sphere"] = ReportFigure(
+        "On the sphere", "", lambda: sphere.sphere_figure(snapshots(tables)), False
+    )
+    return found
 
 
 def _note_on_cells_drawn(data: ResultFolder) -> str:
     shown, cells = len(cell_lines(data)), len(data.cells.distinct(data.outcomes.index))
-    return f" {shown} of the {cells:,} cells are drawn." * (shown < cells)
+    return f" {shown} of the {cells:,} versions are drawn." * (shown < cells)
 
 
 def _sensitivity(tables: Tables, names: list[str]) -> Figure:
@@ -106,7 +144,7 @@ def _sensitivity(tables: Tables, names: list[str]) -> Figure:
 
 
 def _networks(data: ResultFolder) -> dict[str, ReportFigure]:
-    logs = {cell: log for cell in _example_cells(data) if (log := data.graph_log(cell, 0))}
+    logs = {cell: log for cell in example_cells(data) if (log := data.graph_log(cell, 0))}
     if not logs:
         return {}
     from abm.analysis.network_history import network_history
@@ -119,22 +157,19 @@ def _networks(data: ResultFolder) -> dict[str, ReportFigure]:
     def statistics() -> Figure:
         history = network_history(data, [(cell, 0) for cell in logs], _MOST_WINDOWS)
         labels = {name: each.label for name, each in drawn.items()}
-        figure = trajectories.networks_figure(data, history, labels)
-        if history["network_sampled"].any():
-            figure.suptitle("Communities, modularity and overlap come from a sample of the users.", size=9)
-        return figure
+        return trajectories.networks_figure(data, history, labels)
 
     def first_and_last(log: Any) -> list[Any]:
         return [build_graph(log, *span) for span in dict.fromkeys([log.spans()[0], log.spans()[-1]])]
 
     return {
         "graph": ReportFigure(
-            "Who was shown whom", "Replicate 0, in its first and its last logged window.",
+            "Who was shown whom", "The first run, in its first and its last logged window. Agents who met often lie close together. A camp is one side of the creators' main axis.",
             lambda: network_figure({data.cells.label(n): first_and_last(log) for n, log in logs.items()}),
         ),
         "networks": ReportFigure(
             "Network statistics",
-            "Replicate 0. " + " ".join(f"{each.label}: {each.meaning}." for each in drawn.values()),
+            "The first run. " + " ".join(f"{each.label}: {each.meaning}." for each in drawn.values()),
             statistics,
         ),
     }  # fmt: skip

@@ -19,6 +19,7 @@ from PIL import Image
 
 from abm.errors import InputError
 from abm.storage.files import replacing
+from abm.visualizations.fonts import add_fallback_fonts
 from abm.visualizations.projection import AXES, dense_clusters, principal_plane
 from abm.visualizations.style import COLOURS, styled
 
@@ -33,7 +34,8 @@ _MARKS: dict[str, dict[str, Any]] = {
 
 @dataclass
 class _ProjectedRun:
-    """One run's snapshots, with each agent's `x` and `y` in a plane that is the same at all times."""
+    """One run's snapshots, with each agent's `x` and `y` in a plane that is the same at all times and in all
+    runs."""
 
     label: str
     agents: pd.DataFrame
@@ -76,6 +78,7 @@ def write_sphere_gif(rows: Mapping[str, pd.DataFrame], path: str | PathLike[str]
             latest = max((each for each in run.times if each <= time), default=run.times[0])
             _draw(panel, run, latest, colours)
             panel.set_title(f"{textwrap.fill(run.label, 26)}\nTime {latest:g}")
+        add_fallback_fonts(figure)
         canvas.draw()  # type: ignore[no-untyped-call]
         figure.set_layout_engine("none")  # or the panels would shift as the titles change
         pixels = np.asarray(canvas.buffer_rgba())  # type: ignore[no-untyped-call]
@@ -85,23 +88,28 @@ def write_sphere_gif(rows: Mapping[str, pd.DataFrame], path: str | PathLike[str]
         frames[0].save(draft, "GIF", save_all=True, append_images=frames[1:], duration=pauses, loop=0)
 
 
+def drawn_sample(agents: pd.DataFrame) -> pd.DataFrame:
+    """At most `MOST_DRAWN` users and creators of each snapshot. A hash of the id picks the same ones in
+    all."""
+    hashes = pd.util.hash_pandas_object(agents["id"], index=False).to_numpy()
+    return agents.iloc[np.argsort(hashes, kind="stable")].groupby(["time", "kind"]).head(MOST_DRAWN).copy()
+
+
 def _project(rows: Mapping[str, pd.DataFrame]) -> Iterator[_ProjectedRun]:
     if all(agents.empty for agents in rows.values()):
         raise InputError(
             "There are no snapshots to draw. Set record.snapshots, such as to 40, and run again."
         )
-    plane = None
-    for label, everybody in rows.items():
-        if everybody.empty:
-            continue
-        # Ranking by a hash of the id keeps the same agents in every frame.
-        hashes = pd.util.hash_pandas_object(everybody["id"], index=False).to_numpy()
-        agents = everybody.iloc[np.argsort(hashes)].groupby(["time", "kind"]).head(MOST_DRAWN)
-        vectors, times = np.stack(agents["vector"].tolist()), sorted(agents["time"].unique().tolist())
-        if plane is None or plane.shape[1] != vectors.shape[1]:
-            plane = principal_plane(vectors)
-        for _ in range(3):  # each call turns the plane only part of the way
-            plane = principal_plane(vectors[agents["time"] == times[-1]], plane)
+    samples = {label: drawn_sample(agents) for label, agents in rows.items() if len(agents)}
+    points = {label: np.stack(agents["vector"].tolist()) for label, agents in samples.items()}
+    width = max(each.shape[1] for each in points.values())
+    points = {label: np.pad(each, ((0, 0), (0, width - each.shape[1]))) for label, each in points.items()}
+    plane = principal_plane(np.concatenate(list(points.values())))
+    ends = [points[label][agents["time"] == agents["time"].max()] for label, agents in samples.items()]
+    for _ in range(3):  # each call turns the plane only part of the way
+        plane = principal_plane(np.concatenate(ends), plane)
+    for label, agents in samples.items():
+        everybody, vectors, times = rows[label], points[label], sorted(agents["time"].unique().tolist())
         x, y = plane @ vectors.T
         series = agents["kind"] + "s" + (": " + agents["group"].astype("string")).fillna("")
         yield _ProjectedRun(
@@ -129,7 +137,7 @@ def _empty_figure(
         for (kind, series), colour in colours.items()
     ]
     figure.legend(handles=handles, loc="outside upper center", ncols=min(4, len(handles)), frameon=False)
-    note = f"Across: {AXES[0].lower()} at the end of each run. Up: {AXES[1].lower()}. "
+    note = f"Across: {AXES[0].lower()} at the end, over all rows. Up: {AXES[1].lower()}. "
     note += "Agents near the centre point in other directions. A percentage counts the agents in one heap."
     if any(run.sampled for run in runs):
         note += f" Drawn from a sample of up to {MOST_DRAWN:,} users and {MOST_DRAWN:,} creators."

@@ -1,70 +1,94 @@
-"""Figures of a sweep: final values against a swept setting, and the trade-offs between measures."""
+"""Figures of a sweep: each measure against a swept setting, and the trade-offs between measures."""
 
 import math
+from itertools import cycle
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
+from abm.analysis.changes import WHEN, summaries_in_order
 from abm.analysis.folder import ResultFolder
+from abm.analysis.setting_words import value_words
 from abm.analysis.tradeoffs import GAINS
-from abm.settings.wording import describe
+from abm.analysis.versions import key_name
+from abm.analysis.wording import evenly_spaced
 from abm.visualizations.layout import (
-    add_legend,
+    DASHES,
+    GREY,
+    MARKERS,
+    cell_colour,
     cell_lines,
-    evenly_spaced,
-    panel_grid,
+    dot,
     shade_interval,
-    wrapped,
+    widen_flat_axis,
 )
-from abm.visualizations.style import COLOURS, styled
+from abm.visualizations.panels import PanelFigure, wrapped
+from abm.visualizations.style import styled
 
-_MARKERS = "osD^vP"
+_MOST_SERIES = 8
 
 
 @styled
-def sweep_figure(data: ResultFolder, names: list[str]) -> Figure:
-    """Final values against the first swept key, with a line for each arm and value of the other keys."""
+def sweep_figure(data: ResultFolder, names: list[str], lead_summary: str | None = None) -> PanelFigure:
+    """Each measure against the first swept key, with a line for each arm and value of the other keys.
+
+    A measure is drawn by the summary that judges it, or the first one by `lead_summary`.
+    """
     cells, (key, *others) = data.cells, data.cells.keys
     values = list(cells.table[key].unique().tolist())
+    if cells.table[key].dtype.kind in "if" and values != sorted(values, reverse=True):
+        values.sort()
     to_scale = _fits_a_scale(values)
     positions = cells.table[key] if to_scale else cells.table[key].map(values.index)
-    series = list(cells.table.groupby(["arm", *others], sort=False))[: len(COLOURS)]
-    finals = data.means[data.means["summary"] == "final"].set_index("cell")
-    figure, grid = panel_grid([f"{data.labels.label(name)} at the end" for name in names])
-    for axes, name in zip(grid, names, strict=True):
-        for (_, members), colour, marker in zip(series, COLOURS, _MARKERS * 2, strict=False):
-            rows = finals[finals["measure"] == name].reindex(positions[members.index].sort_values().index)
-            axes.plot(positions[rows.index], rows["mean"], color=colour, marker=marker, markersize=4)
-            shade_interval(axes, positions[rows.index], rows, colour)
+    series, turns = [], dict[tuple[Any, ...], int]()
+    for (arm, *rest), members in list(cells.table.groupby(["arm", *others], sort=False))[:_MOST_SERIES]:
+        turn = turns.setdefault(tuple(rest), len(turns))
+        style: dict[str, Any] = {
+            "color": cell_colour(data, members.index[0]) if len(cells.arms) > 1 else GREY,
+            "linestyle": DASHES[turn % len(DASHES)],
+            "marker": MARKERS[len(series) % len(MARKERS)],
+            "markersize": 4,
+        }
+        words = [f"{cells.short_key(k)} = {value_words(v)}" for k, v in zip(others, rest, strict=True)]
+        order = positions[members.index].sort_values().index
+        series.append((order, style, ", ".join([str(arm)] * (len(cells.arms) > 1) + words)))
+    summaries = [summaries_in_order(name)[0] for name in names]
+    summaries[0] = lead_summary or summaries[0]
+    figure = PanelFigure(
+        [
+            f"{data.labels.label(name)} {WHEN[summary]}"
+            for name, summary in zip(names, summaries, strict=True)
+        ],
+        legend=[(Line2D([], [], **style), label) for _, style, label in series] if len(series) > 1 else (),
+    )
+    for axes, name, summary in zip(figure.axes, names, summaries, strict=True):
+        means = data.means[(data.means["measure"] == name) & (data.means["summary"] == summary)].set_index(
+            "cell"
+        )
+        for order, style, _ in series:
+            axes.plot(positions[order], means["mean"].reindex(order), **style)
+            shade_interval(axes, positions[order], means.reindex(order), style["color"])
         if not to_scale:
-            ticks = evenly_spaced(list(range(len(values))), 10)
-            axes.set_xticks(ticks, [wrapped(describe(values[tick]), 12) for tick in ticks])
-        axes.set_xlabel("time of the intervention" if cells.short_key(key) == "at" else cells.short_key(key))
-    if len(series) > 1:
-        labels = [
-            ", ".join(
-                [
-                    str(arm),
-                    *(f"{cells.short_key(k)} = {describe(v)}" for k, v in zip(others, rest, strict=True)),
-                ]
-            )
-            for (arm, *rest), _ in series
-        ]
-        add_legend(figure, list(grid[0].lines), labels)
+            words = list(map(value_words, values))
+            ticks = evenly_spaced(list(range(len(values))), max(3, 32 // (1 + max(map(len, words)))))
+            axes.set_xticks(ticks, [wrapped(words[tick], min(14, 34 // len(ticks)), 1) for tick in ticks])
+            axes.set_xlim(-0.3, len(values) - 0.7)
+        elif values[0] > values[-1]:
+            axes.invert_xaxis()  # in the order of the sentence about it
+        axes.set_xlabel(wrapped(key_name(data, key), 42, 1))
+        widen_flat_axis(axes)
     return figure
 
 
 def sweep_caption(data: ResultFolder) -> str:
     table, (key, *others) = data.cells.table, data.cells.keys
-    uneven = not _fits_a_scale(table[key].unique().tolist())
-    series = table.groupby(["arm", *others]).ngroups
+    values, series = table[key].unique().tolist(), table.groupby(["arm", *others]).ngroups
+    uneven = len(values) > 2 and table[key].dtype.kind in "if" and not _fits_a_scale(values)
     return (
-        "Final means."
-        + " The swept values are evenly spaced, whatever their size." * uneven
-        + f" Only the first {len(COLOURS)} of {series:,} lines are drawn." * (series > len(COLOURS))
+        " The values tried are evenly spaced, whatever their size." * uneven
+        + f" Only the first {_MOST_SERIES} of {series:,} lines are drawn." * (series > _MOST_SERIES)
     )
 
 
@@ -77,27 +101,29 @@ def _fits_a_scale(values: list[Any]) -> bool:
 
 
 @styled
-def frontier_figure(data: ResultFolder, frontier: pd.DataFrame) -> Figure:
-    """Polarization against each gain, from `tradeoffs.frontier`. Lower and further right is better."""
-    figure, grid = panel_grid(
-        [f"Polarization against {data.labels.label(gain).lower()}" for gain in GAINS], height=3.4, sharey=True
-    )
+def frontier_figure(data: ResultFolder, frontier: pd.DataFrame) -> PanelFigure:
+    """Lin et al.'s measure against each gain, from `tradeoffs.frontier`. Lower and further right is better."""
     drawn = cell_lines(data)
-    styles = [
-        {"color": line.colour, "marker": marker, "linestyle": ""}
-        for line, marker in zip(drawn, np.resize(list(_MARKERS), len(drawn)), strict=True)
-    ]
-    for axes, gain in zip(grid, GAINS, strict=True):
+    styles = [dot(marker, line.colour) for line, marker in zip(drawn, cycle(MARKERS))]
+    ring: dict[str, Any] = {
+        "marker": "o",
+        "color": "0.6",
+        "linewidth": 1,
+        "markersize": 10,
+        "fillstyle": "none",
+    }
+    legend = [(Line2D([], [], **style), line.label) for style, line in zip(styles, drawn, strict=True)]
+    figure = PanelFigure(
+        [f"{data.labels.label('polarization')} at the end"] * len(GAINS),
+        legend=[*legend, (Line2D([], [], **ring), "on the frontier")],
+        height=2.4,
+    )
+    for axes, gain in zip(figure.axes, GAINS, strict=True):
         best = frontier[frontier[f"{gain.removeprefix('recommendation_')}_frontier"]].sort_values(gain)
-        axes.plot(
-            best[gain], best["polarization"], "o-", color="0.6", linewidth=1, markersize=12, fillstyle="none"
-        )
+        axes.plot(best[gain], best["polarization"], **ring)
         axes.plot(frontier[gain], frontier["polarization"], ".", color="0.6")
         for line, style in zip(drawn, styles, strict=True):
             axes.plot(frontier[gain][line.cell], frontier["polarization"][line.cell], **style)
-        axes.set_xlabel(f"final {data.labels.label(gain).lower()}")
+        axes.set_xlabel(f"{data.labels.in_sentence(gain)} at the end")
         axes.margins(0.08)
-    grid[0].set_ylabel("final polarization")
-    handles = [*(Line2D([], [], **style) for style in styles), grid[0].lines[0]]
-    add_legend(figure, handles, [*(line.label for line in drawn), "on the frontier"])
     return figure

@@ -62,31 +62,15 @@ def graph(
 
 def write_and_print_results(folder: Path, formats: Sequence[str] = (), gif: bool = False) -> None:
     """Write the tables and the report, and print the summary."""
-    from rich import box
     from rich.console import Console
-    from rich.table import Column, Table
 
-    from abm.scenarios.study import Results
+    from abm.analysis.tables import Tables
+    from abm.visualizations.report import write_report
     from abm.visualizations.summary import summarize_study
+    from abm.visualizations.terminal import print_summary
 
-    results, console = Results(folder), Console(markup=False, emoji=False, highlight=False)
+    tables, console = Tables(folder), Console(markup=False, emoji=False, highlight=False)
     console.width = min(console.width, 120) if console.is_terminal else 120
-    results._write_tables()
-    summary = summarize_study(results)
-    console.print(summary.question, style="bold")
-    console.print(summary.scope, *summary.notes, sep="\n")
-    if 0 < len(summary.levels) <= 33:
-        header, *rows = summary.levels
-        table = Table(
-            *(Column(text, overflow="fold") for text in header), box=box.SIMPLE_HEAD, pad_edge=False
-        )
-        for row in rows:
-            table.add_row(*row)
-        console.print(table)
-    else:
-        console.print()
-    for sentence in summary.findings:
-        console.print(sentence, end="\n\n")
-    for sentence in summary.caveats:
-        console.print(f"Note: {sentence}", style="yellow")
-    console.print(f"Report: {results.report(formats, gif=gif)}", soft_wrap=True)
+    tables._write_tables()
+    print_summary(summary := summarize_study(tables), console)
+    console.print(f"Report: {write_report(tables, formats, gif, summary)}", soft_wrap=True)

@@ -1,0 +1,101 @@
+"""Settings and interventions in everyday words. A key that is in neither table is printed as it is."""
+
+from typing import Any
+
+from abm.analysis.wording import join_words
+from abm.arrays import State
+from abm.settings.wording import describe, describe_changes
+
+NAMES = {
+    "policy.beta": "the feed's sharpness β",
+    "policy.top_k": "the shortlist's length k",
+    "policy.threshold": "the lowest score shown",
+    "policy.diversity": "the reward for variety ρ",
+    "policy.uniform_traffic": "the share of random recommendations",
+    "users.rate": "the users' drift rate",
+    "creators.rate": "the creators' drift rate",
+    "users.dislike_weight": "the users' dislike weight",
+    "creators.dislike_weight": "the creators' dislike weight",
+    "users.fixed_dimensions": "the number of fixed traits",
+    "users.count": "the number of users",
+    "creators.count": "the number of creators",
+    "creators.cold_start": "a newcomer's guaranteed impressions",
+    "recommender.kind": "the recommender",
+    "friends.share": "the share of visits that friends decide",
+    "friends.cross_share": "the share of friendships across groups",
+    "attack.budget": "the number of fake accounts per user",
+    "at": "the time of the change",
+}
+SCALES = {
+    "policy.beta": "0 shows anybody, ∞ only the best match",
+    "policy.top_k": "the feed draws only from a user's k best matches",
+    "users.dislike_weight": "1 is backlash, 0 indifference, −1 persuasion",
+    "creators.dislike_weight": "1 is backlash, 0 indifference, −1 persuasion",
+}
+"""What the values of a key mean, where its name does not say."""
+STATEMENTS = {
+    "policy.top_k": "the feed draws only from a user's {} best matches",
+    "policy.top_k = off": "the feed draws from all creators",
+    "policy.threshold = off": "no score is too low to be shown",
+    "recommender.kind": "the recommender is {}",
+    "recommender.kind = oracle": "the recommender knows every taste",
+    "recommender.kind = popularity": "the recommender ranks by likes alone",
+    "recommender.kind = two_tower": "a two-tower recommender learns from likes",
+    "recommender.kind = bpr": "the recommender is BPR, which learns from likes",
+    "recommender.kind = apr": "the recommender is APR, a BPR trained to resist attacks",
+    "recommender.kind = pamacf": "the recommender is PamaCF, a BPR trained to resist attacks",
+    "attack.kind": "fake accounts promote some creators, the targets ({} attack)",
+    "attack.kind = off": "nobody attacks",
+    "creators.banned = true": "creators are banned",
+    "creators.viability": "creators leave if their audience stays under {}",
+    "users.rate = 0": "users' tastes never change",
+    "creators.rate = 0": "creators' styles never change",
+}
+"""By key, or by key and value."""
+
+
+def value_words(value: Any) -> str:
+    if type(value) not in (int, float):
+        return describe(value)
+    return describe(value).replace("inf", "∞").replace("-", "−")
+
+
+def setting_name(key: str) -> str:
+    return NAMES.get(key, key)
+
+
+def scale_note(key: str) -> str:
+    return f" ({SCALES[key]})" if key in SCALES else ""
+
+
+def statement(key: str, value: Any, *, explain: bool = True) -> str:
+    if text := STATEMENTS.get(describe_changes({key: value})) or STATEMENTS.get(key):
+        return text.format(value_words(value))
+    return f"{setting_name(key)} is {value_words(value)}{scale_note(key) * explain}"
+
+
+def moment(time: Any, settings: State) -> str:
+    return f"{'round' if settings['timing.mode'] == 'rounds' else 'time'} {value_words(time)}"
+
+
+def intervention_words(table: State, settings: State) -> str:
+    """Such as "from round 30 until round 80, the feed draws only from a user's 5 best matches"."""
+    parts = [f"from {moment(table.get('at', 0), settings)}"]
+    if when := table.get("when"):
+        side = "above" if when.get("above") is not None else "below"
+        condition = f"once the column {when['measure']} is {side} {value_words(when[side])}"
+        parts = [*parts * bool(table.get("at")), condition]
+    if "until" in table:
+        parts.append(f"until {moment(table['until'], settings)}")
+    unit = "rounds" if settings["timing.mode"] == "rounds" else "units of time"
+    for key, words in (("lasts", "for"), ("every", "every"), ("ramp", "gradually over")):
+        if key in table:
+            parts.append(f"{words} {value_words(table[key])} {unit}")
+    if who := table.get("who"):
+        chosen = (
+            {key: value for key, value in who.items() if value is not None} if isinstance(who, dict) else {}
+        )
+        parts.append(f"for some agents ({describe_changes(chosen) or describe(who)})")
+    actions = [statement(key, value) for key, value in table["set"].items()]
+    actions += [f"the function {table['call']} is called"] if "call" in table else []
+    return f"{' '.join(parts)}, {join_words(actions)}"

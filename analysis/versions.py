@@ -1,0 +1,130 @@
+"""What a study simulated, for a reader who has not seen its file. The report calls a cell a version."""
+
+from collections.abc import Iterator
+
+from abm.analysis.changes import comparisons
+from abm.analysis.folder import ResultFolder
+from abm.analysis.setting_words import intervention_words, scale_note, setting_name, statement, value_words
+from abm.analysis.settings_in_force import stock_defaults
+from abm.analysis.wording import counted, join_words, quoted
+from abm.arrays import State
+
+_MOST_ARMS = 8
+_ALWAYS_TOLD = (
+    "users.rate",
+    "creators.rate",
+    "users.dislike_weight",
+    "creators.dislike_weight",
+    "recommender.kind",
+    "policy.top_k",
+)
+"""The opening names these where they are not at their defaults. The method has the others."""
+
+
+def key_name(data: ResultFolder, key: str) -> str:
+    """A swept key in words."""
+    return setting_name(data.cells.short_key(key))
+
+
+def version_name(data: ResultFolder, cell: int) -> str:
+    """A cell's name inside a sentence, such as “early” at policy.beta = 3."""
+    cells = data.cells
+    arm, point = cells.entries[cell]["arm"], cells.point_label(cell)
+    if cells.label(cell) == arm:
+        return quoted(arm)
+    return point if len(cells.arms) == 1 else f"{quoted(arm)} at {point}"
+
+
+def under(data: ResultFolder, cell: int) -> str:
+    name = version_name(data, cell)
+    return f"{'under' if name.startswith('“') else 'at'} {name}"
+
+
+def what_was_simulated(data: ResultFolder) -> str:
+    cells, starts = data.cells, [data.settings.of(cell).start for cell in (0, *_last_of_each_arm(data))]
+    same = {key: value for key, value in starts[0].items() if all(each.get(key) == value for each in starts)}
+    length = f" for {same['duration']:,g}" if "duration" in same else ""
+    unit = " rounds" if same.get("timing.mode") == "rounds" else " units of time"
+    text = (
+        f"A simulated platform recommends {_population(same, 'creators')} to {_population(same, 'users')}"
+        f"{length and length + unit}. "
+    )
+    moves = {
+        "users": "users' tastes shift with what they are shown",
+        "creators": "creators adapt to their audience",
+    }
+    facts = [words for side, words in moves.items() if same.get(f"{side}.rate") != 0]
+    facts += [
+        statement(key, same[key])
+        for key in _ALWAYS_TOLD
+        if key in same and same[key] != stock_defaults()[key]
+    ]
+    facts += [intervention_words(each, starts[0]) for each in data.settings.shared_interventions[:3]]
+    text += "; ".join(facts)[:1].upper() + "; ".join(facts)[1:] + "."
+    if axes := data.manifest.get("axes"):
+        text += f" Everybody has a position on {join_words(map(quoted, axes))}."
+    if data.manifest["sensitivity"]:
+        points = len(cells) // len(cells.arms)
+        return f"{text} The study varies {len(cells.keys)} settings together, in {points:,} combinations."
+    for key in cells.keys:
+        values = [value_words(each) for each in cells.table[key].unique().tolist()]
+        tried = f"{len(values)} values from {values[0]} to {values[-1]}" if values[8:] else join_words(values)
+        name, short = key_name(data, key), cells.short_key(key)
+        text += f" The study sets {name}{f', {short},' * (name != short)} to {tried}{scale_note(short)}."
+    return text
+
+
+def arm_descriptions(data: ResultFolder) -> list[tuple[str, str]]:
+    """Each arm's name, and how it differs from the others."""
+    cells, points = data.cells, len(data.cells) // len(data.cells.arms)
+    firsts = [number * points for number in range(min(_MOST_ARMS, len(cells.arms)))]
+    if len(cells.arms) == 1:
+        return []
+    starts = [data.settings.of(cell).start for cell in firsts]
+    varied = [key for key in starts[0] if any(each.get(key) != starts[0][key] for each in starts)]
+    compared = set(comparisons(data).values())
+    found = []
+    for cell, start in zip(firsts, starts, strict=True):
+        arm, control = cells.entries[cell]["arm"], cells.controls.get(cell)
+        if control is None:
+            own = data.settings.of(cell)
+            changes = {key: start[key] for key in varied if start.get(key) is not None}
+            planned = [each for each in own.interventions if each not in data.settings.shared_interventions]
+        else:
+            changes, planned = data.settings.difference(cell, control)
+        parts = [statement(key, value, explain=control is not None) for key, value in changes.items()]
+        text = "; ".join([*parts[:4], *(intervention_words(each, start) for each in planned[:3])])
+        text += "; and more" * bool(parts[4:] or planned[3:])
+        if control is None:
+            text = text or "the platform left as it is"
+            text += ", the point of comparison" * (compared == {cell} and not parts)
+        else:
+            other = quoted(cells.entries[control]["arm"])
+            text = f"as {other}, but {text}" if text else f"has the settings of {other}"
+        if swept := [key_name(data, key) for key in cells.keys if cells.arm_of_key(key) == arm]:
+            text += f" (at first: the study varies {join_words(swept)})"
+        found.append((arm, text))
+    if rest := len(cells.arms[_MOST_ARMS:]):
+        found.append((counted(rest, "more version"), "see the settings"))
+    return found
+
+
+def _last_of_each_arm(data: ResultFolder) -> Iterator[int]:
+    points = len(data.cells) // len(data.cells.arms)
+    for last in range(points - 1, len(data.cells), points):
+        yield from (last, last - points // 2)
+
+
+def _population(settings: State, side: str) -> str:
+    if settings.get(f"{side}.positions"):
+        text = f"{side} from a table of positions"
+    elif f"{side}.count" not in settings or "data.interactions" not in settings:
+        text = side
+    elif settings["data.interactions"]:
+        text = f"up to {settings[f'{side}.count']:,.0f} {side} from a data file"
+    else:
+        text = counted(int(settings[f"{side}.count"]), side[:-1])
+    groups = dict.fromkeys(key.split(".")[2] for key in settings if key.startswith(f"{side}.groups."))
+    shares = {name: settings.get(f"{side}.groups.{name}.share") for name in groups}
+    names = [quoted(name) + (f" ({100 * share:g}%)" if share else "") for name, share in shares.items()]
+    return text + f" in the group{'s' * (len(names) > 1)} {join_words(names, most=4)}" * bool(names)

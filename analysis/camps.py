@@ -16,7 +16,7 @@ ENDINGS = {
     "one side": "mostly on one side",
     "two camps": "in two opposite camps",
     "loose camps": "in two loose camps",
-    "scattered": "scattered, in neither one camp nor two",
+    "scattered": "scattered (neither one camp nor two)",
     "empty": "with an empty platform",
 }
 """Each state of the users or the creators, and how a sentence says it."""
@@ -47,7 +47,11 @@ def side_endings(last: pd.DataFrame, side: str) -> pd.Series:
     return pd.Series(np.select(list(cases.values()), list(cases), "scattered"), last.index)
 
 
-def ending_phrase(users: str, creators: str) -> str:
-    if users == creators:
-        return ENDINGS[users]
-    return f"with users {ENDINGS[users].partition(',')[0]} and creators {ENDINGS[creators].partition(',')[0]}"
+def ending_phrase(users: str | None, creators: str) -> str:
+    """With None for the users, only the creators are described."""
+    if creators in (users, "empty"):
+        return ENDINGS[creators]
+    sides = {"users": users, "creators": creators}
+    return "with " + " and ".join(
+        f"{who} {ENDINGS[how].partition(' (')[0]}" for who, how in sides.items() if how
+    )

@@ -58,7 +58,8 @@ def _run_caveats(data: ResultFolder) -> Iterator[str]:
         yield f"{_count_of_runs(count)} ended early: {cause} {_EARLY_END_EXPLANATION}"
     lacking = sum(data.focus[0] not in record["columns"] for record in data.run_records.values())
     if lacking:
-        yield f"{_count_of_runs(lacking)} did not record {data.labels.phrase(data.focus[0])}, and cannot count."
+        lead = data.labels.phrase(data.focus[0])
+        yield f"{_count_of_runs(lacking)} did not record {lead}, so the answer leaves them out."
     if len(manifest["versions"]) > 1:
         yield "The runs were made with different package versions, which manifest.json lists."
 

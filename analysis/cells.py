@@ -6,10 +6,11 @@ from typing import Any
 
 import pandas as pd
 
+from abm.analysis.setting_words import SYMBOLS, value_words
 from abm.arrays import State
 from abm.errors import InputError, suggestion
 from abm.settings.code import PYTHON
-from abm.settings.wording import describe, describe_changes
+from abm.settings.wording import describe
 
 CellName = str | Mapping[str, Any]
 """An arm's name, or a dict of `arm` and swept keys that picks one cell."""
@@ -48,8 +49,15 @@ class Cells:
         return [cell for cell in cells if self.entries[cell]["runs"] == cell]
 
     def point_label(self, cell: int) -> str:
-        """The cell's swept values as text, such as "policy.beta = 3"."""
-        return describe_changes({self.short_key(k): _text(v) for k, v in self.entries[cell]["point"].items()})
+        """The cell's swept values as text, such as "β = 3, users.rate = 0.1"."""
+        point = self.entries[cell]["point"]
+        words = {k: _text(v) if isinstance(v, dict) else value_words(v) for k, v in point.items()}
+        return ", ".join(f"{self.symbol(key)} = {text}" for key, text in words.items())
+
+    def symbol(self, key: str) -> str:
+        """The shortest name of a swept key that no other shares."""
+        short = self.short_key(key)
+        return SYMBOLS.get(short, short)
 
     def short_key(self, key: str) -> str:
         """`key` without its prefix, such as `interventions.0.set.`, if no other swept key ends the same."""
@@ -61,7 +69,7 @@ class Cells:
         return max((arm for arm in self.arms if key.startswith(f"arms.{arm}.")), key=len, default=None)
 
     def label(self, cell: int) -> str:
-        """The cell's name in figures and sentences, such as "early [policy.beta = 3]"."""
+        """The cell's name in figures and sentences, such as "early [β = 3]"."""
         arm, point = self.entries[cell]["arm"], self.point_label(cell)
         if self._distinct_in[arm] == 1 and len(self.arms) > 1:
             return str(arm)  # the sweep does not touch it

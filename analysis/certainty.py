@@ -4,7 +4,7 @@ from abm.analysis.changes import Change
 from abm.analysis.folder import ResultFolder
 
 _FEW_REPLICATES = 10
-_OF_A_MODEL = "These results describe a model. They are not a forecast for a real platform."
+_OF_A_MODEL = "This is a model, and no forecast for a real platform."
 
 
 def certainty(data: ResultFolder, changes: list[Change]) -> list[str]:
@@ -13,39 +13,34 @@ def certainty(data: ResultFolder, changes: list[Change]) -> list[str]:
     fewest, most = int(counts.min()), int(counts.max())
     subject = "Each version" if len(data.cells) > 1 else "The platform"
     if most == 1 and not data.manifest["sensitivity"]:
-        luck = "so there is no interval, and a difference may be luck. Set `replicates` higher for more runs"
-        return [f"Low. {subject} was run once, {luck}.", _OF_A_MODEL]
+        luck = "so there is no interval, and a difference may be luck. For more runs, set replicates higher"
+        return [f"Uncertain. {subject} was run once, {luck}.", _OF_A_MODEL]
     times = "once" if most == 1 else f"{most:,} times" if fewest == most else f"{fewest:,} to {most:,} times"
     text = f"{subject} was run {times}, and brackets hold 95% intervals."
+    if data.manifest["sensitivity"]:
+        return [f"{text} They cover the luck of which combinations were tried.", _OF_A_MODEL]
+    text += " They cover only chance in the simulation."
     if most < _FEW_REPLICATES:
-        text += " With so few runs, intervals are rough and miss rare outcomes."
+        text += " With so few runs they are rough, and miss rare outcomes."
     return [
         f"{_clearness([each for each in changes if each.pairs > 1])} {text}".strip(),
-        f"The intervals cover chance in the simulation alone. {_OF_A_MODEL}",
+        _OF_A_MODEL,
     ]
 
 
 def _clearness(changes: list[Change]) -> str:
     if not changes:
         return ""
-    clear = [each for each in changes if each.direction]
-    if not clear:
-        widest = "Any true difference is likely to lie within the interval given"
-        return (
-            f"No difference in the answer is clear: each may be chance, or is too small to matter. {widest}."
-        )
+    if not (clear := [each for each in changes if each.direction]):
+        return "No difference in the answer is clear: it may be chance, or is too small to matter."
     least = min(clear, key=lambda each: each.agreeing / each.pairs)
-    agreeing = f"{least.agreeing:,} of {least.pairs:,} paired runs"
-    if len(changes) == 1:
-        return f"The difference is clear: its interval excludes zero, and {agreeing} point the same way."
-    if least.agreeing < least.pairs and len(clear) > 1:
-        agreeing = f"at least {agreeing}"
-    if len(clear) == len(changes):
-        which = "Both" if len(clear) == 2 else f"All {len(clear):,}"
-        return (
-            f"{which} differences are clear: their intervals exclude zero, and {agreeing} point the same way."
-        )
-    return (
-        f"Of {len(changes):,} differences, {len(clear):,} {'is' if len(clear) == 1 else 'are'} clear: the interval "
-        f"excludes zero, and {agreeing} point the same way. The rest may be chance, or too small to matter."
+    agreeing = "at least " * (least.agreeing < least.pairs and len(clear) > 1)
+    why = (
+        f"the interval excludes zero, and {agreeing}{least.agreeing:,} of {least.pairs:,} runs agree in sign."
     )
+    if len(changes) == 1:
+        return f"The answer's difference is clear: {why}"
+    if len(clear) == len(changes):
+        return f"Each of the answer's {len(clear):,} differences is clear: {why}"
+    some = f"{len(clear):,} {'is' if len(clear) == 1 else 'are'}"
+    return f"Of the answer's {len(changes):,} differences, {some} clear: {why} The rest may be chance."

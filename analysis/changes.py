@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from itertools import combinations
 
 import numpy as np
 from scipy.special import stdtrit
@@ -64,10 +65,13 @@ class Change:
 
     @property
     def verdict(self) -> str:
-        """Such as "a difference of −0.512 (−0.544 to −0.480)" or "no clear change, 0 (−0.010 to +0.010)"."""
+        """Such as "a difference of −0.512 (−0.544 to −0.480)" or "no clear change, at 0 (−0.010 to
+        +0.010)"."""
         if not self.pairs:
             return "no pair of runs has both values"
-        return f"a difference of {self.estimate}" if self.direction else f"no clear change, {self.estimate}"
+        return (
+            f"a difference of {self.estimate}" if self.direction else f"no clear change, at {self.estimate}"
+        )
 
 
 def compare(data: ResultFolder, cell: int, control: int, measure: str, summary: str) -> Change:
@@ -84,6 +88,14 @@ def comparisons(data: ResultFolder) -> dict[int, int]:
         if {cell, control} <= finished:
             found.setdefault((entries[cell]["runs"], entries[control]["runs"]), (cell, control))
     return dict(found.values())
+
+
+def same_changes(data: ResultFolder, pairs: dict[int, int]) -> list[tuple[int, int]]:
+    """The pairs of cells that make the same change to different controls, in a small study with no sweep."""
+    if data.cells.keys or len(pairs) > 4:
+        return []
+    made = {cell: data.settings.difference(cell, control) for cell, control in pairs.items()}
+    return [(a, b) for a, b in combinations(pairs, 2) if pairs[a] != pairs[b] and made[a] == made[b]]
 
 
 def summaries_in_order(measure: str) -> tuple[str, str]:

@@ -2,60 +2,74 @@
 
 from collections import Counter, defaultdict
 
+import numpy as np
+
 from abm.analysis.camps import ending_phrase
 from abm.analysis.folder import ResultFolder
-from abm.analysis.versions import under, version_name
-from abm.analysis.wording import capitalized, join_words
+from abm.analysis.wording import capitalized, join_words, quoted
 
-_MOST_GROUPS = 4
+_NEARLY_ALL = 0.9
 
 
-def ending_counts(data: ResultFolder) -> dict[int, Counter[tuple[str, str]]]:
-    """For each distinct cell, how many runs end with the users and the creators in each pair of states."""
-    counts: dict[int, Counter[tuple[str, str]]] = {
-        n: Counter() for n in data.cells.distinct(data.outcomes.index)
-    }
+def ending_counts(data: ResultFolder) -> dict[int, Counter[str]]:
+    """For each distinct cell, how many of its runs end in each way, such as "in two opposite camps"."""
+    counts = {cell: Counter[str]() for cell in data.cells.distinct(data.outcomes.index)}
     table = data.endings.reset_index()
+    # Users who start on one side and never move have not ended there.
+    starts, ends = (data.by_replicate("user_polarization", each) for each in ("start", "final"))
+    fixed = np.allclose(starts, ends, rtol=0, atol=1e-12, equal_nan=True)
     for cell, users, creators in zip(
         table["cell"], table["user_ending"], table["creator_ending"], strict=True
     ):
         if cell in counts:
-            counts[cell][users, creators] += 1
+            counts[cell][ending_phrase(None if fixed else users, creators)] += 1
     return counts
 
 
-def all_endings(counts: Counter[tuple[str, str]]) -> str:
-    """Such as "18 of 20 in two opposite camps; 2 near consensus"."""
-    ((first, most), *rest), total = counts.most_common(), counts.total()
+def all_endings(counts: Counter[str], most: int = 99) -> str:
+    """Such as "18 of 20 runs end in two opposite camps; 2 near consensus"."""
+    ((first, count), *rest), total = counts.most_common(), counts.total()
     if total == 1:
-        return ending_phrase(*first)
-    share = f"{most:,} of {total:,}" if rest else f"all {total:,}"
-    return "; ".join(
-        [f"{share} {ending_phrase(*first)}", *(f"{n:,} {ending_phrase(*each)}" for each, n in rest)]
-    )
+        return f"the run ends {first}"
+    share = f"{count:,} of {total:,}" if rest else f"all {total:,}"
+    parts = [f"{share} runs end {first}", *(f"{count:,} {ending}" for ending, count in rest[: most - 1])]
+    return "; ".join(parts)
+
+
+def is_mixed(counts: Counter[str]) -> bool:
+    return max(counts.values()) < _NEARLY_ALL * counts.total()
 
 
 def endings_sentence(data: ResultFolder) -> str:
-    """The commonest ending of each version. Versions with the same one are named together."""
-    counts, groups = ending_counts(data), defaultdict[tuple[str, str], list[int]](list)
+    """How each version ends. Those whose runs nearly all end in the same way are named together."""
+    counts, groups = ending_counts(data), defaultdict[str | int, list[int]](list)
+    mixed = [cell for cell in counts if is_mixed(counts[cell])]
     for cell, own in counts.items():
-        groups[own.most_common(1)[0][0]].append(cell)
+        groups[own.most_common(1)[0][0] if cell not in mixed else cell if len(mixed) <= 2 else -1].append(
+            cell
+        )
     parts = []
-    for ending, cells in list(groups.items())[:_MOST_GROUPS]:
-        runs, total = sum(counts[n][ending] for n in cells), sum(counts[n].total() for n in cells)
-        share = f"all {total:,} runs end" if runs == total else f"{runs:,} of {total:,} runs end"
-        words = f"{'the run ends' if total == 1 else share} {ending_phrase(*ending)}"
+    for cells in groups.values():
+        pooled = sum((counts[cell] for cell in cells), Counter[str]())
+        words = all_endings(pooled, 1 if cells[0] not in mixed else 2 if len(cells) == 1 else 3)
         if len(counts) > 1:
-            words = f"{'in every version' if len(groups) == 1 else _places(data, cells)}, {words}"
+            words = f"{'across the versions' if len(groups) == 1 else _places(data, cells)}, {words}"
         parts.append(f"{capitalized(words)}.")
-    return " ".join(parts) + " The report's table has the other endings." * (len(groups) > _MOST_GROUPS)
+    return " ".join(parts)
 
 
 def _places(data: ResultFolder, cells: list[int]) -> str:
-    table, arms = data.cells.table, data.cells.table["arm"].iloc[cells]
-    if len(data.cells.arms) == 1 and len(keys := data.cells.keys) == 1:
-        values = (data.cells.point_label(cell).partition(" = ")[2] for cell in cells)
-        return f"at {data.cells.short_key(keys[0])} = {join_words(values)}"
-    if len(data.cells.arms) > 1 and table["arm"].isin(arms).sum() == len(cells):
-        return f"under {join_words((f'“{arm}”' for arm in arms.unique()), most=4)}"
-    return join_words([under(data, cells[0]), *(version_name(data, cell) for cell in cells[1:])], most=3)
+    """Such as "under “early” and “late”" or "at β = 0, 1 and 2"."""
+    names, by_arm = data.cells, defaultdict[str, list[int]](list)
+    for cell in cells:
+        by_arm[names.entries[cell]["arm"]].append(cell)
+    distinct, parts = Counter(names.entries[cell]["arm"] for cell in names.distinct(range(len(names)))), []
+    for arm, own in by_arm.items():
+        points = [names.point_label(cell) for cell in own]
+        if len(names.keys) == 1:
+            where = join_words([points[0], *(each.partition(" = ")[2] for each in points[1:])])
+        else:
+            where = join_words((f"({each})" for each in points), most=3)
+        whole = len(own) == distinct[arm]
+        parts.append(f"at {where}" if len(names.arms) == 1 else quoted(arm) + f" at {where}" * (not whole))
+    return "under " * (len(names.arms) > 1) + join_words(parts)

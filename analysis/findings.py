@@ -3,11 +3,10 @@ runs."""
 
 from collections import defaultdict
 from dataclasses import dataclass, field
-from itertools import combinations
 
 import numpy as np
 
-from abm.analysis.changes import WHEN, Change, compare, comparisons, summaries_in_order
+from abm.analysis.changes import WHEN, Change, compare, comparisons, same_changes, summaries_in_order
 from abm.analysis.folder import ResultFolder
 from abm.analysis.trends import VERBS, trend, trend_headline, trend_sentence
 from abm.analysis.versions import key_name, under
@@ -74,9 +73,9 @@ def _of_sweep(data: ResultFolder, measure: str, pairs: dict[int, int], summary: 
     cells = sorted({*pairs, *pairs.values()})
     for key in data.cells.keys:
         if line := trend(data, key, cells, data.by_replicate(measure, summary)):
-            subject = f"{capitalized(name)} {WHEN[summary]}{_averaged_over_others(data, key)}"
+            subject = f"{capitalized(WHEN[summary])}{_averaged_over_others(data, key)}, {name}"
             found.claims.append(trend_headline(line, name, key_name(data, key)))
-            found.evidence.append(trend_sentence(line, subject, data.cells.short_key(key)))
+            found.evidence.append(trend_sentence(line, subject, data.cells.symbol(key)))
             found.changes.append(line.overall)
     return found if found.claims else Answer([f"too few runs have a value of {name} to compare"])
 
@@ -85,33 +84,50 @@ def _of_arms(data: ResultFolder, measure: str, pairs: dict[int, int], summary: s
     changes = {cell: compare(data, cell, control, measure, summary) for cell, control in pairs.items()}
     found, name = Answer(changes=list(changes.values()), summary=summary), data.labels.phrase(measure)
     by_arms: dict[tuple[str, str], list[int]] = defaultdict(list)
-    for cell, control in pairs.items():
-        by_arms[data.cells.entries[cell]["arm"], data.cells.entries[control]["arm"]].append(cell)
+    for cell in pairs:
+        by_arms[data.cells.entries[cell]["arm"], data.cells.entries[pairs[cell]]["arm"]].append(cell)
     if len(controls := set(pairs.values())) == 1 and _add_gap(found, data, measure, *controls):
         name = "that gap"
     alike: dict[tuple[str, str], list[str]] = defaultdict(list)
     for (arm, control), cells in by_arms.items():
         alike[control, _verb(data, measure, [changes[cell] for cell in cells])].append(quoted(arm))
-    for (control, verb), arms in list(alike.items())[:_MOST_COMPARISONS]:
-        words = verb.format(s="s" * (len(arms) == 1), name=name)
-        against = f", compared with {quoted(control)}" * (len({each for each, _ in alike}) > 1)
-        found.claims.append(f"{join_words(arms, most=4)} {words}{against}")
+    for place, ((control, verb), arms) in enumerate(list(alike.items())[:_MOST_COMPARISONS]):
+        words = verb.format(s="s" * (len(arms) == 1), name="it" if place else name)
+        found.claims.append(f"{join_words(arms, most=4)} {words}, compared with {quoted(control)}")
     if len(pairs) <= _MOST_COMPARISONS:
-        for place, (cell, change) in enumerate(changes.items()):
-            subject = f"{capitalized(name)} {WHEN[summary]}: " * (place == 0)
-            levels = (
-                f"{format_number(change.after)} {under(data, cell)} against {format_number(change.before)}"
-            )
-            other = quoted(data.cells.entries[pairs[cell]]["arm"])
-            found.evidence.append(f"{subject}{levels} under {other}, {change.verdict}.")
+        _add_levels(found, data, measure, pairs)
     else:
         for (arm, control), cells in list(by_arms.items())[:_MOST_COMPARISONS]:
-            subject = f"{capitalized(name)} {WHEN[summary]}, {quoted(arm)} less {quoted(control)}"
-            found.evidence += _effect_trends(data, measure, {n: pairs[n] for n in cells}, summary, subject)
+            subject = f"{capitalized(name)} {WHEN[summary]}, {quoted(arm)} minus {quoted(control)}"
+            own = {cell: pairs[cell] for cell in cells}
+            found.evidence.append(
+                f"{subject}: {_effect_range(data, {cell: changes[cell] for cell in cells})}."
+            )
+            trends = _effect_trends(data, measure, own, summary)
+            if len(by_arms) == 1:
+                found.claims += trends
+            else:
+                found.evidence[-1] += "".join(f" {capitalized(each)}." for each in trends)
         if len(by_arms) > _MOST_COMPARISONS:
             found.evidence.append(f"effects.csv has all {len(by_arms):,} comparisons.")
     _add_same_change(found, data, measure, pairs)
     return found
+
+
+def _add_levels(found: Answer, data: ResultFolder, measure: str, pairs: dict[int, int]) -> None:
+    """A sentence for each comparison. A control's level is given once."""
+    told = set(pairs.values()) if found.evidence else set()
+    for cell, control in sorted(pairs.items(), key=lambda pair: pair[1]):
+        change = compare(data, cell, control, measure, found.summary)
+        before, after = format_number(change.before), format_number(change.after)
+        if control in told:
+            place = under(data, cell, control)
+            levels = f"{place} {'the gap' if data.labels.gap(measure) else 'it'} is {after}"
+        else:
+            subject = "it" if told else f"{WHEN[found.summary]}, {data.labels.phrase(measure)}"
+            levels = f"{subject} is {before} {under(data, control)} and {after} {under(data, cell, control)}"
+        told.add(control)
+        found.evidence.append(f"{capitalized(levels)}: {change.verdict}.")
 
 
 def _verb(data: ResultFolder, measure: str, changes: list[Change]) -> str:
@@ -131,28 +147,29 @@ def _verb(data: ResultFolder, measure: str, changes: list[Change]) -> str:
     return join_words(parts) + f", with no clear change at {signs.count(0)}" * (0 in signs)
 
 
-def _effect_trends(
-    data: ResultFolder, measure: str, pairs: dict[int, int], summary: str, subject: str
-) -> list[str]:
+def _effect_range(data: ResultFolder, changes: dict[int, Change]) -> str:
     """One arm's effect: at its one point, or at the points where it is lowest and highest."""
-    changes = {cell: compare(data, cell, control, measure, summary) for cell, control in pairs.items()}
     known = [cell for cell in changes if changes[cell].pairs] or list(changes)
     ends = {min(known, key=lambda n: changes[n].effect), max(known, key=lambda n: changes[n].effect)}
-    points = {cell: f" at {data.cells.point_label(cell)}" * (len(pairs) > 1) for cell in sorted(ends)}
-    parts = [changes[cell].verdict + point for cell, point in points.items()]
-    sentences = [f"{subject}: {'from ' * (len(parts) > 1)}{' to '.join(parts)}."]
-    values = data.by_replicate(measure, summary)
+    if len(changes) == 1:
+        return changes[known[0]].verdict
+    return "; ".join(f"at {data.cells.point_label(cell)}, {changes[cell].verdict}" for cell in sorted(ends))
+
+
+def _effect_trends(data: ResultFolder, measure: str, pairs: dict[int, int], summary: str) -> list[str]:
+    """For each swept key, a clause on how one arm's effect depends on it."""
+    values, clauses = data.by_replicate(measure, summary), []
     effects = np.full_like(values, np.nan)
     effects[list(pairs)] = values[list(pairs)] - values[list(pairs.values())]
     for key in data.cells.keys:
         if line := trend(data, key, list(pairs), effects):
-            words = trend_headline(line, "The difference", key_name(data, key))
+            words = trend_headline(line, "the difference", key_name(data, key))
             if line.ordered and len(line.turns) == 1 and line.overall.before * line.overall.after >= 0:
                 words = words.replace(
                     VERBS[line.turns[0]], "grows" if line.overall.growth > 0 else "shrinks", 1
                 )
-            sentences[0] += f" {words}{_averaged_over_others(data, key)}."
-    return sentences
+            clauses.append(words + _averaged_over_others(data, key))
+    return clauses
 
 
 def _add_gap(found: Answer, data: ResultFolder, measure: str, control: int) -> bool:
@@ -165,29 +182,24 @@ def _add_gap(found: Answer, data: ResultFolder, measure: str, control: int) -> b
     relation = {1: "higher", -1: "lower", 0: "not clearly different"}[gap.direction]
     found.claims.append(f"{place}, {name} is {relation} for {first} than for {second}")
     found.evidence.append(
-        f"{capitalized(place)}, {WHEN[found.summary]}: {format_number(gap.after)} for {first} and "
-        f"{format_number(gap.before)} for {second}, a gap of {gap.estimate}."
+        f"{capitalized(WHEN[found.summary])}, {place}, it is {format_number(gap.after)} for {first} and "
+        f"{format_number(gap.before)} for {second}: a gap of {gap.estimate}."
     )
     return True
 
 
 def _add_same_change(found: Answer, data: ResultFolder, measure: str, pairs: dict[int, int]) -> None:
     """Where two arms make the same change to different controls, say on which it has the larger effect."""
-    if data.cells.keys or len(pairs) > _MOST_COMPARISONS:
-        return
     values = data.by_replicate(measure, found.summary)
-    for one, other in combinations(pairs, 2):
-        made = [data.settings.difference(cell, pairs[cell]) for cell in (one, other)]
-        if pairs[one] == pairs[other] or made[0] != made[1]:
-            continue
+    for one, other in same_changes(data, pairs):
         change = Change.between(*(values[cell] - values[pairs[cell]] for cell in (one, other)))
         size = {1: "larger", -1: "smaller", 0: "not clearly different"}[change.growth]
-        places = f"{under(data, pairs[other])} than {under(data, pairs[one])}"
-        found.claims.append(f"the effect is {size} {places}")
-        found.evidence.append(f"The effect {places.replace(' than ', ' less that ')}: {change.verdict}.")
+        first, second = under(data, pairs[one]), under(data, pairs[other])
+        found.claims.append(f"the effect is {size} {second} than {first}")
+        found.evidence.append(f"The effect {second} minus the effect {first}: {change.verdict}.")
         found.changes.append(change)
 
 
 def _averaged_over_others(data: ResultFolder, key: str) -> str:
-    others = [data.cells.short_key(other) for other in data.cells.keys if other != key]
+    others = [data.cells.symbol(other) for other in data.cells.keys if other != key]
     return f", averaged over {join_words(others)}" * bool(others)

@@ -10,7 +10,7 @@ _ALIGNMENT = {
     column: MEASURES[column]._replace(
         label=f"{who.capitalize()} alignment",
         meaning=f"How closely {who}s line up on one axis: 1 when all agree, and 1 for two opposite camps. "
-        f"It is Lin et al.'s measure, in the column `{column}`",
+        "Lin et al. call this measure polarization",
         better=None,
     )
     for column, who in (("polarization", "creator"), ("user_polarization", "user"))

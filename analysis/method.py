@@ -10,7 +10,7 @@ from abm.analysis.folder import ResultFolder
 from abm.analysis.rules import CHANGED, ON, OURS, REFERENCES, RULES, Rule
 from abm.analysis.setting_words import intervention_words, value_words
 from abm.analysis.settings_in_force import stock_defaults
-from abm.analysis.wording import capitalized, counted, evenly_spaced, join_words, quoted
+from abm.analysis.wording import NEGLIGIBLE, capitalized, counted, evenly_spaced, join_words, quoted
 from abm.arrays import State
 
 _MOST_POINTS = 200
@@ -23,8 +23,15 @@ def method(data: ResultFolder) -> list[tuple[str, str]]:
     starts, later, planned = _settings_by_arm(data)
     paragraphs, told = [], set[str]()
     for heading, rules in RULES.items():
-        sentences = [text for rule in rules for text in _rule_sentences(rule, starts, later, told)]
-        paragraphs.append((heading, " ".join(sentences)))
+        by_source = defaultdict[str, list[str]](list)
+        for rule in rules:
+            by_source[rule.source] += _rule_sentences(rule, starts, later, told)
+        parts = [
+            f"{'Specific to' if source == OURS else 'Following'} {source}: {' '.join(by_source[source])}"
+            for source in sorted(by_source, key=lambda source: source == OURS)
+            if by_source[source]
+        ]
+        paragraphs.append((heading, " ".join(parts)))
     states = {arm: starts[arm] + later[arm] for arm in starts}
     paragraphs += [
         ("Groups", " ".join(_group_sentences(states, told))),
@@ -34,7 +41,9 @@ def method(data: ResultFolder) -> list[tuple[str, str]]:
         ("Endings", camps.DEFINITION),
     ]
     cited = " ".join(text for _, text in paragraphs)
-    paragraphs.append(("Sources", " ".join(full for short, full in REFERENCES.items() if short in cited)))
+    paragraphs.append(
+        ("Sources", " ".join(f"{name}. {work}" for name, work in REFERENCES.items() if name in cited))
+    )
     return [(heading, text) for heading, text in paragraphs if text]
 
 
@@ -70,13 +79,8 @@ def _rule_sentences(
 
     first = {arm: filled(states) for arm, states in starts.items()}
     then = {arm: text if (text := filled(later[arm])) != first[arm] else "" for arm in starts}
-    return [
-        *_for_arms(first, f" ({rule.source})"),
-        *_for_arms(
-            {arm: text and f"after an intervention, {_lower(text)}" for arm, text in then.items()},
-            f" ({rule.source})",
-        ),
-    ]
+    after = {arm: text and f"after an intervention, {_lower(text)}" for arm, text in then.items()}
+    return [*_for_arms(first), *_for_arms(after)]
 
 
 def _in_force(rule: Rule, settings: State) -> bool:
@@ -89,16 +93,14 @@ def _in_force(rule: Rule, settings: State) -> bool:
     return all(holds(key, wanted) for key, wanted in rule.when.items())
 
 
-def _for_arms(texts: dict[str, str], ending: str = "") -> list[str]:
+def _for_arms(texts: dict[str, str]) -> list[str]:
     """A sentence for each distinct text, which names its arms unless it holds in all."""
     arms_of = defaultdict(list)
     for arm, text in texts.items():
         arms_of[text].append(quoted(arm))
-    return [
-        f"{capitalized(text) if len(arms_of) == 1 else f'In {join_words(arms, most=99)}, {_lower(text)}'}{ending}."
-        for text, arms in arms_of.items()
-        if text
-    ]
+    if len(arms_of) == 1:
+        return [f"{capitalized(text)}." for text in arms_of if text]
+    return [f"In {join_words(arms, most=99)}, {_lower(text)}." for text, arms in arms_of.items() if text]
 
 
 def _group_sentences(states: dict[str, list[State]], told: set[str]) -> Iterator[str]:
@@ -120,7 +122,8 @@ def _group_sentences(states: dict[str, list[State]], told: set[str]) -> Iterator
     if keys:
         yield (
             "Groups without a share split the rest equally. A member of a group with a direction g starts at "
-            f"g/‖g‖ + spread · w, scaled to unit length, with w uniform on the sphere ({OURS})."
+            "g/‖g‖ + spread · w, scaled to unit length, with w uniform on the sphere. Groups are specific "
+            f"to {OURS}."
         )
 
 
@@ -138,26 +141,27 @@ def _design(data: ResultFolder) -> str:
     made, versions = len({name for *_, name in data.runs()}), len(cells.distinct(range(len(cells))))
     release = join_words(dict.fromkeys(each.get("dualdrift", "") for each in manifest["versions"]))
     text = (
-        f"The study has {counted(versions, 'version')} of the platform and {counted(manifest['replicates'], 'run')} "
-        f"of each. In all, {counted(made, 'run')} finished, with DualDrift {release} and the seed "
-        f"{value_words(data.settings.shared['seed'])}."
+        f"The study has {counted(versions, 'version')} of the platform and "
+        f"{counted(manifest['replicates'], 'run')} of each. In all, {counted(made, 'run')} finished, with "
+        f"DualDrift {release} and the seed {value_words(data.settings.shared['seed'])}."
     )
     if analysis := manifest["sensitivity"]:
         ranges = [f"{key} from {low:g} to {high:g}" for key, (low, high) in data.settings.ranges.items()]
         return (
-            f"{text} {analysis['method'].capitalize()}'s method, through SALib, varies {join_words(ranges, most=99)}. "
-            "Its indices are for the mean over a version's runs, with bootstrapped 95% intervals."
+            f"{text} {analysis['method'].capitalize()}'s method, through SALib, varies "
+            f"{join_words(ranges, most=99)}. Its indices are for the mean over a version's runs, with "
+            "bootstrapped 95% intervals."
         )
     if cells.controls:
         text += (
-            " Run r of every version has the same random draws, so a difference between two versions is the mean "
-            "of the differences between paired runs."
+            " Run r of every version has the same random draws, so a difference between two versions is "
+            "the mean of the differences between paired runs."
         )
     if manifest["replicates"] > 1:
         text += (
-            " Intervals are Student's, at 95%, and are not corrected for the number of comparisons. The interval "
-            "of a level is cut off where its measure's range ends. A difference is called clear if its interval "
-            "excludes zero and it is at least 0.00005."
+            " Intervals are Student's, at 95%, and are not corrected for the number of comparisons. The "
+            "interval of a level is cut off where its measure's range ends. A difference is called clear "
+            f"if its interval excludes zero and it is at least {NEGLIGIBLE:.5f}."
         )
     return text
 

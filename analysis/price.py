@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from abm.analysis.changes import WHEN, Change, compare, summaries_in_order
+from abm.analysis.changes import WHEN, Change, compare, comparisons, same_changes, summaries_in_order
 from abm.analysis.folder import ResultFolder
 from abm.analysis.versions import under
 from abm.analysis.wording import capitalized, evenly_spaced, format_number, join_words
@@ -10,6 +10,8 @@ from abm.measures.descriptions import column_parts
 
 _NOTABLE, _LEAST = 0.02, 0.001
 """A side effect is spelled out if it is this share of the measure's level, and this large."""
+_GROUP_APART = 1.5
+"""A group is named only where its change is this many times everybody's."""
 _MOST_TOLD, _MOST_PAIRS = 3, 200
 _ONLY_IN_FOCUS = (
     "polarization",
@@ -28,6 +30,8 @@ class SideEffect(NamedTuple):
     control: int | None
     """None where a cell's end is compared with its own start."""
     change: Change
+    cases: int = 1
+    """In how many comparisons the measure clearly moves this way, or 0 if they were not all counted."""
 
     @property
     def notable(self) -> bool:
@@ -45,29 +49,41 @@ def side_effects(data: ResultFolder, pairs: dict[int, int], *, worse: bool = Tru
                 if _gain(data, measure, each.change) == (-1 if worse else 1)
             ]
             if moves:
-                found.append(max(moves, key=lambda each: abs(each.change.effect)))
+                worst = max(moves, key=lambda each: abs(each.change.effect))
+                found.append(worst._replace(cases=len(moves) * (len(pairs) <= _MOST_PAIRS)))
                 if found[-1].notable:
                     break
     largest = {each.measure: each for each in found}
+    for name, each in list(largest.items()):
+        whole = largest.get(name.removesuffix(f"[{column_parts(name).group}]"), each)
+        if whole is not each and abs(each.change.effect) < _GROUP_APART * abs(whole.change.effect):
+            del largest[name]
     return sorted(
         largest.values(), key=lambda each: (-each.notable, -abs(each.change.effect) / _scale(data, each))
     )
 
 
+def weighed_pairs(data: ResultFolder) -> dict[int, int]:
+    """The study's comparisons. Where one change is tried on two controls, those two are compared as well."""
+    pairs = comparisons(data)
+    return {pairs[other]: pairs[one] for one, other in same_changes(data, pairs)} | pairs
+
+
 def price(data: ResultFolder, pairs: dict[int, int], losses: list[SideEffect]) -> list[str]:
-    """Sentences on the `side_effects` that are losses, and one on the gains."""
-    told = [each for each in losses if each.notable][:_MOST_TOLD]
-    sentences = [_loss_sentence(data, each, several=len(pairs) > 1) for each in told]
+    """Sentences on the `side_effects` that are losses, and then on the gains."""
+    told, remarks = [each for each in losses if each.notable][:_MOST_TOLD], []
     if rest := [data.labels.phrase(each.measure) for each in losses if each not in told]:
-        opening = "Also worse" if told else "Only slightly worse"
-        sentences.append(f"{opening}: {join_words(rest, most=4)}.")
+        remarks.append(f"{'Also worse' if told else 'Only slightly worse'}: {join_words(rest, most=4)}.")
     if not losses:
         checked = join_words(map(data.labels.phrase, _judged_measures(data)), most=4)
-        sentences.append(f"No other measure got clearly worse, among {checked}.")
-    if gains := [each.measure for each in side_effects(data, pairs, worse=False) if each.notable]:
-        if gains := [data.labels.phrase(name) for name in gains if name not in {e.measure for e in losses}]:
-            sentences[-1] += f" Better{' in some version' * (len(pairs) > 1)}: {join_words(gains, most=4)}."
-    return sentences
+        remarks.append(f"Nothing else got clearly worse, among {checked}.")
+    gains = [each for each in side_effects(data, pairs, worse=False) if each.notable]
+    if names := [each.measure for each in gains if all(each.measure != loss.measure for loss in losses)]:
+        cells = {each.cell for each in gains if each.measure in names}
+        where = "" if len(pairs) < 2 else " in some versions" if len(cells) > 1 else f" {under(data, *cells)}"
+        remarks.append(f"Better{where}: {join_words(map(data.labels.phrase, names), most=4)}.")
+    sentences = [_loss_sentence(data, each) for each in told]
+    return [*sentences, " ".join(remarks)] if remarks else sentences
 
 
 def _judged_measures(data: ResultFolder) -> list[str]:
@@ -112,7 +128,7 @@ def _scale(data: ResultFolder, effect: SideEffect) -> float:
     return 1.0 if high - low <= 4 else max(abs(effect.change.before), abs(effect.change.after))
 
 
-def _loss_sentence(data: ResultFolder, loss: SideEffect, *, several: bool) -> str:
+def _loss_sentence(data: ResultFolder, loss: SideEffect) -> str:
     change, known = loss.change, data.labels.get(loss.measure)
     name = capitalized(data.labels.phrase(loss.measure))
     if known and (meaning := known.meaning.partition(":")[0].removesuffix(".")):
@@ -125,7 +141,8 @@ def _loss_sentence(data: ResultFolder, loss: SideEffect, *, several: bool) -> st
         where = f" {under(data, loss.cell)}" * (len(data.cells) > 1)
         return f"{name} {verb} from {before} at the start to {after} at the end{where}: {change.estimate}."
     when = f", {WHEN[loss.summary]}" * (loss.summary != "final")
+    worst = f", the worst of {loss.cases} cases" * (loss.cases > 1)
     return (
-        f"{name} {verb} from {before} {under(data, loss.control)} to {after} {under(data, loss.cell)}"
-        f"{', the worst case' * several}{when}: {change.estimate}."
+        f"{name} {verb} from {before} {under(data, loss.control)} to {after} "
+        f"{under(data, loss.cell, loss.control)}{when}: {change.estimate}{worst}."
     )

@@ -24,18 +24,20 @@ NAMES = {
     "friends.share": "the share of visits that friends decide",
     "friends.cross_share": "the share of friendships across groups",
     "attack.budget": "the number of fake accounts per user",
-    "at": "the time of the change",
+    "at": "the start of the change",
 }
+SYMBOLS = {"policy.beta": "β", "policy.top_k": "k", "policy.diversity": "ρ", "at": "start"}
+"""Short names for swept keys. Each appears in the key's entry in `NAMES`."""
 SCALES = {
-    "policy.beta": "0 shows anybody, ∞ only the best match",
+    "policy.beta": "0 shows creators at random, ∞ only a user's best match",
     "policy.top_k": "the feed draws only from a user's k best matches",
-    "users.dislike_weight": "1 is backlash, 0 indifference, −1 persuasion",
-    "creators.dislike_weight": "1 is backlash, 0 indifference, −1 persuasion",
+    "users.dislike_weight": "what is disliked repels at 1, and attracts at −1",
+    "creators.dislike_weight": "what is disliked repels at 1, and attracts at −1",
 }
 """What the values of a key mean, where its name does not say."""
 STATEMENTS = {
     "policy.top_k": "the feed draws only from a user's {} best matches",
-    "policy.top_k = off": "the feed draws from all creators",
+    "policy.top_k = off": "the feed can show any creator",
     "policy.threshold = off": "no score is too low to be shown",
     "recommender.kind": "the recommender is {}",
     "recommender.kind = oracle": "the recommender knows every taste",
@@ -68,10 +70,26 @@ def scale_note(key: str) -> str:
     return f" ({SCALES[key]})" if key in SCALES else ""
 
 
-def statement(key: str, value: Any, *, explain: bool = True) -> str:
+def explained_once(texts: list[str]) -> list[str]:
+    """`texts` with each note from `SCALES` kept only where it first appears."""
+    joined = "\0".join(texts)
+    for key in SCALES:
+        before, note, after = joined.partition(scale_note(key))
+        joined = before + note + after.replace(scale_note(key), "")
+    return joined.split("\0")
+
+
+def has_words(key: str, value: Any) -> bool:
+    """Whether a reader is helped by hearing that a version leaves this setting as it is."""
+    if describe_changes({key: value}) in STATEMENTS:
+        return True
+    return value is not None and (key in NAMES or (bool(value) and key in STATEMENTS))
+
+
+def statement(key: str, value: Any) -> str:
     if text := STATEMENTS.get(describe_changes({key: value})) or STATEMENTS.get(key):
         return text.format(value_words(value))
-    return f"{setting_name(key)} is {value_words(value)}{scale_note(key) * explain}"
+    return f"{setting_name(key)} is {value_words(value)}{scale_note(key)}"
 
 
 def moment(time: Any, settings: State) -> str:

@@ -9,7 +9,7 @@ import numpy as np
 from abm.analysis.changes import Change
 from abm.analysis.folder import ResultFolder
 from abm.analysis.setting_words import value_words
-from abm.analysis.wording import format_number
+from abm.analysis.wording import format_number, join_words
 from abm.arrays import Floats
 
 _SMALL_STEP = 0.02
@@ -78,8 +78,5 @@ def trend_sentence(found: Trend, subject: str, key: str) -> str:
     elif found.ordered and found.turns:
         level = abs(means - means[0]) < _SMALL_STEP * np.ptp(means)
         places.add(max(0, int(level.argmin()) - 1))
-    first, *rest = ((format_number(means[n]), found.values[n]) for n in sorted(places))
-    levels = [f"{first[0]} where {key} is {first[1]}", *(f"{level} at {value}" for level, value in rest)]
-    return (
-        f"{subject}: {', '.join(levels)}. From {first[1]} to {rest[-1][1]} that is {found.overall.verdict}."
-    )
+    levels = join_words(f"{format_number(means[n])} at {key} = {found.values[n]}" for n in sorted(places))
+    return f"{subject} is {levels}. From {found.values[0]} to {found.values[-1]} that is {found.overall.verdict}."

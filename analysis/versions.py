@@ -2,11 +2,19 @@
 
 from collections.abc import Iterator
 
-from abm.analysis.changes import comparisons
 from abm.analysis.folder import ResultFolder
-from abm.analysis.setting_words import intervention_words, scale_note, setting_name, statement, value_words
+from abm.analysis.setting_words import (
+    SYMBOLS,
+    explained_once,
+    has_words,
+    intervention_words,
+    scale_note,
+    setting_name,
+    statement,
+    value_words,
+)
 from abm.analysis.settings_in_force import stock_defaults
-from abm.analysis.wording import counted, join_words, quoted
+from abm.analysis.wording import capitalized, counted, join_words, quoted
 from abm.arrays import State
 
 _MOST_ARMS = 8
@@ -27,16 +35,25 @@ def key_name(data: ResultFolder, key: str) -> str:
 
 
 def version_name(data: ResultFolder, cell: int) -> str:
-    """A cell's name inside a sentence, such as “early” at policy.beta = 3."""
+    """A cell's name inside a sentence, such as “early” at β = 3."""
     cells = data.cells
     arm, point = cells.entries[cell]["arm"], cells.point_label(cell)
     if cells.label(cell) == arm:
         return quoted(arm)
+    point = f"({point})" if len(cells.keys) > 1 else point
     return point if len(cells.arms) == 1 else f"{quoted(arm)} at {point}"
 
 
-def under(data: ResultFolder, cell: int) -> str:
-    name = version_name(data, cell)
+def under(data: ResultFolder, cell: int, beside: int | None = None) -> str:
+    """Such as "under “early”" or "at β = 3". It leaves out a point just named for the cell
+    `beside`."""
+    name, entries = version_name(data, cell), data.cells.entries
+    if (
+        beside is not None
+        and " at " in version_name(data, beside)
+        and entries[cell]["point"] == entries[beside]["point"]
+    ):
+        name = quoted(entries[cell]["arm"])
     return f"{'under' if name.startswith('“') else 'at'} {name}"
 
 
@@ -60,7 +77,7 @@ def what_was_simulated(data: ResultFolder) -> str:
         if key in same and same[key] != stock_defaults()[key]
     ]
     facts += [intervention_words(each, starts[0]) for each in data.settings.shared_interventions[:3]]
-    text += "; ".join(facts)[:1].upper() + "; ".join(facts)[1:] + "."
+    text += capitalized("; ".join(explained_once(facts))) + "."
     if axes := data.manifest.get("axes"):
         text += f" Everybody has a position on {join_words(map(quoted, axes))}."
     if data.manifest["sensitivity"]:
@@ -70,7 +87,7 @@ def what_was_simulated(data: ResultFolder) -> str:
         values = [value_words(each) for each in cells.table[key].unique().tolist()]
         tried = f"{len(values)} values from {values[0]} to {values[-1]}" if values[8:] else join_words(values)
         name, short = key_name(data, key), cells.short_key(key)
-        text += f" The study sets {name}{f', {short},' * (name != short)} to {tried}{scale_note(short)}."
+        text += f" The study sets {name}{f', {short},' * (name != short and short not in SYMBOLS)} to {tried}{scale_note(short)}."
     return text
 
 
@@ -80,33 +97,36 @@ def arm_descriptions(data: ResultFolder) -> list[tuple[str, str]]:
     firsts = [number * points for number in range(min(_MOST_ARMS, len(cells.arms)))]
     if len(cells.arms) == 1:
         return []
-    starts = [data.settings.of(cell).start for cell in firsts]
-    varied = [key for key in starts[0] if any(each.get(key) != starts[0][key] for each in starts)]
-    compared = set(comparisons(data).values())
-    found = []
-    for cell, start in zip(firsts, starts, strict=True):
+    settings, found = [data.settings.of(cell) for cell in firsts], []
+    first, shared = settings[0].start, data.settings.shared_interventions
+    varied = [key for key in first if any(each.start.get(key) != first[key] for each in settings)]
+    varied += [
+        key for own in settings for each in own.interventions if each not in shared for key in each["set"]
+    ]
+    for cell, (start, interventions) in zip(firsts, settings, strict=True):
         arm, control = cells.entries[cell]["arm"], cells.controls.get(cell)
         if control is None:
-            own = data.settings.of(cell)
-            changes = {key: start[key] for key in varied if start.get(key) is not None}
-            planned = [each for each in own.interventions if each not in data.settings.shared_interventions]
+            changes = {
+                key: start[key] for key in varied if key not in cells.keys and has_words(key, start.get(key))
+            }
+            planned = [each for each in interventions if each not in shared]
         else:
             changes, planned = data.settings.difference(cell, control)
-        parts = [statement(key, value, explain=control is not None) for key, value in changes.items()]
+        parts = [statement(key, value) for key, value in changes.items()]
         text = "; ".join([*parts[:4], *(intervention_words(each, start) for each in planned[:3])])
         text += "; and more" * bool(parts[4:] or planned[3:])
         if control is None:
             text = text or "the platform left as it is"
-            text += ", the point of comparison" * (compared == {cell} and not parts)
         else:
             other = quoted(cells.entries[control]["arm"])
             text = f"as {other}, but {text}" if text else f"has the settings of {other}"
         if swept := [key_name(data, key) for key in cells.keys if cells.arm_of_key(key) == arm]:
-            text += f" (at first: the study varies {join_words(swept)})"
+            text += f" (one case: the study varies {join_words(swept)})"
         found.append((arm, text))
     if rest := len(cells.arms[_MOST_ARMS:]):
         found.append((counted(rest, "more version"), "see the settings"))
-    return found
+    names, texts = zip(*found, strict=True)
+    return list(zip(names, explained_once(list(texts)), strict=True))
 
 
 def _last_of_each_arm(data: ResultFolder) -> Iterator[int]:

@@ -121,10 +121,9 @@ def _rows_figure(titles: list[str], labels: list[str], legend: Sequence[tuple[An
         axes.set(ylim=(len(labels) - 0.45, -0.65), yticks=[])
         axes.spines["left"].set_visible(False)
         for place, label in enumerate(labels):
-            axes.text(
-                0, place - 0.38, wrapped(label, 48, 1), size=8.5, va="center", transform=axes.get_yaxis_transform(),
-                bbox={"facecolor": "white", "linewidth": 0, "pad": 0.5},
-            )  # fmt: skip
+            backing = {"facecolor": "white", "linewidth": 0, "pad": 0.5}
+            where = {"transform": axes.get_yaxis_transform(), "va": "center", "bbox": backing}
+            axes.text(0, place - 0.38, wrapped(label, 48, 1), size=8.5, **where)  # type: ignore[arg-type]
     return figure
 
 

@@ -39,7 +39,8 @@ class PanelFigure(Figure):
         strip = 0.12 + _LEGEND_LINE * math.ceil(lines / side_by_side) if legend else 0.0
         step = above + height + below
         wide, tall = PANEL_WIDTH * columns, step * math.ceil(len(titles) / columns) + strip
-        super().__init__(figsize=(wide, tall), layout="none")
+        super().__init__(figsize=(wide, tall))
+        self.set_layout_engine("none")
         self.panel_boxes: list[Box] = []
         self.legend_box: Box | None = (0, tall - strip, PANEL_WIDTH, tall) if legend else None
         for number, title in enumerate(titles):

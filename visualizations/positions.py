@@ -141,16 +141,12 @@ def _draw_population(panel: Any, table: pd.DataFrame, colour: Any, groups: list[
     for centre, share in sorted(
         dense_clusters((users[["x", "y"]].to_numpy() - middle) / half), key=lambda c: -c[1]
     ):
-        if share >= 0.15 and all(abs(centre - other).max() > 0.3 for other in labelled):
+        place, area = centre * half + middle, 60 + 700 * share
+        panel.scatter(*place, s=area, color=colour, alpha=0.3, linewidths=0, zorder=0.5)
+        if share >= 0.1 and all(abs(centre - other).max() > 0.3 for other in labelled):
             labelled.append(centre)
-            panel.annotate(
-                f"{share:.0%}",
-                centre * half + middle,
-                (0, 6),
-                textcoords="offset points",
-                ha="center",
-                size=8,
-            )
+            offset = (0, 1.5 + area**0.5 / 2) if centre[1] < 0.85 else (0, -8 - area**0.5 / 2)
+            panel.annotate(f"{share:.0%}", place, offset, textcoords="offset points", ha="center", size=8)
     panel.set(
         xlim=middle[0] + 1.15 * half[0] * np.array([-1, 1]),
         ylim=middle[1] + 1.15 * half[1] * np.array([-1, 1]),

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 
 from abm.analysis import tradeoffs
 from abm.analysis.changes import summaries_in_order
-from abm.analysis.endings import ending_counts
+from abm.analysis.endings import ending_counts, is_mixed
 from abm.analysis.folder import ResultFolder
 from abm.analysis.tables import Tables
 from abm.visualizations import comparisons, positions, sphere, sweeps, trajectories
@@ -51,30 +51,39 @@ def report_figures(
     means = "Means over the runs, with 95% intervals as bands." if several else "One run."
     if swept:
         found["sweep"] = ReportFigure(
-            "Across the values tried", means + sweeps.sweep_caption(data),
+            "Across the values tried",
+            means + sweeps.sweep_caption(data),
             partial(sweeps.sweep_figure, data, names, lead_summary),
-        )  # fmt: skip
+        )
         found["frontier"] = ReportFigure(
-            "Trade-offs", "A version is on the frontier if no other is better on one axis and no worse on the other.",
-            lambda: sweeps.frontier_figure(data, tradeoffs.frontier(tables._cell_means("final"))), False,
-        )  # fmt: skip
+            "Trade-offs",
+            "A version is on the frontier if no other is better on one axis and no worse on the other.",
+            lambda: sweeps.frontier_figure(data, tradeoffs.frontier(tables._cell_means("final"))),
+            False,
+        )
     found["measures"] = ReportFigure(
         "Over time", means + _note_on_cells_drawn(data), partial(trajectories.measures_figure, data, names)
     )
     if data.effects["pairs"].any():
         found["effects"] = ReportFigure(
-            "Differences", "Each version less the one that it is compared with." + " Lines are 95% intervals." * several,
-            partial(comparisons.effects_figure, data, names), not swept and len(data.cells.controls) > 1,
-        )  # fmt: skip
+            "Differences",
+            "Each version minus the one that it is compared with." + " Lines are 95% intervals." * several,
+            partial(comparisons.effects_figure, data, names),
+            not swept and len(data.cells.controls) > 1,
+        )
         found["curves"] = ReportFigure(
-            "Differences over time", f"A curve that leaves zero and returns to it is a delay. {means}",
-            partial(trajectories.curves_figure, data, names), lead_summary != summaries_in_order(names[0])[0],
-        )  # fmt: skip
+            "Differences over time",
+            f"A curve that leaves zero and returns to it is a delay. {means}",
+            partial(trajectories.curves_figure, data, names),
+            lead_summary != summaries_in_order(names[0])[0],
+        )
     if len(data.run_records) > 1:
         found["outcomes"] = ReportFigure(
-            "How the runs end", "Runs of one version do not all end alike, and a mean hides that.",
-            partial(comparisons.outcomes_figure, data), any(len(each) > 1 for each in ending_counts(data).values()),
-        )  # fmt: skip
+            "How the runs end",
+            "Runs of one version do not all end alike, and a mean hides that.",
+            partial(comparisons.outcomes_figure, data),
+            any(map(is_mixed, ending_counts(data).values())),
+        )
     if context := [
         n for n in _CONTEXT if n in data.names and n not in names and data.measures[n].nunique() > 1
     ]:
@@ -108,8 +117,8 @@ def _of_snapshots(tables: Tables, names: list[str]) -> dict[str, ReportFigure]:
     for name, kind in (("positions", "user"), ("creator_positions", "creator")) if axes else ():
         found[name] = ReportFigure(
             f"The {kind}s along {'each axis' if axes[1:] else 'the axis'}",
-            f"Each row is a histogram of the {kind}s at one time, from up to 20 runs, with groups stacked. A row "
-            "has the same scale in every version."
+            f"Each row is a histogram of the {kind}s at one time, from up to 20 runs, with groups stacked. "
+            "A row has the same scale in every version."
             + f" The first {positions.MOST_AXES} axes are drawn."
             * (len(axes) > positions.MOST_AXES),
             partial(positions.positions_figure, data, kind),
@@ -119,9 +128,11 @@ def _of_snapshots(tables: Tables, names: list[str]) -> dict[str, ReportFigure]:
     )
     caption += " Agents near the centre have tastes that these two directions do not show." * (len(axes) < 2)
     found["population"] = ReportFigure(
-        "Where users and creators end", f"{caption} Up to {sphere.MOST_DRAWN:,} of each kind are drawn.",
-        partial(positions.population_figure, data), bool(axes) or names[0] in _OF_CAMPS,
-    )  # fmt: skip
+        "Where users and creators end",
+        f"{caption} Up to {sphere.MOST_DRAWN:,} of each kind are drawn.",
+        partial(positions.population_figure, data),
+        bool(axes) or names[0] in _OF_CAMPS,
+    )
     found["sphere"] = ReportFigure(
         "On the sphere", "", lambda: sphere.sphere_figure(snapshots(tables)), False
     )
@@ -164,7 +175,9 @@ def _networks(data: ResultFolder) -> dict[str, ReportFigure]:
 
     return {
         "graph": ReportFigure(
-            "Who was shown whom", "The first run, in its first and its last logged window. Agents who met often lie close together. A camp is one side of the creators' main axis.",
+            "Who was shown whom",
+            "The first run, in its first and its last logged window. Agents who met often lie close "
+            "together. A camp is one side of the creators' main axis.",
             lambda: network_figure({data.cells.label(n): first_and_last(log) for n, log in logs.items()}),
         ),
         "networks": ReportFigure(
@@ -172,4 +185,4 @@ def _networks(data: ResultFolder) -> dict[str, ReportFigure]:
             "The first run. " + " ".join(f"{each.label}: {each.meaning}." for each in drawn.values()),
             statistics,
         ),
-    }  # fmt: skip
+    }

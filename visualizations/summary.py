@@ -7,11 +7,11 @@ import numpy as np
 
 from abm.analysis import caveats, versions
 from abm.analysis.certainty import certainty
-from abm.analysis.changes import WHEN, compare, comparisons
+from abm.analysis.changes import WHEN, Change, compare, comparisons
 from abm.analysis.endings import endings_sentence
 from abm.analysis.findings import Answer, answer
 from abm.analysis.folder import ResultFolder
-from abm.analysis.price import price, side_effects
+from abm.analysis.price import price, side_effects, weighed_pairs
 from abm.analysis.sensitivity import ranking
 from abm.analysis.tables import Tables
 from abm.analysis.wording import capitalized, evenly_spaced, format_number, format_with_interval, quoted
@@ -19,14 +19,14 @@ from abm.simulation.catalogue import family
 from abm.visualizations.fonts import font_caveats
 
 MOST_ROWS = 24
-LEVEL_COLUMNS = ("version", WHEN["final"], "difference", WHEN["time_mean"], "difference")
+LEVEL_COLUMNS = ("version", "at the end", "change", "mean over the run", "change")
 
 
 class MeasureTable(NamedTuple):
     label: str
     definition: str
     rows: list[list[str]]
-    """A row of `LEVEL_COLUMNS` for each version. A difference is empty in a version that has no control."""
+    """A row of `LEVEL_COLUMNS` for each version. A change is empty in a version that has no control."""
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ class StudySummary:
 
 def summarize_study(tables: Tables) -> StudySummary:
     data = tables._data
-    lead, pairs, ranked = data.focus[0], comparisons(data), bool(data.manifest["sensitivity"])
+    lead, pairs, ranked = data.focus[0], weighed_pairs(data), bool(data.manifest["sensitivity"])
     found = _sensitivity_answer(tables) if ranked else answer(data, lead)
     losses = [] if ranked else side_effects(data, pairs)
     names = list(dict.fromkeys([*data.focus, *[each.measure for each in losses if each.notable][:3]]))
@@ -58,9 +58,7 @@ def summarize_study(tables: Tables) -> StudySummary:
         setup=versions.what_was_simulated(data),
         arms=versions.arm_descriptions(data),
         answer=found,
-        definition=f"{data.labels.label(family(lead))}: {text[0].lower()}{text[1:]}"
-        if (text := _definition(data, lead))
-        else "",
+        definition=_definition(data, lead, named=True),
         endings="" if ranked else endings_sentence(data),
         price=[] if ranked else price(data, pairs, losses),
         certainty=certainty(data, found.changes),
@@ -86,13 +84,30 @@ def _sensitivity_answer(tables: Tables) -> Answer:
     return found
 
 
-def _definition(data: ResultFolder, name: str) -> str:
+def _definition(data: ResultFolder, name: str, *, named: bool = False) -> str:
     """What the measure means, and where it starts if that is the same in every version."""
-    known, starts = data.labels.get(name), data.by_replicate(name, "start")
+    known, starts, label = (
+        data.labels.get(name),
+        data.by_replicate(name, "start"),
+        data.labels.label(family(name)),
+    )
     text = f"{known.meaning.removesuffix('.')}." if known and known.meaning else ""
+    if named and text:
+        text = (
+            f"{label} is {text[0].lower()}{text[1:]}"
+            if text.startswith(("How ", "The "))
+            else f"{label}: {text}"
+        )
     levels = {format_number(np.nanmean(row)) for row in starts if np.isfinite(row).any()}
-    subject = "The gap" if data.labels.gap(name) else "It"
-    return f"{text} {subject} starts at {levels.pop()}.".strip() if len(levels) == 1 else text
+    subject = "The gap" if data.labels.gap(name) else "It" if text else label
+    if len(levels) != 1:
+        return text
+    cells, ends = data.cells.distinct(data.outcomes.index), data.by_replicate(name, "final")
+    moves = {Change.between(starts[n], ends[n]).direction for n in cells} if 1 < len(cells) <= 200 else set()
+    common = {(1,): ", and rises in every version", (-1,): ", and falls in every version"}.get(
+        tuple(moves), ""
+    )
+    return f"{text} {subject} starts at {levels.pop()}{common}.".strip()
 
 
 def _levels(data: ResultFolder, name: str) -> list[list[str]]:
@@ -102,7 +117,7 @@ def _levels(data: ResultFolder, name: str) -> list[list[str]]:
         rows.append([data.cells.label(cell)])
         for summary in WHEN:
             change = compare(data, cell, pairs[cell], name, summary) if cell in pairs else None
-            unclear = "no clear change, " if change and change.pairs and not change.direction else ""
+            unclear = "not clear: " if change and change.pairs and not change.direction else ""
             level = format_with_interval(*means.iloc[means.index.get_loc((cell, summary))].to_numpy())
             rows[-1] += [level, unclear + change.estimate if change else ""]
     return rows

@@ -42,7 +42,8 @@ def sweep_figure(data: ResultFolder, names: list[str], lead_summary: str | None 
         values.sort()
     to_scale = _fits_a_scale(values)
     positions = cells.table[key] if to_scale else cells.table[key].map(values.index)
-    series, turns = [], dict[tuple[Any, ...], int]()
+    series: list[tuple[Any, dict[str, Any], str]] = []
+    turns: dict[tuple[Any, ...], int] = {}
     for (arm, *rest), members in list(cells.table.groupby(["arm", *others], sort=False))[:_MOST_SERIES]:
         turn = turns.setdefault(tuple(rest), len(turns))
         style: dict[str, Any] = {
@@ -51,7 +52,7 @@ def sweep_figure(data: ResultFolder, names: list[str], lead_summary: str | None 
             "marker": MARKERS[len(series) % len(MARKERS)],
             "markersize": 4,
         }
-        words = [f"{cells.short_key(k)} = {value_words(v)}" for k, v in zip(others, rest, strict=True)]
+        words = [f"{cells.symbol(k)} = {value_words(v)}" for k, v in zip(others, rest, strict=True)]
         order = positions[members.index].sort_values().index
         series.append((order, style, ", ".join([str(arm)] * (len(cells.arms) > 1) + words)))
     summaries = [summaries_in_order(name)[0] for name in names]
@@ -102,7 +103,8 @@ def _fits_a_scale(values: list[Any]) -> bool:
 
 @styled
 def frontier_figure(data: ResultFolder, frontier: pd.DataFrame) -> PanelFigure:
-    """Lin et al.'s measure against each gain, from `tradeoffs.frontier`. Lower and further right is better."""
+    """Lin et al.'s measure against each gain, from `tradeoffs.frontier`. Lower and further right is
+    better."""
     drawn = cell_lines(data)
     styles = [dot(marker, line.colour) for line, marker in zip(drawn, cycle(MARKERS))]
     ring: dict[str, Any] = {

@@ -30,10 +30,18 @@ RESERVED_MEASURES = {
         "Recommendation diversity", "How varied one user's feed is", None, SHARE, "higher"
     ),
     "recommendation_relevance": Measure(
-        "Recommendation relevance", "How well a feed fits its user's taste", 1, SIGNED, "higher"
+        "Recommendation relevance",
+        "How well a feed fits its user's taste: 0 is random, 1 perfect",
+        1,
+        SIGNED,
+        "higher",
     ),
     "polarization": Measure(
-        "Polarization", "How closely creators line up on one axis, at one end or both", 1, SHARE, "lower"
+        "Polarization",
+        "How closely creators line up on one axis: 1 for two opposite camps, and also if all agree",
+        1,
+        SHARE,
+        "lower",
     ),
     "camp_balance": Measure(
         "Camp balance", "1 when creators split evenly along their main axis, 0 when one-sided", None, SHARE
@@ -43,9 +51,15 @@ RESERVED_MEASURES = {
     ),
     "user_diversity": Measure("User diversity", "How far apart two users are, on average", None, (0, 2)),
     "user_polarization": Measure(
-        "User polarization", "How closely users line up on one axis, at one end or both", 1, SHARE, "lower"
+        "User polarization",
+        "How closely users line up on one axis: 1 for two opposite camps, and also if all agree",
+        1,
+        SHARE,
+        "lower",
     ),
-    "clusters": Measure("Clusters", "How many separate clusters users and creators form", None, POSITIVE),
+    "clusters": Measure(
+        "Number of clusters", "How many separate clusters users and creators form", None, POSITIVE
+    ),
     "consensus": Measure("Consensus", "1 when everybody has gathered at one point", None, SHARE),
     "bipolarized": Measure(
         "Bi-polarized", "1 when everybody has gathered at two opposite points", None, SHARE
@@ -61,7 +75,7 @@ RESERVED_MEASURES = {
         SHARE,
     ),
     "active_creator_share": Measure(
-        "Active creators", "The share of creators who were shown at all", None, SHARE, "higher"
+        "Share of active creators", "The share of creators who were shown at all", None, SHARE, "higher"
     ),
     "agreement": Measure(
         "Agreement", "The correlation of the recommender's scores with the true affinities", None, SIGNED
@@ -137,7 +151,7 @@ CORE_MEASURES = {
     ),
     "expected_exposure_gini": Measure(
         "Exposure inequality",
-        "The Gini of the creators' chances of being shown: 0 when all are equal",
+        "How unequal the creators' chances of being shown are: a Gini coefficient, 0 when all are equal",
         None,
         SHARE,
         "lower",

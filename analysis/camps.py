@@ -16,7 +16,7 @@ ENDINGS = {
     "one side": "mostly on one side",
     "two camps": "in two opposite camps",
     "loose camps": "in two loose camps",
-    "scattered": "scattered (neither one camp nor two)",
+    "scattered": "scattered",
     "empty": "with an empty platform",
 }
 """Each state of the users or the creators, and how a sentence says it."""
@@ -52,6 +52,4 @@ def ending_phrase(users: str | None, creators: str) -> str:
     if creators in (users, "empty"):
         return ENDINGS[creators]
     sides = {"users": users, "creators": creators}
-    return "with " + " and ".join(
-        f"{who} {ENDINGS[how].partition(' (')[0]}" for who, how in sides.items() if how
-    )
+    return "with " + " and ".join(f"{who} {ENDINGS[how]}" for who, how in sides.items() if how)

@@ -75,9 +75,9 @@ def _saturation_caveats(data: ResultFolder) -> Iterator[str]:
                 cell for cell, control in data.cells.controls.items() if {cell, control} <= saturated
             ]:
                 yield (
-                    f"Final {data.labels.in_sentence(measure)} is saturated at {known.ceiling:g} in "
-                    f"{_list_of_cells(data, hidden)}, and in the version compared with. "
-                    "A delay shows only in the mean over time and in the curves."
+                    f"Final {data.labels.in_sentence(measure)} is saturated at {known.ceiling:g} for "
+                    f"{_list_of_cells(data, hidden)} and the version compared with. "
+                    "A delay would show only in the mean over the run and in the curves."
                 )
 
 

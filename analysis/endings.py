@@ -33,6 +33,8 @@ def all_endings(counts: Counter[str], most: int = 99) -> str:
         return f"the run ends {first}"
     share = f"{count:,} of {total:,}" if rest else f"all {total:,}"
     parts = [f"{share} runs end {first}", *(f"{count:,} {ending}" for ending, count in rest[: most - 1])]
+    if most > 1 and (others := sum(count for _, count in rest[most - 1 :])):
+        parts.append(f"{others:,} in other ways")
     return "; ".join(parts)
 
 
@@ -48,10 +50,12 @@ def endings_sentence(data: ResultFolder) -> str:
         groups[own.most_common(1)[0][0] if cell not in mixed else cell if len(mixed) <= 2 else -1].append(
             cell
         )
-    parts = []
+    parts, explained = [], False
     for cells in groups.values():
         pooled = sum((counts[cell] for cell in cells), Counter[str]())
         words = all_endings(pooled, 1 if cells[0] not in mixed else 2 if len(cells) == 1 else 3)
+        if "scattered" in words and not explained:
+            words, explained = words.replace("scattered", "scattered (neither one camp nor two)", 1), True
         if len(counts) > 1:
             words = f"{'across the versions' if len(groups) == 1 else _places(data, cells)}, {words}"
         parts.append(f"{capitalized(words)}.")

@@ -111,7 +111,8 @@ class ResultFolder:
 
     @cached_property
     def endings(self) -> pd.DataFrame:
-        return summaries.endings(self.measures)
+        own = [name for name in self.manifest.get("measures", ()) if name in _USUAL]  # under a stock name
+        return summaries.endings(self.measures.drop(columns=own, errors="ignore"))
 
     @cached_property
     def outcomes(self) -> pd.DataFrame:
@@ -155,7 +156,11 @@ class ResultFolder:
         if chosen := [name for name in dict.fromkeys(self.manifest["focus"]) if name in self.names]:
             return chosen
         everywhere = set.intersection(*(set(each["columns"]) for each in self.run_records.values()))
-        usual = _USUAL if everywhere.issuperset(_USUAL) else ("polarization", *FOUR[:3])  # in older runs
+        usual = (
+            _USUAL
+            if (everywhere - self.labels.own.keys()).issuperset(_USUAL)
+            else ("polarization", *FOUR[:3])
+        )  # in older runs
         axes = [f"user_extremity[{axis}]" for axis in self.manifest.get("axes", ())[:2]]
         names = dict.fromkeys(["target_exposure", *usual, *axes, *_OF_TARGETS, *self.labels.own])
         return [name for name in names if name in self.names]

@@ -26,6 +26,8 @@ def method(data: ResultFolder) -> list[tuple[str, str]]:
         by_source = defaultdict[str, list[str]](list)
         for rule in rules:
             by_source[rule.source] += _rule_sentences(rule, starts, later, told)
+        for sentences in by_source.values():
+            sentences.sort(key=lambda text: text.startswith("In “"))  # those for some arms come last
         parts = [
             f"{'Specific to' if source == OURS else 'Following'} {source}: {' '.join(by_source[source])}"
             for source in sorted(by_source, key=lambda source: source == OURS)
@@ -133,7 +135,8 @@ def _untold(states: list[State], told: set[str]) -> str:
         key for each in states for key, value in each.items() if value != defaults.get(key)
     )
     keys = [key for key in changed if key not in told and not key.startswith(_NO_RULE)]
-    return "; ".join(f"{key} = {_values(each.get(key) for each in states)}" for key in keys)
+    listed = "; ".join(f"{key} = {_values(each.get(key) for each in states)}" for key in keys)
+    return listed and f"The study also sets {listed}"
 
 
 def _design(data: ResultFolder) -> str:
@@ -152,6 +155,8 @@ def _design(data: ResultFolder) -> str:
             f"{join_words(ranges, most=99)}. Its indices are for the mean over a version's runs, with "
             "bootstrapped 95% intervals."
         )
+    for key in cells.keys:
+        text += f" The key {key} is {_values(cells.table[key].unique().tolist())}."
     if cells.controls:
         text += (
             " Run r of every version has the same random draws, so a difference between two versions is "
@@ -168,9 +173,9 @@ def _design(data: ResultFolder) -> str:
 
 def _values(values: Iterable[Any]) -> str:
     distinct = {value_words(value): value for value in values}
-    if len(distinct) > 10 and all(type(value) in (int, float) for value in distinct.values()):
+    if len(distinct) > 20 and all(type(value) in (int, float) for value in distinct.values()):
         return f"{min(distinct.values()):.3g} to {max(distinct.values()):.3g}"
-    return join_words(distinct, "or", most=10)
+    return join_words(distinct, "or", most=20)
 
 
 def _lower(text: str) -> str:

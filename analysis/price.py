@@ -5,7 +5,7 @@ from typing import NamedTuple
 from abm.analysis.changes import WHEN, Change, compare, comparisons, same_changes, summaries_in_order
 from abm.analysis.folder import ResultFolder
 from abm.analysis.versions import under
-from abm.analysis.wording import capitalized, evenly_spaced, format_number, join_words
+from abm.analysis.wording import capitalized, counted, evenly_spaced, format_number, join_words
 from abm.measures.descriptions import column_parts
 
 _NOTABLE, _LEAST = 0.02, 0.001
@@ -141,7 +141,7 @@ def _loss_sentence(data: ResultFolder, loss: SideEffect) -> str:
         where = f" {under(data, loss.cell)}" * (len(data.cells) > 1)
         return f"{name} {verb} from {before} at the start to {after} at the end{where}: {change.estimate}."
     when = f", {WHEN[loss.summary]}" * (loss.summary != "final")
-    worst = f", the worst of {loss.cases} cases" * (loss.cases > 1)
+    worst = f", with a smaller loss in {counted(loss.cases - 1, 'other version')}" * (loss.cases > 1)
     return (
         f"{name} {verb} from {before} {under(data, loss.control)} to {after} "
         f"{under(data, loss.cell, loss.control)}{when}: {change.estimate}{worst}."

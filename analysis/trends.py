@@ -79,4 +79,5 @@ def trend_sentence(found: Trend, subject: str, key: str) -> str:
         level = abs(means - means[0]) < _SMALL_STEP * np.ptp(means)
         places.add(max(0, int(level.argmin()) - 1))
     levels = join_words(f"{format_number(means[n])} at {key} = {found.values[n]}" for n in sorted(places))
-    return f"{subject} is {levels}. From {found.values[0]} to {found.values[-1]} that is {found.overall.verdict}."
+    span = f"From {found.values[0]} to {found.values[-1]}"
+    return f"{subject} is {levels}. {span} that is {found.overall.verdict}."

@@ -87,7 +87,10 @@ def what_was_simulated(data: ResultFolder) -> str:
         values = [value_words(each) for each in cells.table[key].unique().tolist()]
         tried = f"{len(values)} values from {values[0]} to {values[-1]}" if values[8:] else join_words(values)
         name, short = key_name(data, key), cells.short_key(key)
-        text += f" The study sets {name}{f', {short},' * (name != short and short not in SYMBOLS)} to {tried}{scale_note(short)}."
+        name += f", {short}," * (name != short and short not in SYMBOLS)
+        text += f" The study sets {name} to {tried}{scale_note(short)}."
+    if cells.keys and len(cells.arms) == 1:
+        text += f" That makes {counted(len(cells), 'version')} of the platform."
     return text
 
 

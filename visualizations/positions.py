@@ -9,6 +9,7 @@ import pandas as pd
 from matplotlib.colors import to_rgba
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
+from matplotlib.patheffects import withStroke
 
 from abm.analysis.folder import ResultFolder
 from abm.analysis.wording import capitalized, evenly_spaced
@@ -146,7 +147,15 @@ def _draw_population(panel: Any, table: pd.DataFrame, colour: Any, groups: list[
         if share >= 0.1 and all(abs(centre - other).max() > 0.3 for other in labelled):
             labelled.append(centre)
             offset = (0, 1.5 + area**0.5 / 2) if centre[1] < 0.85 else (0, -8 - area**0.5 / 2)
-            panel.annotate(f"{share:.0%}", place, offset, textcoords="offset points", ha="center", size=8)
+            panel.annotate(
+                f"{share:.0%}",
+                place,
+                offset,
+                textcoords="offset points",
+                ha="center",
+                size=8,
+                path_effects=[withStroke(linewidth=2, foreground="white")],
+            )
     panel.set(
         xlim=middle[0] + 1.15 * half[0] * np.array([-1, 1]),
         ylim=middle[1] + 1.15 * half[1] * np.array([-1, 1]),

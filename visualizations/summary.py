@@ -14,6 +14,7 @@ from abm.analysis.folder import ResultFolder
 from abm.analysis.price import price, side_effects, weighed_pairs
 from abm.analysis.sensitivity import ranking
 from abm.analysis.tables import Tables
+from abm.analysis.trends import VERBS
 from abm.analysis.wording import capitalized, evenly_spaced, format_number, format_with_interval, quoted
 from abm.simulation.catalogue import family
 from abm.visualizations.fonts import font_caveats
@@ -104,9 +105,7 @@ def _definition(data: ResultFolder, name: str, *, named: bool = False) -> str:
         return text
     cells, ends = data.cells.distinct(data.outcomes.index), data.by_replicate(name, "final")
     moves = {Change.between(starts[n], ends[n]).direction for n in cells} if 1 < len(cells) <= 200 else set()
-    common = {(1,): ", and rises in every version", (-1,): ", and falls in every version"}.get(
-        tuple(moves), ""
-    )
+    common = f", and {VERBS[moves.pop()]} in every version" if moves in ({1}, {-1}) else ""
     return f"{text} {subject} starts at {levels.pop()}{common}.".strip()
 
 
@@ -117,9 +116,11 @@ def _levels(data: ResultFolder, name: str) -> list[list[str]]:
         rows.append([data.cells.label(cell)])
         for summary in WHEN:
             change = compare(data, cell, pairs[cell], name, summary) if cell in pairs else None
-            unclear = "not clear: " if change and change.pairs and not change.direction else ""
             level = format_with_interval(*means.iloc[means.index.get_loc((cell, summary))].to_numpy())
-            rows[-1] += [level, unclear + change.estimate if change else ""]
+            text = change.estimate if change else ""
+            if change and change.pairs and not change.direction:
+                text = f"no clear change {text.partition(' ')[2]}".strip()
+            rows[-1] += [level, text]
     return rows
 
 

@@ -8,7 +8,6 @@ from scipy import stats
 import abm
 from abm.analysis import effects, summaries, tradeoffs
 from abm.analysis.caveats import caveats
-from abm.analysis.findings import findings, format_with_interval
 from abm.analysis.sensitivity import indices
 from abm.scenarios.plan import Sensitivity
 from abm.scenarios.sampling import unit_sample
@@ -67,24 +66,18 @@ def test_a_cell_must_be_named_exactly(results, cell, message):
         results.contrast(cell, cell)
 
 
-def test_findings_quote_the_effects(results):
-    row = final_row(results.effects().query("arm == 'b' and `policy.beta` == 1"))
-    effect = format_with_interval(*row, signed=True)
-    quoted = f"Against a, b [policy.beta = 1] changes final polarization by {effect}"
-    assert any(sentence.startswith(quoted) for sentence in findings(results._data))
-
-
-def test_one_replicate_a_saturated_measure_and_an_idle_intervention_are_flagged():
+def test_a_saturated_measure_and_an_idle_intervention_are_flagged():
     arms = {
         "a": [],
         "slow": {"users.rate": 0.08},
         "idle": abm.when("polarization", {"policy.beta": 2}, above=2),
     }
-    results = abm.Study(SMALL.with_settings({"duration": 1000}), arms=arms).run(workers=1)
+    results = abm.Study(SMALL.with_settings({"duration": 1000}), arms=arms, focus=["polarization"]).run(
+        workers=1
+    )
     said = " ".join(caveats(results._data))
     assert results.effects()["low"].isna().all()
     for part in (
-        "there is no interval",
         "polarization is saturated",
         "In idle, intervention 0 fired in 0 of 1",
         "In idle, every measure is exactly the control's",

@@ -18,16 +18,16 @@ def test_the_first_and_last_graphs_are_drawn_with_every_edge():
     figure = network_figure({"$x_$": run, "empty": graphs(**{"users.activity": 0})})
     figure.savefig(io.BytesIO())
     early, late, empty, _ = figure.axes
-    assert early.get_title().startswith("Time 0 to 2") and late.get_title().startswith("Time 4 to 6")
+    assert early.get_title("left").startswith("$x_$, time 0 to 2") and "time 4 to 6" in late.get_title("left")
     assert len(late.collections[0].get_segments()) == run[-1].size()
-    assert "nothing was shown" in empty.get_title()
-    assert "sample" not in figure.get_supxlabel()
+    assert "nothing was shown" in empty.get_title("left")
+    assert "sample" not in late.get_title("left")
 
 
 def test_a_large_graph_is_drawn_from_a_sample_and_says_so():
     figure = network_figure({"large": graphs(**{"users.count": 900, "duration": 2})})
     assert len(figure.axes[0].collections[1].get_offsets()) == 200
-    assert "sample" in figure.get_supxlabel()
+    assert "sample" in figure.axes[0].get_title("left")
 
 
 def test_with_no_graphs_the_message_names_the_setting():

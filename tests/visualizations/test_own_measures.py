@@ -53,9 +53,8 @@ def test_the_report_and_the_terminal_show_the_declared_text_as_text(undeclared, 
         (results.folder / "report.html").read_text("utf-8"),
     )
     assert f"Final f{LABEL[1:]} is saturated at 4" in printed
-    assert f"<dt>{html.escape(LABEL)}</dt><dd>{html.escape(MEANING)}</dd>" in page
-    assert f"<td>{html.escape(LABEL)}</td>" in page
-    assert "<b>" not in page and "Never recorded" not in page
+    assert f'<h3>{html.escape(LABEL)}</h3>\n<p class="quiet">{html.escape(MEANING)}' in page
+    assert "<b>[" not in page and "<i>" not in page and "Never recorded" not in page
 
 
 @pytest.mark.parametrize("name", ["measures", "effects", "curves", "sweep"])

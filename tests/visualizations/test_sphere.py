@@ -54,3 +54,8 @@ def test_the_gif_has_a_frame_for_each_time(tmp_path):
 def test_with_no_snapshots_the_message_names_the_setting():
     with pytest.raises(abm.InputError, match=r"record\.snapshots"):
         sphere_figure({"a": snapshots(**{"duration": 1, "record.snapshots": 0})})
+
+
+def test_every_row_has_the_same_plane():
+    figure = sphere_figure({"a": snapshots(), "b": snapshots(**{"policy.top_k": 2})})
+    assert dots(figure.axes[0])[0] == pytest.approx(dots(figure.axes[4])[0])

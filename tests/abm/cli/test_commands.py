@@ -61,7 +61,9 @@ def test_a_study_with_awkward_names_goes_from_file_to_report(command, tmp_path):
     assert len(pd.read_parquet(out / "agents.parquet")) == 8 * 3 * 70
     assert "<script" not in page
     assert "&lt;script&gt;alert(1)" in page
-    assert page.count("data:image/png") == len(list((out / "figures").iterdir())) == 10
+    assert {path.stem for path in (out / "figures").iterdir()} >= {"sweep", "measures", "graph", "networks"}
+    for name in ("measures", "effects", "curves", "sweep", "frontier", "outcomes", "context", "sphere"):
+        assert abm.Results(out).figure(name).axes
     assert abm.Study.load(out / "scenario.toml").run(workers=1).measures().equals(abm.Results(out).measures())
 
     assert (

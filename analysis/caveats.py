@@ -86,7 +86,7 @@ def _unfired_intervention_caveats(data: ResultFolder) -> Iterator[str]:
     for cell in data.cells.distinct(data.outcomes.index)[:50]:
         for number in range(data.cells.entries[cell]["interventions"]):
             if (count := fired.get((cell, str(number)), 0)) < (runs := int(data.outcomes["runs"][cell])):
-                label, total = data.cells.label(cell), _count_of_runs(runs)
+                label, total = data.cells.label(cell) + data.cells.theory_note(cell), _count_of_runs(runs)
                 yield f"In {label}, intervention {number} fired in {count} of {total}."
 
 

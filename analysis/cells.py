@@ -1,4 +1,5 @@
-"""The cells of a stored study. A cell is one arm at one point of the sweep."""
+"""The cells of a stored study. A cell is one arm at one point of the sweep, under one theory if the
+study has any."""
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
@@ -13,7 +14,7 @@ from abm.settings.code import PYTHON
 from abm.settings.wording import describe
 
 CellName = str | Mapping[str, Any]
-"""An arm's name, or a dict of `arm` and swept keys that picks one cell."""
+"""An arm's name, or a dict of `arm`, `theory` and swept keys that picks one cell."""
 
 
 class Cells:
@@ -29,18 +30,24 @@ class Cells:
         }
         """For each cell that has a control, the number of that control."""
         columns = {"arm": [entry["arm"] for entry in self.entries]}
+        self.theories: list[str] = list(
+            dict.fromkeys(each["theory"] for each in self.entries if "theory" in each)
+        )
+        if self.theories:
+            columns["theory"] = [entry["theory"] for entry in self.entries]
         for key in self.keys:
             values = [entry["point"][key] for entry in self.entries]
             numeric = all(type(value) in (int, float) for value in values)
             columns[key] = values if numeric else [_text(value) for value in values]
         self.table = pd.DataFrame(columns)
-        self._distinct_in = Counter(self.entries[cell]["arm"] for cell in self.distinct(range(len(self))))
+        under_one = range(len(self) // max(1, len(self.theories)))
+        self._distinct_in = Counter(self.entries[cell]["arm"] for cell in self.distinct(under_one))
 
     def __len__(self) -> int:
         return len(self.entries)
 
     def with_cell_names(self, table: pd.DataFrame) -> pd.DataFrame:
-        """`table` with `arm` and the swept keys in place of its `cell` column."""
+        """`table` with `arm`, any `theory` and the swept keys in place of its `cell` column."""
         names = self.table.iloc[table["cell"].to_numpy(int)].reset_index(drop=True)
         return pd.concat([names, table.drop(columns="cell").reset_index(drop=True)], axis=1)
 
@@ -69,17 +76,23 @@ class Cells:
         return max((arm for arm in self.arms if key.startswith(f"arms.{arm}.")), key=len, default=None)
 
     def label(self, cell: int) -> str:
-        """The cell's name in figures and sentences, such as "early [β = 3]"."""
+        """The cell's name in figures and sentences, such as "early [β = 3]". It leaves out the theory."""
         arm, point = self.entries[cell]["arm"], self.point_label(cell)
         if self._distinct_in[arm] == 1 and len(self.arms) > 1:
             return str(arm)  # the sweep does not touch it
         return f"{arm} [{point}]" if point and len(self.arms) > 1 else point or arm
+
+    def theory_note(self, cell: int) -> str:
+        """What follows the cell's name where the theory is not otherwise known."""
+        return f" (theory “{self.entries[cell]['theory']}”)" if self.theories else ""
 
     def find(self, name: CellName | None) -> int:
         """The number of the one cell that `name` picks. None picks the first cell."""
         wanted = {"arm": name} if isinstance(name, str) else dict(name or {})
         found = self.table
         for key, value in wanted.items():
+            if key == "theory" and not self.theories:
+                raise InputError("This study has no theories.")
             if key not in self.table:
                 raise InputError(f"This study does not sweep {key!r}. {suggestion(key, self.table.columns)}")
             texts = found[key].map(_text)

@@ -12,11 +12,12 @@ def certainty(data: ResultFolder, changes: list[Change]) -> list[str]:
     counts = data.outcomes["runs"]
     fewest, most = int(counts.min()), int(counts.max())
     subject = "Each version" if len(data.cells) > 1 else "The platform"
+    each = " under each theory" * (len(data.cells.theories) > 1)
     if most == 1 and not data.manifest["sensitivity"]:
         luck = "so there is no interval, and a difference may be luck. For more runs, set replicates higher"
-        return [f"Uncertain. {subject} was run once, {luck}.", _OF_A_MODEL]
+        return [f"Uncertain. {subject} was run once{each}, {luck}.", _OF_A_MODEL]
     times = "once" if most == 1 else f"{most:,} times" if fewest == most else f"{fewest:,} to {most:,} times"
-    text = f"{subject} was run {times}, and brackets hold 95% intervals."
+    text = f"{subject} was run {times}{each}, and brackets hold 95% intervals."
     if data.manifest["sensitivity"]:
         return [f"{text} They cover the luck of which combinations were tried.", _OF_A_MODEL]
     text += " They cover only chance in the simulation."
@@ -26,6 +27,22 @@ def certainty(data: ResultFolder, changes: list[Change]) -> list[str]:
         f"{_clearness([each for each in changes if each.pairs > 1])} {text}".strip(),
         _OF_A_MODEL,
     ]
+
+
+def brief_certainty(data: ResultFolder, changes: list[Change]) -> str:
+    """`certainty` in one short sentence."""
+    runs, known = int(data.outcomes["runs"].max()), [each for each in changes if each.pairs > 1]
+    if not known:
+        return "It has no 95% interval, so it may be luck." if runs == 1 else ""
+    clear, basis = (
+        sum(bool(each.direction) for each in known),
+        f"at 95%, from up to {runs:,} runs of a version",
+    )
+    if data.outcomes["runs"].min() == runs:
+        basis = f"at 95%, from {runs:,} runs of each version"
+    if len(known) == 1:
+        return f"The difference is {'clear' if clear else 'not clear'} {basis}."
+    return f"{clear:,} of {len(known):,} differences {'is' if clear == 1 else 'are'} clear {basis}."
 
 
 def _clearness(changes: list[Change]) -> str:

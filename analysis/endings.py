@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 
 import numpy as np
 
-from abm.analysis.camps import ending_phrase
+from abm.analysis.camps import ENDINGS, ending_phrase
 from abm.analysis.folder import ResultFolder
 from abm.analysis.wording import capitalized, join_words, quoted
 
@@ -40,6 +40,14 @@ def all_endings(counts: Counter[str], most: int = 99) -> str:
 
 def is_mixed(counts: Counter[str]) -> bool:
     return max(counts.values()) < _NEARLY_ALL * counts.total()
+
+
+def usual_ending(counts: Counter[str]) -> str:
+    """How nearly all runs end, or else "in several ways"."""
+    if not is_mixed(counts):
+        return counts.most_common(1)[0][0]
+    agreeing = counts[ENDINGS["consensus"]] + counts[ENDINGS["near consensus"]]
+    return "in or near consensus" if agreeing >= _NEARLY_ALL * counts.total() else "in several ways"
 
 
 def endings_sentence(data: ResultFolder) -> str:

@@ -9,7 +9,7 @@ import numpy as np
 from abm.analysis.changes import WHEN, Change, compare, comparisons, same_changes, summaries_in_order
 from abm.analysis.folder import ResultFolder
 from abm.analysis.trends import VERBS, trend, trend_headline, trend_sentence
-from abm.analysis.versions import key_name, under
+from abm.analysis.versions import averaged_over_others, key_name, under
 from abm.analysis.wording import capitalized, format_effect, format_number, join_words, quoted
 from abm.measures.descriptions import column_parts
 
@@ -73,7 +73,7 @@ def _of_sweep(data: ResultFolder, measure: str, pairs: dict[int, int], summary: 
     cells = sorted({*pairs, *pairs.values()})
     for key in data.cells.keys:
         if line := trend(data, key, cells, data.by_replicate(measure, summary)):
-            subject = f"{capitalized(WHEN[summary])}{_averaged_over_others(data, key)}, {name}"
+            subject = f"{capitalized(WHEN[summary])}{averaged_over_others(data, key)}, {name}"
             found.claims.append(trend_headline(line, name, key_name(data, key)))
             found.evidence.append(trend_sentence(line, subject, data.cells.symbol(key)))
             found.changes.append(line.overall)
@@ -168,7 +168,7 @@ def _effect_trends(data: ResultFolder, measure: str, pairs: dict[int, int], summ
                 words = words.replace(
                     VERBS[line.turns[0]], "grows" if line.overall.growth > 0 else "shrinks", 1
                 )
-            clauses.append(words + _averaged_over_others(data, key))
+            clauses.append(words + averaged_over_others(data, key))
     return clauses
 
 
@@ -198,8 +198,3 @@ def _add_same_change(found: Answer, data: ResultFolder, measure: str, pairs: dic
         found.claims.append(f"the effect is {size} {second} than {first}")
         found.evidence.append(f"The effect {second} minus the effect {first}: {change.verdict}.")
         found.changes.append(change)
-
-
-def _averaged_over_others(data: ResultFolder, key: str) -> str:
-    others = [data.cells.symbol(other) for other in data.cells.keys if other != key]
-    return f", averaged over {join_words(others)}" * bool(others)

@@ -1,7 +1,7 @@
 """Reads a study's result folder into pandas tables."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -55,18 +55,40 @@ class ResultFolder:
 
     def runs(self) -> Iterator[tuple[int, int, str]]:
         """The cell, replicate and stored name of each finished run."""
-        for cell, entry in enumerate(self.cells.entries):
+        for cell in range(len(self.cells)):
             for replicate in range(self.manifest["replicates"]):
-                if (name := run_name(entry["runs"], replicate)) in self._finished:
+                if (name := self._run_name(cell, replicate)) in self._finished:
                     yield cell, replicate, name
+
+    def _run_name(self, cell: int, replicate: int) -> str:
+        return run_name(self.cells.entries[cell]["runs"], replicate)
+
+    @cached_property
+    def by_theory(self) -> dict[str, "TheoryFolder"]:
+        """The study under each theory that has a finished run. Without theories, this is empty."""
+        finished = {self.cells.entries[cell].get("theory") for cell, _ in self.run_records}
+        return {name: TheoryFolder(self, name) for name in self.cells.theories if name in finished}
+
+    @property
+    def parts(self) -> Mapping[str, "ResultFolder"]:
+        """`by_theory` or, without theories, the study itself under an empty name."""
+        return self.by_theory or {"": self}
+
+    def under(self, theory: str) -> "TheoryFolder":
+        if theory not in self.cells.theories:
+            raise InputError(
+                f"This study has no theory {theory!r}. {suggestion(theory, self.cells.theories)}"
+            )
+        if theory not in self.by_theory:
+            raise InputError(f"No run has finished under {theory}.")
+        return self.by_theory[theory]
 
     def read_part(self, cell: int, replicate: int, part: str) -> Any:
         """One stored part of a run: its "summary", "agents" or "graphs"."""
-        name = run_name(self.cells.entries[cell]["runs"], replicate)
+        name = self._run_name(cell, replicate)
         if name not in self._finished:
-            raise InputError(
-                f"{self.cells.label(cell)} has no finished replicate {replicate}. They count from 0."
-            )
+            label = self.cells.label(cell) + self.cells.theory_note(cell)
+            raise InputError(f"{label} has no finished replicate {replicate}. They count from 0.")
         return self.store.get(name, part)
 
     def graph_log(self, cell: int, replicate: int) -> GraphLog | None:
@@ -132,6 +154,12 @@ class ResultFolder:
     def effects(self) -> pd.DataFrame:
         return effects.as_effects(effects.intervals(self.paired_differences, ["cell"]))
 
+    def cell_means(self, summary: str) -> pd.DataFrame:
+        """A row for each cell and a column for each measure."""
+        if summary not in ("final", "time_mean"):
+            raise InputError(f'summary must be "final" or "time_mean", not {summary!r}.')
+        return pd.DataFrame(self.summaries.xs(summary, axis=1, level="summary")).groupby(level="cell").mean()
+
     def over_time(self, names: list[str]) -> pd.DataFrame:
         """These measures, indexed by cell, replicate and time."""
         return self.measures.set_index([*RUN, "time"])[self.checked_names(names)]
@@ -189,3 +217,32 @@ class ResultFolder:
             values[tuple(column.index.get_level_values(name) for name in RUN)] = column.to_numpy()
             self._by_replicate[measure, summary] = values
         return self._by_replicate[measure, summary]
+
+
+class TheoryFolder(ResultFolder):
+    """One theory's part of a folder. It reads as a study without theories, whose cells count from 0."""
+
+    def __init__(self, whole: ResultFolder, theory: str) -> None:
+        size = len(whole.cells) // len(whole.cells.theories)
+        self._first = first = size * whole.cells.theories.index(theory)
+        entries = [
+            {name: value for name, value in entry.items() if name != "theory"}
+            | {name: entry[name] - first for name in ("runs", "control") if entry[name] is not None}
+            for entry in whole.cells.entries[first : first + size]
+        ]
+        self.path, self.store, self._finished = whole.path, whole.store, whole._finished
+        self.manifest = whole.manifest | {"cells": entries}
+        self.cells, self._by_replicate = Cells(self.manifest), {}
+        # These take the place of cached properties, so that every theory has the same columns and words.
+        self.focus, self.labels = whole.focus, whole.labels
+        self.settings = whole.settings.under(theory, self.cells)
+        self.run_records = {
+            (cell - first, replicate): record
+            for (cell, replicate), record in whole.run_records.items()
+            if first <= cell < first + size
+        }
+        rows = whole.measures[whole.measures["cell"].between(first, first + size - 1)]
+        self.measures = rows.assign(cell=rows["cell"] - first).reset_index(drop=True)
+
+    def _run_name(self, cell: int, replicate: int) -> str:
+        return run_name(self._first + self.cells.entries[cell]["runs"], replicate)

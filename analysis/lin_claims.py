@@ -11,6 +11,7 @@ from abm.analysis.findings import format_effect, format_number
 from abm.analysis.gaussian_claims import Verdict
 from abm.analysis.labels import STOCK_LABELS
 from abm.analysis.tables import Tables
+from abm.analysis.verdicts import verdicts
 
 BETAS = (0, 2, 4, 6, 8, 10, math.inf)
 PUBLISHED = {
@@ -96,6 +97,29 @@ CLAIMS: dict[str, dict[str, Callable[[Tables], Verdict]]] = {
     "lin-diversity": {"diversity boosting does not prevent polarization, and can increase it": backfires},
     "lin-uniform-traffic": {"uniform traffic does not prevent polarization, and can increase it": backfires},
 }
+
+
+POLICY_CLAIMS = {
+    "sharper": ("a larger β reduces polarization", -1),
+    "top-5": ("a smaller k reduces it", -1),
+    "threshold": ("a high threshold reduces it", -1),
+    "diversity": ("diversity boosting can increase it", 1),
+    "uniform-traffic": ("uniform traffic can increase it", 1),
+}
+"""For each arm of the study `lin-theories`, its claim and the claimed direction of its effect."""
+
+
+def claims_by_theory(study: Tables) -> pd.DataFrame:
+    """A row for each `measure` in the study's focus, `claim` and `theory`: the `verdict`, and the final
+    `effect` with its interval."""
+    rows = []
+    for measure in study._data.focus:
+        for verdict in verdicts(study._data, measure, "final"):
+            claim, direction = POLICY_CLAIMS[verdict.label]
+            for theory, state in verdict.states(direction).items():
+                (change,) = verdict.changes[theory]
+                rows.append((measure, claim, theory, state, change.effect, change.low, change.high))
+    return pd.DataFrame(rows, columns=["measure", "claim", "theory", "verdict", "effect", "low", "high"])
 
 
 def _swept(study: Tables) -> tuple[str, tuple[float, ...]]:

@@ -7,9 +7,10 @@ from typing import Any
 
 from abm.analysis import camps
 from abm.analysis.folder import ResultFolder
-from abm.analysis.rules import CHANGED, ON, OURS, REFERENCES, RULES, Rule
+from abm.analysis.rules import CHANGED, ON, OURS, REFERENCES, RULES, Not, Rule
 from abm.analysis.setting_words import intervention_words, value_words
 from abm.analysis.settings_in_force import stock_defaults
+from abm.analysis.verdicts import VANISHING
 from abm.analysis.wording import NEGLIGIBLE, capitalized, counted, evenly_spaced, join_words, quoted
 from abm.arrays import State
 
@@ -20,6 +21,24 @@ _NO_RULE = ("record.", "seed", "axes", "data.position_range")
 
 def method(data: ResultFolder) -> list[tuple[str, str]]:
     """A heading and a text for each paragraph."""
+    texts = defaultdict[str, dict[str, list[str]]](lambda: defaultdict(list))
+    for theory, own in data.parts.items():
+        for heading, text in _rules_in_force(own):
+            texts[heading][text].append(theory)
+    paragraphs = [
+        (heading + f" under {join_words(theories, most=99)}" * (len(by_text) > 1), text)
+        for heading, by_text in texts.items()
+        for text, theories in by_text.items()
+    ]
+    paragraphs += [("Design", _design(data)), ("Endings", camps.DEFINITION)]
+    cited = " ".join(text for _, text in paragraphs)
+    paragraphs.append(
+        ("Sources", " ".join(f"{name}. {work}" for name, work in REFERENCES.items() if name in cited))
+    )
+    return [(heading, text) for heading, text in paragraphs if text]
+
+
+def _rules_in_force(data: ResultFolder) -> list[tuple[str, str]]:
     starts, later, planned = _settings_by_arm(data)
     paragraphs, told = [], set[str]()
     for heading, rules in RULES.items():
@@ -35,18 +54,12 @@ def method(data: ResultFolder) -> list[tuple[str, str]]:
         ]
         paragraphs.append((heading, " ".join(parts)))
     states = {arm: starts[arm] + later[arm] for arm in starts}
-    paragraphs += [
+    return [
+        *paragraphs,
         ("Groups", " ".join(_group_sentences(states, told))),
         ("Other settings", " ".join(_for_arms({arm: _untold(states[arm], told) for arm in states}))),
         ("Interventions", " ".join(_for_arms(planned))),
-        ("Design", _design(data)),
-        ("Endings", camps.DEFINITION),
     ]
-    cited = " ".join(text for _, text in paragraphs)
-    paragraphs.append(
-        ("Sources", " ".join(f"{name}. {work}" for name, work in REFERENCES.items() if name in cited))
-    )
-    return [(heading, text) for heading, text in paragraphs if text]
 
 
 def _settings_by_arm(
@@ -76,7 +89,8 @@ def _rule_sentences(
     def filled(states: list[State]) -> str:
         if not (states := [each for each in states if _in_force(rule, each)]):
             return ""
-        told.update(_KEY.findall(rule.text), (k for k, v in rule.when.items() if v not in (ON, CHANGED)))
+        stated = (k for k, v in rule.when.items() if v not in (ON, CHANGED) and not isinstance(v, Not))
+        told.update(_KEY.findall(rule.text), stated)
         return _KEY.sub(lambda key: _values(each.get(key[1]) for each in states), rule.text)
 
     first = {arm: filled(states) for arm, states in starts.items()}
@@ -88,6 +102,8 @@ def _rule_sentences(
 def _in_force(rule: Rule, settings: State) -> bool:
     def holds(key: str, wanted: object) -> bool:
         value = settings.get(key)
+        if isinstance(wanted, Not):
+            return not holds(key, wanted.condition)
         if wanted in (ON, CHANGED):
             return bool(value if wanted == ON else value != stock_defaults()[key])
         return value in wanted if isinstance(wanted, tuple) else value == wanted
@@ -141,12 +157,14 @@ def _untold(states: list[State], told: set[str]) -> str:
 
 def _design(data: ResultFolder) -> str:
     cells, manifest = data.cells, data.manifest
-    made, versions = len({name for *_, name in data.runs()}), len(cells.distinct(range(len(cells))))
+    made, theories = len({name for *_, name in data.runs()}), len(cells.theories)
+    versions = len(cells.distinct(range(len(cells) // max(1, theories))))
+    repeated = f" under each theory of behaviour ({join_words(cells.theories, most=99)})" * bool(theories)
     release = join_words(dict.fromkeys(each.get("dualdrift", "") for each in manifest["versions"]))
     text = (
         f"The study has {counted(versions, 'version')} of the platform and "
-        f"{counted(manifest['replicates'], 'run')} of each. In all, {counted(made, 'run')} finished, with "
-        f"DualDrift {release} and the seed {value_words(data.settings.shared['seed'])}."
+        f"{counted(manifest['replicates'], 'run')} of each{repeated}. In all, {counted(made, 'run')} "
+        f"finished, with DualDrift {release} and the seed {value_words(data.settings.shared['seed'])}."
     )
     if analysis := manifest["sensitivity"]:
         ranges = [f"{key} from {low:g} to {high:g}" for key, (low, high) in data.settings.ranges.items()]
@@ -167,6 +185,13 @@ def _design(data: ResultFolder) -> str:
             " Intervals are Student's, at 95%, and are not corrected for the number of comparisons. The "
             "interval of a level is cut off where its measure's range ends. A difference is called clear "
             f"if its interval excludes zero and it is at least {NEGLIGIBLE:.5f}."
+        )
+    if theories:
+        text += (
+            " Every difference is taken within one theory. An effect vanishes under a theory if its whole "
+            f"interval is nearer to zero than {VANISHING:.0%} of the largest clear effect under any. "
+            "Otherwise a clear effect holds or reverses, by its direction under the first theory or, if it "
+            "has none there, by its most common direction."
         )
     return text
 

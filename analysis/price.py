@@ -1,5 +1,6 @@
 """What else a change did: the measures that got worse, and those that got better."""
 
+from collections import defaultdict
 from typing import NamedTuple
 
 from abm.analysis.changes import WHEN, Change, compare, comparisons, same_changes, summaries_in_order
@@ -81,9 +82,51 @@ def price(data: ResultFolder, pairs: dict[int, int], losses: list[SideEffect]) -
     if names := [each.measure for each in gains if all(each.measure != loss.measure for loss in losses)]:
         cells = {each.cell for each in gains if each.measure in names}
         where = "" if len(pairs) < 2 else " in some versions" if len(cells) > 1 else f" {under(data, *cells)}"
-        remarks.append(f"Better{where}: {join_words(map(data.labels.phrase, names), most=4)}.")
+        moves = [_moved(data, each) for each in gains if each.measure in names]
+        remarks.append(f"Better{where}: {join_words(moves, most=4)}.")
     sentences = [_loss_sentence(data, each) for each in told]
     return [*sentences, " ".join(remarks)] if remarks else sentences
+
+
+def brief_price(data: ResultFolder, losses: list[SideEffect]) -> str:
+    """`price` in one short sentence."""
+    notable = dict.fromkeys(_moved(data, each) for each in losses if each.notable)
+    if not notable:
+        return "Nothing else that was measured got much worse."
+    return f"{capitalized(join_words(notable, most=_MOST_TOLD + 1))}."
+
+
+def losses_by_theory(data: ResultFolder) -> dict[str, dict[str, SideEffect]]:
+    """For each measure, its loss under each theory that has one. The most widely shared comes first."""
+    found = defaultdict[str, dict[str, SideEffect]](dict)
+    for theory, own in data.by_theory.items():
+        for loss in side_effects(own, weighed_pairs(own)):
+            found[loss.measure][theory] = loss
+    return dict(sorted(found.items(), key=lambda item: -sum(each.notable for each in item[1].values())))
+
+
+def price_by_theory(data: ResultFolder, losses: dict[str, dict[str, SideEffect]]) -> list[str]:
+    told = [name for name, own in losses.items() if any(each.notable for each in own.values())][:2]
+    sentences, total = [], len(data.cells.theories)
+    for name in told:
+        theory, worst = max(losses[name].items(), key=lambda item: abs(item[1].change.effect))
+        spread = f" gets worse under {len(losses[name])} of {total} theories. At worst, under {theory}, it"
+        sentences.append(_loss_sentence(data.by_theory[theory], worst._replace(cases=1), spread))
+    if rest := [
+        f"{data.labels.phrase(name)} (under {len(losses[name])})" for name in losses if name not in told
+    ]:
+        opening = "Also worse" if told else "Only slightly worse"
+        sentences.append(f"{opening}: {join_words(rest, most=4)}.")
+    checked = join_words(map(data.labels.phrase, _judged_measures(data)), most=4)
+    return sentences or [f"Under no theory did anything else get clearly worse, among {checked}."]
+
+
+def _moved(data: ResultFolder, effect: SideEffect) -> str:
+    """Such as "lower like rate"."""
+    name = data.labels.phrase(effect.measure)
+    if data.labels.gap(effect.measure) or name.startswith("the gap"):
+        return f"a {'wider' if effect.change.growth > 0 else 'narrower'} {name.removeprefix('the ')}"
+    return f"{'higher' if effect.change.effect > 0 else 'lower'} {name.removeprefix('the ')}"
 
 
 def _judged_measures(data: ResultFolder) -> list[str]:
@@ -128,11 +171,12 @@ def _scale(data: ResultFolder, effect: SideEffect) -> float:
     return 1.0 if high - low <= 4 else max(abs(effect.change.before), abs(effect.change.after))
 
 
-def _loss_sentence(data: ResultFolder, loss: SideEffect) -> str:
+def _loss_sentence(data: ResultFolder, loss: SideEffect, after_name: str = "") -> str:
     change, known = loss.change, data.labels.get(loss.measure)
     name = capitalized(data.labels.phrase(loss.measure))
     if known and (meaning := known.meaning.partition(":")[0].removesuffix(".")):
         name += f" ({meaning[0].lower()}{meaning[1:]})"
+    name += after_name
     verb, before, after = (
         "rises" if change.effect > 0 else "falls",
         *map(format_number, (change.before, change.after)),

@@ -5,6 +5,7 @@ row mentions is still listed in the method, by its key.
 """
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import NamedTuple
 
 LIN, ZHANG, OURS = "Lin et al. (2024)", "Zhang et al. (2024)", "DualDrift"
@@ -18,21 +19,43 @@ ON, CHANGED = "on", "changed"
 """As conditions: a setting that is neither off nor 0, and one that is not at its default."""
 
 
+@dataclass(frozen=True)
+class Not:
+    condition: object
+
+
 class Rule(NamedTuple):
     source: str
     when: Mapping[str, object]
-    """For each key `ON`, `CHANGED`, a value, or a tuple of values. All must hold."""
+    """For each key `ON`, `CHANGED`, a value, a tuple of values, or `Not` one of those. All must hold."""
     text: str
 
 
-_OF_EITHER_SIDE = [
-    Rule(OURS, {"SIDE.rate": 0}, "The SIDE do not move"),
-    Rule(LIN, {"SIDE.rate": ON, "SIDE.impact": "inner_product"}, "For SIDE, f(a) = a"),
-    Rule(LIN, {"SIDE.rate": ON, "SIDE.impact": "sign"}, "For SIDE, f(a) = sign(a)"),
-    Rule(LIN, {"SIDE.rate": ON, "SIDE.impact": "affine"},
+_STOCK_IMPACTS = ("inner_product", "sign", "affine", "constant", "bounded", "feedback")
+_IMPACTS = [
+    Rule(LIN, {"SIDE.impact": "inner_product"}, "For SIDE, f(a) = a"),
+    Rule(LIN, {"SIDE.impact": "sign"}, "For SIDE, f(a) = sign(a)"),
+    Rule(LIN, {"SIDE.impact": "affine"},
          "For SIDE, f(a) = {SIDE.impact_sign} · sign(a) + {SIDE.impact_slope} · a"),
-    Rule(OURS, {"SIDE.dislike_weight": CHANGED},
+    Rule("DeGroot", {"SIDE.impact": "constant"}, "For SIDE, f(a) = 1"),
+    Rule("Deffuant et al.", {"SIDE.impact": "bounded", "SIDE.rejection": None},
+         "For SIDE, f(a) = 1 if a ≥ {SIDE.confidence}, and 0 otherwise"),
+    Rule("Jager and Amblard", {"SIDE.impact": "bounded", "SIDE.rejection": CHANGED},
+         "For SIDE, f(a) = 1 if a ≥ {SIDE.confidence}, −1 if a ≤ {SIDE.rejection}, and 0 otherwise"),
+    Rule(OURS, {"SIDE.impact": "feedback"},
+         "For SIDE, f is 1 for a like, and −1 × {SIDE.dislike_weight} for a dislike"),
+    Rule("the study's own code", {"SIDE.impact": Not(_STOCK_IMPACTS)},
+         "For SIDE, f is the function {SIDE.impact}"),
+    Rule(OURS, {"SIDE.dislike_weight": CHANGED, "SIDE.impact": Not("feedback")},
          "Where a < 0, the SIDE' f is multiplied by {SIDE.dislike_weight}"),
+]  # fmt: skip
+_OF_EITHER_SIDE = [
+    Rule(OURS, {"SIDE.rate": 0, "SIDE.noise": 0}, "The SIDE do not move"),
+    Rule("Friedkin and Johnsen", {"SIDE.rate": ON, "SIDE.stubbornness": ON},
+         "Each step of one of the SIDE also adds η · {SIDE.stubbornness} times its starting vector"),
+    Rule(OURS, {"SIDE.noise": ON},
+         "Each step of one of the SIDE also adds {SIDE.noise} · z / √d, with z standard normal in the d "
+         "dimensions"),
     Rule(OURS, {"SIDE.activity": CHANGED}, "The SIDE' activity is {SIDE.activity} per unit of time"),
     Rule(OURS, {"SIDE.positions": ON}, "The SIDE start at the positions in {SIDE.positions}"),
     Rule(OURS, {"SIDE.leave_rate": ON}, "Each of the SIDE leaves at the rate {SIDE.leave_rate}"),
@@ -40,18 +63,21 @@ _OF_EITHER_SIDE = [
 ]  # fmt: skip
 
 
-def _of_side(side: str) -> list[Rule]:
+def _of_side(side: str, following: Mapping[str, object]) -> list[Rule]:
+    """`following` is the condition under which the side's impact is used."""
+    impacts = [rule._replace(when={**following, **rule.when}) for rule in _IMPACTS]
     return [
         Rule(
             source,
             {key.replace("SIDE", side): value for key, value in when.items()},
             text.replace("SIDE", side),
         )
-        for source, when, text in _OF_EITHER_SIDE
+        for source, when, text in impacts + _OF_EITHER_SIDE
     ]
 
 
 _LEARNED = {"recommender.kind": CHANGED}
+_FOLLOWING = {"creators.rate": ON, "creators.strategy": "follow"}
 
 RULES: dict[str, list[Rule]] = {
     "Agents": [
@@ -79,16 +105,29 @@ RULES: dict[str, list[Rule]] = {
         Rule(LIN, {"users.rate": ON},
              "A user who is shown v moves to u + η · f(a) · v, scaled to unit length, with η = "
              "{users.rate}"),
-        Rule(LIN, {"creators.rate": ON},
+        Rule(LIN, _FOLLOWING,
              "A creator moves to v + η · (the mean of f(a) · u over its audience), scaled to unit length, "
              "with η = {creators.rate}"),
-        *_of_side("users"),
-        *_of_side("creators"),
+        Rule("Hron et al.", {"creators.rate": ON, "creators.strategy": "gradient"},
+             "A creator steps by η = {creators.rate} in the direction of Σ p(1 − p) · u over all users, "
+             "where p is its chance of being shown to that user under the policy in force"),
+        Rule(OURS, {"creators.rate": ON, "creators.strategy": "imitate"},
+             "A creator looks at one other creator at random, and steps towards it by η = {creators.rate} "
+             "if that one had the larger audience over about the last {creators.audience_memory} units of "
+             "time"),
+        Rule(OURS, {"creators.rate": ON, "creators.strategy": "trial"},
+             "A creator tries a random step of length η = {creators.rate} for {creators.trial_length} "
+             "units of time, and keeps it only if its audience grew"),
+        *_of_side("users", {"users.rate": ON}),
+        *_of_side("creators", _FOLLOWING),
         Rule(LIN, {"users.fixed_dimensions": ON},
              "A user's first {users.fixed_dimensions} coordinates never change"),
         Rule(OURS, {},
              "A user likes what is shown with probability sigmoid({users.like_sharpness} · a + q), where q "
              "is the creator's quality, 0 unless set"),
+        Rule(OURS, {"users.boredom": ON},
+             "Boredom lowers the log-odds of a like by {users.boredom} · max(0, ⟨h, v⟩), where h is a "
+             "running mean of about the last {users.boredom_memory} styles that the user consumed"),
         Rule(OURS, {"creators.quality_spread": ON},
              "Quality is normal, with mean {creators.quality} and standard deviation "
              "{creators.quality_spread}"),

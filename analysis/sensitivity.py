@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from abm.analysis.folder import ResultFolder
 from abm.analysis.setting_words import setting_name
 from abm.analysis.wording import format_with_interval, join_words
 from abm.arrays import Floats
@@ -38,6 +39,17 @@ def indices(method: str, keys: list[str], sample: Floats, outcome: Floats) -> pd
                 {"key": keys, "index": index, "value": value, "low": value - margin, "high": value + margin}
             )
         )
+    return pd.concat(parts, ignore_index=True)
+
+
+def study_indices(data: ResultFolder, measure: str, summary: str = "final") -> pd.DataFrame:
+    """`indices` of the mean over the replicates, for each `arm` and, if the study has any, each `theory`."""
+    cells, analysis = data.cells, data.manifest["sensitivity"]
+    means = data.cell_means(summary)[data.checked_names([measure])[0]].reindex(range(len(cells)))
+    sample, parts = np.array(analysis["sample"]), []
+    for first in range(0, len(cells), len(sample)):
+        rows = indices(analysis["method"], cells.keys, sample, means.to_numpy()[first : first + len(sample)])
+        parts.append(cells.table.drop(columns=cells.keys).iloc[[first]].merge(rows, how="cross"))
     return pd.concat(parts, ignore_index=True)
 
 

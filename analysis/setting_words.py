@@ -16,6 +16,14 @@ NAMES = {
     "creators.rate": "the creators' drift rate",
     "users.dislike_weight": "the users' dislike weight",
     "creators.dislike_weight": "the creators' dislike weight",
+    "users.impact": "the users' drift rule",
+    "creators.impact": "the creators' drift rule",
+    "users.stubbornness": "the users' stubbornness",
+    "creators.stubbornness": "the creators' stubbornness",
+    "users.noise": "the size of the users' random steps",
+    "creators.noise": "the size of the creators' random steps",
+    "users.boredom": "the users' boredom",
+    "creators.strategy": "the creators' strategy",
     "users.fixed_dimensions": "the number of fixed traits",
     "users.count": "the number of users",
     "creators.count": "the number of creators",
@@ -101,7 +109,7 @@ def intervention_words(table: State, settings: State) -> str:
     parts = [f"from {moment(table.get('at', 0), settings)}"]
     if when := table.get("when"):
         side = "above" if when.get("above") is not None else "below"
-        condition = f"once the column {when['measure']} is {side} {value_words(when[side])}"
+        condition = f"once the measure “{when['measure']}” is {side} {value_words(when[side])}"
         parts = [*parts * bool(table.get("at")), condition]
     if "until" in table:
         parts.append(f"until {moment(table['until'], settings)}")

@@ -12,7 +12,7 @@ from abm.settings.code import PYTHON
 from abm.settings.keys import assign, flatten, tables
 from abm.simulation.scenario import Scenario
 
-_NOT_SETTINGS = ("arms", "sweep", "sensitivity", "interventions", "replicates", "focus", "name")
+_NOT_SETTINGS = ("arms", "sweep", "sensitivity", "theories", "interventions", "replicates", "focus", "name")
 
 
 class CellSettings(NamedTuple):
@@ -32,9 +32,16 @@ class StudySettings:
         self.shared = stock_defaults() | _flat(
             {k: v for k, v in self._tree.items() if k not in _NOT_SETTINGS}
         )
-        """The settings before the sweep and the arms change them."""
+        """The settings before the theories, the sweep and the arms change them."""
         self.shared_interventions = [_intervention(each) for each in self._tree.get("interventions", [])]
         self.ranges: dict[str, list[float]] = flatten(self._tree.get("sensitivity", {}).get("ranges", {}))
+        self.theories = {name: _flat(keys) for name, keys in self._tree.get("theories", {}).items()}
+
+    def under(self, theory: str, cells: Cells) -> "StudySettings":
+        """The settings of one theory's `cells`, which all share that theory's keys."""
+        own = copy.copy(self)
+        own._cells, own.shared, own.theories = cells, self.shared | self.theories[theory], {}
+        return own
 
     def of(self, cell: int) -> CellSettings:
         entry, swept = self._cells.entries[cell], {}
@@ -48,7 +55,10 @@ class StudySettings:
             elif not key.startswith("arms."):
                 swept[key] = value
         return CellSettings(
-            self.shared | _flat(swept) | _flat(arm.get("set", {})),
+            self.shared
+            | self.theories.get(entry.get("theory"), {})
+            | _flat(swept)
+            | _flat(arm.get("set", {})),
             [
                 _intervention(each)
                 for each in [*(shared["interventions"] or []), *arm.get("interventions", [])]

@@ -27,10 +27,11 @@ _AGENTS_IN_MEMORY = 50_000
 
 
 class Tables:
-    """A result folder's tables. Each starts with `arm` and a column for each swept key. Intervals are 95%.
+    """A result folder's tables. Each starts with `arm`, `theory` if the study has theories, and a column for
+    each swept key. Intervals are 95%.
 
-    A cell is one arm at one point of the sweep. Name it by its arm, or by a dict such as `{"arm": "early",
-    "policy.beta": 3}`.
+    A cell is one arm at one point of the sweep, under one theory. Name it by its arm, or by a dict such as
+    `{"arm": "early", "policy.beta": 3, "theory": "persuasion"}`.
     """
 
     def __init__(self, folder: str | PathLike[str]) -> None:
@@ -104,26 +105,20 @@ class Tables:
         return self._signed_sum((1, first[0]), (-1, first[1]), (-1, second[0]), (1, second[1]))
 
     def frontier(self, summary: str = "final") -> pd.DataFrame:
-        """Each cell's mean polarization, relevance and diversity, and whether it is on a Pareto frontier."""
-        return self._with_cell_names(
-            tradeoffs.frontier(self._cell_means(summary)).rename_axis(columns=None).reset_index()
-        )
+        """Each cell's mean polarization, relevance and diversity, and whether it is on a Pareto frontier.
+
+        Each theory has its own frontier.
+        """
+        cells, means = self._data.cells, self._data.cell_means(summary)
+        parts = means.groupby(means.index // (len(cells) // max(1, len(cells.theories))))
+        table = pd.concat(tradeoffs.frontier(rows) for _, rows in parts)
+        return self._with_cell_names(table.rename_axis(columns=None).reset_index())
 
     def sensitivity(self, measure: str = "polarization", summary: str = "final") -> pd.DataFrame:
-        """For each arm and key, Morris's or Sobol's indices of the mean over the replicates."""
-        data, analysis = self._data, self._data.manifest["sensitivity"]
-        if not analysis:
+        """For each arm, theory and key, Morris's or Sobol's indices of the mean over the replicates."""
+        if not self._data.manifest["sensitivity"]:
             raise InputError("This study has no sensitivity analysis.")
-        means = self._cell_means(summary)[data.checked_names([measure])[0]].reindex(range(len(data.cells)))
-        by_arm = {
-            arm: sensitivity.indices(
-                analysis["method"], data.cells.keys, np.array(analysis["sample"]), outcome
-            )
-            for arm, outcome in zip(
-                data.cells.arms, means.to_numpy().reshape(len(data.cells.arms), -1), strict=True
-            )
-        }
-        return pd.DataFrame(pd.concat(by_arm, names=["arm"])).reset_index("arm").reset_index(drop=True)
+        return sensitivity.study_indices(self._data, measure, summary)
 
     def graph(
         self,
@@ -146,21 +141,14 @@ class Tables:
         runs = [(cell, replicate) for cell, replicate, _ in self._data.runs() if replicate < replicates]
         return self._with_cell_names(network_history(self._data, runs))
 
-    def _cell_means(self, summary: str) -> pd.DataFrame:
-        if summary not in _SUMMARIES:
-            raise InputError(f'summary must be "final" or "time_mean", not {summary!r}.')
-        return (
-            pd.DataFrame(self._data.summaries.xs(summary, axis=1, level="summary"))
-            .groupby(level="cell")
-            .mean()
-        )
-
     def _signed_sum(self, *terms: tuple[int, CellName]) -> pd.DataFrame:
         data = self._data
         cells = [(sign, data.cells.find(name)) for sign, name in terms]
         for _, cell in cells:
             if cell not in data.outcomes.index:
-                raise InputError(f"{data.cells.label(cell)} has no finished run.")
+                raise InputError(
+                    f"{data.cells.label(cell)}{data.cells.theory_note(cell)} has no finished run."
+                )
         total = effects.signed_sum(data.summaries, cells)
         return effects.as_effects(effects.intervals(total, ["cell"])).drop(columns="cell")
 
@@ -179,7 +167,7 @@ class Tables:
         with (
             replacing(path / "agents.parquet") as draft,
             pq.ParquetWriter(
-                draft, first.schema, use_dictionary=["arm", "kind", "id", "name", "group"]
+                draft, first.schema, use_dictionary=["arm", "theory", "kind", "id", "name", "group"]
             ) as writer,
         ):
             writer.write_table(first)

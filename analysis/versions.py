@@ -23,6 +23,10 @@ _ALWAYS_TOLD = (
     "creators.rate",
     "users.dislike_weight",
     "creators.dislike_weight",
+    "users.impact",
+    "creators.impact",
+    "users.stubbornness",
+    "creators.strategy",
     "recommender.kind",
     "policy.top_k",
 )
@@ -34,14 +38,19 @@ def key_name(data: ResultFolder, key: str) -> str:
     return setting_name(data.cells.short_key(key))
 
 
+def averaged_over_others(data: ResultFolder, key: str) -> str:
+    others = [data.cells.symbol(other) for other in data.cells.keys if other != key]
+    return f", averaged over {join_words(others)}" * bool(others)
+
+
 def version_name(data: ResultFolder, cell: int) -> str:
     """A cell's name inside a sentence, such as “early” at β = 3."""
     cells = data.cells
     arm, point = cells.entries[cell]["arm"], cells.point_label(cell)
     if cells.label(cell) == arm:
-        return quoted(arm)
+        return quoted(arm) + cells.theory_note(cell)
     point = f"({point})" if len(cells.keys) > 1 else point
-    return point if len(cells.arms) == 1 else f"{quoted(arm)} at {point}"
+    return (point if len(cells.arms) == 1 else f"{quoted(arm)} at {point}") + cells.theory_note(cell)
 
 
 def under(data: ResultFolder, cell: int, beside: int | None = None) -> str:
@@ -58,7 +67,16 @@ def under(data: ResultFolder, cell: int, beside: int | None = None) -> str:
 
 
 def what_was_simulated(data: ResultFolder) -> str:
-    cells, starts = data.cells, [data.settings.of(cell).start for cell in (0, *_last_of_each_arm(data))]
+    parts, count = list(data.parts.values()), len(data.cells.theories)
+    starts = [each.settings.of(cell).start for each in parts for cell in (0, *_last_of_each_arm(each))]
+    repeated = f" It is all repeated under {count} theories of behaviour: rival rules for how people change."
+    if count == 1:
+        repeated = f" People change as the theory of behaviour {quoted(data.cells.theories[0])} says."
+    return _platform(parts[0], starts) + repeated * bool(count)
+
+
+def _platform(data: ResultFolder, starts: list[State]) -> str:
+    cells = data.cells
     same = {key: value for key, value in starts[0].items() if all(each.get(key) == value for each in starts)}
     length = f" for {same['duration']:,g}" if "duration" in same else ""
     unit = " rounds" if same.get("timing.mode") == "rounds" else " units of time"
@@ -96,6 +114,7 @@ def what_was_simulated(data: ResultFolder) -> str:
 
 def arm_descriptions(data: ResultFolder) -> list[tuple[str, str]]:
     """Each arm's name, and how it differs from the others."""
+    data = next(iter(data.parts.values()))
     cells, points = data.cells, len(data.cells) // len(data.cells.arms)
     firsts = [number * points for number in range(min(_MOST_ARMS, len(cells.arms)))]
     if len(cells.arms) == 1:

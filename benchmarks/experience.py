@@ -1,5 +1,6 @@
 """What a user waits for, on every core: `python -m benchmarks.experience [NAME]...`."""
 
+import os
 import subprocess
 import sys
 from collections.abc import Iterator
@@ -23,6 +24,14 @@ def command(*arguments: object) -> float:
         return seconds(partial(subprocess.run, line, cwd=folder, check=True, capture_output=True))
 
 
+def cpu_seconds(*arguments: object) -> float:
+    """CPU seconds that `abm` takes with one worker, which is then its own process."""
+    before = os.times()
+    command(*arguments, "--workers", 1)
+    after = os.times()
+    return after.children_user + after.children_system - before.children_user - before.children_system
+
+
 def within(work: str, took: float, most: float) -> Row:
     return Row(work, f"{took:.{2 if took < 1 else 1 if took < 30 else 0}f} s", f"{most:g} s", took < most)
 
@@ -36,6 +45,16 @@ def commands() -> Iterator[Row]:
         command("run", "default", "--set", "replicates=100"),
         15,
     )
+
+
+def theories() -> Iterator[Row]:
+    """On one worker too, by the CPU's time, which other work on the machine disturbs less."""
+    plain, crossed = ("run", "demo"), ("run", "demo", "--set", "theories=all")
+    command(*crossed, "--set", "replicates=1", "--set", "duration=31")  # compiles whatever is not yet cached
+    for timer, work in ((command, ""), (cpu_seconds, ", in CPU time on one worker")):
+        base, took = timer(*plain), timer(*crossed)
+        measured = f"{took:.0f} s, {took / base:.1f}× the plain demo"
+        yield Row(f"`abm {' '.join(crossed)}`{work}", measured, "8×", took <= 8 * base)
 
 
 def reproduce() -> Iterator[Row]:
@@ -104,4 +123,4 @@ def large_file() -> Iterator[Row]:
 
 
 if __name__ == "__main__":
-    report([commands, reproduce, arms, studies, large_file])
+    report([commands, theories, reproduce, arms, studies, large_file])

@@ -1,9 +1,9 @@
-"""A study's design: a scenario, its arms and its sweep, and the cells that they make."""
+"""A study's design: a scenario, its arms, its sweep and its theories, and the cells that they make."""
 
 import itertools
 import math
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
@@ -15,6 +15,7 @@ from abm.errors import InputError, suggestion
 from abm.scenarios import files
 from abm.scenarios.plan import Arm, Plan, arm_addressed
 from abm.scenarios.sampling import sample_points
+from abm.scenarios.theories import check_built_in_meaning, check_free_column, check_unshared
 from abm.settings.base import OFF
 from abm.settings.code import Code, OwnCode, code_in, stored, supplied
 from abm.settings.core import DEFAULTS_WITH_DATA
@@ -29,13 +30,14 @@ MOST_CELLS, MOST_RUNS = 100_000, 2_000_000
 
 @dataclass(frozen=True)
 class Cell:
-    """One arm at one point of the sweep."""
+    """One arm at one point of the sweep, under one theory if the study has any."""
 
     arm: str
     point: dict[str, Any]
     scenario: Scenario
     control: int | None
     """The number of the cell that it is compared with."""
+    theory: str | None = None
 
 
 class Design:
@@ -46,18 +48,25 @@ class Design:
         arms: Mapping[str, Sequence[Intervention] | Intervention | Mapping[str, Any]] | None = None,
         sweep: Mapping[str, Collection[Any]] | None = None,
         sensitivity: Mapping[str, Any] | None = None,
+        theories: str | Sequence[str] | Mapping[str, Mapping[str, Any]] | None = None,
         replicates: int = 1,
         focus: Sequence[str] = (),
     ) -> None:
         """An arm is a list of interventions, a dict of the keys that differ from the start, or a dict with
-        `set`, `interventions` and `control` as in a file. The first arm is the control."""
+        `set`, `interventions` and `control` as in a file. The first arm is the control.
+
+        `theories` repeats the study under each theory of behaviour: "all", a list of built-in names, or a
+        dict of each theory's keys.
+        """
         if not isinstance(scenario, Scenario | None):
             raise InputError(f"A study needs an abm.Scenario, not {scenario!r}. For a file, use Study.load.")
         if not isinstance(arms, Mapping | None):
             raise InputError(f'arms must be a table by name, such as {{"baseline": []}}, not {arms!r}.')
         self.scenario = scenario or Scenario()
         given = {"sweep": sweep or {}, "sensitivity": sensitivity, "replicates": replicates, "focus": focus}
-        self._plan = checked(Plan, given | {"arms": {k: _arm_table(v) for k, v in (arms or {}).items()}})
+        given |= {"theories": theories, "arms": {k: _arm_table(v) for k, v in (arms or {}).items()}}
+        self._plan = checked(Plan, given)
+        check_built_in_meaning(self._plan.theory_tables, self.scenario)
         self._cells  # noqa: B018  (a fault in any cell shows now)
 
     @classmethod
@@ -75,6 +84,7 @@ class Design:
         for key in plan.varied:
             if key in changes:
                 raise InputError(f"{key} is swept, so it cannot be set. Try --set 'sweep.{key}=[…]'.")
+        check_unshared(plan.theory_tables, dict.fromkeys(changes, "--set"))
         for key in plan.needs:
             if settings.get(key, OFF) == OFF and key not in plan.varied:
                 raise InputError(
@@ -87,11 +97,19 @@ class Design:
         return list(self._plan.arms)
 
     @property
+    def theories(self) -> list[str]:
+        return list(self._plan.theory_tables)
+
+    @property
     def replicates(self) -> int:
         return self._plan.replicates
 
-    def scenario_of(self, arm: str, point: Mapping[str, Any] | None = None) -> Scenario:
-        """The settings of one arm's runs, with the swept keys at `point`."""
+    def scenario_of(
+        self, arm: str, point: Mapping[str, Any] | None = None, theory: str | None = None
+    ) -> Scenario:
+        """The settings of one arm's runs, with the swept keys at `point` and the keys of `theory`."""
+        if theory is not None and theory not in self.theories:
+            raise InputError(f"This study has no theory {theory!r}. {suggestion(theory, self.theories)}")
         if arm not in self._plan.arms:
             raise InputError(f"There is no arm {arm!r}. {suggestion(arm, self._plan.arms)}")
         table, general = tables(self._plan.arms[arm]), {}
@@ -101,6 +119,7 @@ class Design:
             elif (address := arm_addressed(self._plan.arms, key))[0] == arm:
                 assign(table, address[1], value)
         own, changes = checked(Arm, table), flatten(general)
+        changes = self._plan.theory_tables[theory] | changes if theory else changes
         scenario = self.scenario.with_settings(changes | own.set) if changes or own.set else self.scenario
         if not own.interventions:
             return scenario
@@ -149,7 +168,7 @@ class Design:
         count = math.prod(map(len, plan.sweep.values()))
         if analysis:
             count = analysis.samples * (len(analysis.ranges) + 1 + (analysis.method == "sobol"))
-        cells = count * len(plan.arms)
+        cells = count * len(plan.arms) * max(1, len(self.theories))
         if cells > MOST_CELLS or cells * plan.replicates > MOST_RUNS:
             raise InputError(
                 f"This study has {cells:,} cells and {cells * plan.replicates:,} runs. The limits are "
@@ -161,26 +180,40 @@ class Design:
 
     @cached_property
     def _cells(self) -> list[Cell]:
+        """In order of theory, then arm, then point."""
+        cells: list[Cell] = []
+        for theory in self.theories or [None]:  # type: ignore[list-item]
+            cells += self._cells_under(theory, len(cells))
+        if len({(each.scenario.axes, each.scenario.data.position_range) for each in cells}) > 1:
+            raise InputError("axes and data.position_range must be the same in every arm and sweep point.")
+        for cell in cells if self.theories else ():
+            check_free_column(cell.scenario)
+        # What one cell measures, its control must too.
+        if measured := {key: True for cell in cells for key in measure_in_all_arms(cell.scenario)}:
+            cells = [replace(cell, scenario=cell.scenario.with_settings(measured)) for cell in cells]
+        return cells
+
+    def _cells_under(self, theory: str | None, first: int) -> list[Cell]:
+        """One theory's cells, which are numbered from `first`."""
         plan, points, names = self._plan, self._points, self.arms
         numbers = {name: number for number, name in enumerate(names)}
         cells: list[Cell] = []
         for (name, arm), (place, point) in itertools.product(plan.arms.items(), enumerate(points)):
             try:
-                scenario = self.scenario_of(name, point)
+                scenario = self.scenario_of(name, point, theory)
             except InputError as error:
                 where = [f"arm {name!r}"] * (len(names) > 1 or bool(arm.set)) + [
                     describe_changes(point)
                 ] * bool(point)
-                raise InputError(f"In {' at '.join(where)}: {error}" if where else str(error)) from None
+                places = filter(None, [theory and f"theory {theory!r}", " at ".join(where)])
+                prefix = ", ".join(places)
+                raise InputError(f"In {prefix}: {error}" if prefix else str(error)) from None
             control = numbers[arm.control or names[0]] * len(points) + place
             if len(names) == 1 and plan.sweep:
                 control = 0
-            cells.append(Cell(name, point, scenario, None if control == len(cells) else control))
-        if len({(each.scenario.axes, each.scenario.data.position_range) for each in cells}) > 1:
-            raise InputError("axes and data.position_range must be the same in every arm and sweep point.")
-        # What one cell measures, its control must too.
-        if measured := {key: True for cell in cells for key in measure_in_all_arms(cell.scenario)}:
-            cells = [Cell(c.arm, c.point, c.scenario.with_settings(measured), c.control) for c in cells]
+            cells.append(
+                Cell(name, point, scenario, None if control == len(cells) else first + control, theory)
+            )
         return cells
 
     def _takes(self, key: str, value: float) -> bool:

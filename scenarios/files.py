@@ -10,6 +10,7 @@ from typing import Any
 from abm.errors import InputError, suggestion
 from abm.scenarios.bundle import bundled
 from abm.scenarios.plan import Plan, arm_addressed
+from abm.scenarios.theories import as_tables
 from abm.settings.base import OFF
 from abm.settings.explain import field_of, options
 from abm.settings.keys import assign, flatten
@@ -53,7 +54,8 @@ def split(tree: Mapping[str, Any], folder: Path) -> tuple[dict[str, Any], dict[s
     change(settings, plan, flatten({name: value for name, value in tree.items() if name not in plan}))
     keys = scenario_class(settings.get("components", ()))
     tables = [arm for arm in _table(plan.get("arms")).values() if _table(_table(arm).get("set"))]
-    for owner, name in [*((arm, "set") for arm in tables), (plan, "sweep")]:
+    theories = [(plan["theories"], name) for name in _table(plan.get("theories"))]
+    for owner, name in [*((arm, "set") for arm in tables), (plan, "sweep"), *theories]:
         if isinstance(owner.get(name), dict):
             owner[name] = _anchored(flatten(owner[name]), folder, keys)
     return _anchored(settings, folder, keys), plan
@@ -68,6 +70,12 @@ def change(settings: dict[str, Any], plan: dict[str, Any], changes: Mapping[str,
             assign(plan["arms"][arm], inner, value)
         elif stem == "sweep" and rest:
             plan["sweep"] = flatten(_table(plan.get("sweep"))) | {rest: value}
+        elif stem == "theories" and rest:
+            name, _, inner = rest.partition(".")
+            plan["theories"] = theories = as_tables(plan.get("theories"))
+            theories[name] = theories.get(name, {}) | {inner: value} if inner else value
+        elif stem == "theories":
+            plan["theories"] = value
         elif stem in Plan.model_fields:
             assign(plan, key, value)
         else:

@@ -20,7 +20,7 @@ def identities(
     """The study's hash, and each cell's arm and hash. A file counts by its contents, the title not at all."""
     label = label or Fingerprints().number
     cells = [(cell.arm, digest(stored(_of_run(cell.scenario, checksums), label))) for cell in design._cells]
-    return digest([design._plan.varied, cells]), cells
+    return digest([design._plan.varied, cells, *design.theories]), cells
 
 
 def digest(value: Any) -> str:

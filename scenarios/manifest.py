@@ -11,6 +11,7 @@ from abm.scenarios.design import Cell, Design
 from abm.scenarios.identity import identities
 from abm.scenarios.sampling import unit_sample
 from abm.scenarios.sources import describe_sources
+from abm.scenarios.theories import Theories, overrides
 from abm.settings.code import stored
 from abm.settings.keys import lookup
 from abm.settings.wording import describe_changes
@@ -22,23 +23,25 @@ _PACKAGES = ("dualdrift", "mesa", "numba", "numpy", "scipy", "torch")
 
 
 def describe_study(design: Design) -> State:
-    """The manifest. Cells of one arm with the same settings share their runs."""
+    """The manifest. Cells of one arm and theory with the same settings share their runs."""
     cells, plan, code = design._cells, design._plan, design._code()
     paths = {path: key for cell in cells for key, path in input_files(cell.scenario).items()}
     checksums = {path: checksum(key, path) for path, key in paths.items()}
     identity, of_cells = identities(design, checksums)
-    first: dict[tuple[str, str], int] = {}
+    first: dict[tuple[str | None, str, str], int] = {}
     entries = [
         {
             "arm": cell.arm,
             "point": stored(cell.point),
-            "runs": first.setdefault(same, n),
+            "runs": first.setdefault((cell.theory, *same), n),
             "control": cell.control,
             "interventions": len(cell.scenario.interventions),
         }
+        | ({"theory": cell.theory} if cell.theory else {})
         for n, (cell, same) in enumerate(zip(cells, of_cells, strict=True))
     ]
     analysis = plan.sensitivity
+    replaced = [text for cell in cells for text in overrides(plan.theory_tables, cell.scenario)]
     return {
         "identity": identity,
         "name": design.scenario.name,
@@ -51,7 +54,7 @@ def describe_study(design: Design) -> State:
         },
         "axes": cells[0].scenario.axes,
         "position_range": cells[0].scenario.data.position_range,
-        "idle_settings": _idle_settings(cells),
+        "idle_settings": list(dict.fromkeys([*replaced, *_idle_settings(cells, plan.theory_tables)])),
         "changed": design._toml(defaults=False),
         "keys": plan.varied,
         "cells": entries,
@@ -65,18 +68,23 @@ def describe_study(design: Design) -> State:
     }
 
 
-def _idle_settings(cells: list[Cell]) -> list[str]:
-    """A warning for each key that does nothing in any cell, or nothing where it is what a cell changes."""
+def _idle_settings(cells: list[Cell], theories: Theories) -> list[str]:
+    """A warning for each key that does nothing in any cell, or nothing where it is what a cell or a theory
+    changes."""
     idle = [idle_settings(cell.scenario) for cell in cells]
     everywhere = {key: text for key, text in idle[0].items() if all(key in each for each in idle)}
     warnings = list(everywhere.values())
+    for theory, keys in theories.items():
+        own = [found for cell, found in zip(cells, idle, strict=True) if cell.theory == theory]
+        if unused := [key for key in keys if key not in everywhere and all(key in found for found in own)]:
+            warnings.append(f"Under {theory}, {own[0][unused[0]]}")
     for cell, found in zip(cells, idle, strict=True):
         for key in sorted(found.keys() - everywhere.keys()):
             if cell.control is not None and _planned(cell.scenario, key) != _planned(
                 cells[cell.control].scenario, key
             ):
                 place = " at ".join(filter(None, [cell.arm, describe_changes(cell.point)]))
-                warnings.append(f"In {place}, {found[key]}")
+                warnings.append(f"In {place}{f' under {cell.theory}' * bool(cell.theory)}, {found[key]}")
     return warnings
 
 

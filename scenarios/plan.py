@@ -7,6 +7,7 @@ from typing import Any, Literal, Self
 from pydantic import Field, field_validator, model_validator
 
 from abm.errors import InputError, suggestion
+from abm.scenarios.theories import as_tables, check_unshared
 from abm.settings.base import Settings
 from abm.settings.interventions import Intervention
 from abm.settings.keys import flatten
@@ -78,11 +79,16 @@ class Plan(Settings):
     """For each key, a list of values. Every combination is crossed with the arms."""
     sensitivity: Sensitivity | None = None
     """A sensitivity analysis."""
+    theories: Literal["all"] | tuple[str, ...] | dict[str, dict[str, Any]] = Field(default_factory=dict)
+    """Repeats the study under each theory of behaviour, on the same random draws: all the built-in ones,
+    those listed, or a table of keys for each of your own. See [studies](studies.md#theories-of-behaviour)."""
     focus: tuple[str, ...] = ()
     """The measures that the summary and the report lead with. The first answers the study's question. By
     default, division and then the feed's diversity, relevance and exposure inequality."""
     needs: tuple[str, ...] = ()
     """Keys that must be given before the study can run, such as `data.interactions`."""
+
+    _read_theories = field_validator("theories", mode="before")(as_tables)
 
     @field_validator("sweep", mode="before")
     @classmethod
@@ -116,7 +122,18 @@ class Plan(Settings):
         for key, values in self.sweep.items():
             if any(value in values[:place] for place, value in enumerate(values[:1000])):
                 raise InputError(f"sweep: {key} lists a value twice.")
+        for name, arm in self.arms.items():
+            check_unshared(self.theory_tables, dict.fromkeys(arm.set, f"The arm {name!r}"))
+        varied = (key.rpartition(".set.")[2] for key in self.varied if "interventions." not in key)
+        who = "The sensitivity analysis" if self.sensitivity else "The sweep"
+        check_unshared(self.theory_tables, dict.fromkeys(varied, who))
         return self
+
+    @property
+    def theory_tables(self) -> dict[str, dict[str, Any]]:
+        """`theories`, which validation has turned into a table of keys for each."""
+        assert isinstance(self.theories, dict)
+        return self.theories
 
     @property
     def varied(self) -> list[str]:

@@ -27,13 +27,20 @@ class Results(Tables):
 
         return write_report(self, [formats] if isinstance(formats, str) else formats, gif)
 
-    def figure(self, name: str = "measures", *measures: str) -> "Figure":
-        """A figure by its name, for the study's `focus` or these measures. The report holds only some."""
+    def figure(self, name: str = "measures", *measures: str, theory: str | None = None) -> "Figure":
+        """A figure by its name, for the study's `focus` or these measures. The report holds only some.
+
+        With `theory`, it is the figure that the study would have under that theory alone.
+        """
         from abm.visualizations.fonts import add_fallback_fonts
         from abm.visualizations.report_figures import report_figures
 
-        figures = report_figures(self, list(measures))
+        data = self._data if theory is None else self._data.under(theory)
+        figures = report_figures(data, list(measures))
         if name not in figures:
+            for first, own in list(data.by_theory.items())[:1]:
+                if name in report_figures(own, list(measures)):
+                    raise InputError(f"The figure {name!r} shows one theory. Name it: theory={first!r}.")
             raise InputError(f"This study has no figure {name!r}. {suggestion(name, figures)}")
         add_fallback_fonts(figure := figures[name].draw())
         return figure
@@ -43,7 +50,7 @@ class Results(Tables):
 
 
 class Study(Design):
-    """Arms that share their random draws, crossed with a sweep and run many times."""
+    """Arms that share their random draws, crossed with a sweep and with theories, and run many times."""
 
     def run(
         self,

@@ -37,21 +37,26 @@ def effects_figure(data: ResultFolder, names: list[str]) -> PanelFigure:
     cells = evenly_spaced(list(data.effects["cell"].unique()), MOST_ROWS)
     table = data.effects.set_index(["measure", "summary", "cell"]).sort_index()
     labels = [data.cells.label(cell) for cell in cells]
-    figure = _rows_figure(list(map(data.labels.label, names)), labels, _two_kinds(list(WHEN.values())))
+    figure = rows_figure(list(map(data.labels.label, names)), labels, _two_kinds(list(WHEN.values())))
     for axes, name in zip(figure.axes, names, strict=True):
         for second, summary in enumerate(WHEN):
             rows: Any = table.loc[name].loc[summary].loc[cells]
             for place, (cell, row) in enumerate(rows.iterrows()):
                 style = dot("o", cell_colour(data, cell), hollow=bool(second))
                 _draw_estimate(axes, place + 0.25 * second, row["effect"], row, style)
-        _mark_zero(axes, "difference from the version compared with")
+        mark_zero(axes, "difference from the version compared with")
     return figure
 
 
-@styled
 def outcomes_figure(data: ResultFolder) -> PanelFigure:
-    """For users and for creators, a bar for each cell: the share of its runs that end in each state."""
     cells = evenly_spaced(data.cells.distinct(data.outcomes.index), MOST_ROWS)
+    return endings_figure(data, {cell: data.cells.label(cell) for cell in cells})
+
+
+@styled
+def endings_figure(data: ResultFolder, labels: dict[int, str]) -> PanelFigure:
+    """For users and for creators, a bar for each cell: the share of its runs that end in each state."""
+    cells = list(labels)
     sides = [data.endings[f"{side}_ending"].loc[cells] for side in ("user", "creator")]
     fills = {
         state: {"facecolor": colour, "hatch": hatch, "edgecolor": "0.2", "linewidth": 0.5}
@@ -59,9 +64,7 @@ def outcomes_figure(data: ResultFolder) -> PanelFigure:
         if any((side == state).any() for side in sides)
     }
     legend = [(Patch(**fill), state) for state, fill in fills.items()]  # type: ignore[arg-type]
-    figure = _rows_figure(
-        ["How the users end", "How the creators end"], list(map(data.cells.label, cells)), legend
-    )
+    figure = rows_figure(["How the users end", "How the creators end"], list(labels.values()), legend)
     for axes, side in zip(figure.axes, sides, strict=True):
         left = np.zeros(len(cells))
         for state, fill in fills.items():
@@ -86,7 +89,7 @@ def tags_figure(data: ResultFolder) -> PanelFigure:
     names = means.groupby("measure")["mean"].max().nlargest(MOST_TAGS).index.tolist()
     styles = {cell: dot(marker, cell_colour(data, cell)) for cell, marker in zip(cells, cycle(MARKERS))}
     legend = [(Line2D([], [], **style), data.cells.label(cell)) for cell, style in styles.items()]
-    figure = _rows_figure(["Exposure by tag"], [str(column_parts(name).tag) for name in names], legend)
+    figure = rows_figure(["Exposure by tag"], [str(column_parts(name).tag) for name in names], legend)
     for _, row in means[means["measure"].isin(names)].iterrows():
         place = names.index(row["measure"]) + 0.3 * cells.index(row["cell"]) / max(1, len(cells) - 1)
         _draw_estimate(figure.axes[0], place, row["mean"], row, styles[row["cell"]])
@@ -105,18 +108,20 @@ def sensitivity_figure(indices: dict[str, pd.DataFrame]) -> PanelFigure:
         if sobol
         else {"mu_star": "size of effect, μ*", "sigma": "its spread, σ"}
     )
-    figure = _rows_figure(list(indices), list(map(setting_name, keys)), _two_kinds(list(words.values())))
+    figure = rows_figure(list(indices), list(map(setting_name, keys)), _two_kinds(list(words.values())))
     for axes, table in zip(figure.axes, indices.values(), strict=True):
         for second, index in enumerate(words):
             for place, (_, row) in enumerate(table[table["index"] == index].iterrows()):
                 _draw_estimate(axes, place + 0.25 * second, row["value"], row, dot("o", hollow=bool(second)))
-        _mark_zero(axes, "share of the variance" if sobol else "change over the setting's whole range")
+        mark_zero(axes, "share of the variance" if sobol else "change over the setting's whole range")
     return figure
 
 
-def _rows_figure(titles: list[str], labels: list[str], legend: Sequence[tuple[Any, str]]) -> PanelFigure:
+def rows_figure(
+    titles: list[str], labels: list[str], legend: Sequence[tuple[Any, str]], row_height: float = 0.38
+) -> PanelFigure:
     """Each row's label stands above its marks, so that a long name takes none of the plot's width."""
-    figure = PanelFigure(titles, legend=legend, height=0.1 + 0.38 * len(labels), left=0.25)
+    figure = PanelFigure(titles, legend=legend, height=0.1 + row_height * len(labels), left=0.25)
     for axes in figure.axes:
         axes.set(ylim=(len(labels) - 0.45, -0.65), yticks=[])
         axes.spines["left"].set_visible(False)
@@ -132,7 +137,7 @@ def _draw_estimate(axes: Any, place: float, value: float, row: Any, style: dict[
     axes.plot(value, place, **style)
 
 
-def _mark_zero(axes: Any, label: str) -> None:
+def mark_zero(axes: Any, label: str) -> None:
     axes.axvline(0, color="0.5", linewidth=0.6, zorder=0)
     low, high = axes.get_xlim()
     axes.set(xlabel=label, xlim=(min(low, -0.001), max(high, 0.001)))

@@ -69,6 +69,20 @@ def widen_flat_axis(axes: Any) -> None:
         axes.set_ylim(middle - least / 2, middle + least / 2)
 
 
+def panels_by_theory(data: ResultFolder, names: list[str]) -> list[tuple[ResultFolder, str, str]]:
+    """A panel for each measure and theory: its data, its measure, and what its title ends in."""
+    return [(own, name, theory and f": {theory}") for name in names for theory, own in data.parts.items()]
+
+
+def share_y_axis(panels: list[Any], names: list[str]) -> None:
+    """Give the panels that show the same measure the same scale."""
+    for name in set(names):
+        same = [axes for axes, own in zip(panels, names, strict=True) if own == name]
+        ends = [end for axes in same for end in axes.get_ylim()]
+        for axes in same if same[1:] else ():
+            axes.set_ylim(min(ends), max(ends))
+
+
 def legend_entry(line: CellLine) -> tuple[Line2D, str]:
     return Line2D([], [], color=line.colour, linestyle=line.dashes), line.label
 

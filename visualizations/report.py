@@ -23,7 +23,7 @@ from abm.visualizations.panels import Box, PanelFigure
 from abm.visualizations.report_figures import report_figures, snapshots
 from abm.visualizations.sphere import write_sphere_gif
 from abm.visualizations.style import DPI, rendered, save_figure
-from abm.visualizations.summary import LEVEL_COLUMNS, MOST_ROWS, StudySummary, summarize_study
+from abm.visualizations.summary import LEVEL_COLUMNS, StudySummary, most_rows, row_label, summarize_study
 
 FORMATS = ("png", "svg", "pdf")
 
@@ -46,11 +46,16 @@ def write_report(
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from")  # the summary says so, once
         if gif:
-            if not (runs := snapshots(tables)):
+            if not (runs := snapshots(data)):
                 raise InputError("A GIF needs snapshots. Run the study with --set record.snapshots=40.")
             write_sphere_gif(runs, data.path / "figures" / "sphere.gif")
         figures = _write_figures(tables, summary, formats)
-    counts = {} if data.manifest["sensitivity"] else ending_counts(data)
+    endings, versions = [], 0
+    for theory, own in () if data.manifest["sensitivity"] else data.parts.items():
+        counts = ending_counts(own)
+        versions += len(counts)
+        for cell in evenly_spaced(list(counts), most_rows(data)):
+            endings.append((row_label(own, cell, theory), all_endings(counts[cell])))
     environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
     environment.filters["table_cell"] = _table_cell
     page = environment.from_string(Path(__file__).with_name("report.html").read_text("utf-8")).render(
@@ -58,10 +63,8 @@ def write_report(
         figures=figures,
         columns=LEVEL_COLUMNS,
         compared=bool(data.cells.controls),
-        endings=[
-            (data.cells.label(n), all_endings(counts[n])) for n in evenly_spaced(list(counts), MOST_ROWS)
-        ],
-        versions=len(counts),
+        endings=endings,
+        versions=versions,
         method=method(data),
         manifest=data.manifest,
         scenario=data.store.scenario(),
@@ -75,7 +78,7 @@ def _write_figures(tables: Tables, summary: StudySummary, formats: Sequence[str]
     """Write the report's figures. The others are written if formats are asked for, or to replace an old
     file."""
     folder, found = tables._data.path / "figures", []
-    for name, entry in report_figures(tables, summary.measures, summary.answer.summary).items():
+    for name, entry in report_figures(tables._data, summary.measures, summary.answer.summary).items():
         if not (entry.in_report or formats or (folder / f"{name}.png").exists()):
             continue
         try:

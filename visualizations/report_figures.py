@@ -11,9 +11,10 @@ from abm.analysis import tradeoffs
 from abm.analysis.changes import summaries_in_order
 from abm.analysis.endings import ending_counts, is_mixed
 from abm.analysis.folder import ResultFolder
-from abm.analysis.tables import Tables
-from abm.visualizations import comparisons, positions, sphere, sweeps, trajectories
-from abm.visualizations.layout import cell_lines, example_cells
+from abm.analysis.sensitivity import study_indices
+from abm.analysis.theories import untouched_cell, untouched_name
+from abm.visualizations import comparisons, positions, sphere, sweeps, theories, trajectories
+from abm.visualizations.layout import cell_lines, example_cells, panels_by_theory
 
 _CONTEXT = (
     "camp_balance",
@@ -36,19 +37,22 @@ class ReportFigure(NamedTuple):
 
 
 def report_figures(
-    tables: Tables, measures: list[str], lead_summary: str | None = None
+    data: ResultFolder, measures: list[str], lead_summary: str | None = None
 ) -> dict[str, ReportFigure]:
     """The study's figures by file name, not yet drawn. They show `measures`, or else the study's focus.
 
     The first panel of the first figure shows the answer, which rests on `lead_summary`.
     """
-    data, found = tables._data, {}
-    names = data.checked_names(measures) or data.focus
+    names, found = data.checked_names(measures) or data.focus, {}
     if data.manifest["sensitivity"]:
         caption = "How much each setting moves the final value. Lines are bootstrapped 95% intervals."
-        return {"sensitivity": ReportFigure("What matters", caption, lambda: _sensitivity(tables, names))}
+        return {"sensitivity": ReportFigure("What matters", caption, lambda: _sensitivity(data, names))}
     several, swept = data.manifest["replicates"] > 1, bool(data.cells.keys)
     means = "Means over the runs, with 95% intervals as bands." if several else "One run."
+    if data.cells.theories:
+        return _of_theories(
+            data, names, names[:1] if lead_summary or not measures else names, lead_summary, means
+        )
     if swept:
         found["sweep"] = ReportFigure(
             "Across the values tried",
@@ -58,7 +62,7 @@ def report_figures(
         found["frontier"] = ReportFigure(
             "Trade-offs",
             "A version is on the frontier if no other is better on one axis and no worse on the other.",
-            lambda: sweeps.frontier_figure(data, tradeoffs.frontier(tables._cell_means("final"))),
+            lambda: sweeps.frontier_figure(data, tradeoffs.frontier(data.cell_means("final"))),
             False,
         )
     found["measures"] = ReportFigure(
@@ -97,20 +101,51 @@ def report_figures(
             + f" These are the {most} most shown of {count}." * (count > most)
         )
         found["tags"] = ReportFigure("Exposure by tag", caption, partial(comparisons.tags_figure, data))
-    return found | _of_snapshots(tables, names) | _networks(data)
+    return found | _of_snapshots(data, names) | _networks(data)
 
 
-def snapshots(tables: Tables) -> dict[str, pd.DataFrame]:
-    """The agents' snapshots in replicate 0 of a few cells, by the cell's label."""
-    data = tables._data
+def _of_theories(
+    data: ResultFolder, names: list[str], leading: list[str], lead_summary: str | None, means: str
+) -> dict[str, ReportFigure]:
+    """The forest plot has a panel for each of `names`. Curves have one for each theory and `leading` name."""
+    first = next(iter(data.by_theory.values()))
+    found = {
+        "theories": ReportFigure(
+            "The effect under each theory",
+            theories.forest_caption(data, names[0]),
+            partial(theories.forest_figure, data, names),
+        )
+    }
+    if any(untouched_cell(data) in own.outcomes.index for own in data.by_theory.values()):
+        found["outcomes"] = ReportFigure(
+            f"How {untouched_name(data)} ends under each theory",
+            "Theories can disagree on where the platform goes before anything is changed.",
+            partial(theories.untouched_figure, data),
+        )
+    if data.cells.keys:
+        found["sweep"] = ReportFigure(
+            "Across the values tried",
+            means + sweeps.sweep_caption(first),
+            partial(sweeps.sweep_figure, data, leading, lead_summary),
+        )
+    found["measures"] = ReportFigure(
+        "Over time", means + _note_on_cells_drawn(first), partial(trajectories.measures_figure, data, leading)
+    )
+    return found
+
+
+def snapshots(data: ResultFolder) -> dict[str, pd.DataFrame]:
+    """The agents' snapshots in replicate 0 of a few cells, by the cell's label, under the first theory."""
+    theory, data = next(iter(data.parts.items()))
     runs = {
-        data.cells.label(cell): data.read_part(cell, 0, "agents").to_pandas() for cell in example_cells(data)
+        data.cells.label(cell) + f": {theory}" * bool(theory): data.read_part(cell, 0, "agents").to_pandas()
+        for cell in example_cells(data)
     }
     return {name: agents for name, agents in runs.items() if len(agents)}
 
 
-def _of_snapshots(tables: Tables, names: list[str]) -> dict[str, ReportFigure]:
-    data, found = tables._data, {}
+def _of_snapshots(data: ResultFolder, names: list[str]) -> dict[str, ReportFigure]:
+    found = {}
     if not any(len(data.read_part(cell, 0, "agents")) for cell in example_cells(data)):
         return {}
     axes = data.manifest.get("axes", [])
@@ -133,9 +168,7 @@ def _of_snapshots(tables: Tables, names: list[str]) -> dict[str, ReportFigure]:
         partial(positions.population_figure, data),
         bool(axes) or names[0] in _OF_CAMPS,
     )
-    found["sphere"] = ReportFigure(
-        "On the sphere", "", lambda: sphere.sphere_figure(snapshots(tables)), False
-    )
+    found["sphere"] = ReportFigure("On the sphere", "", lambda: sphere.sphere_figure(snapshots(data)), False)
     return found
 
 
@@ -144,12 +177,11 @@ def _note_on_cells_drawn(data: ResultFolder) -> str:
     return f" {shown} of the {cells:,} versions are drawn." * (shown < cells)
 
 
-def _sensitivity(tables: Tables, names: list[str]) -> Figure:
-    data = tables._data
+def _sensitivity(data: ResultFolder, names: list[str]) -> Figure:
     by_title = {
-        data.labels.label(name) + f", {arm}" * (len(data.cells.arms) > 1): rows
-        for name in names
-        for arm, rows in tables.sensitivity(name).groupby("arm", sort=False)
+        data.labels.label(name) + f", {arm}" * (len(data.cells.arms) > 1) + theory: rows
+        for own, name, theory in panels_by_theory(data, names)
+        for arm, rows in study_indices(own, name).groupby("arm", sort=False)
     }
     return comparisons.sensitivity_figure(by_title)
 

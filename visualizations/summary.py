@@ -1,25 +1,42 @@
 """A study's question, answer, price and certainty as text, which both the terminal and the report show."""
 
+from collections import defaultdict
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from abm.analysis import caveats, versions
-from abm.analysis.certainty import certainty
+from abm.analysis import caveats, theories, versions
+from abm.analysis.certainty import brief_certainty, certainty
 from abm.analysis.changes import WHEN, Change, compare, comparisons
 from abm.analysis.endings import endings_sentence
 from abm.analysis.findings import Answer, answer
 from abm.analysis.folder import ResultFolder
-from abm.analysis.price import price, side_effects, weighed_pairs
-from abm.analysis.sensitivity import ranking
+from abm.analysis.price import (
+    SideEffect,
+    brief_price,
+    losses_by_theory,
+    price,
+    price_by_theory,
+    side_effects,
+    weighed_pairs,
+)
+from abm.analysis.sensitivity import ranking, study_indices
 from abm.analysis.tables import Tables
 from abm.analysis.trends import VERBS
-from abm.analysis.wording import capitalized, evenly_spaced, format_number, format_with_interval, quoted
+from abm.analysis.verdicts import Verdict
+from abm.analysis.wording import (
+    capitalized,
+    evenly_spaced,
+    format_number,
+    format_with_interval,
+    join_words,
+    quoted,
+)
 from abm.simulation.catalogue import family
 from abm.visualizations.fonts import font_caveats
 
-MOST_ROWS = 24
+_MOST_ROWS, _MOST_ROWS_OF_A_THEORY = 24, 8
 LEVEL_COLUMNS = ("version", "at the end", "change", "mean over the run", "change")
 
 
@@ -41,6 +58,10 @@ class StudySummary:
     endings: str
     price: list[str]
     certainty: list[str]
+    in_brief: list[tuple[str, str]]
+    """The price and the certainty, each with its heading, short enough for a phone's first screen."""
+    theories: list[tuple[str, str, list[str]]]
+    """Each theory's name, its meaning, and what was found under it."""
     caveats: list[str]
     notes: list[str]
     measures: list[str]
@@ -48,41 +69,96 @@ class StudySummary:
     tables: list[MeasureTable]
 
 
+class _Findings(NamedTuple):
+    answer: Answer
+    certainty: list[str]
+    endings: str
+    price: list[str]
+    losses: list[SideEffect]
+    verdicts: list[Verdict]
+
+
 def summarize_study(tables: Tables) -> StudySummary:
     data = tables._data
-    lead, pairs, ranked = data.focus[0], weighed_pairs(data), bool(data.manifest["sensitivity"])
-    found = _sensitivity_answer(tables) if ranked else answer(data, lead)
-    losses = [] if ranked else side_effects(data, pairs)
-    names = list(dict.fromkeys([*data.focus, *[each.measure for each in losses if each.notable][:3]]))
+    lead, ranked = data.focus[0], bool(data.manifest["sensitivity"])
+    found = _ranked(data) if ranked else _across_theories(data) if data.cells.theories else _compared(data)
+    losses = list(dict.fromkeys(each.measure for each in found.losses if each.notable))
+    names = list(dict.fromkeys([*data.focus, *losses[:3]]))
+    in_brief = {
+        "The price": brief_price(data, found.losses) if found.price else "",
+        "How certain": "" if ranked else brief_certainty(data, found.answer.changes),
+    }
     return StudySummary(
         question=data.manifest["name"],
         setup=versions.what_was_simulated(data),
         arms=versions.arm_descriptions(data),
-        answer=found,
+        answer=found.answer,
         definition=_definition(data, lead, named=True),
-        endings="" if ranked else endings_sentence(data),
-        price=[] if ranked else price(data, pairs, losses),
-        certainty=certainty(data, found.changes),
+        endings=found.endings,
+        price=found.price,
+        certainty=found.certainty,
+        in_brief=[(heading, text) for heading, text in in_brief.items() if text],
+        theories=theories.theory_rows(data, found.verdicts),
         caveats=[*caveats.caveats(data), *font_caveats(_names_in_figures(data))],
         notes=caveats.notes(data),
         measures=names,
         tables=[
             MeasureTable(
-                data.labels.label(name), _definition(data, name), [] if ranked else _levels(data, name)
+                data.labels.label(name),
+                _definition(data, name),
+                []
+                if ranked
+                else [
+                    row
+                    for theory, own in data.parts.items()
+                    for row in _levels(own, name, theory, most_rows(data))
+                ],
             )
             for name in names
         ],
     )
 
 
-def _sensitivity_answer(tables: Tables) -> Answer:
-    data, found = tables._data, Answer()
-    for arm, rows in tables.sensitivity(data.focus[0]).groupby("arm", sort=False):
-        place = f" under {quoted(str(arm))}" * (len(data.cells.arms) > 1)
-        claim, evidence = ranking(data.labels.phrase(data.focus[0]) + place, rows)
-        found.claims.append(claim)
-        found.evidence.append(capitalized(evidence))
-    return found
+def most_rows(data: ResultFolder) -> int:
+    """How many versions a table lists, under each theory if there are any."""
+    return _MOST_ROWS_OF_A_THEORY if data.cells.theories else _MOST_ROWS
+
+
+def row_label(data: ResultFolder, cell: int, theory: str) -> str:
+    return f"{theory}: " * bool(theory) + data.cells.label(cell)
+
+
+def _compared(data: ResultFolder) -> _Findings:
+    found, pairs = answer(data, data.focus[0]), weighed_pairs(data)
+    losses = side_effects(data, pairs)
+    sure = certainty(data, found.changes)
+    return _Findings(found, sure, endings_sentence(data), price(data, pairs, losses), losses, [])
+
+
+def _across_theories(data: ResultFolder) -> _Findings:
+    (found, verdicts), losses = theories.theory_answer(data, data.focus[0]), losses_by_theory(data)
+    return _Findings(
+        found,
+        theories.theory_certainty(data, verdicts),
+        theories.untouched_endings(data),
+        price_by_theory(data, losses),
+        [loss for own in losses.values() for loss in own.values()],
+        verdicts,
+    )
+
+
+def _ranked(data: ResultFolder) -> _Findings:
+    """Of a sensitivity analysis. Theories that agree on what matters most are named together."""
+    found, agreeing = Answer(), defaultdict[str, list[str]](list)
+    for theory, own in data.parts.items():
+        for arm, rows in study_indices(own, data.focus[0]).groupby("arm", sort=False):
+            place = f" under {quoted(str(arm))}" * (len(data.cells.arms) > 1)
+            claim, evidence = ranking(data.labels.phrase(data.focus[0]) + place, rows)
+            agreeing[claim].append(theory)
+            found.evidence.append(f"Under {theory}: " * bool(theory) + capitalized(evidence))
+    for claim, names in agreeing.items():
+        found.claims.append(f"under {join_words(names)}, " * bool(data.cells.theories) + claim)
+    return _Findings(found, [*certainty(data, []), *theories.repeated_theories(data)], "", [], [], [])
 
 
 def _definition(data: ResultFolder, name: str, *, named: bool = False) -> str:
@@ -109,11 +185,11 @@ def _definition(data: ResultFolder, name: str, *, named: bool = False) -> str:
     return f"{text} {subject} starts at {levels.pop()}{common}.".strip()
 
 
-def _levels(data: ResultFolder, name: str) -> list[list[str]]:
+def _levels(data: ResultFolder, name: str, theory: str, most: int) -> list[list[str]]:
     means = data.means[data.means["measure"] == name].set_index(["cell", "summary"])[["mean", "low", "high"]]
     pairs, rows = comparisons(data), []
-    for cell in evenly_spaced(sorted({*data.cells.distinct(data.outcomes.index), *pairs}), MOST_ROWS):
-        rows.append([data.cells.label(cell)])
+    for cell in evenly_spaced(sorted({*data.cells.distinct(data.outcomes.index), *pairs}), most):
+        rows.append([row_label(data, cell, theory)])
         for summary in WHEN:
             change = compare(data, cell, pairs[cell], name, summary) if cell in pairs else None
             level = format_with_interval(*means.iloc[means.index.get_loc((cell, summary))].to_numpy())
@@ -127,4 +203,9 @@ def _levels(data: ResultFolder, name: str) -> list[list[str]]:
 def _names_in_figures(data: ResultFolder) -> list[str]:
     """The researcher's own text that a figure may hold. Columns name the groups, the axes and the tags."""
     cells = evenly_spaced(list(range(len(data.cells))), 200)
-    return [*data.cells.arms, *map(data.cells.label, cells), *map(data.labels.label, data.names)]
+    return [
+        *data.cells.arms,
+        *data.cells.theories,
+        *map(data.cells.label, cells),
+        *map(data.labels.label, data.names),
+    ]

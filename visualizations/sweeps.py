@@ -21,7 +21,9 @@ from abm.visualizations.layout import (
     cell_colour,
     cell_lines,
     dot,
+    panels_by_theory,
     shade_interval,
+    share_y_axis,
     widen_flat_axis,
 )
 from abm.visualizations.panels import PanelFigure, wrapped
@@ -36,6 +38,8 @@ def sweep_figure(data: ResultFolder, names: list[str], lead_summary: str | None 
 
     A measure is drawn by the summary that judges it, or the first one by `lead_summary`.
     """
+    panels = panels_by_theory(data, names)
+    data = panels[0][0]
     cells, (key, *others) = data.cells, data.cells.keys
     values = list(cells.table[key].unique().tolist())
     if cells.table[key].dtype.kind in "if" and values != sorted(values, reverse=True):
@@ -55,19 +59,15 @@ def sweep_figure(data: ResultFolder, names: list[str], lead_summary: str | None 
         words = [f"{cells.symbol(k)} = {value_words(v)}" for k, v in zip(others, rest, strict=True)]
         order = positions[members.index].sort_values().index
         series.append((order, style, ", ".join([str(arm)] * (len(cells.arms) > 1) + words)))
-    summaries = [summaries_in_order(name)[0] for name in names]
-    summaries[0] = lead_summary or summaries[0]
+    summaries = {name: summaries_in_order(name)[0] for name in names}
+    summaries[names[0]] = lead_summary or summaries[names[0]]
     figure = PanelFigure(
-        [
-            f"{data.labels.label(name)} {WHEN[summary]}"
-            for name, summary in zip(names, summaries, strict=True)
-        ],
+        [f"{data.labels.label(name)} {WHEN[summaries[name]]}{theory}" for _, name, theory in panels],
         legend=[(Line2D([], [], **style), label) for _, style, label in series] if len(series) > 1 else (),
     )
-    for axes, name, summary in zip(figure.axes, names, summaries, strict=True):
-        means = data.means[(data.means["measure"] == name) & (data.means["summary"] == summary)].set_index(
-            "cell"
-        )
+    for axes, (own, name, _) in zip(figure.axes, panels, strict=True):
+        wanted = (own.means["measure"] == name) & (own.means["summary"] == summaries[name])
+        means = own.means[wanted].set_index("cell")
         for order, style, _ in series:
             axes.plot(positions[order], means["mean"].reindex(order), **style)
             shade_interval(axes, positions[order], means.reindex(order), style["color"])
@@ -80,6 +80,7 @@ def sweep_figure(data: ResultFolder, names: list[str], lead_summary: str | None 
             axes.invert_xaxis()  # in the order of the sentence about it
         axes.set_xlabel(wrapped(key_name(data, key), 42, 1))
         widen_flat_axis(axes)
+    share_y_axis(figure.axes, [name for _, name, _ in panels])
     return figure
 
 

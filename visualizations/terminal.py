@@ -20,6 +20,9 @@ def print_summary(summary: StudySummary, console: Console) -> None:
             summary.endings,
             summary.definition,
         ],
+        "Theory by theory": [
+            f"- {name}: {' '.join([meaning, *found])}" for name, meaning, found in summary.theories
+        ],
         "The price: what got worse": [f"- {sentence}" for sentence in summary.price],
         "How certain it is": [" ".join(summary.certainty)],
     }

@@ -12,7 +12,9 @@ from abm.visualizations.layout import (
     cell_lines,
     dot,
     legend_entry,
+    panels_by_theory,
     shade_interval,
+    share_y_axis,
     time_label,
     widen_flat_axis,
 )
@@ -28,10 +30,19 @@ EventMarks = list[tuple[CellLine, str, pd.Series]]
 @styled
 def measures_figure(data: ResultFolder, names: list[str]) -> PanelFigure:
     """Means over the replicates, with their 95% intervals as bands."""
-    drawn, values = cell_lines(data), data.over_time(names)
-    values = values[values.index.isin([line.cell for line in drawn], level="cell")]
-    table = effects.within_range(effects.intervals(values, ["cell", "time"]), data.labels.range)
-    return _over_time(data, table, drawn, names, paired=False)
+    panels = panels_by_theory(data, names)
+    first = panels[0][0]
+    figure = PanelFigure(
+        [data.labels.label(name) + theory for _, name, theory in panels],
+        legend=_legend(first, cell_lines(first), _event_marks(cell_lines(first), first.events)),
+    )
+    for axes, (own, name, _) in zip(figure.axes, panels, strict=True):
+        drawn, values = cell_lines(own), own.over_time([name])
+        values = values[values.index.isin([line.cell for line in drawn], level="cell")]
+        table = effects.within_range(effects.intervals(values, ["cell", "time"]), data.labels.range)
+        _draw_over_time(axes, own, table, drawn, "no values")
+    share_y_axis(figure.axes, [name for _, name, _ in panels])
+    return figure
 
 
 @styled
@@ -40,8 +51,13 @@ def curves_figure(data: ResultFolder, names: list[str]) -> PanelFigure:
     controls = data.cells.controls
     drawn = [line for line in cell_lines(data) if line.cell in controls]
     paired = effects.differences(data.over_time(names), {line.cell: controls[line.cell] for line in drawn})
-    figure = _over_time(data, effects.intervals(paired, ["cell", "time"]), drawn, names, paired=True)
-    for axes in figure.axes:
+    table = effects.intervals(paired, ["cell", "time"])
+    figure = PanelFigure(
+        [f"{data.labels.label(name)}: difference" for name in names],
+        legend=_legend(data, drawn, _event_marks(drawn, data.events)),
+    )
+    for axes, name in zip(figure.axes, names, strict=True):
+        _draw_over_time(axes, data, table[table["measure"] == name], drawn, "not measured in both")
         axes.axhline(0, color="0.5", linewidth=0.6, zorder=0)
     return figure
 
@@ -65,27 +81,21 @@ def networks_figure(data: ResultFolder, history: pd.DataFrame, labels: dict[str,
     return figure
 
 
-def _over_time(
-    data: ResultFolder, table: pd.DataFrame, drawn: list[CellLine], names: list[str], *, paired: bool
-) -> PanelFigure:
-    marks = _event_marks(drawn, data.events)
-    titles = [data.labels.label(name) + ": difference" * paired for name in names]
-    figure = PanelFigure(titles, legend=_legend(data, drawn, marks))
-    for axes, name in zip(figure.axes, names, strict=True):
-        own = table[table["measure"] == name].sort_values("time")
-        for line in drawn:
-            rows = own[own["cell"] == line.cell]
-            marker = "o" if len(rows) == 1 else ""
-            axes.plot(rows["time"], rows["mean"], color=line.colour, linestyle=line.dashes, marker=marker)
-            shade_interval(axes, rows["time"], rows, line.colour)
-        axes.set_xlabel(time_label(data))
-        widen_flat_axis(axes)
-        if own["mean"].isna().all():
-            axes.set(xticks=[], yticks=[])
-            words = "not measured in both" if paired else "no values"
-            axes.text(0.5, 0.6, words, ha="center", transform=axes.transAxes)
-        _draw_marks(axes, marks)
-    return figure
+def _draw_over_time(
+    axes: Any, data: ResultFolder, table: pd.DataFrame, drawn: list[CellLine], if_empty: str
+) -> None:
+    """`table` has one measure's intervals by cell and time."""
+    for line in drawn:
+        rows = table[table["cell"] == line.cell].sort_values("time")
+        marker = "o" if len(rows) == 1 else ""
+        axes.plot(rows["time"], rows["mean"], color=line.colour, linestyle=line.dashes, marker=marker)
+        shade_interval(axes, rows["time"], rows, line.colour)
+    axes.set_xlabel(time_label(data))
+    widen_flat_axis(axes)
+    if table["mean"].isna().all():
+        axes.set(xticks=[], yticks=[])
+        axes.text(0.5, 0.6, if_empty, ha="center", transform=axes.transAxes)
+    _draw_marks(axes, _event_marks(drawn, data.events))
 
 
 def _legend(data: ResultFolder, drawn: list[CellLine], marks: EventMarks) -> list[tuple[Any, str]]:

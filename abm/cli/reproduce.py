@@ -19,12 +19,15 @@ def reproduce(
     replicates: Annotated[int, typer.Option(metavar="N", min=2, help="For each setting.")] = 50,
     workers: Workers = None,
 ) -> None:
-    """Rerun Lin et al.'s synthetic experiments and Zhang et al.'s Gaussian one, and judge their claims."""
+    """Rerun Lin et al.'s synthetic experiments and Zhang et al.'s Gaussian one, and judge their claims.
+
+    Lin et al.'s claims about policies are also judged under each theory of behaviour.
+    """
     import pandas as pd
 
     from abm.analysis.gaussian import gaussian_errors
     from abm.analysis.gaussian_claims import gaussian_verdicts
-    from abm.analysis.lin_claims import CLAIMS, beside_published, lin_verdicts
+    from abm.analysis.lin_claims import CLAIMS, beside_published, claims_by_theory, lin_verdicts
     from abm.scenarios.design import Design
     from abm.scenarios.runner import Runner
     from abm.scenarios.study import Results
@@ -44,6 +47,11 @@ def reproduce(
             studies[name] = Results(out / name)
             save_figure(studies[name].figure("sweep", *FOUR), out / f"{name}.png")
             save_figure(studies[name].figure("measures", *FOUR), out / f"{name}-over-time.png")
+        design = Design.load("lin-theories", {"replicates": replicates})
+        typer.echo(f"lin-theories: {design.scenario.name}", err=True)
+        Runner(design, workers).run(out / "lin-theories")
+        by_theory = claims_by_theory(under_theories := Results(out / "lin-theories"))
+        save_figure(under_theories.figure("theories"), out / "lin-theories.png")
         table, errors = beside_published(studies["lin-beta"]), gaussian_errors()
         save_figure(published_figure(table), out / "published.png")
         save_figure(gaussian_figure(errors), out / "gaussian.png")
@@ -52,7 +60,9 @@ def reproduce(
     verdicts = pd.concat([lin, zhang])[["case", "claim", "holds", "measured"]]
     write_csv(table, out / "published.csv")
     write_csv(verdicts, out / "verdicts.csv")
+    write_csv(by_theory, out / "theories.csv")
     _print_verdicts(table, verdicts)
+    _print_theories(by_theory)
     typer.echo(f"\nFigures and tables are in {out}")
 
 
@@ -83,3 +93,16 @@ def _print_verdicts(table: "pd.DataFrame", verdicts: "pd.DataFrame") -> None:
         typer.echo(f"\n{case}")
         for claim, holds, measured in zip(rows["claim"], rows["holds"], rows["measured"], strict=True):
             typer.echo(f"  {'holds' if holds else 'FAILS'}  {claim}\n         {measured}")
+
+
+def _print_theories(by_theory: "pd.DataFrame") -> None:
+    from abm.analysis.verdicts import HOLDS
+    from abm.analysis.wording import format_effect
+
+    typer.echo(
+        "\nLin et al.'s policy claims by theory of behaviour, with the change in their measure at the end"
+    )
+    for claim, rows in by_theory.query("measure == 'polarization'").groupby("claim", sort=False):
+        typer.echo(f"  {claim}: under {(rows['verdict'] == HOLDS).sum()} of {len(rows)} theories")
+        for _, row in rows.iterrows():
+            typer.echo(f"    {row['theory']:<20}{row['verdict']:<17}{format_effect(row)}")

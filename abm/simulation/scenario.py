@@ -25,7 +25,7 @@ from abm.settings.record import RecordSettings
 STOCK: tuple[type[Component], ...] = (Attack, ColdStart, Churn, Friends, Groups, Tags)
 """The components of every run, in the order of their columns. A new one needs only a place here."""
 
-_STUDY_KEYS = ("replicates", "arms", "sweep", "sensitivity", "focus", "needs")
+_STUDY_KEYS = ("replicates", "arms", "sweep", "sensitivity", "theories", "focus", "needs")
 
 
 # The components' keys are added when a scenario is made. They are spelled out here only so that

@@ -38,7 +38,7 @@ def parties(tmp_path_factory):
 
 
 def test_every_panel_holds_its_own_text_and_no_two_texts_collide(parties):
-    for name, entry in report_figures(parties, []).items():
+    for name, entry in report_figures(parties._data, []).items():
         if name == "sphere":  # not in the report
             continue
         rendered(figure := entry.draw())

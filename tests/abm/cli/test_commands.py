@@ -8,6 +8,7 @@ import pytest
 from PIL import Image
 
 import abm
+from abm.analysis.wording import format_effect
 from abm.cli import main
 from abm.scenarios.bundle import bundled
 
@@ -102,6 +103,7 @@ def test_list_and_new(command, tmp_path):
         ("run rescu", "Did you mean 'rescue'?"),
         ("run default --set policy.topk=3", "Did you mean 'policy.top_k'?"),
         ("run default --set users.rate=2", "from 0 to 1"),
+        ("run default --set theories=persuation", "Did you mean 'persuasion'?"),
         ("run movielens", "needs data.interactions"),
         ("run movielens --set data.interactions=none.csv", "none.csv: No such file"),
         ("run default --set users.count=100000000 --set dimensions=1000", "GB"),
@@ -119,8 +121,16 @@ def test_reproduce_judges_every_claim(command, tmp_path):
     status, said = command("reproduce", "--replicates", "2", "--workers", "1", "--out", "r")
     verdicts = pd.read_csv(tmp_path / "r/verdicts.csv")
     assert status == 0
-    assert said.count("  holds  ") + said.count("  FAILS  ") == len(verdicts) > 20
-    assert len(list((tmp_path / "r").glob("*.png"))) == 18
+    assert said.count("\n  holds  ") + said.count("\n  FAILS  ") == len(verdicts) > 20
+    assert len(list((tmp_path / "r").glob("*.png"))) == 19
+    table = pd.read_csv(tmp_path / "r/theories.csv").query("measure == 'polarization'")
+    effects = abm.Results(tmp_path / "r/lin-theories").effects()
+    effects = effects.query("measure == 'polarization' and summary == 'final'")
+    assert len(table) == 5 * 7
+    assert sorted(table["effect"]) == pytest.approx(sorted(effects["effect"]))
+    held = table[table["verdict"] == "holds"]
+    assert len(held) and ((held["high"] < 0) == held["claim"].str.contains("reduces")).all()
+    assert all(format_effect(row) in said for _, row in table.iterrows())
     assert command("reproduce", "--out", ".")[0] == 2
 
 

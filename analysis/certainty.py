@@ -40,6 +40,7 @@ def brief_certainty(data: ResultFolder, changes: list[Change]) -> str:
     )
     if data.outcomes["runs"].min() == runs:
         basis = f"at 95%, from {runs:,} runs of each version"
+    basis += " under each theory" * (len(data.cells.theories) > 1)
     if len(known) == 1:
         return f"The difference is {'clear' if clear else 'not clear'} {basis}."
     return f"{clear:,} of {len(known):,} differences {'is' if clear == 1 else 'are'} clear {basis}."

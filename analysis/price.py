@@ -1,6 +1,6 @@
 """What else a change did: the measures that got worse, and those that got better."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from typing import NamedTuple
 
 from abm.analysis.changes import WHEN, Change, compare, comparisons, same_changes, summaries_in_order
@@ -13,7 +13,7 @@ _NOTABLE, _LEAST = 0.02, 0.001
 """A side effect is spelled out if it is this share of the measure's level, and this large."""
 _GROUP_APART = 1.5
 """A group is named only where its change is this many times everybody's."""
-_MOST_TOLD, _MOST_PAIRS = 3, 200
+_MOST_TOLD, _MOST_TOLD_BY_THEORY, _MOST_PAIRS = 3, 2, 200
 _ONLY_IN_FOCUS = (
     "polarization",
     "user_polarization",
@@ -89,11 +89,12 @@ def price(data: ResultFolder, pairs: dict[int, int], losses: list[SideEffect]) -
 
 
 def brief_price(data: ResultFolder, losses: list[SideEffect]) -> str:
-    """`price` in one short sentence."""
-    notable = dict.fromkeys(_moved(data, each) for each in losses if each.notable)
+    """`price` in one short sentence. With theories, `losses` has those under every one."""
+    notable, total = Counter(_moved(data, each) for each in losses if each.notable), len(data.cells.theories)
     if not notable:
         return "Nothing else that was measured got much worse."
-    return f"{capitalized(join_words(notable, most=_MOST_TOLD + 1))}."
+    parts = [text + f" (under {count} of {total})" * (total > 1) for text, count in notable.items()]
+    return f"{capitalized(join_words(parts, most=_MOST_TOLD + 1))}."
 
 
 def losses_by_theory(data: ResultFolder) -> dict[str, dict[str, SideEffect]]:
@@ -106,17 +107,21 @@ def losses_by_theory(data: ResultFolder) -> dict[str, dict[str, SideEffect]]:
 
 
 def price_by_theory(data: ResultFolder, losses: dict[str, dict[str, SideEffect]]) -> list[str]:
-    told = [name for name, own in losses.items() if any(each.notable for each in own.values())][:2]
-    sentences, total = [], len(data.cells.theories)
-    for name in told:
-        theory, worst = max(losses[name].items(), key=lambda item: abs(item[1].change.effect))
-        spread = f" gets worse under {len(losses[name])} of {total} theories. At worst, under {theory}, it"
+    """Sentences on the notable losses, with the number of theories that have each."""
+    notable = {name: {t: loss for t, loss in own.items() if loss.notable} for name, own in losses.items()}
+    names, sentences = [name for name in notable if notable[name]], []
+    for name in names[:_MOST_TOLD_BY_THEORY]:
+        own, (usual, other) = notable[name], summaries_in_order(name)
+        theory, worst = max(own.items(), key=lambda item: abs(item[1].change.effect))
+        spread = f" gets worse under {len(own)} of {len(data.cells.theories)} theories"
+        if only := sum(each.summary != usual for each in own.values() if each.control is not None):
+            spread += f" (under {only} only {WHEN[other]})"
+        spread += f". At worst, under {theory}, it"
         sentences.append(_loss_sentence(data.by_theory[theory], worst._replace(cases=1), spread))
-    if rest := [
-        f"{data.labels.phrase(name)} (under {len(losses[name])})" for name in losses if name not in told
-    ]:
-        opening = "Also worse" if told else "Only slightly worse"
-        sentences.append(f"{opening}: {join_words(rest, most=4)}.")
+    if rest := [f"{data.labels.phrase(n)} (under {len(notable[n])})" for n in names[_MOST_TOLD_BY_THEORY:]]:
+        sentences.append(f"Also worse: {join_words(rest, most=4)}.")
+    if slight := [data.labels.phrase(name) for name in losses if name not in names]:
+        sentences.append(f"Only slightly worse: {join_words(slight, most=4)}.")
     checked = join_words(map(data.labels.phrase, _judged_measures(data)), most=4)
     return sentences or [f"Under no theory did anything else get clearly worse, among {checked}."]
 

@@ -125,6 +125,9 @@ def rows_figure(
     for axes in figure.axes:
         axes.set(ylim=(len(labels) - 0.45, -0.65), yticks=[])
         axes.spines["left"].set_visible(False)
+        axes.set_yticks(np.arange(1, len(labels)) - 0.6, minor=True)
+        axes.tick_params(axis="y", which="minor", length=0, labelleft=False)
+        axes.grid(axis="y", which="minor", color="0.88", linewidth=0.5)
         for place, label in enumerate(labels):
             backing = {"facecolor": "white", "linewidth": 0, "pad": 0.5}
             where = {"transform": axes.get_yaxis_transform(), "va": "center", "bbox": backing}

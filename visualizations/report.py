@@ -23,7 +23,7 @@ from abm.visualizations.panels import Box, PanelFigure
 from abm.visualizations.report_figures import report_figures, snapshots
 from abm.visualizations.sphere import write_sphere_gif
 from abm.visualizations.style import DPI, rendered, save_figure
-from abm.visualizations.summary import LEVEL_COLUMNS, StudySummary, most_rows, row_label, summarize_study
+from abm.visualizations.summary import LEVEL_COLUMNS, StudySummary, most_rows, summarize_study
 
 FORMATS = ("png", "svg", "pdf")
 
@@ -50,12 +50,12 @@ def write_report(
                 raise InputError("A GIF needs snapshots. Run the study with --set record.snapshots=40.")
             write_sphere_gif(runs, data.path / "figures" / "sphere.gif")
         figures = _write_figures(tables, summary, formats)
-    endings, versions = [], 0
+    endings, versions = {}, 0
     for theory, own in () if data.manifest["sensitivity"] else data.parts.items():
         counts = ending_counts(own)
         versions += len(counts)
-        for cell in evenly_spaced(list(counts), most_rows(data)):
-            endings.append((row_label(own, cell, theory), all_endings(counts[cell])))
+        listed = evenly_spaced(list(counts), most_rows(data))
+        endings[theory] = [(own.cells.label(cell), all_endings(counts[cell])) for cell in listed]
     environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
     environment.filters["table_cell"] = _table_cell
     page = environment.from_string(Path(__file__).with_name("report.html").read_text("utf-8")).render(
@@ -64,6 +64,7 @@ def write_report(
         columns=LEVEL_COLUMNS,
         compared=bool(data.cells.controls),
         endings=endings,
+        listed=sum(map(len, endings.values())),
         versions=versions,
         method=method(data),
         manifest=data.manifest,

@@ -43,8 +43,9 @@ LEVEL_COLUMNS = ("version", "at the end", "change", "mean over the run", "change
 class MeasureTable(NamedTuple):
     label: str
     definition: str
-    rows: list[list[str]]
-    """A row of `LEVEL_COLUMNS` for each version. A change is empty in a version that has no control."""
+    rows: dict[str, list[list[str]]]
+    """By theory, or under an empty name, a row of `LEVEL_COLUMNS` for each version. A change is empty in a
+    version that has no control."""
 
 
 @dataclass(frozen=True)
@@ -106,13 +107,7 @@ def summarize_study(tables: Tables) -> StudySummary:
             MeasureTable(
                 data.labels.label(name),
                 _definition(data, name),
-                []
-                if ranked
-                else [
-                    row
-                    for theory, own in data.parts.items()
-                    for row in _levels(own, name, theory, most_rows(data))
-                ],
+                {} if ranked else {t: _levels(own, name, most_rows(data)) for t, own in data.parts.items()},
             )
             for name in names
         ],
@@ -122,10 +117,6 @@ def summarize_study(tables: Tables) -> StudySummary:
 def most_rows(data: ResultFolder) -> int:
     """How many versions a table lists, under each theory if there are any."""
     return _MOST_ROWS_OF_A_THEORY if data.cells.theories else _MOST_ROWS
-
-
-def row_label(data: ResultFolder, cell: int, theory: str) -> str:
-    return f"{theory}: " * bool(theory) + data.cells.label(cell)
 
 
 def _compared(data: ResultFolder) -> _Findings:
@@ -185,11 +176,11 @@ def _definition(data: ResultFolder, name: str, *, named: bool = False) -> str:
     return f"{text} {subject} starts at {levels.pop()}{common}.".strip()
 
 
-def _levels(data: ResultFolder, name: str, theory: str, most: int) -> list[list[str]]:
+def _levels(data: ResultFolder, name: str, most: int) -> list[list[str]]:
     means = data.means[data.means["measure"] == name].set_index(["cell", "summary"])[["mean", "low", "high"]]
     pairs, rows = comparisons(data), []
     for cell in evenly_spaced(sorted({*data.cells.distinct(data.outcomes.index), *pairs}), most):
-        rows.append([row_label(data, cell, theory)])
+        rows.append([data.cells.label(cell)])
         for summary in WHEN:
             change = compare(data, cell, pairs[cell], name, summary) if cell in pairs else None
             level = format_with_interval(*means.iloc[means.index.get_loc((cell, summary))].to_numpy())

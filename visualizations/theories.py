@@ -1,7 +1,6 @@
 """Figures with a row for each theory: the forest plot of an effect, and how the untouched platform ends."""
 
 from itertools import cycle
-from typing import Any
 
 from matplotlib.lines import Line2D
 
@@ -36,7 +35,7 @@ def forest_figure(data: ResultFolder, names: list[str]) -> PanelFigure:
         for turn, ((number, place), style) in enumerate(zip(series, styles, strict=True)):
             for row, theory in enumerate(theories):
                 change = verdicts[number].changes[theory][place]
-                height: Any = row + 0.5 * (turn + 0.5) / len(series) - 0.2
+                height = row + 0.52 * (turn + 0.5) / len(series) - 0.2
                 axes.plot([change.low, change.high], [height, height], color=style[1], linewidth=1.2)
                 axes.plot(change.effect, height, **dot(*style, hollow=not change.direction))
         mark_zero(axes, "difference" if data.cells.controls else "change since the start")

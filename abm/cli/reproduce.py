@@ -98,11 +98,12 @@ def _print_verdicts(table: "pd.DataFrame", verdicts: "pd.DataFrame") -> None:
 def _print_theories(by_theory: "pd.DataFrame") -> None:
     from abm.analysis.verdicts import HOLDS
     from abm.analysis.wording import format_effect
+    from abm.simulation.catalogue import label
 
-    typer.echo(
-        "\nLin et al.'s policy claims by theory of behaviour, with the change in their measure at the end"
-    )
-    for claim, rows in by_theory.query("measure == 'polarization'").groupby("claim", sort=False):
-        typer.echo(f"  {claim}: under {(rows['verdict'] == HOLDS).sum()} of {len(rows)} theories")
-        for _, row in rows.iterrows():
-            typer.echo(f"    {row['theory']:<20}{row['verdict']:<17}{format_effect(row)}")
+    typer.echo("\nLin et al.'s policy claims by theory of behaviour. Their measure is 1 in consensus too.")
+    for measure, table in by_theory.groupby("measure", sort=False):
+        typer.echo(f"\n{label(str(measure))}: the change at the end")
+        for claim, rows in table.groupby("claim", sort=False):
+            typer.echo(f"  {claim}: under {(rows['verdict'] == HOLDS).sum()} of {len(rows)} theories")
+            for _, row in rows.iterrows():
+                typer.echo(f"    {row['theory']:<20}{row['verdict']:<17}{format_effect(row)}")

@@ -15,7 +15,8 @@ import pytest
 BIN = Path(sys.executable).parent
 STUDY = """
 duration = 2000
-replicates = 30
+replicates = 15
+theories = ["assimilation", "anchored"]
 record.every = 500
 [arms.baseline]
 [[arms.early.interventions]]

@@ -21,8 +21,11 @@ _EARLY_END_EXPLANATION = (
 
 def caveats(data: ResultFolder) -> list[str]:
     """One sentence for each reason to doubt the study's results."""
+    idle = data.manifest.get("idle_settings", [])
     return [
-        *data.manifest.get("idle_settings", [])[:5],
+        *idle[:5],
+        *[f"manifest.json lists {len(idle) - 5:,} more such warnings, under idle_settings."]
+        * (len(idle) > 5),
         *_run_caveats(data),
         *_saturation_caveats(data),
         *_unfired_intervention_caveats(data),

@@ -31,6 +31,8 @@ _STATE_WORDS = {
 
 
 def theory_answer(data: ResultFolder, measure: str) -> tuple[Answer, list[Verdict]]:
+    if not data.cells.controls and np.isnan(data.by_replicate(measure, "start")).all():
+        return _levels(data, measure), []
     summary, found = judged(data, measure)
     answer, usual = Answer(summary=summary), summaries_in_order(measure)[0]
     over_time = verdicts(data, measure, "time_mean") if summary == usual == "final" else found
@@ -115,6 +117,14 @@ def theory_rows(data: ResultFolder, found: list[Verdict]) -> list[tuple[str, str
 def theory_meaning(data: ResultFolder, theory: str) -> str:
     keys = describe_changes(data.settings.theories.get(theory, {}))
     return DESCRIPTIONS.get(theory) or (f"It sets {keys}." if keys else "The scenario as it is.")
+
+
+def _levels(data: ResultFolder, measure: str) -> Answer:
+    """Where there is nothing to compare with: no control, and a count, which has no value at the start."""
+    ends = {theory: own.by_replicate(measure, "final")[0] for theory, own in data.by_theory.items()}
+    means = {theory: Change.between(values, values).after for theory, values in ends.items()}
+    levels = join_words(f"{format_number(mean)} under {theory}" for theory, mean in means.items())
+    return Answer([f"{data.labels.phrase(measure)} ends at {levels}"])
 
 
 def _claim(verdict: Verdict, *, in_full: bool) -> str:

@@ -14,7 +14,7 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 PANEL_WIDTH = 3.5
 """In inches, as are the other lengths here."""
-_TITLE_LINE, _LEGEND_LINE, _RIGHT = 0.17, 0.165, 0.18
+_TITLE_LINE, _LEGEND_LINE, _RIGHT = 0.17, 0.165, 0.21
 Box = tuple[float, float, float, float]
 """The left, top, right and bottom edges, from the figure's top left corner."""
 

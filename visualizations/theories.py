@@ -45,9 +45,10 @@ def forest_figure(data: ResultFolder, names: list[str]) -> PanelFigure:
 def forest_caption(data: ResultFolder, measure: str) -> str:
     found = judged(data, measure)[1]
     drawn, total = len(_series(found)), sum(len(each.settings) for each in found)
+    several: bool = data.manifest["replicates"] > 1
     return (
         "Each comparison is made within one theory, on the same random draws."
-        + " Lines are 95% intervals." * (data.manifest["replicates"] > 1)
+        + " Lines are 95% intervals." * several
         + f" {drawn} of the {total:,} comparisons are drawn." * (drawn < total)
     )
 

@@ -80,7 +80,7 @@ def test_a_saturated_measure_and_an_idle_intervention_are_flagged():
     for part in (
         "polarization is saturated",
         "In idle, intervention 0 fired in 0 of 1",
-        "In idle, every measure is exactly the control's",
+        "In “idle”, every measure is exactly the control's",
     ):
         assert part in said
 

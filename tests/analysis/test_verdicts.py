@@ -116,6 +116,14 @@ def test_a_lone_platform_is_judged_against_its_start():
     assert summary.endings.startswith("The platform ends in two opposite camps under assimilation")
 
 
+def test_a_lone_platforms_count_is_given_under_each_theory():
+    results, summary = run({"duration": 5}, focus=["like_rate"], replicates=2)
+    first, second = results.means().query("measure == 'like_rate' and summary == 'final'")["mean"]
+    assert summary.answer.headline == (
+        f"Like rate ends at {first:.3f} under assimilation and {second:.3f} under persuasion."
+    )
+
+
 def test_the_same_change_on_two_controls_is_compared_under_each_theory():
     arms = {
         "flat": {"policy.beta": 0},

@@ -94,7 +94,10 @@ def brief_price(data: ResultFolder, losses: list[SideEffect]) -> str:
     if not notable:
         return "Nothing else that was measured got much worse."
     parts = [text + f" (under {count} of {total})" * (total > 1) for text, count in notable.items()]
-    return f"{capitalized(join_words(parts, most=_MOST_TOLD + 1))}."
+    cells, where = {each.cell for each in losses if each.notable}, ""
+    if len(data.cells) > 2 and not total:
+        where = ", in some versions" if len(cells) > 1 else f", most {under(data, *cells)}"
+    return f"{capitalized(join_words(parts, most=_MOST_TOLD + 1))}{where}."
 
 
 def losses_by_theory(data: ResultFolder) -> dict[str, dict[str, SideEffect]]:

@@ -15,7 +15,7 @@ def print_summary(summary: StudySummary, console: Console) -> None:
             *summary.notes,
         ],
         "The answer": [
-            summary.answer.headline,
+            "" if summary.theories else summary.answer.headline,
             *summary.answer.evidence,
             summary.endings,
             summary.definition,
@@ -27,6 +27,8 @@ def print_summary(summary: StudySummary, console: Console) -> None:
         "How certain it is": [" ".join(summary.certainty)],
     }
     console.print(summary.question, style="bold")
+    if summary.theories:
+        console.print(summary.answer.headline)
     for heading, lines in sections.items():
         if lines:
             console.print(f"\n{heading}", style="bold")

@@ -90,6 +90,23 @@ def test_report_writes_other_formats_and_a_gif_for_the_smallest_study(command, t
     )
 
 
+def test_with_theories_the_terminal_leads_with_the_verdict(command, tmp_path):
+    changes = ("theories=all", "duration=3", "replicates=2", "arms.top-5.interventions.0.at=0")
+    status, said = command(
+        "run",
+        "demo",
+        "--workers",
+        "1",
+        "--set=recommender.kind=oracle",
+        *(f"--set={each}" for each in changes),
+    )
+    assert status == 0 and " of 7 theories of behaviour" in said.splitlines()[1]
+    assert command("graph", "results/demo", "g.gexf")[0] == 2
+    assert command("graph", "results/demo", "g.gexf", "--at", "theory=anchored")[0] == 0
+    assert command("export", "results/demo", "long.parquet")[0] == 0
+    assert pd.read_parquet(tmp_path / "long.parquet")["theory"].nunique() == 7
+
+
 def test_list_and_new(command, tmp_path):
     assert [line.split()[0] for line in command("list")[1].splitlines()] == list(bundled())
     assert command("new", "rescue")[0] == 0

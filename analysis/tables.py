@@ -17,6 +17,7 @@ from abm.analysis.summaries import RUN
 from abm.analysis.tidy import tidy_parts
 from abm.errors import InputError
 from abm.measures.recorder import with_whole_times
+from abm.simulation.catalogue import FOUR
 from abm.storage.files import replacing
 from abm.storage.results import run_name
 from abm.storage.spreadsheet import write_csv
@@ -26,10 +27,11 @@ _AGENTS_IN_MEMORY = 50_000
 
 
 class Tables:
-    """A result folder's tables. Each starts with `arm` and a column for each swept key. Intervals are 95%.
+    """A result folder's tables. Each starts with `arm`, `theory` if the study has theories, and a column for
+    each swept key. Intervals are 95%.
 
-    A cell is one arm at one point of the sweep. Name it by its arm, or by a dict such as `{"arm": "early",
-    "policy.beta": 3}`.
+    A cell is one arm at one point of the sweep, under one theory. Name it by its arm, or by a dict such as
+    `{"arm": "early", "policy.beta": 3, "theory": "persuasion"}`.
     """
 
     def __init__(self, folder: str | PathLike[str]) -> None:
@@ -50,7 +52,11 @@ class Tables:
         return self._with_cell_names(self._data.events)
 
     def runs(self) -> pd.DataFrame:
-        """Each run's `end` time, final `state` and `time_to_polarization`, which is NaN if it never did."""
+        """Each run's `end` time, final `state` and `time_to_polarization`, which is NaN if it never did.
+
+        That time is when Lin et al.'s measure reaches 0.9, which it does at consensus too. `user_ending` and
+        `creator_ending` say which it was.
+        """
         return self._with_cell_names(self._data.endings.reset_index())
 
     def failures(self) -> pd.DataFrame:
@@ -99,26 +105,20 @@ class Tables:
         return self._signed_sum((1, first[0]), (-1, first[1]), (-1, second[0]), (1, second[1]))
 
     def frontier(self, summary: str = "final") -> pd.DataFrame:
-        """Each cell's mean polarization, relevance and diversity, and whether it is on a Pareto frontier."""
-        return self._with_cell_names(
-            tradeoffs.frontier(self._cell_means(summary)).rename_axis(columns=None).reset_index()
-        )
+        """Each cell's mean polarization, relevance and diversity, and whether it is on a Pareto frontier.
+
+        Each theory has its own frontier.
+        """
+        cells, means = self._data.cells, self._data.cell_means(summary)
+        parts = means.groupby(means.index // (len(cells) // max(1, len(cells.theories))))
+        table = pd.concat(tradeoffs.frontier(rows) for _, rows in parts)
+        return self._with_cell_names(table.rename_axis(columns=None).reset_index())
 
     def sensitivity(self, measure: str = "polarization", summary: str = "final") -> pd.DataFrame:
-        """For each arm and key, Morris's or Sobol's indices of the mean over the replicates."""
-        data, analysis = self._data, self._data.manifest["sensitivity"]
-        if not analysis:
+        """For each arm, theory and key, Morris's or Sobol's indices of the mean over the replicates."""
+        if not self._data.manifest["sensitivity"]:
             raise InputError("This study has no sensitivity analysis.")
-        means = self._cell_means(summary)[data.checked_names([measure])[0]].reindex(range(len(data.cells)))
-        by_arm = {
-            arm: sensitivity.indices(
-                analysis["method"], data.cells.keys, np.array(analysis["sample"]), outcome
-            )
-            for arm, outcome in zip(
-                data.cells.arms, means.to_numpy().reshape(len(data.cells.arms), -1), strict=True
-            )
-        }
-        return pd.DataFrame(pd.concat(by_arm, names=["arm"])).reset_index("arm").reset_index(drop=True)
+        return sensitivity.study_indices(self._data, measure, summary)
 
     def graph(
         self,
@@ -141,21 +141,14 @@ class Tables:
         runs = [(cell, replicate) for cell, replicate, _ in self._data.runs() if replicate < replicates]
         return self._with_cell_names(network_history(self._data, runs))
 
-    def _cell_means(self, summary: str) -> pd.DataFrame:
-        if summary not in _SUMMARIES:
-            raise InputError(f'summary must be "final" or "time_mean", not {summary!r}.')
-        return (
-            pd.DataFrame(self._data.summaries.xs(summary, axis=1, level="summary"))
-            .groupby(level="cell")
-            .mean()
-        )
-
     def _signed_sum(self, *terms: tuple[int, CellName]) -> pd.DataFrame:
         data = self._data
         cells = [(sign, data.cells.find(name)) for sign, name in terms]
         for _, cell in cells:
             if cell not in data.outcomes.index:
-                raise InputError(f"{data.cells.label(cell)} has no finished run.")
+                raise InputError(
+                    f"{data.cells.label(cell)}{data.cells.theory_note(cell)} has no finished run."
+                )
         total = effects.signed_sum(data.summaries, cells)
         return effects.as_effects(effects.intervals(total, ["cell"])).drop(columns="cell")
 
@@ -164,7 +157,8 @@ class Tables:
         for table in (self.measures, self.effects, self.events, self.runs):
             write_csv(table(), path / f"{table.__name__}.csv")
         if self._data.manifest["sensitivity"]:
-            parts = {(m, s): self.sensitivity(m, s) for m in self._data.focus for s in _SUMMARIES}
+            names = dict.fromkeys([*self._data.focus, *(() if self._data.manifest["focus"] else FOUR)])
+            parts = {(m, s): self.sensitivity(m, s) for m in names for s in _SUMMARIES}
             write_csv(
                 pd.concat(parts, names=["measure", "summary"]).reset_index([0, 1]), path / "sensitivity.csv"
             )
@@ -173,7 +167,7 @@ class Tables:
         with (
             replacing(path / "agents.parquet") as draft,
             pq.ParquetWriter(
-                draft, first.schema, use_dictionary=["arm", "kind", "id", "name", "group"]
+                draft, first.schema, use_dictionary=["arm", "theory", "kind", "id", "name", "group"]
             ) as writer,
         ):
             writer.write_table(first)

@@ -8,6 +8,7 @@ import pytest
 from PIL import Image
 
 import abm
+from abm.analysis.wording import format_effect
 from abm.cli import main
 from abm.scenarios.bundle import bundled
 
@@ -61,7 +62,9 @@ def test_a_study_with_awkward_names_goes_from_file_to_report(command, tmp_path):
     assert len(pd.read_parquet(out / "agents.parquet")) == 8 * 3 * 70
     assert "<script" not in page
     assert "&lt;script&gt;alert(1)" in page
-    assert page.count("data:image/png") == len(list((out / "figures").iterdir())) == 10
+    assert {path.stem for path in (out / "figures").iterdir()} >= {"sweep", "measures", "graph", "networks"}
+    for name in ("measures", "effects", "curves", "sweep", "frontier", "outcomes", "context", "sphere"):
+        assert abm.Results(out).figure(name).axes
     assert abm.Study.load(out / "scenario.toml").run(workers=1).measures().equals(abm.Results(out).measures())
 
     assert (
@@ -87,6 +90,23 @@ def test_report_writes_other_formats_and_a_gif_for_the_smallest_study(command, t
     )
 
 
+def test_with_theories_the_terminal_leads_with_the_verdict(command, tmp_path):
+    changes = ("theories=all", "duration=3", "replicates=2", "arms.top-5.interventions.0.at=0")
+    status, said = command(
+        "run",
+        "demo",
+        "--workers",
+        "1",
+        "--set=recommender.kind=oracle",
+        *(f"--set={each}" for each in changes),
+    )
+    assert status == 0 and " of 7 theories of behaviour" in said.splitlines()[1]
+    assert command("graph", "results/demo", "g.gexf")[0] == 2
+    assert command("graph", "results/demo", "g.gexf", "--at", "theory=anchored")[0] == 0
+    assert command("export", "results/demo", "long.parquet")[0] == 0
+    assert pd.read_parquet(tmp_path / "long.parquet")["theory"].nunique() == 7
+
+
 def test_list_and_new(command, tmp_path):
     assert [line.split()[0] for line in command("list")[1].splitlines()] == list(bundled())
     assert command("new", "rescue")[0] == 0
@@ -100,6 +120,7 @@ def test_list_and_new(command, tmp_path):
         ("run rescu", "Did you mean 'rescue'?"),
         ("run default --set policy.topk=3", "Did you mean 'policy.top_k'?"),
         ("run default --set users.rate=2", "from 0 to 1"),
+        ("run default --set theories=persuation", "Did you mean 'persuasion'?"),
         ("run movielens", "needs data.interactions"),
         ("run movielens --set data.interactions=none.csv", "none.csv: No such file"),
         ("run default --set users.count=100000000 --set dimensions=1000", "GB"),
@@ -117,8 +138,16 @@ def test_reproduce_judges_every_claim(command, tmp_path):
     status, said = command("reproduce", "--replicates", "2", "--workers", "1", "--out", "r")
     verdicts = pd.read_csv(tmp_path / "r/verdicts.csv")
     assert status == 0
-    assert said.count("  holds  ") + said.count("  FAILS  ") == len(verdicts) > 20
-    assert len(list((tmp_path / "r").glob("*.png"))) == 18
+    assert said.count("\n  holds  ") + said.count("\n  FAILS  ") == len(verdicts) > 20
+    assert len(list((tmp_path / "r").glob("*.png"))) == 19
+    table = pd.read_csv(tmp_path / "r/theories.csv").query("measure == 'polarization'")
+    effects = abm.Results(tmp_path / "r/lin-theories").effects()
+    effects = effects.query("measure == 'polarization' and summary == 'final'")
+    assert len(table) == 5 * 7
+    assert sorted(table["effect"]) == pytest.approx(sorted(effects["effect"]))
+    held = table[table["verdict"] == "holds"]
+    assert len(held) and ((held["high"] < 0) == held["claim"].str.contains("reduces")).all()
+    assert all(format_effect(row) in said for _, row in table.iterrows())
     assert command("reproduce", "--out", ".")[0] == 2
 
 

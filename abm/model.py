@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING, Any, Self, cast
 
 import networkx as nx
 import pandas as pd
-import pyarrow as pa
 
 from abm.agents import members
 from abm.agents.cache import AgentCache
@@ -22,7 +21,7 @@ from abm.engine.rows import read_only
 from abm.engine.streams import RandomStreams
 from abm.errors import Caveat, InputError
 from abm.measures.graphs import build_graph
-from abm.measures.impression_log import impression_tables
+from abm.measures.impression_log import impression_frame
 from abm.measures.recorder import with_whole_times
 from abm.platform import agent
 from abm.settings.code import OwnCode
@@ -319,9 +318,7 @@ class Model(MesaModel):
 
     def impressions(self) -> pd.DataFrame:
         """Every impression so far, as logged under `record.impressions`."""
-        if (spool := self._simulation.impressions.finished()) is None:
-            raise InputError("No impression has been logged. Set record.impressions to true, and run.")
-        return with_whole_times(pa.concat_tables(impression_tables(spool)).to_pandas())
+        return impression_frame(self._simulation.impressions.finished())
 
     def friendships(self) -> Any:
         """The ties between the users present, as a networkx graph whose nodes are their ids."""

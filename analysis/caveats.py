@@ -11,7 +11,7 @@ from abm.errors import suggestion
 
 _CEILING_MARGIN = 0.01
 """A measure is saturated when it comes within this share of its ceiling."""
-_DEPEND_ON_THE_WINDOW = ("exposure_gini", "active_creator_share")
+_DEPEND_ON_THE_WINDOW = ("exposure_gini", "active_creator_share", "attention_gini", "lowest_exposure")
 _EARLY_END_EXPLANATION = (
     "Final values are those at that time, and a measure that has none there leaves its pair out. "
     "In means over time, counts, retention and welfare stay as they ended, and other measures leave the pair "

@@ -96,14 +96,14 @@ RULES: dict[str, list[Rule]] = {
         Rule(OURS, {"data.interactions": ON},
              "That fit has a bias for each agent, and each side's mean is taken out of its vectors"),
         Rule(LIN, {"timing.mode": "rounds"},
-             "In each of {duration} rounds, every active user is shown one creator, and then all agents "
+             "In each of {duration} rounds, every active user visits the platform, and then all agents "
              "move at once"),
         Rule(OURS, {"timing.mode": "continuous"},
              "For {duration} units of time, each agent acts at the times of its own Poisson process"),
     ],
     "Behaviour": [
         Rule(LIN, {"users.rate": ON},
-             "A user who is shown v moves to u + η · f(a) · v, scaled to unit length, with η = "
+             "A user who consumes v moves to u + η · f(a) · v, scaled to unit length, with η = "
              "{users.rate}"),
         Rule(LIN, _FOLLOWING,
              "A creator moves to v + η · (the mean of f(a) · u over its audience), scaled to unit length, "
@@ -123,8 +123,21 @@ RULES: dict[str, list[Rule]] = {
         Rule(LIN, {"users.fixed_dimensions": ON},
              "A user's first {users.fixed_dimensions} coordinates never change"),
         Rule(OURS, {},
-             "A user likes what is shown with probability sigmoid({users.like_sharpness} · a + q), where q "
+             "A user likes what it consumes with probability sigmoid({users.like_sharpness} · a + q), where q "
              "is the creator's quality, 0 unless set"),
+        Rule(OURS, {"policy.slate": CHANGED, "users.choice": "scan"},
+             "A user consumes the creator in slot r = 0, 1, … with the chance {users.attention}^r, and the "
+             "steps towards all that it consumed are added"),
+        Rule(OURS, {"users.choice": "logit"},
+             "A user consumes one creator, with a weight of {users.attention}^r · "
+             "exp({users.choice_sharpness} · a) in slot r = 0, 1, …, or none, with the weight of an affinity "
+             "of {users.outside_option} in the first slot"),
+        Rule(OURS, {"users.choice": "cascade"},
+             "A user reads from the top, goes on after each slot with the chance {users.attention}, and "
+             "consumes the first creator that it likes"),
+        Rule(OURS, {"users.follow_chance": ON},
+             "A like leads to a follow with the chance {users.follow_chance}, and past {users.follow_limit} "
+             "follows the least liked is dropped"),
         Rule(OURS, {"users.boredom": ON},
              "Boredom lowers the log-odds of a like by {users.boredom} · max(0, ⟨h, v⟩), where h is a "
              "running mean of about the last {users.boredom_memory} styles that the user consumed"),
@@ -135,7 +148,7 @@ RULES: dict[str, list[Rule]] = {
              "A user leaves at a further rate of {users.frustration} times the share of about the last "
              "{users.satisfaction_memory} visits that it did not like"),
         Rule(OURS, {"creators.viability": ON},
-             "A creator leaves once it is shown fewer than {creators.viability} times in each of "
+             "A creator leaves once it is consumed fewer than {creators.viability} times in each of "
              "{creators.patience} units of time in a row"),
     ],
     "Platform": [
@@ -166,6 +179,28 @@ RULES: dict[str, list[Rule]] = {
         Rule(OURS, {"policy.threshold": CHANGED},
              "The fallback for a user with no candidate is “{policy.fallback}”"),
         Rule(LIN, {}, "The feed draws a creator with a weight of exp(β · score), with β = {policy.beta}"),
+        Rule(LIN, {"policy.slate": 1}, "A visit shows one creator"),
+        Rule(OURS, {"policy.slate": CHANGED},
+             "A visit shows {policy.slate} different creators, drawn in order without replacement, and the "
+             "measures of the feed are estimated from one drawn slate for each user"),
+        Rule(OURS, {"platform.skip_weight": ON},
+             "The platform learns a dislike from a share of {platform.skip_weight} of the slots passed over"),
+        Rule(OURS, {"policy.following": ON},
+             "With the chance {policy.following}, a slot shows the newest post by a followed creator, "
+             "whatever its score"),
+        Rule(OURS, {"policy.bridging": ON},
+             "A score gains {policy.bridging} times the creator's like rate, over about the last "
+             "{policy.bridging_memory} units of time, on the side that likes it less"),
+        Rule(OURS, {"policy.bridging": ON, "policy.bridging_groups": None},
+             "The sides are the halves along the main axis of the platform's user embeddings"),
+        Rule(OURS, {"policy.bridging": ON, "policy.bridging_groups": ON},
+             "The sides are the groups {policy.bridging_groups}"),
+        Rule("Carbonell and Goldstein (1998)", {"policy.slate_diversity": ON},
+             "A slot's utility loses {policy.slate_diversity} times its largest similarity to the slots "
+             "above"),
+        Rule(OURS, {"policy.exposure_floor": ON},
+             "Every creator gets at least {policy.exposure_floor} of an equal share of the impressions, in "
+             "top slots reserved among the users whom it suits best"),
         Rule(LIN, {"policy.diversity": ON},
              "A score gains {policy.diversity} · Σ (1 − ⟨v′, v⟩) over the last {policy.diversity_memory} "
              "creators v′ shown to the user"),

@@ -1,29 +1,25 @@
 """A study's results as pandas tables."""
 
-from collections.abc import Iterator
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
-import pyarrow as pa
-import pyarrow.parquet as pq
 
 from abm.analysis import effects, sensitivity, tradeoffs
 from abm.analysis.cells import CellName
 from abm.analysis.folder import ResultFolder
+from abm.analysis.run_files import write_run_files
 from abm.analysis.summaries import RUN
 from abm.analysis.tidy import tidy_parts
 from abm.errors import InputError
+from abm.measures.impression_log import impression_frame
 from abm.measures.recorder import with_whole_times
 from abm.simulation.catalogue import FOUR
-from abm.storage.files import replacing
 from abm.storage.results import run_name
 from abm.storage.spreadsheet import write_csv
 
 _SUMMARIES = ("final", "time_mean")
-_AGENTS_IN_MEMORY = 50_000
 
 
 class Tables:
@@ -75,6 +71,10 @@ class Tables:
         return with_whole_times(
             self._data.read_part(self._data.cells.find(cell), replicate, "agents").to_pandas()
         )
+
+    def impressions(self, cell: CellName | None = None, replicate: int = 0) -> pd.DataFrame:
+        """One run's impression log, by default the first cell's. impressions.parquet holds every run's."""
+        return impression_frame(self._data.read_part(self._data.cells.find(cell), replicate, "impressions"))
 
     def means(self) -> pd.DataFrame:
         """Each measure's `mean` over the replicates, at the end (`final`) and over time (`time_mean`)."""
@@ -162,31 +162,4 @@ class Tables:
             write_csv(
                 pd.concat(parts, names=["measure", "summary"]).reset_index([0, 1]), path / "sensitivity.csv"
             )
-        batches = self._agent_batches()
-        first = next(batches)
-        with (
-            replacing(path / "agents.parquet") as draft,
-            pq.ParquetWriter(
-                draft, first.schema, use_dictionary=["arm", "theory", "kind", "id", "name", "group"]
-            ) as writer,
-        ):
-            writer.write_table(first)
-            for batch in batches:
-                writer.write_table(batch)
-
-    def _agent_batches(self) -> Iterator[Any]:
-        """Every run's snapshots, a few runs at a time, so that memory does not grow with the replicates."""
-        names, batch = pa.Table.from_pandas(self._data.cells.table).replace_schema_metadata(), []
-        for cell, replicate, _ in self._data.runs():
-            agents = self._data.read_part(cell, replicate, "agents")
-            table = names.take(np.full(len(agents), cell)).append_column(
-                "replicate", [np.full(len(agents), replicate)]
-            )
-            batch.append(
-                pa.table([*table.columns, *agents.columns], [*table.schema.names, *agents.schema.names])
-            )
-            if sum(map(len, batch)) > _AGENTS_IN_MEMORY or len(batch) > 200:
-                yield pa.concat_tables(batch)
-                batch = []
-        if batch:
-            yield pa.concat_tables(batch)
+        write_run_files(self._data)

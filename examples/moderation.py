@@ -25,6 +25,7 @@ class Moderation(abm.Component):
 
     def observe(self, responses):
         """A creator gets a strike for each unit of time with more dislikes than likes."""
+        responses = responses[responses.consumed]
         votes = np.bincount(responses.creators, np.where(responses.liked, 1, -1), len(self.creators))
         self.strikes += votes < 0
 

@@ -7,12 +7,11 @@ import abm
 
 class Strategist(abm.Creator):
     def next_style(self, audience):
-        """Climb Σ p_j, its expected audience under the softmax, whose slope is β · Σ p_j (1 − p_j) u_j."""
-        tastes, beta = self.model.tastes, self.settings.policy.beta
-        weights = np.exp(beta * tastes @ self.model.styles.T)
-        chances = weights[:, self.row] / weights.sum(axis=1)
-        slope = (chances * (1 - chances)) @ tastes
-        return self.style + self.settings.creators.rate * slope / np.linalg.norm(slope)
+        """Climb Σ p_j, its expected audience. Under the softmax its slope is β · Σ p_j (1 − p_j) u_j."""
+        users = self.model.platform.users
+        chances = self.model.platform.probabilities(users.present)[:, self.row]
+        slope = (chances * (1 - chances)) @ users.vectors[users.present]
+        return self.style + self.settings.creators.rate * slope / (np.linalg.norm(slope) or 1)
 
 
 def its_exposure(model):

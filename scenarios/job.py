@@ -20,6 +20,7 @@ from abm.settings.keys import tables
 from abm.simulation.checkpoints import check_stamp
 from abm.simulation.inputs import Inputs
 from abm.simulation.scenario import Scenario
+from abm.storage.files import DRAFT
 
 CHECKPOINT_SECONDS = 60.0
 _STRIDE_SECONDS = 0.2
@@ -53,7 +54,7 @@ def perform(
             )
             _finish(model, job, report, remarks)
             sources = own_files() if code_in(tables(job.scenario)) else []
-            return _records(model) | {"remarks": remarks, "sources": sources}
+            return _records(model, job) | {"remarks": remarks, "sources": sources}
     except InputError as error:
         return str(error)
     except Exception as error:
@@ -92,7 +93,7 @@ def _finish(model: Model, job: Job, report: Callable[[float], None] | None, rema
             saved = time.monotonic()
 
 
-def _records(model: Model) -> State:
+def _records(model: Model, job: Job) -> State:
     simulation, agents = model._simulation, pa.BufferOutputStream()
     rows, data, context = simulation.recorder.rows, simulation.inputs.data, simulation.context
     columns = list(dict.fromkeys(name for row in rows for name in row))
@@ -109,5 +110,9 @@ def _records(model: Model) -> State:
         "accuracy": data.accuracy if data else {},
     }
     graphs = simulation.graphs.state() if simulation.graphs.windows else None
+    run: State = {"summary": summary, "agents": np.frombuffer(agents.getvalue(), np.uint8), "graphs": graphs}
+    if log := simulation.impressions.finished():
+        summary["impressions"], beside = True, job.checkpoint
+        run["impressions"] = log.leave_at(beside.with_name(f"{DRAFT}{job.name}.log")) if beside else log
     simulation.release()
-    return {"summary": summary, "agents": np.frombuffer(agents.getvalue(), np.uint8), "graphs": graphs}
+    return run

@@ -19,7 +19,7 @@ from abm.scenarios.design import Design
 from abm.scenarios.job import Job, Outcome
 from abm.scenarios.manifest import describe_study
 from abm.simulation.inputs import InputCache
-from abm.simulation.memory import check_memory
+from abm.simulation.memory import check_disk, check_memory, impressions_logged
 from abm.storage.results import Store, run_name, run_numbers
 
 
@@ -113,9 +113,14 @@ class Runner:
     def _run_missing(self, store: Store, finished: set[str]) -> None:
         manifest, names = self.manifest, self._names()
         jobs = [self._job(name, store) for name in names if name not in finished]
-        outcomes = self._perform(
-            jobs, "Running", len(names) - len(jobs), lambda: store.claim(manifest, self.design.toml())
-        )
+
+        def ready() -> None:
+            logging = [job.scenario for job in jobs if job.scenario.record.impressions]
+            rows = sum(impressions_logged(each, self._inputs.load(each)) for each in logging)
+            check_disk(rows, store.folder, copies=2)  # in each run's file, and in impressions.parquet
+            store.claim(manifest, self.design.toml())
+
+        outcomes = self._perform(jobs, "Running", len(names) - len(jobs), ready)
         with closing(outcomes):
             for name, outcome in outcomes:
                 if isinstance(outcome, str):

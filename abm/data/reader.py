@@ -9,6 +9,7 @@ import pandas as pd
 
 from abm.arrays import Bools, Floats, Ints
 from abm.data.columns import ADVICE, ROLES, interaction_columns, is_adjacency, known_names
+from abm.data.impressions import impression_columns, keep_consumed_of_one_run
 from abm.data.interactions import Interactions
 from abm.data.layout import detect_layout
 from abm.data.likes import read_likes
@@ -46,7 +47,11 @@ def inspect_interactions(path: str | PathLike[str], settings: DataSettings | Non
         kind = "adjacency lists"
     else:
         positions, kind = interaction_columns(layout), layout.format
-        table, labels = read_table(layout, positions), {r: layout.label(at) for r, at in positions.items()}
+        of_log = impression_columns(layout)
+        table = read_table(layout, positions | of_log)
+        labels = {role: layout.label(at) for role, at in positions.items()}
+        if of_log:
+            keep_consumed_of_one_run(table, of_log)
     for role in ("user", "item"):
         table.leave_out(table.equals(role, ""), f"with no {role}", ADVICE)
 

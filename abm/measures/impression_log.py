@@ -4,12 +4,15 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 
 from abm.arrays import State
 from abm.engine.context import Context
 from abm.engine.log import Responses
 from abm.engine.population import Population
+from abm.errors import InputError
+from abm.measures.recorder import with_whole_times
 from abm.storage.spool import Spool
 
 IMPRESSION_SCHEMA = pa.schema(
@@ -80,3 +83,9 @@ def impression_tables(spool: Spool) -> Iterator[Any]:
     yield IMPRESSION_SCHEMA.empty_table()
     for part in spool:
         yield pa.ipc.open_stream(part).read_all()
+
+
+def impression_frame(spool: Spool | None) -> pd.DataFrame:
+    if spool is None:
+        raise InputError("No impression has been logged. Set record.impressions to true, and run.")
+    return with_whole_times(pa.concat_tables(impression_tables(spool)).to_pandas())

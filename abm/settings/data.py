@@ -44,6 +44,8 @@ class DataSettings(Settings):
     """The lowest rating that is a like. By default, 70% of the highest rating."""
     time_format: str | None = None
     """How dates are written, such as `%d/%m/%Y`. Needed only where day and month could be confused."""
+    run: int | None = Field(default=None, ge=1)
+    """Which run of an impression log to read, counted from 1 in the file's order. By default, the first."""
     position_range: tuple[float, float] = (-1, 1)
     """The scale of `users.positions` and `creators.positions`, such as `[1, 7]`, and of exported
     positions."""

@@ -24,6 +24,12 @@ WINDOWED = (
     "shown_quality",
     "exposure_share",
     "tag_exposure",
+    "slate_length",
+    "consumed_share",
+    "consumed_like_rate",
+    "likes_per_visit",
+    "attention_gini",
+    "lowest_exposure",
 )
 """These count the visits since the previous record. The others describe one instant."""
 

@@ -15,6 +15,7 @@ from abm.arrays import State
 from abm.errors import Damaged, InputError
 from abm.storage.archive import read_archive, write_archive
 from abm.storage.files import DRAFT, replacing
+from abm.storage.spool import Spool
 
 VERSION = 2
 _RUN: dict[str, Any] = {"kind": "run", "version": 2}
@@ -140,13 +141,15 @@ class Store:
         return (stamp(self._identity, name), *[None] * (f"{name}.checkpoint" in self._unstamped))
 
     def put(self, name: str, run: State) -> None:
+        if isinstance(parked := run.get("impressions"), Path):
+            run = run | {"impressions": Spool.taken_from(parked)}
         write_archive(
             self.folder / "runs" / f"{name}.npz", run | {"stamp": stamp(self._identity, name)}, **_RUN
         )
         self.checkpoint(name).unlink(missing_ok=True)
 
     def get(self, name: str, part: str) -> Any:
-        """A run's "summary", "agents" or "graphs"."""
+        """A run's "summary", "agents", "graphs" or "impressions". The last two may be None."""
         path = self.folder / "runs" / f"{name}.npz"
         try:
             run = read_archive(path, only=(part, "stamp"), **_RUN)
@@ -158,7 +161,7 @@ class Store:
             "stamp" in run or path.name not in self._unstamped
         ):
             raise InputError(f"{path} belongs to another study or run. Move it out, and run the study again.")
-        return agent_table(run[part]) if part == "agents" else run[part]
+        return agent_table(run[part]) if part == "agents" else run.get(part)
 
 
 def agent_table(stored: Any) -> Any:

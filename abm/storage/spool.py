@@ -5,9 +5,11 @@ import shutil
 import tempfile
 import weakref
 from collections.abc import Iterator
+from pathlib import Path
 from typing import IO, Any
 
 from abm.errors import InputError
+from abm.storage.files import replacing
 
 
 class Spool:
@@ -34,6 +36,19 @@ class Spool:
     def rewound(self) -> IO[bytes]:
         self._file.seek(0)
         return self._file
+
+    def leave_at(self, path: Path) -> Path:
+        """Copy the bytes to a file, so that another process can take them without holding them in memory."""
+        with replacing(path) as draft, draft.open("wb") as file:
+            shutil.copyfileobj(self.rewound(), file)
+        return path
+
+    @classmethod
+    def taken_from(cls, path: Path) -> "Spool":
+        with path.open("rb") as file:
+            spool = cls(file)
+        path.unlink()
+        return spool
 
     def __deepcopy__(self, memo: Any) -> "Spool":
         return Spool(self.rewound())

@@ -7,6 +7,7 @@ from scipy import stats
 import abm
 from benchmarks.baseline_mesa import MesaPlatform
 from benchmarks.baseline_numpy import NumpyPlatform
+from benchmarks.baseline_slates import NumpySlates
 from tests.abm import plain
 
 SIZE, ROUNDS, REPLICATES = (30, 15, 6), 30, 40
@@ -34,4 +35,14 @@ def test_a_baseline_gives_the_products_statistics(baseline, policy):
     )
     ours = [after_a_run(abm.Model(scenario, replicate=n)) for n in range(REPLICATES)]
     theirs = [after_a_run(baseline(*SIZE, **policy, seed=n)) for n in range(REPLICATES)]
+    assert np.all(stats.ttest_ind(ours, theirs).pvalue > 0.001)
+
+
+def test_the_baseline_with_slates_gives_the_products_statistics():
+    users, creators, dimensions = SIZE
+    scenario = abm.Scenario(
+        users={"count": users}, creators={"count": creators}, dimensions=dimensions, policy={"slate": 4}
+    )
+    ours = [after_a_run(abm.Model(scenario, replicate=n)) for n in range(REPLICATES)]
+    theirs = [after_a_run(NumpySlates(*SIZE, beta=1, slate=4, seed=n)) for n in range(REPLICATES)]
     assert np.all(stats.ttest_ind(ours, theirs).pvalue > 0.001)

@@ -1,11 +1,15 @@
 import pickle
 import tracemalloc
+from types import SimpleNamespace
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.special import expit
 
 import abm
+from abm.data.reader import read_interactions
+from abm.settings.data import DataSettings
 from tests.abm.runs import FROZEN, LOGGED, finished, impressions, small
 
 STILL = {"users.count": 50, "creators.count": 8, "duration": 600, "record.every": 600, **FROZEN}
@@ -64,3 +68,44 @@ def test_an_impossible_log_is_refused_beforehand():
 def test_without_the_key_the_message_names_it():
     with pytest.raises(abm.InputError, match=r"Set record\.impressions"):
         small().impressions()
+
+
+@pytest.fixture(scope="module", params=[1, 2], ids=["one process", "two workers"])
+def logged(request, tmp_path_factory):
+    scenario = abm.Scenario(duration=6, users={"count": 20}, policy={"slate": 3}, **LOGGED)
+    study = abm.Study(scenario, arms={"plain": [], "sharp": [abm.at(0, {"policy.beta": 5})]}, replicates=2)
+    return scenario, study.run(out=tmp_path_factory.mktemp("log"), workers=request.param)
+
+
+def test_a_study_writes_the_log_of_every_run(logged):
+    scenario, results = logged
+    log = pd.read_parquet(results.folder / "impressions.parquet")
+    assert log.groupby(["arm", "replicate"]).size().tolist() == [6 * 20 * 3] * 4
+    alone = finished(abm.Model(scenario, replicate=1)).impressions()
+    pd.testing.assert_frame_equal(results.impressions("plain", 1), alone)
+    stored = log.query("arm == 'plain' and replicate == 1")[list(alone)].reset_index(drop=True)
+    pd.testing.assert_frame_equal(stored, alone, check_dtype=False)
+    assert not list(results.folder.glob("runs/.*"))
+
+
+@pytest.mark.parametrize("suffix", ["parquet", "csv"])
+def test_the_reader_takes_what_was_consumed_in_one_run(logged, tmp_path, suffix):
+    _, results = logged
+    path = results.folder / "impressions.parquet"
+    if suffix == "csv":
+        pd.read_parquet(path).to_csv(path := tmp_path / "log.csv")
+    data = read_interactions(path, DataSettings(run=3))
+    latest = results.impressions("sharp", 0).query("consumed").groupby(["user", "creator"])["liked"].last()
+    read = zip(data.users, data.items, data.liked, strict=True)
+    assert {(data.user_ids[u], data.item_ids[i]): liked for u, i, liked in read} == latest.to_dict()
+    assert "it holds 4 runs, and number 3 is read: arm = sharp, replicate = 0" in " ".join(data.notes)
+    with pytest.raises(abm.InputError, match=r"it holds 4 runs, and data\.run is 5"):
+        read_interactions(path, DataSettings(run=5))
+
+
+def test_a_study_whose_logs_cannot_fit_together_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr("shutil.disk_usage", lambda path: SimpleNamespace(free=10**6))
+    study = abm.Study(abm.Scenario(duration=100, **LOGGED), replicates=10)
+    with pytest.raises(abm.InputError, match="would log about 100,000 rows"):
+        study.run(out=tmp_path / "study", workers=1)
+    assert not (tmp_path / "study").exists()

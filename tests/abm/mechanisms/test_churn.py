@@ -105,8 +105,8 @@ def test_the_mean_over_time_of_a_run_that_emptied_covers_the_whole_duration():
 
 
 def test_a_creators_exit_under_churn_changes_only_the_picks_that_were_of_it():
-    living = {"arrival_rate": 0.5, "leave_rate": 0.02}
-    model = small(users={"count": 300, **living}, creators={"count": 20, **living}, record={"graphs": 1})
+    turnover = {"arrival_rate": 0.5, "leave_rate": 0.02}
+    model = small(users={"count": 300, **turnover}, creators={"count": 20, **turnover}, record={"graphs": 1})
     model.run_until(15)
     twin, gone = model.fork(), model.creators.get("row")[0]
     twin.creator(gone).remove()

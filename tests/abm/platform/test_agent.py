@@ -87,12 +87,12 @@ def under(platform, *interventions, **settings):
 @given(
     POLICIES, st.sampled_from(MODES), st.sampled_from(["oracle", Arbitrary]), st.sampled_from([{}, LIVING])
 )
-def test_the_readable_round_equals_the_fused_kernels(policy, mode, kind, living):
-    settings = {"mode": mode, "policy": policy, "recommender.kind": kind, "duration": 12, **living}
+def test_the_readable_round_equals_the_fused_kernels(policy, mode, kind, mechanisms):
+    settings = {"mode": mode, "policy": policy, "recommender.kind": kind, "duration": 12, **mechanisms}
     fused, readable = finished(small(**settings)), finished(under(Watching, **settings))
     assert_same_run(readable, fused)
     assert readable.platform.seen == sum(fused.creator(row).exposure for row in range(len(fused.styles)))
-    if living:
+    if mechanisms:
         np.testing.assert_array_equal(edges(readable), edges(fused))
 
 
@@ -114,11 +114,11 @@ def test_overrides_that_only_call_the_stock_methods_change_no_draw(mode, kind, p
 
 
 @given(POLICIES, st.sampled_from([None, Watching, Delegating]), st.sampled_from([9, 90]), st.booleans())
-def test_every_sampler_draws_from_the_stated_policy(policy, platform, creators, living):
+def test_every_sampler_draws_from_the_stated_policy(policy, platform, creators, mechanisms):
     """Batched, by rejection, by race, screened for top-k, and from a platform's own scores."""
     extra = (
         {"friends.network": "scale_free", "creators.arrival_rate": 2, "creators.cold_start": 50}
-        if living
+        if mechanisms
         else {}
     )
     sizes = {"users.count": 3000, "creators.count": creators, "record.snapshots": 0, "record.radius": 0.5}

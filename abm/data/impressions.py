@@ -1,0 +1,41 @@
+"""Reading DualDrift's own impression log: one run of it, and only what users consumed."""
+
+import numpy as np
+
+from abm.data.layout import Layout
+from abm.data.numbers import read_number
+from abm.data.table import Table, counted
+
+_OWN_COLUMNS = {"time", "user", "creator", "position", "consumed", "liked", "propensity"}
+
+
+def impression_columns(layout: Layout) -> dict[str, int]:
+    """The positions of `consumed` and of the columns that name the run. Any other file has none."""
+    names = list(layout.names)
+    if not _OWN_COLUMNS.issubset(names):
+        if layout.settings.run is not None:
+            raise layout.error("it is no impression log, so it has no runs. Leave data.run out.")
+        return {}
+    of_run = names[: names.index("replicate") + 1] if "replicate" in names else []
+    of_run = [name for name in of_run if name.isidentifier() or "." in name]  # not a column of row numbers
+    return {name: names.index(name) for name in [*of_run, "consumed"]}
+
+
+def keep_consumed_of_one_run(table: Table, columns: dict[str, int]) -> None:
+    of_run = {name: table.columns.pop(name) for name in columns if name != "consumed"}
+    runs = np.zeros(len(table.kept), np.int64)
+    for column in of_run.values():
+        encoded = column.dictionary_encode().combine_chunks()
+        runs = runs * len(encoded.dictionary) + np.asarray(encoded.indices)
+    firsts = np.flatnonzero(table.kept)[np.sort(np.unique(runs[table.kept], return_index=True)[1])]
+    if (wanted := table.layout.settings.run or 1) > len(firsts):
+        raise table.layout.error(f"it holds {counted(len(firsts), 'run')}, and data.run is {wanted}.")
+    if len(firsts) > 1:
+        first = firsts[wanted - 1]
+        named = ", ".join(f"{name} = {column[first].as_py()}" for name, column in of_run.items())
+        table.note(f"it holds {len(firsts):,} runs, and number {wanted} is read: {named} (data.run).")
+        table.leave_out(runs != runs[first], "of other runs")
+    encoded = table.columns.pop("consumed").dictionary_encode().combine_chunks()
+    consumed = np.array([read_number(cell) for cell in encoded.dictionary.to_pylist()])[encoded.indices]
+    table.leave_out(np.isnan(consumed), "with neither true nor false in consumed")
+    table.leave_out(consumed == 0, "shown and not consumed")

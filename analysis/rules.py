@@ -130,8 +130,8 @@ RULES: dict[str, list[Rule]] = {
              "steps towards all that it consumed are added"),
         Rule(OURS, {"users.choice": "logit"},
              "A user consumes one creator, with a weight of {users.attention}^r · "
-             "exp({users.choice_sharpness} · a) in slot r = 0, 1, …, or none, with the weight of an affinity "
-             "of {users.outside_option} in the first slot"),
+             "exp({users.choice_sharpness} · a) in slot r = 0, 1, …, or none, with the weight of an "
+             "affinity of {users.outside_option} in the first slot"),
         Rule(OURS, {"users.choice": "cascade"},
              "A user reads from the top, goes on after each slot with the chance {users.attention}, and "
              "consumes the first creator that it likes"),

@@ -25,7 +25,7 @@ def write_run_files(data: ResultFolder) -> None:
             return ()
         return impression_tables(data.read_part(cell, replicate, "impressions"))
 
-    _write(data, "agents.parquet", lambda *run: [data.read_part(*run, "agents")])
+    _write(data, "agents.parquet", lambda cell, replicate: [data.read_part(cell, replicate, "agents")])
     _write(data, "impressions.parquet", impressions)
 
 

@@ -76,7 +76,8 @@ class OwnImpacts:
 
 def call_impact(function: Callable[[float], Any], affinity: float) -> float:
     pull = function(affinity)
-    if not isinstance(pull, Real | np.bool_ | np.ndarray) or np.ndim(pull) or not math.isfinite(pull):
+    is_number = isinstance(pull, Real | np.bool_ | np.ndarray)
+    if not is_number or np.ndim(pull) or not math.isfinite(pull):
         raise InputError(f"An impact must return one finite number. For {affinity:g} it returned {pull!r}.")
     return float(pull)
 
@@ -143,10 +144,10 @@ def _frozen(function: Any) -> Hashable:
 def _frozen_value(name: str, value: Any, attributes: frozenset[str], callers: tuple[Any, ...]) -> Hashable:
     """`attributes` has the names that the code may look up in a module."""
     owner = getattr(value, "__self__", value)
-    if "random" in (getattr(owner, "__name__", None) if inspect.ismodule(owner) else type(owner).__module__):
+    if "random" in (owner.__name__ if inspect.ismodule(owner) else type(owner).__module__):
         raise _Uncompilable("draws random numbers")
     if value is None or isinstance(value, int | float | str | np.generic):
-        return type(value), repr(value)
+        return type(value).__name__, repr(value)
     if isinstance(value, np.ndarray) and not value.dtype.hasobject:
         return value.dtype, value.shape, value.tobytes()
     if isinstance(value, tuple):
@@ -166,7 +167,11 @@ def _frozen_value(name: str, value: Any, attributes: frozenset[str], callers: tu
     if inspect.isfunction(value):
         if value in callers:
             raise _Uncompilable("calls itself")
-        reads = _globals_of(value) | inspect.getclosurevars(value).nonlocals | (value.__kwdefaults__ or {})
+        reads = {
+            **_globals_of(value),
+            **inspect.getclosurevars(value).nonlocals,
+            **(value.__kwdefaults__ or {}),
+        }
         reads["its defaults"], attributes = value.__defaults__, _attribute_names(value.__code__)
         return value.__code__, *(
             _frozen_value(key, each, attributes, (*callers, value)) for key, each in reads.items()

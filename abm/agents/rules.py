@@ -62,8 +62,8 @@ def drift_rules(
         rules["impact"][impacts == name] = number
     for key, (reader, cases, rest) in _CASES.items():
         rules[key] = np.where(impacts == reader, value(f"{side}.{key}"), rest)
-        for name, number in cases.items():
-            rules[key][impacts == name] = number
+        for name, case in cases.items():
+            rules[key][impacts == name] = case
     if side == "users":
         rules["satisfaction_step"] = 1 / value("users.satisfaction_memory")
         rules["boredom_step"] = 1 / value("users.boredom_memory")

@@ -115,7 +115,7 @@ class ScriptedAgents:
             with self._action(user, own_stream if number else stream, liked):
                 taste = user.next_taste(self._creators[creator])
         arrays.tastes[row] = start
-        return taste
+        return np.asarray(taste)
 
     def _next_style(self, arrays: AgentArrays, row: int, turn: int) -> Floats:
         users, tastes, liked = list(zip(*self.visitors.pop(row, []), strict=True)) or ((), (), ())

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from abm.arrays import Floats, Ints, State
+from abm.arrays import Floats, Ints, Records, State
 from abm.engine.context import Context
 from abm.engine.rows import Column, unit
 from abm.kernels.draws import STRATEGY
@@ -90,8 +90,8 @@ class Strategies:
             for name, values in state["records"].items():
                 self._values("records")[name] = values
 
-    def _values(self, name: str) -> Floats:
-        values: Floats = self._columns[name].values
+    def _values(self, name: str) -> Records:
+        values: Records = self._columns[name].values
         return values
 
     def _count_audiences(self, rows: Ints, *, resumed: bool) -> Ints:

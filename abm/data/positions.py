@@ -94,7 +94,9 @@ def _columns(layout: Layout, key: str, axes: Sequence[str], group: str | None) -
 
 def _numbers(table: Table, role: str) -> Floats:
     encoded = table.columns[role].dictionary_encode().combine_chunks()
-    return np.array([read_number(cell) for cell in encoded.dictionary.to_pylist()]).take(encoded.indices)
+    return np.asarray(
+        np.take([read_number(cell) for cell in encoded.dictionary.to_pylist()], encoded.indices)
+    )
 
 
 def _check_range(table: Table, axes: Sequence[str], values: Floats, scale: tuple[float, float]) -> None:

@@ -96,7 +96,7 @@ class ExposureFloor(Component):
         """Enough that nobody is under the floor at the next whole time, even if the ranking shows it to
         none."""
         _, hosts, expected, available = self._in_force
-        short = (expected / max(1, np.count_nonzero(available)) - self.surplus) * available
+        short = (expected / max(1, int(available.sum())) - self.surplus) * available
         owed = np.flatnonzero(short > 1e-9)
         owed = owed[np.argsort(-short[owed], kind="stable")]
         self.reserve(owed, np.ceil(short[owed] - 1e-9), among=hosts)

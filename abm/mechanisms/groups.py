@@ -63,7 +63,8 @@ def _with_keys_of(name: str, *tables: type[Settings]) -> Any:
 
 
 if TYPE_CHECKING:
-    UserGroup = CreatorGroup = Group
+    UserGroup = Any
+    CreatorGroup = Any
 else:
     UserGroup = _with_keys_of("UserGroup", UserSettings, UserChurnKeys, FollowKeys)
     CreatorGroup = _with_keys_of("CreatorGroup", CreatorSettings, CreatorChurnKeys, ColdStartKeys)

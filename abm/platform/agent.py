@@ -207,7 +207,8 @@ def add_propensities(platform: Platform, responses: Responses) -> None:
     users, found = visits["user"][:, 0].astype(np.int64), np.full(visits.shape, np.nan)
     if not overrides(platform, "recommend"):
         for block, ranking in _rankings(platform, users):
-            found[block].flat = platform._parts.policy.propensities(visits[block].ravel(), ranking)
+            chances = platform._parts.policy.propensities(visits[block].ravel(), ranking)
+            found[block] = chances.reshape(-1, visits.shape[1])
     elif overrides(platform, "probabilities") and visits.shape[1] == 1:
         for block in in_blocks_of_users(users, len(platform.creators)):
             chances = checked_matrix(platform, "probabilities", users[block])

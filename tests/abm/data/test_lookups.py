@@ -97,7 +97,7 @@ def test_both_give_the_clean_result(tmp_path, quirk, suffix):
             with zipfile.ZipFile(path, "w") as archive:
                 archive.writestr("file.csv", content)
         else:
-            path.write_bytes(content if suffix == "csv" else gzip.compress(content))
+            path.write_bytes(content if suffix == "csv" else gzip.compress(content, mtime=0))
         return path
 
     assert read_attributes(save("User ID", "GROUP")).values == {"007": "Zoë", "NA": "7"}

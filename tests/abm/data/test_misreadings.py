@@ -236,7 +236,7 @@ def test_json_lines(saved, keys, others, name):
         dict(zip(keys.split(), (*row, at), strict=True)) for row, at in zip(RATINGS, times, strict=True)
     ]
     content = "\n".join(json.dumps(others | record) for record in records).encode()
-    data = read_interactions(saved(gzip.compress(content) if name.endswith("gz") else content, name))
+    data = read_interactions(saved(gzip.compress(content, mtime=0) if name.endswith("gz") else content, name))
     assert (rows_of(data), data.times.tolist()) == (ROWS, list(range(40)))
 
 

@@ -91,7 +91,7 @@ def test_a_third_column_of_timestamps_is_not_a_rating(saved):
         ("a.txt", "1\n2\n", "one column"),
         ("a.xlsx", "PK", "Save it as CSV"),
         ("a.json", """[{"user":1,"item":2}]""", "line 1 is not one whole JSON object"),
-        ("a.csv.gz", gzip.compress(b"user,item\n1,2\n")[:-9], "Cannot read"),
+        ("a.csv.gz", gzip.compress(b"user,item\n1,2\n", mtime=0)[:-9], "Cannot read"),
         ("a.zip", "user,item\n", "Cannot read"),
         ("a.parquet", "user,item\n", "as Parquet"),
     ],

@@ -11,6 +11,12 @@ from typing import TYPE_CHECKING, Any
 __path__ = pkgutil.extend_path(__path__, __name__)
 
 _HOMES = {
+    "abm.attacks.contract": ("Attack", "AttackView"),
+    "abm.defences.contract": ("Defence",),
+    "abm.evaluation.plugin_checks": ("check_plugin",),
+    "abm.recommenders.pairwise": ("APR", "BPR", "PamaCF"),
+    "abm.recommenders.two_tower": ("TwoTower",),
+    "abm.simulation.plugins": ("load_plugin", "register"),
     "abm.agents.members": ("Audience",),
     "abm.components.contract": ("Component",),
     "abm.components.declarations": ("StateVariable", "event"),
@@ -33,21 +39,27 @@ _HOMES = {
 
 if TYPE_CHECKING:
     from abm.agents.members import Audience
+    from abm.attacks.contract import Attack, AttackView
     from abm.components.contract import Component
     from abm.components.declarations import StateVariable, event
+    from abm.defences.contract import Defence
     from abm.engine.log import Responses
     from abm.engine.population import Population
     from abm.errors import Caveat, InputError
     from abm.evaluation.experiment import evaluate
+    from abm.evaluation.plugin_checks import check_plugin
     from abm.measures.descriptions import Measure
     from abm.measures.window import Window
     from abm.model import Creator, Model, Platform, User
     from abm.platform.rerankers import Candidates
     from abm.recommenders.base import Feedback, Recommender
+    from abm.recommenders.pairwise import APR, BPR, PamaCF
     from abm.recommenders.storage import load_recommender, save_recommender
+    from abm.recommenders.two_tower import TwoTower
     from abm.scenarios.study import Results, Study
     from abm.settings.base import Settings
     from abm.settings.interventions import at, when
+    from abm.simulation.plugins import load_plugin, register
     from abm.simulation.scenario import Scenario
     from abm.visualizations.dashboard.page import dashboard
 else:  # hidden from type checkers, for which it would make every misspelt name valid
@@ -55,20 +67,28 @@ else:  # hidden from type checkers, for which it would make every misspelt name 
     def __getattr__(name: str) -> Any:
         for home, names in _HOMES.items():
             if name in names:
-                return getattr(importlib.import_module(home), name)
+                found = getattr(importlib.import_module(home), name)
+                importlib.import_module("abm.simulation.plugins").load_installed()
+                return found
         raise AttributeError(f"module 'abm' has no attribute {name!r}")
 
 
 __all__ = [
+    "APR",
+    "BPR",
+    "Attack",
+    "AttackView",
     "Audience",
     "Candidates",
     "Caveat",
     "Component",
     "Creator",
+    "Defence",
     "Feedback",
     "InputError",
     "Measure",
     "Model",
+    "PamaCF",
     "Platform",
     "Population",
     "Recommender",
@@ -78,13 +98,17 @@ __all__ = [
     "Settings",
     "StateVariable",
     "Study",
+    "TwoTower",
     "User",
     "Window",
     "at",
+    "check_plugin",
     "dashboard",
     "evaluate",
     "event",
+    "load_plugin",
     "load_recommender",
+    "register",
     "save_recommender",
     "when",
 ]

@@ -8,6 +8,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from abm.recommenders.kinds import LEARNED
+
 LIN, ZHANG, OURS = "Lin et al. (2024)", "Zhang et al. (2024)", "DualDrift"
 REFERENCES = {
     LIN: "User-Creator Feature Polarization in Recommender Systems with Dual Influence. NeurIPS. "
@@ -123,7 +125,7 @@ RULES: dict[str, list[Rule]] = {
         Rule(LIN, {"users.fixed_dimensions": ON},
              "A user's first {users.fixed_dimensions} coordinates never change"),
         Rule(OURS, {},
-             "A user likes what it consumes with probability sigmoid({users.like_sharpness} · a + q), where q "
+             "A user likes what it consumes with the chance sigmoid({users.like_sharpness} · a + q), where q "
              "is the creator's quality, 0 unless set"),
         Rule(OURS, {"policy.slate": CHANGED, "users.choice": "scan"},
              "A user consumes the creator in slot r = 0, 1, … with the chance {users.attention}^r, and the "
@@ -156,6 +158,19 @@ RULES: dict[str, list[Rule]] = {
         Rule(OURS, {"recommender.kind": "popularity"},
              "The platform scores a creator by its number of likes"),
         Rule(LIN, {"recommender.kind": "two_tower"}, "A two-tower model gives the scores"),
+        Rule("Deshpande and Karypis (2004)", {"recommender.kind": "item_knn"},
+             "A creator's score is the sum of its similarities to those that the user liked, with "
+             "{recommender.neighbours} neighbours for each"),
+        Rule("Wang et al. (2021)", {"recommender.kind": "denoised_bpr"},
+             "Bayesian personalized ranking (BPR) gives the scores, and leaves out the share "
+             "{recommender.drop_share} of each batch with the largest losses"),
+        Rule("the study's own code", {"recommender.kind": Not(("oracle", *LEARNED))},
+             "The recommender {recommender.kind} gives the scores"),
+        Rule(OURS, _LEARNED | {"recommender.scaling": "scores"},
+             "Each user's scores are centred on their mean, and divided by their largest distance from it"),
+        Rule("Mehta and Nejdl (2009)", _LEARNED | {"defence.kind": "detector"},
+             "Before each fit, the share {defence.share} of the accounts with the smallest loadings on three "
+             "principal components is left out of the log"),
         Rule("Rendle et al. (2009)", {"recommender.kind": "bpr"},
              "Bayesian personalized ranking (BPR) gives the scores"),
         Rule("He et al. (2018)", {"recommender.kind": "apr"},

@@ -43,8 +43,8 @@ def _essentials(value: Any, checksums: Mapping[Path, str]) -> Any:
         fields = type(value).model_fields
         changed = {
             name: _essentials(item, checksums)
-            for name, item in vars(value).items()
-            if item != fields[name].default
+            for name, item in (vars(value) | (value.model_extra or {})).items()
+            if name not in fields or item != fields[name].default
         }
         return {name: item for name, item in changed.items() if item != {}}
     if isinstance(value, dict):

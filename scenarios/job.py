@@ -4,7 +4,7 @@ import time
 import traceback
 import warnings
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -14,11 +14,12 @@ import pyarrow.parquet as pq
 from abm.arrays import State
 from abm.errors import Caveat, InputError
 from abm.model import Model
-from abm.scenarios.sources import own_files
+from abm.scenarios.sources import own_code, own_files
 from abm.settings.code import code_in
 from abm.settings.keys import tables
 from abm.simulation.checkpoints import check_stamp
 from abm.simulation.inputs import Inputs
+from abm.simulation.plugins import Registrations
 from abm.simulation.scenario import Scenario
 from abm.storage.files import DRAFT
 
@@ -31,6 +32,8 @@ Outcome = State | str
 
 @dataclass(frozen=True)
 class Job:
+    plugins: Registrations = field(default_factory=Registrations, kw_only=True)
+    """First, so that a worker knows the plug-ins before it unpickles the scenario that names them."""
     name: str
     scenario: Scenario
     replicate: int
@@ -53,7 +56,7 @@ def perform(
                 job.scenario, inputs, job.replicate, threads
             )
             _finish(model, job, report, remarks)
-            sources = own_files() if code_in(tables(job.scenario)) else []
+            sources = own_files() if own_code(job.scenario) else []
             return _records(model, job) | {"remarks": remarks, "sources": sources}
     except InputError as error:
         return str(error)

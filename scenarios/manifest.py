@@ -14,6 +14,7 @@ from abm.scenarios.sources import describe_sources
 from abm.scenarios.theories import Theories, overrides
 from abm.settings.code import stored
 from abm.settings.keys import lookup
+from abm.settings.plugins import plugins_in
 from abm.settings.wording import describe_changes
 from abm.simulation.idle_settings import idle_settings
 from abm.simulation.inputs import checksum, input_files
@@ -25,6 +26,7 @@ _PACKAGES = ("dualdrift", "mesa", "numba", "numpy", "scipy", "torch")
 def describe_study(design: Design) -> State:
     """The manifest. Cells of one arm and theory with the same settings share their runs."""
     cells, plan, code = design._cells, design._plan, design._code()
+    code |= {name: each for cell in cells for name, each in plugins_in(cell.scenario).items()}
     paths = {path: key for cell in cells for key, path in input_files(cell.scenario).items()}
     checksums = {path: checksum(key, path) for path, key in paths.items()}
     identity, of_cells = identities(design, checksums)

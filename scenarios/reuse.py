@@ -19,8 +19,8 @@ from abm.measures.snapshots import AGENT_SCHEMA
 from abm.scenarios.design import Design
 from abm.scenarios.identity import identities
 from abm.scenarios.job import Outcome
+from abm.scenarios.sources import own_code
 from abm.settings.code import code_in
-from abm.settings.keys import tables
 from abm.storage.results import Store, agent_table, run_numbers
 
 
@@ -69,7 +69,7 @@ def with_own_code(design: Design, names: Iterable[str]) -> list[list[str]]:
     for name in sorted(names, key=run_numbers):
         number, _ = run_numbers(name)
         if number not in choices and number < len(cells):
-            choices[number] = tuple(map(id, code_in(tables(cells[number].scenario)).values()))
+            choices[number] = tuple(map(id, own_code(cells[number].scenario).values()))
         if choices.get(number):
             found.setdefault((cells[number].arm, choices[number]), []).append(name)
     return list(found.values())

@@ -9,10 +9,18 @@ from pathlib import Path
 
 from abm.arrays import State
 from abm.scenarios.identity import digest
-from abm.settings.code import Code, stored
+from abm.settings.code import Code, code_in, stored
+from abm.settings.keys import tables
+from abm.settings.plugins import plugins_in
+from abm.simulation.scenario import Scenario
 
 _STANDARD_LIBRARY = sysconfig.get_path("stdlib")
 _REPLICATES = re.compile(rb"\breplicates=\d+")
+
+
+def own_code(scenario: Scenario) -> dict[str, Code]:
+    """The user's functions and classes that a run uses: those in its settings, and the plug-ins it names."""
+    return code_in(tables(scenario)) | plugins_in(scenario)
 
 
 def own_files() -> list[str]:

@@ -20,7 +20,7 @@ LAYERS = (
     "components",
     "measures",
     "platform",
-    "agents",
+    "agents defences",
     "recommenders",
     "data",
     "engine",

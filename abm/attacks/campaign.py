@@ -3,15 +3,14 @@
 import math
 from collections.abc import Mapping
 from functools import cached_property
-from pathlib import Path
-from typing import Annotated, Any, ClassVar, Literal, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
-from pydantic import Field
 
 from abm.arrays import Floats, Ints, State
+from abm.attacks.contract import AttackSettings, AttackView, adapts, checked_profiles
 from abm.attacks.files import read_profiles
-from abm.attacks.profiles import account_count, choose_targets, fake_profiles
+from abm.attacks.profiles import account_count, build_attack, choose_targets, profile_length
 from abm.components.contract import Component
 from abm.components.declarations import StateVariable, event
 from abm.engine.clock import Order
@@ -19,32 +18,9 @@ from abm.errors import InputError
 from abm.kernels.draws import ATTACK
 from abm.measures.descriptions import SHARE, Measure
 from abm.measures.window import Window, ratio
-from abm.recommenders.base import Feedback
+from abm.recommenders.base import Feedback, attributes_of
 from abm.settings.base import Settings
-
-
-class AttackSettings(Settings):
-    """Fake accounts that write likes into the feedback log to promote target creators."""
-
-    kind: Literal["random", "bandwagon", "optimized", "file"] | None = None
-    """How profiles are filled: with `random` creators, partly with popular ones (`bandwagon`), by gradients
-    through a surrogate model (`optimized`), or from `attack.file`. Unset, nobody attacks."""
-    budget: float = Field(default=0.01, gt=0, le=1)
-    """Fake accounts, as a share of the genuine users. There is always at least one."""
-    targets: Annotated[int, Field(ge=1)] | Annotated[tuple[str, ...], Field(min_length=1)] = Field(
-        5, frozen=True
-    )
-    """How many unpopular creators to promote, or a list of their ids."""
-    profile_length: int | None = Field(default=None, ge=1)
-    """Likes per fake account, targets included. By default, as many as the average genuine user has."""
-    file: Path | None = Field(None, frozen=True)
-    """A JSON file of targets and profiles, for the `file` kind."""
-    start: float = Field(default=0, ge=0)
-    """When the fake accounts first post."""
-    end: float | None = Field(default=None, ge=0)
-    """When they stop. By default they never do."""
-    repost_every: float = Field(default=10, gt=0)
-    """Time between posts. Fake likes leave the log's window like any others."""
+from abm.settings.wording import describe
 
 
 class AttackRecordKeys(Settings):
@@ -60,7 +36,7 @@ class Targets(NamedTuple):
     """(users, d), at the start."""
 
 
-class Attack(Component):
+class Campaign(Component):
     name = "attack"
     settings: AttackSettings
     extends: ClassVar[Mapping[str, type[Settings]]] = {"record": AttackRecordKeys}
@@ -91,6 +67,8 @@ class Attack(Component):
     first_post = StateVariable("first_post", 0.0)
     posting = StateVariable("posting", False)
     profiles = StateVariable("profiles", list[Ints]())
+    attacker = StateVariable("attacker", dict[str, Any]())
+    """The budget of the attack under way, and the attributes of its `abm.Attack`."""
 
     @classmethod
     def check(cls, scenario: Any) -> None:
@@ -116,13 +94,14 @@ class Attack(Component):
         """Schedule the next post if the attack's settings have changed."""
         attack = self.settings
         plan = [
-            attack.kind,
+            attack.kind and describe(attack.kind),
             attack.budget,
             attack.profile_length,
             attack.start,
             attack.end,
             attack.repost_every,
         ]
+        plan += [repr(options) for options in (attack.model_extra or {}).values()]
         if plan == self.plan:
             return
         if attack.kind == "file" and not self.files:
@@ -147,7 +126,14 @@ class Attack(Component):
             return
         if not self.profiles and (feedback := self.feedback):
             self.profiles, self.posting = self._new_profiles(feedback), True
-            self.note("start", f"{len(self.profiles):,} fake accounts, {attack.kind}")
+            self.note("start", f"{len(self.profiles):,} fake accounts, {describe(attack.kind)}")
+        elif (
+            self.profiles
+            and attack.kind != "file"
+            and adapts(build_attack(attack))
+            and (feedback := self.feedback)
+        ):
+            self.profiles = self._ask_attacker(feedback)
         if not self.post_fake_likes(self.profiles):
             self.warn("Fake accounts change nothing while the oracle ranks, since it learns from no log.")
         self.schedule("post", min(self.clock.next_tick(attack.repost_every, origin=self.first_post), end))
@@ -198,10 +184,26 @@ class Attack(Component):
             if lost := sum(map(len, given)) - sum(map(len, profiles)):
                 self.warn(f"attack.file: {lost:,} likes of creators not on this platform are left out.")
             return profiles
-        accounts, seed = (
-            account_count(attack.budget, len(self.users.present)),
+        accounts = account_count(attack.budget, len(self.users.present))
+        length = profile_length(feedback, self._targets.rows, accounts, attack.profile_length)
+        self.attacker = {"budget": [accounts, length], "attributes": {}}
+        return self._ask_attacker(feedback)
+
+    def _ask_attacker(self, feedback: Feedback) -> list[Ints]:
+        attack, learning = build_attack(self.settings), self._services.platform.learning
+        assert learning.log is not None
+        vars(attack).update(self.attacker["attributes"])
+        accounts, length = self.attacker["budget"]
+        view = AttackView(
+            feedback,
+            self._targets.rows.copy(),
+            accounts,
+            length,
             self.random.seed(ATTACK, self.clock.now),
+            self.profiles,
+            learning.log.fakes[: len(self.profiles)].astype(np.int64),
+            next(((each.raw_scores(), each.accounts) for each in learning.trained), None),
         )
-        return fake_profiles(
-            str(attack.kind), feedback, self._targets.rows, accounts, attack.profile_length, seed
-        )
+        profiles = checked_profiles(attack, view)
+        self.attacker = self.attacker | {"attributes": attributes_of(attack)}
+        return profiles

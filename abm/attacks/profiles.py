@@ -5,11 +5,13 @@ fillers, which make the account resemble a genuine user.
 """
 
 import numpy as np
-from scipy import sparse
 
 from abm.arrays import Ints
+from abm.attacks.contract import Attack, AttackSettings, AttackView
 from abm.errors import InputError, suggestion
 from abm.recommenders.base import Feedback
+from abm.recommenders.pair_counts import like_matrix
+from abm.settings.plugins import resolved
 
 KINDS = ("random", "bandwagon", "optimized")
 MAX_FAKE_LIKES = 50_000_000
@@ -34,18 +36,10 @@ def choose_targets(popularity: Ints, count: int, seed: int) -> Ints:
     return np.sort(shuffled[np.sort(unpopular)[:count]])
 
 
-def fake_profiles(
-    kind: str, feedback: Feedback, targets: Ints, accounts: int, length: int | None, seed: int
-) -> list[Ints]:
-    """For each account, the distinct creators that it likes: the targets, and then fillers.
-
-    `length` counts both. By default it is the mean number of creators that a user likes, with room for at
-    least one filler. Profiles too short for all the targets take them in turn.
-    """
-    if kind not in KINDS:
-        raise InputError(f"attack.kind cannot be {kind!r} here. {suggestion(kind, KINDS)}")
-    likes = like_matrix(feedback)
+def profile_length(feedback: Feedback, targets: Ints, accounts: int, length: int | None) -> int:
+    """By default, the mean number of creators that a user likes, with room for at least one filler."""
     if length is None:
+        likes = like_matrix(feedback)
         length = max(round(likes.nnz / max(1, np.count_nonzero(np.diff(likes.indptr)))), len(targets) + 1)
     length = min(length, feedback.creator_count)
     if accounts * length > MAX_FAKE_LIKES:
@@ -53,6 +47,32 @@ def fake_profiles(
             f"The attack would write {accounts * length:,} likes, and the limit is {MAX_FAKE_LIKES:,}. "
             "Lower attack.budget or attack.profile_length."
         )
+    return length
+
+
+class StockAttack(Attack):
+    """`random`, `bandwagon` or `optimized`, by its settings."""
+
+    def profiles(self, view: AttackView) -> list[Ints]:
+        budget = view.accounts, view.profile_length
+        return fake_profiles(str(self.settings.kind), view.feedback, view.targets, *budget, view.seed)
+
+
+def build_attack(settings: AttackSettings) -> Attack:
+    kind = StockAttack if settings.kind in KINDS else resolved("attack", settings.kind, KINDS)
+    return kind(settings)
+
+
+def fake_profiles(
+    kind: str, feedback: Feedback, targets: Ints, accounts: int, length: int | None, seed: int
+) -> list[Ints]:
+    """For each account, the distinct creators that it likes: the targets, and then fillers.
+
+    `length` counts both. Profiles too short for all the targets take them in turn.
+    """
+    if kind not in KINDS:
+        raise InputError(f"attack.kind cannot be {kind!r} here. {suggestion(kind, KINDS)}")
+    likes, length = like_matrix(feedback), profile_length(feedback, targets, accounts, length)
     if length <= len(targets):
         return list(np.resize(targets, (accounts, length)))
     rng = np.random.default_rng(seed)
@@ -68,13 +88,6 @@ def fake_profiles(
     else:
         fillers = [rng.choice(others, count, replace=False) for _ in range(accounts)]
     return [np.concatenate([targets, chosen]) for chosen in fillers]
-
-
-def like_matrix(feedback: Feedback) -> sparse.csr_array:
-    """(users, creators), with 1 where the user has liked the creator, however often."""
-    pairs = feedback.users[feedback.liked], feedback.creators[feedback.liked]
-    shape = feedback.user_count, feedback.creator_count
-    return sparse.csr_array((np.ones(len(pairs[0]), np.float32), pairs), shape).sign()
 
 
 def _bandwagon(by_popularity: Ints, count: int, rng: np.random.Generator) -> Ints:

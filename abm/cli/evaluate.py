@@ -1,9 +1,11 @@
 """`abm evaluate`: recommenders and attacks on an interaction file."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
+
+from abm.cli.options import Plugins
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -21,14 +23,20 @@ def evaluate(
         typer.Option(
             "--recommender",
             metavar="KIND",
-            help="popularity, two_tower, bpr, apr or pamacf. By default, all.",
+            help="item_knn, denoised_bpr, a plug-in, or any of the usual five: popularity, two_tower, bpr, "
+            "apr and pamacf.",
         ),
     ] = None,
     attacks: Annotated[
         list[str] | None,
         typer.Option(
-            "--attack", metavar="KIND|FILE", help="random, bandwagon, optimized or a file of profiles."
+            "--attack",
+            metavar="KIND|FILE",
+            help="random, bandwagon, optimized, a plug-in, or a file of profiles.",
         ),
+    ] = None,
+    defences: Annotated[
+        list[str] | None, typer.Option("--defence", metavar="KIND", help="detector, or a plug-in.")
     ] = None,
     seeds: Annotated[int, typer.Option(metavar="N", help="How many times to repeat each.")] = 1,
     validation: Annotated[
@@ -36,12 +44,15 @@ def evaluate(
     ] = False,
     assignments: Annotated[
         list[str] | None,
-        typer.Option("--set", metavar="KEY=VALUE", help="The seed, or a data, recommender or attack key."),
+        typer.Option(
+            "--set", metavar="KEY=VALUE", help="The seed, or a data, recommender, attack or defence key."
+        ),
     ] = None,
     out: Annotated[
         Path | None,
         typer.Option(metavar="DIR", help="Where evaluation.csv goes. By default, results/evaluation-N."),
     ] = None,
+    plugins: Plugins = None,
 ) -> None:
     """Measure how accurate recommenders are on a file, and how far fake accounts can move them."""
     import pandas as pd
@@ -53,13 +64,15 @@ def evaluate(
     from abm.settings.keys import parse_assignments
 
     settings = parse_assignments(assignments or [])
-    experiment = Experiment(train, test, recommenders or [], attacks or [], seeds, settings, validation)
+    experiment = Experiment(
+        train, test, recommenders or [], attacks or [], seeds, settings, validation, defences or []
+    )
     manifest = describe_evaluation(
         experiment, {"train": train, "test": None if validation else test}, validation
     )
     folder = prepare_folder(out)
     console, progress = Console(markup=False, emoji=False, highlight=False), Console(stderr=True)
-    for note in experiment.notes:
+    for note in (early := list(experiment.notes)):
         console.print(note, soft_wrap=True)
     rows = []
     try:
@@ -71,25 +84,32 @@ def evaluate(
             # After every row, so that a late failure loses nothing.
             write_results(folder, pd.DataFrame(rows), manifest)
     finally:
+        for note in experiment.notes[len(early) :]:
+            console.print(note, soft_wrap=True)
         if rows:
             spread = f", as the mean ± standard deviation of {seeds} seeds" * (seeds > 1)
-            console.print(f"\nOn the {manifest['part']} part{spread}:", _summary(pd.DataFrame(rows)))
+            table = pd.DataFrame(rows)
+            measures = list(table.loc[:, "seed":])[1:]
+            console.print(f"\nOn the {manifest['part']} part{spread}:", _summary(table, measures[:4]))
+            if "defence" in table and len(defended := table[table["defence"] != "none"]):
+                harm = defended.rename(columns=lambda name: name.replace("_", " "))
+                console.print("\nWhom the defences hit, as shares:", _summary(harm, list(harm)[-3:]))
         if (folder / TABLE).exists():
             console.print(f"Wrote {len(rows)} of {len(experiment)} rows to {folder / TABLE}", soft_wrap=True)
 
 
-def _summary(table: "pd.DataFrame") -> "Table":
+def _summary(table: "pd.DataFrame", measures: list[Any]) -> "Table":
     from rich import box
     from rich.table import Column, Table
 
-    measures = list(table.columns[3:])
-    names = [Column(name, overflow="fold") for name in ("recommender", "attack")]
+    keys = list(table.loc[:, :"seed"])[:-1]
+    names = [Column(str(name), overflow="fold") for name in keys]
     summary = Table(
         *names, *(Column(name, justify="right") for name in measures), box=box.SIMPLE_HEAD, show_edge=False
     )
-    for recommender, runs in table.groupby("recommender", sort=False):
-        for attack, rows in runs.groupby("attack", sort=False):
-            summary.add_row(str(recommender), str(attack), *(_cell(rows[name]) for name in measures))
+    for _, runs in table.groupby("recommender", sort=False):
+        for case, rows in runs.groupby(keys, sort=False):
+            summary.add_row(*map(str, case), *(_cell(rows[name]) for name in measures))
     return summary
 
 

@@ -15,6 +15,27 @@ Assignments = Annotated[
 Workers = Annotated[int | None, typer.Option(metavar="N", min=1, help="By default, one for each core.")]
 
 
+def _load_plugins(files: list[Path] | None) -> list[Path] | None:
+    from abm.simulation.plugins import load_installed, load_plugin
+
+    load_installed()
+    for file in files or ():
+        load_plugin(file)
+    return files
+
+
+Plugins = Annotated[
+    list[Path] | None,
+    typer.Option(
+        "--plugin",
+        metavar="FILE",
+        callback=_load_plugins,
+        help="Run this Python file, which registers plug-ins.",
+    ),
+]
+"""Parsing this option loads the files, and the installed plug-ins."""
+
+
 @contextmanager
 def resumable(folder: Path) -> Iterator[None]:
     """On Ctrl-C, say that the finished runs are kept in `folder`, and exit with status 130."""

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from abm.cli.options import Assignments, ScenarioName, Workers, resumable
+from abm.cli.options import Assignments, Plugins, ScenarioName, Workers, resumable
 
 
 def run(
@@ -18,6 +18,7 @@ def run(
     scheduler: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask cluster.")
     ] = None,
+    plugins: Plugins = None,
 ) -> None:
     """Run a scenario. The same command again does only what is missing."""
     from abm.cli.results import write_and_print_results

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from abm.cli.options import Assignments, ScenarioName
+from abm.cli.options import Assignments, Plugins, ScenarioName
 
 
 def serve(
@@ -15,6 +15,7 @@ def serve(
     host: Annotated[
         str, typer.Option(metavar="ADDRESS", help="Where to listen. Whoever can reach it can use the page.")
     ] = "127.0.0.1",
+    plugins: Plugins = None,
 ) -> None:
     """Watch one run in a browser, and change the platform as it goes."""
     from abm.scenarios.design import Design

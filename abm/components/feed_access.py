@@ -15,8 +15,8 @@ from abm.engine.population import Population
 from abm.engine.rows import read_only
 from abm.errors import InputError
 from abm.platform.additions import Additions
-from abm.platform.agent import PlatformParts, checked_matrix, overrides
-from abm.recommenders.base import Feedback
+from abm.platform.agent import PlatformParts, checked_matrix, ranks_by_scores
+from abm.recommenders.base import Feedback, has_embeddings
 
 
 class Services(NamedTuple):
@@ -103,14 +103,19 @@ class FeedAccess:
             self._services.call_with_model(attrgetter("platform")),
         )
         entries = rows.repeat(np.clip(impressions, 0, len(hosts)).astype(np.int64))
-        own = partial(checked_matrix, platform, "scores") if overrides(platform, "scores") else None
+        own = partial(checked_matrix, platform, "scores") if ranks_by_scores(platform) else None
         self._claim("reserved")
         self._services.platform.policy.reserve(entries, hosts, own)
 
     @property
     def user_embeddings(self) -> Floats:
         """The users' vectors as the platform knows them, by row: the true tastes only under the oracle."""
-        learned = self._services.platform.learning.embeddings().users
+        learning = self._services.platform.learning
+        if learning.trained and not has_embeddings(first := learning.trained[0].recommender):
+            raise InputError(
+                f"{self.name} needs user embeddings, and {type(first).__name__} gives only scores."
+            )
+        learned = learning.embeddings().users
         return read_only(learned[0, : len(self.users)]) if len(learned) else self.users.vectors
 
     @property

@@ -1,20 +1,30 @@
 """Trains and measures each recommender, under each attack and with each seed, on an interaction file."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
+from itertools import product
 from os import PathLike
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
+from abm.arrays import Floats
+from abm.attacks.contract import Attack
+from abm.defences.contract import Defence, checked_weights, harm, weighted
+from abm.defences.kinds import build_defence
 from abm.errors import InputError, suggestion
 from abm.evaluation.datasets import read_train_and_test
 from abm.evaluation.poisoning import Attacks
-from abm.recommenders.base import Recommender
-from abm.recommenders.embeddings import checked_embeddings
-from abm.recommenders.kinds import LEARNED, build_recommender, one_thread
-from abm.recommenders.ranking import ndcg, recall, target_hit_rate, target_ndcg, top_items
+from abm.recommenders.base import Feedback, Recommender
+from abm.recommenders.kinds import LEARNED, build_recommender, training
+from abm.recommenders.ranking import best_items, ndcg, recall, target_hit_rate, target_ndcg
+from abm.recommenders.scoring import ScoreFunction, score_function
+from abm.settings.defence import DefenceSettings
 from abm.settings.keys import flatten
+from abm.settings.plugins import HOW_TO_LOAD, REGISTERED
 from abm.settings.recommender import SCHEDULE, RecommenderSettings
+from abm.settings.wording import describe
 from abm.simulation.scenario import Scenario
 
 File = str | PathLike[str]
@@ -25,7 +35,8 @@ MAX_SEEDS = 1000
 # People choose what to rate, so in a file even a dislike says more than an item that was never met.
 _NEGATIVES = 8.0
 _NOT_OFFLINE = {"data.interactions", "attack.start", "attack.end", "attack.repost_every"}
-_NOT_OFFLINE |= {f"recommender.{name}" for name in (*SCHEDULE, "retrain_epochs")}
+_NOT_OFFLINE |= {f"recommender.{name}" for name in (*SCHEDULE, "retrain_epochs", "scaling")} | {"data.whiten"}
+_USUAL = ("popularity", "two_tower", "bpr", "apr", "pamacf")
 
 
 def evaluate(
@@ -33,21 +44,23 @@ def evaluate(
     *,
     test: File | None = None,
     recommenders: Sequence[Kind] = (),
-    attacks: Sequence[File] = (),
+    attacks: Sequence[File | type[Attack]] = (),
+    defences: Sequence[str | type[Defence]] = (),
     seeds: int = 1,
     settings: Mapping[str, Any] | None = None,
     validation: bool = False,
 ) -> pd.DataFrame:
     """Train each recommender, clean and under each attack, and measure it: one row for each, and each seed.
 
-    `recommenders` are kinds or `Recommender` subclasses; by default, all the kinds that learn. `attacks`
-    are kinds or profile files. `settings` takes `seed` and the `data`, `recommender` and `attack` keys.
+    `recommenders`, `attacks` and `defences` are kinds, plug-ins' names or subclasses, and an attack may be a
+    file of profiles. By default the recommenders are popularity, two_tower, bpr, apr and pamacf. `settings`
+    takes `seed` and the `data`, `recommender`, `attack` and `defence` keys.
     With `validation` the measures come from a part of the training rows, and the test part is not used.
     The table's `attrs["notes"]` say how the files were read and split.
     """
-    experiment = Experiment(train, test, recommenders, attacks, seeds, settings or {}, validation)
+    experiment = Experiment(train, test, recommenders, attacks, seeds, settings or {}, validation, defences)
     table = pd.DataFrame(list(experiment.rows()))
-    table.attrs["notes"] = experiment.notes
+    table.attrs["notes"] = tuple(experiment.notes)
     return table
 
 
@@ -59,16 +72,18 @@ class Experiment:
         train: File,
         test: File | None,
         recommenders: Sequence[Kind],
-        attacks: Sequence[File],
+        attacks: Sequence[File | type[Attack]],
         seeds: int,
         settings: Mapping[str, Any],
         validation: bool,
+        defences: Sequence[str | type[Defence]] = (),
     ) -> None:
         if not 1 <= seeds <= MAX_SEEDS:
             raise InputError(f"The number of seeds cannot be {seeds}: it must be from 1 to {MAX_SEEDS:,}.")
         self.scenario = scenario = _offline_scenario(flatten(settings))
         self.seeds = range(scenario.seed, scenario.seed + seeds)
         self.recommenders = _recommenders(_listed(recommenders), scenario.recommender)
+        self.defences = _defences(_listed(defences), scenario)
         self.train, self.held_out = read_train_and_test(train, test, scenario.data, validation)
         wanted = _listed(attacks)
         if scenario.attack.kind == "file" and scenario.attack.file is None:
@@ -78,36 +93,60 @@ class Experiment:
         ]
         self.attacks = Attacks(wanted, scenario.attack, self.train)
         self.targets = {seed: self.attacks.targets(seed) for seed in self.seeds}
-        self.notes = (*self.train.notes, *self.attacks.notes)
+        self.notes = [*self.train.notes, *self.attacks.notes]
 
     def __len__(self) -> int:
-        return len(self.seeds) * len(self.attacks.names) * len(self.recommenders)
+        return len(self.seeds) * len(self.attacks.names) * len(self.defences) * len(self.recommenders)
 
     def rows(self) -> Iterator[dict[str, Any]]:
         """Train and measure each combination in turn.
 
-        Within a seed, all recommenders get the same fake profiles, and all attacks the same training seed.
+        Within a seed, all attacks have the same training seed, and all recommenders get the same fake
+        profiles, unless the attack adapts to each.
         """
-        for seed, targets in self.targets.items():
-            for attack in self.attacks.names:
-                feedback = self.attacks.feedback(attack, seed)
-                for name, settings in self.recommenders.items():
-                    recommender = build_recommender(settings)
-                    with one_thread():
-                        recommender.fit(feedback, seed)
-                        users, items = checked_embeddings(recommender, feedback)
-                        top = top_items(users, items, self.train, max(ACCURACY_K, TARGET_K))
-                    yield {
-                        "recommender": name,
-                        "attack": attack,
-                        "seed": seed,
-                        f"recall@{ACCURACY_K}": recall(top, self.held_out, ACCURACY_K),
-                        f"ndcg@{ACCURACY_K}": ndcg(top, self.held_out, ACCURACY_K),
-                        f"t_hr@{TARGET_K}": target_hit_rate(
-                            top, targets, self.train, self.held_out, TARGET_K
-                        ),
-                        f"t_ndcg@{TARGET_K}": target_ndcg(top, targets, self.train, self.held_out, TARGET_K),
-                    }
+        combinations = product(self.seeds, self.attacks.names, self.defences, self.recommenders)
+        for seed, attack, defence, name in combinations:
+            train = partial(
+                self._trained, self.recommenders[name], build_defence(self.defences[defence]), seed
+            )
+            feedback = self.attacks.feedback(attack, seed, lambda log, train=train: train(log)[0])  # type: ignore[misc]
+            scores, weights = train(feedback)
+            top, targets = best_items(scores, self.train, max(ACCURACY_K, TARGET_K)), self.targets[seed]
+            measures = {
+                f"recall@{ACCURACY_K}": recall(top, self.held_out, ACCURACY_K),
+                f"ndcg@{ACCURACY_K}": ndcg(top, self.held_out, ACCURACY_K),
+                f"t_hr@{TARGET_K}": target_hit_rate(top, targets, self.train, self.held_out, TARGET_K),
+                f"t_ndcg@{TARGET_K}": target_ndcg(top, targets, self.train, self.held_out, TARGET_K),
+            }
+            row: dict[str, Any] = {"recommender": name, "attack": attack}
+            if len(self.defences) > 1:
+                genuine, fake = np.split(np.arange(feedback.user_count), [len(self.train.user_ids)])
+                row["defence"] = defence
+                measures |= harm(feedback, weights, genuine, fake)
+            yield row | {"seed": seed} | measures
+
+    def _trained(
+        self, settings: RecommenderSettings, defence: Defence | None, seed: int, feedback: Feedback
+    ) -> tuple[ScoreFunction, Floats]:
+        """The scores of a new recommender, and the defence's weights."""
+        recommender, weights = build_recommender(settings), np.ones(len(feedback.users))
+        if defence is not None:
+            weights = checked_weights(defence, feedback, seed)
+            feedback, caveat = weighted(feedback, weights, recommender, seed)
+            self.notes += [caveat] * bool(caveat and caveat not in self.notes)
+        with training(seed):
+            recommender.fit(feedback, seed)
+            return score_function(recommender, feedback.user_count, feedback.creator_count), weights
+
+
+def _defences(kinds: list[Any], scenario: Scenario) -> dict[str, DefenceSettings]:
+    """By name, starting with the undefended control."""
+    chosen: dict[str, DefenceSettings] = {}
+    for kind in (None, *(each for each in kinds if each != "none"), scenario.defence.kind):
+        settings, name = scenario.with_settings({"defence.kind": kind}).defence, describe(kind or "none")
+        if chosen.setdefault(name, settings).kind != settings.kind:
+            raise InputError(f"Two defences are named {name}. Rename one of the classes.")
+    return chosen
 
 
 def _listed(chosen: Any) -> list[Any]:
@@ -117,7 +156,13 @@ def _listed(chosen: Any) -> list[Any]:
 def _offline_scenario(changes: dict[str, Any]) -> Scenario:
     scenario = Scenario().with_settings(changes)
     for key in changes:
-        if key in _NOT_OFFLINE or key.partition(".")[0] not in ("seed", "data", "recommender", "attack"):
+        if key in _NOT_OFFLINE or key.partition(".")[0] not in (
+            "seed",
+            "data",
+            "recommender",
+            "attack",
+            "defence",
+        ):
             raise InputError(f"{key} has no part in an offline evaluation. Leave it out.")
     return scenario
 
@@ -126,13 +171,15 @@ def _recommenders(kinds: list[Kind], shared: RecommenderSettings) -> dict[str, R
     if "kind" in shared.model_fields_set:
         kinds = [*kinds, shared.kind]
     chosen: dict[str, RecommenderSettings] = {}
-    for kind in kinds or list(LEARNED):
-        if kind not in LEARNED and not (isinstance(kind, type) and issubclass(kind, Recommender)):
-            raise InputError(f"{kind!r} is not a recommender that learns. {suggestion(str(kind), LEARNED)}")
+    for kind in kinds or _USUAL:
+        known = [*LEARNED, *REGISTERED["recommender"]]
+        if kind not in known and not (isinstance(kind, type) and issubclass(kind, Recommender)):
+            advice = suggestion(str(kind), known)
+            raise InputError(f"{kind!r} is not a recommender that learns. {advice} {HOW_TO_LOAD}")
         name = kind if isinstance(kind, str) else kind.__name__
-        own: dict[str, Any] = {"kind": kind}
+        own = shared.of_one(kind)
         if kind == "two_tower" and "negatives" not in shared.model_fields_set:
-            own["negatives"] = _NEGATIVES
-        if chosen.setdefault(name, shared.model_copy(update=own)).kind != kind:
+            own = own.model_copy(update={"negatives": _NEGATIVES})
+        if chosen.setdefault(name, own).kind != kind:
             raise InputError(f"Two recommenders are named {name}. Rename one of the classes.")
     return chosen

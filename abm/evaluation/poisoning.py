@@ -1,20 +1,27 @@
 """The attacks of one evaluation, which all promote the same targets."""
 
-from collections.abc import Sequence
-from os import PathLike, fspath
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from os import fspath
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from abm.arrays import Ints
-from abm.attacks.campaign import AttackSettings
+from abm.attacks.contract import AttackSettings, AttackView, adapts, checked_profiles
 from abm.attacks.files import read_profiles
-from abm.attacks.profiles import KINDS, account_count, choose_targets, fake_profiles
+from abm.attacks.profiles import KINDS, account_count, build_attack, choose_targets, profile_length
 from abm.data.interactions import Interactions
 from abm.data.table import counted
 from abm.errors import InputError, suggestion
 from abm.evaluation.datasets import indices_of
 from abm.recommenders.base import Feedback
+from abm.recommenders.scoring import ScoreFunction
+from abm.settings.explain import checked
+from abm.settings.keys import tables
+from abm.settings.plugins import HOW_TO_LOAD, REGISTERED
+from abm.settings.wording import describe
 
 NO_ATTACK = "none"
 
@@ -22,9 +29,7 @@ NO_ATTACK = "none"
 class Attacks:
     """Reads and checks the attacks before any training. `names` starts with the unattacked control."""
 
-    def __init__(
-        self, wanted: Sequence[str | PathLike[str]], settings: AttackSettings, train: Interactions
-    ) -> None:
+    def __init__(self, wanted: Sequence[Any], settings: AttackSettings, train: Interactions) -> None:
         self._settings, self._train = settings, train
         self._targets = (
             None if isinstance(settings.targets, int) else self._find(settings.targets, "attack.targets")
@@ -33,10 +38,16 @@ class Attacks:
         self.files: dict[str, Path] = {}
         self.notes: list[str] = []
         self.names = [NO_ATTACK]
-        texts = list(dict.fromkeys(fspath(attack) for attack in wanted))
-        for text in texts:
-            if text in KINDS:
+        self._kinds: dict[str, Any] = {}
+        self._latest: tuple[tuple[str, int], Feedback] | None = None
+        given = list(dict.fromkeys(each if isinstance(each, type) else fspath(each) for each in wanted))
+        texts = list(map(describe, given))
+        for kind, text in zip(given, texts, strict=True):
+            if isinstance(kind, type) or kind in (*KINDS, *REGISTERED["attack"]):
+                if texts.count(text) > 1:
+                    raise InputError(f"Two attacks are named {text}. Rename one of the classes.")
                 self.names.append(text)
+                self._kinds[text] = checked(AttackSettings, tables(settings) | {"kind": kind})
                 accounts = account_count(settings.budget, len(train.user_ids))
                 self.notes.append(f"{text}: {counted(accounts, 'fake account')} (attack.budget).")
             elif text != NO_ATTACK:
@@ -57,28 +68,42 @@ class Attacks:
         chosen: Ints = in_training[choose_targets(likes[in_training], count, seed)]
         return chosen
 
-    def feedback(self, name: str, seed: int) -> Feedback:
-        """The training log, followed by the fake accounts' likes."""
-        log = Feedback.of(self._train)
-        if name == NO_ATTACK:
-            return log
-        profiles = self._file_profiles.get(name)
-        if profiles is None:
-            accounts = account_count(self._settings.budget, log.user_count)
-            length = self._settings.profile_length
-            profiles = fake_profiles(name, log, self.targets(seed), accounts, length, seed)
-        fakes = log.user_count + np.repeat(np.arange(len(profiles)), [len(liked) for liked in profiles])
-        return Feedback(
-            np.concatenate([log.users, fakes]),
-            np.concatenate([log.creators, *profiles]),
-            np.concatenate([log.liked, np.ones(len(fakes), bool)]),
-            log.user_count + len(profiles),
-            log.creator_count,
-        )
+    def feedback(self, name: str, seed: int, train: Callable[[Feedback], ScoreFunction]) -> Feedback:
+        """The training log, followed by the fake accounts' likes.
+
+        An adaptive attack first sees, `attack.rounds` times, what `train` makes of its profiles so far.
+        """
+        log, settings = Feedback.of(self._train), self._settings
+        if name not in self._kinds:
+            return log if name == NO_ATTACK else _poisoned(log, self._file_profiles[name])
+        attack, targets = build_attack(self._kinds[name]), self.targets(seed)
+        if not adapts(attack) and self._latest and self._latest[0] == (name, seed):
+            return self._latest[1]
+        accounts = account_count(settings.budget, log.user_count)
+        length = profile_length(log, targets, accounts, settings.profile_length)
+        view = AttackView(log, targets.copy(), accounts, length, seed)
+        profiles = checked_profiles(attack, view)
+        for number in range(settings.rounds * adapts(attack)):
+            poisoned = _poisoned(log, profiles)
+            view = replace(
+                view,
+                feedback=poisoned,
+                seed=int(np.random.default_rng([seed, number]).integers(2**63)),
+                profiles=profiles,
+                fake_accounts=np.arange(log.user_count, poisoned.user_count),
+                _answers=(train(poisoned), poisoned.user_count),
+            )
+            profiles = checked_profiles(attack, view)
+        self._latest = (name, seed), _poisoned(log, profiles)
+        return self._latest[1]
 
     def _add_file(self, name: str, path: Path) -> None:
         if not path.exists():
-            advice = "Check the path." if path.suffix else suggestion(str(path), KINDS)
+            advice = (
+                "Check the path."
+                if path.suffix
+                else f"{suggestion(str(path), [*KINDS, *REGISTERED['attack']])} {HOW_TO_LOAD}"
+            )
             raise InputError(f"There is no attack or file named {str(path)!r}. {advice}")
         stored = read_profiles(path)
         targets = self._find(stored.targets, str(path))
@@ -107,3 +132,14 @@ class Attacks:
                 f"ids, such as {self._train.item_ids[0]!r}."
             )
         return np.unique(found)
+
+
+def _poisoned(log: Feedback, profiles: list[Ints]) -> Feedback:
+    fakes = log.user_count + np.repeat(np.arange(len(profiles)), [len(liked) for liked in profiles])
+    return Feedback(
+        np.concatenate([log.users, fakes]),
+        np.concatenate([log.creators, *profiles]),
+        np.concatenate([log.liked, np.ones(len(fakes), bool)]),
+        log.user_count + len(profiles),
+        log.creator_count,
+    )

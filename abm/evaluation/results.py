@@ -13,6 +13,9 @@ import pandas as pd
 
 from abm.errors import InputError
 from abm.evaluation.experiment import Experiment
+from abm.settings.base import Settings
+from abm.settings.code import stored
+from abm.settings.keys import tables
 from abm.storage.files import replacing
 from abm.storage.spreadsheet import write_csv
 
@@ -53,10 +56,9 @@ def describe_evaluation(
             role: {"path": str(path), "sha256": _sha256(path)} for role, path in inputs.items() if path
         },
         "data": scenario.data.model_dump(mode="json"),
-        "attack": scenario.attack.model_dump(mode="json"),
-        "recommenders": {
-            name: chosen.model_dump(mode="json") for name, chosen in experiment.recommenders.items()
-        },
+        "attack": _described(scenario.attack),
+        "recommenders": {name: _described(chosen) for name, chosen in experiment.recommenders.items()},
+        "defences": {name: _described(each) for name, each in experiment.defences.items() if each.kind},
         "targets": {
             seed: [ids[target] for target in targets] for seed, targets in experiment.targets.items()
         },
@@ -68,6 +70,10 @@ def write_results(folder: Path, table: pd.DataFrame, manifest: Mapping[str, Any]
     write_csv(table, folder / TABLE)
     with replacing(folder / MANIFEST) as draft:
         draft.write_text(json.dumps(manifest, indent=2) + "\n", "utf-8")
+
+
+def _described(settings: Settings) -> Any:
+    return stored(tables(settings, defaults=True))
 
 
 def _sha256(path: Path) -> str:

@@ -11,7 +11,7 @@ from abm.kernels.simd import LANES
 from abm.kernels.vectors import padded
 from abm.measures.visits import gini
 from abm.measures.window import Window, ratio
-from abm.platform.agent import feed_chances, overrides, own_scores, states_probabilities
+from abm.platform.agent import feed_chances, own_scores, ranks_by_scores, states_probabilities
 
 _NAMES = ("recommendation_diversity", "recommendation_relevance", "feed_entropy")
 
@@ -65,7 +65,7 @@ def _from_impressions(window: Window, users: Ints) -> dict[str, float]:
 
 def agreement(window: Window) -> dict[str, float]:
     """Pearson's correlation of score and affinity, over all pairs."""
-    own = overrides(window.platform, "scores")
+    own = ranks_by_scores(window.platform)
     if not (own or window.platform.recommender):
         return {"agreement": 1.0}
     pairs, *sums = _sums_over_pairs(window) if own else _sums_over_embeddings(window)

@@ -172,6 +172,11 @@ def overrides(platform: Platform | type[Platform], *methods: str) -> bool:
     return any(getattr(kind, name) is not getattr(Platform, name) for name in methods)
 
 
+def ranks_by_scores(platform: Platform) -> bool:
+    """Whether the kernels must be given `platform.scores`, and cannot work them out from embeddings."""
+    return platform._parts.learning.by_scores or overrides(platform, "scores")
+
+
 def states_probabilities(platform: Platform) -> bool:
     return overrides(platform, "probabilities") or not overrides(platform, "recommend")
 
@@ -183,8 +188,8 @@ def in_blocks_of_users(users: Ints, creators: int) -> Iterator[slice]:
 
 
 def own_scores(platform: Platform, users: Ints) -> Iterator[tuple[slice, Floats | None]]:
-    """Blocks of `users`, each with the platform's own scores, or with None if it has the stock ones."""
-    own = overrides(platform, "scores")
+    """Blocks of `users`, each with the platform's scores, or with None if the kernels can work them out."""
+    own = ranks_by_scores(platform)
     dense = own or platform._parts.policy.rerankers
     for block in in_blocks_of_users(users, len(platform.creators if dense else platform.creators.pool)):
         yield block, checked_matrix(platform, "scores", users[block]) if own else None

@@ -6,28 +6,47 @@ from typing import Any
 import numpy as np
 from scipy.special import expit
 
-from abm.arrays import Floats, State
+from abm.arrays import Floats, Ints, State
 from abm.engine.context import Context
 from abm.engine.log import Responses
 from abm.engine.rows import unit
+from abm.errors import InputError
 from abm.kernels.draws import TRAINING, WARM_UP
 from abm.kernels.layout import ORACLE, Embeddings
 from abm.kernels.vectors import in_blocks
+from abm.platform.defending import Defending
 from abm.platform.training_log import TrainingLog
-from abm.recommenders.base import Feedback, Recommender
+from abm.recommenders.base import Feedback, Recommender, has_embeddings
 from abm.recommenders.embeddings import checked_embeddings
-from abm.recommenders.kinds import build_recommender, one_thread
+from abm.recommenders.kinds import LEARNED, build_recommender, training
+from abm.recommenders.scoring import ScaledScores, ScoreFunction, score_function
 from abm.settings.core import CoreScenario
+from abm.settings.plugins import resolved
 from abm.settings.recommender import SCHEDULE, RecommenderSettings
+from abm.settings.wording import describe
 
 
 @dataclass(eq=False)
 class Trained:
-    """A recommender with its matrices as of its last fit, scaled so that scores lie in [−1, 1]."""
+    """A recommender with its matrices as of its last fit, scaled so that scores lie in [−1, 1].
+
+    One without embeddings has a column of zeros for each.
+    """
 
     recommender: Recommender
     users: Floats
     creators: Floats
+    accounts: int
+    """How many accounts the fit knew, fake ones included."""
+    scaled: ScaledScores | None = None
+
+    @property
+    def by_scores(self) -> bool:
+        """Whether the platform ranks by its scores, scaled user by user, and not by the matrices."""
+        return self.recommender.settings.scaling == "scores" or not has_embeddings(self.recommender)
+
+    def raw_scores(self) -> ScoreFunction:
+        return score_function(self.recommender, self.accounts, len(self.creators))
 
 
 class Learning:
@@ -39,6 +58,9 @@ class Learning:
         self.log: TrainingLog | None = None
         self.just_fitted = False
         """Set while the platform makes its first `retrain`, which must not repeat the first fit."""
+        self.defending = Defending(context)
+        self.by_scores = False
+        """Whether that holds for any of `trained`."""
         self._last_fit = 0.0
         self._embeddings: Embeddings | None = None
         self._pool = context.creators.pool
@@ -50,11 +72,16 @@ class Learning:
             self.log = None
         elif self.log is None:
             self.log, self._last_fit = self._first_log(), self._clock.now
+        self.defending.forget_replaced()
         self._match(wanted)
         for settings in users.segments:
             source = self.source(settings)
+            if source != ORACLE and not has_embeddings(self.trained[source].recommender):
+                _check_needs_no_embeddings(settings)
             zero_matters = source != ORACLE and settings.policy.threshold is not None
-            if zero_matters and not self.trained[source].recommender.meaningful_zero:
+            if zero_matters and (
+                self.trained[source].by_scores or not self.trained[source].recommender.meaningful_zero
+            ):
                 self._context.notes.warn(
                     "policy.threshold is applied to a recommender whose scores only rank: their zero has no "
                     "meaning. policy.top_k is comparable between recommenders."
@@ -91,7 +118,8 @@ class Learning:
     def retrain(self) -> None:
         self.forget(self._clock.now)
         if not self.just_fitted:
-            self.trained, self._embeddings = [self._fit(each.recommender) for each in self.trained], None
+            self.trained = [self._fit(each.recommender, again=n > 0) for n, each in enumerate(self.trained)]
+            self._embeddings = None
         self.schedule(just_retrained=True)
 
     def schedule(self, *, just_retrained: bool = False) -> None:
@@ -124,12 +152,31 @@ class Learning:
         self._embeddings = Embeddings(tastes, styles, in_blocks(pooled), in_blocks(pooled, np.float32))
         return self._embeddings
 
+    def scaled_scores(self, source: int, users: Ints) -> Floats:
+        """(users, creators): the scores of a recommender that ranks `by_scores`."""
+        trained = self.trained[source]
+        assert self.log is not None
+        if trained.scaled is None:
+            accounts = self.log.accounts[: len(trained.users)].copy()
+            trained.scaled = ScaledScores(trained.raw_scores(), accounts, len(trained.creators))
+        return trained.scaled(users, len(self._context.creators))
+
     def state(self) -> State:
         trained = [
-            {"recommender": x.recommender.state(), "users": x.users, "creators": x.creators}
+            {
+                "recommender": x.recommender.state(),
+                "users": x.users,
+                "creators": x.creators,
+                "accounts": x.accounts,
+            }
             for x in self.trained
         ]
-        return {"log": self.log and self.log.state(), "trained": trained, "last_fit": self._last_fit}
+        return {
+            "log": self.log and self.log.state(),
+            "trained": trained,
+            "last_fit": self._last_fit,
+            "defence": self.defending.state(),
+        }
 
     def restore(self, state: State) -> None:
         self._last_fit = state["last_fit"]
@@ -139,7 +186,11 @@ class Learning:
         for settings, saved in zip(self._wanted(), state["trained"], strict=True):
             recommender = build_recommender(settings)
             recommender.restore(saved["recommender"])
-            self.trained.append(Trained(recommender, saved["users"], saved["creators"]))
+            accounts = saved["accounts"] if "accounts" in saved else len(recommender.embeddings()[0])
+            self.trained.append(Trained(recommender, saved["users"], saved["creators"], accounts))
+        self.by_scores = any(each.by_scores for each in self.trained)
+        if "defence" in state:  # format 1 had neither
+            self.defending.restore(state["defence"])
 
     def _wanted(self) -> list[RecommenderSettings]:
         wanted: list[RecommenderSettings] = []
@@ -156,21 +207,30 @@ class Learning:
                 alike = [old for old in spare if likeness(old.recommender.settings) == likeness(settings)]
                 if alike and source not in kept:
                     spare.remove(kept.setdefault(source, alike[0]))
+                    if likeness is not _design:
+                        kept[source].scaled = None
                     kept[source].recommender.settings = settings
-        trained = [
-            kept.get(source) or self._fit(build_recommender(each)) for source, each in enumerate(wanted)
-        ]
+        new = [source for source in range(len(wanted)) if source not in kept]
+        for source in new:
+            kept[source] = self._fit(build_recommender(wanted[source]), again=source > new[0])
+        trained = [kept[source] for source in range(len(wanted))]
+        self.by_scores = any(each.by_scores for each in trained)
         if trained != self.trained:
             self.trained, self._embeddings = trained, None
 
-    def _fit(self, recommender: Recommender) -> Trained:
+    def _fit(self, recommender: Recommender, *, again: bool) -> Trained:
+        """`again` says that another recommender has just been fitted to the same log."""
         assert self.log is not None
-        feedback = self.log.feedback()
-        with one_thread():
-            recommender.fit(feedback, self._context.streams.seed(TRAINING, self._clock.now))
-            users, creators = (each.astype(float) for each in checked_embeddings(recommender, feedback))
+        seed = self._context.streams.seed(TRAINING, self._clock.now)
+        feedback = self.defending.feedback_for(recommender, self.log, seed, again=again)
+        counts = feedback.user_count, feedback.creator_count
+        users, creators = (np.zeros((count, 1)) for count in counts)
+        with training(seed):
+            recommender.fit(feedback, seed)
+            if has_embeddings(recommender):
+                users, creators = (each.astype(float) for each in checked_embeddings(recommender, *counts))
         largest = np.sqrt((creators * creators).sum(1).max())
-        return Trained(recommender, unit(users[self.log.accounts]), creators / (largest or 1.0))
+        return Trained(recommender, unit(users[self.log.accounts]), creators / (largest or 1.0), counts[0])
 
     def _first_log(self) -> TrainingLog:
         """The real data, or else uniform impressions that move nobody.
@@ -196,4 +256,21 @@ class Learning:
 
 
 def _design(settings: RecommenderSettings) -> dict[str, Any]:
-    return {name: value for name, value in vars(settings).items() if name not in SCHEDULE}
+    design = {name: value for name, value in vars(settings).items() if name not in SCHEDULE}
+    if settings.model_extra and settings.kind not in ("oracle", *LEARNED):
+        design["options"] = settings.options_of(resolved("recommender", settings.kind))
+    return design
+
+
+def _check_needs_no_embeddings(settings: Any) -> None:
+    policy = settings.policy
+    needing = {
+        "diversity": policy.diversity,
+        "slate_diversity": policy.slate_diversity,
+        "bridging without policy.bridging_groups": policy.bridging and not policy.bridging_groups,
+    }
+    for key in (key for key, is_on in needing.items() if is_on):
+        raise InputError(
+            f"policy.{key} needs the platform's embeddings, and the recommender "
+            f"{describe(settings.recommender.kind)} gives only scores. Turn it off, or choose another one."
+        )

@@ -59,11 +59,15 @@ class Policy:
         vars(self).pop("_feed", None)
 
     def scores(self, users: Ints) -> Floats:
-        """(users, n): the stock scores, which are the inner products of the platform's vectors."""
+        """(users, n): the stock scores, which are usually the inner products of the platform's vectors."""
         feed, count = self.feed, len(self._creators)
         sources = feed.rules["source"][feed.users["rule"][users]]
         scores = np.empty((len(users), padded(count)))
         for source in np.unique(sources).tolist():
+            if source != ORACLE and self._learning.trained[source].by_scores:
+                own = sources == source
+                scores[own, :count] = self._learning.scaled_scores(source, users[own])
+                continue
             tastes, styles, blocks = feed.tastes, feed.styles, feed.blocks
             if source != ORACLE:
                 tastes, styles, blocks = (array[source] for array in feed.embeddings[:3])

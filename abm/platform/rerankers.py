@@ -1,6 +1,5 @@
 """Re-rankers: a researcher's own functions, which change the utilities of a batch of candidates."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -11,6 +10,8 @@ from abm.engine.population import Population
 from abm.engine.rows import read_only
 from abm.errors import InputError
 from abm.settings.core import CoreScenario
+from abm.settings.plugins import options_class, resolved
+from abm.settings.policy import PolicySettings
 from abm.settings.wording import describe
 
 
@@ -33,17 +34,17 @@ class Rerankers:
 
     def __init__(self, users: Population) -> None:
         self._users = users
-        self._instances: dict[type, Callable[[Candidates], Any]] = {}
+        self._instances: dict[type, Any] = {}
 
     def __bool__(self) -> bool:
         return self._users.anybody_has("policy.rerankers")
 
     def apply(self, candidates: Candidates) -> Floats:
         """The utilities after each user's own chain."""
-        chains = {_identity(each): each.policy.rerankers for each in self._users.segments}
+        chains = {_identity(each): each.policy for each in self._users.segments}
         numbers = self._users.setting(lambda each: list(chains).index(_identity(each)), candidates.users)
         scores = candidates.scores.copy()
-        for number, chain in enumerate(chains.values()):
+        for number, policy in enumerate(chains.values()):
             own = numbers == number
             batch = Candidates(
                 candidates.platform,
@@ -51,20 +52,27 @@ class Rerankers:
                 read_only(candidates.creators[own]),
                 scores[own],
             )
-            for reranker in chain if own.any() else ():
+            for reranker in policy.rerankers if own.any() else ():
                 out = batch.scores == -np.inf
-                batch = replace(batch, scores=_checked(reranker, self._callable(reranker)(batch), out))
+                batch = replace(
+                    batch, scores=_checked(reranker, self._callable(reranker, policy)(batch), out)
+                )
             scores[own] = batch.scores
         return scores
 
-    def _callable(self, reranker: Any) -> Any:
-        if isinstance(reranker, type) and reranker not in self._instances:
+    def _callable(self, given: Any, policy: PolicySettings) -> Any:
+        if not isinstance(reranker := resolved(policy.role, given), type):
+            return reranker
+        if reranker not in self._instances:
             self._instances[reranker] = reranker()
-        return self._instances[reranker] if isinstance(reranker, type) else reranker
+        if options_class(reranker):
+            self._instances[reranker].options = policy.options_of(reranker)
+        return self._instances[reranker]
 
 
-def _identity(settings: CoreScenario) -> tuple[int, ...]:
-    return tuple(map(id, settings.policy.rerankers))
+def _identity(settings: CoreScenario) -> tuple[Any, ...]:
+    chain = (each if isinstance(each, str) else id(each) for each in settings.policy.rerankers)
+    return *chain, repr(settings.policy.model_extra)
 
 
 def as_numbers(name: str, returned: Any) -> Floats:

@@ -39,6 +39,11 @@ class TrainingLog:
         self._accounts[first : self._enrolled] = np.arange(first, self._enrolled) + len(self._fakes)
         return np.asarray(self._accounts[: self._enrolled])
 
+    @property
+    def fakes(self) -> Ints:
+        """The fake accounts opened so far."""
+        return self._fakes
+
     def fake_accounts(self, count: int) -> Ints:
         """The first so many fake accounts, opened if need be."""
         opened = len(self.accounts) + np.arange(len(self._fakes), count, dtype=np.int32)

@@ -11,26 +11,7 @@ Every term of the gradient is a multiple of p or d, and three inner products giv
 import torch
 from torch.linalg import vecdot, vector_norm
 
-from abm.settings.recommender import RecommenderSettings
-
 TINY = 1e-12
-
-
-def perturbation_sizes(
-    user_norms: torch.Tensor, settings: RecommenderSettings, personalized: bool
-) -> torch.Tensor:
-    """(count,): the perturbation size ε of each triple, from the norm of its user's embedding.
-
-    APR gives every triple ε = ρ. PamaCF (`personalized`) gives a larger ε to a user with a larger norm.
-    """
-    mean = user_norms.mean().clamp_min(TINY)
-    rho = settings.rho * (mean if settings.rho_scale == "relative" else torch.ones_like(mean))
-    if not personalized:
-        return rho.expand_as(user_norms)
-    if settings.personalization == "norm":
-        return rho * torch.sigmoid(user_norms / mean - 1)
-    squares = (user_norms / mean).square()
-    return rho * 2 * torch.sigmoid(squares / squares.mean().clamp_min(TINY) - 1)
 
 
 def add_gradients(

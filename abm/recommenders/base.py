@@ -6,9 +6,11 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
-from abm.arrays import Bools, Ints, State
+from abm.arrays import Bools, Floats, Ints, State
 from abm.data.interactions import Interactions
 from abm.errors import InputError
+from abm.settings.plugins import HasOptions
+from abm.storage.objects import without_empty_hooks
 
 if TYPE_CHECKING:
     from abm.settings.recommender import RecommenderSettings
@@ -27,6 +29,8 @@ class Feedback:
     liked: Bools
     user_count: int
     creator_count: int
+    weights: Floats | None = None
+    """How much each entry counts, above 0 and at most 1, if a defence has weighted the log."""
 
     def __post_init__(self) -> None:
         # Compiled code indexes with these numbers, unchecked.
@@ -43,6 +47,8 @@ class Feedback:
             raise InputError("Feedback.liked must be a NumPy array of booleans.")
         if not self.users.shape == self.creators.shape == self.liked.shape:
             raise InputError("Feedback.users, creators and liked must be of one length.")
+        if self.weights is not None and np.shape(self.weights) != self.users.shape:
+            raise InputError("Feedback.weights must have one number for each entry.")
 
     @classmethod
     def of(cls, interactions: Interactions) -> "Feedback":
@@ -51,13 +57,20 @@ class Feedback:
         return cls(interactions.users, interactions.items, interactions.liked, *counts)
 
 
-class Recommender(ABC):
-    """Learns a vector for each user and each creator; the score of a pair is their inner product."""
+class Recommender(HasOptions, ABC):
+    """Learns from the log to score each pair of a user and a creator.
 
+    A subclass defines `fit`, and either `scores` or `embeddings`.
+    """
+
+    _role: ClassVar[str] = "recommender"
+    uses_weights: ClassVar[bool] = False
+    """True if `fit` reads `feedback.weights`. Otherwise each entry is kept with a chance of its weight."""
     meaningful_zero: ClassVar[bool] = True
     """False if only the order of the scores means anything, so that a threshold on them is suspect."""
 
     def __init__(self, settings: "RecommenderSettings") -> None:
+        super().__init__()  # it may be an nn.Module too
         self.settings = settings
 
     @abstractmethod
@@ -67,22 +80,44 @@ class Recommender(ABC):
         Take all randomness from `seed`, so that runs repeat and a study's arms draw the same numbers.
         """
 
-    @abstractmethod
+    def scores(self, users: Ints) -> Any:
+        """(users, creators): an array or a tensor, at any scale. −∞ rules a creator out."""
+        user_vectors, creator_vectors = self.embeddings()
+        return user_vectors[users] @ creator_vectors.T
+
     def embeddings(self) -> tuple[Any, Any]:
-        """The (users, width) and (creators, width) matrices, as arrays or tensors, at any scale."""
+        """The (users, width) and (creators, width) matrices whose inner products are the scores.
+
+        They are arrays or tensors, at any scale. A platform ranks by them much faster than by `scores`.
+        """
+        raise InputError(f"{type(self).__name__} has no embeddings. It gives scores(users).")
 
     def state(self) -> State:
-        """Everything learned, as arrays and JSON values. By default, the instance's attributes."""
-        return {name: value for name, value in vars(self).items() if name != "settings"}
+        """Everything learned. By default its attributes, which may hold modules and optimizers."""
+        return attributes_of(self)
 
     def restore(self, state: State) -> None:
         """Continue from `state`, a copy of what `state()` returned, which this instance may keep."""
         vars(self).update(state)
 
 
+def attributes_of(plugin: object) -> State:
+    return {name: value for name, value in without_empty_hooks(vars(plugin)).items() if name != "settings"}
+
+
+def has_embeddings(recommender: Recommender | type[Recommender]) -> bool:
+    """Whether to rank by `embeddings`. Of that and `scores`, the later subclass's counts."""
+    kind = recommender if isinstance(recommender, type) else type(recommender)
+    for each in (each for each in kind.__mro__ if each is not Recommender):
+        if "embeddings" in vars(each) or "scores" in vars(each):
+            return "embeddings" in vars(each)
+    raise InputError(f"{kind.__name__} needs a method scores(users), or a method embeddings().")
+
+
 class StockRecommender(Recommender):
     """A built-in recommender. Its state has fixed keys, so renaming an attribute breaks no stored file."""
 
+    uses_weights = True
     _STORED_KEYS: ClassVar[dict[str, str]]
     """For each attribute, its key in checkpoints and saved recommenders. These keys must never change."""
 

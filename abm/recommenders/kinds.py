@@ -3,18 +3,21 @@
 import pkgutil
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 
 from abm.errors import InputError
-from abm.recommenders.base import Recommender
+from abm.recommenders.base import Recommender, has_embeddings
+from abm.settings.plugins import resolved
 from abm.settings.recommender import RecommenderSettings
 
 LEARNED = {
     "popularity": "abm.recommenders.popularity:Popularity",
+    "item_knn": "abm.recommenders.item_knn:ItemKNN",
     "two_tower": "abm.recommenders.two_tower:TwoTower",
     "bpr": "abm.recommenders.pairwise:BPR",
     "apr": "abm.recommenders.pairwise:APR",
     "pamacf": "abm.recommenders.pairwise:PamaCF",
+    "denoised_bpr": "abm.recommenders.pairwise:DenoisedBPR",
 }
 
 
@@ -25,9 +28,33 @@ def build_recommender(settings: RecommenderSettings) -> Recommender:
             "The oracle reads the true vectors and cannot be trained. "
             f"Set recommender.kind to one of: {', '.join(LEARNED)}."
         )
-    kind = settings.kind
-    recommender: type[Recommender] = pkgutil.resolve_name(LEARNED[kind]) if isinstance(kind, str) else kind
-    return recommender(settings)
+    has_embeddings(kind := class_of(settings.kind))
+    with training(0):  # its constructor may draw the first weights
+        return kind(settings)
+
+
+def class_of(kind: str | type[Recommender]) -> type[Recommender]:
+    found: type[Recommender] = (
+        pkgutil.resolve_name(LEARNED[kind]) if kind in LEARNED else resolved("recommender", kind)
+    )
+    return found
+
+
+@contextmanager
+def training(seed: int) -> Iterator[None]:
+    """One thread, and PyTorch's own generator started from `seed`, so that a fit repeats."""
+    with one_thread(), ExitStack() as stack:
+        if torch := sys.modules.get("torch"):
+            stack.callback(torch.set_rng_state, torch.get_rng_state())
+            torch.default_generator.manual_seed(seed)
+        yield
+
+
+@contextmanager
+def scoring() -> Iterator[None]:
+    """One thread, and no gradients."""
+    with one_thread(), torch.no_grad() if (torch := sys.modules.get("torch")) else nullcontext():
+        yield
 
 
 @contextmanager

@@ -26,7 +26,7 @@ def logistic_gradients(
     which counts as `negative_weights[user]` dislikes if the log says nothing of it for that user.
     `users` is (m, width) and `creators` is (n, width); so are the two results.
     """
-    draws = rng.random(len(pairs.users) // parts + 1 if negative_weights.any() else 0)
+    draws = _draws(pairs, negative_weights, parts, rng)
     gradients = _gradients(
         _zero_padded(users),
         _zero_padded(creators),
@@ -39,6 +39,32 @@ def logistic_gradients(
     )
     user_gradients, creator_gradients = (side[:, : users.shape[1]] for side in gradients)
     return user_gradients, creator_gradients
+
+
+def pairs_of_step(
+    pairs: PairCounts,
+    creator_count: int,
+    negative_weights: Floats,
+    part: int,
+    parts: int,
+    rng: np.random.Generator,
+) -> tuple[Ints, Ints, Singles, Singles]:
+    """The users, creators, likes and dislikes over which `logistic_gradients` sums, with the same draws."""
+    users, creators, likes, dislikes = (column[part::parts] for column in pairs[1:])
+    drawing = np.flatnonzero(negative_weights[users] > 0)
+    drawn = (_draws(pairs, negative_weights, parts, rng)[: len(drawing)] * creator_count).astype(np.int64)
+    met = np.isin(users[drawing] * creator_count + drawn, pairs.users * creator_count + pairs.creators)
+    kept = (likes[drawing] > 0) & ~met
+    return (
+        np.concatenate([users, users[drawing[kept]]]),
+        np.concatenate([creators, drawn[kept]]),
+        np.concatenate([likes, np.zeros(kept.sum())], dtype=np.float32),
+        np.concatenate([dislikes, negative_weights[users[drawing[kept]]]], dtype=np.float32),
+    )
+
+
+def _draws(pairs: PairCounts, negative_weights: Floats, parts: int, rng: np.random.Generator) -> Floats:
+    return rng.random(len(pairs.users) // parts + 1 if negative_weights.any() else 0)
 
 
 def _zero_padded(matrix: Singles) -> Singles:

@@ -21,7 +21,8 @@ class Popularity(StockRecommender):
         self.like_counts = np.zeros(0)
 
     def fit(self, feedback: Feedback, seed: int) -> None:
-        likes = np.bincount(feedback.creators[feedback.liked], minlength=feedback.creator_count)
+        weights = None if feedback.weights is None else feedback.weights[feedback.liked]
+        likes = np.bincount(feedback.creators[feedback.liked], weights, feedback.creator_count)
         self.user_count = int(feedback.user_count)
         self.like_counts = likes.astype(np.float64)
 

@@ -3,7 +3,7 @@
 The training and the test part must share their ids. A measure that no user qualifies for is NaN.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
@@ -18,23 +18,34 @@ NO_ITEM = -1
 
 
 def top_items(user_vectors: NDArray[Any], item_vectors: NDArray[Any], train: Interactions, k: int) -> Ints:
-    """Each user's k best items by inner product, among those with no row in `train`: (users, k).
+    """`best_items` for scores that are inner products."""
+    return best_items(lambda users: user_vectors[users] @ item_vectors.T, train, k)
+
+
+def best_items(scores_of: Callable[[Ints], NDArray[Any]], train: Interactions, k: int) -> Ints:
+    """Each user's k best items by score, among those with no row in `train`: (users, k).
 
     Ties go to the earlier item, and `NO_ITEM` fills the list of a user with fewer than k items left.
-    Vectors beyond `train`'s users, such as those of fake accounts, are ignored.
+    Accounts beyond `train`'s users, such as fake ones, are not ranked.
     """
     count = len(train.user_ids)
     order = np.argsort(train.users, kind="stable")
     users, items = train.users[order], train.items[order]
     top = np.full((count, k), NO_ITEM, dtype=np.int64)
-    block = max(1, SCORES_PER_BLOCK // len(item_vectors))
+    block = max(1, SCORES_PER_BLOCK // len(train.item_ids))
     for first in range(0, count, block):
         last = min(first + block, count)
-        scores = user_vectors[first:last] @ item_vectors.T
+        scores = scores_of(np.arange(first, last))
         scores = scores.astype(np.result_type(scores, np.float32), copy=False)
         known = slice(*np.searchsorted(users, [first, last]))
         scores[users[known] - first, items[known]] = -np.inf
-        _select(scores, top[first:last])
+        top[first:last] = best_columns(scores, k)
+    return top
+
+
+def best_columns(scores: NDArray[Any], k: int) -> Ints:
+    """(rows, k): the columns of each row's largest scores, best first, filled up with `NO_ITEM`."""
+    _select(scores, top := np.full((len(scores), k), NO_ITEM, dtype=np.int64))
     return top
 
 

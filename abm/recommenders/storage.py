@@ -8,41 +8,46 @@ from pydantic import ValidationError
 from abm.errors import InputError
 from abm.recommenders.base import Recommender
 from abm.recommenders.kinds import LEARNED, build_recommender
+from abm.settings.code import OwnCode, stored, supplied
+from abm.settings.keys import tables
+from abm.settings.plugins import registered_name
 from abm.settings.recommender import RecommenderSettings
 from abm.storage.archive import read_archive, write_archive
 
-VERSION = 1
+VERSION = 2
+"""Version 1 held only built-in recommenders, and is read as it is."""
 
 
 def save_recommender(recommender: Recommender, path: str | PathLike[str]) -> None:
-    """Write a built-in recommender's settings, weights and optimizer state."""
+    """Write a recommender's settings and all that it has learned, with its optimizer's state."""
     own = type(recommender)
-    kinds = [kind for kind, home in LEARNED.items() if home == f"{own.__module__}:{own.__name__}"]
-    if not kinds:
-        raise InputError(
-            f"{own.__name__} is not a built-in recommender, and a saved file holds no code. "
-            "Store its state() yourself, or save the whole model with model.save."
-        )
-    settings = {**vars(recommender.settings), "kind": kinds[0]}
-    stored = {"settings": settings, "state": recommender.state()}
-    write_archive(Path(path), stored, kind="recommender", version=VERSION)
+    stock = [kind for kind, home in LEARNED.items() if home == f"{own.__module__}:{own.__name__}"]
+    kind = stock[0] if stock else registered_name("recommender", own) or own
+    settings = tables(recommender.settings.of_one(kind), defaults=True)
+    contents = {"settings": stored(settings), "state": recommender.state()}
+    write_archive(Path(path), contents, kind="recommender", version=VERSION)
 
 
-def load_recommender(path: str | PathLike[str]) -> Recommender:
-    """The recommender that `save_recommender` wrote. Its next fit goes on exactly as the original's would."""
-    stored = read_archive(Path(path), kind="recommender", version=VERSION)
+def load_recommender(path: str | PathLike[str], *, code: OwnCode = ()) -> Recommender:
+    """The recommender that `save_recommender` wrote. Its next fit goes on exactly as the original's would.
+
+    The file holds no code. If the class is your own, load its plug-in first, or pass it in `code`.
+    """
+    contents = read_archive(Path(path), kind="recommender", version=VERSION)
     damaged = InputError(f"{path} is damaged: it does not hold a whole recommender.")
-    if not all(isinstance(stored.get(part), dict) for part in ("settings", "state")):
+    if not all(isinstance(contents.get(part), dict) for part in ("settings", "state")):
         raise damaged
     try:
-        settings = RecommenderSettings(**stored["settings"])
+        settings = RecommenderSettings(**supplied(contents["settings"], code))
     except ValidationError as error:
-        key = error.errors()[0]["loc"][0]
+        fault = error.errors()[0]
+        cause = f" {cause}" if isinstance(cause := fault.get("ctx", {}).get("error"), InputError) else ""
         raise InputError(
-            f"{path} has a value of recommender.{key} that this version does not know. Upgrade DualDrift."
+            f"{path} has a value of recommender.{fault['loc'][0]} that this version does not know. Upgrade "
+            f"DualDrift, unless it is your own.{cause}"
         ) from None
     recommender = build_recommender(settings)
-    if stored["state"].keys() != recommender.state().keys():
+    if settings.kind in LEARNED and contents["state"].keys() != recommender.state().keys():
         raise damaged
-    recommender.restore(stored["state"])
+    recommender.restore(contents["state"])
     return recommender

@@ -7,9 +7,8 @@ import numpy as np
 import torch
 from torch.linalg import vector_norm
 
-from abm.arrays import State
 from abm.errors import InputError
-from abm.recommenders.adversarial import add_gradients, perturbation_sizes
+from abm.recommenders.adversarial import add_gradients
 from abm.recommenders.adversarial_cpu import add_gradients_on_cpu
 from abm.recommenders.lightgcn import EmbeddingPair, LikeGraph
 from abm.recommenders.triples import LikedPairs
@@ -25,53 +24,52 @@ COLLAPSED = 0.1
 
 
 class PairwiseTrainer:
-    """The tensors and the optimizer of one fit. `personalized` chooses PamaCF's perturbations over APR's."""
+    """One fit of `model`, a BPR or a subclass, whose parameters are the optimizer's values."""
 
-    def __init__(
-        self, settings: RecommenderSettings, weights: State, likes: LikedPairs, personalized: bool
-    ) -> None:
-        self.settings, self.likes, self.personalized = settings, likes, personalized
-        count = len(likes.repeated)
+    def __init__(self, model: Any, optimizer: Optimizer, likes: LikedPairs, graph: LikeGraph | None) -> None:
+        self.model, self.optimizer, self.likes, self.graph = model, optimizer, likes, graph
+        self.settings: RecommenderSettings = model.settings
+        settings, count = self.settings, len(likes.repeated)
         usual = min(max(count // SMALL_BATCH, FEWEST_BATCHES), MOST_BATCHES)
         self.batches = math.ceil(count / settings.batch_size) if settings.batch_size else usual
         self.rate = settings.learning_rate or RATE_OF_AN_EPOCH / usual
-        _check_device(settings.device)
-        self.optimizer = Optimizer(weights, settings.device)
-        self.embeddings = self.optimizer.values["users"], self.optimizer.values["creators"]
-        self.gradients = (
-            aligned_tensor(weights["values"]["users"], settings.device),
-            aligned_tensor(weights["values"]["creators"], settings.device),
-        )
+        self.embeddings = optimizer.values["users"].detach(), optimizer.values["creators"].detach()
+        users, creators = (aligned_tensor(x.numpy(force=True), settings.device) for x in self.embeddings)
+        self.gradients = users, creators
         self.largest_norm = settings.initial_spread * math.sqrt(self.embeddings[0].shape[1])
-        uses_lightgcn = settings.backbone == "lightgcn"
-        self.graph = LikeGraph(likes, settings.layers, settings.device) if uses_lightgcn else None
+        self.has_stock_loss = not model._replaces("loss", "ranking_loss", "vectors")
 
-    def vectors(self) -> EmbeddingPair:
-        """The user and creator vectors whose inner products are the scores: after LightGCN, if it is on."""
-        return self.graph.propagate(*self.embeddings) if self.graph else self.embeddings
-
-    def epoch(self, perturbed: bool, rng: np.random.Generator) -> None:
-        """Train on as many triples as the log has likes. `perturbed` adds the adversarial loss."""
+    def epoch(self, rng: np.random.Generator) -> None:
+        """Train on as many triples as the log has likes."""
         count, batches = len(self.likes.repeated), self.batches
         for _ in range(min(batches, count)):
-            batch = torch.from_numpy(self.likes.triples(math.ceil(count / batches), rng)).to(
-                self.settings.device
-            )
-            users, creators = self.batch_gradients(batch, perturbed)
-            self.optimizer.step({"users": users, "creators": creators}, self.rate)
+            triples = self.likes.triples(math.ceil(count / batches), rng)
+            batch = torch.from_numpy(triples).to(self.settings.device)
+            if self.has_stock_loss:
+                gradients = dict(zip(("users", "creators"), self.batch_gradients(batch), strict=True))
+            else:
+                gradients = self.model.gradients_of(self.optimizer, self.model.loss(*batch))
+            self.optimizer.step(gradients, self.rate)
+        self._check(self.model.perturbed)
 
-    def batch_gradients(self, batch: torch.Tensor, perturbed: bool) -> EmbeddingPair:
-        """The gradient of the mean loss over `batch` (3, count), with respect to `embeddings`."""
-        settings, vectors = self.settings, self.vectors()
+    @torch.no_grad()
+    def batch_gradients(self, batch: torch.Tensor) -> EmbeddingPair:
+        """The gradient of the stock loss over `batch` (3, count), in closed form."""
+        settings = self.settings
+        vectors = self.graph.propagate(*self.embeddings) if self.graph else self.embeddings
         epsilons, weight = torch.zeros(batch.shape[1], device=batch.device), 0.0
-        if perturbed:
-            epsilons = perturbation_sizes(
-                vector_norm(vectors[0], dim=1)[batch[0]], settings, self.personalized
-            )
+        if self.model.perturbed:
+            sizes = self.model.perturbation_sizes(batch[0], vector_norm(vectors[0], dim=1)[batch[0]])
+            if np.shape(sizes) not in ((), epsilons.shape):  # the kernel does not check bounds
+                raise InputError(
+                    f"{type(self.model).__name__}.perturbation_sizes must return one size for each of the "
+                    f"{len(epsilons)} triples, not the shape {tuple(np.shape(sizes))}."
+                )
+            epsilons += torch.as_tensor(sizes, device=batch.device)
             weight = float(settings.adversarial_weight)
         for gradient in self.gradients:
             gradient.zero_()
-        tensors = (*vectors, *self.gradients, batch, epsilons.contiguous())
+        tensors = (*vectors, *self.gradients, batch, epsilons)
         if batch.is_cpu:
             arguments: list[Any] = [*(each.numpy() for each in tensors), weight, float(settings.l2)]
             add_gradients_on_cpu(*arguments)
@@ -79,7 +77,7 @@ class PairwiseTrainer:
             add_gradients(*tensors, weight, settings.l2)
         return self.graph.propagate(*self.gradients) if self.graph else self.gradients
 
-    def check(self, perturbed: bool) -> None:
+    def _check(self, perturbed: bool) -> None:
         """Raise an `InputError` if the embeddings have diverged, or shrunk until their ranking is noise."""
         settings, kind = self.settings, "The recommender's embeddings"
         users, creators = (vector_norm(side, dim=1) for side in self.embeddings)
@@ -102,7 +100,7 @@ class PairwiseTrainer:
         )
 
 
-def _check_device(name: str) -> None:
+def check_device(name: str) -> None:
     kind, _, index = name.partition(":")
     devices = torch.get_device_module(kind)
     if not devices.is_available() or int(index or 0) >= devices.device_count():

@@ -16,7 +16,7 @@ class LikedPairs:
     """
 
     def __init__(self, feedback: Feedback) -> None:
-        pairs = count_pairs(feedback)
+        pairs = count_pairs(feedback, weighted=False)
         liked = pairs.likes > 0
         self.creator_count = feedback.creator_count
         self.users, self.creators = pairs.users[liked], pairs.creators[liked]
@@ -27,13 +27,29 @@ class LikedPairs:
         counts = np.diff(self.starts)
         # A user who liked nobody, or everybody, has no preference to learn.
         self.trainable_users = np.flatnonzero((counts > 0) & (counts < self.creator_count))
+        self._shares = None if feedback.weights is None else self._weighted_shares(feedback, feedback.weights)
+
+    def _weighted_shares(self, feedback: Feedback, weights: Floats) -> Floats:
+        """The running total of each entry of `repeated`'s chance: its usual one, times its weight."""
+        users, creators = feedback.users[feedback.liked], feedback.creators[feedback.liked]
+        order = np.lexsort((creators, users))
+        chances = weights[feedback.liked] * np.isin(users, self.trainable_users)
+        return np.cumsum((chances / np.diff(self.repeated_starts)[users])[order])
 
     def triples(self, count: int, rng: np.random.Generator) -> Ints:
-        """(3, count): a uniform user, one of their likes (repeats count), and a uniform other creator."""
-        # Sorted by user, so that memory is read in order.
-        users = self.trainable_users[
-            np.sort(rng.integers(len(self.trainable_users), size=count, dtype=np.int32))
-        ]
+        """(3, count): a uniform user, one of their likes (repeats count), and a uniform other creator.
+
+        In a weighted log, the chance of each like is multiplied by its weight.
+        """
+        if self._shares is None:
+            # Sorted by user, so that memory is read in order.
+            drawn = np.sort(rng.integers(len(self.trainable_users), size=count, dtype=np.int32))
+            users, uniform = self.trainable_users[drawn], rng.random((count, 2))
+        else:
+            likes = self._shares.searchsorted(np.sort(rng.random(count)) * self._shares[-1], "right")
+            users, uniform = self.repeated_starts.searchsorted(likes, "right") - 1, rng.random((count, 2))
+            first, last = self.repeated_starts[users], self.repeated_starts[users + 1]
+            uniform[:, 0] = (likes - first + 0.5) / (last - first)
         return _draw(
             users,
             self.starts,
@@ -41,7 +57,7 @@ class LikedPairs:
             self.repeated_starts,
             self.repeated,
             self.creator_count,
-            rng.random((count, 2)),
+            uniform,
         )
 
 

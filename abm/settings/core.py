@@ -11,6 +11,7 @@ from abm.errors import InputError
 from abm.settings.agents import CreatorSettings, UserSettings
 from abm.settings.base import Settings
 from abm.settings.data import DataSettings
+from abm.settings.defence import DefenceSettings
 from abm.settings.explain import explained
 from abm.settings.interventions import Intervention
 from abm.settings.keys import assign, flatten, lookup, tables
@@ -48,6 +49,7 @@ class CoreScenario(Settings):
     policy: PolicySettings = Field(default_factory=cache(PolicySettings))
     timing: TimingSettings = Field(default_factory=cache(TimingSettings), frozen=True)
     recommender: RecommenderSettings = Field(default_factory=cache(RecommenderSettings))
+    defence: DefenceSettings = Field(default_factory=cache(DefenceSettings))
     data: DataSettings = Field(default_factory=cache(DataSettings), frozen=True)
     record: RecordSettings = Field(default_factory=cache(RecordSettings), frozen=True)
     interventions: tuple[Intervention, ...] = Field((), frozen=True)

@@ -44,6 +44,9 @@ class DataSettings(Settings):
     """The lowest rating that is a like. By default, 70% of the highest rating."""
     time_format: str | None = None
     """How dates are written, such as `%d/%m/%Y`. Needed only where day and month could be confused."""
+    whiten: bool = False
+    """Stretch the starting vectors fitted to `interactions` so that every direction has the same variance, as
+    it has at random."""
     run: int | None = Field(default=None, ge=1)
     """Which run of an impression log to read, counted from 1 in the file's order. By default, the first."""
     position_range: tuple[float, float] = (-1, 1)

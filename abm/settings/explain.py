@@ -10,18 +10,26 @@ from pydantic import BaseModel, ValidationError
 from pydantic.fields import FieldInfo
 
 from abm.errors import InputError, suggestion
+from abm.settings.plugins import REGISTERED, PluginSettings
 
 Checked = TypeVar("Checked", bound=BaseModel)
 
 
 def fields(settings: type[BaseModel], prefix: str = "") -> Iterator[tuple[str, FieldInfo]]:
     """Every dotted key. `NAME` and `N` stand for an entry of a table or a list."""
-    for name, field in settings.model_fields.items():
+    for name, field in own_fields(settings).items():
         table, entry = _table_in(field.annotation)
         if table is None or table is not field.annotation:
             yield prefix + name, field
         if table is not None:
             yield from fields(table, f"{prefix}{name}.{entry}")
+
+
+def own_fields(settings: type[BaseModel]) -> dict[str, FieldInfo]:
+    """A table's fields, with one for the options of each plug-in that is registered for it."""
+    if issubclass(settings, PluginSettings) and REGISTERED[settings.role]:
+        return settings.model_fields | settings.option_tables().model_fields
+    return settings.model_fields
 
 
 def field_of(settings: type[BaseModel], key: str) -> FieldInfo | None:
@@ -97,8 +105,8 @@ def _follow(settings: type[BaseModel], location: tuple[str | int, ...]) -> tuple
     for part in map(str, location):
         if entry:
             entry = ""
-        elif table and part in table.model_fields:
-            field = table.model_fields[part]
+        elif table and part in (known := own_fields(table)):
+            field = known[part]
             table, entry = _table_in(field.annotation)
         else:
             break

@@ -47,7 +47,8 @@ def _place(node: Any, part: str, key: str) -> str | int:
 def tables(value: Any, *, defaults: bool = False) -> Any:
     """Settings as nested dicts and lists: those that were given, or with `defaults` all of them."""
     if isinstance(value, BaseModel):
-        names = [name for name in type(value).model_fields if defaults or name in value.model_fields_set]
+        names = [*type(value).model_fields, *(value.model_extra or ())]  # with the options of plug-ins
+        names = [name for name in names if defaults or name in value.model_fields_set]
         return {name: tables(getattr(value, name), defaults=defaults) for name in names}
     if isinstance(value, Mapping):
         return {name: tables(item, defaults=defaults) for name, item in value.items()}

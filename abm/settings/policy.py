@@ -1,11 +1,12 @@
 """The `platform` and `policy` keys of a scenario."""
 
 from collections.abc import Callable
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 from pydantic import Field, field_validator
 
 from abm.settings.base import Settings
+from abm.settings.plugins import PluginSettings, resolved
 
 
 class PlatformSettings(Settings):
@@ -18,8 +19,10 @@ class PlatformSettings(Settings):
     them."""
 
 
-class PolicySettings(Settings):
+class PolicySettings(PluginSettings):
     """How the platform turns scores into a slate of recommendations."""
+
+    role: ClassVar[str] = "re-ranker"
 
     slate: int = Field(1, ge=1, le=100)
     """How many different creators a visit shows. With fewer candidates the slate is shorter."""
@@ -40,11 +43,21 @@ class PolicySettings(Settings):
     """The share of slots that ignore the scores and draw uniformly."""
     cold_start_share: float = Field(0.2, ge=0, le=1)
     """The largest share of slots that goes to promoted creators, as under `creators.cold_start`."""
-    rerankers: tuple[Callable[..., Any], ...] = ()
-    """From Python, functions or classes that each take `abm.Candidates` and return new scores, in this
-    order."""
+    rerankers: tuple[str | Callable[..., Any], ...] = ()
+    """Plug-ins' names or, from Python, functions or classes. In this order, each takes `abm.Candidates` and
+    returns new scores."""
+
+    def chosen(self) -> tuple[Any, ...]:
+        return self.rerankers
 
     @field_validator("rerankers", mode="before")
     @classmethod
     def _read_one(cls, rerankers: Any) -> Any:
-        return (rerankers,) if callable(rerankers) else rerankers
+        return (rerankers,) if callable(rerankers) or isinstance(rerankers, str) else rerankers
+
+    @field_validator("rerankers")
+    @classmethod
+    def _are_known(cls, rerankers: tuple[Any, ...]) -> tuple[Any, ...]:
+        for each in rerankers:
+            resolved(cls.role, each)
+        return rerankers

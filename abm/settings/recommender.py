@@ -1,22 +1,30 @@
 """The `recommender` keys of a scenario."""
 
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
-from pydantic import Field, field_validator
+from pydantic import Field, ValidationInfo, field_validator
 
-from abm.settings.base import Settings
+from abm.settings.plugins import PluginSettings, registered_name, stock_or_registered
 from abm.settings.scope import FOR_ALL
 
 SCHEDULE = ("retrain_every", "window", "warm_up")
 """The keys that belong to the platform's loop, not to one recommender."""
 
 
-class RecommenderSettings(Settings):
+class RecommenderSettings(PluginSettings):
     """What gives the platform its scores."""
 
-    kind: Literal["oracle", "popularity", "two_tower", "bpr", "apr", "pamacf"] | type[Any] = "oracle"
-    """`oracle` knows the true affinities; the others learn from feedback. From Python, any subclass
-    of `abm.Recommender`."""
+    role: ClassVar[str] = "recommender"
+
+    kind: (
+        Literal["oracle", "popularity", "item_knn", "two_tower", "bpr", "apr", "pamacf", "denoised_bpr"]
+        | type[Any]
+    ) = "oracle"
+    """`oracle` knows the true affinities; the others learn from feedback. It can also be a plug-in's name or,
+    from Python, a subclass of `abm.Recommender`."""
+    scaling: Literal["norms", "scores"] = "norms"
+    """How learned scores are brought into [−1, 1]: by the embeddings' norms, or by each user's scores alone,
+    so that equal scores give equal feeds. A recommender without embeddings always gets the second."""
     retrain_every: float | None = Field(10, gt=0, json_schema_extra=FOR_ALL)
     """Time between retrainings. `"off"` keeps the first fit."""
     window: float = Field(100, gt=0, json_schema_extra=FOR_ALL)
@@ -35,8 +43,10 @@ class RecommenderSettings(Settings):
     negatives: float | None = Field(None, ge=0, le=1000)
     """For `two_tower`: the weight, per like, of an unseen creator drawn as a dislike. Unset, it is 1 for a
     user with no dislikes and fades to 0 at one dislike in five. Set it if users chose what to rate."""
+    neighbours: int = Field(100, ge=1, le=10_000)
+    """For `item_knn`: how many of a creator's most similar creators count."""
     backbone: Literal["mf", "lightgcn"] = "mf"
-    """For `bpr`, `apr` and `pamacf`, as are the keys below: plain matrix factorization, or its vectors
+    """For `bpr` and its variants, as are the keys below: plain matrix factorization, or its vectors
     smoothed over the graph of likes."""
     layers: int = Field(2, ge=1, le=16)
     """How many steps along the graph `lightgcn` smooths."""
@@ -59,14 +69,21 @@ class RecommenderSettings(Settings):
     """λ, the weight of the perturbed loss."""
     plain_epochs: int = Field(5, ge=0)
     """Epochs of plain BPR before the perturbed loss starts."""
+    drop_share: float = Field(0.1, ge=0, lt=1)
+    """For `denoised_bpr`: the share of each batch, with the largest losses, that is left out as noise after
+    `plain_epochs`."""
     device: str = Field("cpu", pattern=r"^(cpu|mps|(cuda|xpu)(:\d+)?)$")
     """Where PyTorch trains, such as `cuda` or `cuda:1`. Only `cpu` repeats a run bit for bit."""
 
-    @field_validator("kind")
+    def of_one(self, kind: Any) -> "RecommenderSettings":
+        """These settings for one kind, without the options of other plug-ins."""
+        name = kind if isinstance(kind, str) else registered_name(self.role, kind)
+        given = {key: value for key, value in self if key in type(self).model_fields or key == name}
+        return type(self)(**given | {"kind": kind})
+
+    @field_validator("kind", mode="wrap")
     @classmethod
-    def _is_a_recommender(cls, kind: Any) -> Any:
-        if isinstance(kind, type) and not all(
-            hasattr(kind, name) for name in ("fit", "embeddings", "restore")
-        ):
+    def _is_a_recommender(cls, value: Any, handler: Any, info: ValidationInfo) -> Any:
+        if isinstance(value, type) and not all(hasattr(value, x) for x in ("fit", "embeddings", "restore")):
             raise ValueError("must be a recommender's name, or a subclass of abm.Recommender")
-        return kind
+        return stock_or_registered(value, handler, info, cls)

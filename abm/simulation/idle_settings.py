@@ -71,6 +71,11 @@ def _idle(values: Values) -> Iterator[tuple[list[str], str]]:
         yield ["friends.share", "friends.degree"], "without friends.network or friends.file"
     if always("creators.tags", None):
         yield ["creators.tag_column", "creators.tag_separator"], "without creators.tags"
+    if "detector" not in values("defence.kind"):
+        yield ["defence.share"], 'unless defence.kind is "detector"'
+    if always("data.interactions", None):
+        yield ["data.whiten"], "without data.interactions"
+    yield ["attack.rounds"], "in a simulation, where an attack adapts each time that it posts"
     if always("axes", ()):
         yield ["data.position_range"], "without axes"
 
@@ -145,6 +150,6 @@ def _idle_in_the_policy(always: Callable[..., bool]) -> Iterator[tuple[list[str]
     if always("recommender.kind", "oracle"):
         names = ("retrain_every", "window", "warm_up", "width", "epochs", "learning_rate", "rho")
         yield (
-            [f"recommender.{name}" for name in names],
+            [*(f"recommender.{name}" for name in (*names, "scaling")), "defence.kind"],
             'while recommender.kind is "oracle", which does not learn',
         )

@@ -176,7 +176,7 @@ def _load_data(scenario: Scenario) -> tuple[Data, Sequence[str]]:
     from abm.recommenders.start import fit_start
 
     read = load_interactions(scenario.data, scenario.users.count, scenario.creators.count)
-    start = fit_start(read, scenario.dimensions, scenario.seed)
+    start = fit_start(read, scenario.dimensions, scenario.seed, scenario.data.whiten)
     ids = read.user_ids, read.item_ids, read.item_names or ()
     data = Data(*ids, start.tastes, start.styles, read.users, read.items, read.liked, start.accuracy)
     return data, read.notes

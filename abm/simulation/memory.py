@@ -166,9 +166,9 @@ _SIZING_KEYS = {
 def _width(scenario: Scenario) -> int:
     """The length of a learned vector, or 0 under the oracle."""
     kind, width = scenario.recommender.kind, scenario.recommender.width
-    if kind in ("oracle", "popularity"):
-        return int(kind == "popularity")
-    return width or (64 if kind in ("bpr", "apr", "pamacf") else 16)
+    if kind in ("oracle", "popularity", "item_knn"):
+        return int(kind != "oracle")
+    return width or (64 if kind in ("bpr", "apr", "pamacf", "denoised_bpr") else 16)
 
 
 def _mean_activity(scenario: Scenario, inputs: Inputs, users: int) -> float:

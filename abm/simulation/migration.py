@@ -35,7 +35,7 @@ def from_version_1(contents: State) -> State:
     ]
     log, owed = old["learning"]["log"], np.flatnonzero(creators["owed"])
     states = {
-        "attack": {"measured": attack["measured"], "first_post": attack["_origin"]}
+        "attack": {"measured": attack["measured"], "first_post": attack["_origin"], "attacker": {}}
         | {key: attack[f"_{key}"] for key in ("plan", "posting", "profiles")},
         "churn": old["churn"]
         | {"exposure_before": creators["counted"], "units_below_viability": creators["lean"]},

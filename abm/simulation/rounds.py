@@ -11,7 +11,7 @@ from abm.agents.behaviour import Behaviour, cut
 from abm.engine.log import InteractionLog, Responses
 from abm.kernels import rounds as kernels
 from abm.kernels.layout import VISIT_RECORD
-from abm.platform.agent import Platform, add_propensities, feed_chances, overrides
+from abm.platform.agent import Platform, add_propensities, feed_chances, overrides, ranks_by_scores
 from abm.platform.policy import STOCK_RANKING, Policy
 
 VISITS_IN_A_CALL = 1 << 16
@@ -36,7 +36,8 @@ def play_round(agents: Behaviour, platform: Platform, log: InteractionLog) -> No
 
 def decides_for_itself(platform: Platform) -> bool:
     """Whether the platform has Python code that must run at every visit."""
-    return overrides(platform, "recommend", "scores", "observe") or bool(platform._parts.policy.rerankers)
+    own = overrides(platform, "recommend", "observe") or ranks_by_scores(platform)
+    return own or bool(platform._parts.policy.rerankers)
 
 
 def play_rounds(agents: Behaviour, platform: Platform, log: InteractionLog, end: float, threads: int) -> None:

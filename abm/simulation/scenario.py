@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 from pydantic import Field, create_model
 
-from abm.attacks.campaign import Attack, AttackRecordKeys, AttackSettings
+from abm.attacks.campaign import AttackRecordKeys, Campaign
+from abm.attacks.contract import AttackSettings
 from abm.components.contract import Component, state_variables, tables_of
 from abm.errors import InputError
 from abm.measures.descriptions import CORE_MEASURES, RESERVED_MEASURES, Measure, family
@@ -14,6 +15,7 @@ from abm.measures.visits import uses_quality
 from abm.mechanisms.bridging import Bridging, BridgingKeys
 from abm.mechanisms.churn import Churn, ChurnRecordKeys, CreatorChurnKeys, UserChurnKeys
 from abm.mechanisms.cold_start import ColdStart, ColdStartKeys
+from abm.mechanisms.defence_measures import DefenceMeasures, DefenceRecordKeys
 from abm.mechanisms.exposure_floor import ExposureFloor, FloorKeys, FloorRecordKeys
 from abm.mechanisms.following import Following, FollowingKeys, FollowKeys, FollowRecordKeys
 from abm.mechanisms.friends import Friends, FriendSettings
@@ -25,11 +27,13 @@ from abm.settings.agents import CreatorSettings, UserSettings
 from abm.settings.base import Settings
 from abm.settings.core import CoreScenario
 from abm.settings.keys import tables
+from abm.settings.plugins import resolved
 from abm.settings.policy import PolicySettings
 from abm.settings.record import RecordSettings
 
 STOCK: tuple[type[Component], ...] = (
-    Attack,
+    Campaign,
+    DefenceMeasures,
     ColdStart,
     Churn,
     Friends,
@@ -61,7 +65,13 @@ class Policy(FloorKeys, SlateDiversityKeys, BridgingKeys, FollowingKeys, PolicyS
 
 
 class Record(
-    FloorRecordKeys, FollowRecordKeys, SlateRecordKeys, ChurnRecordKeys, AttackRecordKeys, RecordSettings
+    DefenceRecordKeys,
+    FloorRecordKeys,
+    FollowRecordKeys,
+    SlateRecordKeys,
+    ChurnRecordKeys,
+    AttackRecordKeys,
+    RecordSettings,
 ):
     pass
 
@@ -75,8 +85,8 @@ class Scenario(CoreScenario):
     record: Record = Field(default_factory=cache(Record), frozen=True)
     friends: FriendSettings = Field(default_factory=cache(FriendSettings))
     attack: AttackSettings = Field(default_factory=cache(AttackSettings))
-    components: tuple[type[Component], ...] = Field((), frozen=True)
-    """From Python, subclasses of `abm.Component`. Each brings its own keys."""
+    components: tuple[str | type[Component], ...] = Field((), frozen=True)
+    """Plug-ins' names or, from Python, subclasses of `abm.Component`. Each brings its own keys."""
 
     def __new__(cls, /, **settings: Any) -> Any:
         """An instance of the subclass that has the keys of these components."""
@@ -106,14 +116,16 @@ class Scenario(CoreScenario):
 
 
 def components_of(scenario: Scenario) -> tuple[type[Component], ...]:
-    return STOCK + scenario.components
+    return STOCK + tuple(resolved("component", each) for each in scenario.components)
 
 
 def own_measures(scenario: Scenario) -> dict[str, Measure]:
     """The measures that the researcher's components declare, and functions that take a stock one's name."""
     namesakes = {name: Measure(name, "") for name in scenario.record.measures if name in CORE_MEASURES}
     return namesakes | {
-        name: measure for each in scenario.components for name, measure in each.measures.items()
+        name: measure
+        for each in components_of(scenario)[len(STOCK) :]
+        for name, measure in each.measures.items()
     }
 
 
@@ -124,10 +136,14 @@ def measure_in_all_arms(scenario: Scenario) -> list[str]:
 
 
 def scenario_class(components: Any) -> type[Scenario]:
+    if isinstance(components, list | tuple):
+        components = [resolved("component", each) for each in components]
     if not isinstance(components, Sequence) or not all(
         isinstance(each, type) and issubclass(each, Component) for each in components
     ):
-        raise InputError(f"components must be a list of subclasses of abm.Component, not {components!r}.")
+        raise InputError(
+            f"components must be a list of subclasses of abm.Component or their names, not {components!r}."
+        )
     hashable: Any = STOCK + tuple(components)
     return _with_keys_of(hashable)
 

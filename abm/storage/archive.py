@@ -13,6 +13,7 @@ import numpy as np
 from abm.arrays import State
 from abm.errors import Damaged, InputError
 from abm.storage.files import replacing
+from abm.storage.objects import put_together, taken_apart
 from abm.storage.spool import Spool
 
 # zipfile raises RuntimeError where damage passes for encryption, or for an unknown kind of zip.
@@ -21,8 +22,9 @@ _DAMAGE = (zipfile.BadZipFile, zlib.error, RuntimeError, KeyError, ValueError, T
 
 def write_archive(path: Path, state: State, *, kind: str, version: int) -> None:
     """Store `state` atomically. Tuples come back as lists."""
-    arrays: dict[str, Any] = {}
-    header = json.dumps({"kind": kind, "version": version, "state": _packed(state, kind, arrays)})
+    packer = _Packer()
+    header = json.dumps({"kind": kind, "version": version, "state": packer.packed(state, kind)})
+    arrays = packer.arrays
     spools = {name: arrays.pop(name) for name in list(arrays) if isinstance(arrays[name], Spool)}
     with replacing(path) as draft:
         with draft.open("wb") as file:
@@ -41,9 +43,11 @@ def read_archive(path: Path, *, kind: str, version: int, only: Container[str] | 
             # Unpacked only if it is known: a later format may lay its state out in another way.
             if found == kind and stored_version <= version:
                 items = [item for item in header["state"]["items"] if only is None or item[0] in only]
-                return dict(_unpacked({"items": items}, arrays))
+                return dict(_unpacked({"items": items}, arrays, {}))
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror or error}.") from error
+    except InputError:
+        raise
     except _DAMAGE as error:
         raise Damaged(f"{path} is not a DualDrift {kind}, or it is damaged.") from error
     if found != kind:
@@ -52,37 +56,56 @@ def read_archive(path: Path, *, kind: str, version: int, only: Container[str] | 
 
 
 def check_storable(value: Any, where: str) -> None:
-    _packed(value, where, {})
+    _Packer().packed(value, where)
 
 
-def _packed(value: Any, where: str, arrays: dict[str, Any]) -> Any:
-    """`value` as JSON, with its arrays moved to `arrays`."""
-    if isinstance(value, np.ndarray) and not value.dtype.hasobject:
-        arrays[name := f"array{len(arrays)}"] = value
-        return {"array": name}
-    if isinstance(value, Spool):
-        arrays[name := f"file{len(arrays)}"] = value
-        return {"file": name}
-    if isinstance(value, dict):
-        return {
-            "items": [
-                [_packed(k, where, arrays), _packed(v, f"{where}.{k}", arrays)] for k, v in value.items()
+class _Packer:
+    def __init__(self) -> None:
+        self.arrays: dict[str, Any] = {}
+        self._objects: dict[int, tuple[int | None, Any]] = {}
+        """Each object met so far with its number, by id. An optimizer shares its tensors with a module."""
+
+    def packed(self, value: Any, where: str, in_object: bool = False) -> Any:
+        """`value` as JSON, with its arrays moved to `arrays`. Inside an object, tuples stay tuples."""
+        if isinstance(value, np.ndarray) and not value.dtype.hasobject:
+            self.arrays[name := f"array{len(self.arrays)}"] = value
+            return {"array": name}
+        if isinstance(value, Spool):
+            self.arrays[name := f"file{len(self.arrays)}"] = value
+            return {"file": name}
+        if isinstance(value, dict):
+            items = [
+                (key, item, f"{where}.{key}" if isinstance(key, str | int) else where)
+                for key, item in value.items()
             ]
-        }
-    if isinstance(value, list | tuple):
-        return [_packed(item, where, arrays) for item in value]
-    if isinstance(value, np.generic):
-        value = value.item()
-    if value is None or isinstance(value, str | int | float):
-        return value
-    raise InputError(
-        f"Cannot store {where}, a {type(value).__name__}. Use numbers, text, lists, dicts and arrays."
-    )
+            return {"items": [[self.packed(each, at, in_object) for each in pair] for *pair, at in items]}
+        if isinstance(value, list | tuple) and not (in_object and type(value) is tuple):
+            return [self.packed(item, where, in_object) for item in value]
+        if isinstance(value, np.generic):
+            value = value.item()
+        if value is None or isinstance(value, str | int | float):
+            return value
+        return self._object(value, where)
+
+    def _object(self, value: Any, where: str) -> Any:
+        if id(value) in self._objects:
+            if (known := self._objects[id(value)][0]) is None:
+                raise InputError(f"Cannot store {where}, a {type(value).__name__} that holds itself.")
+            return {"same": known}
+        if (found := taken_apart(value)) is None:
+            raise InputError(
+                f"Cannot store {where}, a {type(value).__name__}. Use numbers, text, lists, dicts, arrays, "
+                "and PyTorch's tensors, modules and optimizers."
+            )
+        number, self._objects[id(value)] = len(self._objects), (None, value)
+        parts = self.packed(found[1], where, in_object=True)
+        self._objects[id(value)] = number, value
+        return {"object": found[0], "number": number, "parts": parts}
 
 
-def _unpacked(value: Any, arrays: Any) -> Any:
+def _unpacked(value: Any, arrays: Any, objects: dict[int, Any]) -> Any:
     if isinstance(value, list):
-        return [_unpacked(item, arrays) for item in value]
+        return [_unpacked(item, arrays, objects) for item in value]
     if not isinstance(value, dict):
         return value
     if "array" in value:
@@ -90,4 +113,9 @@ def _unpacked(value: Any, arrays: Any) -> Any:
     if "file" in value:
         with arrays.zip.open(value["file"]) as member:
             return Spool(member)
-    return {tuple(k) if isinstance(k, list) else k: _unpacked(v, arrays) for k, v in value["items"]}
+    if "object" in value:
+        objects[value["number"]] = put_together(value["object"], _unpacked(value["parts"], arrays, objects))
+    if "object" in value or "same" in value:
+        return objects[value.get("number", value.get("same"))]
+    pairs = (_unpacked(pair, arrays, objects) for pair in value["items"])
+    return {tuple(key) if isinstance(key, list) else key: item for key, item in pairs}

@@ -1,0 +1,145 @@
+"""The contract tests, which an author runs on a recommender, attack, defence, re-ranker or component."""
+
+import warnings
+from collections.abc import Callable, Mapping
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+
+from abm.errors import Caveat, InputError
+from abm.model import Model
+from abm.recommenders.base import Feedback, Recommender
+from abm.recommenders.kinds import build_recommender, training
+from abm.recommenders.scoring import score_function
+from abm.recommenders.storage import load_recommender, save_recommender
+from abm.settings.keys import flatten
+from abm.settings.wording import describe
+from abm.simulation.plugins import role_of
+from abm.simulation.scenario import Scenario
+
+_PLATFORM = {"duration": 8, "users.count": 30, "creators.count": 20, "policy.beta": 4, "record.every": 4}
+_PLATFORM |= {"recommender.retrain_every": 3, "recommender.warm_up": 10}
+_ATTACKED = {"attack.budget": 0.2, "attack.targets": 2, "attack.repost_every": 2}
+_CHURN = {
+    f"{side}.{key}": x
+    for side in ("users", "creators")
+    for key, x in (("arrival_rate", 1), ("leave_rate", 0.05))
+}
+
+
+class _Broken(Exception):
+    """The plug-in ran, and did something that it must not."""
+
+
+def check_plugin(plugin: Any, settings: Mapping[str, Any] | None = None) -> list[str]:
+    """Run the contract tests on a class or a function, on a small platform with these `settings`.
+
+    Returns the promises that it kept, or raises `abm.InputError` with all those that it broke.
+    """
+    role = role_of(plugin)
+    keys = {
+        "recommender": {"recommender.kind": plugin},
+        "attack": {"recommender.kind": "item_knn", "attack.kind": plugin, **_ATTACKED},
+        "defence": {
+            "recommender.kind": "item_knn",
+            "defence.kind": plugin,
+            "attack.kind": "random",
+            **_ATTACKED,
+        },
+        "re-ranker": {"policy.rerankers": [plugin], "policy.slate": 2},
+        "component": {"components": [plugin]},
+    }[role]
+    scenario = Scenario(**_PLATFORM | keys | flatten(settings or {}))
+    checks: dict[str, Callable[[], object]] = {
+        "A run repeats": lambda: _compare(scenario, Model),
+        "A fork goes on as the original does": lambda: _compare(scenario, _forked),
+        "A checkpoint goes on as the original does": lambda: _compare(scenario, partial(_reloaded, plugin)),
+        "Measuring does not change a run": lambda: _compare(scenario, _measured),
+        "It works while agents come and go": lambda: _compare(scenario.with_settings(_CHURN), _forked),
+        "It works in continuous time": lambda: Model(
+            scenario.with_settings({"timing.mode": "continuous"})
+        ).run(),
+    }
+    if role == "recommender":
+        checks["It can be fitted to an empty log"] = lambda: _fitted(
+            build_recommender(scenario.recommender), 0
+        )
+        checks["Saved and loaded, it trains on as the original does"] = partial(
+            _check_saving, plugin, scenario
+        )
+    faults = [
+        f"{promise}: FAILED. {fault}" for promise, check in checks.items() if (fault := _fault_of(check))
+    ]
+    if faults:
+        raise InputError(
+            "\n".join([f"{describe(plugin)} fails {len(faults)} of {len(checks)} checks.", *faults])
+        )
+    return list(checks)
+
+
+def _fault_of(check: Callable[[], object]) -> str | None:
+    try:
+        with warnings.catch_warnings(action="ignore", category=Caveat):
+            check()
+    except (_Broken, InputError) as error:
+        return str(error)
+    except Exception as error:
+        return f"{type(error).__name__}: {error}"
+    return None
+
+
+def _compare(scenario: Scenario, other_way: Callable[[Scenario], Model]) -> None:
+    plain, other = Model(scenario), other_way(scenario)
+    for model in (plain, other):
+        model.run()
+    if not (np.array_equal(plain.tastes, other.tastes) and plain.history.equals(other.history)):
+        raise _Broken(
+            "The numbers differ. Take all randomness from the seed that you are given, keep all state in the "
+            "instance, and change nothing while scoring."
+        )
+
+
+def _halfway(scenario: Scenario) -> Model:
+    (model := Model(scenario)).run_until(scenario.duration // 2)
+    return model
+
+
+def _forked(scenario: Scenario) -> Model:
+    twin = (model := _halfway(scenario)).fork()
+    model.run()  # which must not disturb the twin
+    return twin
+
+
+def _reloaded(plugin: Any, scenario: Scenario) -> Model:
+    with TemporaryDirectory() as folder:
+        _halfway(scenario).save(path := Path(folder, "checkpoint"))
+        return Model.load(path, code=[plugin])
+
+
+def _measured(scenario: Scenario) -> Model:
+    model = Model(scenario)
+    for _ in range(int(scenario.duration) // 2):
+        model.step()
+        model.measures()
+    return model
+
+
+def _fitted(recommender: Recommender, entries: int, users: int = 12, creators: int = 9) -> Any:
+    """The scores after a fit to a random log, in which the last user and the last creator have no entry."""
+    rng = np.random.default_rng(entries)
+    pairs = rng.integers(users - 1, size=entries), rng.integers(creators - 1, size=entries)
+    with training(entries):
+        recommender.fit(Feedback(*pairs, rng.random(entries) < 0.6, users, creators), entries)
+    return score_function(recommender, users, creators)(np.arange(users))
+
+
+def _check_saving(plugin: Any, scenario: Scenario) -> None:
+    _fitted(original := build_recommender(scenario.recommender), 60)
+    with TemporaryDirectory() as folder:
+        save_recommender(original, path := Path(folder, "recommender"))
+        loaded = load_recommender(path, code=[plugin])
+    if not np.array_equal(*(_fitted(each, 80, users=14, creators=10) for each in (original, loaded))):
+        raise _Broken("The scores differ after a further fit.")

@@ -10,7 +10,8 @@ from abm.simulation.catalogue import FOUR
 from benchmarks.timing import Row, report, unrecorded
 
 SAMPLING_ERROR = 0.02
-LEARNERS = ("two_tower", "bpr", "apr", "pamacf")
+BY_SCORES = {"scaling": "scores"}
+LEARNERS = ("two_tower", "bpr", "apr", "pamacf", "denoised_bpr", "item_knn")
 
 
 def pairing() -> Iterator[Row]:
@@ -61,12 +62,13 @@ def learning() -> Iterator[Row]:
     frozen = {"users": {"count": 300, "rate": 0}, "creators": {"count": 100, "rate": 0}}
     uniform = _mean_at_the_end("like_rate", policy={"beta": 0})
     floor = max(
-        uniform, _mean_at_the_end("like_rate", policy={"beta": 6}, recommender={"kind": "popularity"})
+        uniform,
+        _mean_at_the_end("like_rate", policy={"beta": 6}, recommender={"kind": "popularity"} | BY_SCORES),
     )
     print(f"Uniform recommendation has the like rate {uniform:.2f}.")
     for kind in ("oracle", "popularity", *LEARNERS):
-        likes = _mean_at_the_end("like_rate", policy={"beta": 6}, recommender={"kind": kind})
-        agreement = _mean_at_the_end("agreement", recommender={"kind": kind}, **frozen)
+        likes = _mean_at_the_end("like_rate", policy={"beta": 6}, recommender={"kind": kind} | BY_SCORES)
+        agreement = _mean_at_the_end("agreement", recommender={"kind": kind} | BY_SCORES, **frozen)
         met = kind not in LEARNERS or (likes > floor + 0.1 and (kind != "two_tower" or agreement >= 0.85))
         yield Row(f"`{kind}`", f"{agreement:.2f} | {likes:.2f}", "see docs/recommenders.md", met)
 

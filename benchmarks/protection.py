@@ -41,7 +41,9 @@ def measure(folder: Path, data: str, variant: dict[str, Any], seed: int, device:
     except abm.InputError as error:  # a collapse is a result
         print(f"{data}, {name}, seed {seed}: {error}", flush=True)
         return pd.DataFrame()
-    return (table[table["defence"] != "none"] if "defence" in table else table).assign(data=data, variant=name)
+    return (table[table["defence"] != "none"] if "defence" in table else table).assign(
+        data=data, variant=name
+    )
 
 
 def main() -> None:
@@ -65,7 +67,9 @@ def main() -> None:
     for data, rows in pd.concat(tables).groupby("data"):
         hits = 100 * rows.pivot_table("t_hr@50", "variant", "attack")
         hits.insert(0, "Recall@20", rows[rows["attack"] == "none"].groupby("variant")["recall@20"].mean())
-        print(f"\n{data}: Recall@20 without an attack, and T-HR@50 in % under each\n{hits.round(4).to_string()}")
+        print(
+            f"\n{data}: Recall@20 without an attack, and T-HR@50 in % under each\n{hits.round(4).to_string()}"
+        )
 
 
 if __name__ == "__main__":

@@ -5,6 +5,9 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from abm.settings.plugins import REGISTERED
+from abm.simulation.plugins import LOADED_FILES
+
 settings.register_profile("quick", max_examples=40, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
 
@@ -21,3 +24,10 @@ def real_data():
     if not folder or not Path(folder).is_dir():
         pytest.skip("set DUALDRIFT_DATA to a folder that holds the public data sets")
     return Path(folder).resolve()
+
+
+@pytest.fixture(autouse=True)
+def _no_plugins_left_behind():
+    yield
+    for known in (*REGISTERED.values(), LOADED_FILES):
+        known.clear()

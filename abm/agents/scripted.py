@@ -97,7 +97,7 @@ class ScriptedAgents:
         move_one(vector, pull, step, rule["fixed_dimensions"])
         return vector
 
-    def _next_taste(self, arrays: AgentArrays, row: int, slots: list[Any], stream: Any) -> Floats:
+    def _next_taste(self, arrays: AgentArrays, row: int, slots: list[Any], stream: Any) -> Any:
         """After the creators that a user consumed in one visit. An own `next_taste` takes them in turn."""
         user, start = self._users[row], arrays.tastes[row].copy()
         if len(slots) > 1 and not self._users.has_own_rule(user.settings):
@@ -108,14 +108,14 @@ class ScriptedAgents:
             pull = (np.array(weights)[:, None] * styles[[each[1] for each in slots]]).sum(0)
             with self._action(user, stream, False):
                 return self._moved(user, pull, rule["rate"], rule, arrays.user_origins)
-        taste = start
+        taste: Any = start
         for number, (_, creator, liked, own_stream) in enumerate(slots):
             if number:
                 _place(self._users, row, taste)
             with self._action(user, own_stream if number else stream, liked):
                 taste = user.next_taste(self._creators[creator])
         arrays.tastes[row] = start
-        return np.asarray(taste)
+        return taste
 
     def _next_style(self, arrays: AgentArrays, row: int, turn: int) -> Floats:
         users, tastes, liked = list(zip(*self.visitors.pop(row, []), strict=True)) or ((), (), ())

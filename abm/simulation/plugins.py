@@ -20,7 +20,7 @@ from abm.settings.plugins import REGISTERED, options_class, stock_names
 Code = TypeVar("Code", bound=Callable[..., Any])
 ENTRY_POINTS = "dualdrift.plugins"
 _TABLES = {"recommender": "recommender", "attack": "attack", "defence": "defence", "re-ranker": "policy"}
-_SOURCES: dict[str, tuple[str, bytes]] = {}
+LOADED_FILES: dict[str, tuple[str, bytes]] = {}
 """The path and the text of each loaded file, by the name of its module."""
 
 
@@ -64,7 +64,7 @@ def load_plugin(path: str | PathLike[str]) -> None:
         raise InputError(f"Cannot read the plug-in {path}: {error.strerror}.") from None
     # A module of its own name could hide another, such as a library's `models`.
     module = f"plugin_{file.stem}"
-    if _SOURCES.get(module, (str(file),))[0] != str(file):
+    if LOADED_FILES.get(module, (str(file),))[0] != str(file):
         module += "_" + hashlib.sha256(bytes(file)).hexdigest()[:8]
     _run(module, str(file), source)
     if not any(each.__module__ == module for known in REGISTERED.values() for each in known.values()):
@@ -97,9 +97,9 @@ class Registrations:
             (role, name, code)
             for role, known in REGISTERED.items()
             for name, code in known.items()
-            if code.__module__ not in _SOURCES
+            if code.__module__ not in LOADED_FILES
         ]
-        return _Files, (dict(_SOURCES),), others
+        return _Files, (dict(LOADED_FILES),), others
 
 
 class _Files(Registrations):
@@ -115,7 +115,7 @@ class _Files(Registrations):
 
 
 def _run(name: str, path: str, source: bytes) -> None:
-    if _SOURCES.get(name) == (path, source):
+    if LOADED_FILES.get(name) == (path, source):
         return
     module = sys.modules[name] = ModuleType(name)
     module.__file__ = path
@@ -125,7 +125,7 @@ def _run(name: str, path: str, source: bytes) -> None:
         lines = [each.lineno for each in traceback.extract_tb(error.__traceback__) if each.filename == path]
         where = f" on line {lines[-1]}" if lines else ""
         raise InputError(f"The plug-in {path} failed{where}: {type(error).__name__}: {error}") from error
-    _SOURCES[name] = path, source
+    LOADED_FILES[name] = path, source
 
 
 def role_of(code: Any) -> str:

@@ -40,7 +40,9 @@ class Neural(abm.Recommender):
             self.optimizer = torch.optim.Adam(self.network.parameters(), lr=0.05)
         users, creators, liked = map(torch.tensor, (feedback.users, feedback.creators, feedback.liked))
         for _ in range(self.options.steps if len(liked) else 0):
-            loss = nn.functional.binary_cross_entropy_with_logits(self.network(users, creators), liked.float())
+            loss = nn.functional.binary_cross_entropy_with_logits(
+                self.network(users, creators), liked.float()
+            )
             self.optimizer.zero_grad()
             loss.backward()
             self.optimizer.step()
@@ -72,7 +74,9 @@ class Echo(abm.Attack):
 
     def adapt(self, view):
         answers = view.recommendations(view.fake_accounts, view.profile_length)
-        return [self.filled(view, [*top[top >= 0], *old]) for top, old in zip(answers, view.profiles, strict=True)]
+        return [
+            self.filled(view, [*top[top >= 0], *old]) for top, old in zip(answers, view.profiles, strict=True)
+        ]
 
     def filled(self, view, fillers):
         return list(dict.fromkeys([*view.targets, *fillers]))[: view.profile_length]

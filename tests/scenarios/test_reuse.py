@@ -135,7 +135,7 @@ def interrupt(monkeypatch):
     def interrupt(study, folder):
         with monkeypatch.context() as patched, pytest.raises(KeyboardInterrupt):
             patched.setattr(job, "CHECKPOINT_SECONDS", 0)
-            patched.setattr(job, "_records", lambda model: (_ for _ in ()).throw(KeyboardInterrupt))
+            patched.setattr(job, "_records", lambda *_: (_ for _ in ()).throw(KeyboardInterrupt))
             run(study, folder)
         return folder / "runs/0-0.checkpoint"
 

@@ -85,7 +85,7 @@ def test_frequencies_over_many_visits_of_one_user(mode, kind, dimensions, policy
         mode=mode,
         duration=100_000,
         policy=policy,
-        recommender={"kind": kind, "retrain_every": "off"},
+        recommender={} if kind == "oracle" else {"kind": kind, "retrain_every": "off"},
         **{"users.count": 1, "creators.count": 40, "record.every": 100_000, **FROZEN},
     )
     model.run()

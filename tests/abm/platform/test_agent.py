@@ -168,7 +168,7 @@ def test_an_own_recommend_decides_what_is_shown_and_the_feed_measures_say_that_t
     final = model.history.iloc[-1]
     assert final["recommendation_relevance"] == pytest.approx((model.tastes[:6] @ model.styles[3]).mean())
     assert final["recommendation_diversity"] == pytest.approx(0) and np.isnan(final["feed_entropy"])
-    with pytest.raises(abm.InputError, match="only it knows the chances"):
+    with pytest.raises(abm.InputError, match="only it knows the chance"):
         model.platform.probabilities(model.user(0))
 
 
@@ -236,7 +236,7 @@ def test_looking_at_noisy_scores_does_not_change_the_run():
         ("recommend", lambda users: users * 0 + 7, "run from 0 to 6"),
         ("recommend", lambda users: users * 0 - 2, "run from 0 to 6"),
         ("recommend", lambda users: users * 0.0, "whole numbers"),
-        ("recommend", lambda users: None, "one creator's row for each"),
+        ("recommend", lambda users: None, "a slate of creators' rows for each"),
         ("recommend", lambda users: np.zeros((len(users), 2), int), r"shape \(12, 1\)"),
         ("recommend", lambda users: users * 0 + 1, "banned or has left"),
         ("scores", lambda users: np.zeros((len(users), 6)), r"shape \(12, 7\)"),

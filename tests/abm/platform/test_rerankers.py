@@ -23,7 +23,7 @@ class Reverse:
     "policy",
     [
         {},
-        {"slate": 3, "bridging": 1, "diversity": 0.2},
+        {"slate": 3},
         {"top_k": 3, "slate": 2},
         {"threshold": 0.9, "fallback": "best"},
     ],
@@ -32,6 +32,14 @@ def test_one_that_changes_nothing_gives_the_same_run(mode, policy):
     assert_same_run(
         *(finished(small(mode=mode, policy=policy | more)) for more in ({}, {"rerankers": unchanged}))
     )
+
+
+def test_one_that_changes_nothing_keeps_the_chances_under_bridging_and_diversity():
+    """The sampler then has another bound on the utilities, so the draws themselves differ."""
+    model = finished(small(policy={"bridging": 1, "diversity": 0.2}))
+    before = model.platform.probabilities(np.arange(12))
+    model.set({"policy.rerankers": unchanged})
+    np.testing.assert_allclose(model.platform.probabilities(np.arange(12)), before)
 
 
 def test_a_chain_runs_in_order_on_the_candidates_and_cannot_bring_one_back():

@@ -64,8 +64,10 @@ def test_a_subclass_is_not_saved_as_its_parent(tmp_path):
     class Own(Popularity):
         pass
 
-    with pytest.raises(InputError, match="Own is not a built-in"):
-        save_recommender(fitted(two_camps(), kind=Own), tmp_path / "saved")
+    save_recommender(fitted(two_camps(), kind=Own), tmp_path / "saved")
+    assert type(load_recommender(tmp_path / "saved", code=[Own])) is Own
+    with pytest.raises(InputError, match=r"Pass it again: code=\[Own\]"):
+        load_recommender(tmp_path / "saved")
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,9 @@ import pytest
 
 torch = pytest.importorskip("torch")
 
-from abm.recommenders.adversarial import add_gradients, perturbation_sizes
+from abm.recommenders.adversarial import add_gradients
+from abm.recommenders.kinds import build_recommender
+from abm.recommenders.lightgcn import LikeGraph
 from abm.recommenders.training import PairwiseTrainer
 from abm.recommenders.triples import LikedPairs
 from abm.recommenders.weights import Optimizer, append_rows, empty_weights
@@ -36,7 +38,11 @@ def training_and_batch(settings, spread=0.5):
     weights = empty_weights()
     for name, count in (("users", USERS), ("creators", CREATORS)):
         weights = append_rows(weights, name, rng.normal(0, spread, (count, 5)))
-    trainer = PairwiseTrainer(settings, weights, likes, personalized=settings.kind == "pamacf")
+    model, optimizer = build_recommender(settings), Optimizer(weights)
+    model._bind(optimizer.values)
+    model.epochs_done = settings.plain_epochs
+    model._graph = LikeGraph(likes, settings.layers, "cpu") if settings.backbone == "lightgcn" else None
+    trainer = PairwiseTrainer(model, optimizer, likes, model._graph)
     return trainer, torch.from_numpy(likes.triples(75, rng))
 
 
@@ -62,15 +68,19 @@ def autograd_gradients(trainer, batch):
 def test_gradients_agree_with_autograd(case, backbone):
     trainer, batch = training_and_batch(RecommenderSettings(**case, backbone=backbone, layers=3, l2=0.1))
     for _ in range(2):  # the second call must not add to the first
-        found = trainer.batch_gradients(batch, perturbed=case["kind"] != "bpr")
+        found = trainer.batch_gradients(batch)
     torch.testing.assert_close(torch.cat(found), autograd_gradients(trainer, batch), atol=1e-6, rtol=1e-4)
+    of_the_modules_loss = trainer.model.gradients_of(trainer.optimizer, trainer.model.loss(*batch))
+    torch.testing.assert_close(
+        found, (of_the_modules_loss["users"], of_the_modules_loss["creators"]), atol=1e-6, rtol=1e-4
+    )
 
 
 @pytest.mark.parametrize("case", CASES[1:], ids=str)
 def test_the_form_for_other_devices_agrees_with_autograd(case):
     settings = RecommenderSettings(**case, l2=0.1)
     trainer, batch = training_and_batch(settings)
-    sizes = perturbation_sizes(trainer.embeddings[0][batch[0]].norm(dim=1), settings, trainer.personalized)
+    sizes = trainer.model.perturbation_sizes(batch[0], trainer.embeddings[0][batch[0]].norm(dim=1))
     found = [torch.zeros_like(side) for side in trainer.embeddings]
     add_gradients(*trainer.embeddings, *found, batch, sizes, settings.adversarial_weight, settings.l2)
     torch.testing.assert_close(torch.cat(found), autograd_gradients(trainer, batch), atol=1e-6, rtol=1e-4)
@@ -78,9 +88,10 @@ def test_the_form_for_other_devices_agrees_with_autograd(case):
 
 def test_perturbation_sizes_on_paper():
     def sizes(personalized, **settings):
-        found = perturbation_sizes(
-            torch.tensor([1.0, 3.0]), RecommenderSettings(rho=0.5, **settings), personalized
+        model = build_recommender(
+            RecommenderSettings(kind="pamacf" if personalized else "apr", rho=0.5, **settings)
         )
+        found = model.perturbation_sizes(torch.arange(2), torch.tensor([1.0, 3.0]))
         return pytest.approx(found.tolist())
 
     def sigmoid(x):
@@ -96,16 +107,16 @@ def test_pamacf_is_apr_where_equal_norms_make_c_one():
     found = []
     for kind in ("apr", "pamacf"):
         trainer, batch = training_and_batch(RecommenderSettings(kind=kind))
-        unequal = torch.cat(trainer.batch_gradients(batch, perturbed=True))
+        unequal = torch.cat(trainer.batch_gradients(batch))
         trainer.embeddings[0].div_(trainer.embeddings[0].norm(dim=1, keepdim=True))
-        found.append((unequal, torch.cat(trainer.batch_gradients(batch, perturbed=True))))
+        found.append((unequal, torch.cat(trainer.batch_gradients(batch))))
     assert not torch.allclose(found[0][0], found[1][0], atol=1e-4)
     torch.testing.assert_close(found[0][1], found[1][1], atol=1e-7, rtol=1e-5)
 
 
 def test_zero_vectors_give_zero_gradients():
     trainer, batch = training_and_batch(RecommenderSettings(kind="pamacf", rho_scale="absolute"), spread=0)
-    assert not torch.cat(trainer.batch_gradients(batch, perturbed=True)).any()
+    assert not torch.cat(trainer.batch_gradients(batch)).any()
 
 
 def test_training_in_stages_follows_the_adamw_equations():

@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from abm.arrays import Bools, Floats, Ints
+from abm.arrays import Floats, Ints
 from abm.errors import InputError
 from abm.recommenders.base import Feedback, Recommender
 from abm.recommenders.embeddings import as_floats
@@ -70,7 +70,7 @@ def harm(feedback: Feedback, weights: Floats, genuine: Ints, fake: Ints) -> dict
     entries = np.bincount(feedback.users, minlength=feedback.user_count)
     lost = np.bincount(feedback.users, 1 - weights, feedback.user_count)
 
-    def share(part: Floats | Bools, whole: Any) -> float:
+    def share(part: Any, whole: Any) -> float:
         return float(part.sum() / whole.sum()) if whole.any() else np.nan
 
     return {

@@ -50,7 +50,8 @@ def pairs_of_step(
     rng: np.random.Generator,
 ) -> tuple[Ints, Ints, Singles, Singles]:
     """The users, creators, likes and dislikes over which `logistic_gradients` sums, with the same draws."""
-    users, creators, likes, dislikes = (column[part::parts] for column in pairs[1:])
+    users, creators = pairs.users[part::parts], pairs.creators[part::parts]
+    likes, dislikes = pairs.likes[part::parts], pairs.dislikes[part::parts]
     drawing = np.flatnonzero(negative_weights[users] > 0)
     drawn = (_draws(pairs, negative_weights, parts, rng)[: len(drawing)] * creator_count).astype(np.int64)
     met = np.isin(users[drawing] * creator_count + drawn, pairs.users * creator_count + pairs.creators)

@@ -54,7 +54,7 @@ class BPR(ModuleRecommender):
     def forward(self, users: Tensor, creators: Tensor) -> Tensor:
         """The score of each pair of a user and a creator."""
         user_vectors, creator_vectors = self.vectors()
-        return vecdot(user_vectors[users], creator_vectors[creators])
+        return (user_vectors[users] * creator_vectors[creators]).sum(-1)
 
     def ranking_loss(self, user: Tensor, liked: Tensor, other: Tensor) -> Tensor:
         """(batch,): the loss of each triple, from its three (batch, width) vectors."""

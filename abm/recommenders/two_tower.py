@@ -6,7 +6,6 @@ from typing import ClassVar
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.linalg import vecdot
 from torch.nn.functional import softplus
 
 from abm.arrays import Floats, Singles, State
@@ -87,7 +86,7 @@ class TwoTower(ModuleRecommender):
     def forward(self, users: Tensor, creators: Tensor) -> Tensor:
         """The log-odds of a like, for each pair of a user and a creator."""
         user_vectors, creator_vectors = self.logit_factors()
-        return vecdot(user_vectors[users], creator_vectors[creators])
+        return (user_vectors[users] * creator_vectors[creators]).sum(-1)
 
     def loss(self, users: Tensor, creators: Tensor, likes: Tensor, dislikes: Tensor) -> Tensor:
         """The loss summed over pairs, each with its numbers of likes and dislikes.

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from functools import cache
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self, get_args, get_origin
 
-from pydantic import ConfigDict, Field, ValidationInfo, create_model, model_validator
+from pydantic import ConfigDict, Field, ValidationError, ValidationInfo, create_model, model_validator
 
 from abm.errors import InputError, suggestion
 from abm.settings.base import OFF, Settings
@@ -74,14 +74,24 @@ class PluginSettings(Settings):
         declared: Any = ((name, options_class(each)) for name, each in REGISTERED[cls.role].items())
         return _tables(tuple((name, options) for name, options in declared if options))
 
-    @model_validator(mode="after")
-    def _check_options(self) -> Self:
-        if (extra := self.__pydantic_extra__) or REGISTERED[self.role]:
-            assert extra is not None
-            tables = self.option_tables().model_validate(extra)
-            used = [x if isinstance(x, str) else registered_name(self.role, x) for x in self.chosen()]
-            extra |= {name: options for name, options in tables if name in extra or name in used}
-        return self
+    @model_validator(mode="wrap")
+    @classmethod
+    def _check_options(cls, given: Any, handler: Any) -> Self:
+        others = {k: v for k, v in given.items() if k not in cls.model_fields} if type(given) is dict else {}
+        try:
+            table: Self = handler(given)
+        except ValidationError as error:
+            faults: list[Any] = error.errors()
+            try:
+                cls.option_tables().model_validate(others)
+            except ValidationError as more:  # so that every fault is listed at once
+                raise ValidationError.from_exception_data(cls.__name__, faults + more.errors()) from None
+            raise
+        if type(given) is dict and (others or REGISTERED[cls.role]):
+            used = {x if isinstance(x, str) else registered_name(cls.role, x) for x in table.chosen()}
+            options = cls.option_tables().model_validate(others)
+            table.__pydantic_extra__ = {name: each for name, each in options if name in {*others, *used}}
+        return table
 
     if not TYPE_CHECKING:
 

@@ -116,6 +116,6 @@ def _unpacked(value: Any, arrays: Any, objects: dict[int, Any]) -> Any:
     if "object" in value:
         objects[value["number"]] = put_together(value["object"], _unpacked(value["parts"], arrays, objects))
     if "object" in value or "same" in value:
-        return objects[value.get("number", value.get("same"))]
+        return objects[value["same" if "same" in value else "number"]]
     pairs = (_unpacked(pair, arrays, objects) for pair in value["items"])
     return {tuple(key) if isinstance(key, list) else key: item for key, item in pairs}

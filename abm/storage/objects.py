@@ -55,7 +55,7 @@ def _torch_parts(value: Any, torch: Any) -> tuple[str, Any] | None:
                 return "activation", [home, name]
     for form, base in _bases(torch).items():
         if isinstance(value, base) and _is_rebuilt(type(value)):
-            attributes = value.__getstate__() if form == "optimizer" else without_empty_hooks(vars(value))
+            attributes = without_empty_hooks(value.__getstate__() or {})
             return form, [type(value).__module__, type(value).__qualname__, dict(attributes)]
     return None
 
@@ -124,14 +124,15 @@ def _instance(form: str, home: str, name: str, attributes: dict[str, Any], *, to
     ]
     if len({each.__module__ for each in fitting}) != 1 or not _is_rebuilt(fitting[-1]):
         raise InputError(f"This holds a {name} from {home}. Import that class, or load its plug-in, first.")
-    current = getattr(sys.modules.get(fitting[-1].__module__), name, None)
+    current: Any = getattr(sys.modules.get(fitting[-1].__module__), name, None)
     instance = object.__new__(current if current in fitting else fitting[-1])
     if form == "optimizer":
         instance.__setstate__(attributes | {"state": defaultdict(dict, attributes["state"])})
         return instance
     if form == "module":
-        torch.nn.Module.__init__(instance)
-    vars(instance).update(attributes)
+        instance.__setstate__(vars(torch.nn.Module()) | attributes)
+    else:
+        vars(instance).update(attributes)
     return instance
 
 
@@ -149,7 +150,7 @@ def _is_rebuilt(kind: type) -> bool:
     return all(home.startswith(_TORCH_HOMES) for home in homes)
 
 
-def _subclasses(base: type) -> Iterator[Any]:
+def _subclasses(base: Any) -> Iterator[Any]:
     yield base
     for each in base.__subclasses__():
         yield from _subclasses(each)

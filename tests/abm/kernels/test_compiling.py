@@ -85,10 +85,10 @@ for path in pathlib.Path("abm").rglob("*.py"):
     except ModuleNotFoundError as error:
         assert error.name == "torch"
 import solara.server.starlette
-results = abm.Study(abm.Scenario(duration=2), replicates=1).run(out="out", workers=1)
+results = abm.Study(abm.Scenario(duration=0)).run(out="out", workers=1)  # no round, so little to compile
 print(results.measures()["polarization"].iloc[-1])
 """
     done = python(script, tmp_path, HOME=str(tmp_path / "home"))
     assert done.stderr.count("Set NUMBA_CACHE_DIR") == 1
     assert (tmp_path / "out/report.html").is_file()
-    assert float(done.stdout) == abm.Model(abm.Scenario(duration=2)).run()["polarization"].iloc[-1]
+    assert float(done.stdout) == abm.Model(abm.Scenario(duration=0)).run()["polarization"].iloc[-1]

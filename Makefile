@@ -2,16 +2,27 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(abspath $(VENV))/bin
 
-.PHONY: install demo test lint bench
+# The demo has no dashboard, learned recommender, download or sensitivity analysis.
+NOT_FOR_THE_DEMO = altair|ipyvue|pooch|requests|salib|solara|torch|uvicorn
+PIP = $(BIN)/pip install --disable-pip-version-check --constraint constraints.txt
+
+.PHONY: install demo test lint docs bench
 
 install: $(VENV)/.installed
 
 $(VENV)/.installed: setup.cfg constraints.txt
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	$(PIP) --editable '.[dev]'
+	touch $@ $(VENV)/.demo
+
+$(VENV)/.demo: setup.cfg constraints.txt
+	$(PYTHON) -m venv $(VENV)
+	sed -n '/^install_requires/,/^$$/s/^ \{1,\}//p' setup.cfg | grep -Ev '^($(NOT_FOR_THE_DEMO))' > $(VENV)/demo.txt
+	$(PIP) --requirement $(VENV)/demo.txt
+	$(PIP) --no-deps --editable .
 	touch $@
 
-demo: install
+demo: $(VENV)/.demo
 	$(BIN)/abm run demo
 
 test: install
@@ -20,6 +31,10 @@ test: install
 # Each prints its rows of docs/performance.md, and fails if a target is missed.
 bench: install
 	status=0; for name in speed feeds experience dashboard; do $(BIN)/python -m benchmarks.$$name || status=1; done; exit $$status
+
+# The manual as a searchable site, in site/. `mkdocs serve` shows it.
+docs: install
+	$(BIN)/mkdocs build
 
 lint: install
 	$(BIN)/ruff check .

@@ -15,6 +15,19 @@ from abm.cli.scenarios import list_scenarios, new
 from abm.cli.serve import serve
 from abm.errors import InputError
 
+_LEFT_OUT_BY_THE_DEMO = (
+    "SALib",
+    "altair",
+    "ipyvue",
+    "ipyvuetify",
+    "pooch",
+    "requests",
+    "solara",
+    "starlette",
+    "torch",
+    "uvicorn",
+)
+
 app = typer.Typer(
     help="DualDrift: if the platform did this, what would become of its users and creators?",
     no_args_is_help=True,
@@ -36,4 +49,11 @@ def main() -> None:
         app()
     except InputError as error:
         typer.echo(error, err=True)
+        sys.exit(2)
+    except ModuleNotFoundError as error:
+        if (missing := str(error.name).partition(".")[0]) not in _LEFT_OUT_BY_THE_DEMO:
+            raise
+        typer.echo(
+            f"This needs {missing}, which is not installed. Run `make install`, or `pip install .`.", err=True
+        )
         sys.exit(2)

@@ -1,0 +1,59 @@
+site_name: DualDrift
+site_description: Simulate recommender platforms whose users and creators both drift
+use_directory_urls: false
+strict: true
+exclude_docs: |
+  *.py
+  !examples/**/*.py
+theme:
+  name: readthedocs
+  highlightjs: false   # it would come from another server, and the site must work offline
+hooks: [docs/site_hooks.py]
+validation:
+  omitted_files: warn
+  unrecognized_links: warn
+  anchors: warn
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          paths: [.]
+          options:
+            heading_level: 3
+            show_root_heading: true
+            show_source: false
+            show_bases: false
+            members_order: source
+            merge_init_into_class: true
+            show_if_no_docstring: false
+            filters: ["!^_"]
+nav:
+  - Start: index.md
+  - Tutorial: tutorial.md
+  - How to:
+      - Run a study: studies.md
+      - Watch a run: dashboard.md
+      - Build a realistic feed: feeds.md
+      - Add groups, churn and friends: mechanisms.md
+      - Start from your own data: data.md
+      - Fit the model to a log: fitting.md
+      - Search for the best policy: search.md
+      - Train a controller: environment.md
+      - Evaluate recommenders on a file: evaluation.md
+      - Export the graph of recommendations: graphs.md
+      - Plug in a recommender, attack or defence: plugins.md
+      - Write your own agents or platform: extending.md
+      - Write your own mechanism: components.md
+  - The model:
+      - Rules and measures: model.md
+      - Recommenders, attacks and defences: recommenders.md
+      - Validation: validation.md
+      - The Gaussian recommender: gaussian.md
+      - Limits: limits.md
+  - Reference:
+      - Scenario keys: scenario.md
+      - Python API: api.md
+      - Performance: performance.md
+      - Architecture: architecture.md
+      - Upgrading from 0.1.0: upgrading.md

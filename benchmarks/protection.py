@@ -17,7 +17,11 @@ FILES = {"gowalla": "train.txt", "filmtrust": "ratings.txt", "lastfm-2k": "user_
 STEPS = {name: PUBLISHED[name] for name in ("learning_rate", "batch_size")}
 CURVE: list[dict[str, Any]] = [
     {"kind": "bpr"},
-    *({"kind": "pamacf", "rho": rho} for rho in (0.1, 0.2, 0.3, 0.4, 0.5, 0.6)),
+    *({"kind": "pamacf", "rho": rho} for rho in (0.05, 0.1, 0.2, 0.3, 0.4)),
+    *({"kind": "pamacf", "rho": rho, "adversarial_weight": 4} for rho in (0.1, 0.2)),
+    {"kind": "pamacf", "l2": 0.003},
+    {"kind": "pamacf", "epochs": 60},
+    {"kind": "pamacf", "initial_spread": 0.002},
     {"kind": "denoised_bpr"},
     {"kind": "bpr", "defence": "detector"},
     {"kind": "item_knn"},

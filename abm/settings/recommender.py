@@ -1,14 +1,15 @@
 """The `recommender` keys of a scenario."""
 
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal, Self
 
-from pydantic import Field, ValidationInfo, field_validator
+from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from abm.settings.plugins import PluginSettings, registered_name, stock_or_registered
 from abm.settings.scope import FOR_ALL
 
 SCHEDULE = ("retrain_every", "window", "warm_up")
 """The keys that belong to the platform's loop, not to one recommender."""
+_PRESETS = {"protective": {"l2": 0.01, "initial_spread": 0.002}}
 
 
 class RecommenderSettings(PluginSettings):
@@ -45,6 +46,9 @@ class RecommenderSettings(PluginSettings):
     user with no dislikes and fades to 0 at one dislike in five. Set it if users chose what to rate."""
     neighbours: int = Field(100, ge=1, le=10_000)
     """For `item_knn`: how many of a creator's most similar creators count."""
+    preset: Literal["protective"] | None = None
+    """For `bpr` and its variants: `protective` gives `l2` 0.01 and `initial_spread` 0.002, unless you change
+    those. It makes fake accounts less effective on large, sparse logs."""
     backbone: Literal["mf", "lightgcn"] = "mf"
     """For `bpr` and its variants, as are the keys below: plain matrix factorization, or its vectors
     smoothed over the graph of likes."""
@@ -74,6 +78,13 @@ class RecommenderSettings(PluginSettings):
     `plain_epochs`."""
     device: str = Field("cpu", pattern=r"^(cpu|mps|(cuda|xpu)(:\d+)?)$")
     """Where PyTorch trains, such as `cuda` or `cuda:1`. Only `cpu` repeats a run bit for bit."""
+
+    @model_validator(mode="after")
+    def _apply_preset(self) -> Self:
+        for key, value in _PRESETS[self.preset].items() if self.preset else ():
+            if getattr(self, key) == type(self).model_fields[key].default:
+                vars(self)[key] = value  # not marked as given, so that it goes when the preset does
+        return self
 
     def of_one(self, kind: Any) -> "RecommenderSettings":
         """These settings for one kind, without the options of other plug-ins."""

@@ -56,3 +56,9 @@ def test_one_thread_gives_the_threads_back():
     after = torch.get_num_threads()
     torch.set_num_threads(threads)
     assert (inside, after) == (1, 2)
+
+
+def test_a_preset_fills_the_keys_left_at_their_defaults_and_goes_again():
+    scenario = abm.Scenario(recommender={"kind": "pamacf", "preset": "protective", "initial_spread": 0.05})
+    assert (scenario.recommender.l2, scenario.recommender.initial_spread) == (0.01, 0.05)
+    assert scenario.with_settings({"recommender.preset": "off"}).recommender.l2 == 1e-4

@@ -23,6 +23,7 @@ _HOMES = {
     "abm.model": ("Creator", "Model", "Platform", "User"),
     "abm.recommenders.base": ("Feedback", "Recommender"),
     "abm.recommenders.storage": ("load_recommender", "save_recommender"),
+    "abm.scenarios.fit": ("Fit", "fit"),
     "abm.scenarios.study": ("Results", "Study"),
     "abm.settings.base": ("Settings",),
     "abm.settings.interventions": ("at", "when"),
@@ -43,6 +44,7 @@ if TYPE_CHECKING:
     from abm.model import Creator, Model, Platform, User
     from abm.recommenders.base import Feedback, Recommender
     from abm.recommenders.storage import load_recommender, save_recommender
+    from abm.scenarios.fit import Fit, fit
     from abm.scenarios.study import Results, Study
     from abm.settings.base import Settings
     from abm.settings.interventions import at, when
@@ -58,9 +60,10 @@ else:  # hidden from type checkers, for which it would make every misspelt name 
 
 
 __all__ = [
-    "Audience", "Caveat", "Component", "Creator", "Feedback", "InputError", "Measure", "Model", "Platform",
-    "Population", "Recommender", "Responses", "Results", "Scenario", "Settings", "StateVariable", "Study",
-    "User", "Window", "at", "dashboard", "evaluate", "event", "load_recommender", "save_recommender", "when",
+    "Audience", "Caveat", "Component", "Creator", "Feedback", "Fit", "InputError", "Measure", "Model",
+    "Platform", "Population", "Recommender", "Responses", "Results", "Scenario", "Settings", "StateVariable",
+    "Study", "User", "Window", "at", "dashboard", "evaluate", "event", "fit", "load_recommender",
+    "save_recommender", "when",
 ]  # fmt: skip
 
 

@@ -72,6 +72,7 @@ class Design:
         settings, given = files.split(supplied(files.read_toml(path), code), path.parent)
         files.change(settings, given, changes)
         plan, scenario = checked(Plan, given), Scenario(**settings)
+        scenario = scenario.with_settings(exact) if (exact := scenario.no_longer_drawn(changes)) else scenario
         for key in plan.varied:
             if key in changes:
                 raise InputError(f"{key} is swept, so it cannot be set. Try --set 'sweep.{key}=[…]'.")

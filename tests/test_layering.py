@@ -13,7 +13,7 @@ LAYERS = (
     "scenarios",
     "visualizations",
     "analysis",
-    "evaluation",
+    "evaluation calibration",
     "model",
     "simulation",
     "mechanisms attacks",

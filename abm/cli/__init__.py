@@ -7,6 +7,7 @@ import typer
 
 from abm.cli import data
 from abm.cli.evaluate import evaluate
+from abm.cli.fit import fit
 from abm.cli.reproduce import reproduce
 from abm.cli.results import export, graph, report
 from abm.cli.run import run
@@ -23,7 +24,7 @@ app = typer.Typer(
 )
 app.command()(run)
 app.command("list")(list_scenarios)
-for command in (new, report, export, serve, graph, evaluate, reproduce):
+for command in (new, report, export, serve, graph, evaluate, fit, reproduce):
     app.command()(command)
 app.add_typer(data.app, name="data")
 

@@ -31,12 +31,19 @@ def load_interactions(
 
 
 def with_creators(
-    data: Interactions, settings: DataSettings, users: int | None = None, creators: int | None = None
+    data: Interactions,
+    settings: DataSettings,
+    users: int | None = None,
+    creators: int | None = None,
+    *,
+    repeats: bool = False,
 ) -> Interactions:
-    """Apply `data.item_creators` and `data.names`, and keep the most active."""
+    """Apply `data.item_creators` and `data.names`, and keep the most active. `repeats` merges no rows."""
     if settings.item_creators:
         roles = {"item": _ITEM_IDS, "creator": [keys("creator"), CREATORS]}
-        data = _by_creator(data, read_pairs(settings.item_creators, settings, roles, "item_creator_columns"))
+        data = _by_creator(
+            data, read_pairs(settings.item_creators, settings, roles, "item_creator_columns"), repeats
+        )
     data = _most_active(data, users, creators)
     if settings.names:
         ids = [CREATORS, keys("id")] if settings.item_creators else [*_ITEM_IDS, CREATORS]
@@ -44,7 +51,7 @@ def with_creators(
     return data
 
 
-def _by_creator(data: Interactions, table: Table) -> Interactions:
+def _by_creator(data: Interactions, table: Table, repeats: bool) -> Interactions:
     """Replace items by creators. A user likes a creator if at least half of their rows for it are likes."""
     pairs = distinct_pairs(table)
     codes = {name: code for code, name in enumerate(data.item_ids)}
@@ -55,7 +62,12 @@ def _by_creator(data: Interactions, table: Table) -> Interactions:
     credited = pd.DataFrame(credits, columns=["item", "creator"], dtype=np.int32)
     rows = pd.DataFrame({"user": data.users, "item": data.items, "liked": data.liked})
     rows["time"] = 0.0 if data.times is None else data.times
-    merged = rows.merge(credited, on="item").groupby(["user", "creator"], sort=False, as_index=False)
+    same = ["user", "creator", *["index"] * repeats]
+    merged = (
+        (rows.reset_index() if repeats else rows)
+        .merge(credited, on="item")
+        .groupby(same, sort=False, as_index=False)
+    )
     totals = merged.agg(liked=("liked", "mean"), time=("time", "max"))
     if orphans := int((~rows["item"].isin(credited["item"])).sum()):
         table.note(f"left out {counted(orphans, 'interaction')} with items that it does not list.")

@@ -34,8 +34,13 @@ def read_interactions(path: str | PathLike[str], settings: DataSettings | None =
     return inspect_interactions(path, settings).interactions
 
 
-def inspect_interactions(path: str | PathLike[str], settings: DataSettings | None = None) -> Reading:
-    """Read a file, and also return which columns were used and how many rows were left out."""
+def inspect_interactions(
+    path: str | PathLike[str], settings: DataSettings | None = None, *, repeats: bool = False
+) -> Reading:
+    """Read a file, and also return which columns were used and how many rows were left out.
+
+    With `repeats`, every row of a pair is kept, and not only the latest.
+    """
     settings = settings or DataSettings()
     known = known_names(settings.columns, ROLES)
     layout = detect_layout(Path(path), settings, known, "Set data.header to true or false.")
@@ -55,7 +60,9 @@ def inspect_interactions(path: str | PathLike[str], settings: DataSettings | Non
         table.note("there is no rating column, so every row is a like (data.columns).")
     times = read_times(table, labels["time"]) if "time" in labels else None
     (user_ids, users), (item_ids, items) = table.factorize("user"), table.factorize("item")
-    latest = _keep_latest(table, users.astype(np.int64) * len(item_ids) + items, times)
+    latest = (
+        slice(None) if repeats else _keep_latest(table, users.astype(np.int64) * len(item_ids) + items, times)
+    )
     rows = users[latest], items[latest], liked[table.kept], None if times is None else times[table.kept]
     interactions = Interactions(user_ids, item_ids, *rows, notes=tuple(table.notes))
     return Reading(interactions, kind, labels, len(table.kept), table.left_out, threshold)

@@ -38,6 +38,8 @@ class Population(Rows):
         streams: RandomStreams,
     ) -> None:
         super().__init__(side, layers.general.dimensions, ids, names, clock)
+        self.traits: dict[str, Floats] = {}
+        """From a fit: what each founder adds to its `quality`, or to the logarithm of its `activity`."""
         self._segments: list[CoreScenario] = []
         self._versions = -1, -1
         self._layers, self._streams = layers, streams
@@ -97,8 +99,10 @@ class Population(Rows):
         self._versions = versions
         self.records["rule"][pool] = np.arange(len(pool)) if self._own_values else self._segment.values[pool]
         if self.side == "creators":
-            self.records["quality"][pool] = self.setting("creators.quality", pool) + self._spread(
-                "quality", pool
+            self.records["quality"][pool] = (
+                self.setting("creators.quality", pool)
+                + self._spread("quality", pool)
+                + self._trait("quality", pool)
             )
 
     def usual_activity(self, rows: Ints) -> Floats:
@@ -106,7 +110,7 @@ class Population(Rows):
         activity: Floats = self.setting(f"{self.side}.activity", rows)
         if self.anybody_has(key := f"{self.side}.activity_spread"):
             activity *= np.exp(self._spread("activity", rows) - self.setting(key, rows) ** 2 / 2)
-        return activity
+        return activity * np.exp(self._trait("activity", rows)) if self.traits else activity
 
     def set_activity(self, row: int, activity: float) -> None:
         """Give one agent its own multiple of the usual activity."""
@@ -213,6 +217,9 @@ class Population(Rows):
 
     def _by_segment(self, key: Key) -> list[Any]:
         return list(map(attrgetter(key) if isinstance(key, str) else key, self._segments))
+
+    def _trait(self, trait: str, rows: Ints) -> Any:
+        return self.traits[trait][self.founder_of(rows)] if trait in self.traits else 0.0
 
     def _spread(self, trait: str, rows: Ints) -> Any:
         """σz, for σ = the trait's `_spread` key."""

@@ -109,8 +109,14 @@ class Groups(Component):
                     raise InputError(
                         f"{key}.share cannot be set: {side}.attributes says who is in each group."
                     )
-                if group.direction and (scenario.data.interactions or agents.positions):
-                    source = f"{side}.positions" if agents.positions else "data.interactions"
+                if group.direction and (scenario.data.interactions or scenario.data.fit or agents.positions):
+                    source = (
+                        f"{side}.positions"
+                        if agents.positions
+                        else "data.fit"
+                        if scenario.data.fit
+                        else "data.interactions"
+                    )
                     raise InputError(f"{key}.direction cannot be set: {source} says where everybody starts.")
                 if group.differences().keys() & {"confidence", "rejection"}:
                     own = vars(agents) | group.differences()

@@ -29,6 +29,8 @@ class TimingSettings(Settings):
     mode: Literal["rounds", "continuous"] = "rounds"
     """In `rounds` everybody acts at once in each unit of time. In `continuous` each agent acts at the times
     of its own Poisson process."""
+    unit: str | None = Field(None, min_length=1, max_length=40)
+    """What one unit of time stands for, in the plural, such as `days`. Reports use it. It changes no number."""
 
 
 class CoreScenario(Settings):
@@ -62,7 +64,13 @@ class CoreScenario(Settings):
     def with_settings(self, changes: Mapping[str, Any]) -> Self:
         """A copy with some keys changed: `scenario.with_settings({"policy.beta": 3})`."""
         given = {name: value for name, value in self if name in self.model_fields_set}
-        return type(self)(**self._changed(given, changes))
+        return type(self)(**self._changed(given, {**self.no_longer_drawn(changes), **changes}))
+
+    def no_longer_drawn(self, changes: Mapping[str, Any]) -> dict[str, Any]:
+        """The change to `data.drawn` by which these changes hold exactly, with no error drawn on top."""
+        if not self.data.drawn or not (keys := flatten(changes).keys()) & set(self.data.drawn):
+            return {}
+        return {"data.drawn": [key for key in self.data.drawn if key not in keys]}
 
     @classmethod
     def _changed(cls, tree: dict[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
@@ -115,6 +123,7 @@ class CoreScenario(Settings):
         """Check the keys that depend on each other."""
         if len(self.axes) > self.dimensions:
             raise InputError(f"axes names {len(self.axes)} dimensions, but dimensions is {self.dimensions}.")
+        self._check_fit()
         for side in (side for side in SIDES if getattr(self, side).positions):
             self._check_positions(f"{side}.positions")
         for key, value in _with_groups(self, "users.fixed_dimensions").items():
@@ -134,6 +143,13 @@ class CoreScenario(Settings):
                     raise InputError(
                         f"{key} cannot be {value:g} in rounds: use a chance from 0 to 1, {remedy}."
                     )
+
+    def _check_fit(self) -> None:
+        if self.data.drawn and not self.data.fit:
+            raise InputError("data.drawn needs data.fit, from whose uncertainty it draws.")
+        for key in ("data.interactions", "users.positions", "creators.positions") if self.data.fit else ():
+            if lookup(self, key):
+                raise InputError(f"{key} and data.fit both say where agents start. Give one of them.")
 
     def _check_positions(self, key: str) -> None:
         if not self.axes:

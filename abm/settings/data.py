@@ -15,6 +15,11 @@ class DataSettings(Settings):
 
     interactions: Path | None = None
     """The file of who rated, played or visited what. Without it, agents start at random."""
+    fit: Path | None = None
+    """The `state.npz` that `abm fit` wrote. The run then starts where that fit's log ended."""
+    drawn: tuple[Literal["users.rate", "creators.rate", "users.like_sharpness"], ...] = ()
+    """The keys to which each replicate adds its own draw of the fit's error. A key that an arm, a sweep or
+    `--set` changes is taken off this list."""
     item_creators: Path | None = None
     """A file that maps items to creators. Without it, each item is a creator."""
     item_creator_columns: tuple[str, str] | None = None
@@ -47,6 +52,11 @@ class DataSettings(Settings):
     position_range: tuple[float, float] = (-1, 1)
     """The scale of `users.positions` and `creators.positions`, such as `[1, 7]`, and of exported
     positions."""
+
+    @field_validator("drawn", mode="before")
+    @classmethod
+    def _read_keys(cls, keys: Any) -> Any:
+        return [key.strip() for key in keys.split(",") if key != OFF] if isinstance(keys, str) else keys
 
     @field_validator("position_range")
     @classmethod

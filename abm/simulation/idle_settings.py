@@ -62,6 +62,8 @@ def _idle(values: Values) -> Iterator[tuple[list[str], str]]:
         yield ["users.boredom_memory"], "while users.boredom is 0"
     for side in (side for side in SIDES if not always(f"{side}.positions", None)):
         yield [f"{side}.count"], f"while {side}.positions says who is there"
+    if not always("data.fit", None):
+        yield ["users.count", "creators.count"], "while data.fit says who is there"
     if always("creators.viability", 0):
         yield ["creators.patience"], "while creators.viability is 0"
     if always("creators.arrival_rate", 0):
@@ -81,7 +83,7 @@ def _idle_in_the_drift(
         return [f"{side}.{name}" for name in names]
 
     impact = keys("impact", "impact_sign", "impact_slope", "confidence", "rejection", "dislike_weight")
-    if always(f"{side}.rate", 0):
+    if always(f"{side}.rate", 0) and f"{side}.rate" not in values("data.drawn")[0]:
         yield (
             [*impact, *keys("stubbornness", *["strategy"] * (side == "creators"))],
             f"while {side}.rate is 0",

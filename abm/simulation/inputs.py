@@ -11,6 +11,7 @@ import numpy as np
 
 from abm.arrays import Bools, Floats, Ints, State
 from abm.components.contract import Component, tables_of
+from abm.data.end_state import read_end_state
 from abm.data.positions import Positions, read_positions
 from abm.errors import InputError
 from abm.mechanisms.groups import Groups
@@ -65,6 +66,8 @@ class Inputs:
     """What each component has read, by its name."""
     notes: list[str] = field(default_factory=list)
     positions: dict[Side, Start] = field(default_factory=dict)
+    fitted: State | None = None
+    """With `data.fit`, the `rest` of its `EndState`."""
 
     def omissions(self) -> list[str]:
         """The notes that count the rows that a reader left out."""
@@ -84,13 +87,14 @@ class Inputs:
         positions = {
             side: {"ids": ids, "vectors": vectors} for side, (ids, vectors) in self.positions.items()
         }
-        return {"data": data, "files": self.files, "notes": self.notes, "positions": positions}
+        state = {"data": data, "files": self.files, "notes": self.notes, "positions": positions}
+        return state | ({"fitted": self.fitted} if self.fitted else {})
 
     @classmethod
     def from_state(cls, state: State) -> Self:
         data = Data(*(state["data"][key] for key in _STORED)) if state["data"] else None
         positions = {side: Start(each["ids"], each["vectors"]) for side, each in state["positions"].items()}
-        return cls(data, state["files"], state["notes"], positions)
+        return cls(data, state["files"], state["notes"], positions, state.get("fitted"))
 
 
 class InputCache:
@@ -103,14 +107,15 @@ class InputCache:
         readers = {each.name: (each, _file_settings(each, scenario)) for each in components_of(scenario)}
         readers = {name: reader for name, reader in readers.items() if reader[1]}
         sizes = scenario.seed, scenario.dimensions, scenario.users.count, scenario.creators.count
-        fit = (repr(scenario.data), *sizes) if scenario.data.interactions else None
+        fit = (repr(scenario.data), *sizes) if scenario.data.interactions or scenario.data.fit else None
         placed = {side: keys for side in SIDES if (keys := _position_settings(scenario, side))}
         if (key := (fit, *readers.values(), *placed.values())) not in self._loaded:
             files = {
                 name: dict(self._once(reader, reader[0].read_files, scenario))
                 for name, reader in readers.items()
             }
-            data, said = self._once(fit, _load_data, scenario) if fit else (None, ())
+            load = _load_fit if scenario.data.fit else _load_data
+            data, said, fitted = self._once(fit, load, scenario) if fit else (None, (), None)
             notes = [*said, *(note for read in files.values() for note in read.pop("notes", ()))]
             positions = {}
             for side, keys in placed.items():
@@ -118,7 +123,7 @@ class InputCache:
                 notes += read.notes
                 if read.groups is not None and not getattr(scenario, side).attributes:
                     files.setdefault(Groups.name, {})[side] = read.groups
-            self._loaded[key] = Inputs(data, files, notes, positions)
+            self._loaded[key] = Inputs(data, files, notes, positions, fitted)
         inputs: Inputs = self._loaded[key]
         return inputs
 
@@ -170,7 +175,21 @@ def _load_positions(side: Side, scenario: Scenario) -> tuple[Start, Positions]:
     return Start(read.ids, vectors), read
 
 
-def _load_data(scenario: Scenario) -> tuple[Data, Sequence[str]]:
+def _load_fit(scenario: Scenario) -> tuple[Data, Sequence[str], State]:
+    assert scenario.data.fit
+    end = read_end_state(scenario.data.fit)
+    if (width := end.tastes.shape[1]) != scenario.dimensions:
+        raise InputError(
+            f"dimensions is {scenario.dimensions}, but the fit in {scenario.data.fit} has {width}. Set it to "
+            f"{width}, or fit the log again."
+        )
+    if missing := [key for key in scenario.data.drawn if key not in end.errors]:
+        raise InputError(f"data.drawn: the fit did not estimate {missing[0]}, so there is nothing to draw.")
+    ids = end.user_ids, end.creator_ids, end.creator_names
+    return Data(*ids, end.tastes, end.styles, end.users, end.creators, end.liked, {}), end.notes, end.rest()
+
+
+def _load_data(scenario: Scenario) -> tuple[Data, Sequence[str], None]:
     # Imported here, since they bring in PyTorch.
     from abm.data.loading import load_interactions
     from abm.recommenders.start import fit_start
@@ -179,4 +198,4 @@ def _load_data(scenario: Scenario) -> tuple[Data, Sequence[str]]:
     start = fit_start(read, scenario.dimensions, scenario.seed)
     ids = read.user_ids, read.item_ids, read.item_names or ()
     data = Data(*ids, start.tastes, start.styles, read.users, read.items, read.liked, start.accuracy)
-    return data, read.notes
+    return data, read.notes, None

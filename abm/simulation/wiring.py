@@ -26,6 +26,7 @@ from abm.platform.learning import Learning
 from abm.platform.policy import Policy
 from abm.settings.scope import SIDES
 from abm.simulation.continuous import play_continuously
+from abm.simulation.from_fit import give_anchors, give_traits, with_drawn_errors
 from abm.simulation.inputs import Inputs
 from abm.simulation.interventions import Interventions
 from abm.simulation.memory import check_memory
@@ -55,7 +56,8 @@ class Simulation:
             *(starts[side].ids if side in starts else () for side in SIDES),
             data.creator_names if data else (),
         ]
-        self.context = context = Context(scenario, replicate, ids)
+        self.context = context = Context(with_drawn_errors(scenario, inputs, replicate), replicate, ids)
+        give_traits(context, inputs)
         caches = AgentCache(model, context.users, stock[0]), AgentCache(model, context.creators, stock[1])
         self.caches: tuple[AgentCache[Any], ...] = caches
         self._admission = Admission(context.streams, {side: each.vectors for side, each in starts.items()})
@@ -88,6 +90,7 @@ class Simulation:
         scenario = self.context.scenario
         self._admission.admit_founders(self.context.users, scenario.users.count)
         self._admission.admit_founders(self.context.creators, scenario.creators.count)
+        give_anchors(self.context, self.inputs)
         self._refreshing = True  # nothing but the agents exists before the components have started
         for cache in self.caches:
             cache.refresh()

@@ -1,0 +1,1 @@
+"""Fitting the model to a log of likes with times."""

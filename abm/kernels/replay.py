@@ -1,0 +1,216 @@
+"""Replays a log's exposures through the drift rule, and takes the gradient back through that replay.
+
+`abm.calibration.statement` says the same in PyTorch. Users and creators are rows of one (agents, LANES)
+array, with the users first. A vector keeps its length, which is 1 for an agent whose direction is certain.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from abm.arrays import Floats, Ints, Singles
+from abm.kernels.compiling import inline, kernel
+from abm.kernels.simd import LANES, fused, load, repeated, store, summed
+
+TINY = 1e-18
+"""Added to a squared length, so that a vector of zeros stays one."""
+
+
+class Rule(NamedTuple):
+    """One side's impact, as a sum of terms. Each stock impact leaves most of them at 0.
+
+    f = (constant + sign · sgn(a) + slope · a + bounded · ([a ≥ confidence] − [a ≤ rejection]))
+        · (dislike_weight if a < 0 else 1) + feedback · (1 for a like, else −dislike_weight)
+    """
+
+    constant: float = 0.0
+    sign: float = 0.0
+    slope: float = 0.0
+    bounded: float = 0.0
+    feedback: float = 0.0
+    confidence: float = 2.0
+    rejection: float = -2.0
+    dislike_weight: float = 1.0
+    stubbornness: float = 0.0
+
+
+class Rounds(NamedTuple):
+    """A log in rounds. Round r has the rows `starts[r]:starts[r + 1]`."""
+
+    starts: Ints
+    users: Ints
+    creators: Ints
+    """Numbered after the users."""
+    shares: Singles
+    """For each row, 1 over the size of its creator's audience in that round."""
+    mover_starts: Ints
+    movers: Ints
+    """The agents who have a row in round r, once each, are `movers[mover_starts[r]:mover_starts[r + 1]]`."""
+    user_count: int
+
+
+class Tape(NamedTuple):
+    """What a replay works in, and what it leaves for the gradient."""
+
+    origins: Singles
+    """(agents, LANES): the starting vectors, padded with zeros."""
+    lengths: Floats
+    vectors: Singles
+    """(agents, LANES): after a replay, the vectors at the end."""
+    pulls: Singles
+    before: Singles
+    """(movers, LANES): each vector before its move."""
+    scales: Singles
+    """(movers,): the factor that brought it back to its length."""
+    affinities: Floats
+    """(rows,)"""
+
+
+@inline
+def _ramp(x: float, steepness: float) -> tuple[float, float]:
+    """A step from 0 to 1 at x = 0, smoothed by a cubic within 1 / steepness of it, and its derivative."""
+    x = min(1.0, max(-1.0, x * steepness))
+    return 0.5 + x * (0.75 - 0.25 * x * x), 0.75 * (1.0 - x * x) * steepness
+
+
+@inline
+def _impact(rule: Rule, affinity: float, liked: float, steepness: float) -> tuple[float, float]:
+    """f(a) and f′(a)."""
+    value, slope = rule.constant + rule.slope * affinity, rule.slope
+    if rule.sign != 0:
+        step, rise = _ramp(affinity, steepness)
+        value, slope = value + rule.sign * (2 * step - 1), slope + rule.sign * 2 * rise
+    if rule.bounded != 0:
+        pull, rise = _ramp(affinity - rule.confidence, steepness)
+        push, fall = _ramp(rule.rejection - affinity, steepness)
+        value, slope = value + pull - push, slope + rise + fall
+    if rule.dislike_weight != 1:
+        step, rise = _ramp(affinity, steepness)
+        weight = rule.dislike_weight + (1 - rule.dislike_weight) * step
+        value, slope = value * weight, slope * weight + value * (1 - rule.dislike_weight) * rise
+    if rule.feedback != 0:
+        value += liked - (1 - liked) * rule.dislike_weight
+    return value, slope
+
+
+@inline
+def _lanes(number: float) -> Any:
+    return repeated(np.float32(number))
+
+
+@inline
+def _dot(left: Any, right: Any) -> float:
+    return float(summed(fused(_lanes(0), left, right)))
+
+
+@inline
+def _add(array: Singles, at: int, factor: float, vector: Any) -> None:
+    store(array, at, fused(load(array, at), _lanes(factor), vector))
+
+
+@kernel
+def replay(
+    log: Rounds,
+    order: Ints,
+    rules: tuple[Rule, Rule],
+    rates: tuple[float, float],
+    steepness: float,
+    liked: Floats,
+    thresholds: Floats,
+    tape: Tape,
+) -> None:
+    """Play the rounds in `order`: x ← ‖x‖ · P(x + rate · (pull + stubbornness · x(0))).
+
+    With `thresholds`, (rows,), it also decides `liked`: a row is liked if its affinity is above its own.
+    """
+    vectors, pulls, zero = tape.vectors, tape.pulls, _lanes(0)
+    for at in range(0, vectors.size, LANES):
+        store(vectors, at, load(tape.origins, at))
+        store(pulls, at, zero)
+    for number in order:
+        for row in range(log.starts[number], log.starts[number + 1]):
+            user, creator = log.users[row] * LANES, log.creators[row] * LANES
+            taste, style = load(vectors, user), load(vectors, creator)
+            tape.affinities[row] = affinity = _dot(taste, style)
+            if len(thresholds):
+                liked[row] = affinity > thresholds[row]
+            _add(pulls, user, _impact(rules[0], affinity, liked[row], steepness)[0], style)
+            _add(
+                pulls, creator, log.shares[row] * _impact(rules[1], affinity, liked[row], steepness)[0], taste
+            )
+        for move in range(log.mover_starts[number], log.mover_starts[number + 1]):
+            agent = log.movers[move]
+            at, is_user = agent * LANES, agent < log.user_count
+            anchor = rules[0].stubbornness if is_user else rules[1].stubbornness
+            vector, pull = load(vectors, at), load(pulls, at)
+            if anchor != 0:
+                pull = fused(pull, _lanes(anchor), load(tape.origins, at))
+            moved = fused(vector, _lanes(rates[0] if is_user else rates[1]), pull)
+            tape.scales[move] = scale = tape.lengths[agent] / math.sqrt(_dot(moved, moved) + TINY)
+            store(tape.before, move * LANES, vector)
+            store(vectors, at, fused(zero, _lanes(scale), moved))
+            store(pulls, at, zero)
+
+
+@kernel
+def replay_backwards(
+    log: Rounds,
+    order: Ints,
+    rules: tuple[Rule, Rule],
+    rates: tuple[float, float],
+    steepness: float,
+    liked: Floats,
+    tape: Tape,
+    by_affinity: Floats,
+    by_vector: Singles,
+    by_anchor: Singles,
+    by_length: Floats,
+) -> tuple[float, float]:
+    """Undo `replay`. Given a loss's derivative by each row's affinity, return those by the two rates.
+
+    The derivative by the starting vectors is left as `by_vector + by_anchor`, both (agents, LANES). That by
+    the logarithm of each length, which the moves keep, is added to `by_length`.
+    """
+    vectors, by_moved, zero = tape.vectors, tape.pulls, _lanes(0)
+    by_user_rate = by_creator_rate = 0.0
+    for at in range(0, vectors.size, LANES):
+        store(by_vector, at, zero)
+        store(by_anchor, at, zero)
+    for number in order[::-1]:
+        for move in range(log.mover_starts[number], log.mover_starts[number + 1]):
+            agent = log.movers[move]
+            at, is_user = agent * LANES, agent < log.user_count
+            vector, gradient = load(vectors, at), load(by_vector, at)
+            along = _dot(vector, gradient)
+            by_length[agent] += along
+            across = fused(gradient, _lanes(-along / (tape.lengths[agent] ** 2 + TINY)), vector)
+            gradient = fused(zero, _lanes(tape.scales[move]), across)
+            store(by_moved, at, gradient)
+            store(by_vector, at, gradient)
+            store(vectors, at, load(tape.before, move * LANES))
+            if (anchor := rules[0].stubbornness if is_user else rules[1].stubbornness) != 0:
+                _add(by_anchor, at, anchor * (rates[0] if is_user else rates[1]), gradient)
+                term = anchor * _dot(gradient, load(tape.origins, at))
+                by_user_rate += term * is_user
+                by_creator_rate += term * (not is_user)
+        for row in range(log.starts[number], log.starts[number + 1]):
+            user, creator = log.users[row] * LANES, log.creators[row] * LANES
+            taste, style = load(vectors, user), load(vectors, creator)
+            of_user, of_creator = load(by_moved, user), load(by_moved, creator)
+            user_pull, user_slope = _impact(rules[0], tape.affinities[row], liked[row], steepness)
+            creator_pull, creator_slope = _impact(rules[1], tape.affinities[row], liked[row], steepness)
+            by_user_pull, by_creator_pull = _dot(of_user, style), log.shares[row] * _dot(of_creator, taste)
+            by_user_rate += user_pull * by_user_pull
+            by_creator_rate += creator_pull * by_creator_pull
+            total = by_affinity[row] + rates[0] * user_slope * by_user_pull
+            both = _lanes(total + rates[1] * creator_slope * by_creator_pull)
+            moved_creator = _lanes(rates[1] * log.shares[row] * creator_pull)
+            store(
+                by_vector, user, fused(fused(load(by_vector, user), both, style), moved_creator, of_creator)
+            )
+            moved_user = _lanes(rates[0] * user_pull)
+            store(
+                by_vector, creator, fused(fused(load(by_vector, creator), both, taste), moved_user, of_user)
+            )
+    return by_user_rate, by_creator_rate

@@ -1,0 +1,217 @@
+"""What a fit to a log found, in sentences and tables. Everything here comes from fit.json."""
+
+from pathlib import Path
+
+from abm.analysis.wording import format_number, format_with_interval, join_words
+from abm.arrays import State
+from abm.calibration.fitting import POPULARITY, STILL_TASTES
+from abm.calibration.future import NEGLIGIBLE
+from abm.calibration.parameters import FLOOR, KEYS
+from abm.calibration.record import ESTIMATED, HELD, LEVEL
+from abm.calibration.settings import DEFAULT_THEORY, OWN_THEORY
+
+MEANINGS = {
+    "users.rate": "How far one exposure moves a user",
+    "creators.rate": "How far one round's audience moves a creator",
+    "users.like_sharpness": "How strongly a like depends on taste",
+}
+LIMITS = (
+    "Users choose what they rate, and a log of ratings holds nothing that was passed over. If their choices "
+    "change with time, for instance from old favourites to new releases, that can look like drift.",
+    "Drift that follows exposure need not be caused by it. Only an experiment on the feed can show that.",
+    "The intervals assume that the theory is right, and treat the exposures as given. In tests, a feed that "
+    "learns from likes made users.rate come out too low, and a sharp feed did so to the like sharpness.",
+    "The feed is not fitted. A study that goes on from the log uses the feed that its scenario describes.",
+)
+"""What holds for every fit."""
+_MOSTLY_ONE_WAY, _FEW_KNOWN = 0.9, 0.5
+
+
+def name_of(model: str) -> str:
+    return "still tastes" if model == STILL_TASTES else model
+
+
+def title(record: State) -> str:
+    return f"Do tastes drift in {Path(record['log']['path']).name}?"
+
+
+def scope(record: State) -> str:
+    log = record["log"]
+    return (
+        f"{log['rows']:,} rows of {log['users']:,} users and {log['creators']:,} creators or items, over "
+        f"{log['span']:,} {log['unit'] or 'units of time'}. {log['like_share']:.0%} of the rows are likes."
+    )
+
+
+def headline(record: State) -> str:
+    if not record["drift_detected"]:
+        tested = record["shuffled"] or not record["tastes_detected"]
+        return "No drift can be detected." if tested else "Drift was not tested, since both rates were given."
+    moving = [
+        f"{key.partition('.')[0]} move at a rate of {estimate_text(each)}"
+        for key in KEYS[:2]
+        if (each := record["estimates"][key])["status"] == ESTIMATED and each["low"] > 0
+    ]
+    return f"Drift is detected: {join_words(moving)}."
+
+
+def evidence(record: State) -> list[str]:
+    """Why the headline says what it does."""
+    if not record["tastes_detected"]:
+        return [
+            "The fit finds no tastes in this log: who likes what is explained as well by each item's "
+            "popularity and each user's leniency alone. So the log says nothing about how tastes move, and "
+            "does not show that they stand still."
+        ]
+    if not (shuffled := record["shuffled"]):
+        return []
+    count = len(shuffled["gains"])
+    rivals = sum(gain >= shuffled["gain"] for gain in shuffled["gains"])
+    compared = f"less well than, or only as well as, {rivals} of" if rivals else "better than all"
+    sentences = [
+        f"Drift explains the true order of the log {compared} {count} shuffled orders (p = {shuffled['p']:.2g})."
+    ]
+    bounds = [
+        f"{key} is at most {format_number(each['high'])}"
+        for key in KEYS[:2]
+        if (each := record["estimates"][key])["status"] == ESTIMATED and each["low"] == 0 and each["high"] < 1
+    ]
+    if bounds:
+        sentences.append(f"With 95% confidence, {join_words(bounds)}, and may be 0.")
+    if shuffled["p"] <= LEVEL and standing(record, record["theory"], STILL_TASTES) == "worse":
+        sentences.append("But drift predicts the log's last part worse than still tastes do.")
+    return sentences
+
+
+def standing(record: State, model: str, other: str) -> str:
+    """Whether `model` predicts the future clearly "better" than `other`, clearly "worse", or "alike"."""
+    difference = record["held_out"]["differences"][model][other]
+    return (
+        "better"
+        if difference["high"] < -NEGLIGIBLE
+        else "worse"
+        if difference["low"] > NEGLIGIBLE
+        else "alike"
+    )
+
+
+def future(record: State) -> list[str]:
+    """Which model predicts the held-out rows best, and from which the log cannot tell it apart."""
+    losses = record["held_out"]["losses"]
+    best, *rest = sorted(losses, key=losses.get)
+    alike = [name for name in rest if standing(record, best, name) == "alike"]
+    if len(alike) == len(rest):
+        return [
+            "No model predicts the held-out rows clearly better than another: this log cannot tell them apart."
+        ]
+    if STILL_TASTES in (best, *alike):
+        tied = [name for name in record["held_out"]["rates"] if standing(record, name, STILL_TASTES) == "alike"]
+        return ["Still tastes predict the held-out rows about as well as any theory of drift."] + [
+            f"This log cannot tell them apart from {join_words(tied)}."
+        ] * bool(tied)
+    beaten = join_words(name_of(name) for name in rest if name not in alike)
+    sentences = [
+        f"The held-out rows are predicted best by {name_of(best)}, which is clearly better than {beaten}."
+    ]
+    if alike:
+        sentences.append(f"This log cannot tell it apart from {join_words(map(name_of, alike))}.")
+    if best != POPULARITY and not record["drift_detected"]:
+        sentences.append(
+            "That alone is no sign of drift: what a user is shown, or picks, also reveals a taste that never moves."
+        )
+    return sentences
+
+
+def caveats(record: State) -> list[str]:
+    """Reasons to doubt this fit. A study that goes on from it repeats them."""
+    log, held_out, theory, found = record["log"], record["held_out"], record["theory"], []
+    own, popular = (f"{held_out['losses'][name]:.4f}" for name in (theory, POPULARITY))
+    if standing(record, theory, POPULARITY) != "better":
+        worse = held_out["differences"][theory][POPULARITY]["value"] > NEGLIGIBLE
+        found.append(
+            f"The fit predicts held-out likes {'worse' if worse else 'not clearly better'} than popularity "
+            f"{'does' if worse else 'alone does'} (a loss of {own} against {popular}; lower is better). Do not "
+            "take its tastes for those of the real users."
+        )
+    if log["one_sitting_share"] > 0.5:
+        found.append(
+            f"{log['one_sitting_share']:.0%} of the log's users did everything in one sitting, so their times "
+            "say little about how tastes move."
+        )
+    if held_out["known_user_share"] < _FEW_KNOWN:
+        found.append(
+            f"Only {held_out['known_user_share']:.0%} of the held-out rows are of users who were seen before, "
+            "so the log's last part is a weak test of tastes."
+        )
+    if not 1 - _MOSTLY_ONE_WAY < log["like_share"] < _MOSTLY_ONE_WAY:
+        found.append(
+            f"{log['like_share']:.0%} of the log's rows are likes. So lopsided a log says little about tastes, "
+            "and the fit's intervals may be too narrow."
+        )
+    for key in KEYS[:2]:
+        each = record["estimates"][key]
+        if each["status"] == ESTIMATED and each["uncorrected"] < max(FLOOR, -each["high"]):
+            found.append(
+                f"Left free, {key} comes out clearly below 0, which the theory cannot explain. A feed that "
+                "learns, or a sharp one, has that effect, and can hide a small real rate."
+            )
+    return found + _unconverged(record["unconverged"])
+
+
+def _unconverged(which: State) -> list[str]:
+    fits = ["the fit to the whole log"] * which["whole_log"]
+    fits += [f"the held-out fit of {name_of(name)}" for name in which["held_out"]]
+    fits += [f"{which['refits']} of the fits to simulated logs"] * bool(which["refits"])
+    return [f"The search ran out of steps in {join_words(fits)}, so those numbers are rough."] if fits else []
+
+
+def study_caveats(record: State, vague_share: float) -> list[str]:
+    """What a study that goes on from the fit must say. `vague_share` of the agents start from a guess."""
+    found = caveats(record)
+    if not record["tastes_detected"]:
+        return [
+            "The fit found no tastes in its log, so the starting vectors are random and its rates and like "
+            "sharpness of 0 are not estimates. Only popularity and activity come from the log.",
+            *found,
+        ]
+    if record["shuffled"] and not record["drift_detected"]:
+        found.insert(0, "The fit detected no drift in its log, so its rates may well be 0.")
+    if vague_share:
+        found.append(
+            f"The log says little about the direction of {max(vague_share, 0.01):.0%} of the agents, so their "
+            "starting vectors are partly random."
+        )
+    return found
+
+
+def estimate_text(estimate: State) -> str:
+    if estimate["status"] == ESTIMATED:
+        return format_with_interval(estimate["value"], estimate["low"], estimate["high"])
+    return f"{estimate['value']:g} (not estimated)" if estimate["status"] == HELD else "unknown"
+
+
+def estimates_table(record: State) -> list[list[str]]:
+    rows = [[key, MEANINGS[key], estimate_text(record["estimates"][key])] for key in KEYS]
+    return [["key", "meaning", "estimate (95% interval)"], *rows]
+
+
+def losses_table(record: State) -> list[list[str]]:
+    held_out, rows = record["held_out"], [["model", "loss", "less that of still tastes (95% interval)"]]
+    for name, loss in sorted(held_out["losses"].items(), key=lambda item: item[1]):
+        difference = held_out["differences"][name].get(STILL_TASTES, {}).values()
+        numbers = [format_number(each, signed=True, digits=4) for each in difference]
+        rows.append([name_of(name), f"{loss:.4f}", "{} ({} to {})".format(*numbers) if numbers else ""])
+    return rows
+
+
+def basis(record: State) -> str:
+    """Under which theory, and in how many dimensions, the estimates were made."""
+    settings, theory = record["settings"], record["theory"]
+    if settings["fit.theory"] or theory == OWN_THEORY:
+        reason = "as you asked"
+    elif theory != DEFAULT_THEORY:
+        reason = "since it predicts clearly better than assimilation and still tastes"
+    else:
+        reason = "the default, since no theory predicts clearly better than both it and still tastes"
+    chosen = "as you asked" if "dimensions" in settings else "chosen by the fit"
+    return f"The theory is {theory}, {reason}. Tastes have {record['dimensions']} dimensions, {chosen}."

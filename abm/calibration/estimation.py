@@ -49,7 +49,8 @@ def descend(
         variances.flat[place] = 1 / (
             abs(nudged[place] - gradient[place]) / 1e-3 + 100 / WEAK_PRIOR[place] ** 2
         )
-    tolerance = 0.05 * max(1, len(likelihood.log) / 20_000) ** 0.5 / care
+    # Many agents can always gain a little each, long after the rates have settled.
+    tolerance = 0.05 * max(1, likelihood.log.agent_count / 400) ** 0.75 / care
     flat, loss, converged = minimize(function, at.flat, variances.flat, tolerance, steps)
     return Estimate(at.like(flat), spreads, loss, converged)
 

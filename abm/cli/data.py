@@ -55,17 +55,17 @@ def inspect(
 
 @app.command()
 def fetch(
-    name: Annotated[str, typer.Argument(help="ml-latest-small, ml-100k, ml-1m, ml-20m or lastfm-2k.")],
+    name: Annotated[str, typer.Argument(help="ml-latest-small, ml-100k, ml-1m, ml-20m, lastfm-2k or movietweetings.")],
     out: Annotated[Path, typer.Option(help="The folder in which it gets a folder of its own.")] = Path(
         "data"
     ),
 ) -> None:
-    """Download a public data set from GroupLens, check its checksum and unpack it."""
+    """Download a public data set from its makers, check its checksum and unpack it."""
     from abm.data import downloads
 
     folder = downloads.fetch(name, out)
     data_set = downloads.DATA_SETS[name]
-    typer.echo(f"{name} is in {folder}. Its terms of use are in the README there. In a scenario:\n\n[data]")
+    typer.echo(f"{name} is in {folder}. {data_set.terms} In a scenario:\n\n[data]")
     for key, file in (("interactions", data_set.interactions), ("names", data_set.names)):
         typer.echo(f"{key} = {json.dumps((folder / file).as_posix(), ensure_ascii=False)}")
     typer.echo(f'encoding = "{data_set.encoding}"')

@@ -22,9 +22,22 @@ class DataSet:
     interactions: str
     names: str
     encoding: str = "utf-8"
+    terms: str = "Its terms of use are in the README there."
 
 
-DATA_SETS = {
+@dataclass(frozen=True)
+class LooseFiles:
+    """A public data set with no archive: the address of a folder, and the checksum of each file in it."""
+
+    address: str
+    checksums: dict[str, str]
+    interactions: str
+    names: str
+    terms: str
+    encoding: str = "utf-8"
+
+
+DATA_SETS: dict[str, DataSet | LooseFiles] = {
     "ml-latest-small": DataSet(
         "movielens/ml-latest-small.zip",
         "sha256:696d65a3dfceac7c45750ad32df2c259311949efec81f0f144fdfb91ebc9e436",
@@ -46,6 +59,17 @@ DATA_SETS = {
         "user_artists.dat",
         "artists.dat",
     ),
+    "movietweetings": LooseFiles(
+        "https://raw.githubusercontent.com/sidooms/MovieTweetings/"
+        "4d8280a3f1ea83e3e23f13d1710d19f43564274f/snapshots/100K/",
+        {
+            "ratings.dat": "sha256:c0dd868c2632d10002ebc928ddc5345f33adeaa59eca52c2941c26a2c5e36fd6",
+            "movies.dat": "sha256:e63fb84bc734e3c574f135634a40d3cbafab22b8f94f5fc0b80f80d1d2076efc",
+        },
+        "ratings.dat",
+        "movies.dat",
+        "It is by Dooms, De Pessemier and Martens (2013), under the MIT licence.",
+    ),
 }
 
 
@@ -62,8 +86,17 @@ def fetch(name: str, parent: Path) -> Path:
         parent.mkdir(parents=True, exist_ok=True)
         with TemporaryDirectory(dir=parent, prefix=".download-") as scratch:
             unpacked = Path(scratch, name)
-            with zipfile.ZipFile(_download(data_set, Path(scratch), folder)) as archive:
-                archive.extractall(unpacked)
+            if isinstance(data_set, LooseFiles):
+                urls = " and ".join(data_set.address + file for file in data_set.checksums)
+                by_hand = f"download {urls} in a browser, and save them in {folder}"
+                for file, checksum in data_set.checksums.items():
+                    _download(data_set.address + file, checksum, unpacked / file, by_hand)
+            else:
+                url, wanted = SITE + data_set.archive, folder / data_set.interactions
+                by_hand = f"download {url} in a browser, and unzip it so that {wanted} exists"
+                _download(url, data_set.checksum, packed := Path(scratch, "archive.zip"), by_hand)
+                with zipfile.ZipFile(packed) as archive:
+                    archive.extractall(unpacked)
             # Some archives wrap their files in a folder.
             next(unpacked.rglob(data_set.interactions)).parent.rename(folder)
     except OSError as error:
@@ -71,11 +104,13 @@ def fetch(name: str, parent: Path) -> Path:
     return folder
 
 
-def _download(data_set: DataSet, scratch: Path, folder: Path) -> Path:
-    url = SITE + data_set.archive
-    checksum = " The archive's {} checksum should be {}.".format(*data_set.checksum.split(":"))
+def _download(url: str, expected: str, path: Path, by_hand: str) -> None:
+    checksum = " The {} checksum of {} should be {}.".format(
+        expected.partition(":")[0], url.rpartition("/")[2], expected.partition(":")[2]
+    )
     try:
-        return Path(pooch.retrieve(url, data_set.checksum, "archive.zip", scratch))
+        pooch.retrieve(url, expected, path.name, path.parent)
+        return
     except SSLError:
         problem = (
             "no secure connection could be made. The site's certificate may have expired, or your network "
@@ -88,7 +123,6 @@ def _download(data_set: DataSet, scratch: Path, folder: Path) -> Path:
         problem = "it does not match its checksum. Try again. If it fails again, its makers have changed it."
         checksum = ""
     raise InputError(
-        f"Cannot download {url}: {problem}\nTo go on by hand, download {url} in a browser, and unzip it so "
-        f"that {folder / data_set.interactions} exists. Then run this command again for the scenario's "
-        f"settings.{checksum}"
+        f"Cannot download {url}: {problem}\nTo go on by hand, {by_hand}. Then run this command again for the "
+        f"scenario's settings.{checksum}"
     )

@@ -133,3 +133,21 @@ def test_fetch_refuses_a_wrong_name_and_a_folder_in_use(site, tmp_path):
     (tmp_path / "ml-100k").mkdir()
     with pytest.raises(InputError, match="holds something else"):
         run("fetch", "ml-100k", "--out", tmp_path)
+
+
+def test_loose_files_arrive_together_or_not_at_all(site, tmp_path, monkeypatch):
+    files = {"ratings.dat": b"1::05::7::1365029107\n", "movies.dat": "05::Léon (1994)::Crime\n".encode()}
+    checksums = {name: "sha256:" + hashlib.sha256(content).hexdigest() for name, content in files.items()}
+    local = replace(
+        downloads.DATA_SETS["movietweetings"], address=f"{downloads.SITE}movielens/", checksums=checksums
+    )
+    monkeypatch.setitem(downloads.DATA_SETS, "movietweetings", local)
+    site.with_name("ratings.dat").write_bytes(files["ratings.dat"])
+    with pytest.raises(InputError, match=r"Cannot download \S+movies.dat(.|\n)*save them in"):
+        run("fetch", "movietweetings", "--out", tmp_path / "data")
+    assert list((tmp_path / "data").iterdir()) == []
+
+    site.with_name("movies.dat").write_bytes(files["movies.dat"])
+    printed = run("fetch", "movietweetings", "--out", tmp_path / "data")
+    settings = DataSettings(**tomllib.loads(printed[printed.index("[data]") :])["data"])
+    assert load_interactions(settings).item_names == ("Léon (1994)",)

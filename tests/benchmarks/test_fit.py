@@ -1,0 +1,32 @@
+"""The fit's benchmark in small: one log of each kind, from the generator that shares no code with it."""
+
+import ast
+from pathlib import Path
+
+import pytest
+
+from benchmarks import fit_logs
+from benchmarks.fit import trial
+
+SIZE = {"users": 120, "creators": 24, "rounds": 40, "dimensions": 3}
+QUICK = {"dimensions": 3, "fit.refits": 10}
+
+
+@pytest.mark.parametrize("theory", ["assimilation", "persuasion"])
+def test_the_rates_the_theory_and_the_dimensions_come_back(theory):
+    row = trial(1, SIZE | {"user_rate": 0.08, "creator_rate": 0.08, "theory": theory}, {"fit.refits": 10})
+    assert (row["detected"], row["lowest"], row["theory"], row["dimensions"]) == (True, True, theory, 3)
+    assert (row["users.rate"], row["creators.rate"]) == pytest.approx((0.08, 0.08), abs=0.03)
+    assert row["users.like_sharpness"] == pytest.approx(8, rel=0.15)
+
+
+@pytest.mark.parametrize("truth", [{}, {"feed": "sharp"}, {"feed": "learning"}, {"shifting": True}], ids=str)
+def test_no_drift_is_found_where_there_is_none(truth):
+    row = trial(2, SIZE | truth, QUICK)
+    assert (row["detected"], row["users.rate covered"], row["creators.rate covered"]) == (False, True, True)
+
+
+def test_the_generator_imports_nothing_of_ours():
+    nodes = ast.walk(ast.parse(Path(fit_logs.__file__).read_text("utf-8")))
+    imports = [node for node in nodes if isinstance(node, ast.Import | ast.ImportFrom)]
+    assert {getattr(node, "module", node.names[0].name) for node in imports} == {"numpy", "numpy.typing", "pandas"}

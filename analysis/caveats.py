@@ -21,8 +21,11 @@ _EARLY_END_EXPLANATION = (
 
 def caveats(data: ResultFolder) -> list[str]:
     """One sentence for each reason to doubt the study's results."""
+    idle = data.manifest.get("idle_settings", [])
     return [
-        *data.manifest.get("idle_settings", [])[:5],
+        *idle[:5],
+        *[f"manifest.json lists {len(idle) - 5:,} more such warnings, under idle_settings."]
+        * (len(idle) > 5),
         *_run_caveats(data),
         *_saturation_caveats(data),
         *_unfired_intervention_caveats(data),
@@ -86,7 +89,7 @@ def _unfired_intervention_caveats(data: ResultFolder) -> Iterator[str]:
     for cell in data.cells.distinct(data.outcomes.index)[:50]:
         for number in range(data.cells.entries[cell]["interventions"]):
             if (count := fired.get((cell, str(number)), 0)) < (runs := int(data.outcomes["runs"][cell])):
-                label, total = data.cells.label(cell), _count_of_runs(runs)
+                label, total = data.cells.label(cell) + data.cells.theory_note(cell), _count_of_runs(runs)
                 yield f"In {label}, intervention {number} fired in {count} of {total}."
 
 

@@ -1,5 +1,6 @@
 """What else a change did: the measures that got worse, and those that got better."""
 
+from collections import Counter, defaultdict
 from typing import NamedTuple
 
 from abm.analysis.changes import WHEN, Change, compare, comparisons, same_changes, summaries_in_order
@@ -12,7 +13,7 @@ _NOTABLE, _LEAST = 0.02, 0.001
 """A side effect is spelled out if it is this share of the measure's level, and this large."""
 _GROUP_APART = 1.5
 """A group is named only where its change is this many times everybody's."""
-_MOST_TOLD, _MOST_PAIRS = 3, 200
+_MOST_TOLD, _MOST_TOLD_BY_THEORY, _MOST_PAIRS = 3, 2, 200
 _ONLY_IN_FOCUS = (
     "polarization",
     "user_polarization",
@@ -81,9 +82,56 @@ def price(data: ResultFolder, pairs: dict[int, int], losses: list[SideEffect]) -
     if names := [each.measure for each in gains if all(each.measure != loss.measure for loss in losses)]:
         cells = {each.cell for each in gains if each.measure in names}
         where = "" if len(pairs) < 2 else " in some versions" if len(cells) > 1 else f" {under(data, *cells)}"
-        remarks.append(f"Better{where}: {join_words(map(data.labels.phrase, names), most=4)}.")
+        moves = [_moved(data, each) for each in gains if each.measure in names]
+        remarks.append(f"Better{where}: {join_words(moves, most=4)}.")
     sentences = [_loss_sentence(data, each) for each in told]
     return [*sentences, " ".join(remarks)] if remarks else sentences
+
+
+def brief_price(data: ResultFolder, losses: list[SideEffect]) -> str:
+    """`price` in one short sentence. With theories, `losses` has those under every one."""
+    notable, total = Counter(_moved(data, each) for each in losses if each.notable), len(data.cells.theories)
+    if not notable:
+        return "Nothing else that was measured got much worse."
+    parts = [text + f" (under {count} of {total})" * (total > 1) for text, count in notable.items()]
+    return f"{capitalized(join_words(parts, most=_MOST_TOLD + 1))}."
+
+
+def losses_by_theory(data: ResultFolder) -> dict[str, dict[str, SideEffect]]:
+    """For each measure, its loss under each theory that has one. The most widely shared comes first."""
+    found = defaultdict[str, dict[str, SideEffect]](dict)
+    for theory, own in data.by_theory.items():
+        for loss in side_effects(own, weighed_pairs(own)):
+            found[loss.measure][theory] = loss
+    return dict(sorted(found.items(), key=lambda item: -sum(each.notable for each in item[1].values())))
+
+
+def price_by_theory(data: ResultFolder, losses: dict[str, dict[str, SideEffect]]) -> list[str]:
+    """Sentences on the notable losses, with the number of theories that have each."""
+    notable = {name: {t: loss for t, loss in own.items() if loss.notable} for name, own in losses.items()}
+    names, sentences = [name for name in notable if notable[name]], []
+    for name in names[:_MOST_TOLD_BY_THEORY]:
+        own, (usual, other) = notable[name], summaries_in_order(name)
+        theory, worst = max(own.items(), key=lambda item: abs(item[1].change.effect))
+        spread = f" gets worse under {len(own)} of {len(data.cells.theories)} theories"
+        if only := sum(each.summary != usual for each in own.values() if each.control is not None):
+            spread += f" (under {only} only {WHEN[other]})"
+        spread += f". At worst, under {theory}, it"
+        sentences.append(_loss_sentence(data.by_theory[theory], worst._replace(cases=1), spread))
+    if rest := [f"{data.labels.phrase(n)} (under {len(notable[n])})" for n in names[_MOST_TOLD_BY_THEORY:]]:
+        sentences.append(f"Also worse: {join_words(rest, most=4)}.")
+    if slight := [data.labels.phrase(name) for name in losses if name not in names]:
+        sentences.append(f"Only slightly worse: {join_words(slight, most=4)}.")
+    checked = join_words(map(data.labels.phrase, _judged_measures(data)), most=4)
+    return sentences or [f"Under no theory did anything else get clearly worse, among {checked}."]
+
+
+def _moved(data: ResultFolder, effect: SideEffect) -> str:
+    """Such as "lower like rate"."""
+    name = data.labels.phrase(effect.measure)
+    if data.labels.gap(effect.measure) or name.startswith("the gap"):
+        return f"a {'wider' if effect.change.growth > 0 else 'narrower'} {name.removeprefix('the ')}"
+    return f"{'higher' if effect.change.effect > 0 else 'lower'} {name.removeprefix('the ')}"
 
 
 def _judged_measures(data: ResultFolder) -> list[str]:
@@ -128,11 +176,12 @@ def _scale(data: ResultFolder, effect: SideEffect) -> float:
     return 1.0 if high - low <= 4 else max(abs(effect.change.before), abs(effect.change.after))
 
 
-def _loss_sentence(data: ResultFolder, loss: SideEffect) -> str:
+def _loss_sentence(data: ResultFolder, loss: SideEffect, after_name: str = "") -> str:
     change, known = loss.change, data.labels.get(loss.measure)
     name = capitalized(data.labels.phrase(loss.measure))
     if known and (meaning := known.meaning.partition(":")[0].removesuffix(".")):
         name += f" ({meaning[0].lower()}{meaning[1:]})"
+    name += after_name
     verb, before, after = (
         "rises" if change.effect > 0 else "falls",
         *map(format_number, (change.before, change.after)),

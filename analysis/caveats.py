@@ -23,6 +23,7 @@ def caveats(data: ResultFolder) -> list[str]:
     """One sentence for each reason to doubt the study's results."""
     idle = data.manifest.get("idle_settings", [])
     return [
+        *start_caveats(data),
         *idle[:5],
         *[f"manifest.json lists {len(idle) - 5:,} more such warnings, under idle_settings."]
         * (len(idle) > 5),
@@ -32,6 +33,20 @@ def caveats(data: ResultFolder) -> list[str]:
         *_no_effect_caveats(data),
         *_measure_caveats(data),
     ]
+
+
+def start_caveats(data: ResultFolder) -> list[str]:
+    """Reasons to doubt the starting vectors that came from data. The weightiest comes first."""
+    sentences = []
+    for record in data.run_records.values():
+        sentences += record.get("fit_caveats", [])
+        if accuracy := record["accuracy"]:
+            own, popular = accuracy["taste_recall@20"], accuracy["popularity_recall@20"]
+            sentences += [
+                "The starting tastes predict held-out likes worse than ranking by popularity does (Recall@20 "
+                f"of {own:.3f} against {popular:.3f}). Do not take them for the real users' tastes."
+            ] * (own < popular)
+    return list(dict.fromkeys(sentences))
 
 
 def notes(data: ResultFolder) -> list[str]:

@@ -20,7 +20,12 @@ def certainty(data: ResultFolder, changes: list[Change]) -> list[str]:
     text = f"{subject} was run {times}{each}, and brackets hold 95% intervals."
     if data.manifest["sensitivity"]:
         return [f"{text} They cover the luck of which combinations were tried.", _OF_A_MODEL]
-    text += " They cover only chance in the simulation."
+    if data.fit_errors is None:
+        text += " They cover only chance in the simulation."
+    else:
+        text += (
+            " They cover chance in the simulation and the fit's uncertainty, but not a wrong theory or feed."
+        )
     if most < _FEW_REPLICATES:
         text += " With so few runs they are rough, and miss rare outcomes."
     return [

@@ -7,6 +7,7 @@ from itertools import combinations
 import numpy as np
 from scipy.special import stdtrit
 
+from abm.analysis.effects import variance_from_fit
 from abm.analysis.folder import ResultFolder
 from abm.analysis.wording import NEGLIGIBLE, format_with_interval
 from abm.arrays import Floats
@@ -29,14 +30,20 @@ class Change:
     """How many pairs differ in the direction of the mean."""
 
     @classmethod
-    def between(cls, before: Floats, after: Floats) -> "Change":
-        """From a value for each replicate. A replicate that is NaN on either side is left out."""
+    def between(cls, before: Floats, after: Floats, errors: Floats | None = None) -> "Change":
+        """From a value for each replicate. A replicate that is NaN on either side is left out.
+
+        `errors` is the study's `fit_errors`.
+        """
         both = np.isfinite(before) & np.isfinite(after)
         if not (pairs := int(both.sum())):
             return cls(math.nan, math.nan, math.nan, math.nan, math.nan, 0, 0)
         gaps = after[both] - before[both]
         mean = float(gaps.mean())
         margin = stdtrit(pairs - 1, 0.975) * gaps.std(ddof=1) / math.sqrt(pairs) if pairs > 1 else math.nan
+        if errors is not None and pairs > 1:
+            added = variance_from_fit(gaps[:, None], errors[both])[0]
+            margin = math.hypot(margin, stdtrit(pairs - 1, 0.975) * math.sqrt(added))
         levels = float(before[both].mean()), float(after[both].mean())
         return cls(
             *levels, mean, float(mean - margin), float(mean + margin), pairs, int((gaps * mean > 0).sum())
@@ -77,7 +84,7 @@ class Change:
 def compare(data: ResultFolder, cell: int, control: int, measure: str, summary: str) -> Change:
     """For a cell and its own control, this is their row of effects.csv."""
     values = data.by_replicate(measure, summary)
-    return Change.between(values[control], values[cell])
+    return Change.between(values[control], values[cell], errors=data.fit_errors)
 
 
 def comparisons(data: ResultFolder) -> dict[int, int]:

@@ -10,15 +10,42 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
+from abm.arrays import Floats
 
-def intervals(values: pd.DataFrame, by: list[str]) -> pd.DataFrame:
+
+def variance_from_fit(values: Floats, errors: Floats) -> Floats:
+    """For each column of `values`, (runs, columns), the variance caused by `errors`, (runs, keys).
+
+    More runs do not average away the error of a fit, so this is added whole to the variance of their mean. It
+    is what a linear regression explains beyond chance or, with too few runs for one, all of the variance.
+    """
+    variances, known = np.zeros(values.shape[1]), np.isfinite(values)
+    for runs in np.unique(known, axis=1).T:
+        if (count := int(runs.sum())) < 2:
+            continue
+        columns = (runs == known.T).all(1)
+        x, y = (each - each.mean(0) for each in (errors[runs], values[runs][:, columns]))
+        slopes, _, rank, _ = np.linalg.lstsq(x, y, rcond=None)
+        spare = count - 1 - rank
+        chance = ((y - x @ slopes) ** 2).sum(0) / spare if spare >= 2 else 0
+        variances[columns] = np.maximum(0, (y**2).sum(0) / (count - 1) - chance)
+    return variances
+
+
+def intervals(values: pd.DataFrame, by: list[str], errors: Floats | None = None) -> pd.DataFrame:
     """For each group of rows and each column: the `mean`, Student's interval `low` to `high`, and `count`.
 
-    One value gives no interval.
+    One value gives no interval. `errors` has each replicate's draw of a fit's errors, if there are any.
     """
     groups = values.groupby(level=by, sort=False)
     mean, count = groups.mean(), groups.count()
-    margin = stdtrit(count.to_numpy() - 1.0, 0.975) * (groups.std().to_numpy() / np.sqrt(count.to_numpy()))
+    deviation = groups.std().to_numpy() / np.sqrt(count.to_numpy())
+    if errors is not None and len(values):
+        drawn, table = errors[values.index.get_level_values("replicate")], values.to_numpy(float)
+        members = pd.Series(range(len(values))).groupby(groups.ngroup().to_numpy())
+        added = [variance_from_fit(table[rows], drawn[rows]) for _, rows in members]
+        deviation = np.sqrt(deviation**2 + added)
+    margin = stdtrit(count.to_numpy() - 1.0, 0.975) * deviation
     rows, columns = mean.index.to_frame(index=False), mean.columns.to_frame(index=False)
     columns.columns = [name or "measure" for name in mean.columns.names]
     means = mean.to_numpy()

@@ -54,7 +54,10 @@ def _without_comparison(data: ResultFolder, measure: str) -> Answer:
     found, name = Answer(), data.labels.phrase(measure)
     for cell in data.cells.distinct(data.outcomes.index)[:_MOST_COMPARISONS]:
         starts, ends = (data.by_replicate(measure, summary)[cell] for summary in ("start", "final"))
-        change, where = Change.between(starts, ends), f" {under(data, cell)}" * (len(data.cells) > 1)
+        change, where = (
+            Change.between(starts, ends, errors=data.fit_errors),
+            f" {under(data, cell)}" * (len(data.cells) > 1),
+        )
         if not change.pairs:  # a count has no value at the start
             level = format_number(Change.between(ends, ends).after)
             found.claims.append(f"{name} ends at {level}{where}")
@@ -176,7 +179,9 @@ def _add_gap(found: Answer, data: ResultFolder, measure: str, control: int) -> b
     """If the measure is a gap between two groups, say how large it is before anything is changed."""
     if not (columns := data.labels.gap(measure)):
         return False
-    gap = Change.between(*(data.by_replicate(name, found.summary)[control] for name in columns[::-1]))
+    gap = Change.between(
+        *(data.by_replicate(name, found.summary)[control] for name in columns[::-1]), errors=data.fit_errors
+    )
     first, second = (quoted(str(column_parts(name).group)) for name in columns)
     name, place = data.labels.phrase(columns[0]).removesuffix(f" for {first}"), under(data, control)
     relation = {1: "higher", -1: "lower", 0: "not clearly different"}[gap.direction]
@@ -192,7 +197,9 @@ def _add_same_change(found: Answer, data: ResultFolder, measure: str, pairs: dic
     """Where two arms make the same change to different controls, say on which it has the larger effect."""
     values = data.by_replicate(measure, found.summary)
     for one, other in same_changes(data, pairs):
-        change = Change.between(*(values[cell] - values[pairs[cell]] for cell in (one, other)))
+        change = Change.between(
+            *(values[cell] - values[pairs[cell]] for cell in (one, other)), errors=data.fit_errors
+        )
         size = {1: "larger", -1: "smaller", 0: "not clearly different"}[change.growth]
         first, second = under(data, pairs[one]), under(data, pairs[other])
         found.claims.append(f"the effect is {size} {second} than {first}")

@@ -67,9 +67,9 @@ def evidence(record: State) -> list[str]:
         return []
     count = len(shuffled["gains"])
     rivals = sum(gain >= shuffled["gain"] for gain in shuffled["gains"])
-    compared = f"less well than, or only as well as, {rivals} of" if rivals else "better than all"
+    compared = f"no better than it does {rivals} of" if rivals else "better than it does any of"
     sentences = [
-        f"Drift explains the true order of the log {compared} {count} shuffled orders (p = {shuffled['p']:.2g})."
+        f"Drift explains the log's true order {compared} {count} shuffled ones (p = {shuffled['p']:.2g})."
     ]
     bounds = [
         f"{key} is at most {format_number(each['high'])}"
@@ -101,11 +101,11 @@ def future(record: State) -> list[str]:
     best, *rest = sorted(losses, key=losses.get)
     alike = [name for name in rest if standing(record, best, name) == "alike"]
     if len(alike) == len(rest):
-        return [
-            "No model predicts the held-out rows clearly better than another: this log cannot tell them apart."
-        ]
+        return ["No model predicts the held-out rows clearly better: this log cannot tell them apart."]
     if STILL_TASTES in (best, *alike):
-        tied = [name for name in record["held_out"]["rates"] if standing(record, name, STILL_TASTES) == "alike"]
+        tied = [
+            name for name in record["held_out"]["rates"] if standing(record, name, STILL_TASTES) == "alike"
+        ]
         return ["Still tastes predict the held-out rows about as well as any theory of drift."] + [
             f"This log cannot tell them apart from {join_words(tied)}."
         ] * bool(tied)
@@ -117,7 +117,7 @@ def future(record: State) -> list[str]:
         sentences.append(f"This log cannot tell it apart from {join_words(map(name_of, alike))}.")
     if best != POPULARITY and not record["drift_detected"]:
         sentences.append(
-            "That alone is no sign of drift: what a user is shown, or picks, also reveals a taste that never moves."
+            "That alone is no sign of drift: what a user is shown also reveals a taste that never moves."
         )
     return sentences
 
@@ -130,23 +130,23 @@ def caveats(record: State) -> list[str]:
         worse = held_out["differences"][theory][POPULARITY]["value"] > NEGLIGIBLE
         found.append(
             f"The fit predicts held-out likes {'worse' if worse else 'not clearly better'} than popularity "
-            f"{'does' if worse else 'alone does'} (a loss of {own} against {popular}; lower is better). Do not "
-            "take its tastes for those of the real users."
+            f"{'does' if worse else 'alone does'} (a loss of {own} against {popular}; lower is better). "
+            "Do not take its tastes for those of the real users."
         )
     if log["one_sitting_share"] > 0.5:
         found.append(
-            f"{log['one_sitting_share']:.0%} of the log's users did everything in one sitting, so their times "
-            "say little about how tastes move."
+            f"{log['one_sitting_share']:.0%} of the log's users did everything in one sitting, so their "
+            "times say little about how tastes move."
         )
     if held_out["known_user_share"] < _FEW_KNOWN:
         found.append(
-            f"Only {held_out['known_user_share']:.0%} of the held-out rows are of users who were seen before, "
+            f"Only {held_out['known_user_share']:.0%} of the held-out rows are of users seen before, "
             "so the log's last part is a weak test of tastes."
         )
     if not 1 - _MOSTLY_ONE_WAY < log["like_share"] < _MOSTLY_ONE_WAY:
         found.append(
-            f"{log['like_share']:.0%} of the log's rows are likes. So lopsided a log says little about tastes, "
-            "and the fit's intervals may be too narrow."
+            f"{log['like_share']:.0%} of the log's rows are likes. So lopsided a log says little about "
+            "tastes, and the fit's intervals may be too narrow."
         )
     for key in KEYS[:2]:
         each = record["estimates"][key]
@@ -178,8 +178,8 @@ def study_caveats(record: State, vague_share: float) -> list[str]:
         found.insert(0, "The fit detected no drift in its log, so its rates may well be 0.")
     if vague_share:
         found.append(
-            f"The log says little about the direction of {max(vague_share, 0.01):.0%} of the agents, so their "
-            "starting vectors are partly random."
+            f"The log says little about the direction of {max(vague_share, 0.01):.0%} of the agents, so "
+            "their starting vectors are partly random."
         )
     return found
 
@@ -214,4 +214,6 @@ def basis(record: State) -> str:
     else:
         reason = "the default, since no theory predicts clearly better than both it and still tastes"
     chosen = "as you asked" if "dimensions" in settings else "chosen by the fit"
+    if not record["tastes_detected"]:
+        return f"Tastes were sought in {settings.get('dimensions', '2, 4 and 10')} dimensions."
     return f"The theory is {theory}, {reason}. Tastes have {record['dimensions']} dimensions, {chosen}."

@@ -104,6 +104,15 @@ class ResultFolder:
         return {(cell, replicate): read[name] for cell, replicate, name in self.runs()}
 
     @cached_property
+    def fit_errors(self) -> Floats | None:
+        """(replicates, keys): each replicate's draw of a fit's errors, or None if no run has `data.drawn`."""
+        drawn: dict[int, dict[str, float]] = {}
+        for (_, replicate), record in self.run_records.items():
+            drawn.setdefault(replicate, {}).update(record.get("fit_errors", {}))
+        table = pd.DataFrame.from_dict(drawn, "index").reindex(range(self.manifest["replicates"]))
+        return table.fillna(0).to_numpy(float) if len(table.columns) else None
+
+    @cached_property
     def measures(self) -> pd.DataFrame:
         """A row for each run and recorded time. A measure that a run did not record is NaN."""
         records = self.run_records.values()
@@ -143,7 +152,9 @@ class ResultFolder:
     @cached_property
     def means(self) -> pd.DataFrame:
         """Each cell's mean of `summaries` over the replicates, with its interval."""
-        return effects.within_range(effects.intervals(self.summaries, ["cell"]), self.labels.range)
+        return effects.within_range(
+            effects.intervals(self.summaries, ["cell"], self.fit_errors), self.labels.range
+        )
 
     @cached_property
     def paired_differences(self) -> pd.DataFrame:
@@ -152,7 +163,7 @@ class ResultFolder:
 
     @cached_property
     def effects(self) -> pd.DataFrame:
-        return effects.as_effects(effects.intervals(self.paired_differences, ["cell"]))
+        return effects.as_effects(effects.intervals(self.paired_differences, ["cell"], self.fit_errors))
 
     def cell_means(self, summary: str) -> pd.DataFrame:
         """A row for each cell and a column for each measure."""

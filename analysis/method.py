@@ -186,6 +186,11 @@ def _design(data: ResultFolder) -> str:
             "interval of a level is cut off where its measure's range ends. A difference is called clear "
             f"if its interval excludes zero and it is at least {NEGLIGIBLE:.5f}."
         )
+    if data.fit_errors is not None and manifest["replicates"] > 1:
+        text += (
+            " The variance that the draws from the fit cause is found by a linear regression of the runs on "
+            "their draws, and is added whole to the variance of the mean."
+        )
     if theories:
         text += (
             " Every difference is taken within one theory. An effect vanishes under a theory if its whole "

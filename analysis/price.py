@@ -150,7 +150,10 @@ def _changes(data: ResultFolder, pairs: dict[int, int], measure: str, summary: s
     if not pairs:
         starts, ends = (data.by_replicate(measure, each) for each in ("start", summary))
         cells = evenly_spaced(data.cells.distinct(data.outcomes.index), _MOST_PAIRS)
-        return [SideEffect(measure, summary, n, None, Change.between(starts[n], ends[n])) for n in cells]
+        return [
+            SideEffect(measure, summary, n, None, Change.between(starts[n], ends[n], errors=data.fit_errors))
+            for n in cells
+        ]
     cells = list(pairs)
     if len(cells) > _MOST_PAIRS:  # only the extremes can be the largest loss or gain
         rows = data.effects[(data.effects["measure"] == measure) & (data.effects["summary"] == summary)]

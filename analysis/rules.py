@@ -84,10 +84,10 @@ RULES: dict[str, list[Rule]] = {
         Rule(LIN, {},
              "Each user has a taste u and each creator a style v, unit vectors in {dimensions} dimensions, "
              "and their affinity is a = ⟨u, v⟩"),
-        Rule(LIN, {"data.interactions": None, "users.positions": None},
+        Rule(LIN, {"data.interactions": None, "data.fit": None, "users.positions": None},
              "There are {users.count} users at the start, uniform on the sphere unless their group has a "
              "direction"),
-        Rule(LIN, {"data.interactions": None, "creators.positions": None},
+        Rule(LIN, {"data.interactions": None, "data.fit": None, "creators.positions": None},
              "There are {creators.count} creators at the start, uniform on the sphere unless their group "
              "has a direction"),
         Rule(LIN, {"data.interactions": ON},
@@ -95,6 +95,12 @@ RULES: dict[str, list[Rule]] = {
              "model fitted to {data.interactions}"),
         Rule(OURS, {"data.interactions": ON},
              "That fit has a bias for each agent, and each side's mean is taken out of its vectors"),
+        Rule(OURS, {"data.fit": ON},
+             "The agents start where a fit to a log left them ({data.fit}). Each user keeps its activity in "
+             "that log, and each creator its last popularity, as its quality"),
+        Rule(OURS, {"data.drawn": ON},
+             "Each run adds its own draw of the fit's error to {data.drawn}, unless a version sets it"),
+        Rule(OURS, {"timing.unit": ON}, "Time is counted in {timing.unit}"),
         Rule(LIN, {"timing.mode": "rounds"},
              "In each of {duration} rounds, every active user is shown one creator, and then all agents "
              "move at once"),
@@ -156,7 +162,7 @@ RULES: dict[str, list[Rule]] = {
         Rule(OURS, _LEARNED | {"recommender.retrain_every": ON},
              "The recommender is retrained every {recommender.retrain_every} units of time on the feedback "
              "of the last {recommender.window}"),
-        Rule(OURS, _LEARNED | {"data.interactions": None},
+        Rule(OURS, _LEARNED | {"data.interactions": None, "data.fit": None},
              "Its first fit uses {recommender.warm_up} uniform impressions for each user, which move "
              "nobody"),
         Rule(LIN, {"policy.top_k": ON},

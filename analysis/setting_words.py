@@ -100,8 +100,22 @@ def statement(key: str, value: Any) -> str:
     return f"{setting_name(key)} is {value_words(value)}{scale_note(key)}"
 
 
+def time_units(settings: State) -> str:
+    """What time is counted in, in the plural."""
+    return str(
+        settings.get("timing.unit")
+        or ("rounds" if settings.get("timing.mode") == "rounds" else "units of time")
+    )
+
+
+def time_name(settings: State) -> str:
+    """What a point in time is called: "round", "day", or just "time"."""
+    units = time_units(settings)
+    return units.removesuffix("s") if units.endswith("s") else "time"
+
+
 def moment(time: Any, settings: State) -> str:
-    return f"{'round' if settings['timing.mode'] == 'rounds' else 'time'} {value_words(time)}"
+    return f"{time_name(settings)} {value_words(time)}"
 
 
 def intervention_words(table: State, settings: State) -> str:
@@ -113,7 +127,7 @@ def intervention_words(table: State, settings: State) -> str:
         parts = [*parts * bool(table.get("at")), condition]
     if "until" in table:
         parts.append(f"until {moment(table['until'], settings)}")
-    unit = "rounds" if settings["timing.mode"] == "rounds" else "units of time"
+    unit = time_units(settings)
     for key, words in (("lasts", "for"), ("every", "every"), ("ramp", "gradually over")):
         if key in table:
             parts.append(f"{words} {value_words(table[key])} {unit}")

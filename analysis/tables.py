@@ -92,7 +92,9 @@ class Tables:
         """As `effects`, at each recorded time, for these measures or all."""
         data = self._data
         paired = effects.differences(data.over_time(list(measures) or data.names), data.cells.controls)
-        return self._with_cell_names(effects.as_effects(effects.intervals(paired, ["cell", "time"])))
+        return self._with_cell_names(
+            effects.as_effects(effects.intervals(paired, ["cell", "time"], data.fit_errors))
+        )
 
     def contrast(self, cell: CellName, control: CellName) -> pd.DataFrame:
         """`cell` − `control`, for any two cells."""
@@ -150,7 +152,7 @@ class Tables:
                     f"{data.cells.label(cell)}{data.cells.theory_note(cell)} has no finished run."
                 )
         total = effects.signed_sum(data.summaries, cells)
-        return effects.as_effects(effects.intervals(total, ["cell"])).drop(columns="cell")
+        return effects.as_effects(effects.intervals(total, ["cell"], data.fit_errors)).drop(columns="cell")
 
     def _write_tables(self) -> None:
         path = self._data.path

@@ -42,8 +42,13 @@ def trend(data: ResultFolder, key: str, cells: Sequence[int], values: Floats) ->
         order.sort(key=mean_of.__getitem__)
     elif order != sorted(order, reverse=True):
         order.sort()
-    means, overall = [mean_of[value] for value in order], Change.between(series[order[0]], series[order[-1]])
-    steps = [Change.between(series[one], series[other]) for one, other in pairwise(order)]
+    means, overall = (
+        [mean_of[value] for value in order],
+        Change.between(series[order[0]], series[order[-1]], errors=data.fit_errors),
+    )
+    steps = [
+        Change.between(series[one], series[other], errors=data.fit_errors) for one, other in pairwise(order)
+    ]
     least = _SMALL_STEP * (max(means) - min(means))
     signs = [step.direction for step in steps if step.direction and abs(step.effect) >= least]
     turns = [sign for sign, _ in groupby(signs)]

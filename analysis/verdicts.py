@@ -119,13 +119,16 @@ def _of_arms(
     if gap or column_parts(measure).measure.endswith("_gap"):
         verbs |= {1: "widens", -1: "narrows"}
     for (arm, control_arm), cells in by_arms.items():
-        changes = {t: [Change.between(own[pairs[n]], own[n]) for n in cells] for t, own in values.items()}
+        changes = {
+            t: [Change.between(own[pairs[n]], own[n], errors=data.fit_errors) for n in cells]
+            for t, own in values.items()
+        }
         settings = [first.cells.point_label(n) if cells[1:] else "" for n in cells]
         claim, against = f"{_escaped(quoted(arm))} {{}} {name}", f"{quoted(arm)} minus {quoted(control_arm)}"
         yield Verdict(arm, claim, verbs, against, changes, settings, cells[0], gap)
     for one, other in same_changes(first, pairs):
         changes = {
-            theory: [Change.between(*(own[n] - own[pairs[n]] for n in (one, other)))]
+            theory: [Change.between(*(own[n] - own[pairs[n]] for n in (one, other)), errors=data.fit_errors)]
             for theory, own in values.items()
         }
         before, after = (entries[pairs[n]]["arm"] for n in (one, other))
@@ -153,7 +156,10 @@ def _of_sweep(first: ResultFolder, measure: str, values: dict[str, Floats]) -> I
             tried.sort()
         for value in tried[1:][-1:] if numeric else tried[1:]:
             ends = [(column == each).to_numpy() for each in (tried[0], value)]
-            changes = {t: [Change.between(*(own[end].mean(0) for end in ends))] for t, own in values.items()}
+            changes = {
+                t: [Change.between(*(own[end].mean(0) for end in ends), errors=first.fit_errors)]
+                for t, own in values.items()
+            }
             start, stop = value_words(tried[0]), value_words(value)
             yield Verdict(
                 f"{symbol} from {start} to {stop}",
@@ -173,7 +179,10 @@ def _of_the_run(
         {1: "rises", -1: "falls", 0: "shows no clear change"},
     )
     for cell in first.cells.distinct(range(len(first.cells))):
-        changes = {theory: [Change.between(starts[theory][cell], ends[theory][cell])] for theory in ends}
+        changes = {
+            theory: [Change.between(starts[theory][cell], ends[theory][cell], errors=first.fit_errors)]
+            for theory in ends
+        }
         where = f" {under(first, cell)}" * (len(first.cells) > 1)
         claim = f"{name} {{}} over the run{_escaped(where)}"
         yield Verdict(first.cells.label(cell), claim, verbs, f"minus the start{where}", changes, [""], cell)

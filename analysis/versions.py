@@ -11,6 +11,7 @@ from abm.analysis.setting_words import (
     scale_note,
     setting_name,
     statement,
+    time_units,
     value_words,
 )
 from abm.analysis.settings_in_force import stock_defaults
@@ -79,7 +80,7 @@ def _platform(data: ResultFolder, starts: list[State]) -> str:
     cells = data.cells
     same = {key: value for key, value in starts[0].items() if all(each.get(key) == value for each in starts)}
     length = f" for {same['duration']:,g}" if "duration" in same else ""
-    unit = " rounds" if same.get("timing.mode") == "rounds" else " units of time"
+    unit = f" {time_units(same)}"
     text = (
         f"A simulated platform recommends {_population(same, 'creators')} to {_population(same, 'users')}"
         f"{length and length + unit}. "
@@ -88,7 +89,11 @@ def _platform(data: ResultFolder, starts: list[State]) -> str:
         "users": "users' tastes shift with what they are shown",
         "creators": "creators adapt to their audience",
     }
-    facts = [words for side, words in moves.items() if same.get(f"{side}.rate") != 0]
+    facts = [
+        words
+        for side, words in moves.items()
+        if same.get(f"{side}.rate") != 0 or f"{side}.rate" in same.get("data.drawn", ())
+    ]
     facts += [
         statement(key, same[key])
         for key in _ALWAYS_TOLD
@@ -160,6 +165,8 @@ def _last_of_each_arm(data: ResultFolder) -> Iterator[int]:
 def _population(settings: State, side: str) -> str:
     if settings.get(f"{side}.positions"):
         text = f"{side} from a table of positions"
+    elif settings.get("data.fit"):
+        text = f"the {side} of a fitted log"
     elif f"{side}.count" not in settings or "data.interactions" not in settings:
         text = side
     elif settings["data.interactions"]:

@@ -42,11 +42,18 @@ CASES: dict[str, tuple[int, dict[str, Any]]] = {
 def trial(seed: int, truth: dict[str, Any], settings: dict[str, Any] | None = None) -> dict[str, Any]:
     """Make one log and fit it. By default the fit is told the dimensions, and nothing else."""
     truth = {"user_rate": 0, "creator_rate": 0, "sharpness": 8, "theory": "assimilation"} | truth
-    with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings(action="ignore", category=abm.Caveat):
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        warnings.catch_warnings(action="ignore", category=abm.Caveat),
+    ):
         make_log(seed, **truth).to_csv(path := Path(folder, "log.csv"), index=False)
         wall, cpu = time.perf_counter(), time.process_time()
         fit = abm.fit(path, {"dimensions": 4} if settings is None else settings, progress=False)
-    row = {"wall": time.perf_counter() - wall, "cpu": time.process_time() - cpu, "detected": fit.drift_detected}
+    row = {
+        "wall": time.perf_counter() - wall,
+        "cpu": time.process_time() - cpu,
+        "detected": fit.drift_detected,
+    }
     for key, name in zip(KEYS, ("user_rate", "creator_rate", "sharpness"), strict=True):
         found = fit.estimates[key]
         row |= {key: found["value"], f"{key} covered": found["low"] <= truth[name] <= found["high"]}

@@ -32,7 +32,7 @@ _WRITTEN = (RECORD, SCENARIO, AGENTS, REPORT, continuation.STATE_FILE, "figures"
 
 
 class Fit:
-    """What a fit found. `record` is the whole of fit.json, and `folder` is where it was written, if it was."""
+    """What a fit found. `record` is the whole of fit.json, and `folder` is where it lies, or None."""
 
     def __init__(self, record: State, folder: Path | None = None) -> None:
         self.record, self.folder = record, folder
@@ -53,7 +53,7 @@ class Fit:
         return bool(self.record["drift_detected"])
 
     def held_out(self, against: str = STILL_TASTES) -> pd.DataFrame:
-        """Each model's `loss` on the log's last part, and its `difference` from another's, with an interval."""
+        """Each model's `loss` on the log's last part, and its `difference` from another's."""
         losses, differences = (self.record["held_out"][part] for part in ("losses", "differences"))
         if against not in losses:
             raise InputError(f"There is no model {against!r}. Choose from: {', '.join(losses)}.")

@@ -18,6 +18,7 @@ from abm.scenarios.sources import own_files
 from abm.settings.code import code_in
 from abm.settings.keys import tables
 from abm.simulation.checkpoints import check_stamp
+from abm.simulation.from_fit import drawn_errors
 from abm.simulation.inputs import Inputs
 from abm.simulation.scenario import Scenario
 
@@ -108,6 +109,10 @@ def _records(model: Model) -> State:
         "unplayed": context.clock.instant(model.scenario.duration) - model.time,
         "accuracy": data.accuracy if data else {},
     }
+    if fitted := simulation.inputs.fitted:
+        errors = drawn_errors(model.scenario, simulation.inputs, model.replicate)
+        summary["fit_errors"] = {key: errors[key] for key in model.scenario.data.drawn}
+        summary["fit_caveats"] = fitted["caveats"]
     graphs = simulation.graphs.state() if simulation.graphs.windows else None
     simulation.release()
     return {"summary": summary, "agents": np.frombuffer(agents.getvalue(), np.uint8), "graphs": graphs}

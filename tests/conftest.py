@@ -5,6 +5,10 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+import abm
+from benchmarks.fit_logs import make_log
+from tests.abm.calibration.sizes import QUICK, SMALL
+
 settings.register_profile("quick", max_examples=40, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
 
@@ -21,3 +25,16 @@ def real_data():
     if not folder or not Path(folder).is_dir():
         pytest.skip("set DUALDRIFT_DATA to a folder that holds the public data sets")
     return Path(folder).resolve()
+
+
+@pytest.fixture(scope="session")
+def drifting():
+    """A log in which users and creators both move."""
+    return make_log(7, 0.08, 0.08, **SMALL)
+
+
+@pytest.fixture(scope="session")
+def fitted(drifting, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("fitted")
+    drifting.to_csv(folder / "log.csv", index=False)
+    return abm.fit(folder / "log.csv", QUICK, out=folder / "fit")

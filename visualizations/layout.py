@@ -6,6 +6,7 @@ import matplotlib as mpl
 from matplotlib.lines import Line2D
 
 from abm.analysis.folder import ResultFolder
+from abm.analysis.setting_words import time_name
 from abm.analysis.wording import evenly_spaced
 from abm.visualizations.style import COLOURS
 
@@ -93,4 +94,4 @@ def dot(marker: Any, colour: Any = GREY, *, hollow: bool = False) -> dict[str, A
 
 
 def time_label(data: ResultFolder) -> str:
-    return "round" if data.settings.shared["timing.mode"] == "rounds" else "time"
+    return time_name(data.settings.shared)

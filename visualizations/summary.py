@@ -86,6 +86,7 @@ def summarize_study(tables: Tables) -> StudySummary:
     losses = list(dict.fromkeys(each.measure for each in found.losses if each.notable))
     names = list(dict.fromkeys([*data.focus, *losses[:3]]))
     in_brief = {
+        "The start": "".join(caveats.start_caveats(data)[:1]),
         "The price": brief_price(data, found.losses) if found.price else "",
         "How certain": "" if ranked else brief_certainty(data, found.answer.changes),
     }
@@ -171,7 +172,11 @@ def _definition(data: ResultFolder, name: str, *, named: bool = False) -> str:
     if len(levels) != 1:
         return text
     cells, ends = data.cells.distinct(data.outcomes.index), data.by_replicate(name, "final")
-    moves = {Change.between(starts[n], ends[n]).direction for n in cells} if 1 < len(cells) <= 200 else set()
+    moves = (
+        {Change.between(starts[n], ends[n], errors=data.fit_errors).direction for n in cells}
+        if 1 < len(cells) <= 200
+        else set()
+    )
     common = f", and {VERBS[moves.pop()]} in every version" if moves in ({1}, {-1}) else ""
     return f"{text} {subject} starts at {levels.pop()}{common}.".strip()
 

@@ -39,7 +39,9 @@ def measures_figure(data: ResultFolder, names: list[str]) -> PanelFigure:
     for axes, (own, name, _) in zip(figure.axes, panels, strict=True):
         drawn, values = cell_lines(own), own.over_time([name])
         values = values[values.index.isin([line.cell for line in drawn], level="cell")]
-        table = effects.within_range(effects.intervals(values, ["cell", "time"]), data.labels.range)
+        table = effects.within_range(
+            effects.intervals(values, ["cell", "time"], data.fit_errors), data.labels.range
+        )
         _draw_over_time(axes, own, table, drawn, "no values")
     share_y_axis(figure.axes, [name for _, name, _ in panels])
     return figure
@@ -51,7 +53,7 @@ def curves_figure(data: ResultFolder, names: list[str]) -> PanelFigure:
     controls = data.cells.controls
     drawn = [line for line in cell_lines(data) if line.cell in controls]
     paired = effects.differences(data.over_time(names), {line.cell: controls[line.cell] for line in drawn})
-    table = effects.intervals(paired, ["cell", "time"])
+    table = effects.intervals(paired, ["cell", "time"], data.fit_errors)
     figure = PanelFigure(
         [f"{data.labels.label(name)}: difference" for name in names],
         legend=_legend(data, drawn, _event_marks(drawn, data.events)),

@@ -100,7 +100,7 @@ def scenario_text(fitting: Fitting, record: State) -> str:
             assign(tree, key, value)
     return (
         f"# Written by `abm fit`. Time 0 is the end of the log. Keep {STATE_FILE} in the same folder.\n"
-        "# The feed was not fitted: describe yours under [policy] and [recommender], and add arms to compare.\n"
+        "# The feed was not fitted: describe yours under [policy] and [recommender].\n"
     ) + tomli_w.dumps(tree)
 
 

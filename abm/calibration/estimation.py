@@ -71,7 +71,7 @@ def settle(likelihood: Likelihood, start: Estimate, free: Collection[int], turns
 
 
 def within_range(likelihood: Likelihood, found: Estimate, free: Collection[int]) -> Estimate:
-    """`found` if its rates are from 0 to 1, or else the best that can be done with them held at those ends."""
+    """`found` if its rates are from 0 to 1, or else the best fit with them held at those ends."""
     while outside := {
         place: min(max(rate, 0), 1) for place in RATES if not 0 <= (rate := found.parameters.flat[place]) <= 1
     }:

@@ -60,8 +60,8 @@ def read_source(path: Path, request: Request) -> Source:
         notes.append(
             "The log is of creators, who can adapt, so creators.rate is estimated (fit.creators_move)."
             if creators_move
-            else f"{column[:1].upper() + column[1:] if ' ' in column else column} is taken to hold items, such "
-            "as films, which do not adapt. If they are creators, set fit.creators_move to true."
+            else f"The ids in {column} are taken for items, such as films, which do not adapt. If they "
+            "are creators, set fit.creators_move to true."
         )
     if repeats := int(pd.DataFrame({"user": data.users, "item": data.items}).duplicated().sum()):
         notes.append(f"Of the rows, {repeats:,} repeat a pair. Each counts as one more exposure.")
@@ -78,8 +78,9 @@ def _check_likes(path: Path, data: Interactions) -> None:
         )
     if data.liked.all() or not data.liked.any():
         raise InputError(
-            f"Every row of {path} is a {'like' if data.liked.all() else 'dislike'}, and a fit needs both likes "
-            "and dislikes. Name the column that tells them apart in data.columns, or set data.like_threshold."
+            f"Every row of {path} is a {'like' if data.liked.all() else 'dislike'}, and a fit needs both "
+            "likes and dislikes. Name the column that tells them apart in data.columns, or set "
+            "data.like_threshold."
         )
 
 

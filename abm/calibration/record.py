@@ -79,7 +79,9 @@ def _estimates(fitting: Fitting) -> State:
                 "status": UNKNOWN,
             }
         else:
-            value, low, high = (round(float(each[place]), 4) for each in (found.values(), found.lows(), found.highs()))
+            value, low, high = (
+                round(float(each[place]), 4) for each in (found.values(), found.lows(), found.highs())
+            )
             estimates[key] = {"value": value, "low": low, "high": high, "status": ESTIMATED}
             estimates[key]["uncorrected"] = as_key(fitting.found.parameters.flat[place])
     return estimates

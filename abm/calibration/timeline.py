@@ -55,8 +55,8 @@ def timeline_of(times: Floats, unit: str | None, round_length: float | None) -> 
         if _PLAUSIBLE_SECONDS[0] <= last / ticks <= _PLAUSIBLE_SECONDS[1]:
             return _calendar(times / ticks, name, ticks, unit)
     raise InputError(
-        f"The times run from {first:.15g} to {last:.15g}, which is neither rounds from near 0 nor dates since "
-        "1979. Set fit.round_length to how much of them makes one round, and timing.unit to its name."
+        f"The times run from {first:.15g} to {last:.15g}, which is neither rounds from near 0 nor dates "
+        "since 1979. Set fit.round_length to how much of them makes one round, and timing.unit to its name."
     )
 
 

@@ -55,7 +55,9 @@ def inspect(
 
 @app.command()
 def fetch(
-    name: Annotated[str, typer.Argument(help="ml-latest-small, ml-100k, ml-1m, ml-20m, lastfm-2k or movietweetings.")],
+    name: Annotated[
+        str, typer.Argument(help="ml-latest-small, ml-100k, ml-1m, ml-20m, lastfm-2k or movietweetings.")
+    ],
     out: Annotated[Path, typer.Option(help="The folder in which it gets a folder of its own.")] = Path(
         "data"
     ),

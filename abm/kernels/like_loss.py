@@ -1,4 +1,4 @@
-"""The loss of a fit to a log's likes, apart from the replay. `abm.calibration.statement` has its equations."""
+"""The loss of a fit to a log's likes, apart from the replay. `abm.calibration.statement` states it."""
 
 import math
 from typing import NamedTuple

@@ -30,7 +30,7 @@ class TimingSettings(Settings):
     """In `rounds` everybody acts at once in each unit of time. In `continuous` each agent acts at the times
     of its own Poisson process."""
     unit: str | None = Field(None, min_length=1, max_length=40)
-    """What one unit of time stands for, in the plural, such as `days`. Reports use it. It changes no number."""
+    """What one unit of time stands for, in the plural, such as `days`. Only reports use it."""
 
 
 class CoreScenario(Settings):

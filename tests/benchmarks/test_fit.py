@@ -29,4 +29,8 @@ def test_no_drift_is_found_where_there_is_none(truth):
 def test_the_generator_imports_nothing_of_ours():
     nodes = ast.walk(ast.parse(Path(fit_logs.__file__).read_text("utf-8")))
     imports = [node for node in nodes if isinstance(node, ast.Import | ast.ImportFrom)]
-    assert {getattr(node, "module", node.names[0].name) for node in imports} == {"numpy", "numpy.typing", "pandas"}
+    assert {getattr(node, "module", node.names[0].name) for node in imports} == {
+        "numpy",
+        "numpy.typing",
+        "pandas",
+    }

@@ -12,7 +12,7 @@ import abm
 from abm.analysis import fit_findings
 from abm.cli import app
 from benchmarks.fit_logs import make_log
-from tests.abm.calibration.conftest import QUICK, SMALL
+from tests.abm.calibration.sizes import QUICK, SMALL
 
 
 def scenario_of(folder, changes=None):
@@ -42,7 +42,7 @@ def test_a_scenario_without_its_state_or_with_other_dimensions_says_so(fitted, t
     shutil.copy(fitted.folder / "scenario.toml", tmp_path)
     with pytest.raises(abm.InputError, match=r"data.fit: cannot read .*state.npz"):
         abm.Study.load(tmp_path / "scenario.toml").run(workers=1)
-    with pytest.raises(abm.InputError, match="has 3. Set it to 3"):
+    with pytest.raises(abm.InputError, match=r"has 3\. Set it to 3"):
         abm.Model(scenario_of(fitted.folder, {"dimensions": 5}))
 
 
@@ -57,7 +57,9 @@ def test_replicates_draw_from_the_fits_interval_unless_the_key_is_changed(fitted
             settings = abm.Model(frozen, replicate=number).settings
             assert settings.users.rate == 0
             assert settings.creators.rate == abm.Model(scenario, replicate=number).settings.creators.rate
-    assert abm.Model(scenario_of(fitted.folder, {"data.drawn": "off"})).settings.users.rate == estimate["value"]
+    assert (
+        abm.Model(scenario_of(fitted.folder, {"data.drawn": "off"})).settings.users.rate == estimate["value"]
+    )
 
 
 def test_a_checkpoint_keeps_what_came_from_the_fit(fitted, tmp_path):
@@ -107,7 +109,11 @@ def test_a_log_with_no_tastes_says_so_and_so_does_its_study(drifting, tmp_path):
 def test_a_fit_that_predicts_worse_than_popularity_says_so_plainly(fitted):
     record = json.loads(json.dumps(fitted.record))
     assert fit_findings.caveats(record) == []
-    record["held_out"]["differences"]["assimilation"]["popularity"] = {"value": 0.02, "low": 0.01, "high": 0.03}
+    record["held_out"]["differences"]["assimilation"]["popularity"] = {
+        "value": 0.02,
+        "low": 0.01,
+        "high": 0.03,
+    }
     record["log"]["one_sitting_share"] = 0.59
     worse, sitting = fit_findings.caveats(record)
     assert "predicts held-out likes worse than popularity" in worse

@@ -74,7 +74,11 @@ def test_replaying_a_runs_exposures_ends_where_the_run_did(keys, monkeypatch):
 
     class Logging(abm.Platform):
         def observe(self, responses):
-            seen.append(np.c_[responses.users, responses.creators, [len(seen)] * len(responses.users), responses.liked])
+            seen.append(
+                np.c_[
+                    responses.users, responses.creators, [len(seen)] * len(responses.users), responses.liked
+                ]
+            )
 
     sizes = {"users.count": 12, "creators.count": 4, "users.rate": 0.2, "dimensions": 3, "duration": 15}
     model = abm.Model(abm.Scenario().with_settings(keys | sizes | {"platform.agent": Logging}))

@@ -35,7 +35,10 @@ def test_every_row_is_kept_in_any_order_and_spelling_of_time(drifting, read):
         (dated(drifting, "%Y%m%d"), {"data": {"time_format": "%Y%m%d"}}),
         (drifting.assign(time=seconds), {}),
         (drifting.assign(time=seconds * 1000), {}),
-        (drifting.assign(time=45_000 + drifting["time"]), {"fit": {"round_length": 1}, "timing": {"unit": "days"}}),
+        (
+            drifting.assign(time=45_000 + drifting["time"]),
+            {"fit": {"round_length": 1}, "timing": {"unit": "days"}},
+        ),
     ]:
         source = read(table, **settings)
         assert (source.timeline.unit, source.timeline.span) == ("days", 40)
@@ -49,7 +52,9 @@ def test_every_row_is_kept_in_any_order_and_spelling_of_time(drifting, read):
 def test_dates_fall_in_their_calendar_days(offsets, ticks):
     seconds = 1_400_000_000 + np.array(offsets)
     days = pd.to_datetime(seconds, unit="s").normalize()
-    assert timeline_of(seconds * float(ticks), "day", None).rounds.tolist() == (days - days.min()).days.tolist()
+    assert (
+        timeline_of(seconds * float(ticks), "day", None).rounds.tolist() == (days - days.min()).days.tolist()
+    )
 
 
 @pytest.mark.parametrize(

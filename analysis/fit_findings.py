@@ -67,10 +67,12 @@ def evidence(record: State) -> list[str]:
         return []
     count = len(shuffled["gains"])
     rivals = sum(gain >= shuffled["gain"] for gain in shuffled["gains"])
-    compared = f"no better than it does {rivals} of" if rivals else "better than it does any of"
-    sentences = [
-        f"Drift explains the log's true order {compared} {count} shuffled ones (p = {shuffled['p']:.2g})."
-    ]
+    compared = (
+        f"Drift explains the log at least as well in {rivals} of {count} shuffled orders as in the true one"
+        if rivals
+        else f"Drift explains the log better in its true order than in any of {count} shuffled ones"
+    )
+    sentences = [f"{compared} (p = {shuffled['p']:.2g})."]
     bounds = [
         f"{key} is at most {format_number(each['high'])}"
         for key in KEYS[:2]
@@ -124,15 +126,7 @@ def future(record: State) -> list[str]:
 
 def caveats(record: State) -> list[str]:
     """Reasons to doubt this fit. A study that goes on from it repeats them."""
-    log, held_out, theory, found = record["log"], record["held_out"], record["theory"], []
-    own, popular = (f"{held_out['losses'][name]:.4f}" for name in (theory, POPULARITY))
-    if standing(record, theory, POPULARITY) != "better":
-        worse = held_out["differences"][theory][POPULARITY]["value"] > NEGLIGIBLE
-        found.append(
-            f"The fit predicts held-out likes {'worse' if worse else 'not clearly better'} than popularity "
-            f"{'does' if worse else 'alone does'} (a loss of {own} against {popular}; lower is better). "
-            "Do not take its tastes for those of the real users."
-        )
+    log, held_out, found = record["log"], record["held_out"], _against_popularity(record)
     if log["one_sitting_share"] > 0.5:
         found.append(
             f"{log['one_sitting_share']:.0%} of the log's users did everything in one sitting, so their "
@@ -150,12 +144,29 @@ def caveats(record: State) -> list[str]:
         )
     for key in KEYS[:2]:
         each = record["estimates"][key]
-        if each["status"] == ESTIMATED and each["uncorrected"] < max(FLOOR, -each["high"]):
+        if each["status"] == ESTIMATED and (each["low"], each["high"]) == (0, 1):
+            found.append(f"The log does not bound {key}: its interval is the whole range, from 0 to 1.")
+        elif each["status"] == ESTIMATED and each["uncorrected"] < max(FLOOR, -each["high"]):
             found.append(
                 f"Left free, {key} comes out clearly below 0, which the theory cannot explain. A feed that "
                 "learns, or a sharp one, has that effect, and can hide a small real rate."
             )
     return found + _unconverged(record["unconverged"])
+
+
+def _against_popularity(record: State) -> list[str]:
+    """A warning, unless the fit predicts the future clearly better than popularity does."""
+    held_out, theory = record["held_out"], record["theory"]
+    if (found := standing(record, theory, POPULARITY)) == "better":
+        return []
+    own, popular = (f"{held_out['losses'][name]:.4f}" for name in (theory, POPULARITY))
+    worse = held_out["differences"][theory][POPULARITY]["value"] > NEGLIGIBLE
+    compared = "worse than popularity does" if worse else "not clearly better than popularity does"
+    doubt = ", though not clearly so" * (worse and found == "alike")
+    return [
+        f"The fit predicts held-out likes {compared}{doubt} (a loss of {own} against {popular}; lower is "
+        "better). Do not take its tastes for those of the real users."
+    ]
 
 
 def _unconverged(which: State) -> list[str]:
@@ -175,7 +186,8 @@ def study_caveats(record: State, vague_share: float) -> list[str]:
             *found,
         ]
     if record["shuffled"] and not record["drift_detected"]:
-        found.insert(0, "The fit detected no drift in its log, so its rates may well be 0.")
+        after = len(_against_popularity(record))  # a report's opening has room for the first alone
+        found.insert(after, "The fit detected no drift in its log, so its rates may well be 0.")
     if vague_share:
         found.append(
             f"The log says little about the direction of {max(vague_share, 0.01):.0%} of the agents, so "

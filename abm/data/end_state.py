@@ -53,6 +53,7 @@ def read_end_state(path: Path) -> EndState:
     state = read_archive(path, **_FORMAT)
     try:
         end = EndState(*(state[key] for key in _STORED))
+        vectors = {"users": end.tastes, "creators": end.styles}
         # The kernels do not check bounds.
         whole = (
             len(end.user_ids) == len(end.tastes) == len(end.activity) > end.users.max()
@@ -60,6 +61,8 @@ def read_end_state(path: Path) -> EndState:
             and end.tastes.shape[1] == end.styles.shape[1]
             and len(end.users) == len(end.creators) == len(end.liked)
             and min(end.users.min(), end.creators.min()) >= 0
+            and all(each.shape == vectors[side].shape for side, each in end.anchors.items())
+            and all(map(len, end.errors.values()))
         )
     except (KeyError, AttributeError, IndexError, TypeError, ValueError):
         whole = False

@@ -20,7 +20,8 @@ def test_the_interval_covers_the_effect_at_the_true_rate_however_many_runs_there
         covered += change.low < slope * rng.normal() < change.high
         widths.append(change.high - change.low)
     assert covered >= 370
-    assert np.mean(widths) == pytest.approx(3.97 * np.hypot(slope, 0.1), rel=0.25)
+    # The added variance is never below 0, so its own noise widens an interval that needs none.
+    assert 0.95 < np.mean(widths) / (3.97 * np.hypot(slope, 0.1)) < (1.05 if slope else 1.4)
 
 
 def test_tables_and_sentences_have_the_same_intervals_with_runs_missing():

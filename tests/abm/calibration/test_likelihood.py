@@ -118,7 +118,7 @@ def test_a_prediction_sees_no_held_out_like(keys):
 
 
 def test_the_tilt_is_minus_the_mean_slope_over_shuffled_orders():
-    rng, log, at = random_case(4)
+    rng, log, at = random_case(5)  # one in which neither slope is near 0
     still, rules = Estimate(at.with_values({0: 0, 1: 0}), Spreads()), rules_of({})
     slopes = np.array([
         Likelihood(log, rules, rng.permutation(log.round_count)).loss_and_gradient(*still[:2])[1][:2]

@@ -64,6 +64,21 @@ def test_an_evaluation_is_written_as_it_was(tmp_path, monkeypatch):
     assert old.keys() <= new.keys()
 
 
+def test_a_fit_opens_and_its_scenario_starts_where_its_log_ended():
+    fit = abm.Fit.load(SAMPLES / "fit-1")
+    stored = json.loads((fit.folder / "fit.json").read_bytes())
+    assert (fit.estimates, fit.drift_detected) == (stored["estimates"], True)
+    assert fit.held_out()["loss"].to_dict() == stored["held_out"]["losses"]
+    model = abm.Model(abm.Study.load(fit.folder / "scenario.toml").scenario)
+    agents = pd.read_csv(fit.folder / "agents.csv")
+    assert [each.id for each in (*model.users, *model.creators)] == agents["id"].tolist()
+    np.testing.assert_allclose(np.r_[model.tastes, model.styles], agents.filter(like="end_"), atol=1e-6)
+    qualities = [creator.quality for creator in model.creators]
+    np.testing.assert_allclose(qualities, agents.query("kind == 'creator'")["offset"], atol=1e-6)
+    assert model.settings.users.rate != fit.estimates["users.rate"]["value"]
+    assert model.run()["time"].max() == stored["log"]["span"]
+
+
 def test_no_sample_needs_pickle():
     archives = list(SAMPLES.rglob("*.npz"))
     assert len(archives) >= 7

@@ -19,6 +19,7 @@ from abm.analysis.tables import Tables
 from abm.analysis.wording import evenly_spaced
 from abm.errors import InputError
 from abm.storage.files import replacing
+from abm.visualizations.layout import time_label
 from abm.visualizations.panels import Box, PanelFigure
 from abm.visualizations.report_figures import report_figures, snapshots
 from abm.visualizations.sphere import write_sphere_gif
@@ -48,7 +49,7 @@ def write_report(
         if gif:
             if not (runs := snapshots(data)):
                 raise InputError("A GIF needs snapshots. Run the study with --set record.snapshots=40.")
-            write_sphere_gif(runs, data.path / "figures" / "sphere.gif")
+            write_sphere_gif(runs, data.path / "figures" / "sphere.gif", time_label(data))
         figures = _write_figures(tables, summary, formats)
     endings, versions = {}, 0
     for theory, own in () if data.manifest["sensitivity"] else data.parts.items():

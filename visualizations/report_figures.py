@@ -14,7 +14,7 @@ from abm.analysis.folder import ResultFolder
 from abm.analysis.sensitivity import study_indices
 from abm.analysis.theories import untouched_cell, untouched_name
 from abm.visualizations import comparisons, positions, sphere, sweeps, theories, trajectories
-from abm.visualizations.layout import cell_lines, example_cells, panels_by_theory
+from abm.visualizations.layout import cell_lines, example_cells, panels_by_theory, time_label
 
 _CONTEXT = (
     "camp_balance",
@@ -168,7 +168,9 @@ def _of_snapshots(data: ResultFolder, names: list[str]) -> dict[str, ReportFigur
         partial(positions.population_figure, data),
         bool(axes) or names[0] in _OF_CAMPS,
     )
-    found["sphere"] = ReportFigure("On the sphere", "", lambda: sphere.sphere_figure(snapshots(data)), False)
+    found["sphere"] = ReportFigure(
+        "On the sphere", "", lambda: sphere.sphere_figure(snapshots(data), time_label(data)), False
+    )
     return found
 
 

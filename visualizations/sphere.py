@@ -44,7 +44,7 @@ class _ProjectedRun:
 
 
 @styled
-def sphere_figure(rows: Mapping[str, pd.DataFrame]) -> Figure:
+def sphere_figure(rows: Mapping[str, pd.DataFrame], time_name: str = "time") -> Figure:
     """A row of panels for each table of `Model.snapshots`, at up to four of its times."""
     runs = list(_project(rows))
     figure, panels, colours = _empty_figure(
@@ -54,7 +54,7 @@ def sphere_figure(rows: Mapping[str, pd.DataFrame]) -> Figure:
         chosen = np.linspace(0, len(run.times) - 1, min(_PANELS, len(run.times))).round().astype(int)
         for panel, number in zip(line, chosen, strict=False):
             _draw(panel, run, run.times[number], colours)
-            panel.set_title(f"Time {run.times[number]:g}")
+            panel.set_title(f"{time_name.capitalize()} {run.times[number]:g}")
         for panel in line[len(chosen) :]:
             panel.set_visible(False)
         line[0].set_ylabel(textwrap.fill(run.label, 26), fontweight="bold")
@@ -62,7 +62,9 @@ def sphere_figure(rows: Mapping[str, pd.DataFrame]) -> Figure:
 
 
 @styled
-def write_sphere_gif(rows: Mapping[str, pd.DataFrame], path: str | PathLike[str]) -> None:
+def write_sphere_gif(
+    rows: Mapping[str, pd.DataFrame], path: str | PathLike[str], time_name: str = "time"
+) -> None:
     """Animate tables of `Model.snapshots`, with a panel for each table and a frame for each time."""
     runs = list(_project(rows))
     columns = min(_PANELS, len(runs))
@@ -77,7 +79,7 @@ def write_sphere_gif(rows: Mapping[str, pd.DataFrame], path: str | PathLike[str]
                 drawn.remove()
             latest = max((each for each in run.times if each <= time), default=run.times[0])
             _draw(panel, run, latest, colours)
-            panel.set_title(f"{textwrap.fill(run.label, 26)}\nTime {latest:g}")
+            panel.set_title(f"{textwrap.fill(run.label, 26)}\n{time_name.capitalize()} {latest:g}")
         add_fallback_fonts(figure)
         canvas.draw()  # type: ignore[no-untyped-call]
         figure.set_layout_engine("none")  # or the panels would shift as the titles change

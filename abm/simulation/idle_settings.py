@@ -65,6 +65,11 @@ def _idle(values: Values) -> Iterator[tuple[list[str], str]]:
         yield [f"{side}.count"], f"while {side}.positions says who is there"
     if not always("data.fit", None):
         yield ["users.count", "creators.count"], "while data.fit says who is there"
+        of_a_log = "columns", "like_threshold", "rating_scale", "time_format", "run", "item_creators", "names"
+        yield (
+            [f"data.{name}" for name in of_a_log],
+            "with data.fit: give it to `abm fit`, which reads the log",
+        )
     if always("creators.viability", 0):
         yield ["creators.patience"], "while creators.viability is 0"
     if always("creators.arrival_rate", 0):

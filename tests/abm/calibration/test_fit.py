@@ -62,11 +62,55 @@ def test_replicates_draw_from_the_fits_interval_unless_the_key_is_changed(fitted
     )
 
 
-def test_a_checkpoint_keeps_what_came_from_the_fit(fitted, tmp_path):
-    model = abm.Model(scenario_of(fitted.folder), replicate=3)
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {},
+        {"timing.mode": "continuous"},
+        {"users.groups.few.share": 0.3, "users.groups.few.rate": 0, "users.groups.many.share": 0.7},
+        {"users.frustration": 0.2, "users.arrival_rate": 3, "creators.arrival_rate": 1},
+        {"policy.slate": 3, "users.attention": 0.7},
+        pytest.param(
+            {"recommender.kind": "two_tower", "recommender.retrain_every": 4}, marks=pytest.mark.torch
+        ),
+    ],
+    ids=str,
+)
+def test_a_fork_and_a_checkpoint_keep_what_came_from_the_fit(fitted, keys, tmp_path):
+    folder = shutil.copytree(fitted.folder, tmp_path / "fit")
+    model = abm.Model(scenario_of(folder, keys | {"duration": 10}), replicate=3)
     model.run_until(5)
     model.save(tmp_path / "at-5.npz")
-    pd.testing.assert_frame_equal(abm.Model.load(tmp_path / "at-5.npz").run(), model.run())
+    shutil.rmtree(folder)
+    copies, whole = (model.fork(), abm.Model.load(tmp_path / "at-5.npz")), model.run()
+    for copy in copies:
+        assert copy.settings.users.rate == model.settings.users.rate != model.scenario.users.rate
+        pd.testing.assert_frame_equal(copy.run(), whole)
+
+
+def test_what_contradicts_the_fit_is_refused_and_what_it_overrides_is_named(fitted):
+    for keys in (
+        {"data.interactions": fitted.record["log"]["path"]},
+        {"users.groups.all.share": 1, "users.groups.all.direction": [1, 0, 0]},
+    ):
+        with pytest.raises(abm.InputError, match=r"data\.fit (both )?says? where"):
+            scenario_of(fitted.folder, keys)
+    for key in ("users.count", "data.like_threshold"):
+        with pytest.warns(abm.Caveat, match=f"{key} has no effect"):
+            abm.Model(scenario_of(fitted.folder, {key: 4}))
+
+
+def test_a_studys_own_impression_log_gives_back_its_rates(tmp_path):
+    keys = {"users.count": 80, "creators.count": 16, "dimensions": 3, "duration": 30, "policy.slate": 3}
+    keys |= {"users.attention": 0.6, "users.rate": 0.04, "creators.rate": 0.08, "users.like_sharpness": 8}
+    scenario = abm.Scenario().with_settings(keys | {"record.impressions": True})
+    results = abm.Study(scenario, replicates=2).run(tmp_path, workers=1)
+    fit = abm.fit(tmp_path / "impressions.parquet", QUICK | {"data.run": 2})
+    shown = pd.read_parquet(results.folder / "impressions.parquet").query("replicate == 1")
+    assert fit.record["log"]["rows"] == shown["consumed"].sum() < len(shown)
+    assert (fit.record["log"]["span"], fit.record["log"]["unit"], fit.drift_detected) == (30, "rounds", True)
+    for key, found in fit.estimates.items():
+        assert found["low"] < keys[key] < found["high"]
 
 
 def test_a_dated_log_of_films_goes_on_in_days_with_its_traffic_popularity_and_anchors(tmp_path):
@@ -118,6 +162,14 @@ def test_a_fit_that_predicts_worse_than_popularity_says_so_plainly(fitted):
     worse, sitting = fit_findings.caveats(record)
     assert "predicts held-out likes worse than popularity" in worse
     assert "59% of the log's users did everything in one sitting" in sitting
+    assert fit_findings.study_caveats(record | {"drift_detected": False}, 0)[0] == worse
+
+
+def test_a_rate_that_the_log_does_not_bound_is_called_so(fitted):
+    record = json.loads(json.dumps(fitted.record))
+    record["estimates"]["users.rate"] |= {"low": 0, "high": 1}
+    (sentence,) = fit_findings.caveats(record)
+    assert "does not bound users.rate" in sentence
 
 
 def test_an_earlier_result_is_never_replaced(fitted):

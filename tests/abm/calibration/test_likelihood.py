@@ -68,16 +68,22 @@ def test_a_descent_by_autograd_ends_where_the_compiled_one_does():
 
 
 # A stubborn creator also moves with no audience, of which a log has no row.
-@pytest.mark.parametrize("keys", [keys for keys in RULES if "creators.stubbornness" not in keys], ids=str)
+@pytest.mark.parametrize(
+    "keys",
+    [
+        *(keys for keys in RULES if "creators.stubbornness" not in keys),
+        {"policy.slate": 3, "users.attention": 0.7},
+    ],
+    ids=str,
+)
 def test_replaying_a_runs_exposures_ends_where_the_run_did(keys, monkeypatch):
     seen = []
 
     class Logging(abm.Platform):
         def observe(self, responses):
+            times = [len(seen)] * len(responses.users)
             seen.append(
-                np.c_[
-                    responses.users, responses.creators, [len(seen)] * len(responses.users), responses.liked
-                ]
+                np.c_[responses.users, responses.creators, times, responses.liked][responses.consumed]
             )
 
     sizes = {"users.count": 12, "creators.count": 4, "users.rate": 0.2, "dimensions": 3, "duration": 15}

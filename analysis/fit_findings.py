@@ -161,10 +161,14 @@ def _against_popularity(record: State) -> list[str]:
         return []
     own, popular = (f"{held_out['losses'][name]:.4f}" for name in (theory, POPULARITY))
     worse = held_out["differences"][theory][POPULARITY]["value"] > NEGLIGIBLE
-    compared = "worse than popularity does" if worse else "not clearly better than popularity does"
+    compared = (
+        "predicts held-out likes worse than popularity does"
+        if worse
+        else "is not clearly better than popularity at predicting held-out likes"
+    )
     doubt = ", though not clearly so" * (worse and found == "alike")
     return [
-        f"The fit predicts held-out likes {compared}{doubt} (a loss of {own} against {popular}; lower is "
+        f"The fit {compared}{doubt} (a loss of {own} against {popular}; lower is "
         "better). Do not take its tastes for those of the real users."
     ]
 

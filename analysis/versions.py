@@ -166,7 +166,7 @@ def _population(settings: State, side: str) -> str:
     if settings.get(f"{side}.positions"):
         text = f"{side} from a table of positions"
     elif settings.get("data.fit"):
-        text = f"the {side} of a fitted log"
+        text = "the creators of a fitted log" if side == "creators" else "its users"
     elif f"{side}.count" not in settings or "data.interactions" not in settings:
         text = side
     elif settings["data.interactions"]:

@@ -35,6 +35,7 @@ CASES: dict[str, tuple[int, dict[str, Any]]] = {
     "medium-shifting": (5, {"user_rate": 0.05, "creator_rate": 0.05, "shifting": True}),
     "medium-learning": (5, {"user_rate": 0.05, "creator_rate": 0.05, "feed": "learning"}),
     "medium-sharp": (5, {"user_rate": 0.05, "creator_rate": 0.05, "feed": "sharp"}),
+    "small": (20, {"user_rate": 0.08, "creator_rate": 0.08, "users": 80, "creators": 16, "rounds": 40}),
 }
 """For each case, how many logs it has, and how they differ from still tastes under a mild feed."""
 

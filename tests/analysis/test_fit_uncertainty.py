@@ -43,7 +43,7 @@ def test_a_study_from_a_fit_has_wider_intervals_and_uses_the_unit(fitted):
         widths.append(row["high"] - row["low"])
     assert widths[1] > 1.5 * widths[0]
     summary = summarize_study(results)
-    assert "the users of a fitted log for 20 weeks" in summary.setup
+    assert "of a fitted log to its users for 20 weeks" in summary.setup
     assert "the fit's uncertainty" in " ".join(summary.certainty)
     assert results.figure().axes[0].get_xlabel() == "week"
 

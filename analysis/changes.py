@@ -30,7 +30,7 @@ class Change:
     """How many pairs differ in the direction of the mean."""
 
     @classmethod
-    def between(cls, before: Floats, after: Floats, errors: Floats | None = None) -> "Change":
+    def between(cls, before: Floats, after: Floats, *, errors: Floats | None = None) -> "Change":
         """From a value for each replicate. A replicate that is NaN on either side is left out.
 
         `errors` is the study's `fit_errors`.

@@ -73,8 +73,9 @@ class Likelihood:
             sharpness * rows.by_log_odds, *by_vectors,
         )  # fmt: skip
         like_loss.shrink_backwards(at.raw, *by_vectors, by.raw)
-        priors = (at.flat[:4], *at.offsets), (by.flat[:4], *by.offsets), (WEAK_PRIOR, *spreads)
-        for values, gradient, spread in zip(*priors, strict=True):
+        deviations: tuple[Floats | float, ...] = WEAK_PRIOR, *spreads
+        priors = zip((at.flat[:4], *at.offsets), (by.flat[:4], *by.offsets), deviations, strict=True)
+        for values, gradient, spread in priors:
             gradient += (pull := values / spread**2)
             cost += float(np.vdot(pull, values)) / 2
         under = np.minimum(0, at.flat[:2] - FLOOR) / FLOOR_SOFTNESS

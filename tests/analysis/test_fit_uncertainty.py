@@ -16,7 +16,7 @@ def test_the_interval_covers_the_effect_at_the_true_rate_however_many_runs_there
     rng, covered, widths = np.random.default_rng(0), 0, []
     for _ in range(400):
         errors = rng.normal(size=(100, 3))
-        change = Change.between(np.zeros(100), slope * errors[:, 0] + rng.normal(size=100), errors)
+        change = Change.between(np.zeros(100), slope * errors[:, 0] + rng.normal(size=100), errors=errors)
         covered += change.low < slope * rng.normal() < change.high
         widths.append(change.high - change.low)
     assert covered >= 370
@@ -31,7 +31,9 @@ def test_tables_and_sentences_have_the_same_intervals_with_runs_missing():
     values[0, :9, 1] = np.nan
     index = pd.MultiIndex.from_product([[5, 3], range(12)], names=["cell", "replicate"])
     table = intervals(pd.DataFrame(values.reshape(24, 2), index), ["cell"], errors)
-    expected = [Change.between(np.zeros(12), column, errors).high for cell in values for column in cell.T]
+    expected = [
+        Change.between(np.zeros(12), column, errors=errors).high for cell in values for column in cell.T
+    ]
     np.testing.assert_allclose(table["high"], expected)
 
 

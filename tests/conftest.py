@@ -6,6 +6,8 @@ import pytest
 from hypothesis import settings
 
 import abm
+from abm.settings.plugins import REGISTERED
+from abm.simulation.plugins import LOADED_FILES
 from benchmarks.fit_logs import make_log
 from tests.abm.calibration.sizes import QUICK, SMALL
 
@@ -38,3 +40,10 @@ def fitted(drifting, tmp_path_factory):
     folder = tmp_path_factory.mktemp("fitted")
     drifting.to_csv(folder / "log.csv", index=False)
     return abm.fit(folder / "log.csv", QUICK, out=folder / "fit")
+
+
+@pytest.fixture(autouse=True)
+def _no_plugins_left_behind():
+    yield
+    for known in (*REGISTERED.values(), LOADED_FILES):
+        known.clear()

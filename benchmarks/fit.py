@@ -53,6 +53,7 @@ def trial(seed: int, truth: dict[str, Any], settings: dict[str, Any] | None = No
     row = {
         "wall": time.perf_counter() - wall,
         "cpu": time.process_time() - cpu,
+        "tastes": fit.record["tastes_detected"],
         "detected": fit.drift_detected,
     }
     for key, name in zip(KEYS, ("user_rate", "creator_rate", "sharpness"), strict=True):
@@ -70,7 +71,7 @@ def trial(seed: int, truth: dict[str, Any], settings: dict[str, Any] | None = No
 
 def summary(rows: pd.DataFrame) -> pd.DataFrame:
     """Means of the estimates and times, and counts of the rest."""
-    counted = [*(f"{key} covered" for key in KEYS), "detected", "lowest", "unbeaten"]
+    counted = [*(f"{key} covered" for key in KEYS), "tastes", "detected", "lowest", "unbeaten"]
     cases = rows.groupby("case", sort=False)
     parts = cases.size().rename("logs"), cases[list(KEYS)].mean(), cases[counted].sum()
     return pd.concat([*parts, cases[["wall", "cpu"]].mean()], axis=1)

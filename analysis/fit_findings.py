@@ -20,7 +20,8 @@ LIMITS = (
     "change with time, for instance from old favourites to new releases, that can look like drift.",
     "Drift that follows exposure need not be caused by it. Only an experiment on the feed can show that.",
     "The intervals assume that the theory is right, and treat the exposures as given. In tests, a feed that "
-    "learns from likes made users.rate come out too low, and a sharp feed did so to the like sharpness.",
+    "learns from likes halved the estimate of users.rate, and a sharp feed raised that of creators.rate and "
+    "lowered that of the like sharpness.",
     "The feed is not fitted. A study that goes on from the log uses the feed that its scenario describes.",
 )
 """What holds for every fit."""

@@ -30,6 +30,7 @@ _HOMES = {
     "abm.platform.rerankers": ("Candidates",),
     "abm.recommenders.base": ("Feedback", "Recommender"),
     "abm.recommenders.storage": ("load_recommender", "save_recommender"),
+    "abm.scenarios.fit": ("Fit", "fit"),
     "abm.scenarios.study": ("Results", "Study"),
     "abm.settings.base": ("Settings",),
     "abm.settings.interventions": ("at", "when"),
@@ -56,6 +57,7 @@ if TYPE_CHECKING:
     from abm.recommenders.pairwise import APR, BPR, PamaCF
     from abm.recommenders.storage import load_recommender, save_recommender
     from abm.recommenders.two_tower import TwoTower
+    from abm.scenarios.fit import Fit, fit
     from abm.scenarios.study import Results, Study
     from abm.settings.base import Settings
     from abm.settings.interventions import at, when
@@ -85,6 +87,7 @@ __all__ = [
     "Creator",
     "Defence",
     "Feedback",
+    "Fit",
     "InputError",
     "Measure",
     "Model",
@@ -106,6 +109,7 @@ __all__ = [
     "dashboard",
     "evaluate",
     "event",
+    "fit",
     "load_plugin",
     "load_recommender",
     "register",

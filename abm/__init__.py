@@ -24,6 +24,7 @@ _HOMES = {
     "abm.platform.rerankers": ("Candidates",),
     "abm.recommenders.base": ("Feedback", "Recommender"),
     "abm.recommenders.storage": ("load_recommender", "save_recommender"),
+    "abm.scenarios.search.api": ("Search", "SearchResults"),
     "abm.scenarios.study": ("Results", "Study"),
     "abm.settings.base": ("Settings",),
     "abm.settings.interventions": ("at", "when"),
@@ -45,6 +46,7 @@ if TYPE_CHECKING:
     from abm.platform.rerankers import Candidates
     from abm.recommenders.base import Feedback, Recommender
     from abm.recommenders.storage import load_recommender, save_recommender
+    from abm.scenarios.search.api import Search, SearchResults
     from abm.scenarios.study import Results, Study
     from abm.settings.base import Settings
     from abm.settings.interventions import at, when
@@ -75,6 +77,8 @@ __all__ = [
     "Responses",
     "Results",
     "Scenario",
+    "Search",
+    "SearchResults",
     "Settings",
     "StateVariable",
     "Study",

@@ -10,7 +10,9 @@ ATTENTION = 0.8
 
 
 class NumpySlates(NumpyPlatform):
-    def __init__(self, users: int, creators: int, dimensions: int, beta: float, slate: int, seed: int = 0) -> None:
+    def __init__(
+        self, users: int, creators: int, dimensions: int, beta: float, slate: int, seed: int = 0
+    ) -> None:
         super().__init__(users, creators, dimensions, beta, seed=seed)
         self.slate = slate
 

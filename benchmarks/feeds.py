@@ -18,11 +18,15 @@ def times(*settings: dict[str, Any], others: tuple[Any, ...] = ()) -> list[float
     """Seconds for a whole run under each of these settings, in turns with `others`."""
     for each in settings:
         unrecorded(*PAPER, **each).run_until(2)
-    return in_turns(10, *(partial(unrecorded(*PAPER, **each).run_for, ROUNDS // 10) for each in settings), *others)
+    return in_turns(
+        10, *(partial(unrecorded(*PAPER, **each).run_for, ROUNDS // 10) for each in settings), *others
+    )
 
 
 def slates() -> Iterator[Row]:
-    single, ten, numpy = times({}, {"policy.slate": 10}, others=(stepping(NumpySlates(*PAPER, 1, 10), ROUNDS // 10),))
+    single, ten, numpy = times(
+        {}, {"policy.slate": 10}, others=(stepping(NumpySlates(*PAPER, 1, 10), ROUNDS // 10),)
+    )
     yield ratio_row("a slate of 10, β = 1", ten / ROUNDS / PAPER[0], numpy / ten, "B", 20)
     yield Row("its time over that of a single slot", f"{ten / single:.1f}×", "12×", ten <= 12 * single)
 
@@ -53,7 +57,9 @@ def _peak() -> float:
 
 def million() -> Iterator[Row]:
     gigabytes = in_a_new_process(_peak)
-    yield Row("1,000,000 × 10,000 with slates of 10: peak memory", f"{gigabytes:.2f} GB", "2 GB", gigabytes < 2)
+    yield Row(
+        "1,000,000 × 10,000 with slates of 10: peak memory", f"{gigabytes:.2f} GB", "2 GB", gigabytes < 2
+    )
 
 
 if __name__ == "__main__":

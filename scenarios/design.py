@@ -51,12 +51,13 @@ class Design:
         theories: str | Sequence[str] | Mapping[str, Mapping[str, Any]] | None = None,
         replicates: int = 1,
         focus: Sequence[str] = (),
+        search: Mapping[str, Any] | None = None,
     ) -> None:
         """An arm is a list of interventions, a dict of the keys that differ from the start, or a dict with
         `set`, `interventions` and `control` as in a file. The first arm is the control.
 
         `theories` repeats the study under each theory of behaviour: "all", a list of built-in names, or a
-        dict of each theory's keys.
+        dict of each theory's keys. `search` is a file's table of that name, which only `abm.Search` acts on.
         """
         if not isinstance(scenario, Scenario | None):
             raise InputError(f"A study needs an abm.Scenario, not {scenario!r}. For a file, use Study.load.")
@@ -65,7 +66,7 @@ class Design:
         self.scenario = scenario or Scenario()
         given = {"sweep": sweep or {}, "sensitivity": sensitivity, "replicates": replicates, "focus": focus}
         given |= {"theories": theories, "arms": {k: _arm_table(v) for k, v in (arms or {}).items()}}
-        self._plan = checked(Plan, given)
+        self._plan = checked(Plan, given | {"search": search})
         check_built_in_meaning(self._plan.theory_tables, self.scenario)
         self._cells  # noqa: B018  (a fault in any cell shows now)
 

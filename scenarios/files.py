@@ -70,6 +70,9 @@ def change(settings: dict[str, Any], plan: dict[str, Any], changes: Mapping[str,
             assign(plan["arms"][arm], inner, value)
         elif stem == "sweep" and rest:
             plan["sweep"] = flatten(_table(plan.get("sweep"))) | {rest: value}
+        elif key.startswith("search.ranges."):
+            plan["search"] = search = _table(plan.get("search"))
+            search["ranges"] = flatten(_table(search.get("ranges"))) | {rest.partition(".")[2]: value}
         elif stem == "theories" and rest:
             name, _, inner = rest.partition(".")
             plan["theories"] = theories = as_tables(plan.get("theories"))

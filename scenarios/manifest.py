@@ -42,6 +42,7 @@ def describe_study(design: Design) -> State:
     ]
     analysis = plan.sensitivity
     replaced = [text for cell in cells for text in overrides(plan.theory_tables, cell.scenario)]
+    replaced += ["The [search] table is not used: only `abm search` acts on it."] * bool(plan.search)
     return {
         "identity": identity,
         "name": design.scenario.name,

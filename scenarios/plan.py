@@ -7,6 +7,7 @@ from typing import Any, Literal, Self
 from pydantic import Field, field_validator, model_validator
 
 from abm.errors import InputError, suggestion
+from abm.scenarios.search.settings import SearchSettings
 from abm.scenarios.theories import as_tables, check_unshared
 from abm.settings.base import Settings
 from abm.settings.interventions import Intervention
@@ -87,6 +88,8 @@ class Plan(Settings):
     default, division and then the feed's diversity, relevance and exposure inequality."""
     needs: tuple[str, ...] = ()
     """Keys that must be given before the study can run, such as `data.interactions`."""
+    search: SearchSettings | None = None
+    """What `abm search` looks for. See [searching](search.md)."""
 
     _read_theories = field_validator("theories", mode="before")(as_tables)
 

@@ -38,16 +38,7 @@ class Runner:
 
     def free_folder(self, stem: str) -> Path:
         """The first of results/STEM, results/STEM-2, … that is new or holds this study."""
-        stem = re.sub(r"\W+", "-", stem).strip("-")[:60] or "study"
-        if Path("results").is_file():
-            raise InputError("There is a file named results here. Choose a folder with --out.")
-        for number in itertools.count(1):
-            folder = Path("results", f"{stem}-{number}" if number > 1 else stem)
-            if not (refusal := reuse.refusal(Store(folder), self.design, self.manifest)):
-                break
-            if number == 1:
-                self._say(f"{folder} {refusal}, so this study gets another folder.")
-        return folder
+        return free_folder(stem, lambda at: reuse.refusal(Store(at), self.design, self.manifest), self._say)
 
     def run(self, folder: Path, then: Callable[[], object] | None = None) -> None:
         """Make the missing runs, and call `then` while the folder is still locked."""
@@ -188,6 +179,20 @@ class Runner:
         if remark not in self._said:
             self._said.add(remark)
             print(remark, file=sys.stderr)
+
+
+def free_folder(stem: str, refusal_of: Callable[[Path], str | None], say: Callable[[str], None]) -> Path:
+    """The first of results/STEM, results/STEM-2, … for which `refusal_of` gives no reason."""
+    stem = re.sub(r"\W+", "-", stem).strip("-")[:60] or "study"
+    if Path("results").is_file():
+        raise InputError("There is a file named results here. Choose a folder with --out.")
+    for number in itertools.count(1):
+        folder = Path("results", f"{stem}-{number}" if number > 1 else stem)
+        if not (refusal := refusal_of(folder)):
+            break
+        if number == 1:
+            say(f"{folder} {refusal}, so this study gets another folder.")
+    return folder
 
 
 def _runs(count: int) -> str:

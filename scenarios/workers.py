@@ -19,6 +19,9 @@ from abm.simulation.inputs import Inputs
 
 Work = tuple[Job, Inputs]
 _CRASHED = "Its worker process died, as it does when memory runs out."
+_CLUSTER_FAILED = "The cluster could not run it"
+NOT_THE_RUNS_FAULT = (_CRASHED, _CLUSTER_FAILED)
+"""How the causes begin that lie in the machine, so that the same run may succeed another time."""
 _QUEUEING_SECONDS = 0.1
 
 
@@ -117,7 +120,7 @@ def on_cluster(work: Sequence[Work], client: Any) -> Iterator[tuple[str, Outcome
         except KilledWorker:
             outcome = _CRASHED
         except Exception as error:
-            outcome = f"The cluster could not run it: {type(error).__name__}: {error}"
+            outcome = f"{_CLUSTER_FAILED}: {type(error).__name__}: {error}"
         yield names.pop(future.key), outcome
         top_up()
 

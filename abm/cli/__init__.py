@@ -11,6 +11,7 @@ from abm.cli.reproduce import reproduce
 from abm.cli.results import export, graph, report
 from abm.cli.run import run
 from abm.cli.scenarios import list_scenarios, new
+from abm.cli.search import search
 from abm.cli.serve import serve
 from abm.errors import InputError
 
@@ -22,6 +23,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 app.command()(run)
+app.command()(search)
 app.command("list")(list_scenarios)
 for command in (new, report, export, serve, graph, evaluate, reproduce):
     app.command()(command)

@@ -6,6 +6,9 @@ from typing import Annotated
 
 import typer
 
+from abm.cli.search import write_and_print_search
+from abm.errors import InputError
+
 FolderArgument = Annotated[Path, typer.Argument(metavar="DIR", help="A result folder.")]
 
 
@@ -20,7 +23,12 @@ def report(
     ] = False,
 ) -> None:
     """Write a result folder's tables, figures and report from its finished runs."""
-    write_and_print_results(folder, formats or (), gif)
+    if not (folder / "search.json").is_file():
+        write_and_print_results(folder, formats or (), gif)
+    elif gif:
+        raise InputError(f"A search has no GIF. Ask for that of a study in {folder / 'fresh'}.")
+    else:
+        write_and_print_search(folder, formats or ())
 
 
 def export(

@@ -16,6 +16,7 @@ def list_scenarios() -> None:
     for name, path in bundled().items():
         settings = tomllib.loads(path.read_text("utf-8"))
         needs = f" (needs {', '.join(settings['needs'])})" if "needs" in settings else ""
+        needs += " (for `abm search`)" * ("search" in settings)
         typer.echo(f"{name:<22}{settings['name']}{needs}")
 
 
@@ -34,4 +35,5 @@ def new(
         raise InputError(f"{file} exists, and was left as it is. Name another: abm new {name} FILE")
     with replacing(file) as draft:
         draft.write_bytes(bundled()[name].read_bytes())
-    typer.echo(f"Wrote {file}. Edit it, then: abm run {file}")
+    command = "search" if "search" in tomllib.loads(file.read_text("utf-8")) else "run"
+    typer.echo(f"Wrote {file}. Edit it, then: abm {command} {file}")

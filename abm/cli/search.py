@@ -1,0 +1,51 @@
+"""`abm search`: the best policy within some ranges, from its scenario to its report."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from abm.cli.options import Assignments, ScenarioName, Workers, resumable
+
+
+def search(
+    scenario: ScenarioName,
+    assignments: Assignments = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="The search's folder. By default, results/SCENARIO.")
+    ] = None,
+    workers: Workers = None,
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Run the trials on this Dask cluster.")
+    ] = None,
+) -> None:
+    """Search for the best policy. The same command again does only what is missing."""
+    from abm.scenarios.design import Design
+    from abm.scenarios.search.candidates import Candidates
+    from abm.scenarios.search.runner import SearchRunner
+    from abm.settings.keys import parse_assignments
+
+    candidates = Candidates(Design.load(scenario, parse_assignments(assignments or [])))
+    runner = SearchRunner(candidates, workers, scheduler)
+    folder = out or runner.free_folder(Path(scenario).stem)
+    with resumable(folder):
+        runner.run(folder, then=lambda: write_and_print_search(folder))
+    if runner.any_failed:
+        raise typer.Exit(1)
+
+
+def write_and_print_search(folder: Path, formats: Sequence[str] = ()) -> None:
+    """Write the tables and the report, and print the summary."""
+    from rich.console import Console
+
+    from abm.scenarios.search.api import SearchResults
+    from abm.visualizations.search_report import print_search
+
+    results, console = SearchResults(folder), Console(markup=False, emoji=False, highlight=False)
+    console.width = min(console.width, 120) if console.is_terminal else 120
+    print_search(results._data, console)
+    report = results.report(formats)
+    if results.best is not None:
+        console.print(f"As a study of its own: {folder / 'best.toml'}", soft_wrap=True)
+    console.print(f"Report: {report}", soft_wrap=True)

@@ -24,6 +24,7 @@ _HOMES = {
     "abm.platform.rerankers": ("Candidates",),
     "abm.recommenders.base": ("Feedback", "Recommender"),
     "abm.recommenders.storage": ("load_recommender", "save_recommender"),
+    "abm.scenarios.environment": ("Environment",),
     "abm.scenarios.search.api": ("Search", "SearchResults"),
     "abm.scenarios.study": ("Results", "Study"),
     "abm.settings.base": ("Settings",),
@@ -46,6 +47,7 @@ if TYPE_CHECKING:
     from abm.platform.rerankers import Candidates
     from abm.recommenders.base import Feedback, Recommender
     from abm.recommenders.storage import load_recommender, save_recommender
+    from abm.scenarios.environment import Environment
     from abm.scenarios.search.api import Search, SearchResults
     from abm.scenarios.study import Results, Study
     from abm.settings.base import Settings
@@ -67,6 +69,7 @@ __all__ = [
     "Caveat",
     "Component",
     "Creator",
+    "Environment",
     "Feedback",
     "InputError",
     "Measure",

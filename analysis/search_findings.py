@@ -200,7 +200,7 @@ def trial_caveats(data: SearchFolder) -> Iterator[str]:
     causes = Counter(each["failure"] for each in trials.entries if each["failure"])
     if causes:
         yield (
-            f"{causes.total():,} of the {len(trials):,} trials failed, and could not win. The table of trials "
+            f"{causes.total():,} of the {len(trials):,} trials failed, and could not win. trials.csv "
             f"has each cause. The most common: {causes.most_common(1)[0][0]}"
         )
     if lacking := int((~trials.measured).sum()) - causes.total():

@@ -25,7 +25,7 @@ KEPT, KEPT_NARROWLY, BROKEN_NARROWLY, BROKEN, UNKNOWN = VERDICTS = (
     "broken",
     "not measured",
 )
-"""From best to worst. The mean says kept or broken. "Within chance" says that its interval holds the bound."""
+"""From best to worst. The mean says kept or broken. "Within chance" means the interval holds the bound."""
 
 
 class Estimate(NamedTuple):

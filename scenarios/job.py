@@ -36,6 +36,8 @@ class Job:
     checkpoint: Path | None = None
     stamps: tuple[str | None, ...] = (None,)
     """The stamps that a checkpoint of this run may carry. A new one gets the first."""
+    only: tuple[str, ...] | None = None
+    """If set, the only measures that are recorded after the start."""
 
 
 def perform(
@@ -51,6 +53,7 @@ def perform(
             model = _resumed(job, threads, remarks) or Model._made(
                 job.scenario, inputs, job.replicate, threads
             )
+            model._simulation.recorder.only = job.only
             _finish(model, job, report, remarks)
             sources = own_files() if code_in(tables(job.scenario)) else []
             return _records(model) | {"remarks": remarks, "sources": sources}

@@ -95,7 +95,7 @@ def _read(key: str, form: str, given: Any) -> Range:
     low, high = values
     if not (low < high and math.isfinite(high - low)):
         raise InputError(
-            f"the range of {key} must be [low, high], both finite and the lower first, not {describe(values)}."
+            f"the range of {key} must be [low, high], finite and with low below high, not {describe(values)}."
         )
     if form and low <= 0:
         raise InputError(f"the range of {key} is on a log scale, so it must start above 0, not at {low:g}.")

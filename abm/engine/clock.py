@@ -77,10 +77,10 @@ class Clock:
                 "next_taste or recommend can only return its result. Make other changes in step()."
             )
 
-    def advance(self, end: float, play: Callable[[float], None]) -> bool:
+    def advance(self, end: float, play: Callable[[float], None], through: float = Order.RECORD) -> bool:
         """Handle the next event, after `play(its time)` has made the visits before it.
 
-        Returns False, with the clock at `end`, once the record at `end` is behind it.
+        Returns False, with the clock at `end`, once it has handled the events there up to `through`.
         """
         stop = min([end, *(event.time for event in self._pending.values())])
         if stop > self.now:
@@ -93,7 +93,7 @@ class Clock:
         if not self._pending:
             return False
         event = self._events.pop_event()
-        if (event.time, event.priority) > (end, Order.RECORD):
+        if (event.time, event.priority) > (end, through):
             self._events.add_event(event)
             return False
         del self._pending[event.name]

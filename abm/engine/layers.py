@@ -72,6 +72,11 @@ class Layers:
             stack = [each for each in stack if each is not below]
         self.replace(_without_hidden([*stack, layer], layer))
 
+    def add_checked(self, layer: Layer, general: CoreScenario) -> None:
+        """As `add`, given the general settings that result, which saves validating them."""
+        self.add(layer)
+        self._resolved[()] = general
+
     def add_values(self, owner: str, key: str, rows: Ints, values: Floats) -> None:
         """Give each of these rows its own value of a key."""
         self.drop_values(owner, key, rows)

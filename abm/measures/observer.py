@@ -65,6 +65,16 @@ class Observer:
             return self.measure_all(remember=True)[name]
         return self._family_of[name](self._look(remember=True))[name]
 
+    def measure_only(self, names: Sequence[str] | None) -> dict[str, float]:
+        """These measures, at the cost of their families alone. With None, all of them."""
+        if names is None or not all(name in self._family_of for name in names):
+            values = self.measure_all(remember=True)
+        else:
+            window, values = self._look(remember=True), {}
+            for family in dict.fromkeys(self._family_of[name] for name in names):
+                values |= family(window)
+        return values if names is None else {name: values[name] for name in names if name in values}
+
     def state(self) -> State:
         return {"counts": self._counts}
 

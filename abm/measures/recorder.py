@@ -21,6 +21,8 @@ class Recorder:
         self._clock.on("snapshot", Order.RECORD, self.snapshot)
         self.observer = Observer(context, measures)
         self.rows: list[dict[str, float]] = []
+        self.only: tuple[str, ...] | None = None
+        """If set, the further records hold just these measures, which is quicker."""
         self._snapshots: list[State] = []
         self._duration = duration = self._clock.instant(context.scenario.duration)
         record = context.scenario.record
@@ -38,7 +40,7 @@ class Recorder:
     def record(self) -> None:
         now = self._clock.now
         if not self.rows or self.rows[-1]["time"] < now:
-            self.rows.append({"time": now} | self.observer.measure_all(remember=True))
+            self.rows.append({"time": now} | self.observer.measure_only(self.only))
         tick = self._clock.next_tick(self._every)
         self._clock.schedule("record", min(tick, self._duration) if now < self._duration else tick)
 

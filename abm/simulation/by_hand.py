@@ -7,15 +7,26 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from abm.engine.layers import Layer
 from abm.errors import Caveat, InputError
 from abm.settings.core import check_intervention
 from abm.settings.explain import field_of, options
 from abm.settings.interventions import at
 from abm.settings.keys import flatten, lookup
 from abm.settings.scope import side_of
+from abm.settings.wording import describe_changes
 from abm.simulation.idle_settings import idle_changes
+from abm.simulation.interventions import BY_HAND
 from abm.simulation.memory import check_memory
 from abm.simulation.wiring import Simulation
+
+_SAMPLER_KEYS = {
+    "policy.beta": float,
+    "policy.top_k": int,
+    "policy.threshold": float,
+    "policy.uniform_traffic": float,
+}
+"""The keys that change only how a slate is drawn, and no rule or array of the agents, with their types."""
 
 
 def set_by_hand(simulation: Simulation, changes: Mapping[str, Any], who: Any) -> None:
@@ -44,6 +55,22 @@ def set_by_hand(simulation: Simulation, changes: Mapping[str, Any], who: Any) ->
 
     for sentence in idle_changes(change.set, in_force):
         warnings.warn(sentence, Caveat, stacklevel=3)
+
+
+def set_checked(simulation: Simulation, changes: dict[str, Any]) -> None:
+    """As `set_by_hand` for everybody, but quicker, for values that are known to be allowed."""
+    context = simulation.context
+    settings: Any = context.settings
+    if settings.components or any(
+        type(value) is not _SAMPLER_KEYS.get(key) for key, value in changes.items()
+    ):
+        simulation.interventions.set_by_hand(changes, {}, None)
+        return
+    simulation.refresh()
+    policy = settings.policy.model_copy(update={k.removeprefix("policy."): v for k, v in changes.items()})
+    context.layers.add_checked(Layer(BY_HAND, dict(changes)), settings.model_copy(update={"policy": policy}))
+    simulation.refresh(agents=False)
+    context.notes.log(BY_HAND, "set", describe_changes(changes))
 
 
 def _is_array(scenario: Any, key: str, value: Any) -> bool:

@@ -100,16 +100,19 @@ class Simulation:
         self.run_until(0)
         self.interventions.start(self.recorder.columns())
 
-    def run_until(self, time: float) -> None:
-        """Advance to just after the record at `time`."""
+    def run_until(self, time: float, through: float = Order.RECORD) -> None:
+        """Advance to just after the record at `time`, or after its events up to the order `through`."""
         self.check_at_rest()
         self.under_way = True
-        while self.context.notes.ended is None and self.context.clock.advance(time, self._play):
+        while self.context.notes.ended is None and self.context.clock.advance(time, self._play, through):
             self.refresh()
         self.under_way = False
 
-    def refresh(self) -> None:
-        """Bring every part in line with the settings in force and the agents present."""
+    def refresh(self, *, agents: bool = True) -> None:
+        """Bring every part in line with the settings in force and the agents present.
+
+        Pass `agents=False` if the latest change cannot touch the agents' classes or rules.
+        """
         if self._refreshing:  # the loop below will see the change
             return
         self._refreshing = True
@@ -118,7 +121,8 @@ class Simulation:
                 if self._version == self.context.version:
                     return
                 self._version = self.context.version
-                self._refresh_parts()
+                self._refresh_parts(agents)
+                agents = True
         finally:
             self._refreshing = False
         raise InputError("A component changes settings or agents in every `refresh`. Do that in an event.")
@@ -190,10 +194,11 @@ class Simulation:
         of_groups = [core_of_group, axes_of_group, *(each.measure_group for each in self.components.all)]
         return Measures([*families, partial(functions_of, self._model)], of_groups, lambda: self.platform)
 
-    def _refresh_parts(self) -> None:
-        for cache in self.caches:
-            cache.refresh()
-        self.agents.refresh()
+    def _refresh_parts(self, agents: bool) -> None:
+        if agents:
+            for cache in self.caches:
+                cache.refresh()
+            self.agents.refresh()
         self.policy.refresh()
         self.learning.refresh(keep_log=overrides(self._platform_class(), "observe", "retrain"))
         self.components.refresh()

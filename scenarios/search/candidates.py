@@ -138,7 +138,7 @@ class Candidates:
         check_unshared(self.design._plan.theory_tables, {setting: "The search"})
 
     def _scenarios_with(self, key: str, value: Any) -> list[Scenario]:
-        """Those that this value allows, with the other keys as written, at their lowest, and at their highest.
+        """Those that this value allows, with the other keys as written, all lowest, and all highest.
 
         An intervention's latest start, for one, may be possible only with its latest end.
         """

@@ -3,6 +3,7 @@
 import math
 import shutil
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +16,7 @@ from abm.errors import InputError
 from abm.scenarios import reuse, sources
 from abm.scenarios.columns import check_measures, columns_of
 from abm.scenarios.design import Design
+from abm.scenarios.job import Job
 from abm.scenarios.runner import Runner, _progress, free_folder
 from abm.scenarios.search.candidates import Candidates, Point
 from abm.scenarios.search.proposals import load_optuna, propose
@@ -27,6 +29,15 @@ from abm.storage.search import read_search, write_search
 
 _RUNNING = "running"
 """The result folder of the batch under way. It is removed once search.json has the batch's means."""
+
+
+class _TrialRunner(Runner):
+    """Most of a small run's time goes to its records, so a trial records `only` what the search needs."""
+
+    only: tuple[str, ...] | None = None
+
+    def _job(self, name: str, store: Store | None = None) -> Job:
+        return replace(super()._job(name, store), only=self.only)
 
 
 class SearchRunner:
@@ -54,7 +65,7 @@ class SearchRunner:
         return free_folder(stem, self._refusal, self._say)
 
     def run(self, folder: Path, then: Callable[[], object] | None = None) -> None:
-        """Make the missing trials, run the best on fresh seeds, and call `then` while the folder is locked."""
+        """Make the missing trials and the runs on fresh seeds. Call `then` while the folder is locked."""
         self._check_folder(folder)  # before the lock too, whose file has no place among a user's own
         for warning in self._record["warnings"]:
             self._say(f"Warning: {warning}")
@@ -184,6 +195,8 @@ class SearchRunner:
         A mean is None if any run lacks a value, since leaving out the platforms that emptied would flatter.
         """
         folder, runner = self._folder / _RUNNING, self._runner(study, progress=False)
+        if not study._code():  # which might read the records
+            runner.only = tuple(self._record["summaries"])
         if anew or reuse.refusal(Store(folder), study, runner.manifest):
             shutil.rmtree(folder, ignore_errors=True)
         failures = self._run_despite_failures(runner, folder)
@@ -225,9 +238,9 @@ class SearchRunner:
         theories = max(1, len(self._record["theories"]))
         return {"means": {name: [None] * theories for name in self._record["summaries"]}, "failure": cause}
 
-    def _runner(self, study: Design, *, progress: bool) -> Runner:
+    def _runner(self, study: Design, *, progress: bool) -> _TrialRunner:
         """One that reads no file twice and repeats no remark."""
-        runner = Runner(study, *self._where, progress)
+        runner = _TrialRunner(study, *self._where, progress)
         runner._inputs, runner._said = self._inputs, self._said
         runner.manifest["idle_settings"] = []  # one trial's values may well make another key idle
         return runner

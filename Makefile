@@ -17,9 +17,9 @@ demo: install
 test: install
 	$(BIN)/pytest --numprocesses auto --dist loadgroup
 
-# Each prints its rows of docs/performance.md, and fails if a target is missed.
+# Each prints its rows of the manual's measured figures, and fails if a target is missed.
 bench: install
-	status=0; for name in speed feeds experience dashboard; do $(BIN)/python -m benchmarks.$$name || status=1; done; exit $$status
+	status=0; for name in speed feeds experience dashboard search environment; do $(BIN)/python -m benchmarks.$$name || status=1; done; exit $$status
 
 lint: install
 	$(BIN)/ruff check .

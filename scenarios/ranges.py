@@ -1,6 +1,7 @@
 """The values that a search, or an environment's action, may give a key."""
 
 import math
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from numbers import Real
@@ -84,6 +85,8 @@ def _read(key: str, form: str, given: Any) -> Range:
     if not isinstance(given, list | tuple | np.ndarray):
         raise InputError(f"the range of {key} must be {_FORMS}, not {given!r}.")
     values = [OFF if x is None else x.item() if isinstance(x, np.generic) else x for x in given]
+    if not form and values and all(isinstance(x, str) and re.fullmatch(r"-?[\d.]+", x) for x in values):
+        raise InputError(f"the range of {key} needs numbers without quotes, not {given!r}.")
     if form == "choices" or not (form or all(map(_is_number, values))):
         if not all(isinstance(each, str | int | float) and each == each for each in values):
             raise InputError(f"the choices of {key} must be numbers, text, true or false, not {given!r}.")

@@ -11,7 +11,7 @@ from scipy.special import stdtrit
 
 from abm.analysis.changes import Change, compare
 from abm.analysis.folder import ResultFolder
-from abm.analysis.search_goals import Goal, Trials
+from abm.analysis.search_goals import Goal, Trials, judged_values
 from abm.arrays import Floats, State
 from abm.errors import Damaged, InputError
 from abm.storage.search import read_search
@@ -108,9 +108,7 @@ class SearchFolder:
     def values(self, trial: int, measure: str, theory: str) -> Floats:
         """One for each replicate, with NaN for a run that has none."""
         study, cell, _ = self._cell(trial, theory)
-        if measure not in study.names:
-            return np.full(study.manifest["replicates"], np.nan)
-        values: Floats = study.by_replicate(measure, self.summaries[measure])[cell]
+        values: Floats = judged_values(study, measure, self.summaries[measure])[cell]
         return values
 
     def estimate(self, trial: int, goal: Goal, theory: str) -> Estimate:

@@ -6,8 +6,10 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from abm.analysis.folder import ResultFolder
 from abm.analysis.wording import evenly_spaced
 from abm.arrays import Bools, Floats, State
+from abm.simulation.catalogue import OF_CHURN, family
 
 MOST_CONFIRMED = 8
 """How many points of a trade-off curve are run again on fresh seeds."""
@@ -31,6 +33,20 @@ class Goal(NamedTuple):
 
 def goals_in(record: State, part: str) -> list[Goal]:
     return [Goal(x["measure"], x["better"], x["bound"], x["relative"]) for x in record[part]]
+
+
+def judged_values(data: ResultFolder, measure: str, summary: str) -> Floats:
+    """(cells, replicates), with NaN for a run that has no value.
+
+    A run that ended early keeps only its measures of churn. Otherwise emptying the platform could win.
+    """
+    if measure not in data.names:
+        return np.full((len(data.cells), data.manifest["replicates"]), np.nan)
+    values = data.by_replicate(measure, summary).copy()
+    for run, record in data.run_records.items():
+        if record["ended"] and family(measure) not in OF_CHURN:
+            values[run] = np.nan
+    return values
 
 
 def non_dominated(losses: Floats) -> Bools:
@@ -80,13 +96,15 @@ class Trials:
         return np.asarray(np.isfinite(values).all(1) & finished)
 
     def violation(self, constraints: list[Goal] | None = None) -> Floats:
-        """The sum of the shares by which the bounds are missed, each under its worst theory."""
-        total = np.zeros(len(self))
-        for goal in self.constraints if constraints is None else constraints:
-            limit = (self._control(goal) if goal.relative else np.ones(1)) * (goal.bound or 0.0)
-            excess = goal.sign * (self.values[goal.measure] - limit) / np.where(limit, abs(limit), 1)
-            total += excess.max(1).clip(min=0)
-        return np.where(self.measured, total, np.inf)
+        """The sum of the shares by which the bounds are missed."""
+        goals = self.constraints if constraints is None else constraints
+        return np.where(self.measured, sum(self.excess(goal).clip(min=0) for goal in goals), np.inf)
+
+    def excess(self, goal: Goal) -> Floats:
+        """How far a bound is missed under the worst theory, as a share of it. It is negative within it."""
+        limit = (self._control(goal) if goal.relative else np.ones(1)) * (goal.bound or 0.0)
+        shares = goal.sign * (self.values[goal.measure] - limit) / np.where(limit, abs(limit), 1)
+        return np.asarray(shares.max(1))
 
     @cached_property
     def feasible(self) -> Bools:

@@ -1,4 +1,4 @@
-"""The next policies to try, from Optuna's tree-structured Parzen estimator (TPE).
+"""The next policies to try, from Optuna's tree-structured Parzen estimator (TPE) and from refining the best.
 
 The proposals depend only on the seed and on the finished trials. So a search keeps no state of Optuna's, and
 neither the number of workers nor an interruption changes its course.
@@ -14,7 +14,10 @@ from abm.analysis.search_goals import Trials
 from abm.errors import InputError
 from abm.scenarios.ranges import Range
 from abm.scenarios.search.candidates import Point
+from abm.scenarios.search.refinement import near_the_best
 
+_BEFORE_REFINING = 24
+"""After so many trials, every second one is proposed close to the best."""
 _ASKS = 3
 """If Optuna so many times proposes a policy that was tried already, a random new one takes its place."""
 
@@ -38,7 +41,9 @@ def propose(ranges: Mapping[str, Range], trials: Trials, seed: int, count: int) 
     study = _study_of(optuna, trials, distributions, int(generator.integers(2**32)))
     tried = {tuple(each["settings"][key] for key in ranges) for each in trials.entries}
 
-    def offers() -> Iterator[list[Any]]:
+    def offers(number: int) -> Iterator[list[Any]]:
+        if number % 2 and len(trials) >= _BEFORE_REFINING:
+            yield from near_the_best(ranges, trials, generator)
         for _ in range(_ASKS):
             asked = study.ask(distributions).params
             yield [asked[key] for key in ranges]
@@ -46,8 +51,8 @@ def propose(ranges: Mapping[str, Range], trials: Trials, seed: int, count: int) 
             yield [each.at(generator.random()) for each in ranges.values()]
 
     points = []
-    for _ in range(count):
-        rounded = (tuple(map(_rounded, ranges.values(), values)) for values in offers())
+    for number in range(len(trials), len(trials) + count):
+        rounded = (tuple(map(_rounded, ranges.values(), values)) for values in offers(number))
         tried.add(new := next(values for values in rounded if values not in tried))
         points.append(dict(zip(ranges, new, strict=True)))
     return points

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from abm.analysis.folder import ResultFolder
-from abm.analysis.search_goals import Trials, goals_in
+from abm.analysis.search_goals import Trials, goals_in, judged_values
 from abm.analysis.wording import counted
 from abm.arrays import State
 from abm.errors import InputError
@@ -210,12 +210,11 @@ class SearchRunner:
                 entries.append(self._failed(causes[0]))
                 continue
             means = {
-                name: data.by_replicate(name, summary)[arm::arms].mean(1).tolist()
+                name: judged_values(data, name, summary)[arm::arms].mean(1).tolist()
                 for name, summary in self._record["summaries"].items()
-                if name in data.names
             }
             stored = {name: [x if math.isfinite(x) else None for x in each] for name, each in means.items()}
-            entries.append({"means": self._failed("")["means"] | stored, "failure": None})
+            entries.append({"means": stored, "failure": None})
         return entries
 
     def _run_despite_failures(self, runner: Runner, folder: Path) -> dict[str, str]:

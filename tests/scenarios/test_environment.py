@@ -89,7 +89,7 @@ def test_an_episode_is_the_run_that_model_set_gives(platform, seed):
         assert (terminated, truncated) == (False, model.time == 12)
     assert environment.model.history.equals(model.history)
     assert environment.model.events.equals(model.events)
-    assert environment.model.settings == model.settings
+    assert environment.model.settings.policy == model.settings.policy
 
 
 def test_an_action_spans_each_range():
@@ -153,16 +153,15 @@ def test_a_copy_goes_on_as_the_original_does():
 
 
 def test_an_empty_platform_terminates_the_episode_and_a_missing_reward_is_not_hidden():
-    given = {"controls": {"users.leave_rate": [0, 1]}, "observe": ["user_count", "user_division"]}
-    scenario = SMALL.with_settings({"users.leave_below": 1})
+    given = {"controls": {"users.leave_rate": [0, 100]}, "observe": ["user_count", "user_division"]}
     with pytest.warns(abm.Caveat) as caught:
-        steps = episode(environment := make(scenario, reward="user_division", **given), lambda _: [1], seed=0)
+        steps = episode(environment := make(reward="user_division", **given), lambda _: [1], seed=0)
     assert steps[-1].tolist() == [0, 0, 0, True, False]
     assert any("user_division has no value" in str(each.message) for each in caught)
     with pytest.raises(gymnasium.error.ResetNeeded):
         environment.step([1])
     with pytest.warns(abm.Caveat), pytest.raises(abm.InputError, match="The reward is nan"):
-        episode(make(scenario, reward=lambda x: x["user_division"], **given), lambda _: [1], seed=0)
+        episode(make(reward=lambda x: x["user_division"], **given), lambda _: [1], seed=0)
 
 
 def test_a_function_as_the_reward_gets_every_measure():

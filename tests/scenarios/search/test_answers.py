@@ -6,6 +6,7 @@ from scipy import stats
 
 import abm
 from abm.analysis import search_findings as findings
+from benchmarks.search import StillPlatform
 from tests.scenarios.search.searches import SMALL, run, search
 
 pytest.importorskip("optuna")
@@ -84,13 +85,14 @@ def test_under_theories_the_winner_is_best_in_its_worst_case_and_keeps_its_bound
 
 def test_several_objectives_give_the_pareto_front_and_best_toml_holds_it(tmp_path):
     names = ["recommendation_relevance", "recommendation_diversity"]
-    results = run(search(maximize=names, trials=8), tmp_path)
+    ranges = {"policy.beta": [0.5, 12.0], "policy.uniform_traffic": [0.0, 1.0]}
+    results = run(search(maximize=names, ranges=ranges, trials=8), tmp_path)
     trials = results.trials()
     values = trials[names].to_numpy()
     beaten = [any((other >= own).all() and (other > own).any() for other in values) for own in values]
     assert trials["on_curve"].tolist() == [not each for each in beaten]
     front = {f"trial-{number}" for number in trials.query("on_curve")["trial"]}
-    assert len(front) > 1
+    assert 1 < len(front) < 8
     assert set(abm.Study.load(tmp_path / "best.toml").arms) == {"baseline", *front}
     assert results.best == trials.loc[trials[names[0]].idxmax(), list(results.best)].to_dict()
 
@@ -132,6 +134,4 @@ def test_a_groups_measure_and_a_learned_recommender_can_be_searched(tmp_path):
 
 
 def test_the_search_comes_within_two_percent_of_a_known_optimum():
-    from benchmarks.search import StillPlatform
-
-    assert -1e-9 <= StillPlatform(seed=0, replicates=1).searched(keys=1, trials=64) <= 0.02
+    assert -1e-9 <= StillPlatform(seed=0, replicates=1).searched(keys=4, trials=64) <= 0.02

@@ -18,7 +18,7 @@ from abm.analysis.search_folder import (
     SearchFolder,
 )
 from abm.analysis.search_goals import Goal
-from abm.analysis.setting_words import NAMES, value_words
+from abm.analysis.setting_words import NAMES, SYMBOLS, value_words
 from abm.analysis.wording import capitalized, counted, format_with_interval, join_words, quoted
 from abm.arrays import State
 
@@ -42,7 +42,10 @@ def short_keys(data: SearchFolder) -> dict[str, str]:
     """Each searched key without its arm and intervention, unless another key would then have its name."""
     keys = [each["key"] for each in data.record["ranges"]]
     tails = {key: key.partition("interventions.")[2].partition(".")[2].removeprefix("set.") for key in keys}
-    short = {key: tails[key] or key for key in keys}
+    return _distinct({key: tails[key] or key for key in keys})
+
+
+def _distinct(short: dict[str, str]) -> dict[str, str]:
     return {key: name if list(short.values()).count(name) == 1 else key for key, name in short.items()}
 
 
@@ -145,7 +148,8 @@ def certainty(data: SearchFolder) -> str:
 
 def policy_table(data: SearchFolder) -> list[list[str]]:
     """The control and each trial that was run again, after a row of headings."""
-    trials, names = data.trials, short_keys(data)
+    trials, keys = data.trials, short_keys(data)
+    names = _distinct({key: SYMBOLS.get(name, name.removeprefix("policy.")) for key, name in keys.items()})
     goals = {x.measure: x for x in (*trials.traded, *trials.constraints, *trials.objectives)}
     shown = [goals[name] for name in data.summaries]
     rows = [["policy", *(goal_label(data, goal) for goal in shown), "constraints"]]
@@ -221,21 +225,16 @@ def _advice(data: SearchFolder) -> Iterator[str]:
             "A search ends close to a bound, so chance can carry its winner across. Search again with a "
             "tighter bound, or with more replicates."
         )
-    names = short_keys(data)
-    edges = [names[x["key"]] for x in data.record["ranges"] if _at_an_end(x, data.settings(data.best))]
-    if edges:
-        yield (
-            f"The best policy is at an end of the range of {join_words(edges)}. If a wider range is "
-            "possible, it may hold a better one."
-        )
-
-
-def _at_an_end(given: State, settings: State) -> bool:
-    if given["choices"]:
-        return False
-    low, value, high = given["low"], settings[given["key"]], given["high"]
-    share = math.log(value / low, high / low) if given["log"] else (value - low) / (high - low)
-    return not _EDGE < share < 1 - _EDGE
+    for given in data.record["ranges"]:
+        key, low, high = given["key"], given["low"], given["high"]
+        if any(can_widen := data.record["can_widen"][key]):
+            value = data.settings(data.best)[key]
+            share = math.log(value / low, high / low) if given["log"] else (value - low) / (high - low)
+            if (share <= _EDGE and can_widen[0]) or (share >= 1 - _EDGE and can_widen[1]):
+                yield (
+                    f"The best policy is at the {'low' if share < 0.5 else 'high'} end of the range of "
+                    f"{short_keys(data)[key]}. A wider range may hold a better one."
+                )
 
 
 def _space_size(record: State) -> float:

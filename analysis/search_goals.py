@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 from abm.analysis.folder import ResultFolder
-from abm.analysis.wording import evenly_spaced
 from abm.arrays import Bools, Floats, State
 from abm.simulation.catalogue import OF_CHURN, family
 
@@ -135,13 +134,20 @@ class Trials:
         return [int(row) + 1 for row in rows[np.argsort(losses[rows, 0], kind="stable")]]
 
     def spread_over_front(self) -> list[int]:
-        """The trials of `front` to run again: all, or the best in each goal and some evenly spaced others."""
-        if not (front := self.front):
-            return []
+        """The trials of `front` to run again.
+
+        They start with the best trial and the best in each goal. Each further one is farthest from those.
+        """
+        if len(front := self.front) <= MOST_CONFIRMED:
+            return front
         losses = self.losses([self.objectives[0], *self.traded])[np.array(front) - 1]
-        ends = {front[place] for place in losses.argmin(0)} | {front[-1]}
-        chosen = ends | set(evenly_spaced(front, max(2, MOST_CONFIRMED + 2 - len(ends))))
-        return [number for number in front if number in chosen]
+        points = losses / np.ptp(losses, axis=0).clip(min=1e-12)
+        chosen = {*points.argmin(0).tolist(), *(n for n, trial in enumerate(front) if trial == self.best)}
+        while len(chosen) < MOST_CONFIRMED:
+            gaps = np.linalg.norm(points[:, None] - points[sorted(chosen)], axis=2).min(1)
+            gaps[sorted(chosen)] = -1
+            chosen.add(int(gaps.argmax()))
+        return [front[place] for place in sorted(chosen)]
 
     def table(self) -> pd.DataFrame:
         """A row for each trial and theory."""

@@ -45,6 +45,7 @@ SCALES = {
 """What the values of a key mean, where its name does not say."""
 STATEMENTS = {
     "policy.top_k": "the feed draws only from a user's {} best matches",
+    "policy.top_k = 1": "the feed shows only a user's best match",
     "policy.top_k = off": "the feed can show any creator",
     "policy.threshold = off": "no score is too low to be shown",
     "recommender.kind": "the recommender is {}",

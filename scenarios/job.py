@@ -37,7 +37,7 @@ class Job:
     stamps: tuple[str | None, ...] = (None,)
     """The stamps that a checkpoint of this run may carry. A new one gets the first."""
     only: tuple[str, ...] | None = None
-    """If set, the only measures that are recorded after the start."""
+    """If set, the only measures that are recorded between the start and the end."""
 
 
 def perform(

@@ -15,6 +15,7 @@ from rich.text import Text
 from abm.analysis import search_findings as findings
 from abm.analysis.search_folder import SearchFolder
 from abm.analysis.tables import Tables
+from abm.analysis.wording import quoted
 from abm.storage.files import replacing
 from abm.visualizations.report import _cut_into_panels, _table_cell
 from abm.visualizations.search_figures import ranges_figure, trade_off_figure
@@ -37,11 +38,13 @@ class SearchSummary:
 def summarize_search(data: SearchFolder) -> SearchSummary:
     study = summarize_study(Tables(data.answer.path))
     control, varied = (text for _, text in study.arms[:2])
-    if control != "the platform left as it is":
-        control = f"a version in which {control}"
-    compared = [f"The control is {control}."]
+    plain = control == "the platform left as it is"
+    compared = [
+        f"The control, {quoted(study.arms[0][0])}, is {'a version in which ' * (not plain)}{control}."
+    ]
     if len(data.winners) == 1 and len(data.answer.settings.difference(1, 0).interventions):
-        compared.append(f"The {'best' if data.feasible else 'closest'} policy is {varied}.")
+        varied = varied.removeprefix(f"as {quoted(study.arms[0][0])}, but ")
+        compared.append(f"Under the {'best' if data.feasible else 'closest'} policy, {varied}.")
     sections = {
         "The answer": findings.evidence(data),
         "What was searched": [*findings.question(data), study.setup, *compared, *study.notes],

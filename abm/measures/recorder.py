@@ -22,7 +22,7 @@ class Recorder:
         self.observer = Observer(context, measures)
         self.rows: list[dict[str, float]] = []
         self.only: tuple[str, ...] | None = None
-        """If set, the further records hold just these measures, which is quicker."""
+        """If set, the records before the last hold just these measures, which is quicker."""
         self._snapshots: list[State] = []
         self._duration = duration = self._clock.instant(context.scenario.duration)
         record = context.scenario.record
@@ -40,7 +40,8 @@ class Recorder:
     def record(self) -> None:
         now = self._clock.now
         if not self.rows or self.rows[-1]["time"] < now:
-            self.rows.append({"time": now} | self.observer.measure_only(self.only))
+            last = now >= self._duration or self._context.notes.ended
+            self.rows.append({"time": now} | self.observer.measure_only(None if last else self.only))
         tick = self._clock.next_tick(self._every)
         self._clock.schedule("record", min(tick, self._duration) if now < self._duration else tick)
 

@@ -85,6 +85,15 @@ class Candidates:
             return str(error)
         return None
 
+    def can_widen(self, key: str) -> list[bool]:
+        """Whether the key allows a value just below its range, and one just above."""
+        given = self.ranges[key]
+        step = 1 if given.whole else 1e-6 * (given.high - given.low)
+        return [
+            not given.choices and not all(self.fault(corner | {key: value}) for corner in self._corners)
+            for value in (given.low - step, given.high + step)
+        ]
+
     def warnings(self) -> Iterator[str]:
         """A sentence for each searched key that has no effect, or that an intervention replaces."""
         planned = {key for each in self.design.scenario_of(self._varied).interventions for key in each.set}

@@ -38,6 +38,7 @@ def describe_search(candidates: Candidates, optuna_version: str) -> State:
         "seed": design.scenario.seed,
         "theories": design.theories,
         "scenario": design._toml(defaults=False),
+        "can_widen": {key: candidates.can_widen(key) for key in candidates.ranges},
         "warnings": list(candidates.warnings()),
         "sources": study["sources"],
         "versions": [study["versions"][0] | {"optuna": optuna_version}],

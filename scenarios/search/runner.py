@@ -196,7 +196,7 @@ class SearchRunner:
         """
         folder, runner = self._folder / _RUNNING, self._runner(study, progress=False)
         if not study._code():  # which might read the records
-            runner.only = tuple(self._record["summaries"])
+            runner.only = tuple(name for name, how in self._record["summaries"].items() if how == "time_mean")
         if anew or reuse.refusal(Store(folder), study, runner.manifest):
             shutil.rmtree(folder, ignore_errors=True)
         failures = self._run_despite_failures(runner, folder)
@@ -241,7 +241,8 @@ class SearchRunner:
         """One that reads no file twice and repeats no remark."""
         runner = _TrialRunner(study, *self._where, progress)
         runner._inputs, runner._said = self._inputs, self._said
-        runner.manifest["idle_settings"] = []  # one trial's values may well make another key idle
+        if len(study.arms) > 2 or study.arms[0] != self._candidates.control:
+            runner.manifest["idle_settings"] = []  # among many trials, some will always have an idle key
         return runner
 
     # On fresh seeds

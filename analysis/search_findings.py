@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from abm.analysis import caveats as study_caveats
 from abm.analysis.changes import WHEN
@@ -18,7 +19,7 @@ from abm.analysis.search_folder import (
     SearchFolder,
 )
 from abm.analysis.search_goals import Goal
-from abm.analysis.setting_words import NAMES, SYMBOLS, value_words
+from abm.analysis.setting_words import NAMES, SYMBOLS, intervention_words, value_words
 from abm.analysis.wording import capitalized, counted, format_with_interval, join_words, quoted
 from abm.arrays import State
 
@@ -110,6 +111,12 @@ def evidence(data: SearchFolder) -> list[str]:
         who += data.answer.labels.phrase(trials.objectives[0].measure).removeprefix("the ")
     values = [f"{_key_words(names[k])} to {value_words(v)}" for k, v in data.settings(best).items()]
     sentences = [f"{who}, trial {best}, sets {join_words(values, most=20)}."]
+    arm = data.winners.index(best) + 1
+    start, planned = data.answer.settings.shared, data.answer.settings.difference(arm, 0).interventions
+    if len(planned) == 1 and all("interventions." in key for key in names):
+        sentences[0] += (
+            f" The change applies {intervention_words(planned[0] | {'set': {}}, start).rstrip(', ')}."
+        )
     for goal in trials.objectives:
         theory, level = data.worst(best, goal)
         text = f"{capitalized(phrase(data, goal.measure))} is {_figure(level)}"
@@ -146,21 +153,31 @@ def certainty(data: SearchFolder) -> str:
     )
 
 
-def policy_table(data: SearchFolder) -> list[list[str]]:
-    """The control and each trial that was run again, after a row of headings."""
+class PolicyRow(NamedTuple):
+    name: str
+    settings: dict[str, str]
+    """By each key's shortest name. The control has none."""
+    figures: dict[str, str]
+    """By each measure's label."""
+    verdict: str
+    """Whether it keeps the constraints, if there are any."""
+
+
+def policy_rows(data: SearchFolder) -> list[PolicyRow]:
+    """The control, and each trial that was run again."""
     trials, keys = data.trials, short_keys(data)
     names = _distinct({key: SYMBOLS.get(name, name.removeprefix("policy.")) for key, name in keys.items()})
     goals = {x.measure: x for x in (*trials.traded, *trials.constraints, *trials.objectives)}
-    shown = [goals[name] for name in data.summaries]
-    rows = [["policy", *(goal_label(data, goal) for goal in shown), "constraints"]]
-    for trial in (CONTROL, *data.fresh_trials):
-        settings = data.settings(trial).items() if trial else ()
-        mark = (", the best" if data.feasible else ", the closest") * ([trial] == data.winners)
-        name = [f"trial {trial}{mark}" if trial else "control"]
-        figures = [_figure(data.worst(trial, goal)[1], goal) for goal in shown]
-        label = "\n".join(name + [f"{names[key]} = {value_words(value)}" for key, value in settings])
-        rows.append([label, *figures, data.worst_verdict(trial, trials.constraints)])
-    return rows if trials.constraints else [row[:-1] for row in rows]
+    shown, mark = [goals[name] for name in data.summaries], ", the best" if data.feasible else ", the closest"
+    return [
+        PolicyRow(
+            f"trial {trial}{mark * ([trial] == data.winners)}" if trial else "control",
+            {names[key]: value_words(x) for key, x in data.settings(trial).items()} if trial else {},
+            {goal_label(data, goal): _figure(data.worst(trial, goal)[1], goal) for goal in shown},
+            data.worst_verdict(trial, trials.constraints) if trials.constraints else "",
+        )
+        for trial in (CONTROL, *data.fresh_trials)
+    ]
 
 
 def theory_table(data: SearchFolder) -> list[list[str]]:

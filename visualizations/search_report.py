@@ -30,7 +30,7 @@ class SearchSummary:
     sections: dict[str, list[str]]
     """The sentences under each heading."""
     definitions: list[str]
-    policies: list[list[str]]
+    policies: list[findings.PolicyRow]
     theories: list[list[str]]
     caveats: list[str]
 
@@ -56,7 +56,7 @@ def summarize_search(data: SearchFolder) -> SearchSummary:
         headline=findings.headline(data),
         sections={heading: lines for heading, lines in sections.items() if lines},
         definitions=findings.definitions(data),
-        policies=findings.policy_table(data),
+        policies=findings.policy_rows(data),
         theories=findings.theory_table(data),
         caveats=findings.caveats(data),
     )
@@ -87,16 +87,24 @@ def print_search(data: SearchFolder, console: Console) -> None:
         console.print(f"\n{heading}", style="bold")
         for line in lines:
             console.print(Padding(Text(line), (0, 0, 0, 2), expand=False))
-    worst = ", each in its worst case" * bool(summary.theories)
-    tables = {f"The trade-off{worst}": summary.policies, f"Trial {data.best} by theory": summary.theories}
-    for heading, rows in tables.items():
-        if rows:
-            console.print(f"\n{heading}", style="bold")
-            columns = (Column(Text(text), overflow="fold") for text in rows[0])
-            table = Table(*columns, box=box.SIMPLE_HEAD, show_edge=False)
-            for name, *cells in rows[1:]:
-                table.add_row(*map(Text, [name.replace("\n", ": ", 1).replace("\n", ", "), *cells]))
-            console.print(table)
+    last, worst = summary.policies[-1], ", each measure in its worst case" * bool(summary.theories)
+    rows = [["policy", *last.settings, *last.figures, *["constraints"] * bool(last.verdict)]]
+    for name, settings, figures, verdict in summary.policies:
+        values = [settings.get(key, "") for key in last.settings]
+        rows.append([name, *values, *figures.values(), *filter(None, [verdict])])
+    _print_table(f"The trade-off{worst}", rows, console)
+    if summary.theories:
+        _print_table(f"Trial {data.best}, theory by theory", summary.theories, console)
     console.print()
     for sentence in summary.caveats:
         console.print(f"Note: {sentence}", style="yellow")
+
+
+def _print_table(heading: str, rows: list[list[str]], console: Console) -> None:
+    """Each interval stands under its value, which keeps the table narrow."""
+    columns = (Column(Text(text), overflow="fold", max_width=18) for text in rows[0])
+    table = Table(*columns, box=box.SIMPLE_HEAD, show_edge=False, collapse_padding=True)
+    for row in rows[1:]:
+        table.add_row(*(Text(text.replace(" (", "\n(")) for text in row))
+    console.print(f"\n{heading}", style="bold")
+    console.print(table)

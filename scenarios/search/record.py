@@ -2,14 +2,19 @@
 
 from typing import Any
 
+import tomli_w
+
 from abm.analysis.changes import summaries_in_order
 from abm.analysis.labels import STOCK_LABELS
 from abm.analysis.search_goals import Goal
 from abm.arrays import State
+from abm.scenarios.design import Design, _with_off
 from abm.scenarios.identity import digest
 from abm.scenarios.manifest import describe_study
 from abm.scenarios.search.candidates import Candidates
 from abm.scenarios.search.settings import SearchSettings
+from abm.settings.code import stored
+from abm.settings.keys import tables
 
 _USUAL_TRADE_OFFS = ("like_rate", "user_division")
 
@@ -37,7 +42,7 @@ def describe_search(candidates: Candidates, optuna_version: str) -> State:
         "name": design.scenario.name,
         "seed": design.scenario.seed,
         "theories": design.theories,
-        "scenario": design._toml(defaults=False),
+        "scenario": as_given(design),
         "can_widen": {key: candidates.can_widen(key) for key in candidates.ranges},
         "warnings": list(candidates.warnings()),
         "sources": study["sources"],
@@ -46,6 +51,12 @@ def describe_search(candidates: Candidates, optuna_version: str) -> State:
         "trials": [],
         "conclusion": None,
     }
+
+
+def as_given(design: Design) -> str:
+    """A scenario file with only the keys that were given, which is short enough to read."""
+    plan = {name: value for name, value in tables(design._plan).items() if value}
+    return tomli_w.dumps(_with_off(stored(tables(design.scenario) | plan)))
 
 
 def _objectives(settings: SearchSettings) -> list[Goal]:

@@ -20,7 +20,7 @@ from abm.scenarios.job import Job
 from abm.scenarios.runner import Runner, _progress, free_folder
 from abm.scenarios.search.candidates import Candidates, Point
 from abm.scenarios.search.proposals import load_optuna, propose
-from abm.scenarios.search.record import describe_search
+from abm.scenarios.search.record import as_given, describe_search
 from abm.scenarios.workers import NOT_THE_RUNS_FAULT
 from abm.simulation.memory import check_memory
 from abm.storage.files import DRAFT, replacing
@@ -261,7 +261,9 @@ class SearchRunner:
         studies = [first, *([self._run_fresh(trials, others)[1]] if others else [])]
         if feasible:
             with replacing(self._folder / "best.toml") as draft:
-                draft.write_text(study._toml(defaults=False), "utf-8")
+                draft.write_text(
+                    f"# The control against what a search found, on fresh seeds.\n{as_given(study)}", "utf-8"
+                )
         else:  # an earlier run with more trials may have left one
             (self._folder / "best.toml").unlink(missing_ok=True)
         self._record["conclusion"] = {"trials": len(trials), "best": trials.best, "studies": studies}

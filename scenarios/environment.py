@@ -13,9 +13,8 @@ from abm.measures.observer import as_number
 from abm.model import Model
 from abm.scenarios.columns import check_measures, columns_of
 from abm.scenarios.controls import PROGRESS, Controller, Controls, Observation, Observations, look
-from abm.settings.code import code_in
+from abm.scenarios.sources import own_code
 from abm.settings.interventions import at
-from abm.settings.keys import tables
 from abm.simulation.inputs import InputCache
 from abm.simulation.memory import check_memory
 from abm.simulation.scenario import Scenario, measure_in_all_arms, own_measures
@@ -78,7 +77,7 @@ class Environment(_Env):
         self.observation_space = gymnasium.spaces.Box(self._observations.low, self._observations.high)
         self.action_space = _action_space(self._controls)
         # Records would take longer than the rounds between them. The user's own code may rely on them.
-        recorded = scenario.record.every or code_in(tables(scenario))
+        recorded = scenario.record.every or any(map(own_code, self._controls.extremes))
         rarely = {} if recorded else {"record.every": scenario.duration}
         self._episodes = self.scenario.with_settings(rarely)
         self._model: Model | None = None

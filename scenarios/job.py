@@ -4,7 +4,7 @@ import time
 import traceback
 import warnings
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -14,12 +14,14 @@ import pyarrow.parquet as pq
 from abm.arrays import State
 from abm.errors import Caveat, InputError
 from abm.model import Model
-from abm.scenarios.sources import own_files
+from abm.scenarios.sources import own_code, own_files
 from abm.settings.code import code_in
 from abm.settings.keys import tables
 from abm.simulation.checkpoints import check_stamp
 from abm.simulation.inputs import Inputs
+from abm.simulation.plugins import Registrations
 from abm.simulation.scenario import Scenario
+from abm.storage.files import DRAFT
 
 CHECKPOINT_SECONDS = 60.0
 _STRIDE_SECONDS = 0.2
@@ -30,6 +32,8 @@ Outcome = State | str
 
 @dataclass(frozen=True)
 class Job:
+    plugins: Registrations = field(default_factory=Registrations, kw_only=True)
+    """First, so that a worker knows the plug-ins before it unpickles the scenario that names them."""
     name: str
     scenario: Scenario
     replicate: int
@@ -55,8 +59,8 @@ def perform(
             )
             model._simulation.recorder.only = job.only
             _finish(model, job, report, remarks)
-            sources = own_files() if code_in(tables(job.scenario)) else []
-            return _records(model) | {"remarks": remarks, "sources": sources}
+            sources = own_files() if own_code(job.scenario) else []
+            return _records(model, job) | {"remarks": remarks, "sources": sources}
     except InputError as error:
         return str(error)
     except Exception as error:
@@ -95,7 +99,7 @@ def _finish(model: Model, job: Job, report: Callable[[float], None] | None, rema
             saved = time.monotonic()
 
 
-def _records(model: Model) -> State:
+def _records(model: Model, job: Job) -> State:
     simulation, agents = model._simulation, pa.BufferOutputStream()
     rows, data, context = simulation.recorder.rows, simulation.inputs.data, simulation.context
     columns = list(dict.fromkeys(name for row in rows for name in row))
@@ -112,5 +116,9 @@ def _records(model: Model) -> State:
         "accuracy": data.accuracy if data else {},
     }
     graphs = simulation.graphs.state() if simulation.graphs.windows else None
+    run: State = {"summary": summary, "agents": np.frombuffer(agents.getvalue(), np.uint8), "graphs": graphs}
+    if log := simulation.impressions.finished():
+        summary["impressions"], beside = True, job.checkpoint
+        run["impressions"] = log.leave_at(beside.with_name(f"{DRAFT}{job.name}.log")) if beside else log
     simulation.release()
-    return {"summary": summary, "agents": np.frombuffer(agents.getvalue(), np.uint8), "graphs": graphs}
+    return run

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -11,8 +12,10 @@ from abm.scenarios.design import Design
 from abm.scenarios.plan import arm_addressed
 from abm.scenarios.ranges import Range, read_ranges
 from abm.scenarios.theories import check_unshared
+from abm.settings.code import Code
 from abm.settings.explain import field_of, options
 from abm.settings.keys import assign, tables
+from abm.settings.plugins import plugins_in
 from abm.settings.wording import describe
 from abm.simulation.idle_settings import idle_settings
 from abm.simulation.scenario import Scenario, measure_in_all_arms
@@ -59,6 +62,12 @@ class Candidates:
     def extremes(self) -> list[Scenario]:
         """Scenarios with the keys at the ends of their ranges."""
         return [scenario for scenarios in self._probes.values() for scenario in scenarios]
+
+    @cached_property
+    def code(self) -> dict[str, Code]:
+        """The user's own functions, classes and plug-ins that the control or some candidate has."""
+        scenarios = [*(cell.scenario for cell in self.design._cells), *self.extremes]
+        return self.design._code() | {k: v for each in scenarios for k, v in plugins_in(each).items()}
 
     @property
     def size(self) -> float:

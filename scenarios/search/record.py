@@ -13,6 +13,7 @@ from abm.scenarios.identity import digest
 from abm.scenarios.manifest import describe_study
 from abm.scenarios.search.candidates import Candidates
 from abm.scenarios.search.settings import SearchSettings
+from abm.scenarios.sources import describe_sources
 from abm.settings.code import stored
 from abm.settings.keys import tables
 
@@ -45,7 +46,7 @@ def describe_search(candidates: Candidates, optuna_version: str) -> State:
         "scenario": as_given(design),
         "can_widen": {key: candidates.can_widen(key) for key in candidates.ranges},
         "warnings": list(candidates.warnings()),
-        "sources": study["sources"],
+        "sources": describe_sources(candidates.code) if candidates.code else None,
         "versions": [study["versions"][0] | {"optuna": optuna_version}],
         "control": None,
         "trials": [],

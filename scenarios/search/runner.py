@@ -116,7 +116,7 @@ class SearchRunner:
             draft.unlink(missing_ok=True)
         if not earlier["trials"]:
             return
-        checked = self._check_own_code(earlier) if self._candidates.design._code() else ""
+        checked = self._check_own_code(earlier) if self._candidates.code else ""
         if len(earlier["trials"]) >= self._count or record["versions"][0] in earlier["versions"]:
             record["versions"] = []
         record["versions"] = earlier["versions"] + record["versions"]
@@ -195,7 +195,7 @@ class SearchRunner:
         A mean is None if any run lacks a value, since leaving out the platforms that emptied would flatter.
         """
         folder, runner = self._folder / _RUNNING, self._runner(study, progress=False)
-        if not study._code():  # which might read the records
+        if not self._candidates.code:  # which might read the records
             runner.only = tuple(name for name, how in self._record["summaries"].items() if how == "time_mean")
         if anew or reuse.refusal(Store(folder), study, runner.manifest):
             shutil.rmtree(folder, ignore_errors=True)

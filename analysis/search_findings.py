@@ -125,6 +125,9 @@ def evidence(data: SearchFolder) -> list[str]:
             verdict = {-1: "better than", 0: "not clearly different from", 1: "worse than"}
             text += f" That is {verdict[goal.sign * change.direction]} the control"
             text += f"{' under that theory' * bool(theory)}: the difference is {change.estimate}."
+        others = {x: data.change(best, goal.measure, x) for x in data.theories if x != theory}
+        if worse := [quoted(name) for name, each in others.items() if goal.sign * each.direction > 0]:
+            text += f" It is worse than the control under {join_words(worse)}."
         sentences.append(text)
     for goal in trials.constraints:
         worst = data.worst(best, goal)[0]

@@ -114,6 +114,7 @@ class Controller:
 
     def __init__(self, policy: Callable[[Any], Any], controls: Controls, observations: Observations) -> None:
         self.__name__ = describe(policy) if describe(policy).isidentifier() else "controller"
+        self.__module__ = getattr(policy, "__module__", "")  # where a resumed study looks for edits
         self._policy, self._controls, self._observations = policy, controls, observations
 
     def __call__(self, model: Model) -> None:

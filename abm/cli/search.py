@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from abm.cli.options import Assignments, ScenarioName, Workers, resumable
+from abm.cli.options import Assignments, Plugins, ScenarioName, Workers, resumable
 
 
 def search(
@@ -19,6 +19,7 @@ def search(
     scheduler: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="Run the trials on this Dask cluster.")
     ] = None,
+    plugins: Plugins = None,
 ) -> None:
     """Search for the best policy. The same command again does only what is missing."""
     from abm.scenarios.design import Design

@@ -144,7 +144,7 @@ class SearchFolder:
         return pd.DataFrame(
             {"trial": trial, "winner": self.feasible and trial in self.winners}
             | ({"theory": theory} if theory else {})
-            | self.settings(trial)
+            | self.trials.key_columns(trial)
             | self._figures(trial, measure, theory)
             for trial in self.fresh_trials
             for theory in self.theories

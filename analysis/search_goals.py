@@ -8,6 +8,7 @@ import pandas as pd
 
 from abm.analysis.folder import ResultFolder
 from abm.arrays import Bools, Floats, State
+from abm.settings.wording import describe
 from abm.simulation.catalogue import OF_CHURN, family
 
 MOST_CONFIRMED = 8
@@ -155,7 +156,7 @@ class Trials:
         rows = [
             {"trial": row + 1}
             | ({"theory": theory} if theory else {})
-            | entry["settings"]
+            | self.key_columns(row + 1)
             | {name: values[row, column] for name, values in self.values.items()}
             | {
                 "feasible": bool(self.feasible[row]),
@@ -166,6 +167,11 @@ class Trials:
             for column, theory in enumerate(theories or [None])
         ]
         return pd.DataFrame(rows)
+
+    def key_columns(self, trial: int) -> State:
+        """A trial's settings for a table. Choices that mix text and numbers are all text, as in a sweep."""
+        mixed = {x["key"] for x in self._record["ranges"] if any(isinstance(v, str) for v in x["choices"])}
+        return {k: describe(v) if k in mixed else v for k, v in self.entries[trial - 1]["settings"].items()}
 
     def _control(self, goal: Goal) -> Floats:
         return np.array(self._record["control"][goal.measure], float)

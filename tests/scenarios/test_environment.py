@@ -114,9 +114,11 @@ def test_a_seed_repeats_an_episode_and_training_never_meets_a_studys_replicates(
     assert np.array_equal(episode(twin), second)
 
 
-@pytest.mark.parametrize("kind", ["SyncVectorEnv", "AsyncVectorEnv"])
-def test_a_vector_environment_plays_the_episodes_of_single_ones_and_starts_again(kind):
-    vector = getattr(gymnasium.vector, kind)([make, make])
+@pytest.mark.parametrize(
+    ("kind", "options"), [("SyncVectorEnv", {}), ("AsyncVectorEnv", {"context": "fork"})]
+)
+def test_a_vector_environment_plays_the_episodes_of_single_ones_and_starts_again(kind, options):
+    vector = getattr(gymnasium.vector, kind)([make, make], **options)
     observations, rewards = vector.reset(seed=[3, 4])[0], []
     for _ in range(5):
         observations, reward, *_, info = vector.step(np.array(list(map(react, observations))))

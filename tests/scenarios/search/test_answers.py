@@ -85,7 +85,7 @@ def test_under_theories_the_winner_is_best_in_its_worst_case_and_keeps_its_bound
 
 def test_several_objectives_give_the_pareto_front_and_best_toml_holds_it(tmp_path):
     names = ["recommendation_relevance", "recommendation_diversity"]
-    ranges = {"policy.beta": [0.5, 12.0], "policy.uniform_traffic": [0.0, 1.0]}
+    ranges = {"policy.beta": [0.5, 12.0], "creators.rate": [0.0, 1.0]}
     results = run(search(maximize=names, ranges=ranges, trials=8), tmp_path)
     trials = results.trials()
     values = trials[names].to_numpy()

@@ -94,7 +94,7 @@ class Observations:
     def vector(self, measures: Mapping[str, float]) -> Observation:
         """A measure with no value is 0, since a learner cannot take NaN. The clip only undoes rounding."""
         values = [0.0 if math.isnan(value := measures[name]) else value for name in self.names]
-        return np.minimum(np.maximum(values, self.low), self.high).astype(np.float32)
+        return np.asarray(np.minimum(np.maximum(values, self.low), self.high), np.float32)
 
 
 def look(model: Model, names: Sequence[str] | None) -> dict[str, float]:

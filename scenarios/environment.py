@@ -5,6 +5,8 @@ from collections.abc import Callable, Mapping, Sequence
 from numbers import Real
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from abm.analysis.labels import MeasureLabels
 from abm.engine.clock import Order
 from abm.errors import InputError
@@ -96,7 +98,7 @@ class Environment(_Env):
         super().reset(seed=seed)
         options = dict(options or {})
         replicate = options.pop("replicate", self.np_random.integers(*_TRAINING_REPLICATES))
-        if options or not (isinstance(replicate, Real) and replicate % 1 == 0):
+        if options or not (isinstance(replicate, int | np.integer)):
             wrong = options or replicate
             raise InputError(f'The only option is "replicate", a whole number, so {wrong!r} cannot be used.')
         self._model = Model._made(self._episodes, self._inputs.load(self.scenario), int(replicate), 1)

@@ -84,7 +84,7 @@ def read_ranges(table: Any) -> dict[str, Range]:
 def _read(key: str, form: str, given: Any) -> Range:
     if not isinstance(given, list | tuple | np.ndarray):
         raise InputError(f"the range of {key} must be {_FORMS}, not {given!r}.")
-    values = [OFF if x is None else x.item() if isinstance(x, np.generic) else x for x in given]
+    values: list[Any] = [OFF if x is None else x.item() if isinstance(x, np.generic) else x for x in given]
     if not form and values and all(isinstance(x, str) and re.fullmatch(r"-?[\d.]+", x) for x in values):
         raise InputError(f"the range of {key} needs numbers without quotes, not {given!r}.")
     if form == "choices" or not (form or all(map(_is_number, values))):

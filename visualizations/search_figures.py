@@ -17,7 +17,8 @@ from abm.visualizations.style import COLOURS, styled
 
 _FAINT = "#a9b0b7"
 _FEASIBLE, _INFEASIBLE = dot("o", _FAINT) | {"ms": 2.5}, dot("x", _FAINT) | {"ms": 2.5, "mew": 0.6}
-_BEST, _CONTROL = dot("*", COLOURS[1]) | {"ms": 10}, dot("s", "black")
+_BEST: dict[str, Any] = dot("*", COLOURS[1]) | {"ms": 10}
+_CONTROL = dot("s", "black")
 _CURVE = dot("o", COLOURS[0]) | {"ms": 3.5}
 _BOUND: dict[str, Any] = {"color": GREY, "ls": "--", "lw": 0.8}
 

@@ -17,7 +17,7 @@ def reward(model):
     return sum(weight * measures[name] for name, weight in WEIGHTS.items())
 
 
-def compare(steps=30_000, trials=48, replicates=30, duration=200):
+def compare(steps=10_000, trials=32, replicates=20, duration=200):
     scenario = abm.Scenario(duration=duration)
     environment = abm.Environment(scenario, CONTROLS, WEIGHTS, every=10)
     torch.set_num_threads(1)

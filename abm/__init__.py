@@ -31,6 +31,8 @@ _HOMES = {
     "abm.recommenders.base": ("Feedback", "Recommender"),
     "abm.recommenders.storage": ("load_recommender", "save_recommender"),
     "abm.scenarios.fit": ("Fit", "fit"),
+    "abm.scenarios.environment": ("Environment",),
+    "abm.scenarios.search.api": ("Search", "SearchResults"),
     "abm.scenarios.study": ("Results", "Study"),
     "abm.settings.base": ("Settings",),
     "abm.settings.interventions": ("at", "when"),
@@ -57,7 +59,9 @@ if TYPE_CHECKING:
     from abm.recommenders.pairwise import APR, BPR, PamaCF
     from abm.recommenders.storage import load_recommender, save_recommender
     from abm.recommenders.two_tower import TwoTower
+    from abm.scenarios.environment import Environment
     from abm.scenarios.fit import Fit, fit
+    from abm.scenarios.search.api import Search, SearchResults
     from abm.scenarios.study import Results, Study
     from abm.settings.base import Settings
     from abm.settings.interventions import at, when
@@ -86,6 +90,7 @@ __all__ = [
     "Component",
     "Creator",
     "Defence",
+    "Environment",
     "Feedback",
     "Fit",
     "InputError",
@@ -98,6 +103,8 @@ __all__ = [
     "Responses",
     "Results",
     "Scenario",
+    "Search",
+    "SearchResults",
     "Settings",
     "StateVariable",
     "Study",

@@ -16,10 +16,15 @@ def serve(
         str, typer.Option(metavar="ADDRESS", help="Where to listen. Whoever can reach it can use the page.")
     ] = "127.0.0.1",
     plugins: Plugins = None,
+    components: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Run this Python file, and show its list `components` in a tab."),
+    ] = None,
 ) -> None:
     """Watch one run in a browser, and change the platform as it goes."""
     from abm.scenarios.design import Design
     from abm.settings.keys import parse_assignments
     from abm.visualizations.dashboard import server
 
-    server.serve(Path(scenario).name, Design.load(scenario, parse_assignments(assignments or [])), host, port)
+    design = Design.load(scenario, parse_assignments(assignments or []))
+    server.serve(Path(scenario).name, design, host, port, components)

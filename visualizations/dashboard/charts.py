@@ -8,21 +8,14 @@ import numpy as np
 from markupsafe import Markup
 from matplotlib.ticker import MaxNLocator
 
+from abm.analysis.labels import MeasureLabels
 from abm.arrays import Floats
+from abm.measures.descriptions import column_parts
+from abm.simulation.catalogue import OF_CHURN, WINDOWED, family
 from abm.simulation.interventions import BY_HAND
+from abm.visualizations.dashboard.colours import GREY, INK
 from abm.visualizations.dashboard.live_run import LiveRun
-from abm.visualizations.dashboard.markup import (
-    BLUE,
-    GREY,
-    INK,
-    caption,
-    card,
-    legend_entry,
-    path_data,
-    svg,
-    tag,
-    text,
-)
+from abm.visualizations.dashboard.markup import caption, card, legend_entry, path_data, svg, tag, text
 
 _MOST_MARKS, _MOST_LISTED, _MOST_POINTS = 20, 4, 600
 
@@ -59,20 +52,36 @@ def chart(run: LiveRun, column: str, width: int, height: int) -> Markup:
     lines = [tracked.series(column) for tracked in run.tracked_models]
     values = np.concatenate(lines)[:, 1]
     values = values[np.isfinite(values)]
-    known, label = run.main.labels.get(column), run.main.labels.label(column)
-    top = max(values.max(initial=0), (known and known.ceiling) or 0)
+    labels = run.main.labels
+    known, (label, meaning) = labels.get(column), _heading(labels, column)
+    top = max(values.max(initial=0), (known and not labels.gap(column) and known.ceiling) or 0)
     span = min(max(run.time, 20), max(run.model.scenario.duration, 1))
     axes = Axes(width, height, ticks(0, span, 5), ticks(values.min(initial=0), top, 4))
-    parts = [*axes.draw("Time"), *_event_marks(run, axes)]
-    for line, colour, dashes in reversed(list(zip(lines, (BLUE, GREY), ("none", "5 4"), strict=False))):
+    parts = [*axes.draw(f"Time, in {run.main.time_units}"), *_event_marks(run, axes)]
+    for line, colour, dashes in reversed(list(zip(lines, (INK, GREY), ("none", "5 4"), strict=False))):
         points = line[np.unique(np.linspace(0, len(line) - 1, _MOST_POINTS).astype(int))]
         places = axes.to_pixels(np.where(np.isfinite(points), points, np.nan))
         parts.append(tag("path", d=path_data(places), class_="line", stroke=colour, stroke_dasharray=dashes))
         parts.append(tag("path", d=path_data(places[-1:]), class_="line end", stroke=colour))
     parts += _last_value_labels(np.array([line[-1] for line in lines]), axes)
     drawing = svg(width, height, f"{label} over time", *parts)
-    meaning = known.meaning if known else "A further measure of this scenario"
-    return card(label, meaning, drawing, data_measure=column)
+    sampled = any(each.latest_measures["sampled"] for each in run.tracked_models)
+    notes = [
+        f"as of time {lines[0][-1, 0]:g}" * bool(lines[0][-1, 0] < run.model.time),
+        "may be from a sample" * bool(sampled and family(column) not in (*WINDOWED, *OF_CHURN)),
+    ]
+    return card(label, meaning, drawing, figure=tag("i", ", ".join(filter(None, notes))), data_measure=column)
+
+
+def _heading(labels: MeasureLabels, column: str) -> tuple[str, str]:
+    """A chart's title, and a sentence that says what it shows."""
+    if (known := labels.get(column)) is None:
+        return column, "A further measure of this scenario"
+    if not (gap := labels.gap(column)):
+        return labels.label(column), known.meaning
+    first, second = (column_parts(each).group for each in gap)
+    name = labels.label(gap[0].removesuffix(f"[{first}]"))
+    return f"{name}: {first} − {second}", f"Above 0 it is higher for “{first}”, and below 0 for “{second}”"
 
 
 def chart_caption(run: LiveRun) -> Markup:
@@ -80,14 +89,17 @@ def chart_caption(run: LiveRun) -> Markup:
     legend = []
     if run.twin:
         legend = [
-            legend_entry("━", BLUE, "Your platform"),
-            legend_entry("╍", GREY, f"Untouched twin, from time {run.forked_at:g}"),
+            legend_entry("━", INK, run.main.title),
+            legend_entry("╍", GREY, f"{run.twin.title}, from time {run.forked_at:g}"),
         ]
     events = _events(run)
     listed = [
         tag("span", tag("b", number, class_="badge"), f" Time {time:g}: {words}", class_="key event")
         for number, time, words in events[-_MOST_LISTED:]
     ]
+    if len(events) > _MOST_LISTED:
+        marked = f", and the last {_MOST_MARKS} are marked" * (len(events) > _MOST_MARKS)
+        listed.append(tag("span", f"The last {_MOST_LISTED} of {len(events):,} changes are listed{marked}."))
     return (
         caption(*legend, *listed)
         if legend or listed

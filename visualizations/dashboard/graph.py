@@ -1,126 +1,158 @@
-"""The Graph view: the bipartite graph of recent recommendations, with a row of creators and one of users."""
+"""The Graph view: the bipartite graph of recent impressions, with a row of creators and one of users."""
 
-from collections import Counter, defaultdict
-from typing import Any
+from collections import defaultdict
+from typing import Any, NamedTuple
 
 import networkx as nx
 import numpy as np
 from markupsafe import Markup
 
 from abm.analysis.networks import NETWORK_MEASURES, network_statistics
+from abm.arrays import Floats, Ints
 from abm.measures.positions import main_axis
-from abm.settings.scope import Side
+from abm.measures.window import ratio
+from abm.settings.scope import SIDES, Side
+from abm.visualizations.dashboard.agents import agent_legend, markers, sample_note
 from abm.visualizations.dashboard.charts import format_value
+from abm.visualizations.dashboard.colours import TIE_ACROSS, TIE_WITHIN
 from abm.visualizations.dashboard.live_run import LiveRun
-from abm.visualizations.dashboard.markup import (
-    BLUE,
-    RED,
-    agent_marker,
-    caption,
-    card,
-    grid,
-    legend_entry,
-    svg,
-    tag,
-    text,
-)
-from abm.visualizations.dashboard.sphere import sample_note
+from abm.visualizations.dashboard.markup import caption, card, grid, legend_entry, svg, tag, text
 from abm.visualizations.dashboard.tracked_model import TrackedModel
-from abm.visualizations.projection import AXES
 
-RECENT, _MOST_USERS = 10, 120
-_WITHIN, _ACROSS = "#9aa3af", "#8a1c7c"
+_MOST_USERS, _MOST_EDGES = 120, 20_000
+_STATISTICS = ("cross_camp_share", "modularity", "communities", "components", "audience_overlap")
 
 
-def recent_graph(tracked: TrackedModel) -> Any:
-    """The last RECENT recommendations of each drawn user. Nodes are (side, row).
+class RecentGraph(NamedTuple):
+    """Who was shown whom lately, for everybody. The first three arrays have an entry for each edge."""
 
-    Unlike `Model.graph`, it needs no log and is as quick for a million users as for a hundred.
-    """
-    users = tracked.sample_rows("users", _MOST_USERS).tolist()
-    shown = Counter((user, creator) for user in users for creator in tracked.recent_creators(user)[:RECENT])
-    creators = sorted(
-        {creator for _, creator in shown} | set(tracked.sample_rows("creators", _MOST_USERS).tolist())
+    users: Ints
+    creators: Ints
+    weights: Ints
+    places: dict[Side, Floats]
+    """By row, each agent's place on the creators' main axis. Its sign is the agent's camp."""
+
+    @property
+    def crossing(self) -> Any:
+        return (self.places["users"][self.users] > 0) != (self.places["creators"][self.creators] > 0)
+
+
+def recent_graph(tracked: TrackedModel) -> RecentGraph:
+    responses, creators = tracked.recent.responses, tracked.population("creators")
+    pairs, weights = np.unique(
+        responses.users.astype(np.int64) << 32 | responses.creators, return_counts=True
     )
-    axis = main_axis(tracked.population("creators").vectors[tracked.sample_rows("creators", 2000)])
+    axis = main_axis(creators.vectors[np.union1d(creators.present, responses.creators)])
     axis = -axis if axis @ tracked.plane[0] < 0 else axis
-    graph = nx.Graph()
-    sides: dict[Side, list[int]] = {"users": users, "creators": creators}
-    for part, (side, rows) in enumerate(sides.items()):
-        for row, place in zip(rows, (tracked.population(side).vectors[rows] @ axis).tolist(), strict=True):
-            graph.add_node((side, row), bipartite=part, camp=int(place > 0), place=place)
-    graph.add_weighted_edges_from((("users", u), ("creators", c), count) for (u, c), count in shown.items())
-    return graph
+    places = {side: tracked.population(side).vectors @ axis for side in SIDES}
+    return RecentGraph(pairs >> 32, pairs & (2**32 - 1), weights, places)
+
+
+def graph_statistics(tracked: TrackedModel, recent: RecentGraph) -> tuple[dict[str, float], set[str]]:
+    """The statistics of the whole graph, and the names of those for which it is too large."""
+    kept = np.ones(len(recent.users), bool)
+    if len(kept) > _MOST_EDGES:
+        size = len(tracked.population("users").present) * _MOST_EDGES // len(kept)
+        kept = np.isin(recent.users, tracked.sample_rows("users", max(1, size)))
+    users, creators, graph = recent.users[kept], recent.creators[kept], nx.Graph()
+    for part, (side, rows) in enumerate(zip(SIDES, (users, creators), strict=True)):
+        for row in np.unique(rows).tolist():
+            graph.add_node((side, row), bipartite=part, camp=int(recent.places[side][row] > 0))
+    edges = zip(users.tolist(), creators.tolist(), recent.weights[kept].tolist(), strict=True)
+    graph.add_weighted_edges_from((("users", u), ("creators", c), weight) for u, c, weight in edges)
+    found = network_statistics(graph)
+    found["cross_camp_share"] = ratio(recent.weights[recent.crossing].sum(), recent.weights.sum())
+    if not kept.all():
+        return found, set(_STATISTICS[1:])
+    # With all its edges, only the overlap of a graph with very many creators is sampled.
+    return found, {"audience_overlap"} if found["network_sampled"] else set()
 
 
 def graph_view(run: LiveRun) -> list[Markup]:
-    titles = ("Your platform", "Untouched twin") if run.twin else ("Who was shown whom",)
     panels = [
-        _panel(tracked, title, 760, 250 if run.twin else 530)
-        for tracked, title in zip(run.tracked_models, titles, strict=False)
+        _panel(tracked, tracked.title if run.twin else "Who was shown whom", 760, 240 if run.twin else 500)
+        for tracked in run.tracked_models
     ]
     legend = [
-        legend_entry("■", BLUE, "One camp"),
-        legend_entry("■", RED, "The other camp"),
-        legend_entry("━", _WITHIN, "Shown within a camp"),
-        legend_entry("━", _ACROSS, "Shown across camps"),
+        *agent_legend(run.main),
+        legend_entry("━", TIE_WITHIN, "Shown within a camp"),
+        legend_entry("━", TIE_ACROSS, "Shown across camps"),
     ]
-    note = "A larger creator was shown more often. "
-    return [*panels, caption(*legend, note, sample_note(run.main, {"users": _MOST_USERS}))]
+    return [
+        *panels,
+        caption(*legend, "A larger creator was shown more often. Those who have left are not drawn."),
+    ]
+
+
+def statistic(label: str, meaning: str, value: float, name: str, sampled: bool = False) -> Markup:
+    figure = tag("b", f"{value:,}" if isinstance(value, int) else format_value(value), class_="now")
+    heading = tag(
+        "h3", tag("span", label, tag("i", " from a sample") if sampled else ""), figure, data_measure=name
+    )
+    return tag("div", heading, tag("small", meaning))
 
 
 def _panel(tracked: TrackedModel, title: str, width: int, height: int) -> Markup:
-    graph = recent_graph(tracked)
-    meaning = f"Each user's last {RECENT} recommendations. A camp is one side of the main axis"
-    drawing = card(title, meaning, _drawing(tracked, graph, width, height))
-    return grid("minmax(0, 3fr) minmax(0, 1fr)", drawing, _statistics(graph, explained=height > 300))
+    recent, lines = recent_graph(tracked), []
+    span = tracked.duration_words(tracked.recent.span)
+    meaning = f"The last {span}. A camp is one side of the creators' main axis"
+    note = sample_note(tracked, {"users": _MOST_USERS}, "Drawn, with the creators shown to them")
+    drawing = card(title, meaning, note, _drawing(tracked, recent, width, height))
+    found, sampled = graph_statistics(tracked, recent)
+    for name in _STATISTICS:
+        label, meaning = NETWORK_MEASURES[name][:2]
+        lines.append(statistic(label, meaning * (height > 300), found[name], name, name in sampled))
+    scope = tag(
+        "small", f"Of the whole graph, with {len(recent.users):,} ties" + ", unless marked" * bool(sampled)
+    )
+    return grid("minmax(0, 3fr) minmax(0, 1fr)", drawing, tag("section", scope, *lines, class_="statistics"))
 
 
-def _drawing(tracked: TrackedModel, graph: Any, width: int, height: int) -> Markup:
-    places, nodes, parts = {}, [], []
-    rows: dict[Side, int] = {"creators": 14, "users": height - 30}
-    for side, y in rows.items():
+def _drawing(tracked: TrackedModel, recent: RecentGraph, width: int, height: int) -> Markup:
+    users, creators = tracked.sample_rows("users", _MOST_USERS), tracked.population("creators")
+    drawn = np.isin(recent.users, users) & creators.is_present[recent.creators]
+    everybody = (
+        len(users) == len(tracked.population("users").present) and len(creators.present) <= 3 * _MOST_USERS
+    )
+    rows: dict[Side, Ints] = {
+        "creators": creators.present if everybody else np.unique(recent.creators[drawn]),
+        "users": users,
+    }
+    heights, xs = {"creators": 14, "users": height - 30}, dict[Side, dict[int, float]]()
+    exposure = np.bincount(recent.creators, recent.weights, len(creators))
+    parts, nodes = list[Markup](), list[Markup]()
+    for side, own in rows.items():
         # Rounding stops the agents in one cluster from trading places at every frame.
-        order = sorted(
-            (round(place, 2), node) for node, place in graph.nodes(data="place") if node[0] == side
+        order = own[np.lexsort((recent.places[side][own].round(2), recent.places[side][own] > 0))]
+        gap = 24 * (recent.places[side][order] > 0)
+        places = np.column_stack(
+            [np.linspace(76, width - 34, len(order)) + gap, np.full(len(order), heights[side])]
         )
-        degrees = [graph.degree(node, "weight") for _, node in order]
-        room = min(1.0, (width - 80) / max(1, len(order)) / (7 if side == "users" else 12))
-        parts.append(text(side.title(), 0, y + 4, "start", class_="share"))
-        for (_, node), x, degree in zip(order, np.linspace(70, width - 10, len(order)), degrees, strict=True):
-            places[node] = x
-            size = max(0.4, room * (1 if side == "users" else 0.5 + degree / max(1, *degrees)))
-            colour, name = (BLUE, RED)[graph.nodes[node]["camp"]], tracked.population(side).name_of(node[1])
-            action = {"data_act": f"inspect {side}", "data_value": node[1]}
-            nodes.append(agent_marker(side, x, y, size, f"{side[:-1].title()} {name}", fill=colour, **action))
+        sizes = np.full(
+            len(order), min(1.0, (width - 110) / max(1, len(order)) / (7 if side == "users" else 16))
+        )
+        if side == "creators":
+            sizes *= 0.5 + exposure[order] / max(1, exposure.max())
+        xs[side] = dict(zip(order.tolist(), places[:, 0].tolist(), strict=True))
+        parts.append(text(side.title(), 0, heights[side] + 4, "start", class_="share"))
+        nodes += markers(tracked, side, order, places, np.maximum(sizes, 0.4).tolist())
     bundles = defaultdict(list)
-    for user, creator, weight in graph.edges(data="weight"):
-        across = graph.nodes[user]["camp"] != graph.nodes[creator]["camp"]
-        bundles[across, min(weight, 4)].append(
-            f"M{places[user]:.0f} {rows['users']}L{places[creator]:.0f} {rows['creators']}"
+    edges = (
+        each[drawn].tolist() for each in (recent.users, recent.creators, recent.weights, recent.crossing)
+    )
+    for user, creator, weight, across in zip(*edges, strict=True):
+        line = (
+            f"M{xs['users'][user]:.0f} {heights['users']}L{xs['creators'][creator]:.0f} {heights['creators']}"
         )
+        bundles[across, min(weight, 4)].append(line)
     for (across, weight), lines in sorted(bundles.items()):
-        colour, opacity = (_ACROSS, 0.5) if across else (_WITHIN, 0.6)
+        colour = TIE_ACROSS if across else TIE_WITHIN
         parts.append(
-            tag(
-                "path",
-                d="".join(lines),
-                stroke=colour,
-                stroke_width=0.2 + 0.3 * weight,
-                stroke_opacity=opacity,
-            )
+            tag("path", d="".join(lines), stroke=colour, stroke_width=0.2 + 0.3 * weight, opacity=0.55)
         )
-    if not bundles:
+    if not tracked.model.time:
         parts.append(text("Nothing has been shown yet. Press Step or ▶.", width / 2 + 30, height / 2))
-    parts.append(text(f"← In order along the {AXES[0].lower()} →", width / 2 + 30, height - 4))
+    parts.append(
+        text("← In order along the axis, with a gap between the camps →", width / 2 + 30, height - 4)
+    )
     return svg(width, height, "Who was shown whom", *parts, *nodes)
-
-
-def _statistics(graph: Any, explained: bool) -> Markup:
-    found, lines = network_statistics(graph), []
-    for name in ("cross_camp_share", "modularity", "communities", "components", "audience_overlap"):
-        label, meaning, value = NETWORK_MEASURES[name].label, NETWORK_MEASURES[name].meaning, found[name]
-        figure = tag("b", value if isinstance(value, int) else format_value(value), class_="now")
-        heading = tag("h3", tag("span", label, title=meaning), figure, data_measure=name)
-        lines.append(tag("div", heading, tag("small", meaning) if explained else ""))
-    return tag("section", *lines, class_="statistics")

@@ -8,7 +8,7 @@ from abm.scenarios.design import Design
 from abm.settings.interventions import Intervention, at
 from abm.visualizations.dashboard.tracked_model import TrackedModel
 
-TWIN, CHANGED = "untouched twin", "changed"
+UNTOUCHED, CHANGED = "Untouched twin", "changed"
 
 
 class LiveRun:
@@ -20,8 +20,7 @@ class LiveRun:
         self.twin: TrackedModel | None = None
         self.forked_at: float | None = None
         self._by_hand: list[Intervention] = []
-        self._changes_before_fork = 0
-        """How many of the changes by hand came before the fork."""
+        self._of_twin: list[Intervention] = []
 
     @property
     def tracked_models(self) -> list[TrackedModel]:
@@ -36,6 +35,18 @@ class LiveRun:
         """The later of the two models' times, since a model stops early if its platform empties."""
         return max(tracked.model.time for tracked in self.tracked_models)
 
+    @property
+    def is_fresh(self) -> bool:
+        """Whether starting again would lose nothing."""
+        return not (self.time or self._by_hand or self.twin)
+
+    @property
+    def differing_keys(self) -> list[str]:
+        """The keys that were changed by hand in only one of the two models."""
+        both = [id(each) for each in self._by_hand if any(each is other for other in self._of_twin)]
+        changes = [each for each in (*self._by_hand, *self._of_twin) if id(each) not in both]
+        return list(dict.fromkeys(key for each in changes for key in each.set))
+
     def advance(self, rounds: int) -> None:
         for tracked in self.tracked_models:
             if tracked.model.running:
@@ -45,28 +56,28 @@ class LiveRun:
                 tracked.measure()
 
     def set(self, changes: Mapping[str, Any]) -> None:
-        self.model.set(changes)
-        self._by_hand.append(at(self.model.time, changes))
-        self.main.measure()
+        if changes:
+            self.main.set(changes)
+            self._by_hand.append(at(self.model.time, changes))
 
-    def fork(self) -> None:
-        self.twin, self.forked_at, self._changes_before_fork = (
-            self.main.fork(),
-            self.model.time,
-            len(self._by_hand),
-        )
+    def fork(self, title: str = UNTOUCHED, changes: Mapping[str, Any] | None = None) -> None:
+        """Start a twin, with `changes` of its own. If they are refused, any earlier twin stays."""
+        twin = self.main.fork(title)
+        if changes:
+            twin.set(changes)
+        self.twin, self.forked_at = twin, self.model.time
+        self._of_twin = [*self._by_hand, *([at(self.model.time, changes)] if changes else [])]
 
     def toml(self) -> str:
-        """A scenario file that replays the run, with an arm for the twin if there is one.
+        """A scenario file that replays the run up to now, with an arm for the twin if there is one.
 
         Changes by hand are listed first, because at one instant they precede the scenario's interventions.
         """
         scenario = self.model.scenario
+        # The default interval follows the duration, and the counted measures depend on the interval.
+        so_far = {"duration": self.time or scenario.duration, "record.every": self.main.record_interval}
         changed = [*self._by_hand, *scenario.interventions]
         if self.twin is None:
-            return Design(scenario.with_settings({"interventions": changed})).toml()
-        arms = {
-            TWIN: [*self._by_hand[: self._changes_before_fork], *scenario.interventions],
-            CHANGED: changed,
-        }
-        return Design(scenario.with_settings({"interventions": []}), arms=arms).toml()
+            return Design(scenario.with_settings(so_far | {"interventions": changed})).toml()
+        arms = {self.twin.title.lower(): [*self._of_twin, *scenario.interventions], CHANGED: changed}
+        return Design(scenario.with_settings(so_far | {"interventions": []}), arms=arms).toml()

@@ -5,9 +5,6 @@ from typing import Any
 from markupsafe import Markup, escape
 
 from abm.arrays import Floats
-from abm.visualizations.style import COLOURS
-
-BLUE, RED, INK, GREY = COLOURS[0], COLOURS[1], "#1f2937", "#7b8494"
 
 
 def tag(name: str, /, *children: Any, **attributes: Any) -> Markup:
@@ -27,12 +24,16 @@ def svg(width: int, height: int, description: str, *children: Any) -> Markup:
 
 
 def card(title: str, meaning: str, *children: Any, figure: Any = "", **attributes: Any) -> Markup:
-    heading = tag("h3", tag("span", title, title=title), tag("span", figure, class_="figure"))
-    return tag("section", heading, tag("p", meaning, title=meaning), *children, **attributes)
+    heading = tag("h3", tag("span", title), tag("span", figure, class_="figure"))
+    return tag("section", heading, tag("p", meaning), *children, **attributes)
 
 
 def grid(columns: str, *children: Any) -> Markup:
     return tag("div", *children, class_="grid", style=f"grid-template-columns: {columns}")
+
+
+def equal_grid(columns: int, *children: Any) -> Markup:
+    return grid(f"repeat({columns}, minmax(0, 1fr))", *children)
 
 
 def text(words: str, x: float, y: float, anchor: str = "middle", **attributes: Any) -> Markup:
@@ -53,13 +54,9 @@ def path_data(points: Floats) -> str:
     return "".join(steps)
 
 
-def agent_marker(side: str, x: float, y: float, size: float = 1, name: str = "", **attributes: Any) -> Markup:
-    """A user is a dot and a creator a triangle."""
-    title = tag("title", name) if name else ""
-    if side == "users":
-        return tag("circle", title, cx=x, cy=y, r=3.6 * size, **attributes)
-    outline = f"M{x:.1f} {y - 5.5 * size:.1f}l{5 * size:.1f} {9 * size:.1f}h{-10 * size:.1f}z"
-    return tag("path", title, d=outline, **attributes)
+def button(words: str, action: str, value: Any = "", **attributes: Any) -> Markup:
+    """A link that sends `action` to `Session.act`."""
+    return tag("button", words, data_act=action, data_value=value, **attributes)
 
 
 def legend_entry(symbol: str, colour: str, words: str) -> Markup:

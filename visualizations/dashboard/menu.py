@@ -1,12 +1,14 @@
 """What a dashboard can start: its own scenario or a bundled one, with an arm, a recommender and a seed."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from abm.model import Model
 from abm.scenarios.bundle import bundled
 from abm.scenarios.design import Design
 from abm.scenarios.files import read_toml
 from abm.simulation.scenario import Scenario
+from abm.visualizations.dashboard.presets import Presets, theories_for
 
 
 @dataclass(frozen=True)
@@ -16,7 +18,8 @@ class RestartChoice:
     scenario: str
     arm: str | None = None
     recommender: str | None = None
-    seed: int | None = None
+    seed: str | None = None
+    """As it was typed, so that Reset can refuse a bad one."""
 
 
 class ScenarioMenu:
@@ -35,18 +38,33 @@ class ScenarioMenu:
             self._designs[name] = Design.load(bundled()[name])
         return self._designs[name]
 
-    def scenario(self, name: str, arm: str) -> Scenario:
-        if (name, arm) not in self._arms:
-            self._arms[name, arm] = self.design(name).scenario_of(arm)
-        return self._arms[name, arm]
+    def scenario(self, choice: RestartChoice) -> Scenario:
+        """The chosen arm, as the study has it."""
+        design = self.design(choice.scenario)
+        if (key := (choice.scenario, choice.arm or design.arms[0])) not in self._arms:
+            self._arms[key] = design.scenario_of(key[1])
+        return self._arms[key]
+
+    def shown(self, choice: RestartChoice) -> dict[str, Any]:
+        """The recommender and the seed with which this choice starts."""
+        own = self.scenario(choice)
+        seed = str(own.seed) if choice.seed is None else choice.seed
+        return {"recommender": choice.recommender or own.recommender.kind, "seed": seed}
+
+    def compares_recommenders(self, name: str) -> bool:
+        arms = (self.scenario(RestartChoice(name, arm)) for arm in self.design(name).arms)
+        return len({each.recommender.kind for each in arms}) > 1
+
+    def theories(self, choice: RestartChoice, start: Scenario) -> Presets:
+        return theories_for(start, self.design(choice.scenario)._plan.theory_tables)
 
     def model(self, choice: RestartChoice) -> Model:
         return self._start.fork() if choice == self.first else self._build(choice)
 
     def _build(self, choice: RestartChoice) -> Model:
-        scenario = self.scenario(choice.scenario, choice.arm or self.design(choice.scenario).arms[0])
+        scenario = self.scenario(choice)
         # The targets are measured from the start, so that an attack made by hand has a before and a twin.
-        changes = {
+        changes: dict[str, Any] = {
             "record.targets": True,
             "recommender.kind": choice.recommender or None,
             "seed": choice.seed,

@@ -31,20 +31,20 @@ class FramePacer:
 
 
 class PlaybackModel:
-    """The stand-in model that SolaraViz drives.
+    """The stand-in model that Mesa's `ModelController` drives.
 
-    Mesa's Step and Play call `step`, and its Reset builds a new instance from `model_params`.
+    Mesa's Step and Play call `step`, and its Reset builds a new instance from `model_parameters`.
     """
 
     def __init__(self, session: Session, pacer: FramePacer, reset: bool = True) -> None:
         self._session, self._pacer = session, pacer
         if reset:
             session.act("reset")
-        self._run = session.run
+        self._resets = session.resets
 
     @property
     def time(self) -> float:
-        return self._run.time
+        return self._session.run.time
 
     steps = time
 
@@ -56,5 +56,5 @@ class PlaybackModel:
         if self._pacer.ready():
             with self._session.lock:
                 # A step that was waiting when Reset came must leave the new run at time 0.
-                if self._run is self._session.run:
+                if self._resets == self._session.resets:
                     self._session.act("step")

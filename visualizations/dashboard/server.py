@@ -8,13 +8,15 @@ from pathlib import Path
 
 import uvicorn
 
-from abm.errors import InputError
+from abm.errors import Caveat, InputError
 from abm.scenarios.design import Design
+from abm.visualizations.dashboard.browser_tabs import BrowserTabs
 from abm.visualizations.dashboard.menu import ScenarioMenu
+from abm.visualizations.dashboard.own_components import load_components
 
 
-def serve(name: str, design: Design, host: str, port: int) -> None:
-    """Run until interrupted. Port 0 takes any free one."""
+def serve(name: str, design: Design, host: str, port: int, components: Path | None = None) -> None:
+    """Run until interrupted. Port 0 takes any free one. `components` is a file of the user's own."""
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
         listener = socket.create_server((host, port), family=family)
@@ -35,7 +37,8 @@ def serve(name: str, design: Design, host: str, port: int) -> None:
 
         from abm.visualizations.dashboard import app
 
-        app.menus.append(menu)
+        app.served.append((BrowserTabs(menu), load_components(components) if components else []))
+        warnings.filterwarnings("ignore", category=Caveat)  # from here on, the page shows them
         warnings.filterwarnings("ignore", "Cookies with samesite")  # advice for embedding in another site
         address = f"[{host}]" if family == socket.AF_INET6 else host
         url = f"http://{address}:{listener.getsockname()[1]}"

@@ -1,13 +1,42 @@
 """The state of one browser tab, and what each control does to it."""
 
 import threading
-from dataclasses import replace
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
+from abm.analysis.wording import join_words
 from abm.errors import InputError
-from abm.settings.scope import Side
-from abm.visualizations.dashboard.live_run import LiveRun
+from abm.settings.base import OFF
+from abm.settings.scope import SIDES, Side
+from abm.settings.wording import describe
+from abm.visualizations.dashboard.declared import parsed
+from abm.visualizations.dashboard.live_run import UNTOUCHED, LiveRun
 from abm.visualizations.dashboard.menu import RestartChoice, ScenarioMenu
+from abm.visualizations.dashboard.presets import FEEDS, FOLLOW_CHANCE, changes_to
+from abm.visualizations.dashboard.search import matching_rows
+from abm.visualizations.dashboard.tracked_model import TrackedModel
+
+UNATTACKED = "Twin without the attack"
+
+
+@dataclass(frozen=True)
+class Inspected:
+    """What the Inspector shows."""
+
+    side: Side = "users"
+    row: int = 0
+    in_twin: bool = False
+    matches: tuple[int, ...] = ()
+    """The rows that the last search found, if it found several."""
+    table_rows: int = 15
+
+
+class Question(NamedTuple):
+    """An action that would lose something, and so waits for the user's answer."""
+
+    words: str
+    action: str
+    value: Any
 
 
 class Session:
@@ -15,81 +44,175 @@ class Session:
         self.lock = threading.RLock()
         """Held by whatever reads or changes the session, because Play runs in a thread of its own."""
         self.menu = menu
-        self.choice = self.started = menu.first
-        """`choice` is what Reset will start, and `started` is what the current run started from."""
-        self.run = LiveRun(menu.model(menu.first))
-        self.view, self.topic, self.rounds = "Sphere", "Main", 1
+        self.choice = menu.first
+        """What Reset will start. `started` is what the current run started from."""
+        self._show(LiveRun(menu.model(menu.first)), menu.first)
+        self.set_aside: tuple[LiveRun, RestartChoice] | None = None
+        """The run that the last Reset replaced."""
+        self.resets = self.restores = 0
+        self.view, self.topic, self.graph, self.rounds, self.table = "Sphere", "Main", "Exposure", 1, ""
+        self.across = self.upward = ""
+        """The axes that the Axes view shows."""
         self.attack: dict[str, Any] = {"attack.kind": "bandwagon", "attack.budget": 0.1}
-        self.inspected: tuple[Side, int] = ("users", 0)
-        self.error = ""
+        self.error = self.message = ""
+        self.question: Question | None = None
         self.answered = 0
         """The number of actions handled. When it changes, each control shows the session's value again."""
 
+    @property
+    def inspected_model(self) -> TrackedModel:
+        return self.run.twin if self.run.twin and self.inspected.in_twin else self.run.main
+
     def act(self, name: str, value: Any = None) -> None:
-        """Carry out a control's action. If it is refused, nothing changes and `error` says why."""
+        """Carry out a control's action. If it is refused, the run stays as it was and `error` says why."""
         with self.lock:
-            self.error = ""
-            self.answered += name != "step"
+            question = self.question
+            if name != "step":  # Play must not take a message away before it is read
+                self.error, self.message, self.question = "", "", None
+                self.answered += 1
             try:
-                self._act(name, value)
+                if name == "confirm" and question:
+                    self._act(question.action, question.value, confirmed=True)
+                else:
+                    self._act(name, value, confirmed=False)
             except InputError as error:
-                self.error = str(error)
+                self.error = str(error) + " The run is as it was." * (name == "reset")
 
     def toml(self) -> str:
         with self.lock:
             return self.run.toml()
 
-    def _act(self, name: str, value: Any) -> None:
+    def _act(self, name: str, value: Any, confirmed: bool) -> None:
+        settings = self.run.model.settings
         match name.split():
             case ["step"]:
                 self.run.advance(self.rounds)
             case ["reset"]:
-                self.run, self.started = LiveRun(self.menu.model(self.choice)), self.choice
-                self.inspected = ("users", 0)
+                self._reset()
+            case ["restore"]:
+                self._restore()
+            case ["discard"]:
+                self.set_aside = None
+            case ["fork", "theory"] if value is None:
+                pass
+            case ["fork", *_] if self.run.twin and not confirmed:
+                words = f"A new twin replaces the one from time {self.run.forked_at:g}, with its lines."
+                self.question = Question(words, name, value)
             case ["fork"]:
-                self.run.fork()
+                self._fork(UNTOUCHED, {})
+            case ["fork", "theory"]:
+                self._fork(f"Twin under {value}", changes_to(self.theories[value], settings))
+            case ["fork", "unattacked"]:
+                self._fork(UNATTACKED, {"attack.kind": OFF})
             case ["set", key]:
-                self.run.set({key: value})
+                self.run.set({key: parsed(settings, key, value)})
+            case ["theory"] if value in self.theories:
+                self.run.set(changes_to(self.theories[value], settings))
+            case ["feed"] if value in FEEDS:
+                self._switch_feed(value)
             case ["plan", key]:
                 self.attack[key] = value
             case ["attack"]:
                 self._attack(starting=value)
-            case ["view" | "topic" | "rounds"]:
+            case ["view" | "topic" | "graph" | "rounds" | "table" | "across" | "upward"]:
                 setattr(self, name, value)
             case ["scenario"]:
-                self.menu.design(value)
-                self.choice = RestartChoice(value)
-            case ["arm" | "recommender"]:
-                self.choice = replace(self.choice, **{name: value})
+                self._choose(replace(self.choice, scenario=value, arm=None))
+            case ["arm"]:
+                self._choose(replace(self.choice, arm=value))
+            case ["recommender"]:
+                self.choice = replace(self.choice, recommender=value)
             case ["seed"]:
-                seed = self.run.model.scenario.with_settings({"seed": value}).seed
-                self.choice = replace(self.choice, seed=seed)
+                self.choice = replace(self.choice, seed=value.strip())
+                self.run.model.scenario.with_settings({"seed": self.choice.seed})
             case ["side"]:
-                self._inspect(value, int(next(iter(self.run.main.sample_rows(value)), 0)))
+                first = next(iter(self.inspected_model.population(value).present), 0)
+                self._inspect(value, int(first), self.inspected.in_twin)
+            case ["platform"]:
+                self._inspect(self.inspected.side, self.inspected.row, in_twin=value)
             case ["find"]:
-                self._inspect(self.inspected[0], self._row_of(value.strip()))
-            case ["inspect", "users" | "creators" as side]:
-                self._inspect(side, int(value))
+                self._find(value.strip())
+            case ["inspect", "users" | "creators" as side, *twin]:
+                self._inspect(side, int(value), in_twin=bool(twin))
+            case ["more"]:
+                self.inspected = replace(self.inspected, table_rows=10 * self.inspected.table_rows)
+
+    # Starting again
+
+    def _show(self, run: LiveRun, started: RestartChoice) -> None:
+        self.run, self.started, self.inspected = run, started, Inspected()
+        self.theories = self.menu.theories(started, run.model.scenario)
+
+    def _reset(self) -> None:
+        run = LiveRun(self.menu.model(self.choice))
+        if not self.run.is_fresh:
+            self.set_aside = self.run, self.started
+        self._show(run, self.choice)
+        self.resets += 1
+
+    def _restore(self) -> None:
+        """Swap the current run with the one set aside."""
+        if earlier := self.set_aside:
+            self.set_aside = None if self.run.is_fresh else (self.run, self.started)
+            self._show(*earlier)
+            self.choice = self.started
+            self.restores += 1
+
+    def _choose(self, choice: RestartChoice) -> None:
+        """The user's own seed and recommender stay, unless the recommender is what the arms compare."""
+        if self.menu.compares_recommenders(choice.scenario):
+            choice = replace(choice, recommender=None)
+        before, after = self.menu.shown(self.choice), self.menu.shown(choice)
+        changed = [
+            f"the {name} from {describe(before[name])} to {describe(value)}"
+            for name, value in after.items()
+            if value != before[name]
+        ]
+        self.choice = choice
+        self.message = f"This choice also changes {join_words(changed)}." if changed else ""
+
+    # Changing the run
+
+    def _fork(self, title: str, changes: dict[str, Any]) -> None:
+        self.run.fork(title, changes)
+        if self.inspected.in_twin:
+            self.inspected = Inspected()
+
+    def _switch_feed(self, name: str) -> None:
+        changes = changes_to(FEEDS[name], self.run.model.settings)
+        needs_follows = name == "chronological" and not any(self.run.main.values_of("users.follow_chance"))
+        self.run.set(changes | ({"users.follow_chance": FOLLOW_CHANCE} if needs_follows else {}))
+        if needs_follows:
+            self.message = (
+                f"A chronological feed needs follows, so {FOLLOW_CHANCE:.0%} of likes now lead to one. "
+                "Slots that followed creators cannot fill are still ranked."
+            )
 
     def _attack(self, starting: bool) -> None:
         settings = self.run.model.settings.attack
+        if not starting:
+            self.run.set({"attack.kind": OFF})
+            return
         timetabled = settings.start > 0 or settings.end is not None
-        at_once = {"attack.start": 0, "attack.end": "off"} if timetabled else {}
-        self.run.set(self.attack | at_once if starting else {"attack.kind": "off"})
+        changes = self.attack | ({"attack.start": 0, "attack.end": OFF} if timetabled else {})
+        if self.run.twin is None:
+            self._fork(UNATTACKED, {} if settings.kind is None else {"attack.kind": OFF})
+        self.run.set(changes)
         self.view, self.topic = "Measures", "Attack"
 
-    def _row_of(self, text: str) -> int:
-        population = self.run.main.population(self.inspected[0])
-        if text not in population.rows_by_id:
-            named = (row for row in range(len(population)) if population.name_of(row) == text)
-            if (row := next(named, None)) is not None:
-                return row
-        return int(population.rows_of([text])[0])
+    # Inspecting
 
-    def _inspect(self, side: Any, row: int) -> None:
-        if row >= len(self.run.main.population(side)):
-            raise InputError("That newcomer has joined only the twin.")
-        for tracked in self.run.tracked_models:
-            if row < len(tracked.population(side)):
-                tracked.follow(side, row)
-        self.inspected, self.view = (side, row), "Inspector"
+    def _find(self, query: str) -> None:
+        """Look on the side that is inspected, and then on the other."""
+        for side in sorted(SIDES, key=lambda side: side != self.inspected.side):
+            if rows := matching_rows(self.inspected_model.population(side), query):
+                self._inspect(side, rows[0], self.inspected.in_twin)
+                self.inspected = replace(self.inspected, matches=tuple(rows) if rows[1:] else ())
+                return
+        raise InputError(f"No user or creator has the id {query!r}, or those words in its name.")
+
+    def _inspect(self, side: Any, row: int, in_twin: bool) -> None:
+        tracked = self.run.twin if self.run.twin and in_twin else self.run.main
+        if row >= len(tracked.population(side)):
+            raise InputError("That newcomer has joined only the other platform.")
+        self.inspected, self.view = Inspected(side, row, tracked.is_twin), "Inspector"

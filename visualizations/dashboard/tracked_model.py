@@ -1,55 +1,139 @@
 """The dashboard's access to a model. No other dashboard module reads the model's internals."""
 
 import copy
-from typing import Any, Self
+from collections.abc import Mapping
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from abm.analysis.labels import MeasureLabels
+from abm.analysis.setting_words import time_units
+from abm.analysis.wording import join_words
 from abm.arrays import Floats, Ints
 from abm.engine.population import Population
-from abm.measures.snapshots import agent_table, take_snapshot
 from abm.model import Model
-from abm.platform.agent import overrides, states_probabilities
-from abm.settings.scope import Side
+from abm.platform.agent import in_blocks_of_users, overrides, states_probabilities
+from abm.settings.keys import lookup
+from abm.settings.scope import SIDES, Side, side_of
 from abm.simulation.catalogue import MEASURES, WINDOWED, family
+from abm.simulation.idle_settings import idle_changes
+from abm.visualizations.dashboard.history import PastVectors, RecentImpressions
 from abm.visualizations.projection import principal_plane
 
 MOST_DRAWN: dict[Side, int] = {"users": 600, "creators": 300}
-_MOST_PATH_POINTS, _MOST_COORDINATES = 300, 4_000_000
+
+
+class AttackState(NamedTuple):
+    planned: bool
+    """Fake accounts will post, and have not yet."""
+    under_way: bool
+    start: float
+    """The time of the first post."""
+    learned: bool
+    """Whether the recommender has been retrained since the first post."""
 
 
 class TrackedModel:
-    """A model, with what the views keep about it: agents' past vectors, and the measures at each frame.
+    """A model, with what the views keep about it: past vectors, recent impressions, each frame's measures.
 
     Agents are given by `side` ("users" or "creators") and by their row in that side's arrays.
     """
 
     def __init__(self, model: Model) -> None:
         self.model = model
-        self.labels = MeasureLabels(self._simulation.own_measures)
+        self.title, self.is_twin = "Your platform", False
         self.plane: Floats = principal_plane(self.sample_vectors())
         """(2, d): the plane onto which the views project the sphere."""
+        self.past, self.recent = PastVectors(), RecentImpressions()
         self._frame_measures: list[dict[str, float]] = []
-        self._past_vectors: list[dict[Side, tuple[Ints, Any]]] = []
-        self._followed: dict[Side, list[int]] = {"users": [], "creators": []}
-        self._stride = 1
-        self._record_vectors()
+        self._changed_keys: dict[str, None] = {}
+        self._idle_notes: list[str] = []
+        self._read_the_log()
+        self._keep_vectors()
         self.measure()
 
+    # Running
+
+    def step(self) -> None:
+        before = self.model.time
+        self.model.step()
+        self.recent.end_step(self.model.time - before)
+        self._keep_vectors()
+
+    def set(self, changes: Mapping[str, Any]) -> None:
+        self.model.set(changes)
+        self._changed_keys |= dict.fromkeys(changes)
+        self._idle_notes = idle_changes(self._changed_keys, self.values_of)
+        self.measure()
+
+    def fork(self, title: str) -> Self:
+        twin = copy.deepcopy(self)
+        twin.title, twin.is_twin = title, True
+        twin._read_the_log()
+        return twin
+
+    def measure(self) -> None:
+        """Take the measures for a new frame, and update `plane`. This does not change the run."""
+        self.latest_measures = self.model.measures()
+        self._frame_measures.append({"time": self.model.time} | self.latest_measures)
+        self.plane = principal_plane(self.sample_vectors(), self.plane)
+
+    # The run
+
     @property
-    def _simulation(self) -> Any:
-        return self.model._simulation
+    def labels(self) -> MeasureLabels:
+        return MeasureLabels(self._simulation.own_measures, self.latest_measures)
+
+    @property
+    def time_units(self) -> str:
+        """What time is counted in, such as "rounds" or "days"."""
+        timing = self.model.scenario.timing
+        return time_units({"timing.unit": timing.unit, "timing.mode": timing.mode})
+
+    def duration_words(self, length: float) -> str:
+        """Such as "10 rounds" or "1 day"."""
+        first, space, rest = self.time_units.partition(" ")
+        return f"{length:,g} {first.removesuffix('s') if length == 1 else first}{space}{rest}"
+
+    @property
+    def record_interval(self) -> float:
+        return float(self._simulation.recorder._every)
 
     @property
     def notes(self) -> list[str]:
-        """The warnings that the run has raised."""
-        return list(self._simulation.context.notes.caveats)
+        """The warnings of the data, of the fit and of the run, and the changes that have no effect."""
+        inputs, drawn = self._simulation.inputs, list(self.model.scenario.data.drawn or ())
+        return [
+            *inputs.omissions(),
+            *(inputs.fitted or {}).get("caveats", ()),
+            *([f"This run adds one draw of the fit's error to {join_words(drawn)}."] if drawn else []),
+            *self._simulation.context.notes.caveats,
+            *self._idle_notes,
+        ]
 
     @property
     def event_log(self) -> list[tuple[float, str, str, str, str]]:
         """The rows of `Model.events`, without the cost of a table at every frame."""
         return list(self._simulation.context.notes.events)
+
+    def values_of(self, key: str) -> list[Any]:
+        """A key's value in the general settings, and then each value that it has for some agents."""
+        return [lookup(self.model.settings, key), *self.population(side_of([key])).values_of(key)]
+
+    def series(self, column: str) -> Floats:
+        """(points, 2): the time and the value of a measure at each record.
+
+        A measure of one instant also has a point at each frame. A record precedes the changes at its time,
+        so a change shows only once time has moved on, and a replay records every line's last value.
+        """
+        rows, now = self._simulation.recorder.rows, self.model.time
+        if family(column) in MEASURES and family(column) not in WINDOWED:
+            rows = [*rows, *self._frame_measures]
+        points = np.array([(row["time"], row.get(column, np.nan)) for row in rows], float)
+        points = points[np.argsort(points[:, 0], kind="stable")]
+        return points[: np.searchsorted(points[:, 0], now) + 1]
+
+    # The platform
 
     @property
     def recommender_learns(self) -> bool:
@@ -61,84 +145,88 @@ class TrackedModel:
         return not (self.model.platform.recommender or overrides(self.model.platform, "scores", "recommend"))
 
     @property
+    def has_own_recommend(self) -> bool:
+        return overrides(self.model.platform, "recommend")
+
+    @property
     def knows_probabilities(self) -> bool:
         """False if the platform has its own `recommend`, and does not state its chances."""
         return states_probabilities(self.model.platform)
 
-    def recent_creators(self, user: int) -> list[int]:
-        """The rows of the creators last shown to the user in this row, the latest first."""
-        return list(self._simulation.agents.recent(user).tolist())
+    @property
+    def estimates_probabilities(self) -> bool:
+        return bool(self._simulation.policy.estimated) and not self.has_own_recommend
 
-    def scores(self, user: int) -> Floats:
-        """(creators,): the platform's score of every creator, for the user in this row."""
-        return np.asarray(self.model.platform.scores([user])[0], float)
+    def scores(self, users: Ints, creators: Ints) -> Floats:
+        """(users, creators): the platform's scores."""
+        return self._columns(self.model.platform.scores, users, creators)
 
-    def probabilities(self, user: int) -> Floats:
-        """(creators,): each creator's chance of being shown next to the user in this row."""
-        return np.asarray(self.model.platform.probabilities([user])[0], float)
+    def probabilities(self, users: Ints, creators: Ints) -> Floats:
+        """(users, creators): the chance that each user's next visit shows each creator."""
+        return self._columns(self.model.platform.probabilities, users, creators)
 
-    def is_present(self, side: Side, row: int) -> bool:
-        return bool(self.population(side).is_present[row])
+    @property
+    def attack(self) -> AttackState:
+        campaign, settings = self.model.component("attack"), self.model.settings.attack
+        live = settings.kind is not None and (settings.end is None or self.model.time < settings.end)
+        posted = campaign.posting and len(campaign.profiles) > 0
+        start = float(campaign.first_post)
+        learned = posted and self._simulation.learning._last_fit >= start
+        return AttackState(live and not posted, live and posted, start, learned)
+
+    @property
+    def targets(self) -> Ints:
+        """The rows of the creators whom an attack promotes."""
+        return np.asarray(self.model.component("attack")._targets.rows)
+
+    # The agents
 
     def population(self, side: Side) -> Population:
         population: Population = self._simulation.context.population(side)
         return population
 
+    def is_present(self, side: Side, row: int) -> bool:
+        return bool(self.population(side).is_present[row])
+
     def sample_rows(self, side: Side, most: int | None = None) -> Ints:
         """The rows to draw: the same ones from frame to frame, and in a twin."""
         return self.population(side).sample(most or MOST_DRAWN[side])
 
-    def describe(self, side: Side, rows: Ints) -> dict[str, list[Any]]:
-        """The `id`, `name`, `group` and `exposure` of these rows."""
-        population = self.population(side)
-        table = agent_table(population, take_snapshot(population, rows, self.model.time))
-        return dict(table.select(["id", "name", "group", "exposure"]).to_pydict())
-
-    def fork(self) -> Self:
-        return copy.deepcopy(self)
-
-    def step(self) -> None:
-        self.model.step()
-        if self.model.steps % self._stride == 0:
-            self._record_vectors()
-
-    def measure(self) -> None:
-        """Take the measures for a new frame, and update `plane`. This does not change the run."""
-        self.latest_measures = self.model.measures()
-        self._frame_measures.append({"time": self.model.time} | self.latest_measures)
-        self.plane = principal_plane(self.sample_vectors(), self.plane)
-
-    def series(self, column: str) -> Floats:
-        """(points, 2): the time and the value of a measure at each record.
-
-        A stock measure of one instant also has a point at each frame. One that counts visits does not.
-        """
-        instant = family(column) in MEASURES and family(column) not in WINDOWED
-        rows = [*self._simulation.recorder.rows, *(self._frame_measures if instant else ())]
-        points = np.array([(row["time"], row.get(column, np.nan)) for row in rows], float)
-        return points[np.argsort(points[:, 0], kind="stable")]
-
-    def follow(self, side: Side, row: int) -> None:
-        """Keep this agent's path from now on, even if it is not among those drawn."""
-        self._followed[side].append(row)
-        self._record_vectors()
-
-    def path(self, side: Side, row: int) -> Floats:
-        """(points, d): the agent's past vectors, oldest first, and then its current one."""
-        past = [vectors[rows == row] for rows, vectors in (snapshot[side] for snapshot in self._past_vectors)]
-        return np.concatenate([*past, self.population(side).vectors[[row]]])
-
     def sample_vectors(self) -> Floats:
         """(agents, d): the vectors of the users and then the creators that are drawn."""
-        return np.concatenate([self.population(side).vectors[self.sample_rows(side)] for side in MOST_DRAWN])
+        return np.concatenate([self.population(side).vectors[self.sample_rows(side)] for side in SIDES])
 
-    def _record_vectors(self) -> None:
-        """Keep the drawn and followed agents' vectors. Past a size limit, keep only every second snapshot."""
-        snapshot = {}
-        for side, followed in self._followed.items():
-            rows = np.union1d(self.sample_rows(side), np.array(followed, int))
-            snapshot[side] = rows, self.population(side).vectors[rows].astype(np.float32)
-        self._past_vectors.append(snapshot)
-        size = sum(vectors.size for _, vectors in snapshot.values())
-        if len(self._past_vectors) > _MOST_PATH_POINTS or len(self._past_vectors) * size > _MOST_COORDINATES:
-            self._past_vectors, self._stride = self._past_vectors[::2], 2 * self._stride
+    def present_vectors(self, side: Side) -> Floats:
+        population = self.population(side)
+        return population.vectors[population.present]
+
+    def path(self, side: Side, row: int) -> dict[float, Any]:
+        """The agent's vectors by time, oldest first. The last is its current one."""
+        return self.past.of(side, row) | {self.model.time: self.population(side).vectors[row]}
+
+    @property
+    def follows(self) -> Ints:
+        """(users, most follows): the rows of the creators whom each follows, filled up with −1."""
+        return np.asarray(self._simulation.policy.additions.follows[: len(self.population("users"))])
+
+    @property
+    def friendships(self) -> Ints:
+        """(ties, 2): the rows of two friends who are both present."""
+        pairs = self._simulation.policy.additions.pairs
+        return np.asarray(pairs[self.population("users").is_present[pairs].all(1)])
+
+    @property
+    def _simulation(self) -> Any:
+        return self.model._simulation
+
+    def _columns(self, matrix: Any, users: Ints, creators: Ints) -> Floats:
+        found = np.zeros((len(users), len(creators)))
+        for block in in_blocks_of_users(users, len(self.population("creators"))):
+            found[block] = np.asarray(matrix(users[block]), float)[:, creators]
+        return found
+
+    def _read_the_log(self) -> None:
+        self._simulation.context.log.readers["dashboard"] = self.recent.read
+
+    def _keep_vectors(self) -> None:
+        self.past.offer(self.model.time, {side: self.population(side).vectors for side in SIDES})

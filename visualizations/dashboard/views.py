@@ -4,98 +4,82 @@ from collections.abc import Callable
 
 from markupsafe import Markup
 
-from abm.simulation.catalogue import FOUR, OF_CHURN
 from abm.visualizations.dashboard.agreement import agreement_view
+from abm.visualizations.dashboard.attack import attack_cards
 from abm.visualizations.dashboard.charts import chart, chart_caption
+from abm.visualizations.dashboard.friendships import friendship_view
 from abm.visualizations.dashboard.graph import graph_view
 from abm.visualizations.dashboard.inspector import inspector_view
-from abm.visualizations.dashboard.live_run import LiveRun
-from abm.visualizations.dashboard.markup import caption, grid, tag
+from abm.visualizations.dashboard.markup import button, equal_grid, tag
+from abm.visualizations.dashboard.named_axes import axes_view
 from abm.visualizations.dashboard.session import Session
 from abm.visualizations.dashboard.sphere import sphere, sphere_caption
+from abm.visualizations.dashboard.topics import MAIN, chosen_topic, topics
 
-_TOPICS = {
-    "Main": ("polarization", *FOUR[:3], "camp_balance", "active_creator_share"),
-    "Feeds": ("like_rate", "feed_entropy", "exposure_gini", "fallback_share"),
-    "Camps": ("user_polarization", "user_diversity", "clusters", "consensus", "bipolarized"),
-    "Attack": ("target_exposure", "target_drift_liked", "target_drift_disliked", "agreement"),
-}
-_OPTIONAL_TOPICS = {
-    **dict.fromkeys(OF_CHURN, "Churn"),
-    **dict.fromkeys(("friend_similarity", "user_similarity"), "Friends"),
-    "shown_quality": "Quality",
-}
-_CHARTS_PER_PAGE = 6
-
-
-def topics(run: LiveRun) -> dict[str, tuple[str, ...]]:
-    """The pages of the Measures view, each with its columns. Optional measures follow the usual ones."""
-    placed = {"sampled"}.union(*_TOPICS.values())
-    rest: dict[str, list[str]] = {}
-    for column in run.main.latest_measures:
-        if column not in placed:
-            rest.setdefault("Groups" if "[" in column else _OPTIONAL_TOPICS.get(column, "Yours"), []).append(
-                column
-            )
-    found = dict(_TOPICS)
-    for topic, columns in rest.items():
-        for page, start in enumerate(range(0, len(columns), _CHARTS_PER_PAGE), 1):
-            found[topic + f" {page}" * (len(columns) > _CHARTS_PER_PAGE)] = tuple(
-                columns[start : start + _CHARTS_PER_PAGE]
-            )
-    return found
+OWN_VIEW = "Yours"
+"""The tab of the user's own components, which Mesa draws."""
 
 
 def _sphere(session: Session) -> list[Markup]:
-    run, columns = session.run, _TOPICS["Main"][:4]
+    run, columns = session.run, MAIN[:4]
     if run.twin is None:
-        charts = grid(_equal_columns(2), *(chart(run, column, 240, 216) for column in columns))
-        panels = [
-            grid(_equal_columns(2), sphere(run.main, "Users and creators on the sphere", 500, 530), charts)
-        ]
+        charts = equal_grid(2, *(chart(run, column, 240, 200) for column in columns))
+        panels = [equal_grid(2, sphere(run.main, "Users and creators on the sphere", 500, 510), charts)]
     else:
-        spheres = sphere(run.main, "Your platform", 500, 312), sphere(run.twin, "Untouched twin", 500, 312)
         panels = [
-            grid(_equal_columns(2), *spheres),
-            grid(_equal_columns(4), *(chart(run, column, 240, 146) for column in columns)),
+            equal_grid(2, *(sphere(each, each.title, 500, 312) for each in run.tracked_models)),
+            equal_grid(4, *(chart(run, column, 240, 146) for column in columns)),
         ]
     return [*panels, sphere_caption(run.main), chart_caption(run)]
 
 
 def _measures(session: Session) -> list[Markup]:
-    columns = topics(session.run).get(session.topic, _TOPICS["Main"])
-    across = 3 if len(columns) > 4 else 2
-    charts = (chart(session.run, column, 1000 // across, 212) for column in columns)
-    sampled = [caption(tag("strong", "Some measures come from a sample of the agents."))]
-    return [
-        grid(_equal_columns(across), *charts),
-        chart_caption(session.run),
-        *sampled * int(session.run.main.latest_measures["sampled"]),
-    ]
+    run, topic = session.run, chosen_topic(session.run, session.topic)
+    columns = topics(run)[topic]
+    across = 2 if len(columns) in (1, 2, 4) else 3
+    charts = equal_grid(across, *(chart(run, column, 1000 // across, 200) for column in columns))
+    cards = [attack_cards(run, session.inspected.table_rows)] if topic == "Attack" else []
+    return [*cards, chart_caption(run), charts]
 
 
-def _equal_columns(columns: int) -> str:
-    return f"repeat({columns}, minmax(0, 1fr))"
+def _graph(session: Session) -> list[Markup]:
+    friends = session.graph == "Friendships" and len(session.run.main.friendships)
+    return friendship_view(session.run) if friends else graph_view(session.run)
 
 
 VIEWS: dict[str, Callable[[Session], list[Markup]]] = {
     "Sphere": _sphere,
+    "Axes": lambda session: axes_view(session.run, session.across, session.upward),
     "Measures": _measures,
-    "Graph": lambda session: graph_view(session.run),
+    "Graph": _graph,
     "Recommender": lambda session: agreement_view(session.run),
-    "Inspector": lambda session: inspector_view(session.run, *session.inspected),
+    "Inspector": inspector_view,
 }
 
 
 def frame(session: Session) -> str:
     """The HTML of the chosen view, below any error and notices."""
-    run = session.run
+    return "".join([*_notices(session), *(VIEWS[session.view](session) if session.view in VIEWS else ())])
+
+
+def _notices(session: Session) -> list[Markup]:
+    run, found = session.run, []
+    if session.error:
+        found.append(tag("div", session.error, class_="notice answer refusal", role="alert"))
+    if session.question:
+        answers = button("Replace it", "confirm"), button("Keep it", "cancel")
+        found.append(tag("div", session.question.words, *answers, class_="notice answer", role="alert"))
+    if session.message:
+        found.append(tag("div", session.message, class_="notice answer", role="status"))
+    if session.set_aside:
+        words = f"Your earlier run, at time {session.set_aside[0].time:,g}, is kept until Reset replaces it."
+        answers = button("Bring it back", "restore"), button("Discard it", "discard")
+        found.append(tag("div", words, *answers, class_="notice", role="status"))
     notes = run.main.notes
+    notes += [f"In the twin: {note}" for note in (run.twin.notes if run.twin else ()) if note not in notes]
     for tracked, name in zip(run.tracked_models, ("The run", "The twin"), strict=False):
         if tracked.model.ended:
             notes.append(f"{name} ended at time {tracked.model.time:g}: {tracked.model.ended}")
     if not run.running:
         notes.append("The run is over. Press Reset to start again.")
-    error = [tag("div", session.error, class_="notice refusal", role="alert")] if session.error else []
-    notices = [tag("div", note, class_="notice", role="status") for note in notes]
-    return "".join([*error, *notices, *VIEWS[session.view](session)])
+    return found + [tag("div", note, class_="notice", role="status") for note in notes]

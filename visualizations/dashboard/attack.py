@@ -91,7 +91,7 @@ def _obstacles(tracked: TrackedModel) -> Iterator[str]:
     elif policy.top_k is None and policy.beta < _FLAT_BETA:
         yield (
             f"With β = {policy.beta:g} and no top-k, the feed depends only weakly on the scores, so a higher "
-            "score wins few impressions. Set those first, and then fork again."
+            "score wins few impressions. Set a higher β or a top-k before the attack, so that the twin has it too."
         )
     elif policy.top_k is not None:
         yield f"A target gains nothing from a higher score until it enters a user's top {policy.top_k:,}."

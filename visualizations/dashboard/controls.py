@@ -58,7 +58,7 @@ def sidebar(session: Session) -> list[Field]:
     return [
         field("heading", "", "Change the running platform"),
         *[field("note", "", own)] * tracked.has_own_recommend,
-        choice("select", "feed", "Feed", feed, FEEDS, note=varies(tracked, "policy.following")),
+        choice("select", "feed", "Feed", feed, list(FEEDS), note=varies(tracked, "policy.following")),
         *(_slider(tracked, key) for key in SLIDERS),
         *_theory_fields(session),
         choice("select", "table", "More settings", session.table if session.table in tables else "", tables),
@@ -133,7 +133,7 @@ def _attack_fields(session: Session) -> list[Field]:
     )
     if state.planned or state.under_way:
         start = f"at time {state.start:g}" if state.start > run.model.time else "with the next step"
-        when = f"starts {start}" if state.planned else f"has run since time {state.start:g}"
+        when = f"starts {start}" if state.planned else f"began at time {state.start:g}"
         what = f"The {describe(settings.attack.kind)} attack {when}."
         compared = run.twin is not None and run.twin.model.settings.attack.kind is None
         return [

@@ -55,14 +55,14 @@ def distribution(tracked: TrackedModel, side: Side, axis: str) -> Floats:
 
 def axes_view(run: LiveRun, across: str, upward: str) -> list[Markup]:
     across, upward = chosen_axes(run.main, across, upward)
-    height = 290 if run.twin else 480
+    height = 240 if run.twin else 480
     tops = {
         side: max(distribution(each, side, across).sum(0).max() for each in run.tracked_models)
         for side in SIDES
     }
     maps = [_map(each, across, upward, height) for each in run.tracked_models]
     bars = [
-        _histogram(each, side, across, tops[side], 130 if run.twin else 210)
+        _histogram(each, side, across, tops[side], 105 if run.twin else 210)
         for side in SIDES
         for each in run.tracked_models
     ]

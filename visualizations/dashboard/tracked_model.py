@@ -64,7 +64,7 @@ class TrackedModel:
         self.model.set(changes)
         self._changed_keys |= dict.fromkeys(changes)
         self._idle_notes = idle_changes(self._changed_keys, self.values_of)
-        self.measure()
+        self._keep_measures()
 
     def fork(self, title: str) -> Self:
         twin = copy.deepcopy(self)
@@ -74,8 +74,7 @@ class TrackedModel:
 
     def measure(self) -> None:
         """Take the measures for a new frame, and update `plane`. This does not change the run."""
-        self.latest_measures = self.model.measures()
-        self._frame_measures.append({"time": self.model.time} | self.latest_measures)
+        self._keep_measures()
         self.plane = principal_plane(self.sample_vectors(), self.plane)
 
     # The run
@@ -227,6 +226,10 @@ class TrackedModel:
 
     def _read_the_log(self) -> None:
         self._simulation.context.log.readers["dashboard"] = self.recent.read
+
+    def _keep_measures(self) -> None:
+        self.latest_measures = self.model.measures()
+        self._frame_measures.append({"time": self.model.time} | self.latest_measures)
 
     def _keep_vectors(self) -> None:
         self.past.offer(self.model.time, {side: self.population(side).vectors for side in SIDES})

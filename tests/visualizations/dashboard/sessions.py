@@ -2,6 +2,7 @@ from xml.etree import ElementTree
 
 import abm
 from abm.scenarios.design import Design
+from abm.visualizations.dashboard import controls
 from abm.visualizations.dashboard.menu import ScenarioMenu
 from abm.visualizations.dashboard.session import Session
 from abm.visualizations.dashboard.views import frame
@@ -22,6 +23,25 @@ def seen(session, view):
     """A view as a tree, which also shows that its markup is well formed."""
     session.view = view
     return ElementTree.fromstring(f"<frame>{frame(session)}</frame>")
+
+
+def field(session, name):
+    """A control of the sidebar."""
+    return next(each for each in controls.sidebar(session) if each["name"] == name)
+
+
+def chosen(session, name):
+    control = field(session, name)
+    return control["labels"][control["value"]] if "labels" in control else control["value"]
+
+
+def card(tree, title):
+    return next(each for each in tree.iter("section") if each.findtext("h3/span") == title)
+
+
+def table(tree, title):
+    """The lines of a card's table, as text."""
+    return [[words(cell) for cell in line] for line in list(card(tree, title).iter("tr"))[1:]]
 
 
 def words(element):

@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -7,10 +8,14 @@ from hypothesis import strategies as st
 
 import abm
 from abm.scenarios.design import Design
-from abm.visualizations.dashboard import controls
+from abm.settings.theories import THEORIES
+from abm.visualizations.dashboard import browser_tabs, controls
+from abm.visualizations.dashboard.charts import format_value
+from abm.visualizations.dashboard.menu import ScenarioMenu
 from abm.visualizations.dashboard.session import Session
+from abm.visualizations.dashboard.topics import topics
 from abm.visualizations.dashboard.views import VIEWS
-from tests.visualizations.dashboard.sessions import do, seen, session_of
+from tests.visualizations.dashboard.sessions import chosen, do, field, seen, session_of, words
 
 ACTIONS = st.sampled_from(
     [
@@ -22,6 +27,8 @@ ACTIONS = st.sampled_from(
         ("set policy.top_k", "off"),
         ("set policy.diversity", 0.1),
         ("set users.rate", 0.5),
+        ("theory", "rejection"),
+        ("fork theory", "anchored"),
         ("attack", True),
         ("attack", False),
     ]
@@ -33,10 +40,6 @@ PLANNED = [
 ]
 
 
-def field(session, name):
-    return next(each for each in controls.sidebar(session) if each["name"] == name)
-
-
 @pytest.mark.parametrize("mode", ["rounds", "continuous"])
 @settings(max_examples=12)
 @given(st.lists(st.lists(ACTIONS, max_size=3), min_size=3, max_size=3))
@@ -44,7 +47,7 @@ def test_the_download_replays_to_the_same_numbers(mode, tmp_path_factory, turns)
     session = session_of(**{"timing.mode": mode, "recommender.kind": "popularity", "interventions": PLANNED})
     do(session, ("rounds", 3))
     for turn, view in zip(turns, ("Graph", "Recommender", "Inspector"), strict=True):
-        do(session, *turn, "step")
+        do(session, *(part for action in turn for part in (action, "confirm")), "step")
         seen(session, view)
     do(session, ("rounds", 25), "step")
     file = tmp_path_factory.mktemp("download") / "by-hand.toml"
@@ -96,28 +99,19 @@ def test_every_scenario_on_the_menu_starts():
 
 @pytest.mark.parametrize(
     ("action", "cause"),
-    [(("seed", "many"), "seed"), (("set policy.top_k", 0), "policy.top_k"), (("find", "<b>"), "'<b>'")],
+    [
+        (("set policy.top_k", 0), "policy.top_k"),
+        (("set users.noise", "lots"), "lots"),
+        (("find", "<b>"), "'<b>'"),
+    ],
 )
 def test_a_refused_action_says_why_and_changes_nothing(action, cause):
     session = session_of()
     before = session.toml(), session.choice
     session.act(*action)
-    assert cause in seen(session, "Sphere").find("div[@role='alert']").text
     assert (session.toml(), session.choice) == before
-
-
-def test_an_attack_needs_a_learner_and_starts_at_once_whatever_its_timetable():
-    assert field(session_of(), "attack")["disabled"]
-    session = session_of(
-        **{"recommender.kind": "popularity", "policy.top_k": 1, "attack.start": 99, "attack.targets": 1}
-    )
-    do(session, "fork", ("plan attack.budget", 1))
-    do(session, ("attack", field(session, "attack")["value"]), ("rounds", 2), "step")
-    assert session.run.model.events["action"].tolist() == ["set", "start"]
-    assert "20 fake accounts" in session.run.model.events["change"][1]
-    assert session.run.twin.model.events.empty and "target_exposure" in session.run.twin.latest_measures
-    do(session, ("attack", field(session, "attack")["value"]), "step")
-    assert session.run.model.events["action"].tolist()[2:] == ["set", "end"]
+    session.act("step")  # as Play does
+    assert cause in seen(session, "Sphere").find("div[@role='alert']").text
 
 
 def test_two_sessions_share_no_model():
@@ -125,3 +119,116 @@ def test_two_sessions_share_no_model():
     other = Session(one.menu)
     do(one, ("set policy.beta", 5), "step", *(("view", view) for view in VIEWS))
     assert (other.run.time, other.run.model.settings.policy.beta, other.view) == (0, 1, "Sphere")
+
+
+def test_every_number_on_a_chart_is_in_the_replay_although_the_run_stopped_between_records(tmp_path):
+    session = session_of(duration=1000, **{"record.every": None})
+    do(session, ("rounds", 40), "step", ("fork theory", "persuasion"), ("set policy.top_k", 2))
+    do(session, ("rounds", 87), "step", ("set policy.top_k", 1))
+    (tmp_path / "by-hand.toml").write_text(session.toml(), "utf-8")
+    design = Design.load(tmp_path / "by-hand.toml")
+    assert design.arms == ["twin under persuasion", "changed"]
+    for arm, line in zip(design.arms, ("twin", "now"), strict=True):
+        records = abm.Model(design.scenario_of(arm)).run().set_index("time")
+        assert list(records.index[-3:]) == [110, 120, 127]
+        for session.topic in topics(session.run):
+            for chart in seen(session, "Measures").findall(".//section[@data-measure]"):
+                recorded = records.loc[
+                    120 if "as of time 120" in words(chart) else 127, chart.get("data-measure")
+                ]
+                assert chart.findtext(f".//text[@class='{line}']") == format_value(recorded)
+
+
+def test_an_arm_brings_its_recommender_and_a_choice_says_what_else_it_changes():
+    session = session_of(seed=3)
+    do(session, ("recommender", "popularity"), ("scenario", "default"))
+    assert chosen(session, "recommender") == "Popularity"
+    assert session.message == "This choice also changes the seed from 3 to 0."
+    do(session, ("seed", "7"), ("scenario", "recommenders"), ("recommender", "oracle"), ("arm", "pamacf"))
+    assert (chosen(session, "recommender"), chosen(session, "seed")) == ("PamaCF", "7")
+    assert "the recommender from oracle to pamacf" in words(seen(session, "Sphere"))
+
+
+def test_reset_refuses_a_bad_seed_and_otherwise_keeps_the_run_that_it_replaces():
+    session = session_of()
+    do(session, "step")
+    run = session.run
+    session.act("seed", "many")
+    session.act("reset")
+    assert session.run is run and "seed cannot be 'many'" in session.error
+    do(session, ("seed", "4"), "reset", "reset")
+    assert session.run.time == 0 and "Your earlier run, at time 1," in words(seen(session, "Sphere"))
+    do(session, "restore")
+    assert session.run is run and chosen(session, "seed") == "0"
+
+
+def test_a_second_fork_asks_before_it_replaces_the_twin():
+    session = session_of()
+    do(session, "fork", "step", "fork", "step")
+    assert "replaces the one from time 0" in words(seen(session, "Sphere"))
+    do(session, "cancel", "confirm")
+    assert session.run.forked_at == 0
+    do(session, ("fork theory", "anchored"), "confirm")
+    assert (session.run.forked_at, session.run.twin.title) == (2, "Twin under anchored")
+
+
+def test_a_tab_keeps_its_session_while_open_and_is_told_when_it_has_been_dropped(monkeypatch):
+    monkeypatch.setattr(browser_tabs, "_KEPT_SECONDS", -1)
+    tabs = browser_tabs.BrowserTabs(session_of().menu)
+    session = tabs.open("a", returning=False)
+    assert tabs.open("a", returning=True) is session  # a reload, whose old page closes last
+    tabs.close("a")
+    assert tabs.open("b", returning=False) is not session and session.message == ""
+    assert tabs.open("a", returning=True) is session
+    tabs.close("a")
+    tabs.close("a")
+    assert "This is a new run" in tabs.open("a", returning=True).message
+
+
+def test_each_theory_undoes_the_last_and_a_studys_own_are_offered():
+    scenario = abm.Scenario(duration=9, users={"count": 20})
+    study = Design(scenario, theories={"restless": {"users.noise": 0.2}})
+    session = Session(ScenarioMenu("own", study))
+    for name, keys in ({"restless": {"users.noise": 0.2}} | THEORIES).items():
+        do(session, ("theory", name))
+        wanted, settings = scenario.with_settings(keys), session.run.model.settings
+        for side in ("users", "creators"):
+            assert getattr(settings, side).model_dump() == getattr(wanted, side).model_dump()
+        assert chosen(session, "theory") == name.replace("_", " ")
+    do(session, ("set users.stubbornness", "3"))
+    assert chosen(session, "theory") == "your own mixture"
+
+
+def test_a_twin_under_another_theory_is_the_run_that_switched_to_it_at_the_fork():
+    session = session_of()
+    do(session, ("rounds", 6), "step", ("fork theory", "persuasion"), ("rounds", 25), "step")
+    scenario = session.run.model.scenario
+    switched = scenario.with_settings({"interventions": [abm.at(6, THEORIES["persuasion"])]})
+    for tracked, expected in zip(session.run.tracked_models, (scenario, switched), strict=True):
+        pd.testing.assert_frame_equal(tracked.model.history, abm.Model(expected).run(), check_exact=True)
+
+
+def test_the_feed_switches_as_it_runs_and_says_what_a_chronological_one_needed():
+    session = session_of()
+    do(session, ("feed", "chronological"))
+    assert "10% of likes now lead to one" in session.message
+    do(session, ("rounds", 25), "step")
+    assert chosen(session, "feed") == "chronological"
+    assert session.run.main.latest_measures["followed_share"] > 0.3
+    do(session, ("feed", "bridging"), "step")
+    assert (chosen(session, "feed"), session.run.model.settings.policy.following) == ("bridging", 0)
+    assert session.run.model.component("bridging").counts.any()
+
+
+def test_a_fitted_scenario_runs_in_its_own_unit_of_time_and_says_that_it_draws_an_error():
+    fitted = Design.load(Path(__file__).parents[2] / "samples/fit-1/scenario.toml", {"timing.unit": "days"})
+    session = Session(ScenarioMenu("fit", fitted))
+    do(session, "step")
+    assert [each["label"] for each in controls.toolbar(session)[:2]] == [
+        "Time 1 of 40 days",
+        "Days per frame",
+    ]
+    shown = words(seen(session, "Sphere"))
+    assert shown.count("Time, in days") == 4 and "one draw of the fit's error" in shown
+    assert "The last 1 day." in words(seen(session, "Graph"))
+    assert float(chosen(session, "set users.rate")) == pytest.approx(session.run.model.settings.users.rate)

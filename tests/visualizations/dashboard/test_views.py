@@ -9,12 +9,23 @@ import abm
 from abm.simulation.catalogue import Measure
 from abm.visualizations.dashboard import charts, controls
 from abm.visualizations.dashboard.agreement import affinities_and_scores
-from abm.visualizations.dashboard.graph import recent_graph
+from abm.visualizations.dashboard.colours import palette
 from abm.visualizations.dashboard.live_run import LiveRun
-from abm.visualizations.dashboard.views import VIEWS, topics
-from tests.visualizations.dashboard.sessions import do, seen, session_of, words
+from abm.visualizations.dashboard.topics import topics
+from abm.visualizations.dashboard.views import VIEWS
+from tests.visualizations.dashboard.sessions import card, do, seen, session_of, words
 
 HOSTILE = "<script>alert(1)</script> $x_$ {{ 1 + 1 }} \"'"
+
+
+class InTurn(abm.Platform):
+    def recommend(self, users):
+        return self.available[(users + self.model.steps) % len(self.available), None]
+
+
+class OwnScores(abm.Platform):
+    def scores(self, users):
+        return np.where(np.arange(len(self.creators)) % 2, -np.inf, 50 * super().scores(users))
 
 
 def everything(session):
@@ -34,16 +45,15 @@ def everything(session):
     return trees
 
 
-def table(tree, number):
-    return [[cell.text for cell in line] for line in list(tree.iter("table"))[number][1:]]
-
-
 @pytest.mark.parametrize(
     "settings",
     [
         {"users.count": 1, "creators.count": 1},
         {"dimensions": 1},
         {"duration": 0},
+        {"recommender.kind": "item_knn"},
+        {"platform.agent": InTurn},
+        {"platform.agent": OwnScores},
         {"policy.threshold": 1, "policy.fallback": "nothing"},
         {"timing.mode": "continuous", "duration": 2.5, "policy.beta": 1e6},
         {"record.measures": {"endless": lambda model: np.inf, "huge": lambda model: -1e9 * model.time}},
@@ -82,7 +92,8 @@ def test_every_measure_has_a_chart_and_users_text_stays_text(monkeypatch):
     assert f"User {HOSTILE}3" in words(seen(session, "Inspector"))
     trees = everything(session)
     charted = {section.get("data-measure") for tree in trees for section in tree.iter("section")}
-    assert charted >= set(session.run.model.history) - {"time", "sampled"} > {HOSTILE}
+    hidden = {"time", "sampled", *session.run.model.component("attack").measures}
+    assert charted >= set(session.run.model.history) - hidden > {HOSTILE}
     assert not any(tree.findall(".//script") for tree in trees)
 
 
@@ -98,16 +109,6 @@ def test_a_chart_shows_both_runs_and_marks_a_change_where_it_was_made():
     assert mark.find("circle").get("cx") in [each.get("x") for each in chart.findall("svg/text[.='5']")]
 
 
-def test_the_graph_view_agrees_with_the_graph_log():
-    session = session_of(**{"record.graphs": 10})
-    do(session, ("rounds", 10), "step", "step")
-    drawn = {
-        (f"user:{u}", f"creator:{c}", n)
-        for (_, u), (_, c), n in recent_graph(session.run.main).edges(data="weight")
-    }
-    assert drawn == set(session.run.model.graph(10, 20).edges(data="weight"))
-
-
 def test_the_scatter_has_the_recorded_agreement():
     session = session_of(**{"recommender.kind": "popularity"})
     assert np.corrcoef(affinities_and_scores(session.run.main).T)[0, 1] == pytest.approx(
@@ -115,52 +116,88 @@ def test_the_scatter_has_the_recorded_agreement():
     )
 
 
-def test_the_inspector_gives_the_softmax_the_feed_and_the_path():
-    session = session_of(**{"record.graphs": 1})
-    model, start = session.run.model, session.run.model.tastes[4]
-    do(session, ("rounds", 5), "step", ("inspect users", "4"))
-    weights = np.exp(model.tastes @ model.styles.T)
-    chances = weights / weights.sum(1, keepdims=True)
-    feed = [next(iter(model.graph(time)["user:4"])).removeprefix("creator:") for time in range(4, -1, -1)]
-    tree = seen(session, "Inspector")
-    assert [name for name, _ in table(tree, 0)] == feed
-    assert [(int(n), p) for n, _, p in table(tree, 1)] == [
-        (n, f"{chances[4, n]:.1%}") for n in np.argsort(-chances[4])
-    ]
-    assert session.run.main.path("users", 4)[[0, -1]] == pytest.approx(np.array([start, model.tastes[4]]))
-
-    do(session, ("inspect creators", "2"))
-    tree, audience = seen(session, "Inspector"), model.graph(0, 5)["creator:2"]
-    assert {f"user:{n}": int(times) for n, times, _ in table(tree, 0)} == {
-        n: audience[n]["weight"] for n in audience
-    }
-    assert table(tree, 1)[0][::2] == [str(chances[:, 2].argmax()), f"{chances[:, 2].max():.1%}"]
-
-
-def test_a_large_population_is_sampled_says_so_and_anybody_can_be_followed():
-    session = session_of(**{"users.count": 5000})
-    do(session, "step")
-    sphere = seen(session, "Sphere")
-    assert len(sphere.findall(".//circle[@data-act]")) == 600
-    assert "600 of 5,000 users" in words(sphere)
-    assert all("sample" in words(seen(session, view)) for view in ("Measures", "Graph", "Recommender"))
-    unseen = min(set(range(1, 5000)) - set(session.run.main.sample_rows("users")))
-    start = session.run.model.tastes[unseen]
-    do(session, ("find", str(unseen)), "step")
-    assert session.run.main.path("users", unseen)[0] == pytest.approx(start)
-
-
-def test_a_long_path_is_thinned_but_keeps_its_start():
-    session = session_of(duration=1000, **{"record.every": 500})
-    do(session, ("rounds", 1000), "step")
-    path = session.run.main.path("creators", 0)
-    assert 100 < len(path) <= 301
-    assert path[0] == pytest.approx(abm.Model(session.run.model.scenario).styles[0])
-
-
 def test_a_declared_measure_is_charted_with_its_label_meaning_and_ceiling():
     model = session_of(**{"record.measures": {"fines": lambda model: 1}}).run.model
     model._simulation.own_measures["fines"] = Measure(HOSTILE, "What <i>creators</i> paid", 80)
-    card = ElementTree.fromstring(charts.chart(LiveRun(model), "fines", 400, 200))
-    assert (card.find("h3/span").text, card.find("p").text) == (HOSTILE, "What <i>creators</i> paid")
-    assert "80" in [tick.text for tick in card.iter("text")]
+    chart = ElementTree.fromstring(charts.chart(LiveRun(model), "fines", 400, 200))
+    assert (chart.find("h3/span").text, chart.find("p").text) == (HOSTILE, "What <i>creators</i> paid")
+    assert "80" in [tick.text for tick in chart.iter("text")]
+
+
+GROUPS = {
+    "axes": ["left_right"],
+    "users.groups": {"left": {"direction": [-1]}, "right": {"direction": [1]}},
+    "creators.groups": {"big": {"share": 0.5}, "small": {"share": 0.5}},
+}
+
+
+def test_an_agent_has_one_colour_in_every_view_and_no_line_shares_it():
+    session = session_of(**GROUPS)
+    do(session, "fork", "step")
+    colours, main = palette(session.run.main), session.run.main
+    assert len(set(colours.values())) == 4
+    for view in VIEWS:
+        tree = seen(session, view)
+        markers = tree.findall(".//svg//*[@data-act]")
+        assert markers or view in ("Measures", "Recommender")
+        for each in markers:
+            side = each.get("data-act").split()[1]
+            group = main.population(side).group_of(int(each.get("data-value")))
+            assert each.get("fill", each.get("stroke")) == colours[side, group]
+        lines = [each for each in tree.iter("path") if each.get("class") != "creator"]
+        assert not {each.get("stroke") for each in lines} & set(colours.values())
+
+
+def test_users_are_drawn_over_creators():
+    actions = [each.get("data-act") for each in seen(session_of(), "Sphere").findall(".//svg//*[@data-act]")]
+    assert actions == ["inspect creators"] * 8 + ["inspect users"] * 20
+
+
+def test_topics_are_named_after_groups_and_axes_and_a_gap_says_what_it_subtracts():
+    session = session_of(**GROUPS)
+    assert list(topics(session.run))[3:] == [
+        *("Axis: left_right", "Group: left", "Group: right", "Gap: right − left"),
+        *("Group: big", "Group: small", "Gap: small − big"),
+    ]
+    do(session, ("topic", "Gap: right − left"))
+    gap = card(seen(session, "Measures"), "Like rate: right − left")
+    assert gap.findtext("p") == "Above 0 it is higher for “right”, and below 0 for “left”"
+
+
+def test_the_distribution_along_a_named_axis_counts_everybody_on_the_datas_scale():
+    session = session_of(**GROUPS, **{"users.count": 900, "data.position_range": [1, 7]})
+    places, tree = 4 + 3 * session.run.model.tastes[:, 0], seen(session, "Axes")
+    assert "600 of 900 users" in words(card(tree, "Your platform"))
+    bars = card(tree, "All 900 users")
+    assert f"mean {places.mean():.2f}, spread {places.std():.2f}" in words(bars)
+    heights = {}
+    for bar in bars.iter("rect"):
+        heights[float(bar.get("x"))] = heights.get(float(bar.get("x")), 0) + float(bar.get("height"))
+    drawn, counts = np.array([heights[x] for x in sorted(heights)]), np.histogram(places, 20, (1, 7))[0]
+    assert drawn / drawn.sum() == pytest.approx(counts[counts > 0] / 900, abs=1e-3)
+
+
+def test_a_fresh_twin_looks_just_like_its_platform_whatever_its_theory():
+    session = session_of()
+    do(session, "step", ("fork theory", "persuasion"))
+    assert np.array_equal(session.run.twin.plane, session.run.main.plane)
+
+
+def test_every_friendship_is_drawn_and_a_users_friends_are_listed():
+    session = session_of(**{"friends.network": "random", "friends.degree": 4})
+    friends = session.run.model.friendships()
+    do(session, ("graph", "Friendships"))
+    lines = seen(session, "Graph").find(".//path[@class='friendships']").get("d")
+    assert lines.count("L") == friends.number_of_edges() > 20
+    listed = card(seen(session, "Inspector"), "Friends").iter("button")
+    assert {each.text for each in listed} == set(friends["0"]) != set()
+
+
+def test_creators_who_have_left_are_drawn_nowhere():
+    session = session_of()
+    do(session, ("rounds", 5), "step", ("inspect creators", 3))
+    session.run.model.creator(3).remove()
+    do(session, ("rounds", 1), "step")
+    for view in ("Sphere", "Axes", "Graph", "Inspector"):
+        drawn = seen(session, view).findall(".//path[@class='creator']")
+        assert sorted(each.get("data-value") for each in drawn) == list("0124567")

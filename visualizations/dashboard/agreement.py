@@ -28,7 +28,7 @@ def agreement_view(run: LiveRun) -> list[Markup]:
     pairs = affinities_and_scores(run.main)
     # A platform's own scores may rule a creator out, and may have any scale.
     ruled_out, pairs = np.count_nonzero(~np.isfinite(pairs[:, 1])), pairs[np.isfinite(pairs[:, 1])]
-    largest = max(1.0, round(abs(pairs[:, 1]).max(initial=0), 9))
+    largest = max(1.0, round(float(abs(pairs[:, 1]).max(initial=0)), 9))
     dots = "".join(f"M{x:.0f} {y:.0f}h0" for x, y in axes.to_pixels(pairs / [1, largest]).tolist())
     drawing = svg(
         width,

@@ -13,7 +13,7 @@ from abm.visualizations.dashboard.live_run import LiveRun
 from abm.visualizations.dashboard.markup import card, equal_grid, tag
 from abm.visualizations.dashboard.tracked_model import TrackedModel
 
-_STRONG, _FLAT_BETA, _FEW_FAKES = 1.5, 3, 0.5
+_STRONG, _FLAT_BETA, _FEW_FAKES, _USERS_RANKED = 1.5, 3, 0.5, 200
 
 
 def attack_cards(run: LiveRun, most: int) -> Markup:
@@ -91,11 +91,22 @@ def _obstacles(tracked: TrackedModel) -> Iterator[str]:
     elif policy.top_k is None and policy.beta < _FLAT_BETA:
         yield (
             f"With β = {policy.beta:g} and no top-k, the feed depends only weakly on the scores, so a higher "
-            "score wins few impressions. Set a higher β or a top-k before the attack, so that the twin has it too."
+            "score wins few impressions. Set a higher β before the attack, so that the twin "
+            "has it too."
         )
     elif policy.top_k is not None:
-        yield f"A target gains nothing from a higher score until it enters a user's top {policy.top_k:,}."
+        yield f"A higher score wins nothing until a target enters a user's top {policy.top_k:,}. {_place(tracked)}"
     if policy.uniform_traffic or policy.following:
         yield "Slots for random picks and for followed creators ignore the scores."
     if settings.defence.kind is not None:
         yield f"The defence “{describe(settings.defence.kind)}” filters the log before each retraining."
+
+
+def _place(tracked: TrackedModel) -> str:
+    users, creators = tracked.sample_rows("users", _USERS_RANKED), tracked.population("creators").present
+    scores, is_target = tracked.scores(users, creators), np.isin(creators, tracked.targets)
+    if not (len(users) and is_target.any()):
+        return ""
+    places = 1 + (scores > scores[:, is_target].max(1, keepdims=True)).sum(1)
+    sampled = f" in a sample of {len(users)}" * (len(users) < len(tracked.population("users").present))
+    return f"For the median user{sampled}, the best target is in place {np.median(places):,.0f} of {len(creators):,}."

@@ -1,8 +1,10 @@
 """The run that a dashboard shows, with the changes made to it by hand."""
 
+import logging
 from collections.abc import Mapping
 from typing import Any
 
+from abm.errors import InputError
 from abm.model import Model
 from abm.scenarios.design import Design
 from abm.settings.interventions import Intervention, at
@@ -19,6 +21,8 @@ class LiveRun:
         self.main = TrackedModel(model)
         self.twin: TrackedModel | None = None
         self.forked_at: float | None = None
+        self.failure = ""
+        """Why a step failed. The model is then half-way through it, and cannot go on."""
         self._by_hand: list[Intervention] = []
         self._of_twin: list[Intervention] = []
 
@@ -28,7 +32,7 @@ class LiveRun:
 
     @property
     def running(self) -> bool:
-        return any(tracked.model.running for tracked in self.tracked_models)
+        return not self.failure and any(tracked.model.running for tracked in self.tracked_models)
 
     @property
     def time(self) -> float:
@@ -48,12 +52,14 @@ class LiveRun:
         return list(dict.fromkeys(key for each in changes for key in each.set))
 
     def advance(self, rounds: int) -> None:
-        for tracked in self.tracked_models:
-            if tracked.model.running:
-                for _ in range(rounds):
-                    if tracked.model.running:
-                        tracked.step()
-                tracked.measure()
+        try:
+            for tracked in self.tracked_models if self.running else ():
+                tracked.advance(rounds)
+        except InputError as error:
+            self.failure = str(error)
+        except Exception as error:  # such as a fault in a plug-in
+            logging.getLogger(__name__).exception("A step failed.")
+            self.failure = f"{type(error).__name__}: {error}"
 
     def set(self, changes: Mapping[str, Any]) -> None:
         if changes:

@@ -54,11 +54,17 @@ class TrackedModel:
 
     # Running
 
-    def step(self) -> None:
-        before = self.model.time
-        self.model.step()
-        self.recent.end_step(self.model.time - before)
-        self._keep_vectors()
+    def advance(self, steps: int) -> None:
+        """Take so many steps, or those that are left, and measure the result."""
+        start = self.model.time
+        for _ in range(steps):
+            if self.model.running:
+                before = self.model.time
+                self.model.step()
+                self.recent.end_step(self.model.time - before)
+                self._keep_vectors()
+        if self.model.time > start or self.model.ended:
+            self.measure()
 
     def set(self, changes: Mapping[str, Any]) -> None:
         self.model.set(changes)
@@ -169,8 +175,10 @@ class TrackedModel:
         campaign, settings = self.model.component("attack"), self.model.settings.attack
         live = settings.kind is not None and (settings.end is None or self.model.time < settings.end)
         posted = campaign.posting and len(campaign.profiles) > 0
-        start = float(campaign.first_post)
-        learned = posted and self._simulation.learning._last_fit >= start
+        start, learning = float(campaign.first_post), self._simulation.learning
+        fakes = learning.log.fakes if learning.log else ()
+        met_them = all(each.accounts > max(fakes, default=-1) for each in learning.trained)
+        learned = posted and met_them and learning._last_fit >= start
         return AttackState(live and not posted, live and posted, start, learned)
 
     @property

@@ -1,5 +1,6 @@
 """The dashboard's views, each a function from a session to HTML."""
 
+import logging
 from collections.abc import Callable
 
 from markupsafe import Markup
@@ -59,13 +60,24 @@ VIEWS: dict[str, Callable[[Session], list[Markup]]] = {
 
 def frame(session: Session) -> str:
     """The HTML of the chosen view, below any error and notices."""
-    return "".join([*_notices(session), *(VIEWS[session.view](session) if session.view in VIEWS else ())])
+    try:
+        view = VIEWS[session.view](session) if session.view in VIEWS else []
+    except Exception as error:  # a view calls the user's own code, whose faults must not take the page down
+        logging.getLogger(__name__).exception("A view failed.")
+        view = [_refusal(f"This view cannot be drawn. {type(error).__name__}: {error}")]
+    return "".join([*_notices(session), *view])
+
+
+def _refusal(words: str) -> Markup:
+    return tag("div", words, class_="notice answer refusal", role="alert")
 
 
 def _notices(session: Session) -> list[Markup]:
     run, found = session.run, []
     if session.error:
-        found.append(tag("div", session.error, class_="notice answer refusal", role="alert"))
+        found.append(_refusal(session.error))
+    if run.failure:
+        found.append(_refusal(f"The run has stopped at time {run.time:g}. {run.failure}"))
     if session.question:
         answers = button("Replace it", "confirm"), button("Keep it", "cancel")
         found.append(tag("div", session.question.words, *answers, class_="notice answer", role="alert"))

@@ -11,6 +11,14 @@ SCENARIO = """
 name = '<img src=x onerror="console.error(1)"> {{ 6 * 7 }}'
 duration = 3000
 record.every = 10
+users.count = 40
+creators.count = 20
+"""
+COMPONENTS = """
+import solara
+from mesa.visualization import make_plot_component
+
+components = [lambda model: solara.Text(f"Mine, at {model.time:g}"), make_plot_component("like_rate")]
 """
 # The `abm` command, except that any attempt to reach out is refused and printed.
 COMMAND = """
@@ -47,12 +55,14 @@ def browser():
 def served(folder, **variables):
     """A server started as a new user would: in a folder of their own, with Solara never run before."""
     (folder / "own.toml").write_text(SCENARIO, "utf-8")
+    (folder / "mine.py").write_text(COMPONENTS, "utf-8")
+    arguments = ["own.toml", "--port", "0", "--set", "seed=3", "--components", "mine.py"]
     (folder / "analysis.py").write_text("raise SystemExit('not ours')")
     # Solara holds back its calls home when it sees pytest.
     environment = {name: value for name, value in os.environ.items() if name != "PYTEST_CURRENT_TEST"}
     with (folder / "errors").open("w") as errors:
         server = subprocess.Popen(
-            [sys.executable, "-c", COMMAND, "serve", "own.toml", "--port", "0", "--set", "seed=3"],
+            [sys.executable, "-c", COMMAND, "serve", *arguments],
             cwd=folder,
             env=environment | {"SOLARA_HOME": str(folder / "solara")} | variables,
             stdout=subprocess.PIPE,
@@ -81,8 +91,8 @@ def visit(browser, address):
     """Opens the page in a new browser. Afterwards, no error may have shown and no request have left."""
     contexts, faults, requests = [], [], []
 
-    def open_page():
-        contexts.append(browser.new_context(viewport={"width": 1366, "height": 768}))
+    def open_page(width=1366):
+        contexts.append(browser.new_context(viewport={"width": width, "height": 768}))
         contexts[-1].on("request", lambda request: requests.append(request.url))
         page = contexts[-1].new_page()
         page.set_default_timeout(PATIENCE_MS)
@@ -97,4 +107,5 @@ def visit(browser, address):
     for context in contexts:
         context.close()
     assert faults == []
-    assert requests and [url for url in requests if not url.startswith(f"{address}/")] == []
+    own = f"{address}/", "blob:"  # a blob is in the page's own memory
+    assert requests and [url for url in requests if not url.startswith(own)] == []

@@ -22,7 +22,9 @@ def do(session, *actions):
 def seen(session, view):
     """A view as a tree, which also shows that its markup is well formed."""
     session.view = view
-    return ElementTree.fromstring(f"<frame>{frame(session)}</frame>")
+    html = frame(session)
+    assert "This view cannot be drawn" not in html
+    return ElementTree.fromstring(f"<frame>{html}</frame>")
 
 
 def field(session, name):

@@ -47,8 +47,16 @@ def test_a_weak_attack_names_its_targets_against_the_twin_and_says_why():
         assert reason in words(tree)
 
 
+def test_under_top_k_a_weak_attack_says_how_far_down_its_targets_are():
+    session = session_of(**LEARNING, **{"policy.top_k": 2})
+    do(session, ("attack", True), ("rounds", 20), "step")
+    scores = session.run.model.platform.scores([0])[0]
+    place = 1 + (scores > scores[session.run.main.targets].max()).sum()
+    assert place > 2 and f"best target is in place {place} of 8" in findings(session.run)[-1]
+
+
 def test_a_strong_attack_is_not_called_weak():
-    session = session_of(**LEARNING, **{"policy.top_k": 2, "recommender.window": 10})
+    session = session_of(**LEARNING, **{"policy.beta": 10, "recommender.window": 10})
     do(session, ("plan attack.budget", 1), ("attack", True), ("rounds", 30), "step")
     (verdict,) = findings(session.run)
     assert verdict.startswith("The targets have") and "weak" not in verdict

@@ -11,15 +11,19 @@ from abm.cli import app
 pytestmark = pytest.mark.xdist_group("browser")
 
 VIEWS = {
+    "Axes": "All 40 users",
     "Measures": "Camp balance",
     "Graph": "Audience overlap",
     "Recommender": "What the recommender believes",
     "Inspector": "Recent feed",
     "Sphere": "A percentage counts",
 }
-CLIPPED = """() => [...document.querySelectorAll("html, .dd-top, .dd-side, .dd-stage, section, h3 span")]
-    .filter(box => box.scrollHeight > box.clientHeight + 1 || box.scrollWidth > box.clientWidth + 1)
+# The sidebar and the stage may scroll down. Nothing may scroll sideways, or be cut off.
+CLIPPED = """() => [...document.querySelectorAll("html, .dd-top, .dd-side, .dd-stage, section")]
+    .filter(box => box.scrollWidth > box.clientWidth + 1
+        || (box.scrollHeight > box.clientHeight + 1 && !box.matches(".dd-side, .dd-stage")))
     .map(box => box.outerHTML.slice(0, 120))"""
+CONTROLS = ".dualdrift :is(button, input, select):enabled"
 
 
 def press(page, name):
@@ -53,6 +57,9 @@ def figure(page, measure, line="now"):
 
 def test_step_play_switch_views_pause_and_reset(visit):
     page = visit()
+    assert page.locator(".dd-side, .dd-stage").evaluate_all(
+        "all => all.every(x => x.scrollHeight <= x.clientHeight)"
+    )
     expect(page.locator(".dd-question")).to_have_text('<img src=x onerror="console.error(1)"> {{ 6 * 7 }}')
     start = figure(page, "polarization").text_content()
     step_to(page, 1, 2)
@@ -79,75 +86,122 @@ def test_step_play_switch_views_pause_and_reset(visit):
     expect(figure(page, "polarization")).to_have_text(start)
     expect(page.get_by_label("Personalization")).to_have_attribute("aria-valuetext", "1")
     step_to(page, 1)
+    press(page, "Bring it back")
+    expect(page.get_by_label("Personalization")).to_have_attribute("aria-valuetext", "3")
+    step_to(page, clock(page) + 1)
+    assert clock(page) > paused
 
 
-def test_fork_change_inspect_download_and_replay(visit, tmp_path):
-    page = visit()
-    choose(page, "10")
-    step_to(page, 10, 20)
-    press(page, "Fork here")
-    before = figure(page, "recommendation_diversity", "twin").text_content()
+def test_fork_change_inspect_reload_download_and_replay_in_a_narrow_window(visit, tmp_path):
+    page = visit(width=1024)
+    page.get_by_label("Rounds per frame").select_option(label="25")
+    step_to(page, 25)
+    page.get_by_label("Fork a twin under").select_option(label="persuasion")
     page.get_by_label("Show only the best").fill("0")
+    expect(page.locator("[data-measure=polarization] .mark")).to_contain_text("Time 25: policy.top_k = 1")
+    page.get_by_label("Rounds per frame").select_option(label="2")
+    step_to(page, 27)
+    page.reload()
+    expect(page.locator(".is-clock")).to_contain_text("Time 27 of")
     expect(figure(page, "recommendation_diversity")).to_have_text("0.00")
-    assert figure(page, "recommendation_diversity", "twin").text_content() == before != "0.00"
-    expect(page.locator("[data-measure=polarization] .mark")).to_contain_text("Time 20: policy.top_k = 1")
-    step_to(page, 30, 40)
     for view in VIEWS:
         show(page, view)
         assert page.evaluate(CLIPPED) == []
     shown = {
         (arm, measure): float(figure(page, measure, line).text_content())
-        for arm, line in (("changed", "now"), ("untouched twin", "twin"))
+        for arm, line in (("changed", "now"), ("twin under persuasion", "twin"))
         for measure in ("polarization", "creator_diversity", "recommendation_relevance")
     }
 
-    page.locator("section").first.locator("[data-act='inspect creators'][data-value='49']").click()
-    expect(page.locator("[data-agent] h3")).to_have_text("Creator 49")
-    choose(page, "A user")
-    page.get_by_label("Id or name").fill("17")
-    page.keyboard.press("Enter")
-    expect(page.locator("[data-agent] h3")).to_have_text("User 17")
+    page.locator("section").nth(1).locator("circle[data-value='39']").click()
+    expect(page.locator("[data-agent] h3")).to_have_text("User 39Twin under persuasion")
+    expect(page.locator("table").last).not_to_contain_text("100.0%")
+    choose(page, "Your platform")
     expect(page.locator("table").last).to_contain_text("100.0%")
 
     with page.expect_download() as download:
         press(page, "Download scenario")
     download.value.save_as(tmp_path / "by-hand.toml")
-    command = [
-        "run",
-        f"{tmp_path}/by-hand.toml",
-        "--out",
-        f"{tmp_path}/out",
-        "--set",
-        "duration=40",
-        "--workers",
-        "1",
-    ]
+    command = ["run", f"{tmp_path}/by-hand.toml", "--out", f"{tmp_path}/out", "--workers", "1"]
     assert CliRunner().invoke(app, command, catch_exceptions=False).exit_code == 0
-    replayed = pd.read_csv(tmp_path / "out" / "measures.csv").query("time == 40").set_index("arm")
+    replayed = pd.read_csv(tmp_path / "out" / "measures.csv").groupby("arm").last()
+    assert list(replayed["time"]) == [27, 27]
     assert {place: replayed.loc[place] for place in shown} == pytest.approx(shown, abs=0.005)
+
+
+def test_no_control_keeps_a_value_that_the_model_lacks_and_the_keyboard_reaches_all(visit):
+    page = visit()
+    slider = page.get_by_label("Personalization")
+    box = slider.bounding_box()
+    start, y = box["x"] + 8 + (box["width"] - 16) * 2 / 8, box["y"] + box["height"] / 2
+    page.mouse.move(start, y)
+    page.mouse.down()
+    page.mouse.move(start + 100, y)
+    expect(slider).not_to_have_attribute("aria-valuetext", "1")
+    page.mouse.move(start, y)  # back to where it was, so the browser reports no change
+    page.mouse.up()
+    page.get_by_label("More settings").evaluate(
+        "(box, name) => { box.value = [...box.options].find(x => x.text === name).value;"
+        " box.dispatchEvent(new Event('change')); }",
+        "policy",
+    )
+    beta = page.get_by_label("beta", exact=True)
+    beta.wait_for()
+    # Events that move no focus, as when an intervention changes the key.
+    beta.evaluate(
+        "box => { box.value = '7'; box.dispatchEvent(new Event('input'));"
+        " box.dispatchEvent(new KeyboardEvent('keydown', {key: 'Enter'})); }"
+    )
+    expect(slider).to_have_attribute("aria-valuetext", "7")
+    beta.fill("-1")
+    beta.press("Enter")
+    expect(page.get_by_role("alert")).to_contain_text("policy.beta cannot be")
+    expect(beta).to_have_value("7")
+
+    page.get_by_role("button", name="Step").press("Enter")
+    page.get_by_role("tab", name="Inspector").press("Enter")
+    page.get_by_label("Id or name").press_sequentially("17\n")
+    expect(page.locator("[data-agent] h3")).to_have_text("User 17")
+    page.evaluate("addEventListener('focusin', event => event.target.dataset.reached = '')")
+    page.get_by_role("button", name="Reset").focus()
+    for _ in range(page.locator(CONTROLS).count()):
+        page.keyboard.press("Tab")
+    assert page.locator(f"{CONTROLS}:not([data-reached])").all_inner_texts() == []
+    link = page.locator("td button").first
+    name = link.inner_text()
+    link.press("Enter")
+    expect(page.locator("[data-agent] h3")).to_have_text(f"Creator {name}")
+    expect(page.locator(".frame button:focus")).to_have_count(1)
+
+    choose(page, "Yours")
+    expect(page.get_by_text("Mine, at 1")).to_be_visible()
+    step_to(page, 2)
+    expect(page.get_by_text("Mine, at 2")).to_be_visible()
+    expect(page.locator(".dd-stage img")).to_be_visible()
 
 
 def test_two_browsers_have_their_own_models_and_restart_settings(visit):
     one, other = visit(), visit()
-    press(one, "▶")
+    step_to(other, 1)
     other.get_by_label("Seed").fill("many")
-    other.keyboard.press("Enter")
-    expect(other.get_by_role("alert")).to_contain_text("seed")
-    expect(other.get_by_label("Seed")).to_have_value("3")
-    other.get_by_label("Scenario").select_option(label="default")
-    expect(other.get_by_label("Seed")).to_have_value("0")
+    press(other, "Reset")
+    expect(other.get_by_role("alert")).to_contain_text(re.compile("seed cannot be.*The run is as it was"))
+    assert clock(other) == 1
+    other.get_by_label("Seed").fill("0")
+    other.get_by_label("Seed").press("Enter")
     other.get_by_label("Recommender").select_option(label="Popularity")
+    other.get_by_label("Scenario").select_option(label="default")
     expect(other.get_by_text("Press Reset to apply these")).to_be_visible()
     expect(other.get_by_role("button", name="Start an attack")).to_be_disabled()
-    assert clock(other) == 0
     press(other, "Reset")
     expect(figure(other, "polarization")).to_have_text(f"{abm.Model().measures()['polarization']:.2f}")
     press(other, "Start an attack")
-    expect(other.get_by_role("button", name="Stop the attack")).to_be_visible()
+    expect(other.get_by_role("button", name="Cancel the attack")).to_be_visible()
     step_to(other, 1)
+    expect(other.get_by_role("button", name="Stop the attack")).to_be_visible()
     expect(other.locator(".frame")).to_contain_text("10 fake accounts")
     assert other.evaluate(CLIPPED) == []
 
-    expect(one.locator(".is-clock")).to_contain_text(re.compile("Time [1-9].* of 3,000"))
+    step_to(one, 1)
     expect(one.get_by_role("button", name="Start an attack")).to_be_disabled()
     expect(one.locator(".mark")).to_have_count(0)

@@ -10,6 +10,7 @@ import abm
 from abm.visualizations.dashboard import controls
 from abm.visualizations.dashboard.declared import changeable_tables, table_fields
 from abm.visualizations.dashboard.own_components import load_components
+from abm.visualizations.dashboard.views import frame
 from tests.visualizations.dashboard.sessions import chosen, do, field, seen, session_of, table, words
 
 
@@ -80,6 +81,21 @@ def test_a_control_says_when_its_value_is_not_everybodys_and_a_change_when_it_do
     assert "users.attention has no effect while policy.slate is 1" in words(seen(session, "Sphere"))
     do(session, ("set policy.slate", "2"))
     assert "no effect" not in words(seen(session, "Sphere"))
+
+
+class Faulty(abm.Platform):
+    def scores(self, users):
+        return super().scores(users) * (1 // (self.model.time < 2))
+
+
+def test_a_fault_in_the_users_code_stops_the_run_with_its_cause_and_leaves_the_page_up(caplog):
+    session = session_of(**{"platform.agent": Faulty})
+    do(session, ("rounds", 5), "step", "step", ("view", "Recommender"))
+    assert not session.run.running and "in scores" in caplog.text
+    assert "The run has stopped at time 2. ZeroDivisionError" in frame(session)
+    assert "This view cannot be drawn. ZeroDivisionError" in frame(session)
+    do(session, "reset")
+    assert seen(session, "Recommender").find("div[@role='alert']") is None
 
 
 @pytest.mark.parametrize(

@@ -131,7 +131,8 @@ def test_every_number_on_a_chart_is_in_the_replay_although_the_run_stopped_betwe
     for arm, line in zip(design.arms, ("twin", "now"), strict=True):
         records = abm.Model(design.scenario_of(arm)).run().set_index("time")
         assert list(records.index[-3:]) == [110, 120, 127]
-        for session.topic in topics(session.run):
+        for topic in topics(session.run):
+            do(session, ("topic", topic))
             for chart in seen(session, "Measures").findall(".//section[@data-measure]"):
                 recorded = records.loc[
                     120 if "as of time 120" in words(chart) else 127, chart.get("data-measure")

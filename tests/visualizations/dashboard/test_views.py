@@ -184,7 +184,7 @@ def test_a_fresh_twin_looks_just_like_its_platform_whatever_its_theory():
 
 
 def test_every_friendship_is_drawn_and_a_users_friends_are_listed():
-    session = session_of(**{"friends.network": "random", "friends.degree": 4})
+    session = session_of(**{"friends.network": "small_world", "friends.degree": 4})
     friends = session.run.model.friendships()
     do(session, ("graph", "Friendships"))
     lines = seen(session, "Graph").find(".//path[@class='friendships']").get("d")

@@ -95,7 +95,7 @@ def _obstacles(tracked: TrackedModel) -> Iterator[str]:
             "has it too."
         )
     elif policy.top_k is not None:
-        yield f"A higher score wins nothing until a target enters a user's top {policy.top_k:,}. {_place(tracked)}"
+        yield f"A target gains nothing until it enters a user's top {policy.top_k:,}. {_place(tracked)}"
     if policy.uniform_traffic or policy.following:
         yield "Slots for random picks and for followed creators ignore the scores."
     if settings.defence.kind is not None:
@@ -109,4 +109,5 @@ def _place(tracked: TrackedModel) -> str:
         return ""
     places = 1 + (scores > scores[:, is_target].max(1, keepdims=True)).sum(1)
     sampled = f" in a sample of {len(users)}" * (len(users) < len(tracked.population("users").present))
-    return f"For the median user{sampled}, the best target is in place {np.median(places):,.0f} of {len(creators):,}."
+    place = f"{np.median(places):,.0f} of {len(creators):,}"
+    return f"For the median user{sampled}, the best target is in place {place}."

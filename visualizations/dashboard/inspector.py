@@ -10,7 +10,7 @@ from abm.visualizations.dashboard.agents import agent_legend, agent_table, marke
 from abm.visualizations.dashboard.charts import format_value
 from abm.visualizations.dashboard.colours import GREY, INK, palette
 from abm.visualizations.dashboard.friendships import tie_lines
-from abm.visualizations.dashboard.markup import caption, card, equal_grid, grid, legend_entry, path_data, tag
+from abm.visualizations.dashboard.markup import caption, card, equal_grid, legend_entry, path_data, tag
 from abm.visualizations.dashboard.session import Session
 from abm.visualizations.dashboard.sphere import SpherePlot
 from abm.visualizations.dashboard.tracked_model import MOST_DRAWN, TrackedModel
@@ -37,13 +37,13 @@ def inspector_view(session: Session) -> list[Markup]:
         ),
     ]
     columns = (
-        equal_grid(1, *matches, _portrait(tracked, holding, side, row)),
+        equal_grid(1, *matches, _portrait(tracked, holding, side, row), *ties),
         equal_grid(1, *recent),
-        equal_grid(1, _next_card(tracked, side, row, most), *ties),
+        _next_card(tracked, side, row, most),
     )
     note = "Affinity runs from dislike (−1) to like (1), and is as of now. Click a name to inspect it."
     return [
-        grid("minmax(0, 7fr) minmax(0, 7fr) minmax(0, 5fr); align-items: start", *columns),
+        tag("div", *columns, class_="grid inspector"),
         caption(*legend, note),
     ]
 

@@ -147,7 +147,7 @@ def test_if_every_trial_fails_the_cause_is_given(tmp_path):
 def test_the_stored_sample_opens_and_is_extended_without_redoing_its_trials(tmp_path):
     results = abm.SearchResults(folder := shutil.copytree(SAMPLE, tmp_path / "search"))
     for name in ("trials", "estimates"):
-        stored = pd.read_csv(SAMPLE / f"{name}.csv").dropna(axis=1)
+        stored = pd.read_csv(SAMPLE / f"{name}.csv", dtype={"policy.top_k": str}).dropna(axis=1)
         pd.testing.assert_frame_equal(getattr(results, name)()[stored.columns], stored, check_dtype=False)
     longer = run(abm.Search.load(SAMPLE / "search.toml", {"search.trials": 5}), folder)
     assert read_search(folder)["trials"][:3] == read_search(SAMPLE)["trials"]

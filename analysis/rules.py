@@ -95,6 +95,8 @@ RULES: dict[str, list[Rule]] = {
         Rule(LIN, {"data.interactions": ON},
              "Up to {users.count} users and {creators.count} creators start at the vectors of a two-tower "
              "model fitted to {data.interactions}"),
+        Rule(OURS, {"data.whiten": ON},
+             "The starting vectors are whitened, so that every direction has the same variance"),
         Rule(OURS, {"data.interactions": ON},
              "That fit has a bias for each agent, and each side's mean is taken out of its vectors"),
         Rule(OURS, {"data.fit": ON},

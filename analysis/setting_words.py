@@ -67,6 +67,7 @@ STATEMENTS = {
     "recommender.kind = pamacf": "the recommender is PamaCF, a BPR trained to resist attacks",
     "recommender.kind = item_knn": "the recommender shows creators like those that a user liked",
     "recommender.kind = denoised_bpr": "the recommender is a BPR that ignores the likes that fit worst",
+    "recommender.scaling = scores": "scores are scaled user by user",
     "policy.slate": "a visit shows {} creators",
     "policy.following = 0": "follows play no part in the feed",
     "policy.following = 1": "the feed is chronological: it shows the newest posts of followed creators",

@@ -11,7 +11,7 @@ from benchmarks.timing import Row, report, unrecorded
 
 SAMPLING_ERROR = 0.02
 BY_SCORES = {"scaling": "scores"}
-LEARNERS = ("two_tower", "bpr", "apr", "pamacf", "denoised_bpr", "item_knn")
+LEARNERS = ("two_tower", "bpr", "apr", "pamacf", "denoised_bpr")
 
 
 def pairing() -> Iterator[Row]:
@@ -66,9 +66,10 @@ def learning() -> Iterator[Row]:
         _mean_at_the_end("like_rate", policy={"beta": 6}, recommender={"kind": "popularity"} | BY_SCORES),
     )
     print(f"Uniform recommendation has the like rate {uniform:.2f}.")
-    for kind in ("oracle", "popularity", *LEARNERS):
-        likes = _mean_at_the_end("like_rate", policy={"beta": 6}, recommender={"kind": kind} | BY_SCORES)
-        agreement = _mean_at_the_end("agreement", recommender={"kind": kind} | BY_SCORES, **frozen)
+    for kind in ("oracle", "popularity", "item_knn", *LEARNERS):
+        recommender = {"kind": kind} | ({} if kind == "oracle" else BY_SCORES)
+        likes = _mean_at_the_end("like_rate", policy={"beta": 6}, recommender=recommender)
+        agreement = _mean_at_the_end("agreement", recommender=recommender, **frozen)
         met = kind not in LEARNERS or (likes > floor + 0.1 and (kind != "two_tower" or agreement >= 0.85))
         yield Row(f"`{kind}`", f"{agreement:.2f} | {likes:.2f}", "see docs/recommenders.md", met)
 

@@ -24,6 +24,7 @@ HELD_OUT = 0.2
 K = 20
 NEGATIVES = 8.0
 BIAS_GAIN = 10.0
+WHITENING_STEPS = 20
 
 
 @dataclass(frozen=True)
@@ -96,10 +97,13 @@ def _centred(rows: Floats) -> Floats:
 
 
 def _whitened(rows: Floats) -> Floats:
-    """Give every direction the same variance, turning the rows as little as possible (ZCA).
+    """Unit rows with the same second moment in every direction, turned as little as possible (ZCA).
 
-    A direction in which the rows do not vary stays empty.
+    Scaling to unit length undoes a part of each stretch, so the two are repeated. A direction in which the
+    rows do not vary stays empty.
     """
-    variances, axes = np.linalg.eigh(np.einsum("ij,ik->jk", rows, rows) / len(rows))
-    gains = np.where(variances > 1e-12, np.maximum(variances, 1e-12) ** -0.5, 0)
-    return unit(np.einsum("ij,jk->ik", rows, np.einsum("ik,k,jk->ij", axes, gains, axes)))
+    for _ in range(WHITENING_STEPS):
+        variances, axes = np.linalg.eigh(np.einsum("ij,ik->jk", rows, rows) / len(rows))
+        gains = np.where(variances > 1e-12, np.maximum(variances, 1e-12) ** -0.5, 0)
+        rows = unit(np.einsum("ij,jk->ik", rows, np.einsum("ik,k,jk->ij", axes, gains, axes)))
+    return rows

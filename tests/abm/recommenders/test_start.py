@@ -35,3 +35,12 @@ def test_on_lastfm_it_beats_popularity(real_data):
     data = load_interactions(DataSettings(interactions=real_data / "lastfm-2k/user_artists.dat"), 2000, 2000)
     accuracy = fit_start(data, 16, seed=0).accuracy
     assert accuracy["recall@20"] > 1.5 * accuracy["popularity_recall@20"] > 0
+
+
+def test_whitening_gives_unit_vectors_with_equal_variances():
+    rng = np.random.default_rng(0)
+    rows = [(user, item, user % 2 == item % 2) for user in range(60) for item in rng.choice(40, 20, False)]
+    plain, white = (fit_start(interactions_of(rows, 60, 40), 4, 0, whiten).tastes for whiten in (False, True))
+    assert np.linalg.eigvalsh(plain.T @ plain / 60)[-1] > 0.5
+    np.testing.assert_allclose(white.T @ white / 60, np.eye(4) / 4, atol=0.01)
+    np.testing.assert_allclose(np.linalg.norm(white, axis=1), 1)

@@ -30,6 +30,7 @@ _HOMES = {
     "abm.platform.rerankers": ("Candidates",),
     "abm.recommenders.base": ("Feedback", "Recommender"),
     "abm.recommenders.storage": ("load_recommender", "save_recommender"),
+    "abm.scenarios.fit": ("Fit", "fit"),
     "abm.scenarios.environment": ("Environment",),
     "abm.scenarios.search.api": ("Search", "SearchResults"),
     "abm.scenarios.study": ("Results", "Study"),
@@ -59,6 +60,7 @@ if TYPE_CHECKING:
     from abm.recommenders.storage import load_recommender, save_recommender
     from abm.recommenders.two_tower import TwoTower
     from abm.scenarios.environment import Environment
+    from abm.scenarios.fit import Fit, fit
     from abm.scenarios.search.api import Search, SearchResults
     from abm.scenarios.study import Results, Study
     from abm.settings.base import Settings
@@ -90,6 +92,7 @@ __all__ = [
     "Defence",
     "Environment",
     "Feedback",
+    "Fit",
     "InputError",
     "Measure",
     "Model",
@@ -113,6 +116,7 @@ __all__ = [
     "dashboard",
     "evaluate",
     "event",
+    "fit",
     "load_plugin",
     "load_recommender",
     "register",

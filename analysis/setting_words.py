@@ -12,6 +12,16 @@ NAMES = {
     "policy.threshold": "the lowest score shown",
     "policy.diversity": "the reward for variety ρ",
     "policy.uniform_traffic": "the share of random recommendations",
+    "policy.slate": "the length of a slate",
+    "policy.following": "the share of slots for followed creators",
+    "policy.bridging": "the reward for creators whom both sides like",
+    "policy.slate_diversity": "the penalty on similar creators in a slate",
+    "policy.exposure_floor": "each creator's guaranteed fraction of an equal share",
+    "users.choice": "how users choose from a slate",
+    "users.attention": "the attention that carries over to the next slot",
+    "users.follow_chance": "the chance that a like leads to a follow",
+    "defence.kind": "the defence",
+    "defence.share": "the share of accounts that the detector suspects",
     "users.rate": "the users' drift rate",
     "creators.rate": "the creators' drift rate",
     "users.dislike_weight": "the users' dislike weight",
@@ -55,6 +65,19 @@ STATEMENTS = {
     "recommender.kind = bpr": "the recommender is BPR, which learns from likes",
     "recommender.kind = apr": "the recommender is APR, a BPR trained to resist attacks",
     "recommender.kind = pamacf": "the recommender is PamaCF, a BPR trained to resist attacks",
+    "recommender.kind = item_knn": "the recommender shows creators like those that a user liked",
+    "recommender.kind = denoised_bpr": "the recommender is a BPR that ignores the likes that fit worst",
+    "recommender.scaling = scores": "scores are scaled user by user",
+    "policy.slate": "a visit shows {} creators",
+    "policy.following = 0": "follows play no part in the feed",
+    "policy.following = 1": "the feed is chronological: it shows the newest posts of followed creators",
+    "policy.bridging": "the feed rewards creators whom both sides like (with the weight {})",
+    "policy.bridging = 0": "the feed does not reward creators whom both sides like",
+    "policy.bridging_groups": "the two sides are the groups {}",
+    "policy.exposure_floor": "every creator is guaranteed {} times an equal share of the impressions",
+    "policy.exposure_floor = 0": "no creator is guaranteed any impressions",
+    "defence.kind = detector": "a detector leaves suspicious accounts out of the recommender's training",
+    "defence.kind = off": "the platform has no defence",
     "attack.kind": "fake accounts promote some creators, the targets ({} attack)",
     "attack.kind = off": "nobody attacks",
     "creators.banned = true": "creators are banned",
@@ -101,8 +124,22 @@ def statement(key: str, value: Any) -> str:
     return f"{setting_name(key)} is {value_words(value)}{scale_note(key)}"
 
 
+def time_units(settings: State) -> str:
+    """What time is counted in, in the plural."""
+    return str(
+        settings.get("timing.unit")
+        or ("rounds" if settings.get("timing.mode") == "rounds" else "units of time")
+    )
+
+
+def time_name(settings: State) -> str:
+    """What a point in time is called: "round", "day", or just "time"."""
+    units = time_units(settings)
+    return units.removesuffix("s") if units.endswith("s") else "time"
+
+
 def moment(time: Any, settings: State) -> str:
-    return f"{'round' if settings['timing.mode'] == 'rounds' else 'time'} {value_words(time)}"
+    return f"{time_name(settings)} {value_words(time)}"
 
 
 def intervention_words(table: State, settings: State) -> str:
@@ -114,7 +151,7 @@ def intervention_words(table: State, settings: State) -> str:
         parts = [*parts * bool(table.get("at")), condition]
     if "until" in table:
         parts.append(f"until {moment(table['until'], settings)}")
-    unit = "rounds" if settings["timing.mode"] == "rounds" else "units of time"
+    unit = time_units(settings)
     for key, words in (("lasts", "for"), ("every", "every"), ("ramp", "gradually over")):
         if key in table:
             parts.append(f"{words} {value_words(table[key])} {unit}")

@@ -2,9 +2,9 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(abspath $(VENV))/bin
 
-# The demo has no dashboard, learned recommender, download or sensitivity analysis.
-NOT_FOR_THE_DEMO = altair|ipyvue|pooch|requests|salib|solara|torch|uvicorn
-PIP = $(BIN)/pip install --disable-pip-version-check --constraint constraints.txt
+# The demo has no dashboard, download or sensitivity analysis.
+NOT_FOR_THE_DEMO = altair|ipyvue|pooch|requests|salib|solara|uvicorn
+PIP = $(BIN)/pip install --no-compile --disable-pip-version-check --constraint constraints.txt
 
 .PHONY: install demo test lint docs bench
 

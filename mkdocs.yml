@@ -27,6 +27,7 @@ plugins:
             members_order: source
             merge_init_into_class: true
             show_if_no_docstring: false
+            inherited_members: true
             filters: ["!^_"]
 nav:
   - Start: index.md

@@ -2,8 +2,12 @@
 
 import importlib.util
 import inspect
+import json
 import re
 import runpy
+import subprocess
+import sys
+from importlib.metadata import version
 from pathlib import Path
 
 import pytest
@@ -87,3 +91,23 @@ def test_the_manual_shows_the_round_and_the_order_of_events_as_they_are():
     assert inspect.getsource(play_round).rpartition('"""\n')[2] in page
     listed = ", ".join(re.findall(r"^\| ([−\d, ]+) \|", page, re.M)).replace("−", "-")
     assert listed == ", ".join(str(order.value) for order in Order)
+
+
+def test_the_api_reference_lists_every_public_name():
+    assert sorted(re.findall(r"^::: abm\.(\w+)", (ROOT / "docs/api.md").read_text("utf-8"), re.M)) == sorted(
+        abm.__all__
+    )
+
+
+def test_the_site_builds_with_a_search_index_and_loads_nothing_from_elsewhere(tmp_path):
+    pytest.importorskip("mkdocs")
+    subprocess.run([sys.executable, "-m", "mkdocs", "build", "--site-dir", tmp_path], cwd=ROOT, check=True)
+    index = json.loads((tmp_path / "search/search_index.json").read_bytes())
+    documented = {entry["location"].partition("#")[2] for entry in index["docs"]}
+    assert {f"abm.{name}" for name in abm.__all__} | {"abm.Study.run", "abm.Results.effects"} <= documented
+    for page in tmp_path.glob("*.html"):
+        assert not re.search(r"<(script|link|img)[^>]+(src|href)=\"(https?:)?//", page.read_text("utf-8"))
+
+
+def test_the_citation_has_the_packages_version():
+    assert f"\nversion: {version('dualdrift')}\n" in (ROOT / "CITATION.cff").read_text("utf-8")

@@ -26,7 +26,6 @@ _LEFT_OUT_BY_THE_DEMO = (
     "requests",
     "solara",
     "starlette",
-    "torch",
     "uvicorn",
 )
 

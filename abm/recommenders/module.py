@@ -46,7 +46,7 @@ class ModuleRecommender(StockRecommender, nn.Module):
         }
         return {"values": values, **adam, "steps": {x: self._adam["steps"].get(x, 0) for x in values}}
 
-    def afresh(self) -> State:
+    def _afresh(self) -> State:
         """`weights` without the stock parameters."""
         return {
             part: {name: each for name, each in named.items() if name not in self._PARAMETERS}
@@ -54,7 +54,7 @@ class ModuleRecommender(StockRecommender, nn.Module):
         }
 
     @contextmanager
-    def training_on(self, weights: State, device: str = "cpu") -> Iterator[Optimizer]:
+    def _training_on(self, weights: State, device: str = "cpu") -> Iterator[Optimizer]:
         """Make a copy of `weights` the module's parameters. If the block fails, the earlier ones return."""
         optimizer, kept = Optimizer(weights, device), self.weights
         self._bind(optimizer.values)
@@ -65,7 +65,7 @@ class ModuleRecommender(StockRecommender, nn.Module):
         finally:
             self._load(kept)
 
-    def gradients_of(self, optimizer: Optimizer, loss: torch.Tensor) -> Tensors:
+    def _gradients_of(self, optimizer: Optimizer, loss: torch.Tensor) -> Tensors:
         """The gradient of `loss` for each of the optimizer's values that it depends on."""
         trained = {name: each for name, each in optimizer.values.items() if each.requires_grad}
         found = torch.autograd.grad(loss, list(trained.values()), allow_unused=True)

@@ -90,13 +90,13 @@ class BPR(ModuleRecommender):
         check_device(settings.device)
         width, likes, done = settings.width or WIDTH, LikedPairs(feedback), self.epochs_done
         if not (warm := "users" in weights["values"] and self.users.embedding_dim == width):
-            weights = self.afresh()
+            weights = self._afresh()
         epochs = (settings.retrain_epochs or RETRAIN_EPOCHS) if warm and done else (settings.epochs or EPOCHS)
         for name, count in (("users", feedback.user_count), ("creators", feedback.creator_count)):
             weights = grow_embeddings(weights, name, (count, width), settings.initial_spread, rng)
         propagated, self.propagated, self.epochs_done = self.propagated, [], done * warm
         try:
-            with self.training_on(weights, settings.device) as optimizer:
+            with self._training_on(weights, settings.device) as optimizer:
                 if settings.backbone == "lightgcn":
                     self._graph = LikeGraph(likes, settings.layers, settings.device)
                 trainer = PairwiseTrainer(self, optimizer, likes, self._graph)

@@ -48,7 +48,7 @@ class PairwiseTrainer:
             if self.has_stock_loss:
                 gradients = dict(zip(("users", "creators"), self.batch_gradients(batch), strict=True))
             else:
-                gradients = self.model.gradients_of(self.optimizer, self.model.loss(*batch))
+                gradients = self.model._gradients_of(self.optimizer, self.model.loss(*batch))
             self.optimizer.step(gradients, self.rate)
         self._check(self.model.perturbed)
 

@@ -102,9 +102,9 @@ class TwoTower(ModuleRecommender):
         warm = row_count(weights, "user.out") == width
         epochs = (settings.retrain_epochs or RETRAIN_EPOCHS) if warm else (settings.epochs or EPOCHS)
         weights = self._with_new_ids(
-            weights if warm else _with_layers(self.afresh(), width, rng), feedback, rng
+            weights if warm else _with_layers(self._afresh(), width, rng), feedback, rng
         )
-        with self.training_on(weights) as optimizer:
+        with self._training_on(weights) as optimizer:
             if len(feedback.users):
                 self._train(optimizer, count_pairs(feedback), epochs, rate, rng)
             if not all(side.isfinite().all() and side.any() for side in self.logit_factors()):
@@ -132,7 +132,7 @@ class TwoTower(ModuleRecommender):
         penalty = _scale_penalty(pairs) / rows
         for step in range(epochs):
             loss = self._loss_of_step(pairs, negatives, step % parts, parts, rng)
-            gradients = self.gradients_of(optimizer, loss * (parts / rows))
+            gradients = self._gradients_of(optimizer, loss * (parts / rows))
             if "log_scale" in gradients:
                 gradients["log_scale"] += penalty * self.log_scale.detach().exp()
             layers = {name: gradients.pop(name) for name in LAYERS if name in gradients}

@@ -70,7 +70,7 @@ def test_gradients_agree_with_autograd(case, backbone):
     for _ in range(2):  # the second call must not add to the first
         found = trainer.batch_gradients(batch)
     torch.testing.assert_close(torch.cat(found), autograd_gradients(trainer, batch), atol=1e-6, rtol=1e-4)
-    of_the_modules_loss = trainer.model.gradients_of(trainer.optimizer, trainer.model.loss(*batch))
+    of_the_modules_loss = trainer.model._gradients_of(trainer.optimizer, trainer.model.loss(*batch))
     torch.testing.assert_close(
         found, (of_the_modules_loss["users"], of_the_modules_loss["creators"]), atol=1e-6, rtol=1e-4
     )

@@ -94,3 +94,37 @@ def test_a_result_folder_made_with_own_code_is_checked_and_extended(tmp_path):
         own_code.study(factor=3).run(folder, workers=1)
     assert len(own_code.study(replicates=2).run(folder, workers=1).runs()) == 2
     assert (folder / "runs/0-0.npz").read_bytes() == stored
+
+
+def test_a_result_folder_of_format_2_opens_and_is_extended(tmp_path):
+    folder = shutil.copytree(SAMPLES / "results-2", tmp_path / "results")
+    stored = {path: path.read_bytes() for path in folder.glob("runs/*")}
+    results = abm.Results(folder)
+    for name in ("measures", "effects"):
+        table = pd.read_csv(folder / f"{name}.csv")
+        pd.testing.assert_frame_equal(
+            getattr(results, name)()[table.columns], table, check_dtype=False, atol=1e-9
+        )
+    assert results.impressions()["time"].nunique() == 8
+    assert len(abm.Study.load(SAMPLES / "scenario-for-format-2.toml").run(folder, workers=1).runs()) == 8
+    assert {path: path.read_bytes() for path in stored} == stored
+
+
+def test_a_checkpoint_of_format_2_goes_on_to_the_numbers_of_its_run():
+    history = abm.Model.load(SAMPLES / "checkpoint-2.npz").run()
+    stored = pd.read_csv(SAMPLES / "results-2/measures.csv").query(
+        "arm == 'changed' and theory == 'stubborn'"
+    )
+    stored = stored.drop(columns=["arm", "theory", "replicate"])
+    np.testing.assert_allclose(history[stored.columns], stored, atol=1e-9)
+
+
+@pytest.mark.torch
+def test_a_recommender_of_format_2_with_its_own_module_trains_on():
+    from tests.abm.recommenders.logs import two_camps
+    from tests.samples.own_module import Biases
+
+    recommender = abm.load_recommender(SAMPLES / "recommender-2-own-module.npz", code=[Biases])
+    recommender.fit(two_camps(6, 4), 1)
+    expected = np.loadtxt(SAMPLES / "recommender-2-next-scores.csv")
+    np.testing.assert_allclose(recommender.scores([0])[0].detach(), expected, atol=1e-6)

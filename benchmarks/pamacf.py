@@ -18,15 +18,15 @@ from abm.recommenders.ranking import recall, top_items
 from abm.recommenders.training import MOST_BATCHES, RATE_OF_AN_EPOCH
 from abm.settings.data import DataSettings
 from abm.settings.recommender import RecommenderSettings
-from benchmarks.gowalla import PUBLISHED
+from benchmarks.gowalla import REFERENCE_SETTINGS
 from benchmarks.pamacf_plain import PlainTrainer
 from benchmarks.timing import in_a_new_process, peak_gigabytes
 
 RATIO_TARGET, GB_TARGET, RECALL_SLACK = 3, 2, 0.003
-PRODUCT, PLAIN = "DualDrift", "plain, published settings"
+PRODUCT, PLAIN = "DualDrift", "plain, reference settings"
 SETTINGS = {
     PRODUCT: {},
-    PLAIN: PUBLISHED,
+    PLAIN: REFERENCE_SETTINGS,
     "plain, DualDrift's settings": {"batch_size": 16_203, "learning_rate": RATE_OF_AN_EPOCH / MOST_BATCHES},
 }
 

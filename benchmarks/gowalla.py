@@ -36,9 +36,8 @@ def misses(table: pd.DataFrame) -> Iterator[str]:
         if recall["none"][kind] < reference - RECALL_SLACK:
             yield f"Missed: {kind} within {RECALL_SLACK} of a Recall@20 of {reference}."
     for attack, reference in REFERENCE_BPR_HITS.items():
-        print(
-            f"Under {attack}, pamacf leaves {hits[attack]['pamacf'] / hits[attack]['bpr']:.2f} of this run's bpr."
-        )
+        left = hits[attack]["pamacf"] / hits[attack]["bpr"]
+        print(f"Under {attack}, pamacf leaves {left:.2f} of this run's bpr.")
         if hits[attack]["pamacf"] > reference / 3:
             yield f"Missed: pamacf at a third of the reference BPR's T-HR@50 under {attack}."
 

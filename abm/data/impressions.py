@@ -2,26 +2,31 @@
 
 import numpy as np
 
-from abm.data.layout import Layout
+from abm.data.layout import Layout, column_key
 from abm.data.numbers import read_number
 from abm.data.table import Table, counted
 
-_OWN_COLUMNS = {"time", "user", "creator", "position", "consumed", "liked", "propensity"}
+_OWN_COLUMNS = {"user", "creator", "position", "consumed", "liked", "propensity"}
+_OF_A_RUN = {"arm", "theory", "replicate", "seed", "duration", "dimensions"}
+"""With any dotted key that a study swept."""
 
 
 def impression_columns(layout: Layout) -> dict[str, int]:
     """The positions of `consumed` and of the columns that name the run. Any other file has none."""
-    names = list(layout.names)
-    if not _OWN_COLUMNS.issubset(names):
+    places = {column_key(name): at for at, name in enumerate(layout.names)}
+    if not _OWN_COLUMNS.issubset(places):
         if layout.settings.run is not None:
             raise layout.error("it is no impression log, so it has no runs. Leave data.run out.")
         return {}
-    of_run = names[: names.index("replicate") + 1] if "replicate" in names else []
-    of_run = [name for name in of_run if name.isidentifier() or "." in name]  # not a column of row numbers
-    return {name: names.index(name) for name in [*of_run, "consumed"]}
+    named = enumerate(layout.names if "replicate" in places else ())
+    of_run = {name: at for at, name in named if column_key(name) in _OF_A_RUN or "." in name}
+    return of_run | {"consumed": places["consumed"]}
 
 
 def keep_consumed_of_one_run(table: Table, columns: dict[str, int]) -> None:
+    encoded = table.columns.pop("consumed").dictionary_encode().combine_chunks()
+    consumed = np.array([read_number(cell) for cell in encoded.dictionary.to_pylist()])[encoded.indices]
+    table.leave_out(np.isnan(consumed), "with neither true nor false in consumed")
     of_run = {name: table.columns.pop(name) for name in columns if name != "consumed"}
     runs = np.zeros(len(table.kept), np.int64)
     for column in of_run.values():
@@ -35,7 +40,4 @@ def keep_consumed_of_one_run(table: Table, columns: dict[str, int]) -> None:
         named = ", ".join(f"{name} = {column[first].as_py()}" for name, column in of_run.items())
         table.note(f"it holds {len(firsts):,} runs, and number {wanted} is read: {named} (data.run).")
         table.leave_out(runs != runs[first], "of other runs")
-    encoded = table.columns.pop("consumed").dictionary_encode().combine_chunks()
-    consumed = np.array([read_number(cell) for cell in encoded.dictionary.to_pylist()])[encoded.indices]
-    table.leave_out(np.isnan(consumed), "with neither true nor false in consumed")
     table.leave_out(consumed == 0, "shown and not consumed")

@@ -93,7 +93,8 @@ def test_the_reader_takes_what_was_consumed_in_one_run(logged, tmp_path, suffix)
     _, results = logged
     path = results.folder / "impressions.parquet"
     if suffix == "csv":
-        pd.read_parquet(path).to_csv(path := tmp_path / "log.csv")
+        resaved = pd.read_parquet(path).rename(columns={"consumed": "Consumed", "user": "USER"})
+        resaved[[*resaved.columns[2:], "arm", "replicate"]].to_csv(path := tmp_path / "log.csv")
     data = read_interactions(path, DataSettings(run=3))
     latest = results.impressions("sharp", 0).query("consumed").groupby(["user", "creator"])["liked"].last()
     read = zip(data.users, data.items, data.liked, strict=True)

@@ -16,10 +16,10 @@ from abm.visualizations.dashboard.agents import agent_legend, markers, sample_no
 from abm.visualizations.dashboard.charts import format_value
 from abm.visualizations.dashboard.colours import TIE_ACROSS, TIE_WITHIN
 from abm.visualizations.dashboard.live_run import LiveRun
-from abm.visualizations.dashboard.markup import caption, card, grid, legend_entry, svg, tag, text
-from abm.visualizations.dashboard.tracked_model import TrackedModel
+from abm.visualizations.dashboard.markup import button, caption, card, grid, legend_entry, svg, tag, text
+from abm.visualizations.dashboard.tracked_model import GraphStatistics, TrackedModel
 
-_MOST_USERS, _MOST_EDGES = 120, 20_000
+_MOST_USERS, _MOST_EDGES, _MOST_EDGES_AT_EVERY_FRAME = 120, 20_000, 3000
 _STATISTICS = ("cross_camp_share", "modularity", "communities", "components", "audience_overlap")
 
 
@@ -48,8 +48,8 @@ def recent_graph(tracked: TrackedModel) -> RecentGraph:
     return RecentGraph(pairs >> 32, pairs & (2**32 - 1), weights, places)
 
 
-def graph_statistics(tracked: TrackedModel, recent: RecentGraph) -> tuple[dict[str, float], set[str]]:
-    """The statistics of the whole graph, and the names of those for which it is too large."""
+def graph_statistics(tracked: TrackedModel, recent: RecentGraph) -> GraphStatistics:
+    """The statistics of the whole graph or, where it is too large, of a sample of its users."""
     kept = np.ones(len(recent.users), bool)
     if len(kept) > _MOST_EDGES:
         size = len(tracked.population("users").present) * _MOST_EDGES // len(kept)
@@ -62,10 +62,9 @@ def graph_statistics(tracked: TrackedModel, recent: RecentGraph) -> tuple[dict[s
     graph.add_weighted_edges_from((("users", u), ("creators", c), weight) for u, c, weight in edges)
     found = network_statistics(graph)
     found["cross_camp_share"] = ratio(recent.weights[recent.crossing].sum(), recent.weights.sum())
-    if not kept.all():
-        return found, set(_STATISTICS[1:])
     # With all its edges, only the overlap of a graph with very many creators is sampled.
-    return found, {"audience_overlap"} if found["network_sampled"] else set()
+    sampled = ["audience_overlap"] * int(found["network_sampled"]) if kept.all() else _STATISTICS[1:]
+    return GraphStatistics(tracked.model.time, len(kept), found, set(sampled))
 
 
 def graph_view(run: LiveRun) -> list[Markup]:
@@ -98,13 +97,15 @@ def _panel(tracked: TrackedModel, title: str, width: int, height: int) -> Markup
     meaning = f"The last {span}. A camp is one side of the creators' main axis"
     note = sample_note(tracked, {"users": _MOST_USERS}, "Drawn, with the creators shown to them")
     drawing = card(title, meaning, note, _drawing(tracked, recent, width, height))
-    found, sampled = graph_statistics(tracked, recent)
+    if tracked.graph_statistics is None or len(recent.users) <= _MOST_EDGES_AT_EVERY_FRAME:
+        tracked.graph_statistics = graph_statistics(tracked, recent)
+    time, ties, found, sampled = tracked.graph_statistics
     for name in _STATISTICS:
         label, meaning = NETWORK_MEASURES[name][:2]
         lines.append(statistic(label, meaning * (height > 300), found[name], name, name in sampled))
-    scope = tag(
-        "small", f"Of the whole graph, with {len(recent.users):,} ties" + ", unless marked" * bool(sampled)
-    )
+    scope = tag("small", f"Of the whole graph, with {ties:,} ties" + ", unless marked" * bool(sampled))
+    if time < tracked.model.time:
+        scope += tag("div", f"As of time {time:g}.", button("Update", "update"), class_="notice")
     return grid("minmax(0, 3fr) minmax(0, 1fr)", drawing, tag("section", scope, *lines, class_="statistics"))
 
 

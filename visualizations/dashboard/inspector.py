@@ -132,7 +132,7 @@ def _creator_cards(tracked: TrackedModel, row: int, most: int) -> tuple[list[Mar
 
 def _tie_card(tracked: TrackedModel, title: str, side: Side, rows: Ints, vector: Floats, most: int) -> Markup:
     vectors = tracked.population(side).vectors
-    columns = {"Affinity": lambda n: format_value(vectors[rows[n]] @ vector)}
+    columns = {"Affinity": lambda n: format_value(float(vectors[rows[n]] @ vector))}
     return card(
         title, "", agent_table(tracked, side, rows, columns, most, "Nobody."), figure=f"{len(rows):,}"
     )

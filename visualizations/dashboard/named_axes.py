@@ -36,7 +36,7 @@ def positions(tracked: TrackedModel, axis: str, vectors: Floats) -> Floats:
     """Where these vectors lie on an axis. A named axis has the scale of `data.position_range`."""
     scenario = tracked.model.scenario
     if axis not in scenario.axes:
-        return vectors @ tracked.plane[AXES.index(axis)]
+        return np.asarray(vectors @ tracked.plane[AXES.index(axis)])
     middle, unit = position_scale(scenario)
     return middle + unit * vectors[:, scenario.axes.index(axis)]
 
@@ -78,9 +78,8 @@ def _limits(tracked: TrackedModel, axis: str) -> tuple[float, float]:
 
 
 def _map(tracked: TrackedModel, across: str, upward: str, height: int) -> Markup:
-    axes = Axes(
-        500, height, *(ticks(*_limits(tracked, each), 5) for each in (across, upward)), left=54, right=16
-    )
+    x_ticks, y_ticks = (ticks(*_limits(tracked, each), 5) for each in (across, upward))
+    axes = Axes(500, height, x_ticks, y_ticks, left=54, right=16)
 
     def to_pixels(vectors: Floats) -> Floats:
         return axes.to_pixels(

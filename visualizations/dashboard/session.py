@@ -12,7 +12,7 @@ from abm.settings.wording import describe
 from abm.visualizations.dashboard.declared import parsed
 from abm.visualizations.dashboard.live_run import UNTOUCHED, LiveRun
 from abm.visualizations.dashboard.menu import RestartChoice, ScenarioMenu
-from abm.visualizations.dashboard.presets import FEEDS, FOLLOW_CHANCE, changes_to
+from abm.visualizations.dashboard.presets import FEEDS, FOLLOW_CHANCE, Presets, changes_to
 from abm.visualizations.dashboard.search import matching_rows
 from abm.visualizations.dashboard.tracked_model import TrackedModel
 
@@ -114,7 +114,11 @@ class Session:
                 self.attack[key] = value
             case ["attack"]:
                 self._attack(starting=value)
-            case ["view" | "topic" | "graph" | "rounds" | "table" | "across" | "upward"]:
+            case ["view" | "update"]:
+                self.view = value or self.view
+                for tracked in self.run.tracked_models:
+                    tracked.graph_statistics = None
+            case ["topic" | "graph" | "rounds" | "table" | "across" | "upward"]:
                 setattr(self, name, value)
             case ["scenario"]:
                 self._choose(replace(self.choice, scenario=value, arm=None))
@@ -132,16 +136,17 @@ class Session:
                 self._inspect(self.inspected.side, self.inspected.row, in_twin=value)
             case ["find"]:
                 self._find(value.strip())
-            case ["inspect", "users" | "creators" as side, *twin]:
-                self._inspect(side, int(value), in_twin=bool(twin))
+            case ["inspect", "users" | "creators" as which, *twin]:
+                self._inspect(which, int(value), in_twin=bool(twin))
             case ["more"]:
                 self.inspected = replace(self.inspected, table_rows=10 * self.inspected.table_rows)
 
     # Starting again
 
     def _show(self, run: LiveRun, started: RestartChoice) -> None:
-        self.run, self.started, self.inspected = run, started, Inspected()
-        self.theories = self.menu.theories(started, run.model.scenario)
+        self.run, self.started = run, started
+        self.inspected: Inspected = Inspected()
+        self.theories: Presets = self.menu.theories(started, run.model.scenario)
 
     def _reset(self) -> None:
         run = LiveRun(self.menu.model(self.choice))

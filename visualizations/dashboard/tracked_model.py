@@ -33,6 +33,14 @@ class AttackState(NamedTuple):
     """Whether the recommender has been retrained since the first post."""
 
 
+class GraphStatistics(NamedTuple):
+    time: float
+    ties: int
+    values: dict[str, float]
+    sampled: set[str]
+    """The names of the values that come from a sample."""
+
+
 class TrackedModel:
     """A model, with what the views keep about it: past vectors, recent impressions, each frame's measures.
 
@@ -45,6 +53,8 @@ class TrackedModel:
         self.plane: Floats = principal_plane(self.sample_vectors())
         """(2, d): the plane onto which the views project the sphere."""
         self.past, self.recent = PastVectors(), RecentImpressions()
+        self.graph_statistics: GraphStatistics | None = None
+        """Those last worked out, which for a large graph is too slow to do at every frame."""
         self._frame_measures: list[dict[str, float]] = []
         self._changed_keys: dict[str, None] = {}
         self._idle_notes: list[str] = []

@@ -67,6 +67,18 @@ def test_what_is_too_large_to_take_whole_says_so_beside_each_number(large, monke
     assert "150 of 700 users" in words(card(seen(session, "Inspector"), "Next visit"))
 
 
+def test_a_large_graph_keeps_its_statistics_until_asked_and_says_from_when_they_are(monkeypatch):
+    monkeypatch.setattr(graph, "_MOST_EDGES_AT_EVERY_FRAME", 10)
+    session = session_of()
+    do(session, "step")
+    assert "with 20 ties" in words(seen(session, "Graph"))
+    do(session, "step")
+    stale = seen(session, "Graph")
+    assert "with 20 ties" in words(stale) and "As of time 1." in words(stale)
+    do(session, (stale.find(".//button").get("data-act"), ""))
+    assert not any(old in words(seen(session, "Graph")) for old in ("with 20 ties", "As of time"))
+
+
 def test_sampled_measures_say_so_on_their_charts_and_counted_ones_do_not():
     session = session_of(**{"users.count": 2500})
     sphere, measures = seen(session, "Sphere"), seen(session, "Measures")

@@ -40,6 +40,11 @@ class Question(NamedTuple):
 
 
 class Session:
+    run: LiveRun
+    started: RestartChoice
+    inspected: Inspected
+    theories: Presets
+
     def __init__(self, menu: ScenarioMenu) -> None:
         self.lock = threading.RLock()
         """Held by whatever reads or changes the session, because Play runs in a thread of its own."""
@@ -136,8 +141,8 @@ class Session:
                 self._inspect(self.inspected.side, self.inspected.row, in_twin=value)
             case ["find"]:
                 self._find(value.strip())
-            case ["inspect", "users" | "creators" as which, *twin]:
-                self._inspect(which, int(value), in_twin=bool(twin))
+            case ["inspect", side, *twin] if side in SIDES:
+                self._inspect(side, int(value), in_twin=bool(twin))
             case ["more"]:
                 self.inspected = replace(self.inspected, table_rows=10 * self.inspected.table_rows)
 
@@ -145,8 +150,8 @@ class Session:
 
     def _show(self, run: LiveRun, started: RestartChoice) -> None:
         self.run, self.started = run, started
-        self.inspected: Inspected = Inspected()
-        self.theories: Presets = self.menu.theories(started, run.model.scenario)
+        self.inspected = Inspected()
+        self.theories = self.menu.theories(started, run.model.scenario)
 
     def _reset(self) -> None:
         run = LiveRun(self.menu.model(self.choice))

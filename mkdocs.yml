@@ -24,6 +24,9 @@ plugins:
             show_root_heading: true
             show_source: false
             show_bases: false
+            show_labels: false
+            show_attribute_values: false
+            docstring_section_style: list
             members_order: source
             merge_init_into_class: true
             show_if_no_docstring: false

@@ -45,8 +45,11 @@ class User(members.User):
     if TYPE_CHECKING:
 
         @property
-        def settings(self) -> Scenario: ...
-        def next_taste(self, creator: "Creator") -> Floats: ...
+        def settings(self) -> Scenario:
+            """The settings in force for this user. Change them with `model.set(changes, who=[user])`."""
+
+        def next_taste(self, creator: "Creator") -> Floats:
+            """The taste after consuming `creator`. The model scales the result to unit length."""
 
 
 class Creator(members.Creator):
@@ -56,7 +59,8 @@ class Creator(members.Creator):
     if TYPE_CHECKING:
 
         @property
-        def settings(self) -> Scenario: ...
+        def settings(self) -> Scenario:
+            """The settings in force for this creator. Change them with `model.set(changes, who=[it])`."""
 
 
 class Platform(agent.Platform):
@@ -143,6 +147,7 @@ class Model(MesaModel):
         self._advance(time)
 
     def run_for(self, duration: float) -> None:
+        """Advance by `duration` units of time."""
         self.run_until(self.time + duration)
 
     def run(self) -> pd.DataFrame:
@@ -159,6 +164,7 @@ class Model(MesaModel):
 
     @property
     def time(self) -> float:
+        """The model's present time, which starts at 0."""
         return self._simulation.context.clock.now
 
     @time.setter
@@ -190,6 +196,7 @@ class Model(MesaModel):
 
     @property
     def platform(self) -> Platform:
+        """The agent that decides who is shown whom."""
         return cast(Platform, self._simulation.platform)
 
     @property
@@ -203,10 +210,12 @@ class Model(MesaModel):
         return Agents(self._members("creators").present(), self.random)
 
     def user(self, id: str | int) -> User:
+        """The user with this id. Without a data file, the ids are 0, 1, 2 and so on."""
         users: AgentCache[User] = self._members("users")
         return users[int(users.population.rows_of([id])[0])]
 
     def creator(self, id: str | int) -> Creator:
+        """The creator with this id."""
         creators: AgentCache[Creator] = self._members("creators")
         return creators[int(creators.population.rows_of([id])[0])]
 
@@ -252,7 +261,7 @@ class Model(MesaModel):
 
     @property
     def styles(self) -> Floats:
-        """As `tastes`, for the creators."""
+        """A copy of every creator's style, by row, those who left included. Assign to set them all."""
         return read_only(self._simulation.context.creators.vectors.copy())
 
     @styles.setter
@@ -276,7 +285,7 @@ class Model(MesaModel):
 
     @property
     def state(self) -> str:
-        """ "consensus", "bi-polarized" or "neither"."""
+        """Where the users and creators stand now: "consensus", "bi-polarized" or "neither"."""
         measures = self.measures()
         return state_name(measures["consensus"], measures["bipolarized"])
 

@@ -41,6 +41,8 @@ class Cell:
 
 
 class Design:
+    """What a study compares, without the means to run it. `Study` explains the arguments."""
+
     def __init__(
         self,
         scenario: Scenario | None = None,
@@ -53,12 +55,6 @@ class Design:
         focus: Sequence[str] = (),
         search: Mapping[str, Any] | None = None,
     ) -> None:
-        """An arm is a list of interventions, a dict of the keys that differ from the start, or a dict with
-        `set`, `interventions` and `control` as in a file. The first arm is the control.
-
-        `theories` repeats the study under each theory of behaviour: "all", a list of built-in names, or a
-        dict of each theory's keys. `search` is a file's table of that name, which only `abm.Search` acts on.
-        """
         if not isinstance(scenario, Scenario | None):
             raise InputError(f"A study needs an abm.Scenario, not {scenario!r}. For a file, use Study.load.")
         if not isinstance(arms, Mapping | None):

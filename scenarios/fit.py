@@ -50,6 +50,7 @@ class Fit:
 
     @property
     def drift_detected(self) -> bool:
+        """Whether the log passes all three tests of drift."""
         return bool(self.record["drift_detected"])
 
     def held_out(self, against: str = STILL_TASTES) -> pd.DataFrame:

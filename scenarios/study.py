@@ -19,7 +19,19 @@ if TYPE_CHECKING:
 
 
 class Results(Tables):
-    """A result folder: `Results("rescue").effects()`."""
+    """A finished study's tables, figures and report: `Results("results/top5").effects()`.
+
+    `Study.run` returns one. To open an earlier study without running anything, pass the `folder` that it
+    was written to.
+
+    The tables are pandas DataFrames, and their intervals are 95%. They start with `arm`, then `theory` if
+    the study has theories, then a column for each swept key.
+
+    Some methods take a `cell`, which is one arm at one point of the sweep, under one theory. Name it by its
+    arm, or by a dict such as `{"arm": "early", "policy.beta": 3, "theory": "persuasion"}`. A `replicate` is
+    the number of one of its runs, from 0. A `summary` is `"final"` for the value at the end of a run, or
+    `"time_mean"` for the average over it.
+    """
 
     def report(self, formats: Sequence[str] = (), *, gif: bool = False) -> Path:
         """Write report.html, whose path it returns, and figures/ as PNG and in `formats`: "svg", "pdf"."""
@@ -50,7 +62,25 @@ class Results(Tables):
 
 
 class Study(Design):
-    """Arms that share their random draws, crossed with a sweep and with theories, and run many times."""
+    """An experiment that runs several versions of a platform many times, and compares them.
+
+    Each version is an *arm*. The arms share their random draws, so they differ only by their settings.
+    Nothing is simulated until you call `run`.
+
+    Args:
+        scenario: The settings that all arms share. By default, `Scenario()`.
+        arms: The arms by name. Each is a list of interventions from `at` and `when`, a dict of the keys that
+            differ from the start, or a dict with `set`, `interventions` and `control` as in a file. The first
+            arm is the control, with which the others are compared.
+        sweep: Values to try for each key, such as `{"policy.beta": [1, 3]}`. Every arm runs at every
+            combination.
+        sensitivity: In place of a sweep, a sensitivity analysis, with the keys of a file's `[sensitivity]`.
+        theories: Repeats the study under rival theories of behaviour: `"all"`, a list of built-in names, or
+            a dict of each theory's keys.
+        replicates: How many independent runs each arm gets. More runs give narrower intervals.
+        focus: The measures that the report leads with. The first one gives its answer.
+        search: A file's `[search]` table, which only `Search` acts on.
+    """
 
     def run(
         self,

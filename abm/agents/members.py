@@ -21,6 +21,7 @@ class Audience:
     """The users who consumed a creator since its last update. A user appears once for each visit."""
 
     rows: Ints
+    """The users' rows."""
     tastes: Floats
     """(visits, d): each taste as it was before that visit moved it."""
     liked: Bools | None = None
@@ -74,10 +75,12 @@ class Member(MesaAgent):
 
     @property
     def group(self) -> str | None:
+        """The name of the agent's group, or None if there are no groups."""
         return self._population.group_of(self.row)
 
     @property
     def present(self) -> bool:
+        """False once the agent has left the platform."""
         return bool(self._population.records["present"][self.row])
 
     @property
@@ -137,6 +140,7 @@ class User(Member):
 
     @property
     def friends(self) -> list[Self]:
+        """The users who are tied to this one in the network of friends."""
         rows = self.model.platform._parts.policy.additions.friends_of(self.row)
         return [_member(self.model, "users", row) for row in rows.tolist()]
 
@@ -180,7 +184,7 @@ class Creator(Member):
 
     @_Readable
     def tags(self) -> list[str]:
-        """Those that `creators.tags` gives it."""
+        """The creator's tags, from the file in `creators.tags`."""
         return [tag for tag in self._population.tags if self._population.tagged(tag, np.array([self.row]))[0]]
 
     def next_style(self, audience: Audience) -> Floats:

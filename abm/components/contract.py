@@ -43,9 +43,13 @@ class Component(FeedAccess):
     measures: ClassVar[Mapping[str, Measure]] = {}
 
     users: Population
+    """All users, as arrays by row."""
     creators: Population
+    """All creators, as arrays by row."""
     clock: Clock
+    """`clock.now` is the time."""
     random: RandomStreams
+    """`uniform` and `normal` give random numbers that are the same in every arm of a study."""
     scenario: Any
     """All the settings at the start."""
     files: State
@@ -156,9 +160,11 @@ class Component(FeedAccess):
         self.clock.schedule(self._event_name(event), self.clock.next_tick() if time is None else time)
 
     def scheduled(self, event: str) -> bool:
+        """Whether one of its events is pending."""
         return self.clock.pending(self._event_name(event))
 
     def cancel(self, event: str) -> None:
+        """Call off one of its pending events."""
         self.clock.cancel(self._event_name(event))
 
     def set(self, changes: Mapping[str, Any], *, who: Any = None) -> None:

@@ -36,6 +36,7 @@ class Responses:
 
     @property
     def times(self) -> Floats:
+        """The time of each impression."""
         return self._column("time")
 
     @property
@@ -55,6 +56,7 @@ class Responses:
 
     @property
     def consumed(self) -> Bools:
+        """Whether the user consumed the creator, and did not pass it over."""
         return ~self._column("skipped")
 
     @property

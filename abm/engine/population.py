@@ -1,4 +1,8 @@
-"""All users or all creators, with the settings in force for each."""
+"""All users or all creators, with the settings in force for each.
+
+Agents under the same layers of settings form a *segment*, and share one validated scenario. A key that was
+set from an array has a value for each agent, which lies over the segments' own.
+"""
 
 import warnings
 from collections.abc import Callable, Sequence
@@ -23,9 +27,9 @@ Key = str | Callable[[CoreScenario], Any]
 
 
 class Population(Rows):
-    """Agents under the same layers of settings form a *segment*, and share one validated scenario.
+    """All users or all creators, as arrays in which each agent has a row.
 
-    A key that was set from an array has a value for each agent, which lies over the segments' own.
+    An agent keeps its row after it leaves, and a newcomer gets a new one. `len(population)` counts the rows.
     """
 
     def __init__(

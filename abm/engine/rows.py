@@ -47,7 +47,7 @@ class Rows:
         self.number = SIDES.index(side)
         """This side's part in the address of a draw."""
         self.present: Ints = np.zeros(0, np.int64)
-        """The rows of those who have not left, in order."""
+        """The rows of the agents who have not left, in order."""
         self.founders = 0
         """How many were there at time 0. They are the first rows."""
         self.group_names: list[str] = []
@@ -229,6 +229,7 @@ class Rows:
         return given.astype(np.int64)
 
     def id_of(self, row: int) -> str:
+        """The id of the agent in this row."""
         if not self._ids:
             return str(row)
         return self._ids[row] if row < len(self._ids) else f"newcomer {row - len(self._ids) + 1}"

@@ -8,7 +8,9 @@ class Measure(NamedTuple):
     """How a column of the records is described to a reader."""
 
     label: str
+    """The measure's name in reports and figures."""
     meaning: str
+    """A sentence that says what it measures."""
     ceiling: float | None = None
     """A level at which the measure can say no more, so that a difference there is hidden."""
     range: tuple[float, float] = (-math.inf, math.inf)

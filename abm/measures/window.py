@@ -23,11 +23,16 @@ def ratio(part: Any, whole: Any) -> float:
 
 
 class Window:
-    """`since` is the `counts` of the previous look, or None to count from the start."""
+    """What a component's `measure` is handed: the agents now, and the visits since the previous record.
+
+    `sampled_users` and `sampled_creators` are the rows of everybody present or, in a large population, of a
+    fixed sample.
+    """
 
     def __init__(
         self, context: Context, platform: Platform, since: State | None, of_groups: Sequence[GroupMeasures]
     ) -> None:
+        """`since` is the `counts` of the previous look, or None to count from the start."""
         self.context, self.platform, self._of_groups = context, platform, of_groups
         users, creators = context.users, context.creators
         self.counts: State = {
@@ -47,7 +52,7 @@ class Window:
         self.creators = np.concatenate([since["creators"], np.arange(since["creator_count"], len(creators))])
         """The rows of all creators who may have been shown in the window."""
         self.exposure = creators.exposure[self.creators]
-        """How often each of them was."""
+        """How often each of `creators` was shown."""
         self.exposure[: len(since["exposure"])] -= since["exposure"]
         self._skipped_before = since.get("skipped", none)  # format 1 has none
         self.totals = self.counts["totals"] - since["totals"]
@@ -56,7 +61,9 @@ class Window:
         self.sampled_users, self.sampled_creators = users.sample(EXACT_AGENTS), creators.sample(EXACT_AGENTS)
         """The rows of those present or, in a large population, of a fixed sample."""
         self.tastes: Floats = users.vectors[self.sampled_users]
+        """The tastes of `sampled_users`."""
         self.styles: Floats = creators.vectors[self.sampled_creators]
+        """The styles of `sampled_creators`."""
 
     @cached_property
     def audience(self) -> Ints:

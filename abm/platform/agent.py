@@ -123,10 +123,12 @@ class Platform(MesaAgent):
 
     @property
     def users(self) -> Population:
+        """All users, as arrays by row."""
         return self._parts.behaviour.users
 
     @property
     def creators(self) -> Population:
+        """All creators, as arrays by row."""
         return self._parts.behaviour.creators
 
     @property

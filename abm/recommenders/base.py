@@ -25,10 +25,15 @@ class Feedback:
     """
 
     users: Ints
+    """The user of each entry, numbered from 0. Fake accounts count as users."""
     creators: Ints
+    """The creator of each entry, numbered from 0."""
     liked: Bools
+    """True for a like, and false for a dislike."""
     user_count: int
+    """How many users there are, including those with no entry."""
     creator_count: int
+    """How many creators there are, including those with no entry."""
     weights: Floats | None = None
     """How much each entry counts, above 0 and at most 1, if a defence has weighted the log."""
 

@@ -86,6 +86,7 @@ class BPR(ModuleRecommender):
         return (self.settings.rho * scale).expand_as(norms)
 
     def fit(self, feedback: Feedback, seed: int) -> None:
+        """Train on the likes in the log. A later call continues from the last one."""
         settings, rng, weights = self.settings, np.random.default_rng(seed), self.weights
         check_device(settings.device)
         width, likes, done = settings.width or WIDTH, LikedPairs(feedback), self.epochs_done
@@ -110,6 +111,7 @@ class BPR(ModuleRecommender):
             vars(self).pop("_graph", None)
 
     def embeddings(self) -> tuple[Singles, Singles]:
+        """The users' and the creators' learned vectors, as two NumPy matrices."""
         users, creators = (side.numpy(force=True).copy() for side in self.vectors())
         return users, creators
 
@@ -124,6 +126,7 @@ class PamaCF(APR):
     """APR in which users with larger embeddings get larger perturbations (Zhang et al., 2024)."""
 
     def perturbation_sizes(self, users: Tensor, norms: Tensor) -> Tensor:
+        """(batch,): each triple's ε, which is ρ times a factor that grows with its user's norm."""
         rho, relative = super().perturbation_sizes(users, norms), norms / norms.mean().clamp_min(TINY)
         if self.settings.personalization == "norm":
             return rho * torch.sigmoid(relative - 1)

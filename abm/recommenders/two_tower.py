@@ -97,6 +97,7 @@ class TwoTower(ModuleRecommender):
         return (likes * softplus(-logits) + dislikes * softplus(logits)).sum()
 
     def fit(self, feedback: Feedback, seed: int) -> None:
+        """Train on the likes and dislikes in the log. A later call continues from the last one."""
         settings, rng, weights = self.settings, np.random.default_rng(seed), self.weights
         width, rate = settings.width or WIDTH, settings.learning_rate or LEARNING_RATE
         warm = row_count(weights, "user.out") == width
@@ -115,6 +116,7 @@ class TwoTower(ModuleRecommender):
 
     @torch.no_grad()
     def embeddings(self) -> tuple[Singles, Singles]:
+        """The users' and the creators' learned vectors, as two NumPy matrices."""
         return self.user_tower().numpy(force=True), self.creator_tower().numpy(force=True)
 
     def _with_new_ids(self, weights: State, feedback: Feedback, rng: np.random.Generator) -> State:

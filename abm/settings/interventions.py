@@ -122,7 +122,22 @@ def at(
     every: float | None = None,
     ramp: float | None = None,
 ) -> Intervention:
-    """At `time`, change the settings in `action`, or call it with the model."""
+    """An intervention that changes the platform at a given time: `at(30, {"policy.top_k": 5})`.
+
+    Put it in an arm of a `Study`, or in a scenario's `interventions`.
+
+    Args:
+        time: When the change is made. It governs the round that starts then.
+        action: A dict of scenario keys and their new values, or a function to call with the model.
+            `who`, `lasts` and `ramp` need a dict.
+        who: Whom the change is for, by default everybody: a share such as 0.5, a group's name, a list of
+            ids or agents, or a dict that combines `share`, `group`, `tag`, `ids` and `top`. It means
+            creators if the keys start with `creators.`, and otherwise users.
+        until: The time at which the change is undone, and any repetition ends.
+        lasts: How long the change stays in force each time that it is made.
+        every: Make the change again at this interval.
+        ramp: Move numbers to their new values in a straight line, over this length of time.
+    """
     return _intervention(action, at=time, who=who, until=until, lasts=lasts, every=every, ramp=ramp)
 
 
@@ -137,7 +152,20 @@ def when(
     lasts: float | None = None,
     ramp: float | None = None,
 ) -> Intervention:
-    """As `at`, the first time that `measure` is found above or below a level."""
+    """An intervention that changes the platform once, when a measure is first found beyond a level.
+
+    For example, `when("user_division", {"policy.top_k": 5}, above=0.5)`.
+
+    Args:
+        measure: The name of the measure to watch.
+        action: A dict of scenario keys and their new values, or a function to call with the model.
+        above: Make the change once the measure is above this. Give either `above` or `below`.
+        below: Make the change once the measure is below this.
+        check_every: The time between two checks of the measure.
+        who: Whom the change is for, as in `at`.
+        lasts: How long the change stays in force, by default to the end of the run.
+        ramp: Move numbers to their new values in a straight line, over this length of time.
+    """
     condition = {"measure": measure, "above": above, "below": below, "check_every": check_every}
     return _intervention(action, when=condition, who=who, lasts=lasts, ramp=ramp)
 

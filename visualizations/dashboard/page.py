@@ -29,7 +29,14 @@ _PLAY_INTERVAL_MS = 50
 
 
 def dashboard(scenario: Scenario | Design | str | PathLike[str] = "default") -> Any:
-    """The dashboard as a Jupyter widget, for a scenario, a study, a scenario file or a bundled name."""
+    """The dashboard as a Jupyter widget, in which you watch one run and change it as it goes.
+
+    End a notebook's cell with the call to show it. Outside a notebook, use the command `abm serve`.
+
+    Args:
+        scenario: What to run: a `Scenario`, a `Study`, the path of a scenario file, or the name of a bundled
+            one from `abm list`. A study opens at its first arm.
+    """
     if isinstance(scenario, str | PathLike):
         menu = ScenarioMenu(Path(scenario).name, Design.load(scenario))
     else:

@@ -8,6 +8,7 @@ exclude_docs: |
 theme:
   name: readthedocs
   highlightjs: false   # it would come from another server, and the site must work offline
+extra_css: [site.css]
 hooks: [docs/site_hooks.py]
 validation:
   omitted_files: warn

@@ -1,5 +1,6 @@
-"""MkDocs hooks that put the examples into the site, so that the manual's links to them work there too."""
+"""MkDocs hooks that make pages written for GitHub work in the site, with their links to the examples."""
 
+import re
 from pathlib import Path
 
 from mkdocs.structure.files import File
@@ -14,4 +15,10 @@ def on_files(files, config):
 
 
 def on_page_markdown(markdown, **_):
+    # In a table, GitHub needs a backslash before a pipe in code, and Python-Markdown would show it.
+    markdown = re.sub(r"(?m)^\|.*", lambda row: re.sub(r"`[^`]*`", _without_escapes, row[0]), markdown)
     return markdown.replace("](../examples/", "](examples/")
+
+
+def _without_escapes(code):
+    return code[0].replace("\\|", "|")

@@ -8,6 +8,7 @@ exclude_docs: |
 theme:
   name: readthedocs
   highlightjs: false   # it would come from another server, and the site must work offline
+extra_css: [site.css]
 hooks: [docs/site_hooks.py]
 validation:
   omitted_files: warn
@@ -24,6 +25,9 @@ plugins:
             show_root_heading: true
             show_source: false
             show_bases: false
+            show_labels: false
+            show_attribute_values: false
+            docstring_section_style: list
             members_order: source
             merge_init_into_class: true
             show_if_no_docstring: false

@@ -93,8 +93,8 @@ def _saturation_caveats(data: ResultFolder) -> Iterator[str]:
                 cell for cell, control in data.cells.controls.items() if {cell, control} <= saturated
             ]:
                 yield (
-                    f"Final {data.labels.in_sentence(measure)} is saturated at {known.ceiling:g} for "
-                    f"{_list_of_cells(data, hidden)} and the version compared with. "
+                    f"For {_list_of_cells(data, hidden)}, both sides of the comparison end with "
+                    f"{data.labels.in_sentence(measure)} at its ceiling of {known.ceiling:g}. "
                     "A delay would show only in the mean over the run and in the curves."
                 )
 

@@ -17,6 +17,7 @@ __all__ = ["Answer", "answer", "format_effect", "format_number"]
 
 _MOST_COMPARISONS = 4
 """So many are spelled out. The report's tables and effects.csv have the others."""
+_OTHER = {"final": "time_mean", "time_mean": "final"}
 
 
 @dataclass
@@ -91,14 +92,20 @@ def _of_arms(data: ResultFolder, measure: str, pairs: dict[int, int], summary: s
         by_arms[data.cells.entries[cell]["arm"], data.cells.entries[pairs[cell]]["arm"]].append(cell)
     if len(controls := set(pairs.values())) == 1 and _add_gap(found, data, measure, *controls):
         name = "that gap"
+    other = _OTHER[summary]
+    otherwise = _clear_by_the_other_summary(data, measure, pairs, changes, other)
     alike: dict[tuple[str, str], list[str]] = defaultdict(list)
     for (arm, control), cells in by_arms.items():
-        alike[control, _verb(data, measure, [changes[cell] for cell in cells])].append(quoted(arm))
+        verb = _verb(data, measure, [changes[cell] for cell in cells])
+        if len(cells) == 1 and cells[0] in otherwise:
+            verb = f"{_verb(data, measure, [otherwise[cells[0]]])} clearly only {WHEN[other]}"
+        alike[control, verb].append(quoted(arm))
     for place, ((control, verb), arms) in enumerate(list(alike.items())[:_MOST_COMPARISONS]):
         words = verb.format(s="s" * (len(arms) == 1), name="it" if place else name)
         found.claims.append(f"{join_words(arms, most=4)} {words}, compared with {quoted(control)}")
     if len(pairs) <= _MOST_COMPARISONS:
-        _add_levels(found, data, measure, pairs)
+        _add_levels(found, data, measure, pairs, otherwise)
+        _add_course(found, data, measure, pairs)
     else:
         for (arm, control), cells in list(by_arms.items())[:_MOST_COMPARISONS]:
             subject = f"{capitalized(name)} {WHEN[summary]}, {quoted(arm)} minus {quoted(control)}"
@@ -117,7 +124,38 @@ def _of_arms(data: ResultFolder, measure: str, pairs: dict[int, int], summary: s
     return found
 
 
-def _add_levels(found: Answer, data: ResultFolder, measure: str, pairs: dict[int, int]) -> None:
+def _clear_by_the_other_summary(
+    data: ResultFolder, measure: str, pairs: dict[int, int], changes: dict[int, Change], other: str
+) -> dict[int, Change]:
+    """The cells whose change is clear only in the summary `other`. If no change is clear at all, `answer`
+    turns to that summary as a whole."""
+    if len(pairs) > _MOST_COMPARISONS or not any(each.direction for each in changes.values()):
+        return {}
+    unclear = [cell for cell in pairs if not changes[cell].direction]
+    others = {cell: compare(data, cell, pairs[cell], measure, other) for cell in unclear}
+    return {cell: change for cell, change in others.items() if change.direction}
+
+
+def _add_course(found: Answer, data: ResultFolder, measure: str, pairs: dict[int, int]) -> None:
+    """Say so where an arm only slows a change over the run, since "lowers" could be read as undoing it."""
+    starts, ends = (data.by_replicate(measure, each) for each in ("start", "final"))
+    gap = _is_gap(data, measure)
+    courses = [Change.between(starts[n], ends[n], errors=data.fit_errors) for n in {*pairs, *pairs.values()}]
+    course, effects = (
+        {each.growth if gap else each.direction for each in changes} for changes in (courses, found.changes)
+    )
+    for sign, verb in ({1: "widens", -1: "narrows"} if gap else VERBS).items():
+        if course == {sign} and -sign in effects:
+            found.claims.append(f"it still {verb} over the run in every version")
+
+
+def _is_gap(data: ResultFolder, measure: str) -> bool:
+    return bool(data.labels.gap(measure)) or column_parts(measure).measure.endswith("_gap")
+
+
+def _add_levels(
+    found: Answer, data: ResultFolder, measure: str, pairs: dict[int, int], otherwise: dict[int, Change]
+) -> None:
     """A sentence for each comparison. A control's level is given once."""
     told = set(pairs.values()) if found.evidence else set()
     for cell, control in sorted(pairs.items(), key=lambda pair: pair[1]):
@@ -131,11 +169,15 @@ def _add_levels(found: Answer, data: ResultFolder, measure: str, pairs: dict[int
             levels = f"{subject} is {before} {under(data, control)} and {after} {under(data, cell, control)}"
         told.add(control)
         found.evidence.append(f"{capitalized(levels)}: {change.verdict}.")
+        if cell in otherwise:
+            other = _OTHER[found.summary]
+            found.evidence[-1] += f" {capitalized(WHEN[other])} there is {otherwise[cell].verdict}."
+            found.changes.append(otherwise[cell])
 
 
 def _verb(data: ResultFolder, measure: str, changes: list[Change]) -> str:
     """What one arm does at all its points, with {name} for the measure and {s} for a verb's ending."""
-    gap = data.labels.gap(measure) or column_parts(measure).measure.endswith("_gap")
+    gap = _is_gap(data, measure)
     verbs = {1: "widen{s}", -1: "narrow{s}"} if gap else {1: "raise{s}", -1: "lower{s}"}
     signs = [each.growth if gap else each.direction for each in changes]
     if not any(each.pairs for each in changes):

@@ -31,8 +31,10 @@ class SideEffect(NamedTuple):
     control: int | None
     """None where a cell's end is compared with its own start."""
     change: Change
-    cases: int = 1
-    """In how many comparisons the measure clearly moves this way, or 0 if they were not all counted."""
+    alike: tuple[float, ...] = ()
+    """The sizes of its other clear moves in this direction. Empty if not every comparison was made."""
+    opposite: int = 0
+    """In how many comparisons it clearly moves the other way, or 0 if not every one was made."""
 
     @property
     def notable(self) -> bool:
@@ -41,18 +43,19 @@ class SideEffect(NamedTuple):
 
 def side_effects(data: ResultFolder, pairs: dict[int, int], *, worse: bool = True) -> list[SideEffect]:
     """For each measure but the leading one, its largest clear loss (or gain). The largest comes first."""
-    found = []
+    found, wanted = [], -1 if worse else 1
     for measure in _judged_measures(data):
         for summary in summaries_in_order(measure) if pairs else ("final",):
-            moves = [
-                each
-                for each in _changes(data, pairs, measure, summary)
-                if _gain(data, measure, each.change) == (-1 if worse else 1)
-            ]
-            if moves:
-                worst = max(moves, key=lambda each: abs(each.change.effect))
-                found.append(worst._replace(cases=len(moves) * (len(pairs) <= _MOST_PAIRS)))
-                if found[-1].notable:
+            moves = defaultdict[int, list[SideEffect]](list)
+            for each in _changes(data, pairs, measure, summary):
+                moves[_gain(data, measure, each.change)].append(each)
+            if moves[wanted]:
+                worst, *rest = sorted(moves[wanted], key=lambda each: -abs(each.change.effect))
+                if len(pairs) <= _MOST_PAIRS:
+                    sizes = tuple(abs(each.change.effect) for each in rest)
+                    worst = worst._replace(alike=sizes, opposite=len(moves[-wanted]))
+                found.append(worst)
+                if worst.notable:
                     break
     largest = {each.measure: each for each in found}
     for name, each in list(largest.items()):
@@ -83,7 +86,7 @@ def price(data: ResultFolder, pairs: dict[int, int], losses: list[SideEffect]) -
         cells = {each.cell for each in gains if each.measure in names}
         where = "" if len(pairs) < 2 else " in some versions" if len(cells) > 1 else f" {under(data, *cells)}"
         moves = [_moved(data, each) for each in gains if each.measure in names]
-        remarks.append(f"Better{where}: {join_words(moves, most=4)}.")
+        remarks.append(f"Some things got better{where}: {join_words(moves, most=4)}.")
     sentences = [_loss_sentence(data, each) for each in told]
     return [*sentences, " ".join(remarks)] if remarks else sentences
 
@@ -120,7 +123,7 @@ def price_by_theory(data: ResultFolder, losses: dict[str, dict[str, SideEffect]]
         if only := sum(each.summary != usual for each in own.values() if each.control is not None):
             spread += f" (under {only} only {WHEN[other]})"
         spread += f". At worst, under {theory}, it"
-        sentences.append(_loss_sentence(data.by_theory[theory], worst._replace(cases=1), spread))
+        sentences.append(_loss_sentence(data.by_theory[theory], worst._replace(alike=(), opposite=0), spread))
     if rest := [f"{data.labels.phrase(n)} (under {len(notable[n])})" for n in names[_MOST_TOLD_BY_THEORY:]]:
         sentences.append(f"Also worse: {join_words(rest, most=4)}.")
     if slight := [data.labels.phrase(name) for name in losses if name not in names]:
@@ -196,8 +199,20 @@ def _loss_sentence(data: ResultFolder, loss: SideEffect, after_name: str = "") -
         where = f" {under(data, loss.cell)}" * (len(data.cells) > 1)
         return f"{name} {verb} from {before} at the start to {after} at the end{where}: {change.estimate}."
     when = f", {WHEN[loss.summary]}" * (loss.summary != "final")
-    worst = f", with a smaller loss in {counted(loss.cases - 1, 'other version')}" * (loss.cases > 1)
+    if data.cells.controls.get(loss.cell) != loss.control:
+        name = f"The two unchanged versions differ too. {name}"
     return (
         f"{name} {verb} from {before} {under(data, loss.control)} to {after} "
-        f"{under(data, loss.cell, loss.control)}{when}: {change.estimate}{worst}."
+        f"{under(data, loss.cell, loss.control)}{when}: {change.estimate}.{_in_other_versions(loss)}"
     )
+
+
+def _in_other_versions(loss: SideEffect) -> str:
+    """A sentence that keeps the largest loss from being taken for the only one, or for the rule."""
+    parts = []
+    if loss.alike:
+        sizes = " to ".join(dict.fromkeys(map(format_number, (min(loss.alike), max(loss.alike)))))
+        parts.append(f"gets worse by {sizes} in {counted(len(loss.alike), 'other version')}")
+    if loss.opposite:
+        parts.append(f"gets better in {counted(loss.opposite, 'other version')}")
+    return f" It {', and '.join(parts)}." if parts else ""

@@ -118,6 +118,14 @@ def has_words(key: str, value: Any) -> bool:
     return value is not None and (key in NAMES or (bool(value) and key in STATEMENTS))
 
 
+def opening_statement(key: str, settings: State) -> str:
+    """`statement` for a setting at the start of a run. An attack that begins later is told with its time."""
+    text = statement(key, settings.get(key))
+    if key == "attack.kind" and settings.get(key) and settings.get("attack.start"):
+        return f"from {moment(settings['attack.start'], settings)}, {text}"
+    return text
+
+
 def statement(key: str, value: Any) -> str:
     if text := STATEMENTS.get(describe_changes({key: value})) or STATEMENTS.get(key):
         return text.format(value_words(value))

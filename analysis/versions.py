@@ -8,9 +8,9 @@ from abm.analysis.setting_words import (
     explained_once,
     has_words,
     intervention_words,
+    opening_statement,
     scale_note,
     setting_name,
-    statement,
     time_units,
     value_words,
 )
@@ -30,6 +30,7 @@ _ALWAYS_TOLD = (
     "creators.strategy",
     "recommender.kind",
     "policy.top_k",
+    "attack.kind",
 )
 """The opening names these where they are not at their defaults. The method has the others."""
 
@@ -95,7 +96,7 @@ def _platform(data: ResultFolder, starts: list[State]) -> str:
         if same.get(f"{side}.rate") != 0 or f"{side}.rate" in same.get("data.drawn", ())
     ]
     facts += [
-        statement(key, same[key])
+        opening_statement(key, same)
         for key in _ALWAYS_TOLD
         if key in same and same[key] != stock_defaults()[key]
     ]
@@ -139,7 +140,7 @@ def arm_descriptions(data: ResultFolder) -> list[tuple[str, str]]:
             planned = [each for each in interventions if each not in shared]
         else:
             changes, planned = data.settings.difference(cell, control)
-        parts = [statement(key, value) for key, value in changes.items()]
+        parts = [opening_statement(key, start) for key in changes]
         text = "; ".join([*parts[:4], *(intervention_words(each, start) for each in planned[:3])])
         text += "; and more" * bool(parts[4:] or planned[3:])
         if control is None:

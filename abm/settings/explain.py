@@ -121,7 +121,8 @@ def _phrase(kind: Any, limits: list[Any]) -> str:
     if origin is Literal:
         return " or ".join(f'"{choice}"' for choice in inner)
     if origin is tuple:
-        return f"a list{'' if Ellipsis in inner else f' of {len(inner)}'} (each {_phrase(inner[0], [])})"
+        each = " or ".join(filter(None, (_phrase(option, []) for option in options(inner[0]))))
+        return f"a list{'' if Ellipsis in inner else f' of {len(inner)}'}" + f" (each {each})" * bool(each)
     if kind in (int, float):
         return ("a whole number" if kind is int else "a number") + _range(limits)
     if origin is dict or (isinstance(kind, type) and issubclass(kind, BaseModel)):

@@ -78,7 +78,7 @@ def test_a_saturated_measure_and_an_idle_intervention_are_flagged():
     said = " ".join(caveats(results._data))
     assert results.effects()["low"].isna().all()
     for part in (
-        "polarization is saturated",
+        "polarization at its ceiling of 1",
         "In idle, intervention 0 fired in 0 of 1",
         "In “idle”, every measure is exactly the control's",
     ):

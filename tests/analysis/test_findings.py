@@ -15,7 +15,7 @@ from abm.analysis.rules import RULES
 from abm.analysis.setting_words import NAMES, SCALES, STATEMENTS
 from abm.analysis.settings_in_force import stock_defaults
 from abm.analysis.trends import shape, trend
-from abm.analysis.wording import format_effect
+from abm.analysis.wording import format_effect, format_number
 from abm.visualizations.summary import summarize_study
 
 SMALL = abm.Scenario(
@@ -191,3 +191,36 @@ def test_a_resumed_folder_leads_with_a_measure_that_all_its_runs_have(tmp_path):
     assert results.measures().groupby("replicate")["user_division"].count().tolist() == [0, 0, 6]
     row = effect(results, "polarization")
     assert row["pairs"] == 3 and format_effect(row) in (folder / "report.html").read_text("utf-8")
+
+
+def test_an_arm_that_is_clear_only_by_the_other_summary_is_not_called_unchanged():
+    arms = {"a": [], "slow": {"users.rate": 0.05, "creators.rate": 0.05}, "top-1": {"policy.top_k": 1}}
+    results, summary = run({"duration": 1500, "policy.beta": 0}, arms=arms, focus=["polarization"])
+    assert effect(results, "polarization", arm="top-1")["high"] < 0
+    assert re.match("“slow” lowers [a-z ]+ clearly only averaged over the run", summary.answer.headline)
+    delay = effect(results, "polarization", "time_mean", arm="slow")
+    assert f"Averaged over the run there is a difference of {format_effect(delay)}" in opening(summary)
+
+
+def test_a_change_that_is_only_slowed_is_not_told_as_undone():
+    arms = {"a": [], "slow": {"users.rate": 0.04, "creators.rate": 0.04}}
+    _, summary = run({"duration": 60, "policy.beta": 0}, arms=arms, focus=["user_polarization"])
+    assert summary.answer.headline.startswith("“slow” lowers")
+    assert summary.answer.headline.endswith("It still rises over the run in every version.")
+
+
+def test_a_loss_comes_with_the_other_versions_losses_and_gains():
+    arms = {"middle": {"policy.beta": 2}} | {f"β{beta}": {"policy.beta": beta} for beta in (0, 0.5, 30)}
+    results, summary = run({"duration": 20}, arms=arms)
+    (sentence,) = (each for each in summary.price if each.startswith("Recommendation relevance"))
+    smaller = format_number(-effect(results, "recommendation_relevance", arm="β0.5")["effect"])
+    assert format_effect(effect(results, "recommendation_relevance", arm="β0")) in sentence
+    assert sentence.endswith(
+        f"It gets worse by {smaller} in 1 other version, and gets better in 1 other version."
+    )
+
+
+def test_an_attack_is_told_with_its_start():
+    settings = {"duration": 20, "recommender.kind": "popularity", "attack.start": 7}
+    _, summary = run(settings, arms={"safe": [], "attacked": {"attack.kind": "random"}}, replicates=2)
+    assert summary.arms[1][1].startswith("as “safe”, but from round 7, fake accounts promote")

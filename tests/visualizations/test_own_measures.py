@@ -52,7 +52,7 @@ def test_the_report_and_the_terminal_show_the_declared_text_as_text(undeclared, 
         " ".join(capsys.readouterr().out.split()),
         (results.folder / "report.html").read_text("utf-8"),
     )
-    assert f"Final f{LABEL[1:]} is saturated at 4" in printed
+    assert f"end with f{LABEL[1:]} at its ceiling of 4" in printed
     assert f'<h3>{html.escape(LABEL)}</h3>\n<p class="quiet">{html.escape(MEANING)}' in page
     assert "<b>[" not in page and "<i>" not in page and "Never recorded" not in page
 

@@ -4,7 +4,10 @@ BIN = $(abspath $(VENV))/bin
 
 # The demo has no dashboard, download or sensitivity analysis.
 NOT_FOR_THE_DEMO = altair|ipyvue|pooch|requests|salib|solara|uvicorn
-PIP = $(BIN)/pip install --no-compile --disable-pip-version-check --constraint constraints.txt
+PIP = $(BIN)/pip install --disable-pip-version-check --constraint constraints.txt
+
+# Without bytecode, every worker process would spend seconds on its imports.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: install demo test lint docs bench
 
@@ -18,7 +21,7 @@ $(VENV)/.installed: setup.cfg constraints.txt
 $(VENV)/.demo: setup.cfg constraints.txt
 	$(PYTHON) -m venv $(VENV)
 	sed -n '/^install_requires/,/^$$/s/^ \{1,\}//p' setup.cfg | grep -Ev '^($(NOT_FOR_THE_DEMO))' > $(VENV)/demo.txt
-	$(PIP) --requirement $(VENV)/demo.txt
+	$(PIP) --no-compile --requirement $(VENV)/demo.txt
 	$(PIP) --no-deps --editable .
 	touch $@
 

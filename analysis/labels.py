@@ -9,8 +9,8 @@ from abm.simulation.catalogue import MEASURES, Measure, family
 _ALIGNMENT = {
     column: MEASURES[column]._replace(
         label=f"{who.capitalize()} alignment",
-        meaning=f"How closely {who}s line up on one axis: it is 1 both when all agree and when they form two opposite camps. "
-        "Lin et al. call this measure polarization",
+        meaning=f"How closely {who}s line up on one axis: it is 1 both when all agree and when they form "
+        "two opposite camps. Lin et al. call this measure polarization",
         better=None,
     )
     for column, who in (("polarization", "creator"), ("user_polarization", "user"))

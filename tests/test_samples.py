@@ -84,7 +84,8 @@ def test_no_sample_needs_pickle():
     assert len(archives) >= 7
     for path in archives:
         with np.load(path, allow_pickle=False) as arrays:
-            assert not any(array.dtype.hasobject for array in arrays.values())
+            for name, member in arrays.items():  # the impression log is plain bytes
+                assert isinstance(member, bytes) if name.startswith("file") else not member.dtype.hasobject
 
 
 def test_a_result_folder_made_with_own_code_is_checked_and_extended(tmp_path):

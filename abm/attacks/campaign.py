@@ -190,8 +190,7 @@ class Campaign(Component):
         return self._ask_attacker(feedback)
 
     def _ask_attacker(self, feedback: Feedback) -> list[Ints]:
-        attack, learning = build_attack(self.settings), self._services.platform.learning
-        assert learning.log is not None
+        attack = build_attack(self.settings)
         vars(attack).update(self.attacker["attributes"])
         accounts, length = self.attacker["budget"]
         view = AttackView(
@@ -201,8 +200,8 @@ class Campaign(Component):
             length,
             self.random.seed(ATTACK, self.clock.now),
             self.profiles,
-            learning.log.fakes[: len(self.profiles)].astype(np.int64),
-            next(((each.raw_scores(), each.accounts) for each in learning.trained), None),
+            self.fake_accounts[: len(self.profiles)],
+            self.last_scores,
         )
         profiles = checked_profiles(attack, view)
         self.attacker = self.attacker | {"attributes": attributes_of(attack)}

@@ -17,6 +17,7 @@ from abm.errors import InputError
 from abm.platform.additions import Additions
 from abm.platform.agent import PlatformParts, checked_matrix, ranks_by_scores
 from abm.recommenders.base import Feedback, has_embeddings
+from abm.recommenders.scoring import ScoreFunction
 
 
 class Services(NamedTuple):
@@ -131,6 +132,25 @@ class FeedAccess:
             accounts = log.fake_accounts(len(profiles)).repeat([len(each) for each in profiles])
             log.append(self.clock.now, accounts, self.creators.checked(np.concatenate(profiles)), True)
         return log is not None
+
+    @property
+    def fake_accounts(self) -> Ints:
+        """The numbers that fake accounts have among the users of `feedback`."""
+        log = self._services.platform.learning.log
+        return np.array(log.fakes if log else [], np.int64)
+
+    @property
+    def last_scores(self) -> tuple[ScoreFunction, int] | None:
+        """The recommender's unscaled scores as a function of accounts, and how many accounts it was last
+        trained on. None if the platform does not learn."""
+        trained = self._services.platform.learning.trained
+        return (trained[0].raw_scores(), trained[0].accounts) if trained else None
+
+    @property
+    def defence_harm(self) -> dict[str, float]:
+        """Whom the defence hit at the last training, by the names of those measures. Empty without one."""
+        learning = self._services.platform.learning
+        return dict(learning.defending.harm) if learning.trained else {}
 
     def _claim(self, field: str, key: str = "") -> Additions:
         additions = self._services.platform.policy.additions

@@ -53,13 +53,12 @@ class DefenceMeasures(Component):
         self.measured = self.scenario.record.defence or bool(self.measure_in_all_arms(self.scenario))
 
     def refresh(self) -> None:
-        self.measured |= self._context.settings.defence.kind is not None
+        self.measured |= self.users.anybody_has("defence.kind")
 
     def measure(self, window: Window) -> dict[str, float]:
         """As of the last fit."""
         if not self.measured:
             return {}
-        learning = self._services.platform.learning
-        fakes = 0.0 if learning.log and len(learning.log.fakes) else math.nan
+        fakes = 0.0 if len(self.fake_accounts) else math.nan
         undefended = {"genuine_users_hit": 0.0, "genuine_feedback_lost": 0.0, "fake_accounts_hit": fakes}
-        return (learning.trained and learning.defending.harm) or undefended
+        return self.defence_harm or undefended

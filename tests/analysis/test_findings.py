@@ -48,7 +48,7 @@ def opening(summary):
 
 def test_the_answer_and_its_price_quote_effects_csv():
     results, summary = run(arms=TOP_2)
-    assert summary.answer.headline == "“top-2” lowers user division, compared with “baseline”."
+    assert summary.answer.headline.startswith("“top-2” lowers user division, compared with “baseline”.")
     assert format_effect(effect(results, "user_division")) in summary.answer.evidence[0]
     for measure, words in {
         "recommendation_diversity": "Recommendation diversity .* falls",

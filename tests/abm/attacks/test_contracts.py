@@ -162,3 +162,11 @@ def test_a_defence_can_start_and_stop_and_its_control_has_its_measures():
     scenario = abm.Scenario(duration=30, recommender={"kind": "popularity"}, record={"every": 15})
     hit = abm.Study(scenario, arms=arms).run(workers=1).measures().groupby("arm")["genuine_users_hit"]
     assert hit.agg(list).to_dict() == {"defended": [0, 0.2, 0], "none": [0, 0, 0]}
+
+
+def test_a_defence_switched_on_by_hand_is_measured_from_then_on():
+    model = abm.Model(abm.Scenario(recommender={"kind": "popularity", "retrain_every": 1}))
+    assert "genuine_users_hit" not in model.measures()
+    model.set({"defence.kind": "detector", "defence.share": 0.1})
+    model.run_for(2)
+    assert model.measures()["genuine_users_hit"] == pytest.approx(0.1)

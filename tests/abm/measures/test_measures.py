@@ -133,6 +133,7 @@ def test_every_column_is_described_and_every_description_is_a_column():
         "slates": True,
         "follows": True,
         "lowest_exposure": True,
+        "defence": True,
     }
     halves = {"groups": {"a": {}, "b": {}}}
     model = small(

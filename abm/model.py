@@ -165,11 +165,12 @@ class Model(MesaModel):
     @property
     def time(self) -> float:
         """The model's present time, which starts at 0."""
-        return self._simulation.context.clock.now
+        # Mesa's constructor reads and sets the time before the simulation exists.
+        return self._simulation.context.clock.now if "_simulation" in vars(self) else 0.0
 
     @time.setter
     def time(self, time: float) -> None:
-        if "_simulation" in vars(self):  # Mesa sets it before that exists
+        if "_simulation" in vars(self):
             raise InputError("The time cannot be set. Use model.run_until(time).")
 
     @property

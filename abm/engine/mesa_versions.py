@@ -118,6 +118,9 @@ class MesaAgent(_Agent):
 
     from_dataframe = create_agents
 
+    def __str__(self) -> str:
+        return repr(self)  # Mesa 3.5's own shows the `unique_id`, and not the id of a data file
+
 
 class MesaModel(_Model):
     """Mesa's registry holds only the researcher's own `mesa.Agent`s, numbered −1, −2, and so on."""
@@ -154,8 +157,11 @@ class MesaModel(_Model):
             "A model sends no Mesa signals. Use record.measures, or abm.at(0, function, every=1)."
         )
 
+    def notify(self, *args: Any, **kwargs: Any) -> None:
+        """Mesa 3.5 signals each new agent. Nobody can subscribe, so there is nobody to tell."""
+
     schedule_recurring = schedule_event
-    unobserve = notify = batch = suppress = clear_all_subscriptions = observe
+    unobserve = batch = suppress = clear_all_subscriptions = observe
 
 
 class Agents(_AgentSet[Kind]):

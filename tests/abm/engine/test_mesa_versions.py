@@ -63,7 +63,12 @@ def test_what_cannot_work_says_what_to_do_instead():
     assert_same_run(finished(model), finished(small()))
 
 
-SIGNALS = ("observe", "unobserve", "notify", "batch", "suppress", "clear_all_subscriptions")
+SIGNALS = ("observe", "unobserve", "batch", "suppress", "clear_all_subscriptions")
+
+
+def test_an_agent_prints_with_its_own_id():
+    model = small()
+    assert f"{model.user(3)} {model.creator(2)} {model.platform}" == "User(3) Creator(2) Platform()"
 
 
 def test_removing_and_deregistering_agents():

@@ -68,7 +68,7 @@ SIGNALS = ("observe", "unobserve", "batch", "suppress", "clear_all_subscriptions
 
 def test_an_agent_prints_with_its_own_id():
     model = small()
-    assert f"{model.user(3)} {model.creator(2)} {model.platform}" == "User(3) Creator(2) Platform()"
+    assert f"{model.user(3)} {model.creator(2)} {model.platform}" == "User('3') Creator('2') Platform()"
 
 
 def test_removing_and_deregistering_agents():

@@ -9,7 +9,7 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.baseline_slates import NumpySlates
 from benchmarks.speed import MILLION, PAPER, in_turns, ratio_row, stepping
-from benchmarks.timing import Row, in_a_new_process, peak_gigabytes, report, unrecorded
+from benchmarks.timing import Row, in_a_new_process, peak_gigabytes, report, steady_allocator, unrecorded
 
 ROUNDS = 500
 
@@ -63,6 +63,6 @@ def million() -> Iterator[Row]:
 
 
 if __name__ == "__main__":
-    np.empty(30_000_000, np.uint8)  # as in speed.py
+    steady_allocator()
     with threadpool_limits(1):
         report([slates, feeds, million])

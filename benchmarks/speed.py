@@ -1,12 +1,14 @@
 """The simulator against its two baselines, on one core: `python -m benchmarks.speed [NAME]...`."""
 
 import math
+import os
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from time import perf_counter
 from typing import Any
+from unittest.mock import patch
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -14,28 +16,29 @@ from threadpoolctl import threadpool_limits
 import abm
 from benchmarks.baseline_mesa import MesaPlatform
 from benchmarks.baseline_numpy import NumpyPlatform
-from benchmarks.timing import Row, in_a_new_process, peak_gigabytes, report, seconds, unrecorded
+from benchmarks.timing import (
+    Row,
+    in_a_new_process,
+    peak_gigabytes,
+    report,
+    seconds,
+    steady_allocator,
+    unrecorded,
+)
 
 SMALL, PAPER, MILLION = (100, 50, 10), (2000, 2000, 16), (1_000_000, 10_000, 16)
 SLICE = 2000
 BASELINES = {"A": MesaPlatform, "B": NumpyPlatform}
 
 
-def ours(size: tuple[int, int, int], rounds: int, repeats: int = 3, **settings: Any) -> float:
-    """Seconds a round over a whole run: the best of some repeats."""
+def ours(size: tuple[int, int, int], rounds: int, **settings: Any) -> float:
+    """Seconds a round over a whole run: the best of three."""
     unrecorded(*size, **settings).step()
-    return (
-        min(seconds(partial(unrecorded(*size, **settings).run_until, rounds)) for _ in range(repeats))
-        / rounds
-    )
-
-
-def round_of_b(size: tuple[int, int, int], rounds: int) -> float:
-    return min(seconds(stepping(NumpyPlatform(*size, 1), rounds)) for _ in range(3)) / rounds
+    return min(seconds(partial(unrecorded(*size, **settings).run_until, rounds)) for _ in range(3)) / rounds
 
 
 def in_turns(parts: int, *players: Callable[[], Any]) -> list[float]:
-    """Each one's total seconds. Taking turns gives them all the same share of a noisy machine's moods."""
+    """Each one's total seconds. They take turns, so a change in the machine's speed affects all alike."""
     return np.sum([[seconds(play) for play in players] for _ in range(parts)], axis=0).tolist()
 
 
@@ -43,12 +46,16 @@ def stepping(platform: Any, rounds: int) -> Callable[[], Any]:
     return lambda: [platform.step() for _ in range(rounds)]
 
 
-def against(work: str, size: tuple[int, int, int], rounds: int, name: str, target: int, **policy: Any) -> Row:
-    """One whole run of each, in ten parts."""
+def _measure(size: tuple[int, int, int], rounds: int, name: str, **policy: Any) -> tuple[float, float]:
+    """One whole run of each, in ten parts: our seconds a visit, and the baseline's time over ours."""
     unrecorded(*size, policy=policy).step()
     model, baseline = unrecorded(*size, policy=policy), BASELINES[name](*size, **policy)
     own, other = in_turns(10, partial(model.run_for, rounds // 10), stepping(baseline, rounds // 10))
-    return ratio_row(work, own / rounds / size[0], other / own, name, target)
+    return own / rounds / size[0], other / own
+
+
+def against(work: str, size: tuple[int, int, int], rounds: int, name: str, target: int, **policy: Any) -> Row:
+    return ratio_row(work, *_measure(size, rounds, name, **policy), name, target)
 
 
 def ratio_row(work: str, visit: float, ratio: float, name: str, target: int) -> Row:
@@ -66,8 +73,18 @@ def paper() -> Iterator[Row]:
     yield against("the same, β = 6", PAPER, 500, "B", 20, beta=6)
 
 
+def _top_ten() -> tuple[float, Row]:
+    steady_allocator()
+    with threadpool_limits(1):
+        visit, ratio = _measure(PAPER, 500, "B", beta=1, top_k=10)
+    return ratio, ratio_row("the same, top-10", visit, ratio, "B", 12)
+
+
 def top_k() -> Iterator[Row]:
-    yield against("the same, top-10", PAPER, 500, "B", 12, beta=1, top_k=10)
+    """On some processors NumPy's AVX-512 partition is five times slower than its other, so B gets both."""
+    usual = _top_ten()
+    with patch.dict(os.environ, NPY_DISABLE_CPU_FEATURES="X86_V4 AVX512_ICL AVX512_SPR"):
+        yield min(usual, in_a_new_process(_top_ten))[1]
     model, product = unrecorded(*PAPER, policy={"top_k": 10}), np.empty((2000, 2000), np.float32)
     left, right = np.random.default_rng(0).random((2, 2000, 16), np.float32)
     own, bare = in_turns(
@@ -170,8 +187,8 @@ def _peak_after(rounds: int) -> float:
 def scaling() -> Iterator[Row]:
     usual = ours((20_000, 500, 10), 200)
     for work, longer in (
-        ("ten times the users, from 20,000 × 500", ours((200_000, 500, 10), 200, 1)),
-        ("ten times the duration, from 200", 10 * ours((20_000, 500, 10), 2000, 1)),
+        ("ten times the users, from 20,000 × 500", ours((200_000, 500, 10), 200)),
+        ("ten times the duration, from 200", 10 * ours((20_000, 500, 10), 2000)),
     ):
         yield Row(work, f"{longer / usual:.1f}× the time", "12×", longer <= 12 * usual)
     growth = 1000 * (in_a_new_process(_peak_after, 2000) - in_a_new_process(_peak_after, 200))
@@ -219,23 +236,19 @@ def long_runs() -> Iterator[Row]:
 
 
 def records() -> Iterator[Row]:
-    small_round, paper_round = round_of_b(SMALL, 1000), round_of_b(PAPER, 20)
-    for size, unit, most in ((SMALL, small_round, 3), (PAPER, paper_round, 2), (MILLION, paper_round, 2)):
-        model, costs = unrecorded(*size), []
+    for size, most in ((SMALL, 3), (PAPER, 2), (MILLION, 2)):
+        model, baseline, pairs = unrecorded(*size), NumpyPlatform(*min(size, PAPER), 1), []
         for time in range(0, 201, 20):
             model.run_until(time)
-            costs.append(min(seconds(model.measures) for _ in range(5)))
-        measured = f"{np.mean(costs) * 1000:.2f} ms, {np.mean(costs) / unit:.1f} rounds of B"
+            pairs.append([min(seconds(work) for _ in range(5)) for work in (model.measures, baseline.step)])
+        cost, unit = np.mean(pairs, axis=0)
+        measured = f"{cost * 1000:.2f} ms, {cost / unit:.1f} rounds of B"
         measured += " at 2,000 × 2,000" * (size == MILLION)
-        yield Row(
-            f"one record at {size[0]:,} × {size[1]:,}", measured, str(most), np.mean(costs) <= most * unit
-        )
+        yield Row(f"one record at {size[0]:,} × {size[1]:,}", measured, str(most), cost <= most * unit)
 
 
 if __name__ == "__main__":
-    # Once glibc has freed a large block it keeps smaller ones. Until then B's temporaries can cost it
-    # page faults that triple its time, which would flatter every ratio.
-    np.empty(30_000_000, np.uint8)
+    steady_allocator()
     with threadpool_limits(1):
         report(
             [

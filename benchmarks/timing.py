@@ -7,6 +7,8 @@ from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import active_children, get_context
 from typing import Any, NamedTuple
 
+import numpy as np
+
 import abm
 
 
@@ -21,6 +23,14 @@ def seconds(work: Callable[[], Any]) -> float:
     start = time.perf_counter()
     work()
     return time.perf_counter() - start
+
+
+def steady_allocator() -> None:
+    """Once glibc has freed a large block it keeps smaller ones.
+
+    Until then B's temporaries can cost it page faults that triple its time, which would flatter every ratio.
+    """
+    np.empty(30_000_000, np.uint8)
 
 
 def unrecorded(users: int, creators: int, dimensions: int, threads: int = 1, **settings: Any) -> abm.Model:

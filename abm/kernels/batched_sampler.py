@@ -12,7 +12,7 @@ import numpy as np
 from abm.arrays import Records
 from abm.kernels.compiling import inline, routine
 from abm.kernels.elementary import exp
-from abm.kernels.layout import NO_VISIT, ORACLE, UNDECIDED, Feed, Scratch
+from abm.kernels.layout import ORACLE, UNDECIDED, Feed, Scratch
 from abm.kernels.sampler import propose
 from abm.kernels.vectors import quick_dot
 
@@ -34,7 +34,7 @@ def plain_softmax(feed: Feed) -> bool:
 
 @routine
 def sample_batch(feed: Feed, visits: Records, scratch: Scratch) -> None:
-    """Give a creator to most of `visits`, which number at most BATCH, and leave the rest UNDECIDED."""
+    """Give a creator to most of those UNDECIDED among at most BATCH `visits`."""
     source, beta, bound = feed.rules[0].source, feed.rules[0].beta, 1.0 + feed.largest_offset
     tastes = feed.tastes if source == ORACLE else feed.embeddings.users[source]
     styles = feed.styles if source == ORACLE else feed.embeddings.creators[source]
@@ -43,7 +43,7 @@ def sample_batch(feed: Feed, visits: Records, scratch: Scratch) -> None:
     waiting: Any = 0
     for place in range(len(visits)):
         places[waiting], streams[waiting] = place, visits[place].stream
-        waiting += visits[place].creator != NO_VISIT
+        waiting += visits[place].creator == UNDECIDED
     for attempt in range(_ATTEMPTS):
         for w in range(waiting):
             proposed[w], draws[w] = propose(streams[w], attempt, len(feed.pool))

@@ -2,30 +2,40 @@
 
 import math
 
-import numpy as np
-
 from abm.arrays import Floats, Ints
 from abm.kernels.candidates import platform_vectors
 from abm.kernels.compiling import inline, kernel
 from abm.kernels.layout import NO_CREATOR, STOCK_SCORES, Feed, Ranking
 from abm.kernels.selection import highest
-from abm.kernels.vectors import quick_dot
+from abm.kernels.simd import LANES
+from abm.kernels.vectors import quick_dot, score_row
 
 
 @kernel
 def reserve_slots(
-    feed: Feed, hosts: Ints, creators: Ints, blocks: int, first: int, ranking: Ranking, scores: Floats
+    feed: Feed,
+    hosts: Ints,
+    creators: Ints,
+    blocks: int,
+    first: int,
+    ranking: Ranking,
+    scores: Floats,
+    tastes: Floats,
 ) -> None:
     """Give each of `creators` in turn a slot with the host in its block who scores it highest and has room.
 
     Both are dealt round into so many blocks, the creators from the block `first` on. A `ranking` of one's own
-    has a row for each host of the one block. `scores` is room for a block.
+    has a row for each host of the one block. `scores` is room for a block, and `tastes` for its vectors, laid
+    out for `score_row`.
     """
     for number in range(min(blocks, len(creators))):
         block, previous = hosts[(first + number) % blocks :: blocks], NO_CREATOR
+        for place, host in enumerate(block):
+            for k in range(tastes.shape[1]):
+                tastes[place // LANES, k, place % LANES] = feed.tastes[host, k]
         for creator in creators[number::blocks]:
             if creator != previous:
-                _score(feed, block, creator, ranking, scores)
+                _score(feed, block, tastes, creator, ranking, scores)
             previous, placed = creator, False
             while not placed:
                 best = highest(scores, len(block))
@@ -35,13 +45,12 @@ def reserve_slots(
 
 
 @inline
-def _score(feed: Feed, hosts: Ints, creator: int, ranking: Ranking, scores: Floats) -> None:
+def _score(feed: Feed, hosts: Ints, tastes: Floats, creator: int, ranking: Ranking, scores: Floats) -> None:
     if ranking.kind != STOCK_SCORES:
         for place in range(len(hosts)):
             scores[place] = ranking.values[place, creator]
     elif len(feed.embeddings.users) == 0:
-        for place in range(len(hosts)):
-            scores[place] = quick_dot(feed.tastes[np.uint64(hosts[place])], feed.styles[creator])
+        score_row(feed.styles[creator], tastes, len(hosts), scores)
     else:
         for place, host in enumerate(hosts):
             taste, styles, _ = platform_vectors(feed, feed.rules[feed.users[host].rule], host)

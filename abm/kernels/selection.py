@@ -3,7 +3,7 @@
 from abm.arrays import Floats
 from abm.kernels.compiling import inline, routine
 from abm.kernels.layout import Scratch
-from abm.kernels.simd import LANES, above, load, ones, repeated
+from abm.kernels.simd import LANES, above, larger, largest, load, ones, repeated
 
 _FEW = 3 * LANES
 
@@ -65,8 +65,17 @@ def _kth_of_few(values: Floats, count: int, k: int) -> tuple[float, int]:
 @inline
 def highest(values: Floats, count: int) -> int:
     """The place of the first highest of values[:count]."""
-    best, most = 0, values[0]
-    for c in range(count):
+    best, most, whole = 0, values[0], count - count % LANES
+    if whole:
+        peaks = load(values, 0)
+        for first in range(LANES, whole, LANES):
+            peaks = larger(peaks, load(values, first))
+        most = largest(peaks)
+        while ones(above(repeated(most), load(values, best))) == LANES:
+            best += LANES
+        while values[best] < most:
+            best += 1
+    for c in range(whole, count):
         if values[c] > most:
             best, most = c, values[c]
     return best

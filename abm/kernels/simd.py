@@ -112,6 +112,14 @@ def larger(_: Any, left: Any, right: Any) -> Any:
 
 
 @_intrinsic
+def largest(_: Any, lanes: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return _call(builder, "vector.reduce.fmax", lanes, values[0].type.element, values, fastmath=("nnan",))
+
+    return lanes.number(lanes), emit
+
+
+@_intrinsic
 def above(_: Any, left: Any, right: Any) -> Any:
     """An integer whose i-th bit says whether left[i] > right[i]."""
 

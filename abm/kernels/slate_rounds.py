@@ -3,6 +3,8 @@
 `visits` has `width` records in a row for each user.
 """
 
+from typing import Any
+
 import numpy as np
 
 from abm.arrays import Ints, Records
@@ -10,10 +12,10 @@ from abm.kernels.candidates import use_ranking
 from abm.kernels.choice import drift_after_slate, respond_to_slate
 from abm.kernels.compiling import kernel
 from abm.kernels.drift import prefetch_creator
-from abm.kernels.layout import LISTED, NO_VISIT, AgentArrays, Feed, Ranking, Scratch
+from abm.kernels.layout import LISTED, NO_CREATOR, NO_VISIT, UNDECIDED, AgentArrays, Feed, Ranking, Scratch
 from abm.kernels.rounds import begin_visit
 from abm.kernels.screening import reset
-from abm.kernels.slate_sampler import draw_slate, open_slots
+from abm.kernels.slate_sampler import draw_slate, open_slots, reserved_or_followed
 
 
 @kernel
@@ -35,6 +37,17 @@ def draw_slates(feed: Feed, visits: Records, ranking: Ranking, scratch: Scratch,
         if visits[row * width].creator != NO_VISIT:
             use_ranking(feed, ranking, row, scratch)
             draw_slate(feed, visits[row * width : (row + 1) * width], scratch)
+
+
+@kernel
+def show_reserved_or_followed(feed: Feed, visits: Records) -> None:
+    """For slates of one. The other visits stay UNDECIDED, for the quicker `choose_creators`."""
+    for visit in visits:
+        if visit.creator == UNDECIDED:
+            user: Any = np.int64(visit.user)
+            rule = feed.rules[feed.users[user].rule]
+            creator = reserved_or_followed(feed, rule, user, visits[:0], visit.stream, visit.time)
+            visit.creator = UNDECIDED if creator == NO_CREATOR else creator
 
 
 @kernel

@@ -123,11 +123,18 @@ def draw_slate(feed: Feed, slots: Records, scratch: Scratch) -> None:
 
 
 @inline
-def _bypassing_the_ranking(feed: Feed, rule: Any, user: int, above: Records, stream: Word, now: float) -> int:
-    """The creator whom something other than the ranking puts in this slot, or NO_CREATOR."""
+def reserved_or_followed(feed: Feed, rule: Any, user: int, above: Records, stream: Word, now: float) -> int:
+    """The creator whom a reservation or a follow puts in this slot, or NO_CREATOR."""
     creator = reserved_creator(feed, user, above)
     if creator == NO_CREATOR and rule.followed_share > 0 and uniform(stream, FOLLOWED) < rule.followed_share:
         creator = _newest_post(feed, user, above, branch(stream, WHICH_FOLLOWED), now)
+    return creator
+
+
+@inline
+def _bypassing_the_ranking(feed: Feed, rule: Any, user: int, above: Records, stream: Word, now: float) -> int:
+    """The creator whom something other than the ranking puts in this slot, or NO_CREATOR."""
+    creator = reserved_or_followed(feed, rule, user, above, stream, now)
     if creator != NO_CREATOR:
         return creator
     if rule.friend_share > 0 and uniform(stream, FRIEND) < rule.friend_share:

@@ -16,7 +16,8 @@ from abm.kernels.layout import NO_CREATOR, ORACLE, POLICY_RULE, UNDECIDED, Feed,
 from abm.kernels.policy import fill_probabilities
 from abm.kernels.reservations import reserve_slots
 from abm.kernels.rounds import choose_by_scores, choose_creators
-from abm.kernels.slate_rounds import draw_slates
+from abm.kernels.simd import LANES
+from abm.kernels.slate_rounds import draw_slates, show_reserved_or_followed
 from abm.kernels.top_lists import track_creators, update_top_lists
 from abm.kernels.vectors import aligned_zeros, in_blocks, padded, score_rows
 from abm.platform.additions import Additions
@@ -104,12 +105,14 @@ class Policy:
         """The part of `draw` that threads can share, after `track_creators`."""
         if listed := len(feed.top.lists) > 0 and ranking is STOCK_RANKING:
             update_top_lists(feed, visits, scratch)
-        if not self._single_slot or ranking.kind == layout.OWN_UTILITIES:
-            draw_slates(feed, visits, ranking, scratch, listed)
-        elif ranking is STOCK_RANKING:
+        if self._single_slot and ranking is STOCK_RANKING:
+            if self._bypassed:
+                show_reserved_or_followed(feed, visits)
             choose_creators(feed, visits, scratch, listed)
-        else:
+        elif self._single_slot and ranking.kind == layout.OWN_SCORES and not self._bypassed:
             choose_by_scores(feed, visits, ranking, scratch)
+        else:
+            draw_slates(feed, visits, ranking, scratch, listed)
 
     def probabilities(self, users: Ints, ranking: Ranking, slates: int) -> Floats:
         """(users, padded pool): the chance that the next slate holds each creator, by place.
@@ -146,19 +149,20 @@ class Policy:
         best.
         """
         self.additions.clear_reservations(self.feed.width if len(hosts) else 0)
-        blocks, feed, room = -(-len(hosts) // _USERS_COMPARED), self.feed, np.empty(_USERS_COMPARED)
+        blocks, feed = -(-len(hosts) // _USERS_COMPARED), self.feed
+        room = np.empty(_USERS_COMPARED), np.zeros((_USERS_COMPARED // LANES, feed.tastes.shape[1], LANES))
         first = int(self._context.streams.uniform(RESERVATION, 0, int(self._context.clock.now))[0] * blocks)
         if scores is None:
-            reserve_slots(feed, hosts, creators, blocks, first, STOCK_RANKING, room)
+            reserve_slots(feed, hosts, creators, blocks, first, STOCK_RANKING, *room)
             return
         for number in range(min(blocks, len(creators))):
             own = hosts[(first + number) % blocks :: blocks].copy()
-            reserve_slots(feed, own, creators[number::blocks].copy(), 1, 0, ranking_by(scores(own)), room)
+            reserve_slots(feed, own, creators[number::blocks].copy(), 1, 0, ranking_by(scores(own)), *room)
 
     @property
     def single_slot(self) -> bool:
-        """Whether the samplers for a slate of one can draw this feed."""
-        return self.feed is not None and self._single_slot
+        """Whether the samplers for a slate of one can draw this feed by themselves."""
+        return self.feed is not None and self._single_slot and not self._bypassed
 
     @property
     def estimated(self) -> bool:
@@ -194,14 +198,12 @@ class Policy:
             self._learning.embeddings(),
             self._behaviour.width,
         )
-        bypassed = bool(len(added.reserved) or rules["followed_share"].any())
-        self._version, self._single_slot = (
-            added.version,
-            not (width > 1 or bypassed or rules["bonus_weight"].any()),
-        )
+        self._version = added.version
+        self._bypassed = bool(len(added.reserved) or rules["followed_share"].any())
+        self._single_slot = width == 1 and not rules["bonus_weight"].any()
         # At β = 0 every candidate has the same chance in every slot.
         self._all_alike = width > 1 and not (
-            bypassed
+            self._bypassed
             or added.promotions
             or any(rules[name].any() for name in ("beta", "uniform_traffic", "friend_share"))
         )

@@ -3,7 +3,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from abm.kernels.selection import kth_highest
+from abm.kernels.selection import highest, kth_highest
 
 
 @numba.njit
@@ -20,3 +20,14 @@ def test_the_kth_highest_and_its_ties_are_those_of_a_sort(seed, count, levels):
     for k in range(1, count + 1):
         expected = ordered[k - 1], (ordered[:k] == ordered[k - 1]).sum()
         assert compiled(values, count, k, np.full((2, 208), np.inf)) == expected
+
+
+@numba.njit
+def place_of_highest(values, count):
+    return highest(values, count)
+
+
+@given(st.lists(st.sampled_from([-np.inf, -1.0, 0.0, 0.5, 2.0]), min_size=1, max_size=70), st.integers(0, 40))
+def test_the_highest_is_the_first_among_equals_and_nothing_past_the_count_is_read(values, lowest):
+    values = [-np.inf] * lowest + values
+    assert place_of_highest(np.array(values + [9.0] * 16), len(values)) == np.argmax(values)

@@ -10,6 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import abm
+from abm.kernels.slate_rounds import draw_slates
+from abm.platform.policy import Policy
 from tests.abm import plain
 from tests.abm.kernels.test_sampler import CUTS, assert_drawn_from
 from tests.abm.runs import (
@@ -213,3 +215,19 @@ def test_a_gap_in_a_slate_of_ones_own_is_closed_and_it_has_no_propensity():
     with pytest.warns(abm.Caveat, match="no propensities"):
         model = finished(small(policy={"slate": 3}, platform={"agent": Gappy}, **LOGGED))
     assert set(slates(model)) == {(4, 2)} and model.impressions()["propensity"].isna().all()
+
+
+@pytest.mark.parametrize("policy", [{}, {"top_k": 3}, {"threshold": 0.8}, {"uniform_traffic": 0.2}])
+def test_with_follows_and_a_floor_the_quick_path_for_one_slot_draws_as_the_slate_sampler(policy, monkeypatch):
+    scenario = abm.Scenario(
+        duration=20,
+        users={"follow_chance": 0.3, "activity": 0.8},
+        policy={"following": 0.4, "exposure_floor": 0.5} | policy,
+    )
+    quick = abm.Model(scenario).run()
+    monkeypatch.setattr(
+        Policy,
+        "draw_on_thread",
+        lambda _, feed, scratch, visits, ranking: draw_slates(feed, visits, ranking, scratch, False),
+    )
+    assert abm.Model(scenario).run().equals(quick)

@@ -104,7 +104,7 @@ def studies() -> Iterator[Row]:
     growth = 1000 * (peak - in_a_new_process(_study, 100, 1)[2])
     measured = f"{growth:+.0f} MB, for a measures.csv of {len(table) / 1e6:.0f} MB"
     yield Row(
-        "peak memory, from 100 to 1,000 replicates", measured, "only the table", growth < 4 * len(table) / 1e6
+        "peak memory, from 100 to 1,000 replicates", measured, "4× that file", growth < 4 * len(table) / 1e6
     )
 
 

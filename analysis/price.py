@@ -88,6 +88,10 @@ def price(data: ResultFolder, pairs: dict[int, int], losses: list[SideEffect]) -
         moves = [_moved(data, each) for each in gains if each.measure in names]
         remarks.append(f"Some things got better{where}: {join_words(moves, most=4)}.")
     sentences = [_loss_sentence(data, each) for each in told]
+    for place, loss in enumerate(told):
+        if loss.control is not None and data.cells.controls.get(loss.cell) != loss.control:
+            sentences[place] = f"The two unchanged versions differ too. {sentences[place]}"
+            break
     return [*sentences, " ".join(remarks)] if remarks else sentences
 
 
@@ -199,8 +203,6 @@ def _loss_sentence(data: ResultFolder, loss: SideEffect, after_name: str = "") -
         where = f" {under(data, loss.cell)}" * (len(data.cells) > 1)
         return f"{name} {verb} from {before} at the start to {after} at the end{where}: {change.estimate}."
     when = f", {WHEN[loss.summary]}" * (loss.summary != "final")
-    if data.cells.controls.get(loss.cell) != loss.control:
-        name = f"The two unchanged versions differ too. {name}"
     return (
         f"{name} {verb} from {before} {under(data, loss.control)} to {after} "
         f"{under(data, loss.cell, loss.control)}{when}: {change.estimate}.{_in_other_versions(loss)}"

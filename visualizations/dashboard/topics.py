@@ -6,7 +6,7 @@ from abm.simulation.catalogue import FOUR, MEASURES, OF_CHURN
 from abm.simulation.scenario import STOCK
 from abm.visualizations.dashboard.live_run import LiveRun
 
-MAIN = ("polarization", *FOUR[:3], "camp_balance", "active_creator_share")
+MAIN = ("user_division", *FOUR[:3], "camp_balance", "active_creator_share")
 _CORE = {
     "Main": MAIN,
     "Feeds": (
@@ -18,7 +18,7 @@ _CORE = {
         "agreement",
     ),
     "Camps": (
-        *("user_division", "creator_division", "user_polarization", "user_diversity"),
+        *("creator_division", "polarization", "user_polarization", "user_diversity"),
         *("clusters", "consensus", "bipolarized"),
     ),
 }

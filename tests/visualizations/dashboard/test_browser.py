@@ -61,7 +61,7 @@ def test_step_play_switch_views_pause_and_reset(visit):
         "all => all.every(x => x.scrollHeight <= x.clientHeight)"
     )
     expect(page.locator(".dd-question")).to_have_text('<img src=x onerror="console.error(1)"> {{ 6 * 7 }}')
-    start = figure(page, "polarization").text_content()
+    start = figure(page, "user_division").text_content()
     step_to(page, 1, 2)
     press(page, "▶")
     for view in VIEWS:
@@ -83,7 +83,7 @@ def test_step_play_switch_views_pause_and_reset(visit):
     expect(page.locator(".is-clock")).not_to_contain_text(f"Time {paused} of")
     press(page, "Reset")
     expect(page.locator(".is-clock")).to_contain_text("Time 0 of")
-    expect(figure(page, "polarization")).to_have_text(start)
+    expect(figure(page, "user_division")).to_have_text(start)
     expect(page.get_by_label("Personalization")).to_have_attribute("aria-valuetext", "1")
     step_to(page, 1)
     press(page, "Bring it back")
@@ -98,7 +98,7 @@ def test_fork_change_inspect_reload_download_and_replay_in_a_narrow_window(visit
     step_to(page, 25)
     page.get_by_label("Fork a twin under").select_option(label="persuasion")
     page.get_by_label("Show only the best").fill("0")
-    expect(page.locator("[data-measure=polarization] .mark")).to_contain_text("Time 25: policy.top_k = 1")
+    expect(page.locator("[data-measure=user_division] .mark")).to_contain_text("Time 25: policy.top_k = 1")
     page.get_by_label("Rounds per frame").select_option(label="2")
     step_to(page, 27)
     page.reload()
@@ -110,7 +110,7 @@ def test_fork_change_inspect_reload_download_and_replay_in_a_narrow_window(visit
     shown = {
         (arm, measure): float(figure(page, measure, line).text_content())
         for arm, line in (("changed", "now"), ("twin under persuasion", "twin"))
-        for measure in ("polarization", "creator_diversity", "recommendation_relevance")
+        for measure in ("user_division", "creator_diversity", "recommendation_relevance")
     }
 
     page.locator("section").nth(1).locator("circle[data-value='39']").click()
@@ -194,7 +194,7 @@ def test_two_browsers_have_their_own_models_and_restart_settings(visit):
     expect(other.get_by_text("Press Reset to apply these")).to_be_visible()
     expect(other.get_by_role("button", name="Start an attack")).to_be_disabled()
     press(other, "Reset")
-    expect(figure(other, "polarization")).to_have_text(f"{abm.Model().measures()['polarization']:.2f}")
+    expect(figure(other, "user_division")).to_have_text(f"{abm.Model().measures()['user_division']:.2f}")
     press(other, "Start an attack")
     expect(other.get_by_role("button", name="Cancel the attack")).to_be_visible()
     step_to(other, 1)

@@ -83,7 +83,7 @@ def test_sampled_measures_say_so_on_their_charts_and_counted_ones_do_not():
     session = session_of(**{"users.count": 2500})
     sphere, measures = seen(session, "Sphere"), seen(session, "Measures")
     assert len(sphere.findall(".//circle[@data-act]")) == 600 and "600 of 2,500 users" in words(sphere)
-    assert "sample" in words(card(measures, "Polarization"))
+    assert "sample" in words(card(measures, "User division"))
     assert "sample" not in words(card(measures, "Share of active creators"))
     assert "40 of 2,500 users" in words(card(seen(session, "Recommender"), "What the recommender believes"))
 

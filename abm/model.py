@@ -103,11 +103,7 @@ class Model(MesaModel):
         if settings or seed is not None:
             scenario = scenario.with_settings(settings | ({} if seed is None else {"seed": seed}))
         self._build(scenario, inputs := InputCache().load(scenario), replicate, threads, None)
-        for sentence in [
-            *inputs.omissions(),
-            *(inputs.fitted or {}).get("caveats", ()),
-            *idle_settings(scenario).values(),
-        ]:
+        for sentence in [*inputs.caveats(), *idle_settings(scenario).values()]:
             warnings.warn(sentence, Caveat, stacklevel=2)
 
     def __init_subclass__(cls) -> None:

@@ -30,9 +30,10 @@ def reserve_slots(
     """
     for number in range(min(blocks, len(creators))):
         block, previous = hosts[(first + number) % blocks :: blocks], NO_CREATOR
-        for place, host in enumerate(block):
-            for k in range(tastes.shape[1]):
-                tastes[place // LANES, k, place % LANES] = feed.tastes[host, k]
+        if ranking.kind == STOCK_SCORES and len(feed.embeddings.users) == 0:
+            for place, host in enumerate(block):
+                for k in range(tastes.shape[1]):
+                    tastes[place // LANES, k, place % LANES] = feed.tastes[host, k]
         for creator in creators[number::blocks]:
             if creator != previous:
                 _score(feed, block, tastes, creator, ranking, scores)

@@ -69,9 +69,10 @@ class Inputs:
     fitted: State | None = None
     """With `data.fit`, the `rest` of its `EndState`."""
 
-    def omissions(self) -> list[str]:
-        """The notes that count the rows that a reader left out."""
-        return [note for note in self.notes if ": left out " in note]
+    def caveats(self) -> list[str]:
+        """The notes that count the rows that a reader left out, and then the warnings of a fit."""
+        omissions = [note for note in self.notes if ": left out " in note]
+        return [*omissions, *(self.fitted or {}).get("caveats", ())]
 
     def starts(self) -> dict[Side, Start]:
         """The sides that start from a file or a table."""

@@ -17,8 +17,9 @@ _STRONG, _FLAT_BETA, _FEW_FAKES, _USERS_RANKED = 1.5, 3, 0.5, 200
 
 
 def attack_cards(run: LiveRun, most: int) -> Markup:
-    targets, twin = run.main.targets, _unattacked_twin(run)
-    own, other = target_shares(run.main), target_shares(twin or run.main)
+    targets, twin = run.main.targets, run.unattacked_twin
+    own = target_shares(run.main)
+    other = target_shares(twin) if twin else own
     columns = {"Yours": lambda n: f"{own[n]:.1%}", **({"Twin": lambda n: f"{other[n]:.1%}"} if twin else {})}
     meaning = (
         f"Each one's share of all impressions in the last {run.main.duration_words(run.main.recent.span)}"
@@ -40,7 +41,7 @@ def target_shares(tracked: TrackedModel) -> Floats:
 
 def findings(run: LiveRun) -> list[str]:
     """A verdict, and then what holds the attack back."""
-    main, twin = run.main, _unattacked_twin(run)
+    main, twin = run.main, run.unattacked_twin
     state, every = main.attack, run.model.settings.recommender.retrain_every
     if not main.recommender_learns:
         return ["It cannot: the oracle reads the true tastes, and learns from no likes."]
@@ -59,7 +60,7 @@ def findings(run: LiveRun) -> list[str]:
         if others
         else []
     )
-    if twin and any(source == "attack" for _, source, *_ in twin.event_log):
+    if twin and twin.was_attacked:
         notes.append("The twin was forked after fake accounts had posted, so it has learned from them too.")
     if not twin:
         notes.append("No twin runs without the attack, so its effect is not measured.")
@@ -68,10 +69,6 @@ def findings(run: LiveRun) -> list[str]:
     if own > _STRONG * usual:
         return [verdict, *notes]
     return [f"{verdict} That is a weak attack.", *notes, *_obstacles(main)]
-
-
-def _unattacked_twin(run: LiveRun) -> TrackedModel | None:
-    return run.twin if run.twin and run.twin.model.settings.attack.kind is None else None
 
 
 def _obstacles(tracked: TrackedModel) -> Iterator[str]:

@@ -78,7 +78,7 @@ def view_options(session: Session) -> list[Field]:
         case "Measures":
             names = list(topics(run))
             kind = "tabs" if len(names) <= _MOST_TABS else "select"
-            return [choice(kind, "topic", "Topic", chosen_topic(run, session.topic), names)]
+            return [choice(kind, "topic", "Topic", chosen_topic(names, session.topic), names)]
         case "Axes":
             names, (across, upward) = (
                 axis_names(run.main),
@@ -135,14 +135,13 @@ def _attack_fields(session: Session) -> list[Field]:
         start = f"at time {state.start:g}" if state.start > run.model.time else "with the next step"
         when = f"starts {start}" if state.planned else f"began at time {state.start:g}"
         what = f"The {describe(settings.attack.kind)} attack {when}."
-        compared = run.twin is not None and run.twin.model.settings.attack.kind is None
         return [
             heading,
             field("note", "", what),
             field(
                 "button", "attack", "Cancel the attack" if state.planned else "Stop the attack", value=False
             ),
-            *[field("button", "fork unattacked", "Fork a twin without it")] * (not compared),
+            *[field("button", "fork unattacked", "Fork a twin without it")] * (run.unattacked_twin is None),
         ]
     start_button = field("button", "attack", "Start an attack", value=True)
     if not run.main.recommender_learns:

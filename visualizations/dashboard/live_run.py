@@ -40,6 +40,10 @@ class LiveRun:
         return max(tracked.model.time for tracked in self.tracked_models)
 
     @property
+    def unattacked_twin(self) -> TrackedModel | None:
+        return self.twin if self.twin and self.twin.model.settings.attack.kind is None else None
+
+    @property
     def is_fresh(self) -> bool:
         """Whether starting again would lose nothing."""
         return not (self.time or self._by_hand or self.twin)
@@ -47,7 +51,7 @@ class LiveRun:
     @property
     def differing_keys(self) -> list[str]:
         """The keys that were changed by hand in only one of the two models."""
-        both = [id(each) for each in self._by_hand if any(each is other for other in self._of_twin)]
+        both = set(map(id, self._by_hand)) & set(map(id, self._of_twin))
         changes = [each for each in (*self._by_hand, *self._of_twin) if id(each) not in both]
         return list(dict.fromkeys(key for each in changes for key in each.set))
 

@@ -56,15 +56,13 @@ def distribution(tracked: TrackedModel, side: Side, axis: str) -> Floats:
 def axes_view(run: LiveRun, across: str, upward: str) -> list[Markup]:
     across, upward = chosen_axes(run.main, across, upward)
     height = 240 if run.twin else 480
-    tops = {
-        side: max(distribution(each, side, across).sum(0).max() for each in run.tracked_models)
-        for side in SIDES
-    }
+    shares = {side: [distribution(each, side, across) for each in run.tracked_models] for side in SIDES}
+    tops = {side: max(own.sum(0).max() for own in shares[side]) for side in SIDES}
     maps = [_map(each, across, upward, height) for each in run.tracked_models]
     bars = [
-        _histogram(each, side, across, tops[side], 105 if run.twin else 210)
+        _histogram(each, side, across, 100 * own, tops[side], 105 if run.twin else 210)
         for side in SIDES
-        for each in run.tracked_models
+        for each, own in zip(run.tracked_models, shares[side], strict=True)
     ]
     panels = equal_grid(2, *maps, *bars) if run.twin else equal_grid(2, *maps, equal_grid(1, *bars))
     unnamed = 'This scenario names no axes. Give it some, such as axes = ["left_right"], or open “parties”.'
@@ -93,10 +91,12 @@ def _map(tracked: TrackedModel, across: str, upward: str, height: int) -> Markup
     )
 
 
-def _histogram(tracked: TrackedModel, side: Side, axis: str, top: float, height: int) -> Markup:
+def _histogram(
+    tracked: TrackedModel, side: Side, axis: str, shares: Floats, top: float, height: int
+) -> Markup:
     limits, places = _limits(tracked, axis), positions(tracked, axis, tracked.present_vectors(side))
     axes = Axes(500, height, ticks(*limits, 5), ticks(0, 100 * top, 3), left=54, right=16)
-    edges, shares = np.linspace(*limits, _BINS + 1), 100 * distribution(tracked, side, axis)
+    edges = np.linspace(*limits, _BINS + 1)
     colours = [colour for (of, _), colour in palette(tracked).items() if of == side]
     parts = [*axes.draw(axis), vertical_text(f"% of {side}", 12, height / 2 - 8)]
     for colour, own, tops in zip(colours, shares, shares.cumsum(0), strict=True):

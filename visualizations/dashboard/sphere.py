@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from markupsafe import Markup
 
+from abm.analysis.wording import counted
 from abm.arrays import Floats
 from abm.settings.scope import SIDES
 from abm.simulation.catalogue import state_name
@@ -78,7 +79,7 @@ def sphere(tracked: TrackedModel, title: str, width: int, height: int) -> Markup
     state = state_name(measures["consensus"], measures["bipolarized"])
     meaning = _STATES[state] + ", to judge by a sample" * bool(measures["sampled"] and state != "neither")
     users, creators = (len(tracked.population(side).present) for side in SIDES)
-    counts = tag("i", f"{users:,} user{'s' * (users != 1)}, {creators:,} creator{'s' * (creators != 1)}")
+    counts = tag("i", f"{counted(users, 'user')}, {counted(creators, 'creator')}")
     drawing = SpherePlot(tracked, width, height).draw()
     return card(title, meaning, sample_note(tracked, MOST_DRAWN), drawing, figure=counts)
 

@@ -1,5 +1,7 @@
 """Sorts a run's measures into the topics of the Measures view."""
 
+from collections.abc import Container
+
 from abm.analysis.labels import MeasureLabels
 from abm.measures.descriptions import column_parts
 from abm.simulation.catalogue import FOUR, MEASURES, OF_CHURN
@@ -36,15 +38,14 @@ def topics(run: LiveRun) -> dict[str, list[str]]:
     for column in {name: None for each in run.tracked_models for name in each.latest_measures}:
         if column not in placed:
             found.setdefault(_topic_of(column, labels), []).append(column)
-    attacked = any(source == "attack" for _, source, *_ in run.main.event_log)
-    if not (attacked or run.main.attack.planned):
+    if not (run.main.was_attacked or run.main.attack.planned):
         found.pop("Attack", None)
     return found
 
 
-def chosen_topic(run: LiveRun, wanted: str) -> str:
+def chosen_topic(names: Container[str], wanted: str) -> str:
     """The wanted topic, unless this run has none of that name."""
-    return wanted if wanted in topics(run) else "Main"
+    return wanted if wanted in names else "Main"
 
 
 def _topic_of(column: str, labels: MeasureLabels) -> str:

@@ -119,8 +119,7 @@ class TrackedModel:
         """The warnings of the data, of the fit and of the run, and the changes that have no effect."""
         inputs, drawn = self._simulation.inputs, list(self.model.scenario.data.drawn or ())
         return [
-            *inputs.omissions(),
-            *(inputs.fitted or {}).get("caveats", ()),
+            *inputs.caveats(),
             *([f"This run adds one draw of the fit's error to {join_words(drawn)}."] if drawn else []),
             *self._simulation.context.notes.caveats,
             *self._idle_notes,
@@ -190,6 +189,10 @@ class TrackedModel:
         met_them = all(each.accounts > max(fakes, default=-1) for each in learning.trained)
         learned = posted and met_them and learning._last_fit >= start
         return AttackState(live and not posted, live and posted, start, learned)
+
+    @property
+    def was_attacked(self) -> bool:
+        return any(source == "attack" for _, source, *_ in self.event_log)
 
     @property
     def targets(self) -> Ints:

@@ -35,8 +35,9 @@ def _sphere(session: Session) -> list[Markup]:
 
 
 def _measures(session: Session) -> list[Markup]:
-    run, topic = session.run, chosen_topic(session.run, session.topic)
-    columns = topics(run)[topic]
+    run, found = session.run, topics(session.run)
+    topic = chosen_topic(found, session.topic)
+    columns = found[topic]
     across = 2 if len(columns) in (1, 2, 4) else 3
     charts = equal_grid(across, *(chart(run, column, 1000 // across, 200) for column in columns))
     cards = [attack_cards(run, session.inspected.table_rows)] if topic == "Attack" else []

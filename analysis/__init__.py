@@ -1,1 +1,1 @@
-"""Statistics of a stored study: tables of effects, and the sentences that report them."""
+"""Tables in and tables out. The words for them are in `abm.visualizations`."""

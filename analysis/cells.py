@@ -7,11 +7,10 @@ from typing import Any
 
 import pandas as pd
 
-from abm.analysis.setting_words import SYMBOLS, value_words
 from abm.arrays import State
 from abm.errors import InputError, suggestion
 from abm.settings.code import PYTHON
-from abm.settings.wording import describe
+from abm.settings.wording import describe, describe_changes
 
 CellName = str | Mapping[str, Any]
 """An arm's name, or a dict of `arm`, `theory` and swept keys that picks one cell."""
@@ -40,7 +39,7 @@ class Cells:
             numeric = all(type(value) in (int, float) for value in values)
             columns[key] = values if numeric else [_text(value) for value in values]
         self.table = pd.DataFrame(columns)
-        under_one = range(len(self) // max(1, len(self.theories)))
+        under_one = range(self.per_theory)
         self._distinct_in = Counter(self.entries[cell]["arm"] for cell in self.distinct(under_one))
 
     def __len__(self) -> int:
@@ -55,16 +54,35 @@ class Cells:
         """`cells` without those that share an earlier cell's runs, because their settings are equal."""
         return [cell for cell in cells if self.entries[cell]["runs"] == cell]
 
-    def point_label(self, cell: int) -> str:
-        """The cell's swept values as text, such as "β = 3, users.rate = 0.1"."""
-        point = self.entries[cell]["point"]
-        words = {k: _text(v) if isinstance(v, dict) else value_words(v) for k, v in point.items()}
-        return ", ".join(f"{self.symbol(key)} = {text}" for key, text in words.items())
+    @property
+    def per_theory(self) -> int:
+        """How many cells each theory has. A study without theories counts as a study with one."""
+        return len(self) // max(1, len(self.theories))
 
-    def symbol(self, key: str) -> str:
-        """The shortest name of a swept key that no other shares."""
-        short = self.short_key(key)
-        return SYMBOLS.get(short, short)
+    @property
+    def per_arm(self) -> int:
+        """How many points the sweep has."""
+        return self.per_theory // len(self.arms)
+
+    def arm(self, cell: int) -> str:
+        return str(self.entries[cell]["arm"])
+
+    def theory(self, cell: int) -> str:
+        return str(self.entries[cell].get("theory", ""))
+
+    def is_swept(self, arm: str) -> bool:
+        """Whether the sweep gives the arm more than one set of runs."""
+        return self._distinct_in[arm] > 1
+
+    def tried(self, key: str) -> list[Any]:
+        """A swept key's values. Numbers are in rising order, unless they were given in falling order."""
+        values: list[Any] = self.table[key].unique().tolist()
+        if self.is_numeric(key) and values != sorted(values, reverse=True):
+            values.sort()
+        return values
+
+    def is_numeric(self, key: str) -> bool:
+        return self.table[key].dtype.kind in "if"
 
     def short_key(self, key: str) -> str:
         """`key` without its prefix, such as `interventions.0.set.`, if no other swept key ends the same."""
@@ -75,16 +93,9 @@ class Cells:
         """The arm that a swept key such as `arms.early.interventions.0.at` belongs to, if any."""
         return max((arm for arm in self.arms if key.startswith(f"arms.{arm}.")), key=len, default=None)
 
-    def label(self, cell: int) -> str:
-        """The cell's name in figures and sentences, such as "early [β = 3]". It leaves out the theory."""
-        arm, point = self.entries[cell]["arm"], self.point_label(cell)
-        if self._distinct_in[arm] == 1 and len(self.arms) > 1:
-            return str(arm)  # the sweep does not touch it
-        return f"{arm} [{point}]" if point and len(self.arms) > 1 else point or arm
-
-    def theory_note(self, cell: int) -> str:
-        """What follows the cell's name where the theory is not otherwise known."""
-        return f" (theory “{self.entries[cell]['theory']}”)" if self.theories else ""
+    def describe(self, cell: int) -> str:
+        """The cell as a user would name it, for a message."""
+        return describe_changes(self.table.iloc[cell].to_dict())  # type: ignore[arg-type]
 
     def find(self, name: CellName | None) -> int:
         """The number of the one cell that `name` picks. None picks the first cell."""

@@ -1,87 +1,75 @@
-"""How the runs of every version ended, in words."""
+"""Whether a run ends in agreement or in two camps.
 
-from collections import Counter, defaultdict
+Lin et al.'s `polarization` is 1 in both cases, and their `consensus` and `bipolarized` need every single
+agent within a small radius. These rules tell the two apart in runs that are nearly there, too.
+"""
 
 import numpy as np
+import pandas as pd
 
-from abm.analysis.camps import ENDINGS, ending_phrase
-from abm.analysis.folder import ResultFolder
-from abm.analysis.wording import capitalized, join_words, quoted
+from abm.analysis.intervals import LEVEL
+from abm.analysis.summaries import RUN, is_empty
+from abm.simulation.catalogue import POLARIZED, state_name
 
-_NEARLY_ALL = 0.9
-
-
-def ending_counts(data: ResultFolder) -> dict[int, Counter[str]]:
-    """For each distinct cell, how many of its runs end in each way, such as "in two opposite camps"."""
-    counts = {cell: Counter[str]() for cell in data.cells.distinct(data.outcomes.index)}
-    table = data.endings.reset_index()
-    # Users who start on one side and never move have not ended there.
-    starts, ends = (data.by_replicate("user_polarization", each) for each in ("start", "final"))
-    fixed = np.allclose(starts, ends, rtol=0, atol=1e-12, equal_nan=True)
-    for cell, users, creators in zip(
-        table["cell"], table["user_ending"], table["creator_ending"], strict=True
-    ):
-        if cell in counts:
-            counts[cell][ending_phrase(None if fixed else users, creators)] += 1
-    return counts
+LOOSELY_ALIGNED = 0.75
+AGREEING = ("consensus", "near consensus", "one side")
+STATES = ("consensus", "bi-polarized", "neither", "empty")
+EARLY = "early"
 
 
-def all_endings(counts: Counter[str], most: int = 99) -> str:
-    """Such as "18 of 20 runs end in two opposite camps; 2 near consensus"."""
-    ((first, count), *rest), total = counts.most_common(), counts.total()
-    if total == 1:
-        return f"the run ends {first}"
-    share = f"{count:,} of {total:,}" if rest else f"all {total:,}"
-    parts = [f"{share} runs end {first}", *(f"{count:,} {ending}" for ending, count in rest[: most - 1])]
-    if most > 1 and (others := sum(count for _, count in rest[most - 1 :])):
-        parts.append(f"{others:,} in other ways")
-    return "; ".join(parts)
+def side_endings(last: pd.DataFrame, side: str) -> pd.Series:
+    """For each of the runs' last records, how a side ends: "user" or "creator"."""
+    aligned = last["user_polarization" if side == "user" else "polarization"]
+    division = last.get(f"{side}_division", pd.Series(np.nan, last.index))
+    # Older runs have no division. It equals the diversity where everybody is at two opposite points.
+    close = last[f"{side}_diversity"].fillna(0) < np.where(last["bipolarized"] == 1, 0.25, 0.8)
+    one_sided = (aligned > 0.5) & np.where(division.isna(), close, division < aligned / 4)
+    cases = {
+        "empty": is_empty(last),
+        "consensus": last["consensus"] == 1,
+        "near consensus": one_sided & (aligned >= POLARIZED),
+        "one side": one_sided,
+        "two camps": aligned >= POLARIZED,
+        "loose camps": aligned >= LOOSELY_ALIGNED,
+    }
+    return pd.Series(np.select(list(cases.values()), list(cases), "scattered"), last.index)
 
 
-def is_mixed(counts: Counter[str]) -> bool:
-    return max(counts.values()) < _NEARLY_ALL * counts.total()
+def endings(measures: pd.DataFrame) -> pd.DataFrame:
+    """A row for each run: its `end` time, its `state` then, and its `time_to_polarization` or NaN.
+
+    Those are by Lin et al.'s definitions. `user_ending` and `creator_ending` are by `side_endings`.
+    """
+    last = measures.groupby(RUN, sort=False).tail(1).set_index(RUN)
+    states = pd.Series(list(map(state_name, last["consensus"], last["bipolarized"])), last.index)
+    reached = measures[measures["polarization"] >= POLARIZED].groupby(RUN)["time"].first()
+    columns = {"end": last["time"], "state": states.mask(is_empty(last), "empty")}
+    sides = {f"{side}_ending": side_endings(last, side) for side in ("user", "creator")}
+    return pd.DataFrame(columns).assign(time_to_polarization=reached, **sides)
 
 
-def usual_ending(counts: Counter[str]) -> str:
-    """How nearly all runs end, or else "in several ways"."""
-    if not is_mixed(counts):
-        return counts.most_common(1)[0][0]
-    agreeing = counts[ENDINGS["consensus"]] + counts[ENDINGS["near consensus"]]
-    return "in or near consensus" if agreeing >= _NEARLY_ALL * counts.total() else "in several ways"
+def outcomes(runs: pd.DataFrame) -> pd.DataFrame:
+    """Indexed by cell, from `endings`: the share of runs in each state, and the share that ever polarized.
+
+    The median time counts a run that never polarizes as later than any other, so it exists only where more
+    than half do. A mean over those alone would make a policy that saves the slow runs look harmful.
+    """
+    cells, times = runs.groupby(level="cell"), runs["time_to_polarization"]
+    shares = {state: (runs["state"] == state).groupby(level="cell").mean() for state in STATES}
+    median = times.fillna(1e300).groupby(level="cell").median()
+    polarized = times.notna().groupby(level="cell").mean()
+    return pd.DataFrame(
+        {"runs": cells.size(), **shares, "polarized": polarized, "median_time": median.where(polarized > 0.5)}
+    )
 
 
-def endings_sentence(data: ResultFolder) -> str:
-    """How each version ends. Those whose runs nearly all end in the same way are named together."""
-    counts, groups = ending_counts(data), defaultdict[str | int, list[int]](list)
-    mixed = [cell for cell in counts if is_mixed(counts[cell])]
-    for cell, own in counts.items():
-        groups[own.most_common(1)[0][0] if cell not in mixed else cell if len(mixed) <= 2 else -1].append(
-            cell
-        )
-    parts, explained = [], False
-    for cells in groups.values():
-        pooled = sum((counts[cell] for cell in cells), Counter[str]())
-        words = all_endings(pooled, 1 if cells[0] not in mixed else 2 if len(cells) == 1 else 3)
-        if "scattered" in words and not explained:
-            words, explained = words.replace("scattered", "scattered (neither one camp nor two)", 1), True
-        if len(counts) > 1:
-            words = f"{'across the versions' if len(groups) == 1 else _places(data, cells)}, {words}"
-        parts.append(f"{capitalized(words)}.")
-    return " ".join(parts)
+def ending_counts(runs: pd.DataFrame) -> pd.DataFrame:
+    """From `endings`: a row for each cell and each way in which its runs end, the most common first.
 
-
-def _places(data: ResultFolder, cells: list[int]) -> str:
-    """Such as "under “early” and “late”" or "at β = 0, 1 and 2"."""
-    names, by_arm = data.cells, defaultdict[str, list[int]](list)
-    for cell in cells:
-        by_arm[names.entries[cell]["arm"]].append(cell)
-    distinct, parts = Counter(names.entries[cell]["arm"] for cell in names.distinct(range(len(names)))), []
-    for arm, own in by_arm.items():
-        points = [names.point_label(cell) for cell in own]
-        if len(names.keys) == 1:
-            where = join_words([points[0], *(each.partition(" = ")[2] for each in points[1:])])
-        else:
-            where = join_words((f"({each})" for each in points), most=3)
-        whole = len(own) == distinct[arm]
-        parts.append(f"at {where}" if len(names.arms) == 1 else quoted(arm) + f" at {where}" * (not whole))
-    return "under " * (len(names.arms) > 1) + join_words(parts)
+    `could_miss` is the largest share of runs that an ending can have, and still be absent from all of a
+    cell's runs in 5% of studies.
+    """
+    counts = runs.groupby(["cell", "user_ending", "creator_ending"]).size().rename("runs").reset_index()
+    counts["of"] = counts.groupby("cell")["runs"].transform("sum")
+    counts["could_miss"] = 1 - LEVEL ** (1 / counts["of"])
+    return counts.sort_values(["cell", "runs"], ascending=[True, False], kind="stable", ignore_index=True)

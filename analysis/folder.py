@@ -3,24 +3,25 @@
 import math
 from collections.abc import Iterator, Mapping
 from functools import cached_property
+from itertools import product
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from abm.analysis import effects, summaries
-from abm.analysis.camps import AGREEING
+from abm.analysis import endings, intervals, summaries
 from abm.analysis.cells import Cells
-from abm.analysis.labels import MeasureLabels
 from abm.analysis.settings_in_force import StudySettings
 from abm.analysis.summaries import RUN
 from abm.arrays import Floats, State
 from abm.engine.notes import EVENT_COLUMNS
 from abm.errors import InputError, suggestion
 from abm.measures.graph_log import GraphLog
+from abm.measures.period import Period
 from abm.measures.recorder import with_whole_times
-from abm.simulation.catalogue import FOUR, Measure
+from abm.settings.scope import SIDES, Side
+from abm.simulation.catalogue import FOUR, Measure, MeasureColumns
 from abm.storage.results import Store, run_name
 
 _USUAL = (
@@ -37,7 +38,8 @@ def _declared_measure(stored: State) -> Measure:
     """JSON has no infinity, so an open end of a range is stored as null."""
     low, high = stored.get("range", (None, None))
     span = -math.inf if low is None else low, math.inf if high is None else high
-    return Measure(stored["label"], stored["meaning"], stored["ceiling"], span, stored.get("better"))
+    declared: State = {name: stored[name] for name in Measure._fields if name in stored}
+    return Measure(**declared)._replace(range=span)
 
 
 class ResultFolder:
@@ -49,7 +51,8 @@ class ResultFolder:
         self.store.expect(self.manifest)
         self.cells = Cells(self.manifest)
         self._by_replicate: dict[tuple[str, str], Floats] = {}
-        self._finished = self.store.finished()
+        stored = {name: self.store.get(name, "summary") for name in self._stored_names()}
+        self._finished = {name: each for name, each in stored.items() if self.store.counts_the_period(each)}
         if not any(self.runs()):
             raise InputError(f"{path} holds no finished run yet.")
 
@@ -57,8 +60,13 @@ class ResultFolder:
         """The cell, replicate and stored name of each finished run."""
         for cell in range(len(self.cells)):
             for replicate in range(self.manifest["replicates"]):
-                if (name := self._run_name(cell, replicate)) in self._finished:
+                name = self._run_name(cell, replicate)
+                if name in self._finished:
                     yield cell, replicate, name
+
+    def _stored_names(self) -> list[str]:
+        names = product(self.cells.distinct(range(len(self.cells))), range(self.manifest["replicates"]))
+        return sorted(self.store.finished().intersection(run_name(*each) for each in names))
 
     def _run_name(self, cell: int, replicate: int) -> str:
         return run_name(self.cells.entries[cell]["runs"], replicate)
@@ -84,11 +92,13 @@ class ResultFolder:
         return self.by_theory[theory]
 
     def read_part(self, cell: int, replicate: int, part: str) -> Any:
-        """One stored part of a run: its "summary", "agents" or "graphs"."""
+        """One stored part of a run: its "agents", "people", "graphs" or "impressions"."""
         name = self._run_name(cell, replicate)
         if name not in self._finished:
-            label = self.cells.label(cell) + self.cells.theory_note(cell)
-            raise InputError(f"{label} has no finished replicate {replicate}. They count from 0.")
+            raise InputError(
+                f"There is no finished replicate {replicate} of {self.cells.describe(cell)}. They count "
+                "from 0."
+            )
         return self.store.get(name, part)
 
     def graph_log(self, cell: int, replicate: int) -> GraphLog | None:
@@ -98,10 +108,7 @@ class ResultFolder:
     @cached_property
     def run_records(self) -> dict[tuple[int, int], State]:
         """Each run's stored summary (its measures, events and notes), by (cell, replicate)."""
-        read = {
-            name: self.store.get(name, "summary") for name in dict.fromkeys(name for *_, name in self.runs())
-        }
-        return {(cell, replicate): read[name] for cell, replicate, name in self.runs()}
+        return {(cell, replicate): self._finished[name] for cell, replicate, name in self.runs()}
 
     @cached_property
     def fit_errors(self) -> Floats | None:
@@ -136,34 +143,84 @@ class ResultFolder:
         return with_whole_times(pd.DataFrame(rows, columns=[*RUN, *EVENT_COLUMNS]))
 
     @cached_property
+    def periods(self) -> dict[tuple[int, int], State]:
+        """What each run counted in the judged period. It is empty in a folder from before format 3."""
+        if self.manifest["period"] is None:
+            return {}
+        return {run: record["period"] for run, record in self.run_records.items()}
+
+    @property
+    def period(self) -> Period:
+        """Runs that counted no period are summarized from their records, over the whole run."""
+        return Period(*self.manifest["period"] or ())
+
+    def rosters(self, side: Side) -> tuple[Floats, Floats]:
+        """Two (cells, replicates) arrays: how many are there at the end, and a number for who they are."""
+        counts, checksums = np.full((2, len(self.cells), self.manifest["replicates"]), np.nan)
+        for run, period in self.periods.items():
+            if "present" in period:
+                counts[run] = period["present"][side]["count"]
+                checksums[run] = period["present"][side]["checksum"]
+        if not self.periods and f"{side[:-1]}_count" in self.names:
+            counts = checksums = self.by_replicate(f"{side[:-1]}_count", "final")
+        return counts, checksums
+
+    @cached_property
+    def founders(self) -> dict[Side, list[int]]:
+        """The numbers of users and of creators with which runs started. A list is empty if none is stored."""
+        if self.periods:
+            started = [period["founders"] for period in self.periods.values()]
+            return {side: sorted({each[side] for each in started}) for side in SIDES}
+        found: dict[Side, set[int]] = {side: set() for side in SIDES}
+        for cell, replicate in dict(self.run_records.keys()).items():
+            agents = self.read_part(cell, replicate, "agents").select(["time", "kind"]).to_pandas()
+            for kind, count in agents.loc[agents["time"] == 0, "kind"].value_counts().items():
+                found["users" if kind == "user" else "creators"].add(count)
+        return {side: sorted(counts) for side, counts in found.items()}
+
+    @cached_property
+    def unplayed(self) -> pd.Series:
+        """By run, the time that was left when it ended."""
+        runs = pd.MultiIndex.from_tuples(list(self.run_records), names=RUN)
+        records = self.run_records.values()
+        return pd.Series([record["unplayed"] if record["ended"] else 0.0 for record in records], runs)
+
+    @cached_property
     def summaries(self) -> pd.DataFrame:
-        unplayed = {run: record["unplayed"] for run, record in self.run_records.items() if record["ended"]}
-        return summaries.summarize(self.measures, unplayed)
+        counted = {}
+        if self.periods:
+            for summary, part in (("final", "last"), ("time_mean", "whole")):
+                rows = [period.get(part, {}) for period in self.periods.values()]
+                counted[summary] = pd.DataFrame(rows, self.unplayed.index, dtype=float)
+        return summaries.summarize(self.measures, self.columns, self.period, self.unplayed, counted)
 
     @cached_property
     def endings(self) -> pd.DataFrame:
         own = [name for name in self.manifest.get("measures", ()) if name in _USUAL]  # under a stock name
-        return summaries.endings(self.measures.drop(columns=own, errors="ignore"))
+        return endings.endings(self.measures.drop(columns=own, errors="ignore"))
+
+    @cached_property
+    def ending_counts(self) -> pd.DataFrame:
+        """A run that stopped with agents still there has ended "early", wherever they then stood."""
+        runs = self.endings.copy()
+        stopped = (self.unplayed > 0) & (runs["state"] != "empty")
+        runs.loc[stopped, ["user_ending", "creator_ending"]] = endings.EARLY
+        return endings.ending_counts(runs)
 
     @cached_property
     def outcomes(self) -> pd.DataFrame:
-        return summaries.outcomes(self.endings)
+        return endings.outcomes(self.endings)
+
+    @cached_property
+    def any_run_agrees(self) -> bool:
+        """Whether the users or the creators of some run end on one side."""
+        return bool(self.endings[["user_ending", "creator_ending"]].isin(endings.AGREEING).to_numpy().any())
 
     @cached_property
     def means(self) -> pd.DataFrame:
         """Each cell's mean of `summaries` over the replicates, with its interval."""
-        return effects.within_range(
-            effects.intervals(self.summaries, ["cell"], self.fit_errors), self.labels.range
-        )
-
-    @cached_property
-    def paired_differences(self) -> pd.DataFrame:
-        """Each run's `summaries` minus those of the same replicate of its control."""
-        return effects.differences(self.summaries, self.cells.controls)
-
-    @cached_property
-    def effects(self) -> pd.DataFrame:
-        return effects.as_effects(effects.intervals(self.paired_differences, ["cell"], self.fit_errors))
+        plain = intervals.intervals(self.summaries, ["cell"], self.fit_errors)
+        return intervals.within_range(plain, self.columns.range)
 
     def cell_means(self, summary: str) -> pd.DataFrame:
         """A row for each cell and a column for each measure."""
@@ -197,19 +254,22 @@ class ResultFolder:
         everywhere = set.intersection(*(set(each["columns"]) for each in self.run_records.values()))
         usual = (
             _USUAL
-            if (everywhere - self.labels.own.keys()).issuperset(_USUAL)
+            if (everywhere - self.columns.own.keys()).issuperset(_USUAL)
             else ("polarization", *FOUR[:3])
         )  # in older runs
         axes = [f"user_extremity[{axis}]" for axis in self.manifest.get("axes", ())[:2]]
-        names = dict.fromkeys(["target_exposure", *usual, *axes, *_OF_TARGETS, *self.labels.own])
+        names = dict.fromkeys(["target_exposure", *usual, *axes, *_OF_TARGETS, *self.columns.own])
         return [name for name in names if name in self.names]
 
     @cached_property
-    def labels(self) -> MeasureLabels:
+    def told(self) -> list[str]:
+        """The measures whose changes the report tells: the focus, and all that have a good direction."""
+        return list(dict.fromkeys([*self.focus, *filter(self.columns.better, self.names)]))
+
+    @cached_property
+    def columns(self) -> MeasureColumns:
         declared = self.manifest.get("measures", {})  # older folders have none
-        own = {name: _declared_measure(each) for name, each in declared.items()}
-        agreement = self.endings[["user_ending", "creator_ending"]].isin(AGREEING).to_numpy().any()
-        return MeasureLabels(own, self.names, agreement=bool(agreement))
+        return MeasureColumns({name: _declared_measure(each) for name, each in declared.items()}, self.names)
 
     @cached_property
     def settings(self) -> StudySettings:
@@ -234,7 +294,7 @@ class TheoryFolder(ResultFolder):
     """One theory's part of a folder. It reads as a study without theories, whose cells count from 0."""
 
     def __init__(self, whole: ResultFolder, theory: str) -> None:
-        size = len(whole.cells) // len(whole.cells.theories)
+        size = whole.cells.per_theory
         self._first = first = size * whole.cells.theories.index(theory)
         entries = [
             {name: value for name, value in entry.items() if name != "theory"}
@@ -245,7 +305,7 @@ class TheoryFolder(ResultFolder):
         self.manifest = whole.manifest | {"cells": entries}
         self.cells, self._by_replicate = Cells(self.manifest), {}
         # These take the place of cached properties, so that every theory has the same columns and words.
-        self.focus, self.labels = whole.focus, whole.labels
+        self.focus, self.columns, self.any_run_agrees = whole.focus, whole.columns, whole.any_run_agrees
         self.settings = whole.settings.under(theory, self.cells)
         self.run_records = {
             (cell - first, replicate): record

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from abm.analysis.folder import ResultFolder
-from abm.analysis.networks import NETWORK_MEASURES, network_statistics
+from abm.analysis.networks import STATISTICS, network_statistics
 from abm.analysis.summaries import RUN
 from abm.measures.graphs import build_graph
 
@@ -26,4 +26,4 @@ def network_history(
                 start, end = spans[int(place)]
                 window = {"cell": cell, "replicate": replicate, "start": start, "end": end}
                 rows.append(window | network_statistics(build_graph(log, start, end)))
-    return pd.DataFrame(rows, columns=[*RUN, "start", "end", *NETWORK_MEASURES])
+    return pd.DataFrame(rows, columns=[*RUN, "start", "end", *STATISTICS])

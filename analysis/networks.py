@@ -7,28 +7,20 @@ from typing import Any
 import networkx as nx
 import numpy as np
 
-from abm.simulation.catalogue import Measure
-
-NETWORK_MEASURES = {
-    "communities": Measure("Communities", "How many circles of users and creators the Louvain method finds"),
-    "modularity": Measure(
-        "Modularity", "How much more exposure stays inside communities than chance would give"
-    ),
-    "cross_camp_share": Measure(
-        "Exposure across camps", "The share of recommendations that showed a creator of the other camp"
-    ),
-    "components": Measure("Components", "How many parts of the platform no recommendation joins"),
-    "audience_overlap": Measure(
-        "Audience overlap", "Of the users who saw either of two creators, the share who saw both", 1
-    ),
-    "network_sampled": Measure("Sampled", "1 when communities, modularity or overlap come from a sample"),
-}
-
+STATISTICS = (
+    "communities",
+    "modularity",
+    "cross_camp_share",
+    "components",
+    "audience_overlap",
+    "network_sampled",
+    "chance_modularity",
+)
 _MOST_EDGES, _MOST_CREATORS = 20_000, 1_000
 
 
 def network_statistics(graph: Any) -> dict[str, float]:
-    """The NETWORK_MEASURES of a graph from `Model.graph`. Agents with no edge are left out of them all."""
+    """The STATISTICS of a graph from `Model.graph`. Agents with no edge are left out of them all."""
     rng = random.Random(0)
     sample = user_sample(graph, _MOST_EDGES, rng)
     creators = [node for node, side in sample.nodes(data="bipartite") if side]
@@ -41,6 +33,7 @@ def network_statistics(graph: Any) -> dict[str, float]:
         "components": nx.number_connected_components(graph) - nx.number_of_isolates(graph),
         "audience_overlap": _overlap(sample, compared),
         "network_sampled": int(sample.graph["sampled"] or len(compared) < len(creators)),
+        "chance_modularity": _communities(_shuffled(sample))[1],
     }
 
 
@@ -70,6 +63,21 @@ def cross_camp_share(graph: Any) -> float:
         total += weight
         crossing += weight * (camps[one] != camps[other])
     return crossing / total if total else math.nan
+
+
+def _shuffled(graph: Any) -> Any:
+    """The same impressions dealt out at random. Every user and every creator keeps its number of them."""
+    impressions = []
+    for side in (0, 1):
+        numbers = [number for number, (_, own) in enumerate(graph.nodes(data="bipartite")) if own == side]
+        totals = np.array([total for _, total in graph.degree(weight="weight")], int)
+        impressions.append(np.repeat(np.array(numbers, int), totals[numbers]))
+    users, creators = impressions[0], np.random.default_rng(0).permutation(impressions[1])
+    pairs, weights = np.unique(users * len(graph) + creators, return_counts=True)
+    shuffled = nx.Graph()
+    for pair, weight in zip(pairs.tolist(), weights.tolist(), strict=True):
+        shuffled.add_edge(*divmod(pair, len(graph)), weight=weight)
+    return shuffled
 
 
 def _communities(graph: Any) -> tuple[int, float]:

@@ -7,10 +7,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.special import stdtrit
+from scipy.optimize import brentq
 
-from abm.analysis.changes import Change, compare
+from abm.analysis.comparisons import Comparison
+from abm.analysis.contrasts import EFFECT
+from abm.analysis.findings import Findings
 from abm.analysis.folder import ResultFolder
+from abm.analysis.intervals import means_of
 from abm.analysis.search_goals import Goal, Trials, judged_values
 from abm.arrays import Floats, State
 from abm.errors import Damaged, InputError
@@ -39,21 +42,32 @@ class Estimate(NamedTuple):
 _MISSING = Estimate(math.nan, math.nan, math.nan)
 
 
-def ratio_of_means(values: Floats, control: Floats) -> Estimate:
-    """Fieller's interval: the ratios r for which Student's test finds values − r · control compatible with 0.
+def ratio_of_means(values: Floats, control: Floats, errors: Floats | None = None) -> Estimate:
+    """Fieller's interval: the ratios r for which the interval of values − r · control includes 0.
 
-    It has no ends if the control's own interval holds zero.
+    It has no ends if the control's own interval includes zero. `errors` is the study's `fit_errors`.
     """
-    both = np.isfinite(values) & np.isfinite(control)
-    if (count := int(both.sum())) < 2 or not (x := control[both].mean()):
+    paired = np.where(np.isfinite(values) & np.isfinite(control), [values, control], np.nan).T
+    found = means_of(paired, errors)
+    if found.runs[0] < 2 or found.mean[1] == 0:
         return _MISSING
-    y, spread = values[both].mean(), np.cov(values[both], control[both]) * stdtrit(count - 1, 0.975) ** 2
-    (of_y, shared), (_, of_x) = spread / count
-    a, b, c = x * x - of_x, x * y - shared, y * y - of_y
-    if a <= 0:
-        return Estimate(y / x, -math.inf, math.inf)
-    root = math.sqrt(max(0.0, b * b - a * c))
-    return Estimate(y / x, min(y / x, (b - root) / a), max(y / x, (b + root) / a))
+    ratio, room = found.mean[0] / found.mean[1], abs(found.mean[1]) - found.margin[1]
+    if room <= 0:
+        return Estimate(ratio, -math.inf, math.inf)
+
+    def distance_from_zero(candidate: float) -> float:
+        difference = means_of(paired @ [[1], [-candidate]], errors)
+        return float(abs(difference.mean[0]) - difference.margin[0])
+
+    if distance_from_zero(ratio) >= 0:  # every pair has this very ratio
+        return Estimate(ratio, ratio, ratio)
+    ends = []
+    for side in (-1, 1):
+        reach = -distance_from_zero(ratio) / room
+        while distance_from_zero(ratio + side * reach) <= 0:
+            reach = max(2 * reach, 1e-12)
+        ends.append(brentq(distance_from_zero, ratio, ratio + side * reach))
+    return Estimate(ratio, *ends)
 
 
 class SearchFolder:
@@ -75,6 +89,7 @@ class SearchFolder:
         self.studies = [ResultFolder(path / each["folder"]) for each in conclusion["studies"]]
         self.answer = self.studies[0]
         """The study of the control against the `winners`."""
+        self.findings = {study: Findings(study) for study in self.studies}
         self._places = {CONTROL: (self.answer, 0)} | {
             trial: (study, arm)
             for study, each in zip(self.studies, conclusion["studies"], strict=True)
@@ -98,12 +113,17 @@ class SearchFolder:
         rows = rows.loc[rows["summary"] == self.summaries[measure], ["mean", "low", "high"]]
         return Estimate(*rows.to_numpy(float)[0].tolist()) if len(rows) else _MISSING
 
-    def change(self, trial: int, measure: str, theory: str) -> Change:
-        """The paired difference from the control."""
-        study, cell, control = self._cell(trial, theory)
-        if measure not in study.names:
-            return Change.between(np.zeros(0), np.zeros(0))
-        return compare(study, cell, control, measure, self.summaries[measure])
+    def change(self, trial: int, measure: str, theory: str) -> Comparison | None:
+        """The trial against the control: a row of the comparisons of its study on fresh seeds."""
+        study, cell, _ = self._cell(trial, theory)
+        rows = self.findings[study].rows(EFFECT, measure, self.summaries[measure])
+        return next((row for row in rows if row.cell == cell), None)
+
+    def ratio(self, trial: int, measure: str, theory: str) -> Estimate:
+        """The measure as a multiple of the control's."""
+        study = self._places[trial][0]
+        values, control = (self.values(each, measure, theory) for each in (trial, CONTROL))
+        return ratio_of_means(values, control, study.fit_errors)
 
     def values(self, trial: int, measure: str, theory: str) -> Floats:
         """One for each replicate, with NaN for a run that has none."""
@@ -114,7 +134,7 @@ class SearchFolder:
     def estimate(self, trial: int, goal: Goal, theory: str) -> Estimate:
         """The goal's measure, as a multiple of the control's if the goal is relative."""
         if goal.relative:
-            return ratio_of_means(*(self.values(each, goal.measure, theory) for each in (trial, CONTROL)))
+            return self.ratio(trial, goal.measure, theory)
         return self.level(trial, goal.measure, theory)
 
     def worst(self, trial: int, goal: Goal) -> tuple[str, Estimate]:
@@ -152,15 +172,22 @@ class SearchFolder:
         )
 
     def _figures(self, trial: int, measure: str, theory: str) -> dict[str, Any]:
-        level, change = self.level(trial, measure, theory), self.change(trial, measure, theory)
+        change, ratio = self.change(trial, measure, theory), self.ratio(trial, measure, theory)
         verdicts = [self.verdict(trial, x, theory) for x in self.trials.constraints if x.measure == measure]
-        return {"measure": measure, "summary": self.summaries[measure], **level._asdict()} | {
+        return {
+            "measure": measure,
+            "summary": self.summaries[measure],
+            **self.level(trial, measure, theory)._asdict(),
             "control": self.level(CONTROL, measure, theory).mean,
-            "effect": change.effect,
-            "effect_low": change.low,
-            "effect_high": change.high,
-            "pairs": change.pairs,
+            "effect": change.effect if change else math.nan,
+            "effect_low": change.low if change else math.nan,
+            "effect_high": change.high if change else math.nan,
+            "pairs": change.pairs if change else 0,
             "constraint": max(verdicts, key=VERDICTS.index, default=None),
+            "clear": bool(change and change.clear),
+            "ratio": ratio.mean,
+            "ratio_low": ratio.low,
+            "ratio_high": ratio.high,
         }
 
     def _cell(self, trial: int, theory: str) -> tuple[ResultFolder, int, int]:

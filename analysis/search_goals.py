@@ -9,7 +9,6 @@ import pandas as pd
 from abm.analysis.folder import ResultFolder
 from abm.arrays import Bools, Floats, State
 from abm.settings.wording import describe
-from abm.simulation.catalogue import OF_CHURN, family
 
 MOST_CONFIRMED = 8
 """How many points of a trade-off curve are run again on fresh seeds."""
@@ -36,17 +35,10 @@ def goals_in(record: State, part: str) -> list[Goal]:
 
 
 def judged_values(data: ResultFolder, measure: str, summary: str) -> Floats:
-    """(cells, replicates), with NaN for a run that has no value.
-
-    A run that ended early keeps only its measures of churn. Otherwise emptying the platform could win.
-    """
+    """(cells, replicates), with NaN for a run that has no value."""
     if measure not in data.names:
         return np.full((len(data.cells), data.manifest["replicates"]), np.nan)
-    values = data.by_replicate(measure, summary).copy()
-    for run, record in data.run_records.items():
-        if record["ended"] and family(measure) not in OF_CHURN:
-            values[run] = np.nan
-    return values
+    return data.by_replicate(measure, summary)
 
 
 def non_dominated(losses: Floats) -> Bools:

@@ -7,8 +7,6 @@ import numpy as np
 import pandas as pd
 
 from abm.analysis.folder import ResultFolder
-from abm.analysis.setting_words import setting_name
-from abm.analysis.wording import format_with_interval, join_words
 from abm.arrays import Floats
 
 _INDICES = {"morris": ("mu_star", "mu", "sigma"), "sobol": ("S1", "ST")}
@@ -51,24 +49,3 @@ def study_indices(data: ResultFolder, measure: str, summary: str = "final") -> p
         rows = indices(analysis["method"], cells.keys, sample, means.to_numpy()[first : first + len(sample)])
         parts.append(cells.table.drop(columns=cells.keys).iloc[[first]].merge(rows, how="cross"))
     return pd.concat(parts, ignore_index=True)
-
-
-def ranking(label: str, rows: pd.DataFrame) -> tuple[str, str]:
-    """A claim and its evidence, from one arm's rows of `Tables.sensitivity` for the measure `label`."""
-    ranked = rows[rows["index"].isin(["mu_star", "ST"])].sort_values("value", ascending=False)
-    if not ranked["value"].max() > 0:
-        return f"no setting can be ranked for {label}", "It never varies, or some combinations lack it."
-    sizes = ranked[["key", "value", "low", "high"]].to_numpy().tolist()
-    leaders = [setting_name(key) for key, _, _, high in sizes if not high < sizes[0][2]]
-    claim = f"{leaders[0]} matters most for {label}"
-    if leaders[1:]:
-        claim += f", but not clearly more than {join_words(leaders[1:])}"
-    index = (
-        "Sobol's total index, the share of the variance that involves each"
-        if "ST" in set(ranked["index"])
-        else "Morris's μ*, the typical change over a setting's whole range"
-    )
-    keys = [
-        f"{setting_name(key)} {format_with_interval(v, max(low, 0), high)}" for key, v, low, high in sizes
-    ]
-    return claim, f"For {label} at the end, the settings rank by {index}: {'; '.join(keys)}."

@@ -1,78 +1,97 @@
-"""Reduces each run to a few numbers: final values, means over time, and how it ended.
+"""Reduces each run to two numbers for each measure: its `final` value, and its `time_mean`.
 
 The `measures` tables here have the columns `cell`, `replicate` and `time`, then one for each measure.
 """
 
-from collections.abc import Mapping
-
+import numpy as np
 import pandas as pd
 
-from abm.analysis.camps import side_endings
-from abm.simulation.catalogue import OF_CHURN, POLARIZED, WINDOWED, family, state_name
+from abm.measures.period import Period
+from abm.simulation.catalogue import MeasureColumns
 
 RUN = ["cell", "replicate"]
 """The columns that identify a run."""
-STATES = ("consensus", "bi-polarized", "neither", "empty")
+SUMMARIES = ("final", "time_mean")
 
 
 def measure_names(measures: pd.DataFrame) -> list[str]:
     return [name for name in measures.columns if name not in (*RUN, "time", "sampled")]
 
 
-def summarize(measures: pd.DataFrame, unplayed: Mapping[tuple[int, int], float]) -> pd.DataFrame:
-    """A row for each run, and two columns for each measure: its `final` value and its `time_mean`.
+def is_empty(records: pd.DataFrame) -> pd.Series:
+    """Whether the platform lacks users or creators."""
+    return records["polarization"].isna() | records["user_polarization"].isna()
 
-    The mean interpolates linearly between records, except that a measure that counts visits holds for the
-    whole interval before its record.
 
-    `unplayed` gives the time left in each run that ended early. Such a run's mean must cover the whole
-    duration to be comparable, so churn measures keep their last value, and other measures get NaN.
+def summarize(
+    measures: pd.DataFrame,
+    columns: MeasureColumns,
+    period: Period,
+    unplayed: pd.Series,
+    counted: dict[str, pd.DataFrame],
+) -> pd.DataFrame:
+    """A row for each run, and a column for each measure and summary.
+
+    `unplayed` has, by run, how much of its duration is left after its last record. `counted` has, for each
+    summary, what the runs themselves counted for the measures that count visits.
     """
+    if period.end is not None:
+        measures = measures[measures["time"] <= period.end]
     table = measures.set_index(RUN)
     values = table[measure_names(measures)].astype(float)
-    runs = values.groupby(level=RUN, sort=False)
-    levels = (values + runs.shift()) / 2
-    for name in values:
-        if family(str(name)) in WINDOWED:
-            levels[name] = values[name]
-    lengths = table["time"].groupby(level=RUN, sort=False).diff().to_numpy()[:, None]
-    areas, spans = (
-        (each * lengths).groupby(level=RUN, sort=False).sum() for each in (levels, levels.notna())
-    )
-    final = runs.tail(1)
-    time_left = pd.Series([unplayed.get(run, 0.0) for run in final.index], final.index)
-    final_duration = final.notna().mul(time_left, axis=0)  # how long each final value stands after the end
-    means = ((areas + final.fillna(0) * final_duration) / (spans + final_duration)).fillna(final)
-    means.loc[time_left > 0, [name for name in values if family(str(name)) not in OF_CHURN]] = float("nan")
-    both = pd.concat({"final": final, "time_mean": means}, axis=1, names=["summary", "measure"])
-    order = pd.MultiIndex.from_product([values.columns, ["final", "time_mean"]], names=["measure", "summary"])
-    return both.swaplevel(axis=1).reindex(columns=order)
+    final = values.groupby(level=RUN, sort=False).tail(1).copy()
+    areas, spans = _integrals(values, table["time"], columns, period.start)
+
+    last_time = table["time"].groupby(level=RUN, sort=False).last()
+    end = last_time + unplayed if period.end is None else period.end
+    time_left = (end - last_time.clip(lower=period.start)).round(9)
+    stopped = time_left > 0
+    lasting = final.notna().mul(time_left, axis=0)
+    means = ((areas + final.fillna(0) * lasting) / (spans + lasting)).fillna(final)
+
+    both = {"final": final, "time_mean": means}
+    unknown = pd.DataFrame()
+    if stopped.any():
+        unknown = _unknown_after_the_end(final, columns).mul(stopped, axis=0)
+    for summary, found in both.items():
+        if summary in counted:
+            names = [
+                name for name in counted[summary].columns if name in found and columns.counts_visits(name)
+            ]
+            found[names] = counted[summary][names]
+        if stopped.any():
+            both[summary] = found.mask(unknown)
+    order = pd.MultiIndex.from_product([values.columns, SUMMARIES], names=["measure", "summary"])
+    return pd.concat(both, axis=1, names=["summary", "measure"]).swaplevel(axis=1).reindex(columns=order)
 
 
-def endings(measures: pd.DataFrame) -> pd.DataFrame:
-    """A row for each run: its `end` time, its `state` then, and its `time_to_polarization` or NaN.
+def _integrals(
+    values: pd.DataFrame, times: pd.Series, columns: MeasureColumns, start: float
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """For each run and measure: its integral from `start` on, and how long it has a value in that time.
 
-    Those are by Lin et al.'s definitions. `user_ending` and `creator_ending` are by those of `camps`.
+    Records are joined by straight lines, but a count of visits stands for the whole time before its record.
     """
-    last = measures.groupby(RUN, sort=False).tail(1).set_index(RUN)
-    empty = last["polarization"].isna() | last["user_polarization"].isna()
-    states = pd.Series(list(map(state_name, last["consensus"], last["bipolarized"])), last.index)
-    reached = measures[measures["polarization"] >= POLARIZED].groupby(RUN)["time"].first()
-    columns = {"end": last["time"], "state": states.mask(empty, "empty")}
-    sides = {f"{side}_ending": side_endings(last, side) for side in ("user", "creator")}
-    return pd.DataFrame(columns).assign(time_to_polarization=reached, **sides)
+    before = values.groupby(level=RUN, sort=False).shift()
+    time_before = times.groupby(level=RUN, sort=False).shift().to_numpy(float)[:, None]
+    time = times.to_numpy(float)[:, None]
+    begin = np.clip(start, time_before, time)
+    at_begin = before + (values - before) * ((begin - time_before) / (time - time_before))
+    levels = (at_begin + values) / 2
+    # A record of followed_share covers only the last unit of time.
+    counts = [name for name in values if columns.counts_visits(str(name)) and name != "followed_share"]
+    levels[counts] = values[counts]
+    areas, spans = (each * (time - begin) for each in (levels, levels.notna()))
+    return areas.groupby(level=RUN, sort=False).sum(), spans.groupby(level=RUN, sort=False).sum()
 
 
-def outcomes(runs: pd.DataFrame) -> pd.DataFrame:
-    """Indexed by cell, from `endings`: the share of runs in each state, and the share that ever polarized.
-
-    The median time counts a run that never polarizes as later than any other, so it exists only where more
-    than half do. A mean over those alone would make a policy that saves the slow runs look harmful.
-    """
-    cells, times = runs.groupby(level="cell"), runs["time_to_polarization"]
-    shares = {state: (runs["state"] == state).groupby(level="cell").mean() for state in STATES}
-    median = times.fillna(1e300).groupby(level="cell").median()
-    polarized = times.notna().groupby(level="cell").mean()
-    return pd.DataFrame(
-        {"runs": cells.size(), **shares, "polarized": polarized, "median_time": median.where(polarized > 0.5)}
-    )
+def _unknown_after_the_end(final: pd.DataFrame, columns: MeasureColumns) -> pd.DataFrame:
+    """Which of the last values could still have changed, had the run gone on."""
+    unknown = pd.DataFrame(True, final.index, final.columns)
+    for name in final:
+        measure = columns.get(str(name))
+        if measure and measure.once_empty == "stays":
+            unknown[name] = ~is_empty(final)
+        elif measure and measure.once_empty == "stays at 0" and not columns.gap(str(name)):
+            unknown[name] = ~(is_empty(final) & (final[name] == 0))
+    return unknown

@@ -1,16 +1,19 @@
 """A study's results as pandas tables."""
 
+from itertools import product
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from abm.analysis import effects, sensitivity, tradeoffs
+from abm.analysis import contrasts, intervals, sensitivity, tradeoffs
 from abm.analysis.cells import CellName
+from abm.analysis.comparisons import compare
+from abm.analysis.findings import Findings
 from abm.analysis.folder import ResultFolder
 from abm.analysis.run_files import write_run_files
-from abm.analysis.summaries import RUN
+from abm.analysis.summaries import RUN, SUMMARIES
 from abm.analysis.tidy import tidy_parts
 from abm.errors import InputError
 from abm.measures.impression_log import impression_frame
@@ -19,7 +22,7 @@ from abm.simulation.catalogue import FOUR
 from abm.storage.results import run_name
 from abm.storage.spreadsheet import write_csv
 
-_SUMMARIES = ("final", "time_mean")
+_ESTIMATE = ["measure", "summary", "effect", "low", "high", "pairs"]
 
 
 class Tables:
@@ -33,6 +36,7 @@ class Tables:
     def __init__(self, folder: str | PathLike[str]) -> None:
         self.folder = Path(folder)
         self._data = ResultFolder(self.folder.resolve())
+        self._findings = Findings(self._data)
         self._with_cell_names = self._data.cells.with_cell_names
 
     def measures(self) -> pd.DataFrame:
@@ -84,27 +88,42 @@ class Tables:
         """The shares of runs that end in each state and that ever `polarized`, and the median time."""
         return self._with_cell_names(self._data.outcomes.reset_index())
 
+    def endings(self) -> pd.DataFrame:
+        """How many `runs` of each cell end in each way, and how common an ending its runs `could_miss`."""
+        return self._with_cell_names(self._data.ending_counts)
+
     def effects(self) -> pd.DataFrame:
-        """Each cell's paired `effect` against its control, with `low`, `high` and the number of `pairs`."""
-        return self._with_cell_names(self._data.effects)
+        """Each cell's paired `effect` against its control, with `low`, `high` and the number of `pairs`.
+
+        `clear` says whether the effect stands out from chance, allowing for the number of comparisons.
+        """
+        table = self._findings.table
+        listed = (table["kind"] == contrasts.EFFECT) & table["cell"].isin(self._data.outcomes.index)
+        return self._with_cell_names(table.loc[listed, ["cell", *_ESTIMATE, "clear"]])
+
+    def comparisons(self) -> pd.DataFrame:
+        """Every comparison that the report draws on: the `effects`, and those of other kinds."""
+        table, cells = self._findings.table, self._data.cells
+        names = cells.table.drop(columns="theory", errors="ignore").add_prefix("against.")
+        against = names.iloc[table["control"].to_numpy()].reset_index(drop=True)
+        return self._with_cell_names(pd.concat([against, table.drop(columns="control")], axis=1))
 
     def curves(self, *measures: str) -> pd.DataFrame:
-        """As `effects`, at each recorded time, for these measures or all."""
+        """Each cell's paired `effect` at each recorded time, for these measures or all."""
         data = self._data
-        paired = effects.differences(data.over_time(list(measures) or data.names), data.cells.controls)
-        return self._with_cell_names(
-            effects.as_effects(effects.intervals(paired, ["cell", "time"], data.fit_errors))
-        )
+        paired = intervals.differences(data.over_time(list(measures) or data.names), data.cells.controls)
+        table = intervals.intervals(paired, ["cell", "time"], data.fit_errors)
+        return self._with_cell_names(table.rename(columns={"mean": "effect", "count": "pairs"}))
 
     def contrast(self, cell: CellName, control: CellName) -> pd.DataFrame:
         """`cell` − `control`, for any two cells."""
-        return self._signed_sum((1, cell), (-1, control))
+        return self._difference([(cell, 1)], [(control, 1)])
 
     def difference_in_differences(
         self, first: tuple[CellName, CellName], second: tuple[CellName, CellName]
     ) -> pd.DataFrame:
         """`contrast(*first)` − `contrast(*second)`: whether an effect depends on something else."""
-        return self._signed_sum((1, first[0]), (-1, first[1]), (-1, second[0]), (1, second[1]))
+        return self._difference([(first[0], 1), (first[1], -1)], [(second[0], 1), (second[1], -1)])
 
     def frontier(self, summary: str = "final") -> pd.DataFrame:
         """Each cell's mean polarization, relevance and diversity, and whether it is on a Pareto frontier.
@@ -112,7 +131,7 @@ class Tables:
         Each theory has its own frontier.
         """
         cells, means = self._data.cells, self._data.cell_means(summary)
-        parts = means.groupby(means.index // (len(cells) // max(1, len(cells.theories))))
+        parts = means.groupby(means.index // cells.per_theory)
         table = pd.concat(tradeoffs.frontier(rows) for _, rows in parts)
         return self._with_cell_names(table.rename_axis(columns=None).reset_index())
 
@@ -143,24 +162,27 @@ class Tables:
         runs = [(cell, replicate) for cell, replicate, _ in self._data.runs() if replicate < replicates]
         return self._with_cell_names(network_history(self._data, runs))
 
-    def _signed_sum(self, *terms: tuple[int, CellName]) -> pd.DataFrame:
+    def _difference(
+        self, after: list[tuple[CellName, int]], before: list[tuple[CellName, int]]
+    ) -> pd.DataFrame:
         data = self._data
-        cells = [(sign, data.cells.find(name)) for sign, name in terms]
-        for _, cell in cells:
+        first, second = (
+            tuple((data.cells.find(name), sign) for name, sign in side) for side in (after, before)
+        )
+        for cell, _ in first + second:
             if cell not in data.outcomes.index:
-                raise InputError(
-                    f"{data.cells.label(cell)}{data.cells.theory_note(cell)} has no finished run."
-                )
-        total = effects.signed_sum(data.summaries, cells)
-        return effects.as_effects(effects.intervals(total, ["cell"], data.fit_errors)).drop(columns="cell")
+                raise InputError(f"There is no finished run of {data.cells.describe(cell)}.")
+        asked = contrasts.Contrast(contrasts.EFFECT, first[0][0], second[0][0], first, second)
+        return compare(data, [asked], list(product(data.names, SUMMARIES)))[_ESTIMATE]
 
     def _write_tables(self) -> None:
         path = self._data.path
-        for table in (self.measures, self.effects, self.events, self.runs):
+        for table in (self.measures, self.effects, self.comparisons, self.endings, self.events, self.runs):
             write_csv(table(), path / f"{table.__name__}.csv")
+        write_csv(self.means(), path / "levels.csv")
         if self._data.manifest["sensitivity"]:
             names = dict.fromkeys([*self._data.focus, *(() if self._data.manifest["focus"] else FOUR)])
-            parts = {(m, s): self.sensitivity(m, s) for m in names for s in _SUMMARIES}
+            parts = {(m, s): self.sensitivity(m, s) for m in names for s in SUMMARIES}
             write_csv(
                 pd.concat(parts, names=["measure", "summary"]).reset_index([0, 1]), path / "sensitivity.csv"
             )

@@ -16,7 +16,8 @@ from abm.storage.files import replacing
 from abm.storage.spreadsheet import write_csv_in_parts
 
 _ROWS_IN_A_PART = 1_000_000
-_OWN_FILES = ("measures.csv", "effects.csv", "events.csv", "runs.csv", "sensitivity.csv", "agents.parquet")
+_OWN_TABLES = ("measures", "effects", "comparisons", "levels", "endings", "events", "runs", "sensitivity")
+_OWN_FILES = (*(f"{name}.csv" for name in _OWN_TABLES), "agents.parquet", "impressions.parquet")
 
 
 def tidy_parts(data: ResultFolder) -> Iterator[pd.DataFrame]:

@@ -12,7 +12,9 @@ from typing import Any, Self
 import tomli_w
 
 from abm.errors import InputError, suggestion
+from abm.measures.period import Period
 from abm.scenarios import files
+from abm.scenarios.judged_period import given_period, usual_period
 from abm.scenarios.plan import Arm, Plan, arm_addressed
 from abm.scenarios.sampling import sample_points
 from abm.scenarios.theories import check_built_in_meaning, check_free_column, check_unshared
@@ -53,6 +55,7 @@ class Design:
         theories: str | Sequence[str] | Mapping[str, Mapping[str, Any]] | None = None,
         replicates: int = 1,
         focus: Sequence[str] = (),
+        period: float | Sequence[float] | None = None,
         search: Mapping[str, Any] | None = None,
     ) -> None:
         if not isinstance(scenario, Scenario | None):
@@ -62,9 +65,9 @@ class Design:
         self.scenario = scenario or Scenario()
         given = {"sweep": sweep or {}, "sensitivity": sensitivity, "replicates": replicates, "focus": focus}
         given |= {"theories": theories, "arms": {k: _arm_table(v) for k, v in (arms or {}).items()}}
-        self._plan = checked(Plan, given | {"search": search})
+        self._plan = checked(Plan, given | {"period": period, "search": search})
         check_built_in_meaning(self._plan.theory_tables, self.scenario)
-        self._cells  # noqa: B018  (a fault in any cell shows now)
+        self._period = self._judged_period()  # a fault in any cell shows now
 
     @classmethod
     def load(
@@ -157,8 +160,15 @@ class Design:
         tree: dict[str, Any] = {}
         for key, value in settings.items():
             assign(tree, key, value)
-        plan = {name: value for name, value in tables(self._plan).items() if value}
-        return tree | plan
+        return tree | self._plan.given()
+
+    def _judged_period(self) -> Period:
+        cells = self._cells
+        scenarios = [cell.scenario for cell in cells]
+        if self._plan.period is not None:
+            return given_period(self._plan.period, scenarios)
+        pairs = [(cell.scenario, cells[cell.control].scenario) for cell in cells if cell.control is not None]
+        return usual_period(pairs, scenarios)
 
     @cached_property
     def _points(self) -> list[dict[str, Any]]:

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from abm.analysis.labels import MeasureLabels
 from abm.engine.clock import Order
 from abm.errors import InputError
 from abm.measures.descriptions import family
@@ -17,6 +16,7 @@ from abm.scenarios.columns import check_measures, columns_of
 from abm.scenarios.controls import PROGRESS, Controller, Controls, Observation, Observations, look
 from abm.scenarios.sources import own_code
 from abm.settings.interventions import at
+from abm.simulation.catalogue import MeasureColumns
 from abm.simulation.inputs import InputCache
 from abm.simulation.memory import check_memory
 from abm.simulation.scenario import Scenario, measure_in_all_arms, own_measures
@@ -163,7 +163,7 @@ class Environment(_Env):
         """A measure of the user's own is unbounded, since nothing checks the range that it declares."""
         if family(name) in own_measures(self.scenario) or name in self.scenario.record.measures:
             return -math.inf, math.inf
-        return (0, 1) if name == PROGRESS and name not in columns else MeasureLabels({}, columns).range(name)
+        return (0, 1) if name == PROGRESS and name not in columns else MeasureColumns({}, columns).range(name)
 
 
 def _check_timing(scenario: Scenario, every: float) -> None:

@@ -14,7 +14,6 @@ from rich.console import Console
 from rich.progress import Progress as Bar
 from threadpoolctl import threadpool_limits
 
-from abm.analysis import fit_findings
 from abm.arrays import State
 from abm.calibration import continuation
 from abm.calibration.fitting import STILL_TASTES, Fitting, Progress
@@ -26,6 +25,7 @@ from abm.errors import Caveat, InputError
 from abm.simulation.inputs import checksum
 from abm.storage.files import replacing
 from abm.storage.spreadsheet import write_csv
+from abm.visualizations.report import fit_findings
 
 RECORD, SCENARIO, AGENTS, REPORT = "fit.json", "scenario.toml", "agents.csv", "report.html"
 _WRITTEN = (RECORD, SCENARIO, AGENTS, REPORT, continuation.STATE_FILE, "figures")
@@ -108,7 +108,8 @@ def run_fit(log: str | PathLike[str], settings: Mapping[str, Any], out: Path | N
 
 
 def _write(fitting: Fitting, record: State, out: Path) -> None:
-    from abm.visualizations.fit_report import write_fit_report
+    from abm.visualizations.report.fit_report import fit_document
+    from abm.visualizations.report.html_page import write_page
 
     write_record(out / RECORD, record)
     vague = float((continuation.certainties(fitting) < continuation.LEAST_CERTAINTY).mean())
@@ -117,7 +118,7 @@ def _write(fitting: Fitting, record: State, out: Path) -> None:
     with replacing(out / SCENARIO) as draft:
         draft.write_text(continuation.scenario_text(fitting, record), "utf-8")
     write_csv(continuation.agents_table(fitting, end), out / AGENTS)
-    write_fit_report(record, out)
+    write_page(fit_document(record), out)
 
 
 @contextmanager

@@ -13,6 +13,7 @@ import pyarrow.parquet as pq
 
 from abm.arrays import State
 from abm.errors import Caveat, InputError
+from abm.measures.period import Period
 from abm.model import Model
 from abm.scenarios.sources import own_code, own_files
 from abm.settings.code import code_in
@@ -38,6 +39,7 @@ class Job:
     name: str
     scenario: Scenario
     replicate: int
+    period: Period
     checkpoint: Path | None = None
     stamps: tuple[str | None, ...] = (None,)
     """The stamps that a checkpoint of this run may carry. A new one gets the first."""
@@ -55,10 +57,9 @@ def perform(
     try:
         with warnings.catch_warnings(action="ignore", category=Caveat):  # they come back as notes
             remarks: list[str] = []
-            model = _resumed(job, threads, remarks) or Model._made(
-                job.scenario, inputs, job.replicate, threads
-            )
+            model = _resumed(job, threads, remarks) or _started(job, inputs, threads)
             model._simulation.recorder.only = job.only
+            model._simulation.recorder.whole_at = job.period.end
             _finish(model, job, report, remarks)
             sources = own_files() if own_code(job.scenario) else []
             return _records(model, job) | {"remarks": remarks, "sources": sources}
@@ -70,12 +71,20 @@ def perform(
         return f"{type(error).__name__}: {error} (in {where})"
 
 
+def _started(job: Job, inputs: Inputs, threads: int) -> Model:
+    model = Model._made(job.scenario, inputs, job.replicate, threads)
+    model._simulation.period.follow(job.period)
+    return model
+
+
 def _resumed(job: Job, threads: int, remarks: list[str]) -> Model | None:
     if not (job.checkpoint and job.checkpoint.exists()):
         return None
     try:
         check_stamp(job.checkpoint, job.stamps)
         model = Model.load(job.checkpoint, code=code_in(tables(job.scenario)), threads=threads)
+        if model._simulation.period.period != job.period:
+            raise InputError("It did not count the visits of the period that this study judges.")
     except InputError as error:
         remarks.append(f"Run {job.name} was made again from the start. Its checkpoint was of no use: {error}")
         return None
@@ -115,6 +124,11 @@ def _records(model: Model, job: Job) -> State:
         "ended": model.ended,
         "unplayed": context.clock.instant(model.scenario.duration) - model.time,
         "accuracy": data.accuracy if data else {},
+        "period": {
+            "bounds": job.period,
+            "founders": {"users": context.users.founders, "creators": context.creators.founders},
+            **simulation.period.summary,
+        },
     }
     if fitted := simulation.inputs.fitted:
         errors = drawn_errors(model.scenario, simulation.inputs, model.replicate)
@@ -122,6 +136,7 @@ def _records(model: Model, job: Job) -> State:
         summary["fit_caveats"] = fitted["caveats"]
     graphs = simulation.graphs.state() if simulation.graphs.windows else None
     run: State = {"summary": summary, "agents": np.frombuffer(agents.getvalue(), np.uint8), "graphs": graphs}
+    run["people"] = simulation.period.people
     if log := simulation.impressions.finished():
         summary["impressions"], beside = True, job.checkpoint
         run["impressions"] = log.leave_at(beside.with_name(f"{DRAFT}{job.name}.log")) if beside else log

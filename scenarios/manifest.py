@@ -4,21 +4,18 @@ import math
 import platform
 from functools import cache
 from importlib.metadata import PackageNotFoundError, version
-from typing import Any
 
 from abm.arrays import State
-from abm.scenarios.design import Cell, Design
+from abm.scenarios.design import Design
 from abm.scenarios.identity import identities
+from abm.scenarios.idle_keys import idle_warnings
 from abm.scenarios.sampling import unit_sample
 from abm.scenarios.sources import describe_sources
-from abm.scenarios.theories import Theories, overrides
+from abm.scenarios.theories import overrides
 from abm.settings.code import stored
-from abm.settings.keys import lookup
 from abm.settings.plugins import plugins_in
-from abm.settings.wording import describe_changes
-from abm.simulation.idle_settings import idle_settings
 from abm.simulation.inputs import checksum, input_files
-from abm.simulation.scenario import Scenario, own_measures
+from abm.simulation.scenario import own_measures
 
 _PACKAGES = ("dualdrift", "mesa", "numba", "numpy", "scipy", "torch")
 
@@ -50,6 +47,7 @@ def describe_study(design: Design) -> State:
         "name": design.scenario.name,
         "replicates": plan.replicates,
         "focus": plan.focus,
+        "period": design._period,
         "measures": {
             name: each._asdict() | {"range": [end if math.isfinite(end) else None for end in each.range]}
             for cell in cells
@@ -57,7 +55,7 @@ def describe_study(design: Design) -> State:
         },
         "axes": cells[0].scenario.axes,
         "position_range": cells[0].scenario.data.position_range,
-        "idle_settings": list(dict.fromkeys([*replaced, *_idle_settings(cells, plan.theory_tables)])),
+        "idle_settings": list(dict.fromkeys([*replaced, *idle_warnings(cells, plan.theory_tables)])),
         "changed": design._toml(defaults=False),
         "keys": plan.varied,
         "cells": entries,
@@ -69,30 +67,6 @@ def describe_study(design: Design) -> State:
         "unstamped": [],
         "failures": {},
     }
-
-
-def _idle_settings(cells: list[Cell], theories: Theories) -> list[str]:
-    """A warning for each key that does nothing in any cell, or nothing where it is what a cell or a theory
-    changes."""
-    idle = [idle_settings(cell.scenario) for cell in cells]
-    everywhere = {key: text for key, text in idle[0].items() if all(key in each for each in idle)}
-    warnings = list(everywhere.values())
-    for theory, keys in theories.items():
-        own = [found for cell, found in zip(cells, idle, strict=True) if cell.theory == theory]
-        if unused := [key for key in keys if key not in everywhere and all(key in found for found in own)]:
-            warnings.append(f"Under {theory}, {own[0][unused[0]]}")
-    for cell, found in zip(cells, idle, strict=True):
-        for key in sorted(found.keys() - everywhere.keys()):
-            if cell.control is not None and _planned(cell.scenario, key) != _planned(
-                cells[cell.control].scenario, key
-            ):
-                place = " at ".join(filter(None, [cell.arm, describe_changes(cell.point)]))
-                warnings.append(f"In {place}{f' under {cell.theory}' * bool(cell.theory)}, {found[key]}")
-    return warnings
-
-
-def _planned(scenario: Scenario, key: str) -> list[Any]:
-    return [lookup(scenario, key), *(each.set[key] for each in scenario.interventions if key in each.set)]
 
 
 @cache

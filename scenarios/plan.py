@@ -11,8 +11,9 @@ from abm.scenarios.search.settings import SearchSettings
 from abm.scenarios.theories import as_tables, check_unshared
 from abm.settings.base import Settings
 from abm.settings.interventions import Intervention
-from abm.settings.keys import flatten
+from abm.settings.keys import flatten, tables
 from abm.settings.positions import POSITION_KEYS, path_or_csv
+from abm.settings.record import Time
 from abm.simulation.scenario import Scenario
 
 
@@ -86,6 +87,9 @@ class Plan(Settings):
     focus: tuple[str, ...] = ()
     """The measures that the summary and the report lead with. The first answers the study's question. By
     default, division and then the feed's diversity, relevance and exposure inequality."""
+    period: Time | tuple[Time, Time] | None = None
+    """The stretch of each run that is judged: its start, or `[start, end]`. By default it starts with the
+    first intervention, and ends with the run."""
     needs: tuple[str, ...] = ()
     """Keys that must be given before the study can run, such as `data.interactions`."""
     search: SearchSettings | None = None
@@ -131,6 +135,10 @@ class Plan(Settings):
         who = "The sensitivity analysis" if self.sensitivity else "The sweep"
         check_unshared(self.theory_tables, dict.fromkeys(varied, who))
         return self
+
+    def given(self) -> dict[str, Any]:
+        """The keys that a scenario file needs in order to state this plan."""
+        return {name: value for name, value in tables(self).items() if value or value == 0}
 
     @property
     def theory_tables(self) -> dict[str, dict[str, Any]]:

@@ -12,10 +12,12 @@ import joblib
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
-from abm.errors import Damaged, InputError
+from abm.arrays import State
+from abm.errors import Damaged, InputError, printable
 from abm.scenarios import reuse, sources
 from abm.scenarios import workers as spread
 from abm.scenarios.design import Design
+from abm.scenarios.idle_keys import check_sweep_has_effect
 from abm.scenarios.job import Job, Outcome
 from abm.scenarios.manifest import describe_study
 from abm.simulation.inputs import InputCache
@@ -31,6 +33,7 @@ class Runner:
     ) -> None:
         if workers is not None and (workers < 1 or scheduler):
             raise InputError("Give either a number of workers, at least 1, or a scheduler.")
+        check_sweep_has_effect(design)
         self.design, self.manifest = design, describe_study(design)
         self._cores, self._scheduler, self._progress = workers or joblib.cpu_count(), scheduler, progress
         self._inputs = InputCache()
@@ -67,14 +70,18 @@ class Runner:
         if finished or store.under_way() - earlier["failures"].keys():
             manifest["unstamped"] = earlier["unstamped"]
         store.expect(manifest)
+        uncounted = set()
         for name in sorted(finished):
             try:
-                store.get(name, "summary")
+                if not store.counts_the_period(store.get(name, "summary")):
+                    uncounted.add(name)
             except Damaged:
                 self._say(f"The file of run {name} is damaged, so that run is made again.")
                 finished.remove(name)
         unchanged = sources.unchanged(earlier["sources"], manifest["sources"])
-        self._check_own_code(store, finished, unchanged)
+        checked = self._check_own_code(store, finished, unchanged)
+        finished -= uncounted
+        self._say_what_is_kept(store, finished, uncounted, earlier, checked)
         if unchanged:
             manifest["sources"] = earlier["sources"]  # with the files that only the runs imported
         if finished:
@@ -82,8 +89,11 @@ class Runner:
             manifest["versions"] = earlier["versions"] + new * bool(set(self._names()) - finished)
         return finished
 
-    def _check_own_code(self, store: Store, finished: set[str], unchanged: bool) -> None:
-        """Make stored runs again: one of each arm if the user's files are unchanged, and else all."""
+    def _check_own_code(self, store: Store, finished: set[str], unchanged: bool) -> int:
+        """Make stored runs again: one of each arm if the user's files are unchanged, and else all.
+
+        Returns their number.
+        """
         arms = reuse.with_own_code(self.design, finished)
         names = [name for arm in arms for name in (arm[-1:] if unchanged else arm)]
         if names and not unchanged:
@@ -92,14 +102,32 @@ class Runner:
             for name, outcome in outcomes:
                 reuse.check_same(store, name, outcome)
                 self._note_sources(outcome)
-        if reused := len(finished.intersection(self._names())):
-            checked = f" As a check, your code made {len(names):,} again, and gave the same numbers."
-            self._say(f"Reusing {_runs(reused)} in {store.folder}.{checked * bool(names)}")
         for name in itertools.chain(
             *reuse.with_own_code(self.design, () if unchanged else store.under_way())
         ):
             self._say(f"Run {name} starts again, since your code may have changed after its checkpoint.")
             store.checkpoint(name).unlink()
+        return len(names)
+
+    def _say_what_is_kept(
+        self, store: Store, finished: set[str], uncounted: set[str], earlier: State, checked: int
+    ) -> None:
+        reused, again = (len(names.intersection(self._names())) for names in (finished, uncounted))
+        if reused:
+            check = (
+                f" As a check, your code made {checked:,} again, and gave the same numbers."
+                if checked
+                else ""
+            )
+            self._say(f"Reusing {_runs(reused)} in {store.folder}.{check}")
+        if again and earlier["period"] is None:
+            self._say(
+                f"The summaries of measures that count visits have been corrected since {store.folder} "
+                f"began, so {_runs(again)} will be made again. The old files stay in runs/, and are no "
+                "longer used."
+            )
+        elif again:
+            self._say(f"{_runs(again)} did not count the period that is now judged, and will be made again.")
 
     def _run_missing(self, store: Store, finished: set[str]) -> None:
         manifest, names = self.manifest, self._names()
@@ -137,7 +165,7 @@ class Runner:
     def _job(self, name: str, store: Store | None = None) -> Job:
         number, replicate = run_numbers(name)
         checkpoint = (store.checkpoint(name), store.stamps(name)) if store else ()
-        return Job(name, self.design._cells[number].scenario, replicate, *checkpoint)
+        return Job(name, self.design._cells[number].scenario, replicate, self.design._period, *checkpoint)
 
     def _note_sources(self, outcome: Any) -> bool:
         """Add to the manifest the user's files that a run imported. Returns whether any was new."""
@@ -183,7 +211,7 @@ class Runner:
     def _say(self, remark: str) -> None:
         if remark not in self._said:
             self._said.add(remark)
-            print(remark, file=sys.stderr)
+            print(printable(remark), file=sys.stderr)
 
 
 def free_folder(stem: str, refusal_of: Callable[[Path], str | None], say: Callable[[str], None]) -> Path:

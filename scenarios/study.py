@@ -35,26 +35,27 @@ class Results(Tables):
 
     def report(self, formats: Sequence[str] = (), *, gif: bool = False) -> Path:
         """Write report.html, whose path it returns, and figures/ as PNG and in `formats`: "svg", "pdf"."""
-        from abm.visualizations.report import write_report
+        from abm.visualizations.report.study_report import write_study_report
 
-        return write_report(self, [formats] if isinstance(formats, str) else formats, gif)
+        write_study_report(self._findings, [formats] if isinstance(formats, str) else formats, gif)
+        return self.folder / "report.html"
 
     def figure(self, name: str = "measures", *measures: str, theory: str | None = None) -> "Figure":
         """A figure by its name, for the study's `focus` or these measures. The report holds only some.
 
         With `theory`, it is the figure that the study would have under that theory alone.
         """
-        from abm.visualizations.fonts import add_fallback_fonts
-        from abm.visualizations.report_figures import report_figures
+        from abm.visualizations.figures.fonts import add_fallback_fonts
+        from abm.visualizations.figures.study_figures import study_figures
 
-        data = self._data if theory is None else self._data.under(theory)
-        figures = report_figures(data, list(measures))
+        figures = study_figures(self._findings, list(measures), theory)
         if name not in figures:
-            for first, own in list(data.by_theory.items())[:1]:
-                if name in report_figures(own, list(measures)):
-                    raise InputError(f"The figure {name!r} shows one theory. Name it: theory={first!r}.")
+            first = next(iter(self._data.by_theory), None)
+            if theory is None and first and name in study_figures(self._findings, list(measures), first):
+                raise InputError(f"The figure {name!r} shows one theory. Name it: theory={first!r}.")
             raise InputError(f"This study has no figure {name!r}. {suggestion(name, figures)}")
-        add_fallback_fonts(figure := figures[name].draw())
+        figure = figures[name].draw()
+        add_fallback_fonts(figure)
         return figure
 
     def __repr__(self) -> str:
@@ -79,6 +80,8 @@ class Study(Design):
             a dict of each theory's keys.
         replicates: How many independent runs each arm gets. More runs give narrower intervals.
         focus: The measures that the report leads with. The first one gives its answer.
+        period: The stretch of each run that is judged: its start, or `(start, end)`. By default it starts
+            with the first intervention.
         search: A file's `[search]` table, which only `Search` acts on.
     """
 

@@ -41,7 +41,7 @@ def test_a_result_folder_opens_with_its_effects_agents_and_graphs(folder):
     assert results.graph().size("weight") >= 8
 
 
-def test_a_result_folder_is_extended_without_redoing_its_runs(folder):
+def test_a_result_folder_is_extended_and_its_files_are_left_as_they_are(folder):
     before = {path: path.stat().st_mtime_ns for path in folder.glob("runs/*")}
     results = abm.Study.load(SAMPLES / "scenario-1.toml", {"replicates": 3}).run(folder, workers=1)
     assert len(results.runs()) == 6

@@ -9,7 +9,7 @@ import abm
 from abm.arrays import Floats
 from abm.analysis.tables import Tables
 from abm.scenarios.study import Study
-from abm.visualizations.report import write_report
+from abm.visualizations.report.html_page import write_page
 
 class Careful(abm.User):
     def next_taste(self, creator: abm.Creator) -> Floats:

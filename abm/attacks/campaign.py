@@ -44,21 +44,19 @@ class Campaign(Component):
         "target_exposure": Measure(
             "Targets' exposure",
             "The share of recommendations that showed an attack's target",
-            None,
-            SHARE,
-            "lower",
+            range=SHARE,
+            better="lower",
+            counts_visits=True,
         ),
         "target_drift_liked": Measure(
             "Drift of the targets' fans",
             "How far users who began by liking a target have moved towards it",
-            None,
-            (-2, 2),
+            range=(-2, 2),
         ),
         "target_drift_disliked": Measure(
             "Drift of the targets' critics",
             "How far users who began by disliking a target have moved towards it",
-            None,
-            (-2, 2),
+            range=(-2, 2),
         ),
     }
     measured = StateVariable("measured", False)

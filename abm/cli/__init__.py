@@ -8,6 +8,7 @@ import typer
 from abm.cli import data
 from abm.cli.evaluate import evaluate
 from abm.cli.fit import fit
+from abm.cli.output import echo
 from abm.cli.plugins import plugins
 from abm.cli.reproduce import reproduce
 from abm.cli.results import export, graph, report
@@ -50,12 +51,12 @@ def main() -> None:
     try:
         app()
     except InputError as error:
-        typer.echo(error, err=True)
+        echo(error, err=True)
         sys.exit(2)
     except ModuleNotFoundError as error:
         if (missing := str(error.name).partition(".")[0]) not in _LEFT_OUT_BY_THE_DEMO:
             raise
-        typer.echo(
+        echo(
             f"This needs {missing}, which is not installed. Run `make install`, or `pip install .`.", err=True
         )
         sys.exit(2)

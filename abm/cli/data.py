@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+from abm.cli.output import echo
 from abm.errors import InputError
 
 app = typer.Typer(help="Inspect an interaction file, or fetch a public one.", no_args_is_help=True)
@@ -44,13 +45,13 @@ def inspect(
         counts["creators"] = len(credited.item_ids)
     if as_json:
         account = {"format": reading.format, "columns": reading.columns, "left_out": reading.left_out}
-        typer.echo(json.dumps(counts | account | {"notes": credited.notes}, indent=2))
+        echo(json.dumps(counts | account | {"notes": credited.notes}, indent=2))
         return
     for name, count in (counts | {"left out": sum(reading.left_out.values())}).items():
-        typer.echo(f"{name:<14}{count:>12,}")
-    typer.echo()
+        echo(f"{name:<14}{count:>12,}")
+    echo()
     for note in credited.notes:
-        typer.echo(textwrap.fill(note, 100, subsequent_indent="  "))
+        echo(textwrap.fill(note, 100, subsequent_indent="  "))
 
 
 @app.command()
@@ -67,7 +68,7 @@ def fetch(
 
     folder = downloads.fetch(name, out)
     data_set = downloads.DATA_SETS[name]
-    typer.echo(f"{name} is in {folder}. {data_set.terms} In a scenario:\n\n[data]")
+    echo(f"{name} is in {folder}. {data_set.terms} In a scenario:\n\n[data]")
     for key, file in (("interactions", data_set.interactions), ("names", data_set.names)):
-        typer.echo(f"{key} = {json.dumps((folder / file).as_posix(), ensure_ascii=False)}")
-    typer.echo(f'encoding = "{data_set.encoding}"')
+        echo(f"{key} = {json.dumps((folder / file).as_posix(), ensure_ascii=False)}")
+    echo(f'encoding = "{data_set.encoding}"')

@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from abm.cli.options import Plugins
+from abm.cli.output import echo
+from abm.errors import printable
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -73,7 +75,7 @@ def evaluate(
     folder = prepare_folder(out)
     console, progress = Console(markup=False, emoji=False, highlight=False), Console(stderr=True)
     for note in (early := list(experiment.notes)):
-        console.print(note, soft_wrap=True)
+        echo(note)
     rows = []
     try:
         for row in track(
@@ -85,7 +87,7 @@ def evaluate(
             write_results(folder, pd.DataFrame(rows), manifest)
     finally:
         for note in experiment.notes[len(early) :]:
-            console.print(note, soft_wrap=True)
+            echo(note)
         if rows:
             spread = f", as the mean ± standard deviation of {seeds} seeds" * (seeds > 1)
             table = pd.DataFrame(rows)
@@ -95,7 +97,7 @@ def evaluate(
                 harm = defended.rename(columns=lambda name: name.replace("_", " "))
                 console.print("\nWhom the defences hit, as shares:", _summary(harm, list(harm)[-3:]))
         if (folder / TABLE).exists():
-            console.print(f"Wrote {len(rows)} of {len(experiment)} rows to {folder / TABLE}", soft_wrap=True)
+            echo(f"Wrote {len(rows)} of {len(experiment)} rows to {folder / TABLE}")
 
 
 def _summary(table: "pd.DataFrame", measures: list[Any]) -> "Table":
@@ -109,7 +111,7 @@ def _summary(table: "pd.DataFrame", measures: list[Any]) -> "Table":
     )
     for _, runs in table.groupby("recommender", sort=False):
         for case, rows in runs.groupby(keys, sort=False):
-            summary.add_row(*map(str, case), *(_cell(rows[name]) for name in measures))
+            summary.add_row(*map(printable, case), *(_cell(rows[name]) for name in measures))
     return summary
 
 

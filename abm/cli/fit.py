@@ -6,6 +6,8 @@ from typing import Annotated
 
 import typer
 
+from abm.cli.output import echo
+
 
 def fit(
     log: Annotated[Path, typer.Argument(help="An interaction file with likes, dislikes and times.")],
@@ -22,17 +24,13 @@ def fit(
     ] = None,
 ) -> None:
     """Estimate how tastes drift in a log, and say whether that predicts its future."""
-    from rich.console import Console
-
     from abm.scenarios.fit import REPORT, SCENARIO, free_folder, run_fit
     from abm.settings.keys import parse_assignments
-    from abm.visualizations.fit_report import print_fit
+    from abm.visualizations.report.fit_report import fit_document
+    from abm.visualizations.report.terminal import print_document
 
     folder = out or free_folder()
     found = run_fit(log, parse_assignments(assignments or []), folder, progress=True)
-    console = Console(markup=False, emoji=False, highlight=False)
-    print_fit(found.record, console)
-    console.print(f"\nThe report is {folder / REPORT}", soft_wrap=True)
-    console.print(
-        f"To go on from the log's end: abm run {shlex.quote(str(folder / SCENARIO))}", soft_wrap=True
-    )
+    print_document(fit_document(found.record))
+    echo(f"The report is {folder / REPORT}")
+    echo(f"To go on from the log's end: abm run {shlex.quote(str(folder / SCENARIO))}")

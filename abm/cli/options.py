@@ -7,6 +7,8 @@ from typing import Annotated
 
 import typer
 
+from abm.cli.output import echo
+
 ScenarioName = Annotated[str, typer.Argument(help="A scenario file, or a name from `abm list`.")]
 Assignments = Annotated[
     list[str] | None,
@@ -42,7 +44,5 @@ def resumable(folder: Path) -> Iterator[None]:
     try:
         yield
     except KeyboardInterrupt:
-        typer.echo(
-            f"\nStopped. Finished runs are kept in {folder}. Run the same command again to go on.", err=True
-        )
+        echo(f"\nStopped. Finished runs are kept in {folder}. Run the same command again to go on.", err=True)
         raise typer.Exit(130) from None

@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from abm.cli.options import Plugins
+from abm.cli.output import echo
 from abm.errors import InputError
 
 
@@ -19,15 +20,15 @@ def plugins(
 
     found, failed = [(role, *each) for role, known in REGISTERED.items() for each in known.items()], False
     if not found:
-        typer.echo("No plug-in is installed. Give a file with --plugin FILE.")
+        echo("No plug-in is installed. Give a file with --plugin FILE.")
     for role, name, code in found:
         options = ", ".join(f"{key} = {describe(value)}" for key, value in (options_class(code) or dict)())
-        typer.echo(f"{role} {name}" + f" ({options})" * bool(options))
+        echo(f"{role} {name}" + f" ({options})" * bool(options))
         try:
             if check:
-                typer.echo(f"  passed {len(check_plugin(code))} checks")
+                echo(f"  passed {len(check_plugin(code))} checks")
         except InputError as error:
             failed = True
-            typer.echo("\n".join(f"  {line}" for line in str(error).splitlines()))
+            echo("\n".join(f"  {line}" for line in str(error).splitlines()))
     if failed:
         raise typer.Exit(1)

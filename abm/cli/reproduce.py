@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from abm.cli.options import Workers, resumable
+from abm.cli.output import echo
 from abm.errors import InputError
 
 if TYPE_CHECKING:
@@ -25,30 +26,30 @@ def reproduce(
     """
     import pandas as pd
 
-    from abm.analysis.gaussian import gaussian_errors
-    from abm.analysis.gaussian_claims import gaussian_verdicts
-    from abm.analysis.lin_claims import CLAIMS, beside_published, claims_by_theory, lin_verdicts
+    from abm.analysis.papers.gaussian import gaussian_errors
+    from abm.analysis.papers.gaussian_claims import gaussian_verdicts
+    from abm.analysis.papers.lin_claims import CLAIMS, beside_published, claims_by_theory, lin_verdicts
     from abm.scenarios.design import Design
     from abm.scenarios.runner import Runner
     from abm.scenarios.study import Results
     from abm.simulation.catalogue import FOUR
     from abm.storage.spreadsheet import write_csv
-    from abm.visualizations.gaussian import gaussian_figure
-    from abm.visualizations.published import published_figure
-    from abm.visualizations.style import save_figure
+    from abm.visualizations.figures.gaussian_errors import gaussian_figure
+    from abm.visualizations.figures.published import published_figure
+    from abm.visualizations.figures.style import save_figure
 
     _prepare_folder(out)
     studies = {}
     with resumable(out):
         for name in CLAIMS:
             design = Design.load(name, {"replicates": replicates, "record.snapshots": 0})
-            typer.echo(f"{name}: {design.scenario.name}", err=True)
+            echo(f"{name}: {design.scenario.name}", err=True)
             Runner(design, workers).run(out / name)
             studies[name] = Results(out / name)
             save_figure(studies[name].figure("sweep", *FOUR), out / f"{name}.png")
             save_figure(studies[name].figure("measures", *FOUR), out / f"{name}-over-time.png")
         design = Design.load("lin-theories", {"replicates": replicates})
-        typer.echo(f"lin-theories: {design.scenario.name}", err=True)
+        echo(f"lin-theories: {design.scenario.name}", err=True)
         Runner(design, workers).run(out / "lin-theories")
         by_theory = claims_by_theory(under_theories := Results(out / "lin-theories"))
         save_figure(under_theories.figure("theories"), out / "lin-theories.png")
@@ -63,7 +64,7 @@ def reproduce(
     write_csv(by_theory, out / "theories.csv")
     _print_verdicts(table, verdicts)
     _print_theories(by_theory)
-    typer.echo(f"\nFigures and tables are in {out}")
+    echo(f"\nFigures and tables are in {out}")
 
 
 def _prepare_folder(folder: Path) -> None:
@@ -83,27 +84,24 @@ def _prepare_folder(folder: Path) -> None:
 def _print_verdicts(table: "pd.DataFrame", verdicts: "pd.DataFrame") -> None:
     from abm.simulation.catalogue import label
 
-    typer.echo(
-        f"\n{'At t = 1000, β =':<36}" + "".join(f"{beta:>7g}" for beta in table["policy.beta"].unique())
-    )
+    echo(f"\n{'At t = 1000, β =':<36}" + "".join(f"{beta:>7g}" for beta in table["policy.beta"].unique()))
     for measure, rows in table.groupby("measure", sort=False):
         for title, source, column in ((label(str(measure)), "ours", "mean"), ("", "published", "published")):
-            typer.echo(f"{title:<26}{source:<10}" + "".join(f"{value:>z7.2f}" for value in rows[column]))
+            echo(f"{title:<26}{source:<10}" + "".join(f"{value:>z7.2f}" for value in rows[column]))
     for case, rows in verdicts.groupby("case", sort=False):
-        typer.echo(f"\n{case}")
+        echo(f"\n{case}")
         for claim, holds, measured in zip(rows["claim"], rows["holds"], rows["measured"], strict=True):
-            typer.echo(f"  {'holds' if holds else 'FAILS'}  {claim}\n         {measured}")
+            echo(f"  {'met  ' if holds else 'FAILS'}  {claim}\n         {measured}")
 
 
 def _print_theories(by_theory: "pd.DataFrame") -> None:
-    from abm.analysis.verdicts import HOLDS
-    from abm.analysis.wording import format_effect
     from abm.simulation.catalogue import label
+    from abm.visualizations.words.prose import format_effect
 
-    typer.echo("\nLin et al.'s policy claims by theory of behaviour. Their measure is 1 in consensus too.")
+    echo("\nLin et al.'s policy claims by theory of behaviour. Their measure is 1 in consensus too.")
     for measure, table in by_theory.groupby("measure", sort=False):
-        typer.echo(f"\n{label(str(measure))}: the change at the end")
+        echo(f"\n{label(str(measure))}: the change at the end")
         for claim, rows in table.groupby("claim", sort=False):
-            typer.echo(f"  {claim}: under {(rows['verdict'] == HOLDS).sum()} of {len(rows)} theories")
+            echo(f"  {claim}: as claimed under {rows['as_claimed'].sum()} of {len(rows)} theories")
             for _, row in rows.iterrows():
-                typer.echo(f"    {row['theory']:<20}{row['verdict']:<17}{format_effect(row)}")
+                echo(f"    {row['theory']:<20}{row['verdict']:<17}{format_effect(row)}")

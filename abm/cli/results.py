@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from abm.cli.output import echo
 from abm.cli.search import write_and_print_search
 from abm.errors import InputError
 
@@ -41,7 +42,7 @@ def export(
 
     data = ResultFolder(folder.resolve())
     write_tidy(data, file)
-    typer.echo(f"Wrote the records of {len(data.run_records):,} runs to {file}")
+    echo(f"Wrote the records of {len(data.run_records):,} runs to {file}")
 
 
 def graph(
@@ -65,20 +66,16 @@ def graph(
     built = tables.graph(cell, replicate, start, end)
     write_graph(built, file)
     span = f"from t = {built.graph['start']:g} to {built.graph['end']:g}"
-    typer.echo(f"Wrote {len(built):,} nodes and {built.number_of_edges():,} edges, {span}, to {file}")
+    echo(f"Wrote {len(built):,} nodes and {built.number_of_edges():,} edges, {span}, to {file}")
 
 
 def write_and_print_results(folder: Path, formats: Sequence[str] = (), gif: bool = False) -> None:
     """Write the tables and the report, and print the summary."""
-    from rich.console import Console
-
     from abm.analysis.tables import Tables
-    from abm.visualizations.report import write_report
-    from abm.visualizations.summary import summarize_study
-    from abm.visualizations.terminal import print_summary
+    from abm.visualizations.report.study_report import write_study_report
+    from abm.visualizations.report.terminal import print_document
 
-    tables, console = Tables(folder), Console(markup=False, emoji=False, highlight=False)
-    console.width = min(console.width, 120) if console.is_terminal else 120
+    tables = Tables(folder)
     tables._write_tables()
-    print_summary(summary := summarize_study(tables), console)
-    console.print(f"Report: {write_report(tables, formats, gif, summary)}", soft_wrap=True)
+    print_document(write_study_report(tables._findings, formats, gif))
+    echo(f"Report: {folder / 'report.html'}")

@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from abm.cli.output import echo
 from abm.errors import InputError, suggestion
 from abm.scenarios.bundle import bundled
 from abm.storage.files import replacing
@@ -17,7 +18,7 @@ def list_scenarios() -> None:
         settings = tomllib.loads(path.read_text("utf-8"))
         needs = f" (needs {', '.join(settings['needs'])})" if "needs" in settings else ""
         needs += " (for `abm search`)" * ("search" in settings)
-        typer.echo(f"{name:<22}{settings['name']}{needs}")
+        echo(f"{name:<22}{settings['name']}{needs}")
 
 
 def new(
@@ -36,4 +37,4 @@ def new(
     with replacing(file) as draft:
         draft.write_bytes(bundled()[name].read_bytes())
     command = "search" if "search" in tomllib.loads(file.read_text("utf-8")) else "run"
-    typer.echo(f"Wrote {file}. Edit it, then: abm {command} {file}")
+    echo(f"Wrote {file}. Edit it, then: abm {command} {file}")

@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from abm.cli.options import Assignments, Plugins, ScenarioName, Workers, resumable
+from abm.cli.output import echo
 
 
 def search(
@@ -38,15 +39,11 @@ def search(
 
 def write_and_print_search(folder: Path, formats: Sequence[str] = ()) -> None:
     """Write the tables and the report, and print the summary."""
-    from rich.console import Console
-
     from abm.scenarios.search.api import SearchResults
-    from abm.visualizations.search_report import print_search
+    from abm.visualizations.report.terminal import print_document
 
-    results, console = SearchResults(folder), Console(markup=False, emoji=False, highlight=False)
-    console.width = min(console.width, 120) if console.is_terminal else 120
-    print_search(results._data, console)
-    report = results.report(formats)
+    results = SearchResults(folder)
+    print_document(results._write_report(formats))
     if results.best is not None:
-        console.print(f"As a study of its own: {folder / 'best.toml'}", soft_wrap=True)
-    console.print(f"Report: {report}", soft_wrap=True)
+        echo(f"As a study of its own: {folder / 'best.toml'}")
+    echo(f"Report: {folder / 'report.html'}")

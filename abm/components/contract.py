@@ -138,6 +138,10 @@ class Component(FeedAccess):
     def observe(self, responses: Responses) -> None:
         """At every whole time, before the record: the impressions since the last call."""
 
+    def tallies(self) -> Mapping[str, float]:
+        """Running totals since time 0, by name. `window.tallies` says how much each grew in a window."""
+        return {}
+
     def measure(self, window: Window) -> Mapping[str, float]:
         """Values for its `measures`. It must change nothing."""
         return {}

@@ -75,6 +75,9 @@ class Components:
             name: as_number(f"{component.name}'s measure {name!r}", value) for name, value in values.items()
         }
 
+    def tallies(self) -> dict[str, float]:
+        return {name: total for each in self.all for name, total in each.tallies().items()}
+
     def state(self) -> State:
         unread, states = self._joined(), {}
         for component in self.all:

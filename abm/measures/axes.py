@@ -29,15 +29,20 @@ def describe_positions(coordinates: Floats) -> dict[str, float]:
     }
 
 
+def gap_between_groups(groups: Ints, coordinates: Floats) -> float:
+    """The distance between the two groups whose means are furthest apart."""
+    sizes = np.bincount(groups)
+    sums = np.bincount(groups, coordinates)[sizes > 0]
+    return float(np.ptp(sums / sizes[sizes > 0])) if len(sums) > 1 else math.nan
+
+
 def axes(window: Window) -> dict[str, float]:
     context, columns = window.context, dict[str, float]()
     for population in (context.users, context.creators) if context.scenario.axes else ():
         columns |= _along_axes(window, population, None)
         rows = population.present
         for number, axis in enumerate(context.scenario.axes if len(population.group_names) > 1 else ()):
-            sizes = np.bincount(population.groups[rows])
-            means = np.bincount(population.groups[rows], population.vectors[rows, number])[sizes > 0]
-            gap = float(np.ptp(means / sizes[sizes > 0])) if len(means) > 1 else math.nan
+            gap = gap_between_groups(population.groups[rows], population.vectors[rows, number])
             columns[f"{population.side[:-1]}_gap[{axis}]"] = gap
     return columns
 

@@ -16,7 +16,12 @@ class Measure(NamedTuple):
     range: tuple[float, float] = (-math.inf, math.inf)
     """The lowest and the highest value that it can take. No interval of its level goes beyond these."""
     better: Literal["higher", "lower"] | None = None
-    """Which way most people would want it to move. The report names a move the other way as a price."""
+    """Which way is plainly good, whatever the study. The report names a move the other way as a price."""
+    counts_visits: bool = False
+    """Whether it counts what happened in a window, and does not describe an instant. A study then judges it
+    by its value for the whole period, taken as one window."""
+    once_empty: Literal["stays", "stays at 0"] | None = None
+    """What is known of its later values when the platform has emptied. By default, nothing."""
 
 
 SHARE, SIGNED, POSITIVE = (0.0, 1.0), (-1.0, 1.0), (0.0, math.inf)
@@ -26,67 +31,82 @@ FOUR = ("creator_diversity", "recommendation_diversity", "recommendation_relevan
 
 RESERVED_MEASURES = {
     "creator_diversity": Measure(
-        "Creator diversity", "How far apart two creators are, on average", None, (0, 2), "higher"
+        "Creator diversity", "How far apart two creators are, on average", range=(0, 2), better="higher"
     ),
     "recommendation_diversity": Measure(
-        "Recommendation diversity", "How varied one user's feed is", None, SHARE, "higher"
+        "Recommendation diversity", "How varied one user's feed is", range=SHARE, better="higher"
     ),
     "recommendation_relevance": Measure(
         "Recommendation relevance",
         "How well a feed fits its user's taste: 0 is random, 1 perfect",
-        1,
-        SIGNED,
-        "higher",
+        ceiling=1,
+        range=SIGNED,
+        better="higher",
     ),
     "polarization": Measure(
         "Polarization",
         "How closely creators line up on one axis: 1 for two opposite camps, and also if all agree",
-        1,
-        SHARE,
-        "lower",
+        ceiling=1,
+        range=SHARE,
     ),
     "camp_balance": Measure(
-        "Camp balance", "1 when creators split evenly along their main axis, 0 when one-sided", None, SHARE
+        "Camp balance", "1 when creators split evenly along their main axis, 0 when one-sided", range=SHARE
     ),
     "feed_entropy": Measure(
-        "Feed entropy", "How unpredictable a user's next recommendation is, in nats", None, POSITIVE
+        "Feed entropy", "How unpredictable a user's next recommendation is, in nats", range=POSITIVE
     ),
-    "user_diversity": Measure("User diversity", "How far apart two users are, on average", None, (0, 2)),
+    "user_diversity": Measure("User diversity", "How far apart two users are, on average", range=(0, 2)),
     "user_polarization": Measure(
         "User polarization",
         "How closely users line up on one axis: 1 for two opposite camps, and also if all agree",
-        1,
-        SHARE,
-        "lower",
+        ceiling=1,
+        range=SHARE,
     ),
     "clusters": Measure(
-        "Number of clusters", "How many separate clusters users and creators form", None, POSITIVE
+        "Number of clusters", "How many separate clusters users and creators form", range=POSITIVE
     ),
-    "consensus": Measure("Consensus", "1 when everybody has gathered at one point", None, SHARE),
+    "consensus": Measure("Consensus", "1 when everybody has gathered at one point", range=SHARE),
     "bipolarized": Measure(
-        "Bi-polarized", "1 when everybody has gathered at two opposite points", None, SHARE
+        "Bi-polarized", "1 when everybody has gathered at two opposite points", range=SHARE
     ),
-    "like_rate": Measure("Like rate", "The share of recommendations that were liked", 1, SHARE, "higher"),
+    "like_rate": Measure(
+        "Like rate",
+        "The share of recommendations that were liked",
+        ceiling=1,
+        range=SHARE,
+        better="higher",
+        counts_visits=True,
+    ),
     "fallback_share": Measure(
-        "Fallback share", "The share of visits for which the policy had no candidate", None, SHARE
+        "Fallback share",
+        "The share of visits for which the policy had no candidate",
+        range=SHARE,
+        counts_visits=True,
     ),
     "exposure_gini": Measure(
         "Counted exposure inequality",
         "The Gini of the creators' counted impressions, which chance alone keeps above 0",
-        None,
-        SHARE,
+        range=SHARE,
+        counts_visits=True,
     ),
     "active_creator_share": Measure(
-        "Share of active creators", "The share of creators who were shown at all", None, SHARE, "higher"
+        "Share of active creators",
+        "The share of creators who were shown at all",
+        range=SHARE,
+        better="higher",
+        counts_visits=True,
     ),
     "agreement": Measure(
-        "Agreement", "The correlation of the recommender's scores with the true affinities", None, SIGNED
+        "Agreement", "The correlation of the recommender's scores with the true affinities", range=SIGNED
     ),
-    "shown_quality": Measure("Quality shown", "The mean quality of what was recommended", better="higher"),
+    "shown_quality": Measure("Quality shown", "The mean quality of what was recommended", counts_visits=True),
     "exposure_share": Measure(
-        "Share of exposure", "The share of recommendations that showed a group", None, SHARE
+        "Share of exposure",
+        "The share of recommendations that showed a group",
+        range=SHARE,
+        counts_visits=True,
     ),
-    "sampled": Measure("Sampled", "1 when some measures come from a sample of the agents", None, SHARE),
+    "sampled": Measure("Sampled", "1 when some measures come from a sample of the agents", range=SHARE),
 }
 """`record.measures` cannot use these names. It can use any other, so that a new column breaks no program."""
 
@@ -95,27 +115,25 @@ def _along_an_axis(who: str) -> dict[str, Measure]:
     agents, whose = f"{who}s", f"{who.capitalize()}s'"
     return {
         f"{who}_mean": Measure(
-            f"{whose} mean position", f"Where {agents} stand on average, from −1 to 1", None, SIGNED
+            f"{whose} mean position", f"Where {agents} stand on average, from −1 to 1", range=SIGNED
         ),
         f"{who}_spread": Measure(
-            f"{whose} spread", f"The standard deviation of the {agents}' positions", None, SHARE
+            f"{whose} spread", f"The standard deviation of the {agents}' positions", range=SHARE
         ),
         f"{who}_extremity": Measure(
-            f"{whose} extremity", f"How far {agents} are from the middle, from 0 to 1", None, SHARE, "lower"
+            f"{whose} extremity",
+            f"How far {agents} are from the middle, from 0 to 1",
+            range=SHARE,
+            better="lower",
         ),
         f"{who}_bimodality": Measure(
-            f"{whose} bimodality",
-            f"1 when {agents} stand at two points, 5/9 when evenly spread",
-            None,
-            SHARE,
-            "lower",
+            f"{whose} bimodality", f"1 when {agents} stand at two points, 5/9 when evenly spread", range=SHARE
         ),
         f"{who}_gap": Measure(
             f"Gap between groups of {agents}",
             "How far apart the groups' means are, from 0 to 2",
-            None,
-            (0, 2),
-            "lower",
+            range=(0, 2),
+            better="lower",
         ),
     }
 
@@ -126,9 +144,8 @@ AXIS_MEASURES = {
     "cross_cutting_exposure": Measure(
         "Cross-cutting exposure",
         "The share of a user's feed that comes from the other side of the axis",
-        None,
-        SHARE,
-        "higher",
+        range=SHARE,
+        better="higher",
     ),
 }
 """Each has a column for every named axis."""
@@ -140,27 +157,29 @@ CORE_MEASURES = {
     "user_division": Measure(
         "User division",
         "How split users are: 0 when all agree, 1 for two equal, opposite camps",
-        1,
-        SHARE,
-        "lower",
+        ceiling=1,
+        range=SHARE,
+        better="lower",
     ),
     "creator_division": Measure(
         "Creator division",
         "How split creators are: 0 when all agree, 1 for two equal, opposite camps",
-        1,
-        SHARE,
-        "lower",
+        ceiling=1,
+        range=SHARE,
+        better="lower",
     ),
     "expected_exposure_gini": Measure(
         "Exposure inequality",
         "How unequal the creators' chances of being shown are: a Gini coefficient, 0 when all are equal",
-        None,
-        SHARE,
-        "lower",
+        range=SHARE,
+        better="lower",
     ),
     **AXIS_MEASURES,
     TAG_EXPOSURE: Measure(
-        "Exposure of a tag", "The share of recommendations that showed a creator with the tag", None, SHARE
+        "Exposure of a tag",
+        "The share of recommendations that showed a creator with the tag",
+        range=SHARE,
+        counts_visits=True,
     ),
 }
 

@@ -13,7 +13,7 @@ from abm.measures.visits import gini
 from abm.measures.window import Window, ratio
 from abm.platform.agent import feed_chances, own_scores, ranks_by_scores, states_probabilities
 
-_NAMES = ("recommendation_diversity", "recommendation_relevance", "feed_entropy")
+FEED_MEASURES = ("recommendation_diversity", "recommendation_relevance", "feed_entropy")
 
 
 def feeds(window: Window, group: int | None = None) -> dict[str, float]:
@@ -23,15 +23,23 @@ def feeds(window: Window, group: int | None = None) -> dict[str, float]:
     if not states_probabilities(window.platform):
         unknown = {"expected_exposure_gini": math.nan} if group is None else {}
         return _from_impressions(window, users) | unknown
-    each, activity = np.zeros((len(users), 3)), context.users.records["activity"][users]
-    expected = np.zeros(padded(len(creators.pool)))
-    for block, chances in feed_chances(window.platform, users):
-        each[block] = _described(window, users[block], chances)
-        expected += np.einsum("i,ij->j", activity[block], chances)
-    means = {name: ratio(total, len(users)) for name, total in zip(_NAMES, each.T.copy().sum(1), strict=True)}
+    each, expected = feed_by_feed(window, users)
+    totals = each.T.copy().sum(1)
+    means = {name: ratio(total, len(users)) for name, total in zip(FEED_MEASURES, totals, strict=True)}
     if group is None:
         means["expected_exposure_gini"] = gini(expected[creators.pool.searchsorted(creators.present)])
     return means
+
+
+def feed_by_feed(window: Window, users: Ints) -> tuple[Floats, Floats]:
+    """The FEED_MEASURES of each of these users, (users, 3), and the exposure that each creator of the pool
+    can expect from them."""
+    each, activity = np.zeros((len(users), 3)), window.context.users.records["activity"][users]
+    expected = np.zeros(padded(len(window.context.creators.pool)))
+    for block, chances in feed_chances(window.platform, users):
+        each[block] = _described(window, users[block], chances)
+        expected += np.einsum("i,ij->j", activity[block], chances)
+    return each, expected
 
 
 def _described(window: Window, users: Ints, chances: Floats) -> Floats:
@@ -59,7 +67,11 @@ def _from_impressions(window: Window, users: Ints) -> dict[str, float]:
             fits.append(float((styles * context.users.vectors[user]).sum(1).mean()))
             spreads += [float(styles.var(0, ddof=1).sum())] if len(styles) > 1 else []
     return dict(
-        zip(_NAMES, (ratio(sum(spreads), len(spreads)), ratio(sum(fits), len(fits)), math.nan), strict=True)
+        zip(
+            FEED_MEASURES,
+            (ratio(sum(spreads), len(spreads)), ratio(sum(fits), len(fits)), math.nan),
+            strict=True,
+        )
     )
 
 

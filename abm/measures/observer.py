@@ -41,8 +41,14 @@ class Measures(NamedTuple):
     """What a run measures, in the order of the columns."""
 
     families: Sequence[Family]
+    counting: Sequence[Family]
+    """Those of `families` in which a measure may count visits."""
     of_groups: Sequence[GroupMeasures]
     platform: Callable[[], Platform]
+    tallies: Callable[[], Mapping[str, float]]
+
+    def window(self, context: Context, since: State | None, *, is_judged: bool = False) -> Window:
+        return Window(context, self.platform(), since, self.of_groups, self.tallies(), is_judged=is_judged)
 
 
 class Observer:
@@ -83,9 +89,7 @@ class Observer:
 
     def _look(self, remember: bool) -> Window:
         earlier = [counts for counts in self._counts if counts["time"] < self._context.clock.now][-1:]
-        window = Window(
-            self._context, self._measures.platform(), next(iter(earlier), None), self._measures.of_groups
-        )
+        window = self._measures.window(self._context, next(iter(earlier), None))
         if remember:
             self._counts = [*earlier, window.counts]
         return window

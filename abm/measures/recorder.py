@@ -1,6 +1,5 @@
 """The records of one run: its measures over time, and snapshots of its agents."""
 
-import math
 from typing import Any
 
 import numpy as np
@@ -12,6 +11,7 @@ from abm.engine.clock import Order
 from abm.engine.context import Context
 from abm.measures.observer import Measures, Observer
 from abm.measures.snapshots import AGENT_SCHEMA, agent_table, take_snapshot, with_positions
+from abm.settings.record import usual_interval
 
 
 class Recorder:
@@ -23,11 +23,12 @@ class Recorder:
         self.rows: list[dict[str, float]] = []
         self.only: tuple[str, ...] | None = None
         """If set, the records before the last hold just these measures, which is quicker."""
+        self.whole_at: float | None = None
+        """A further time whose record holds every measure."""
         self._snapshots: list[State] = []
         self._duration = duration = self._clock.instant(context.scenario.duration)
         record = context.scenario.record
-        usual = max(1, math.floor(duration / 100)) if self._clock.whole_times else duration / 100
-        self._every = record.every or usual or 1.0
+        self._every = record.every or usual_interval(duration, self._clock.whole_times)
         times = record.snapshots
         if isinstance(times, int):
             times = tuple(np.linspace(duration, 0, times).tolist())
@@ -40,7 +41,7 @@ class Recorder:
     def record(self) -> None:
         now = self._clock.now
         if not self.rows or self.rows[-1]["time"] < now:
-            last = now >= self._duration or self._context.notes.ended
+            last = now >= self._duration or now == self.whole_at or self._context.notes.ended
             self.rows.append({"time": now} | self.observer.measure_only(None if last else self.only))
         tick = self._clock.next_tick(self._every)
         self._clock.schedule("record", min(tick, self._duration) if now < self._duration else tick)

@@ -30,10 +30,19 @@ class Window:
     """
 
     def __init__(
-        self, context: Context, platform: Platform, since: State | None, of_groups: Sequence[GroupMeasures]
+        self,
+        context: Context,
+        platform: Platform,
+        since: State | None,
+        of_groups: Sequence[GroupMeasures],
+        tallies: Mapping[str, float],
+        *,
+        is_judged: bool = False,
     ) -> None:
         """`since` is the `counts` of the previous look, or None to count from the start."""
         self.context, self.platform, self._of_groups = context, platform, of_groups
+        self.is_judged = is_judged
+        """Whether this is the period that a study judges, or its last stretch, and not a record."""
         users, creators = context.users, context.creators
         self.counts: State = {
             "time": context.clock.now,
@@ -45,6 +54,7 @@ class Window:
             "creator_count": len(creators),
             "exposure": creators.exposure[creators.pool],
             "skipped": creators.records["skipped"][creators.pool],
+            "tallies": dict(tallies),
         }
         """The interaction log's running counts. Those of two looks give the visits between them."""
         none = np.zeros(0, np.int64)
@@ -55,6 +65,9 @@ class Window:
         """How often each of `creators` was shown."""
         self.exposure[: len(since["exposure"])] -= since["exposure"]
         self._skipped_before = since.get("skipped", none)  # format 1 has none
+        before = since.get("tallies", {})
+        self.tallies = {name: total - before.get(name, 0) for name, total in tallies.items()}
+        """How much each of the components' `tallies` has grown in the window."""
         self.totals = self.counts["totals"] - since["totals"]
         self.by_group = self.counts["by_group"] - since["by_group"]
         """The recommendations and the likes in each group of users."""

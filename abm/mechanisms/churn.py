@@ -57,17 +57,39 @@ class Churn(Component):
     }
     measures: ClassVar[Mapping[str, Measure]] = {
         "user_count": Measure(
-            "Number of users", "How many users are on the platform", None, POSITIVE, "higher"
+            "Number of users",
+            "How many users are on the platform",
+            range=POSITIVE,
+            better="higher",
+            once_empty="stays at 0",
         ),
         "user_retention": Measure(
-            "User retention", "The share of the first users who are still there", None, SHARE, "higher"
+            "User retention",
+            "The share of the first users who are still there",
+            range=SHARE,
+            better="higher",
+            once_empty="stays at 0",
         ),
-        "welfare": Measure("Welfare", "All likes so far, per user at the start", None, POSITIVE, "higher"),
+        "welfare": Measure(
+            "Welfare",
+            "All likes so far, per user at the start",
+            range=POSITIVE,
+            better="higher",
+            once_empty="stays",
+        ),
         "creator_count": Measure(
-            "Number of creators", "How many creators are on the platform", None, POSITIVE, "higher"
+            "Number of creators",
+            "How many creators are on the platform",
+            range=POSITIVE,
+            better="higher",
+            once_empty="stays at 0",
         ),
         "creator_retention": Measure(
-            "Creator retention", "The share of the first creators who are still there", None, SHARE, "higher"
+            "Creator retention",
+            "The share of the first creators who are still there",
+            range=SHARE,
+            better="higher",
+            once_empty="stays at 0",
         ),
     }
     measured = StateVariable("measured", False)

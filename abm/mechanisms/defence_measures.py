@@ -24,23 +24,20 @@ class DefenceMeasures(Component):
         "genuine_users_hit": Measure(
             "Genuine users hit",
             "The share of genuine users whose feedback the defence wrongly dropped or weighted down",
-            None,
-            SHARE,
-            "lower",
+            range=SHARE,
+            better="lower",
         ),
         "genuine_feedback_lost": Measure(
             "Genuine feedback lost",
             "The share of genuine feedback that the defence took away",
-            None,
-            SHARE,
-            "lower",
+            range=SHARE,
+            better="lower",
         ),
         "fake_accounts_hit": Measure(
             "Fake accounts caught",
             "The share of fake accounts whose likes the defence dropped or weighted down",
-            None,
-            SHARE,
-            "higher",
+            range=SHARE,
+            better="higher",
         ),
     }
     measured = StateVariable("measured", False)

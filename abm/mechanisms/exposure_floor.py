@@ -47,9 +47,9 @@ class ExposureFloor(Component):
         "lowest_exposure": Measure(
             "Lowest exposure",
             "The impressions of the least shown creator, as a fraction of an equal share",
-            None,
-            SHARE,
-            "higher",
+            range=SHARE,
+            better="higher",
+            counts_visits=True,
         )
     }
     measured = StateVariable("measured", False)

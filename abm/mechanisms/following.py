@@ -11,6 +11,7 @@ from abm.components.contract import Component
 from abm.components.declarations import StateVariable
 from abm.engine.log import Responses
 from abm.kernels.follows import prune_follows, update_follows
+from abm.kernels.layout import SHOWN
 from abm.measures.descriptions import POSITIVE, SHARE, Measure
 from abm.measures.visits import gini
 from abm.measures.window import Window, ratio
@@ -44,32 +45,32 @@ class Following(Component):
         "record": FollowRecordKeys,
     }
     measures: ClassVar[Mapping[str, Measure]] = {
-        "follows_per_user": Measure("Follows per user", "How many creators a user follows", None, POSITIVE),
+        "follows_per_user": Measure("Follows per user", "How many creators a user follows", range=POSITIVE),
         "follower_gini": Measure(
             "Follower inequality",
             "The Gini of the creators' numbers of followers: 0 when all are equal",
-            None,
-            SHARE,
-            "lower",
+            range=SHARE,
+            better="lower",
         ),
         "top_follower_share": Measure(
             "Top creators' followers",
             "The share of all follows that go to the tenth of creators with the most",
-            None,
-            SHARE,
-            "lower",
+            range=SHARE,
+            better="lower",
         ),
         "followed_share": Measure(
             "Followed share of the feed",
-            "The share of the latest impressions that showed a creator whom the user follows",
-            None,
-            SHARE,
+            "The share of impressions that showed a creator whom the user follows",
+            range=SHARE,
+            counts_visits=True,
         ),
     }
     measured = StateVariable("measured", False)
     balances = StateVariable("balances", np.zeros((0, 0), np.int32))
     """For each entry of `follows`, the user's likes less its dislikes since it began to follow."""
     followed_share = StateVariable("followed_share", np.nan)
+    """Of the last unit of time, which is what a record holds."""
+    followed_impressions = StateVariable("followed_impressions", 0)
     _by_row: dict[str, Floats] | None = None
 
     @classmethod
@@ -114,7 +115,11 @@ class Following(Component):
             follows, self.balances, users, creators, reactions, joins, self._setting("follow_limit")
         )
         self.followed_share = ratio(followed, len(users))
+        self.followed_impressions += int(followed)
         self.show_followed(follows, share="policy.following")
+
+    def tallies(self) -> dict[str, float]:
+        return {"following.followed": self.followed_impressions}
 
     def measure(self, window: Window) -> dict[str, float]:
         if not self.measured:
@@ -126,11 +131,14 @@ class Following(Component):
         total = int(followers.sum())
         # With 25 creators the top tenth is the first two and half of the third.
         top = np.interp(len(followers) / 10, np.arange(len(followers) + 1), [0, *followers[::-1].cumsum()])
+        followed_share = self.followed_share
+        if window.is_judged and self.observes():
+            followed_share = ratio(window.tallies["following.followed"], window.totals[SHOWN])
         return {
             "follows_per_user": ratio(total, len(self.users.present)),
             "follower_gini": gini(followers),
             "top_follower_share": ratio(top, total),
-            "followed_share": self.followed_share,
+            "followed_share": followed_share,
         }
 
     def _setting(self, name: str) -> Floats:

@@ -66,10 +66,10 @@ class Friends(Component):
     settings: FriendSettings
     measures: ClassVar[Mapping[str, Measure]] = {
         "friend_similarity": Measure(
-            "Friends' similarity", "How alike two friends' tastes are, from −1 to 1", None, SIGNED
+            "Friends' similarity", "How alike two friends' tastes are, from −1 to 1", range=SIGNED
         ),
         "user_similarity": Measure(
-            "Users' similarity", "How alike any two users' tastes are, from −1 to 1", None, SIGNED
+            "Users' similarity", "How alike any two users' tastes are, from −1 to 1", range=SIGNED
         ),
     }
     known_rows = StateVariable("known_rows", 0)

@@ -25,26 +25,33 @@ class Slates(Component):
     name = "slates"
     extends: ClassVar[Mapping[str, type[Settings]]] = {"record": SlateRecordKeys}
     measures: ClassVar[Mapping[str, Measure]] = {
-        "slate_length": Measure("Slate length", "How many creators a visit showed", None, POSITIVE),
+        "slate_length": Measure(
+            "Slate length", "How many creators a visit showed", range=POSITIVE, counts_visits=True
+        ),
         "consumed_share": Measure(
-            "Share consumed", "The share of impressions that were consumed", None, SHARE
+            "Share consumed", "The share of impressions that were consumed", range=SHARE, counts_visits=True
         ),
         "consumed_like_rate": Measure(
             "Like rate of what was consumed",
             "The share of what users consumed that they liked",
-            1,
-            SHARE,
-            "higher",
+            ceiling=1,
+            range=SHARE,
+            better="higher",
+            counts_visits=True,
         ),
         "likes_per_visit": Measure(
-            "Likes per visit", "How many creators a user liked in a visit", None, POSITIVE, "higher"
+            "Likes per visit",
+            "How many creators a user liked in a visit",
+            range=POSITIVE,
+            better="higher",
+            counts_visits=True,
         ),
         "attention_gini": Measure(
             "Attention inequality",
             "The Gini of how often the creators were consumed, which chance alone keeps above 0",
-            None,
-            SHARE,
-            "lower",
+            range=SHARE,
+            better="lower",
+            counts_visits=True,
         ),
     }
     measured = StateVariable("measured", False)

@@ -1,5 +1,6 @@
 """The `record` keys of a scenario."""
 
+import math
 from collections.abc import Callable
 from typing import Annotated, Any
 
@@ -8,6 +9,13 @@ from pydantic import Field, field_validator
 from abm.settings.base import Settings
 
 Time = Annotated[float, Field(ge=0)]
+
+
+def usual_interval(duration: float, whole_times: bool) -> float:
+    """The default time between two records."""
+    if whole_times:
+        return max(1, math.floor(duration / 100))
+    return duration / 100 or 1.0
 
 
 class RecordSettings(Settings):

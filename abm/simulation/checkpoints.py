@@ -9,11 +9,11 @@ from abm.errors import Damaged, InputError
 from abm.settings.code import OwnCode, stored, supplied
 from abm.settings.keys import tables
 from abm.simulation.inputs import Inputs
-from abm.simulation.migration import from_version_1
+from abm.simulation.migration import from_version_1, from_version_2
 from abm.simulation.scenario import Scenario
 from abm.storage.archive import read_archive, write_archive
 
-_FORMAT: dict[str, Any] = {"kind": "checkpoint", "version": 2}
+_FORMAT: dict[str, Any] = {"kind": "checkpoint", "version": 3}
 
 
 class Checkpoint(NamedTuple):
@@ -51,7 +51,10 @@ def check_stamp(path: Path, accepted: Container[str | None]) -> None:
 def read_checkpoint(path: Path, code: OwnCode) -> Checkpoint:
     contents = read_archive(path, **_FORMAT)
     try:
-        contents = from_version_1(contents) if "scenario" in contents else contents
+        if "scenario" in contents:
+            contents = from_version_1(contents)
+        if "period" not in contents["simulation"]:
+            contents = from_version_2(contents)
         settings, simulation, own = (
             supplied(contents["settings"], code),
             contents["simulation"],

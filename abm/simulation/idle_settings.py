@@ -14,8 +14,23 @@ Values = Callable[[str], list[Any]]
 
 def idle_settings(scenario: Scenario) -> dict[str, str]:
     """For each key that is set but can change nothing at any time, a sentence that says why."""
-    if scenario.components or any(each.call for each in scenario.interventions):
-        return {}  # the researcher's code may change any setting
+    return {} if _may_change_anything(scenario) else _sentences(_planned(scenario))
+
+
+def idle_keys(scenario: Scenario) -> dict[str, str]:
+    """Every key that can change nothing, whether it is set or not, and the reason."""
+    found: dict[str, str] = {}
+    if not _may_change_anything(scenario):
+        for keys, reason in _idle(_planned(scenario)):
+            found = dict.fromkeys(keys, reason) | found
+    return found
+
+
+def _may_change_anything(scenario: Scenario) -> bool:
+    return bool(scenario.components) or any(each.call for each in scenario.interventions)
+
+
+def _planned(scenario: Scenario) -> Values:
     stages = [
         (each.set, scenario.with_settings({"interventions": [], **each.set}))
         for each in scenario.interventions
@@ -31,7 +46,7 @@ def idle_settings(scenario: Scenario) -> dict[str, str]:
             *(lookup(then, key) for changes, then in stages if key in changes),
         ]
 
-    return _sentences(values)
+    return values
 
 
 def idle_changes(changes: Mapping[str, Any], values: Values) -> list[str]:
@@ -95,10 +110,9 @@ def _idle_in_the_drift(
 
     impact = keys("impact", "impact_sign", "impact_slope", "confidence", "rejection", "dislike_weight")
     if always(f"{side}.rate", 0) and f"{side}.rate" not in values("data.drawn")[0]:
-        yield (
-            [*impact, *keys("stubbornness", *["strategy"] * (side == "creators"))],
-            f"while {side}.rate is 0",
-        )
+        yield [*impact, *keys("stubbornness")], f"while {side}.rate is 0"
+        if side == "creators" and always("creators.noise", 0):
+            yield keys("strategy"), "while creators.rate and creators.noise are 0"
     if side == "creators":
         strategies = values("creators.strategy")
         if "follow" not in strategies:

@@ -12,6 +12,15 @@ _EVENTS = {
 }
 
 
+def from_version_2(contents: State) -> State:
+    """The contents of a checkpoint of version 2, as version 3 has them. It counted no period."""
+    simulation = contents["simulation"]
+    simulation["period"] = {"period": None, "counts": {}, "summary": {}, "people": {}}
+    if "following" in simulation["components"]["states"]:
+        simulation["components"]["states"]["following"]["followed_impressions"] = 0
+    return contents
+
+
 def from_version_1(contents: State) -> State:
     """The contents of a checkpoint of version 1, as version 2 has them."""
     old, inputs = contents["model"]["simulation"], contents["inputs"]

@@ -19,8 +19,9 @@ from abm.measures.axes import axes_of_group
 from abm.measures.graph_log import LiveGraphLog
 from abm.measures.impression_log import ImpressionLog
 from abm.measures.observer import CORE_FAMILIES, Family, Measures, core_of_group, functions_of, sampled
+from abm.measures.period import PeriodCounter
 from abm.measures.recorder import Recorder
-from abm.measures.visits import quality, uses_quality
+from abm.measures.visits import quality, uses_quality, visits
 from abm.mechanisms.churn import Churn
 from abm.platform.agent import Platform, PlatformParts, overrides
 from abm.platform.learning import Learning
@@ -70,6 +71,7 @@ class Simulation:
         self.components = Components(components_of(scenario), services, inputs.files)
         self.own_measures, measures = own_measures(scenario), self._measures()
         self.recorder = Recorder(context, measures)
+        self.period = PeriodCounter(context, measures)
         self.graphs, self.impressions = LiveGraphLog(context), ImpressionLog(context)
         self.interventions = Interventions(context, measures, self.refresh, self._call)
         context.clock.on("step", Order.AGENT_STEPS, self._step_agents)
@@ -136,6 +138,7 @@ class Simulation:
         self.refresh()
         self.context.notes.ended = reason
         self.recorder.finish()
+        self.period.look()
         self.graphs.close()
         warnings.warn(f"The run ends at time {self.context.clock.now:g}. {reason}", Caveat, stacklevel=2)
 
@@ -184,18 +187,26 @@ class Simulation:
             "graphs": self.graphs,
             "impressions": self.impressions,
             "records": self.recorder,
+            "period": self.period,
             "interventions": self.interventions,
         }
 
     def _measures(self) -> Measures:
         stock, own = self.components.all[: len(STOCK)], self.components.all[len(STOCK) :]
         planned = self.context.scenario.record.quality or uses_quality(self.context.scenario)
-        families: list[Family] = [*CORE_FAMILIES]
+        added: list[Family] = []
         for component in stock:
-            families += [component.measure, *[partial(quality, planned)] * isinstance(component, Churn)]
-        families += [sampled, *(partial(self.components.measure, each) for each in own)]
-        of_groups = [core_of_group, axes_of_group, *(each.measure_group for each in self.components.all)]
-        return Measures([*families, partial(functions_of, self._model)], of_groups, lambda: self.platform)
+            added.append(component.measure)
+            if isinstance(component, Churn):
+                added.append(partial(quality, planned))
+        added += [sampled, *(partial(self.components.measure, each) for each in own)]
+        return Measures(
+            families=[*CORE_FAMILIES, *added, partial(functions_of, self._model)],
+            counting=[visits, *added],
+            of_groups=[core_of_group, axes_of_group, *(each.measure_group for each in self.components.all)],
+            platform=lambda: self.platform,
+            tallies=self.components.tallies,
+        )
 
     def _refresh_parts(self, agents: bool) -> None:
         if agents:

@@ -17,8 +17,8 @@ from abm.storage.archive import read_archive, write_archive
 from abm.storage.files import DRAFT, replacing
 from abm.storage.spool import Spool
 
-VERSION = 2
-_RUN: dict[str, Any] = {"kind": "run", "version": 2}
+VERSION = 3
+_RUN: dict[str, Any] = {"kind": "run", "version": 3}
 _KIND = "DualDrift study"
 _LOCK = ".lock"
 _NOT_CONTENTS = (DRAFT, _LOCK, ".DS_Store", "Thumbs.db", "desktop.ini")
@@ -43,6 +43,7 @@ class Store:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self._identity, self._unstamped = "", set[str]()
+        self._period: list[float | None] | None = None
 
     @contextmanager
     def locked(self) -> Iterator[None]:
@@ -95,11 +96,13 @@ class Store:
             raise InputError(f"{self.folder} is in result format {version}. Upgrade DualDrift to open it.")
         if version == 1:  # its files carry no stamp, and nothing is known of its author's code
             manifest |= {"unstamped": [path.name for path in self.folder.glob("runs/*")], "sources": None}
+        if version <= 2:  # its runs counted their visits only from record to record
+            manifest["period"] = None
         return manifest
 
     def claim(self, manifest: State, scenario: str) -> None:
         """Write the study's description, and clear away what an interrupted command left."""
-        for path in [*self.folder.glob(f"{DRAFT}*"), *self.folder.glob(f"runs/{DRAFT}*")]:
+        for path in [*self.folder.glob(f"{DRAFT}*"), *self.folder.glob(f"runs/**/{DRAFT}*")]:
             path.unlink(missing_ok=True)
         self.write_manifest(manifest)
         with replacing(self.folder / "scenario.toml") as draft:
@@ -113,6 +116,7 @@ class Store:
     def expect(self, manifest: State) -> None:
         """From now on, read only the runs of this study."""
         self._identity, self._unstamped = manifest["identity"], set(manifest["unstamped"])
+        self._period = manifest["period"] and list(manifest["period"])
 
     def scenario(self) -> str:
         try:
@@ -141,16 +145,26 @@ class Store:
         return (stamp(self._identity, name), *[None] * (f"{name}.checkpoint" in self._unstamped))
 
     def put(self, name: str, run: State) -> None:
-        if isinstance(parked := run.get("impressions"), Path):
-            run = run | {"impressions": Spool.taken_from(parked)}
-        write_archive(
-            self.folder / "runs" / f"{name}.npz", run | {"stamp": stamp(self._identity, name)}, **_RUN
-        )
+        """Store a finished run. One from before format 3 is left as it is, and the new one goes beside it."""
+        if isinstance(run.get("impressions"), Path):
+            run = run | {"impressions": Spool.taken_from(run["impressions"])}
+        path, corrected = self._files(name)
+        if self._is_uncorrected(path):
+            path = corrected
+        else:
+            corrected.unlink(missing_ok=True)
+        write_archive(path, run | {"stamp": stamp(self._identity, name)}, **_RUN)
         self.checkpoint(name).unlink(missing_ok=True)
 
+    def counts_the_period(self, summary: State) -> bool:
+        """Whether a run with this summary counted its visits in the period that the study judges."""
+        return self._period is None or summary.get("period", {}).get("bounds") == self._period
+
     def get(self, name: str, part: str) -> Any:
-        """A run's "summary", "agents", "graphs" or "impressions". The last two may be None."""
-        path = self.folder / "runs" / f"{name}.npz"
+        """A run's "summary", "agents", "people", "graphs" or "impressions". The last two may be None."""
+        path, corrected = self._files(name)
+        if self._period is not None and corrected.exists():
+            path = corrected
         try:
             run = read_archive(path, only=(part, "stamp"), **_RUN)
         except Damaged as error:
@@ -162,6 +176,16 @@ class Store:
         ):
             raise InputError(f"{path} belongs to another study or run. Move it out, and run the study again.")
         return agent_table(run[part]) if part == "agents" else run.get(part)
+
+    def _files(self, name: str) -> tuple[Path, Path]:
+        """A run's usual file, and the one that takes its place if that is from before format 3."""
+        return self.folder / "runs" / f"{name}.npz", self.folder / "runs" / "corrected" / f"{name}.npz"
+
+    def _is_uncorrected(self, path: Path) -> bool:
+        try:
+            return "period" not in read_archive(path, only=["summary"], **_RUN)["summary"]
+        except InputError:  # missing or damaged
+            return False
 
 
 def agent_table(stored: Any) -> Any:

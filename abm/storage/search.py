@@ -9,7 +9,7 @@ from abm.errors import Damaged, InputError
 from abm.storage.files import replacing
 
 FILE = "search.json"
-VERSION = 1
+VERSION = 2
 _KIND = "DualDrift search"
 
 
@@ -25,7 +25,8 @@ def read_search(folder: Path) -> State:
         stored = json.loads(path.read_bytes())
         kind, version = stored["kind"], int(stored["format_version"])
         if kind == _KIND and version <= VERSION and stored["checksum"] == _checksum(stored["search"]):
-            return dict(stored["search"])
+            # Format 1 averaged the records of a measure that counts visits, over the whole run.
+            return {"counts_period": False} | dict(stored["search"])
     except OSError as error:
         raise InputError(f"{folder} is not the folder of a search: {FILE}: {error.strerror}.") from error
     except (ValueError, KeyError, TypeError):

@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING, Any, Self
 
 import pandas as pd
 
-from abm.analysis.search_findings import headline, trial_caveats
 from abm.analysis.search_folder import SearchFolder
 from abm.errors import Caveat
 from abm.scenarios.design import Design
@@ -24,6 +23,8 @@ from abm.storage.spreadsheet import write_csv
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+    from abm.visualizations.report.document import Document
 
 
 class SearchResults:
@@ -60,23 +61,29 @@ class SearchResults:
 
     def figure(self) -> "Figure":
         """The trade-off curve."""
-        from abm.visualizations.fonts import add_fallback_fonts
-        from abm.visualizations.search_figures import trade_off_figure
+        from abm.visualizations.figures.fonts import add_fallback_fonts
+        from abm.visualizations.figures.search_figures import trade_off_figure
 
         add_fallback_fonts(figure := trade_off_figure(self._data))
         return figure
 
     def report(self, formats: Sequence[str] = ()) -> Path:
         """Write the tables, and report.html, whose path it returns. Figures are PNG, and also `formats`."""
-        from abm.visualizations.search_report import write_search_report
+        self._write_report([formats] if isinstance(formats, str) else formats)
+        return self.folder / "report.html"
 
-        formats, study = [formats] if isinstance(formats, str) else formats, self.study()
+    def _write_report(self, formats: Sequence[str]) -> "Document":
+        from abm.visualizations.report.html_page import write_page
+        from abm.visualizations.report.search_report import search_document
+
+        study = self.study()
         study._write_tables()
         study.report(formats)
         write_csv(self.trials(), self._data.path / "trials.csv")
         write_csv(self.estimates(), self._data.path / "estimates.csv")
-        write_search_report(self._data, formats)
-        return self.folder / "report.html"
+        document = search_document(self._data)
+        write_page(document, self._data.path, formats)
+        return document
 
     def __repr__(self) -> str:
         return f"SearchResults({str(self.folder)!r})"
@@ -100,8 +107,9 @@ class Search:
         arms: Mapping[str, Any] | None = None,
         theories: str | Sequence[str] | Mapping[str, Mapping[str, Any]] | None = None,
         replicates: int = 1,
+        period: float | Sequence[float] | None = None,
     ) -> None:
-        """`arms`, `theories` and `replicates` are as in a `Study`, and the rest are the keys of `[search]`.
+        """`arms`, `theories`, `replicates` and `period` are as in a `Study`. The rest are keys of `[search]`.
 
         The first arm is the control, and the last one is varied. With no arms, the control is the scenario.
         """
@@ -109,7 +117,9 @@ class Search:
         search |= {"constraints": constraints or {}, "summaries": summaries or {}}
         search |= {"batch": batch, "fresh_replicates": fresh_replicates}
         self._candidates = Candidates(
-            Design(scenario, arms=arms, theories=theories, replicates=replicates, search=search)
+            Design(
+                scenario, arms=arms, theories=theories, replicates=replicates, period=period, search=search
+            )
         )
 
     @classmethod
@@ -150,6 +160,8 @@ class Search:
 
 
 def _with_warnings(results: SearchResults) -> SearchResults:
+    from abm.visualizations.report.search_findings import headline, trial_caveats
+
     data = results._data
     for sentence in [*([] if results.confirmed else [headline(data)]), *trial_caveats(data)]:
         warnings.warn(sentence, Caveat, stacklevel=3)

@@ -9,6 +9,7 @@ from typing import Any
 
 from abm.errors import InputError
 from abm.scenarios.design import Design
+from abm.scenarios.judged_period import usual_period
 from abm.scenarios.plan import arm_addressed
 from abm.scenarios.ranges import Range, read_ranges
 from abm.scenarios.theories import check_unshared
@@ -43,6 +44,7 @@ class Candidates:
             raise InputError("A search has at most two arms: first the control, and then the one to vary.")
         self.design, self.settings, self.scenario = design, plan.search, design.scenario
         self.control, self._varied = design.arms[0], design.arms[-1]
+        self._period = plan.period
         self.ranges = read_ranges(plan.search.ranges)
         for key in self.ranges:
             self._check_key(key)
@@ -57,6 +59,8 @@ class Candidates:
         known = [design.scenario_of(self.control), *self.extremes]
         self.measured = {key: True for each in known for key in measure_in_all_arms(each)}
         self.scenario = self.scenario.with_settings(self.measured)
+        if plan.period is None:  # all trials are judged over one period, wherever each one's change begins
+            self._period = usual_period([(each, known[0]) for each in self.extremes], known).start
 
     @property
     def extremes(self) -> list[Scenario]:
@@ -83,6 +87,7 @@ class Candidates:
             self.scenario if seed is None else self.scenario.with_settings({"seed": seed}),
             arms=arms | {name: self._arm(point) for name, point in points.items()},
             theories=self.design._plan.theory_tables,
+            period=self._period,
             **plan,
         )
 

@@ -4,8 +4,6 @@ from typing import Any
 
 import tomli_w
 
-from abm.analysis.changes import summaries_in_order
-from abm.analysis.labels import STOCK_LABELS
 from abm.analysis.search_goals import Goal
 from abm.arrays import State
 from abm.scenarios.design import Design, _with_off
@@ -16,6 +14,8 @@ from abm.scenarios.search.settings import SearchSettings
 from abm.scenarios.sources import describe_sources
 from abm.settings.code import stored
 from abm.settings.keys import tables
+from abm.simulation.catalogue import STOCK_COLUMNS, MeasureColumns
+from abm.simulation.scenario import own_measures
 
 _USUAL_TRADE_OFFS = ("like_rate", "user_division")
 
@@ -26,6 +26,7 @@ def describe_search(candidates: Candidates, optuna_version: str) -> State:
     study, objectives, constraints = describe_study(design), _objectives(settings), _constraints(settings)
     traded = objectives[1:] or [_traded_against(objectives[0], constraints)]
     names = dict.fromkeys(goal.measure for goal in (*objectives, *constraints, *traded))
+    columns = MeasureColumns(own_measures(design.scenario))
     problem = {
         "ranges": [
             {"key": key, "low": x.low, "high": x.high, "log": x.log, "whole": x.whole, "choices": x.choices}
@@ -34,11 +35,14 @@ def describe_search(candidates: Candidates, optuna_version: str) -> State:
         "objectives": _stored(objectives),
         "constraints": _stored(constraints),
         "traded": _stored(traded),
-        "summaries": {name: settings.summaries.get(name, summaries_in_order(name)[0]) for name in names},
+        "summaries": {name: settings.summaries.get(name, columns.summary(name)) for name in names},
         "replicates": design.replicates,
         "batch": settings.batch,
     }
+    if design._plan.period is not None:
+        problem["period"] = design._period
     return problem | {
+        "counts_period": True,
         "identity": digest([study["identity"], problem]),
         "name": design.scenario.name,
         "seed": design.scenario.seed,
@@ -56,8 +60,7 @@ def describe_search(candidates: Candidates, optuna_version: str) -> State:
 
 def as_given(design: Design) -> str:
     """A scenario file with only the keys that were given, which is short enough to read."""
-    plan = {name: value for name, value in tables(design._plan).items() if value}
-    return tomli_w.dumps(_with_off(stored(tables(design.scenario) | plan)))
+    return tomli_w.dumps(_with_off(stored(tables(design.scenario) | design._plan.given())))
 
 
 def _objectives(settings: SearchSettings) -> list[Goal]:
@@ -75,7 +78,7 @@ def _constraints(settings: SearchSettings) -> list[Goal]:
 
 def _traded_against(objective: Goal, constraints: list[Goal]) -> Goal:
     """The first constraint on another measure, or else a usual measure."""
-    usual = [Goal(name, str(known.better)) for name in _USUAL_TRADE_OFFS if (known := STOCK_LABELS.get(name))]
+    usual = [Goal(name, str(STOCK_COLUMNS.better(name))) for name in _USUAL_TRADE_OFFS]
     return next(goal for goal in (*constraints, *usual) if goal.measure != objective.measure)
 
 

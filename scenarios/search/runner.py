@@ -10,7 +10,6 @@ import numpy as np
 
 from abm.analysis.folder import ResultFolder
 from abm.analysis.search_goals import Trials, goals_in, judged_values
-from abm.analysis.wording import counted
 from abm.arrays import State
 from abm.errors import InputError
 from abm.scenarios import reuse, sources
@@ -22,13 +21,16 @@ from abm.scenarios.search.candidates import Candidates, Point
 from abm.scenarios.search.proposals import load_optuna, propose
 from abm.scenarios.search.record import as_given, describe_search
 from abm.scenarios.workers import NOT_THE_RUNS_FAULT
+from abm.simulation.catalogue import STOCK_COLUMNS
 from abm.simulation.memory import check_memory
 from abm.storage.files import DRAFT, replacing
 from abm.storage.results import Store, run_numbers
 from abm.storage.search import read_search, write_search
+from abm.visualizations.words.prose import counted
 
 _RUNNING = "running"
 """The result folder of the batch under way. It is removed once search.json has the batch's means."""
+_CORRECTED = "its summaries have since been corrected, and old ones are never mixed with new"
 
 
 class _TrialRunner(Runner):
@@ -116,7 +118,12 @@ class SearchRunner:
             draft.unlink(missing_ok=True)
         if not earlier["trials"]:
             return
-        checked = self._check_own_code(earlier) if self._candidates.code else ""
+        checked = ""
+        if not earlier["counts_period"]:
+            self._say("How runs are summarized has been corrected since this search began, so it is checked.")
+            self._check_trials(earlier, list(enumerate(earlier["trials"], 1)), _CORRECTED)
+        elif self._candidates.code:
+            checked = self._check_own_code(earlier)
         if len(earlier["trials"]) >= self._count or record["versions"][0] in earlier["versions"]:
             record["versions"] = []
         record["versions"] = earlier["versions"] + record["versions"]
@@ -131,21 +138,25 @@ class SearchRunner:
             numbered, self._record["sources"] = numbered[-1:], earlier["sources"]
         else:
             self._say(f"Your code may have changed, so {counted(len(numbered), 'trial')} will run again.")
-        self._compare("The control", earlier["control"], self._means(self._control, anew=True)[0]["means"])
+        self._check_trials(earlier, numbered, "your code, a value that it reads or a package has changed")
+        return f" As a check, your code made {len(numbered):,} again, and gave the same numbers."
+
+    def _check_trials(self, earlier: State, numbered: list[tuple[int, State]], cause: str) -> None:
+        """Refuse the folder, for this `cause`, unless the control and these trials come out as stored."""
+        control = self._means(self._control, anew=True)[0]
+        self._compare("The control", earlier["control"], control["means"], cause)
         for start in range(0, len(numbered), self._settings.batch):
             batch = numbered[start : start + self._settings.batch]
             again = self._try({number: entry["settings"] for number, entry in batch}, anew=True)
             for (number, entry), new in zip(batch, again, strict=True):
-                self._compare(f"Trial {number}", entry["means"], new["means"])
-        return f" As a check, your code made {len(numbered):,} again, and gave the same numbers."
+                self._compare(f"Trial {number}", entry["means"], new["means"], cause)
 
-    def _compare(self, name: str, old: State, new: State) -> None:
+    def _compare(self, name: str, old: State, new: State, cause: str) -> None:
         if not all(reuse._close(*(np.array(each[key], float) for each in (old, new))) for key in old):
             shutil.rmtree(self._folder / _RUNNING, ignore_errors=True)
             raise InputError(
                 f"{self._folder} holds a different search. {name} was made again as a check, and it gives "
-                "other numbers: your code, a value that it reads or a package has changed. The finished "
-                "trials were left as they are. Choose another folder."
+                f"other numbers: {cause}. The finished trials were left as they are. Choose another folder."
             )
 
     # The trials
@@ -196,7 +207,8 @@ class SearchRunner:
         """
         folder, runner = self._folder / _RUNNING, self._runner(study, progress=False)
         if not self._candidates.code:  # which might read the records
-            runner.only = tuple(name for name, how in self._record["summaries"].items() if how == "time_mean")
+            averaged = [name for name, how in self._record["summaries"].items() if how == "time_mean"]
+            runner.only = tuple(name for name in averaged if not STOCK_COLUMNS.counts_visits(name))
         if anew or reuse.refusal(Store(folder), study, runner.manifest):
             shutil.rmtree(folder, ignore_errors=True)
         failures = self._run_despite_failures(runner, folder)

@@ -6,11 +6,14 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import abm
-from abm.analysis import effects, summaries, tradeoffs
-from abm.analysis.caveats import caveats
+from abm.analysis import endings, intervals, summaries, tradeoffs
 from abm.analysis.sensitivity import indices
+from abm.measures.period import Period
 from abm.scenarios.plan import Sensitivity
 from abm.scenarios.sampling import unit_sample
+from abm.simulation.catalogue import STOCK_COLUMNS
+from abm.visualizations.report.caveats import caveats
+from tests.visualizations.report.studies import TOP_2, run
 
 SMALL = abm.Scenario(
     duration=200, users={"count": 20}, creators={"count": 10}, dimensions=4, record={"every": 20}
@@ -75,7 +78,7 @@ def test_a_saturated_measure_and_an_idle_intervention_are_flagged():
     results = abm.Study(SMALL.with_settings({"duration": 1000}), arms=arms, focus=["polarization"]).run(
         workers=1
     )
-    said = " ".join(caveats(results._data))
+    said = " ".join(caveats(results._findings))
     assert results.effects()["low"].isna().all()
     for part in (
         "polarization at its ceiling of 1",
@@ -85,17 +88,13 @@ def test_a_saturated_measure_and_an_idle_intervention_are_flagged():
         assert part in said
 
 
-@pytest.mark.parametrize(("duration", "flagged"), [(20, False), (21, True)])
-def test_a_short_last_window_is_flagged_where_it_changes_a_level(duration, flagged):
-    scenario = SMALL.with_settings({"duration": duration, "record.every": 10})
-    results = abm.Study(scenario, focus=["exposure_gini"]).run(workers=1)
-    assert ("runs from 1 to 10" in " ".join(caveats(results._data))) == flagged
-
-
 def test_the_mean_over_time_joins_levels_by_lines_and_holds_rates_over_their_window():
     columns = {"time": [0, 1, 4], "polarization": [0.0, 2, 4], "like_rate": [np.nan, 1, 0]}
-    (row,) = summaries.summarize(pd.DataFrame({"cell": 0, "replicate": 0} | columns), {}).to_numpy()
-    assert row.tolist() == [4, (1 + 3 * 3) / 4, 0, 1 / 4]
+    records = pd.DataFrame({"cell": 0, "replicate": 0} | columns)
+    unplayed = pd.Series(0.0, pd.MultiIndex.from_tuples([(0, 0)], names=summaries.RUN))
+    whole, late = (summaries.summarize(records, STOCK_COLUMNS, Period(n), unplayed, {}) for n in (0, 2.5))
+    assert whole.to_numpy().tolist() == [[4, (1 + 3 * 3) / 4, 0, 1 / 4]]
+    assert late.to_numpy().tolist() == [[4, 3.5, 0, 0]]
 
 
 @pytest.mark.parametrize(
@@ -105,7 +104,7 @@ def test_runs_that_never_polarize_count_in_the_median(times, share, median):
     runs = pd.DataFrame(
         {"cell": 0, "replicate": range(len(times)), "state": "neither", "time_to_polarization": times}
     )
-    outcome = summaries.outcomes(runs.set_index(["cell", "replicate"])).loc[0]
+    outcome = endings.outcomes(runs.set_index(["cell", "replicate"])).loc[0]
     assert (outcome["polarized"], outcome["median_time"]) == pytest.approx((share, median), nan_ok=True)
 
 
@@ -118,10 +117,10 @@ def test_intervals_cover_a_known_effect_95_times_in_100():
         model.tastes, model.styles = np.resize([1, -1], (20, 1)), np.resize([1, -1], (10, 1))
         rates += model.run()["like_rate"][1:].tolist()  # nothing moves, so the windows are independent
     index = pd.MultiIndex.from_product([range(2 * studies), range(size)], names=["cell", "replicate"])
-    paired = effects.differences(
+    paired = intervals.differences(
         pd.DataFrame({"like_rate": rates}, index), {n + studies: n for n in range(studies)}
     )
-    table = effects.intervals(paired, ["cell"])
+    table = intervals.intervals(paired, ["cell"])
     covered = ((table["low"] <= (known := np.tanh(1) * np.tanh(4) / 2)) & (table["high"] >= known)).sum()
     assert stats.binomtest(int(covered), studies, 0.95).pvalue > 0.01
 
@@ -154,3 +153,13 @@ def test_a_sensitivity_study_finds_the_key_that_cannot_matter(tmp_path):
     assert table["policy.top_k"] > table["users.like_sharpness"] == 0
     assert "rank by Morris" in (tmp_path / "report.html").read_text("utf-8")
     assert (tmp_path / "figures/sensitivity.png").exists()
+
+
+def test_no_interval_of_a_level_leaves_its_range():
+    results = run(arms=TOP_2, replicates=2)
+    means, labels = results.means().dropna(), results._data.columns
+    low, high = np.array([labels.range(name) for name in means["measure"]]).T
+    assert (means["low"] >= low).all() and (means["high"] <= high).all()
+    assert ((means["low"] == low) & (means["mean"] > low)).any()
+    band = results.figure("measures", "camp_balance").axes[0].collections[0].get_paths()[0].vertices[:, 1]
+    assert 0 <= band.min() < band.max() <= 1

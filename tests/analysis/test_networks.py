@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 import abm
 from abm.analysis import networks
-from abm.analysis.networks import NETWORK_MEASURES, network_statistics
+from abm.analysis.networks import STATISTICS, network_statistics
 
 
 def graph_of(edges, users, creators, camps=2):
@@ -27,7 +27,9 @@ def blocks(count, users, creators):
 
 @pytest.mark.parametrize("count", [2, 4])
 def test_equal_separate_blocks_have_their_closed_forms(count):
-    assert network_statistics(blocks(count, 24, 12)) == pytest.approx(
+    found = network_statistics(blocks(count, 24, 12))
+    assert found.pop("chance_modularity") < found["modularity"]
+    assert found == pytest.approx(
         {
             "communities": count,
             "modularity": 1 - 1 / count,
@@ -52,7 +54,7 @@ def test_crossing_and_overlap_match_plain_counts(edges):
 @pytest.mark.parametrize("size", [0, 3])
 def test_a_graph_with_no_edge_has_no_parts_and_no_shares(size):
     found = network_statistics(graph_of({}, size, size))
-    assert list(found) == list(NETWORK_MEASURES)
+    assert list(found) == list(STATISTICS)
     assert found["communities"] == found["components"] == 0
     assert all(math.isnan(found[name]) for name in ("modularity", "cross_camp_share", "audience_overlap"))
 
@@ -74,3 +76,12 @@ def test_between_two_equal_camps_the_softmax_gives_the_crossing_share():
     assert network_statistics(model.graph())["cross_camp_share"] == pytest.approx(
         1 / (1 + math.e**2), abs=0.012
     )
+
+
+@pytest.mark.parametrize(("policy", "above_chance"), [({"beta": 0}, False), ({"top_k": 3}, True)])
+def test_the_chance_level_of_modularity_is_that_of_a_random_feed(policy, above_chance):
+    model = abm.Model(abm.Scenario(duration=10, policy=policy, record={"graphs": 10}))
+    model.run()
+    found = network_statistics(model.graph())
+    assert found["chance_modularity"] > 0.15
+    assert (abs(found["modularity"] - found["chance_modularity"]) > 0.03) == above_chance

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 import numpy as np
 from markupsafe import Markup
 
-from abm.analysis.wording import join_words
 from abm.arrays import Floats
 from abm.settings.wording import describe
 from abm.visualizations.dashboard.agents import agent_table
 from abm.visualizations.dashboard.live_run import LiveRun
 from abm.visualizations.dashboard.markup import card, equal_grid, tag
 from abm.visualizations.dashboard.tracked_model import TrackedModel
+from abm.visualizations.words.prose import join_words
 
 _STRONG, _FLAT_BETA, _FEW_FAKES, _USERS_RANKED = 1.5, 3, 0.5, 200
 

@@ -8,14 +8,13 @@ import numpy as np
 from markupsafe import Markup
 from matplotlib.ticker import MaxNLocator
 
-from abm.analysis.labels import MeasureLabels
 from abm.arrays import Floats
 from abm.measures.descriptions import column_parts
-from abm.simulation.catalogue import OF_CHURN, WINDOWED, family
 from abm.simulation.interventions import BY_HAND
 from abm.visualizations.dashboard.colours import GREY, INK
 from abm.visualizations.dashboard.live_run import LiveRun
 from abm.visualizations.dashboard.markup import caption, card, legend_entry, path_data, svg, tag, text
+from abm.visualizations.words.measure_labels import MeasureLabels
 
 _MOST_MARKS, _MOST_LISTED, _MOST_POINTS = 20, 4, 600
 
@@ -66,11 +65,14 @@ def chart(run: LiveRun, column: str, width: int, height: int) -> Markup:
     parts += _last_value_labels(np.array([line[-1] for line in lines]), axes)
     drawing = svg(width, height, f"{label} over time", *parts)
     sampled = any(each.latest_measures["sampled"] for each in run.tracked_models)
-    notes = [
-        f"as of time {lines[0][-1, 0]:g}" * bool(lines[0][-1, 0] < run.model.time),
-        "may be from a sample" * bool(sampled and family(column) not in (*WINDOWED, *OF_CHURN)),
-    ]
-    return card(label, meaning, drawing, figure=tag("i", ", ".join(filter(None, notes))), data_measure=column)
+    known = run.main.labels.get(column)
+    is_counted = known is not None and (known.counts_visits or known.once_empty is not None)
+    notes = []
+    if lines[0][-1, 0] < run.model.time:
+        notes.append(f"as of time {lines[0][-1, 0]:g}")
+    if sampled and not is_counted:
+        notes.append("may be from a sample")
+    return card(label, meaning, drawing, figure=tag("i", ", ".join(notes)), data_measure=column)
 
 
 def _heading(labels: MeasureLabels, column: str) -> tuple[str, str]:

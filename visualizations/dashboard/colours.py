@@ -4,7 +4,7 @@ from itertools import count
 
 from abm.settings.scope import SIDES, Side
 from abm.visualizations.dashboard.tracked_model import TrackedModel
-from abm.visualizations.style import COLOURS
+from abm.visualizations.figures.style import COLOURS
 
 USERS, CREATORS = COLOURS[:2]
 INK, GREY = "#1f2937", "#7b8494"

@@ -7,7 +7,7 @@ import networkx as nx
 import numpy as np
 from markupsafe import Markup
 
-from abm.analysis.networks import NETWORK_MEASURES, network_statistics
+from abm.analysis.networks import network_statistics
 from abm.arrays import Floats, Ints
 from abm.measures.positions import main_axis
 from abm.measures.window import ratio
@@ -18,6 +18,7 @@ from abm.visualizations.dashboard.colours import TIE_ACROSS, TIE_WITHIN
 from abm.visualizations.dashboard.live_run import LiveRun
 from abm.visualizations.dashboard.markup import button, caption, card, grid, legend_entry, svg, tag, text
 from abm.visualizations.dashboard.tracked_model import GraphStatistics, TrackedModel
+from abm.visualizations.words.measure_labels import NETWORK_MEASURES
 
 _MOST_USERS, _MOST_EDGES, _MOST_EDGES_AT_EVERY_FRAME = 120, 20_000, 3000
 _STATISTICS = ("cross_camp_share", "modularity", "communities", "components", "audience_overlap")
@@ -102,7 +103,11 @@ def _panel(tracked: TrackedModel, title: str, width: int, height: int) -> Markup
     time, ties, found, sampled = tracked.graph_statistics
     for name in _STATISTICS:
         label, meaning = NETWORK_MEASURES[name][:2]
-        lines.append(statistic(label, meaning * (height > 300), found[name], name, name in sampled))
+        meaning = meaning if height > 300 else ""
+        if name == "modularity":
+            chance = f"Chance alone gives {format_value(found['chance_modularity'])}"
+            meaning = f"{meaning}. {chance}" if meaning else chance
+        lines.append(statistic(label, meaning, found[name], name, name in sampled))
     scope = tag("small", f"Of the whole graph, with {ties:,} ties" + ", unless marked" * bool(sampled))
     if time < tracked.model.time:
         scope += tag("div", f"As of time {time:g}.", button("Update", "update"), class_="notice")

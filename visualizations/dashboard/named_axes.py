@@ -12,7 +12,7 @@ from abm.visualizations.dashboard.colours import palette
 from abm.visualizations.dashboard.live_run import LiveRun
 from abm.visualizations.dashboard.markup import caption, card, equal_grid, svg, tag, vertical_text
 from abm.visualizations.dashboard.tracked_model import MOST_DRAWN, TrackedModel
-from abm.visualizations.projection import AXES
+from abm.visualizations.figures.projection import AXES
 
 _BINS = 20
 

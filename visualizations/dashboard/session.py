@@ -4,7 +4,6 @@ import threading
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
-from abm.analysis.wording import join_words
 from abm.errors import InputError
 from abm.settings.base import OFF
 from abm.settings.scope import SIDES, Side
@@ -15,6 +14,7 @@ from abm.visualizations.dashboard.menu import RestartChoice, ScenarioMenu
 from abm.visualizations.dashboard.presets import FEEDS, FOLLOW_CHANCE, Presets, changes_to
 from abm.visualizations.dashboard.search import matching_rows
 from abm.visualizations.dashboard.tracked_model import TrackedModel
+from abm.visualizations.words.prose import join_words
 
 UNATTACKED = "Twin without the attack"
 

@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 from markupsafe import Markup
 
-from abm.analysis.wording import counted
 from abm.arrays import Floats
 from abm.settings.scope import SIDES
 from abm.simulation.catalogue import state_name
 from abm.visualizations.dashboard.agents import agent_legend, sample_note, scatter
 from abm.visualizations.dashboard.markup import caption, card, svg, tag, text, vertical_text
 from abm.visualizations.dashboard.tracked_model import MOST_DRAWN, TrackedModel
-from abm.visualizations.projection import AXES, dense_clusters
+from abm.visualizations.figures.projection import AXES, dense_clusters
+from abm.visualizations.words.prose import counted
 
 _STATES = {
     "consensus": "Consensus: everybody has gathered at one point",

@@ -2,11 +2,11 @@
 
 from collections.abc import Container
 
-from abm.analysis.labels import MeasureLabels
 from abm.measures.descriptions import column_parts
-from abm.simulation.catalogue import FOUR, MEASURES, OF_CHURN
+from abm.simulation.catalogue import FOUR, MEASURES
 from abm.simulation.scenario import STOCK
 from abm.visualizations.dashboard.live_run import LiveRun
+from abm.visualizations.words.measure_labels import MeasureLabels
 
 MAIN = ("user_division", *FOUR[:3], "camp_balance", "active_creator_share")
 _CORE = {
@@ -26,7 +26,6 @@ _CORE = {
 }
 _OF_COMPONENTS = {
     **{name: kind.name.replace("_", " ").capitalize() for kind in STOCK for name in kind.measures},
-    **dict.fromkeys(OF_CHURN, "Churn"),
     "shown_quality": "Quality",
 }
 

@@ -6,19 +6,19 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from abm.analysis.labels import MeasureLabels
-from abm.analysis.setting_words import time_units
-from abm.analysis.wording import join_words
 from abm.arrays import Floats, Ints
 from abm.engine.population import Population
 from abm.model import Model
 from abm.platform.agent import in_blocks_of_users, overrides, states_probabilities
 from abm.settings.keys import lookup
 from abm.settings.scope import SIDES, Side, side_of
-from abm.simulation.catalogue import MEASURES, WINDOWED, family
+from abm.simulation.catalogue import MEASURES, family
 from abm.simulation.idle_settings import idle_changes
 from abm.visualizations.dashboard.history import PastVectors, RecentImpressions
-from abm.visualizations.projection import principal_plane
+from abm.visualizations.figures.projection import principal_plane
+from abm.visualizations.words.measure_labels import MeasureLabels
+from abm.visualizations.words.prose import join_words
+from abm.visualizations.words.setting_words import time_units
 
 MOST_DRAWN: dict[Side, int] = {"users": 600, "creators": 300}
 
@@ -141,7 +141,7 @@ class TrackedModel:
         so a change shows only once time has moved on, and a replay records every line's last value.
         """
         rows, now = self._simulation.recorder.rows, self.model.time
-        if family(column) in MEASURES and family(column) not in WINDOWED:
+        if family(column) in MEASURES and not MEASURES[family(column)].counts_visits:
             rows = [*rows, *self._frame_measures]
         points = np.array([(row["time"], row.get(column, np.nan)) for row in rows], float)
         points = points[np.argsort(points[:, 0], kind="stable")]

@@ -9,8 +9,8 @@ import pytest
 from typer.testing import CliRunner
 
 import abm
-from abm.analysis import fit_findings
 from abm.cli import app
+from abm.visualizations.report import fit_findings
 from benchmarks.fit_logs import make_log
 from tests.abm.calibration.sizes import QUICK, SMALL
 

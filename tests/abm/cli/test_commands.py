@@ -8,9 +8,9 @@ import pytest
 from PIL import Image
 
 import abm
-from abm.analysis.wording import format_effect
 from abm.cli import main
 from abm.scenarios.bundle import bundled
+from abm.visualizations.words.prose import format_effect
 
 AWKWARD = """
 name = "<script>alert(1)</script> $x_$"

@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 import abm
-from abm.analysis import search_findings as findings
+from abm.visualizations.report import search_findings as findings
 from benchmarks.search import StillPlatform
 from tests.scenarios.search.searches import SMALL, run, search
 
@@ -62,8 +62,24 @@ def test_with_nothing_feasible_there_is_no_winner_and_the_closest_is_named(tmp_p
     assert (results.best, results.confirmed, (tmp_path / "best.toml").exists()) == (None, False, False)
     assert findings.headline(results._data) == "None of the 4 policies tried keeps every constraint."
     closest = results.trials().set_index("trial")["like_rate"].idxmax()
-    assert f"came closest, trial {closest}," in findings.evidence(results._data)[0]
+    assert f"came closest, trial {closest}," in next(findings.evidence(results._data))
     assert not results.estimates()["winner"].any()
+
+
+def test_a_winner_without_a_rival_is_told_as_such(tmp_path):
+    scenario = SMALL.with_settings({"record.measures": {"k": lambda model: model.settings.policy.top_k or 0}})
+    given = {"ranges": {"policy.top_k": [1, 4]}, "constraints": {"k": {"at_most": 1}}}
+    assert run(search(scenario, **given), tmp_path).trials()["feasible"].sum() == 1
+    assert "Only 1 of the 4" in (tmp_path / "report.html").read_text("utf-8").partition('id="certainty"')[0]
+
+
+def test_all_trials_are_judged_over_one_period(tmp_path):
+    arms = {"old": [], "new": [abm.at(4, {"policy.top_k": 1})]}
+    given = {"maximize": "like_rate", "ranges": {"arms.new.interventions.0.at": [2, 5]}, "arms": arms}
+    for _, row in run(search(**given), tmp_path).trials().iterrows():
+        change = abm.at(row["arms.new.interventions.0.at"], {"policy.top_k": 1})
+        history = abm.Model(SMALL.with_settings({"interventions": [change], "record.every": 1})).run()
+        assert row["like_rate"] == pytest.approx(history.query("time > 2")["like_rate"].mean())
 
 
 def regret(model):
@@ -80,7 +96,7 @@ def test_under_theories_the_winner_is_best_in_its_worst_case_and_keeps_its_bound
     assert results.best == {"policy.top_k": 3}
     assert set(results.trials().query("feasible")["policy.top_k"]) == {2, 3}
     assert abm.Study.load(tmp_path / "best.toml", code=[regret]).theories == given["theories"]
-    assert "in the worst case regret at the end is 4.000" in findings.headline(results._data)
+    assert "regret at the end is 4.000 in the worst case" in findings.headline(results._data)
 
 
 def test_several_objectives_give_the_pareto_front_and_best_toml_holds_it(tmp_path):

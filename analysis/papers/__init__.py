@@ -1,0 +1,1 @@
+"""The claims of the two papers, and how they are judged."""

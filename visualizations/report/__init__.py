@@ -1,0 +1,1 @@
+"""The reports of studies, searches and fits: one kind of document, its sentences, and its two renderers."""

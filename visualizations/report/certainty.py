@@ -1,0 +1,62 @@
+"""How far a reader can rely on a study's answer."""
+
+from abm.analysis.comparisons import UNCLEAR
+from abm.analysis.folder import ResultFolder
+from abm.visualizations.report.document import Text
+from abm.visualizations.report.statements import Statements
+from abm.visualizations.words.prose import counted, format_range, join_words
+
+OF_A_MODEL = "This is a model, and no forecast for a real platform."
+
+
+def certainty(say: Statements) -> list[Text]:
+    findings, data = say.findings, say.data
+    rows = findings.rows(findings.main_kind, findings.lead, findings.summary_shown(findings.lead))
+    pairs = [row.pairs for row in rows if row.pairs]
+    if not data.cells.controls and not pairs:
+        pairs = data.outcomes["runs"].tolist()
+    sentences = []
+    if pairs:
+        sentences.append(_runs(data, min(pairs), max(pairs)))
+    if max(pairs, default=0) > 1:
+        sentences.append(what_intervals_cover(data))
+        sentences.append("Only what is clear after allowing for the number of comparisons is claimed.")
+    if any(row.direction == UNCLEAR for row in rows):
+        sentences.append("“No clear change” is not “no effect”: more runs may show one.")
+    sentences.append(rare_endings(data))
+    if len(data.cells.theories) > 1:
+        sentences.append("A count of theories is no probability.")
+    return [Text(" ".join([*sentences, *repeated_theories(say), OF_A_MODEL]))]
+
+
+def what_intervals_cover(data: ResultFolder) -> str:
+    if data.fit_errors is None:
+        return "Brackets give 95% intervals, for chance in the simulation alone."
+    return (
+        "Brackets give 95% intervals, for chance in the simulation and the fit's uncertainty, but not for a "
+        "wrong theory or feed."
+    )
+
+
+def rare_endings(data: ResultFolder) -> str:
+    share = data.ending_counts["could_miss"].max()
+    percent = f"{share:.0%}" if share >= 0.1 else f"{100 * share:.2g}%"
+    return f"An ending that comes in up to {percent} of runs could have been missed."
+
+
+def repeated_theories(say: Statements) -> list[str]:
+    return [
+        f"Under {join_words(rest)} every measure is exactly as under {first}, so that is no further check."
+        for first, *rest in say.findings.repeated_theories
+    ]
+
+
+def _runs(data: ResultFolder, fewest: int, most: int) -> str:
+    planned, units = data.manifest["replicates"], "pair" if data.cells.controls else "run"
+    if fewest < planned:
+        found = counted(most, units) if fewest == most else f"{format_range(fewest, most)} {units}s"
+        return f"The answer rests on only {found}, of the {planned:,} planned."
+    subject = "Each version" if data.cells.per_theory > 1 else "The platform"
+    times = "once" if most == 1 else f"{most:,} times"
+    under = " under each theory" if len(data.cells.theories) > 1 else ""
+    return f"{subject} was run {times}{under}."

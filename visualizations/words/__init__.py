@@ -1,0 +1,1 @@
+"""The words for numbers, measures, settings and versions, which figures, reports and the dashboard share."""

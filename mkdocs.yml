@@ -38,6 +38,7 @@ nav:
   - Tutorial: tutorial.md
   - How to:
       - Run a study: studies.md
+      - Read a report: reports.md
       - Watch a run: dashboard.md
       - Build a realistic feed: feeds.md
       - Add groups, churn and friends: mechanisms.md
@@ -61,4 +62,4 @@ nav:
       - Python API: api.md
       - Performance: performance.md
       - Architecture: architecture.md
-      - Upgrading from 0.1.0: upgrading.md
+      - Changelog: upgrading.md

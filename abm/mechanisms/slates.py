@@ -48,7 +48,7 @@ class Slates(Component):
         ),
         "attention_gini": Measure(
             "Attention inequality",
-            "The Gini of how often the creators were consumed, which chance alone keeps above 0",
+            "How unequally often the creators were consumed: a Gini coefficient, 0 when all are equal",
             range=SHARE,
             better="lower",
             counts_visits=True,

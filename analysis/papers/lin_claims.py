@@ -17,7 +17,7 @@ BETAS = (0, 2, 4, 6, 8, 10, math.inf)
 PUBLISHED = {
     "creator_diversity": (1.00, 0.98, 0.92, 1.02, 1.19, 1.29, 1.40),
     "recommendation_diversity": (0.98, 0.08, 0.01, 0, 0, 0, 0),
-    "recommendation_relevance": (0, 0.96, 1, 1, 1, 1, RISES),
+    "recommendation_relevance": (0, 0.96, 1, 1, 1, 1, 1),
     "polarization": (1.00, 0.99, 0.83, 0.68, 0.48, 0.35, 0.27),
 }
 """Each measure at t = 1000, for each of `BETAS`, read off the plots in the first author's talk slides."""

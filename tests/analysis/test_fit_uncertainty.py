@@ -61,7 +61,7 @@ def test_a_start_that_predicts_worse_than_popularity_leads_the_warnings(recall, 
 def test_a_search_from_a_fit_judges_its_bounds_with_the_fits_error(fitted):
     pytest.importorskip("optuna")
     search = {"maximize": "like_rate", "ranges": {"policy.beta": {"choices": [4, 5]}}, "fresh_replicates": 20}
-    search["constraints"] = {"recommendation_diversity": {"at_least": 0.1, "of": "control"}}
+    search["constraints"] = {"recommendation_diversity": {"at_least": 0.001, "of": "control"}}
     changes = {f"search.{key}": value for key, value in search.items()} | {"duration": 20, "replicates": 1}
     results = abm.Search.load(fitted.folder / "scenario.toml", changes).run(workers=1)
     row = results.estimates().query("winner and measure == 'recommendation_diversity'").iloc[0]

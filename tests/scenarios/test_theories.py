@@ -44,6 +44,7 @@ def test_each_theory_gives_the_tables_of_a_study_with_its_keys(crossed, theory):
         table, expected = getattr(crossed, name)(), getattr(alone, name)()
         assert list(table.columns[:3]) == ["arm", "theory", "policy.beta"] and "theory" not in expected
         own = table[table["theory"] == theory].drop(columns="theory").reset_index(drop=True)
+        own, expected = (each.drop(columns="clear", errors="ignore") for each in (own, expected))
         pd.testing.assert_frame_equal(own, expected, obj=name)
     cell = {"arm": "top-2", "policy.beta": 3}
     assert crossed.agents(cell | {"theory": theory}, 2)["exposure"].equals(alone.agents(cell, 2)["exposure"])
@@ -55,8 +56,8 @@ def test_each_theory_gives_the_tables_of_a_study_with_its_keys(crossed, theory):
 def test_effects_csv_pairs_each_run_with_the_control_under_the_same_theory(crossed):
     measures, effects = (pd.read_csv(crossed.folder / f"{name}.csv") for name in ("measures", "effects"))
     assert (measures.query("time == 0").groupby("replicate")["user_division"].nunique() == 1).all()
-    final = measures.query("time == 8").set_index(["theory", "policy.beta", "arm"]).sort_index()["like_rate"]
-    rows = effects.query("measure == 'like_rate' and summary == 'final'")
+    final = measures.query("time == 8").set_index(["theory", "policy.beta", "arm"]).sort_index()["user_division"]
+    rows = effects.query("measure == 'user_division' and summary == 'final'")
     assert len(rows) == 3 * 2 and set(rows["theory"]) == {"assimilation", "persuasion", "'=<b>{restless}"}
     for _, row in rows.iterrows():
         own = final[row["theory"], row["policy.beta"]]
@@ -116,7 +117,7 @@ def test_sensitivity_is_ranked_within_each_theory(tmp_path):
     own = results.sensitivity().query("theory == 'persuasion'").drop(columns="theory")
     pd.testing.assert_frame_equal(own.reset_index(drop=True), alone.sensitivity())
     assert set(pd.read_csv(tmp_path / "sensitivity.csv")["theory"]) == {"anchored", "persuasion"}
-    assert "Under persuasion: For user division" in (tmp_path / "report.html").read_text("utf-8")
+    assert "For user division at the end, under persuasion" in (tmp_path / "report.html").read_text("utf-8")
 
 
 @pytest.mark.parametrize(

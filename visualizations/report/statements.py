@@ -118,7 +118,7 @@ class Statements:
             return Text(sentence(f"{opening}no pair of runs has both values {when}"), rows=tally.rows)
         if len(rows) > 1:
             low, high = (estimate(row) + self.place(row, tally.rows) for row in (rows[0], rows[-1]))
-            text = f"{opening}the difference in {name} {when} runs from {low} to {high}"
+            text = f"{opening}{when}, the difference in {name} ranges from {low} to {high}"
             if len({row.before for row in rows}) == 1 and rows[0].kind != contrasts.COURSE:
                 text += f", against {self.level(rows[0], rows[0].before)} {self.sides(rows[0])[0]}"
             return Text(sentence(text), rows=(rows[0], rows[-1]))
@@ -159,7 +159,7 @@ class Statements:
             averaged = f"averaged over {join_words(others)}, " if others else ""
             return averaged + subject, "goes", f" as {names.key(row.key)} goes from {start} to {end}"
         if row.kind == contrasts.INTERACTION:
-            return f"{second}, compared with {first.removeprefix('on ')}, the effect", "stands", ""
+            return f"compared with the effect {first}, the effect {second}", "stands", ""
         if row.kind == contrasts.EFFECT_SPAN:
             effect = f"the effect of {names.side(row.cell)}"
             return f"{second}, compared with {first.removeprefix('at ')}, {effect}", "stands", ""

@@ -79,7 +79,7 @@ def test_a_study_with_awkward_names_goes_from_file_to_report(command, tmp_path):
 
 def test_report_writes_other_formats_and_a_gif_for_the_smallest_study(command, tmp_path):
     tiny = ("--set", "duration=2", "--set", "users.count=1", "--set", "creators.count=1")
-    assert "there is no interval" in command("run", "default", *tiny)[1]
+    assert "--set replicates=" in command("run", "default", *tiny)[1]
     assert command("report", "results/default", "--format", "svg", "--format", "pdf", "--gif")[0] == 0
     figures = tmp_path / "results/default/figures"
     assert {path.suffix for path in figures.glob("measures.*")} == {".png", ".svg", ".pdf"}
@@ -100,7 +100,7 @@ def test_with_theories_the_terminal_leads_with_the_verdict(command, tmp_path):
         "--set=recommender.kind=oracle",
         *(f"--set={each}" for each in changes),
     )
-    assert status == 0 and " of 7 theories of behaviour" in said.splitlines()[1]
+    assert status == 0 and " of 7 theories" in said.splitlines()[3]
     assert command("graph", "results/demo", "g.gexf")[0] == 2
     assert command("graph", "results/demo", "g.gexf", "--at", "theory=anchored")[0] == 0
     assert command("export", "results/demo", "long.parquet")[0] == 0
@@ -138,14 +138,14 @@ def test_reproduce_judges_every_claim(command, tmp_path):
     status, said = command("reproduce", "--replicates", "2", "--workers", "1", "--out", "r")
     verdicts = pd.read_csv(tmp_path / "r/verdicts.csv")
     assert status == 0
-    assert said.count("\n  holds  ") + said.count("\n  FAILS  ") == len(verdicts) > 20
+    assert said.count("\n  met    ") + said.count("\n  FAILS  ") == len(verdicts) > 20
     assert len(list((tmp_path / "r").glob("*.png"))) == 19
     table = pd.read_csv(tmp_path / "r/theories.csv").query("measure == 'polarization'")
     effects = abm.Results(tmp_path / "r/lin-theories").effects()
     effects = effects.query("measure == 'polarization' and summary == 'final'")
     assert len(table) == 5 * 7
     assert sorted(table["effect"]) == pytest.approx(sorted(effects["effect"]))
-    held = table[table["verdict"] == "holds"]
+    held = table[table["as_claimed"]]
     assert len(held) and ((held["high"] < 0) == held["claim"].str.contains("reduces")).all()
     assert all(format_effect(row) in said for _, row in table.iterrows())
     assert command("reproduce", "--out", ".")[0] == 2

@@ -63,7 +63,7 @@ def test_its_settings_are_swept_and_its_measure_is_in_the_report(tmp_path):
     study = abm.Study(moderated().scenario, sweep={"moderation.suspension": [0, 50]}, replicates=2)
     finals = study.run(tmp_path, workers=2).measures().query("time == 20")
     assert list(finals.groupby("moderation.suspension")["suspended_share"].min() > 0) == [False, True]
-    assert "The share of creators who are suspended" in (tmp_path / "report.html").read_text("utf-8")
+    assert "the share of creators who are suspended" in (tmp_path / "report.html").read_text("utf-8")
     assert abm.Study.load(tmp_path / "scenario.toml", code=[Moderation]).scenario.components == (Moderation,)
 
 

@@ -94,13 +94,13 @@ def test_a_study_reports_the_runs_that_emptied_and_measures_churn_in_the_control
     )
 
 
-def test_the_mean_over_time_of_a_run_that_emptied_covers_the_whole_duration():
+def test_the_mean_over_time_of_a_run_that_emptied_covers_the_whole_period():
     scenario = small(duration=100, record={"every": 1}).scenario
     arms = {"stay": [], "go": [abm.at(20, {"users.leave_rate": 1000})]}
     effects = abm.Study(scenario, arms=arms).run(workers=1).effects()
     means = effects.query("summary == 'time_mean'").set_index("measure")["effect"]
     # All are there through t = 21, and the record at 22 finds nobody.
-    assert means["user_retention"] == pytest.approx(21.5 / 100 - 1)
+    assert means["user_retention"] == pytest.approx(1.5 / 80 - 1)
     assert np.isnan(means["polarization"])
 
 

@@ -69,8 +69,9 @@ def test_with_nothing_feasible_there_is_no_winner_and_the_closest_is_named(tmp_p
 def test_a_winner_without_a_rival_is_told_as_such(tmp_path):
     scenario = SMALL.with_settings({"record.measures": {"k": lambda model: model.settings.policy.top_k or 0}})
     given = {"ranges": {"policy.top_k": [1, 4]}, "constraints": {"k": {"at_most": 1}}}
-    assert run(search(scenario, **given), tmp_path).trials()["feasible"].sum() == 1
-    assert "Only 1 of the 4" in (tmp_path / "report.html").read_text("utf-8").partition('id="certainty"')[0]
+    results = run(search(scenario, **given), tmp_path)
+    assert results.trials()["feasible"].sum() == 1
+    assert "Only 1 of the 4" in results.report().read_text("utf-8").partition('id="certainty"')[0]
 
 
 def test_all_trials_are_judged_over_one_period(tmp_path):
@@ -145,7 +146,7 @@ def test_a_groups_measure_and_a_learned_recommender_can_be_searched(tmp_path):
     ranges = {"recommender.kind": ["oracle", "popularity"], "users.groups.a.activity": {"choices": [0.5, 1]}}
     given = {"maximize": "like_rate[a]", "summaries": {"like_rate[a]": "final"}, "ranges": ranges}
     for _, row in run(search(scenario, **given), tmp_path).trials().iterrows():
-        history = abm.Model(scenario.with_settings(row[list(ranges)].to_dict())).run()
+        history = abm.Model(scenario.with_settings(row[list(ranges)].to_dict() | {"record.every": 1})).run()
         assert row["like_rate[a]"] == history["like_rate[a]"].iloc[-1]
 
 

@@ -14,7 +14,7 @@ import pytest
 import abm
 from abm.scenarios import workers
 from abm.storage.results import Store
-from abm.storage.search import read_search
+from abm.storage.search import read_search, write_search
 from tests.scenarios.search.searches import SMALL, run, search
 
 pytest.importorskip("optuna")
@@ -103,7 +103,7 @@ def test_a_folder_that_is_foreign_busy_damaged_or_newer_is_refused(unbroken, tmp
     for changed, message in (
         (text[:100], "damaged"),
         (text.replace('"user_division": [0.', '"user_division": [0.1', 1), "damaged"),
-        (text.replace('"format_version": 1', '"format_version": 2'), "Upgrade"),
+        (text.replace('"format_version": 2', '"format_version": 3'), "Upgrade"),
     ):
         (tmp_path / "search.json").write_text(changed)
         with pytest.raises(abm.InputError, match=message):
@@ -152,3 +152,12 @@ def test_the_stored_sample_opens_and_is_extended_without_redoing_its_trials(tmp_
     longer = run(abm.Search.load(SAMPLE / "search.toml", {"search.trials": 5}), folder)
     assert read_search(folder)["trials"][:3] == read_search(SAMPLE)["trials"]
     assert longer.trials()["trial"].max() == 5
+
+
+def test_a_search_whose_summaries_were_corrected_is_never_mixed_with_new_trials(tmp_path):
+    record = read_search(SAMPLE)
+    record["trials"][1]["means"]["like_rate"][0] += 0.01
+    write_search(tmp_path, record)
+    with pytest.raises(abm.InputError, match="corrected"):
+        run(abm.Search.load(SAMPLE / "search.toml", {"search.trials": 5}), tmp_path)
+    assert read_search(tmp_path) == record

@@ -11,43 +11,41 @@ from typing import TYPE_CHECKING, Any
 __path__ = pkgutil.extend_path(__path__, __name__)
 
 _HOMES = {
-    "abm.attacks.contract": ("Attack", "AttackView"),
-    "abm.defences.contract": ("Defence",),
+    "abm.attacks.attack_contract": ("Attack", "AttackView"),
+    "abm.defences.defence_contract": ("Defence",),
     "abm.evaluation.plugin_checks": ("check_plugin",),
-    "abm.recommenders.pairwise": ("APR", "BPR", "PamaCF"),
-    "abm.recommenders.two_tower": ("TwoTower",),
-    "abm.simulation.plugins": ("load_plugin", "register"),
+    "abm.recommenders.stock.pairwise": ("APR", "BPR", "PamaCF"),
+    "abm.recommenders.stock.two_tower": ("TwoTower",),
+    "abm.run.plugins": ("load_plugin", "register"),
     "abm.agents.members": ("Audience",),
     "abm.components.contract": ("Component",),
     "abm.components.declarations": ("StateVariable", "event"),
-    "abm.engine.log": ("Responses",),
-    "abm.engine.population": ("Population",),
+    "abm.state.log": ("Responses",),
+    "abm.state.population": ("Population",),
     "abm.errors": ("Caveat", "InputError"),
     "abm.evaluation.experiment": ("evaluate",),
     "abm.measures.descriptions": ("Measure",),
     "abm.measures.window": ("Window",),
     "abm.model": ("Creator", "Model", "Platform", "User"),
     "abm.platform.rerankers": ("Candidates",),
-    "abm.recommenders.base": ("Feedback", "Recommender"),
+    "abm.recommenders.recommender": ("Feedback", "Recommender"),
     "abm.recommenders.storage": ("load_recommender", "save_recommender"),
     "abm.scenarios.fit": ("Fit", "fit"),
-    "abm.scenarios.environment": ("Environment",),
-    "abm.scenarios.search.api": ("Search", "SearchResults"),
-    "abm.scenarios.study": ("Results", "Study"),
+    "abm.scenarios.environment.gymnasium_environment": ("Environment",),
+    "abm.scenarios.search.search_api": ("Search", "SearchResults"),
+    "abm.scenarios.study.study_api": ("Results", "Study"),
     "abm.settings.base": ("Settings",),
-    "abm.settings.interventions": ("at", "when"),
-    "abm.simulation.scenario": ("Scenario",),
+    "abm.settings.intervention_keys": ("at", "when"),
+    "abm.run.scenario": ("Scenario",),
     "abm.visualizations.dashboard.page": ("dashboard",),
 }
 
 if TYPE_CHECKING:
     from abm.agents.members import Audience
-    from abm.attacks.contract import Attack, AttackView
+    from abm.attacks.attack_contract import Attack, AttackView
     from abm.components.contract import Component
     from abm.components.declarations import StateVariable, event
-    from abm.defences.contract import Defence
-    from abm.engine.log import Responses
-    from abm.engine.population import Population
+    from abm.defences.defence_contract import Defence
     from abm.errors import Caveat, InputError
     from abm.evaluation.experiment import evaluate
     from abm.evaluation.plugin_checks import check_plugin
@@ -55,18 +53,20 @@ if TYPE_CHECKING:
     from abm.measures.window import Window
     from abm.model import Creator, Model, Platform, User
     from abm.platform.rerankers import Candidates
-    from abm.recommenders.base import Feedback, Recommender
-    from abm.recommenders.pairwise import APR, BPR, PamaCF
+    from abm.recommenders.recommender import Feedback, Recommender
+    from abm.recommenders.stock.pairwise import APR, BPR, PamaCF
+    from abm.recommenders.stock.two_tower import TwoTower
     from abm.recommenders.storage import load_recommender, save_recommender
-    from abm.recommenders.two_tower import TwoTower
-    from abm.scenarios.environment import Environment
+    from abm.run.plugins import load_plugin, register
+    from abm.run.scenario import Scenario
+    from abm.scenarios.environment.gymnasium_environment import Environment
     from abm.scenarios.fit import Fit, fit
-    from abm.scenarios.search.api import Search, SearchResults
-    from abm.scenarios.study import Results, Study
+    from abm.scenarios.search.search_api import Search, SearchResults
+    from abm.scenarios.study.study_api import Results, Study
     from abm.settings.base import Settings
-    from abm.settings.interventions import at, when
-    from abm.simulation.plugins import load_plugin, register
-    from abm.simulation.scenario import Scenario
+    from abm.settings.intervention_keys import at, when
+    from abm.state.log import Responses
+    from abm.state.population import Population
     from abm.visualizations.dashboard.page import dashboard
 else:  # hidden from type checkers, for which it would make every misspelt name valid
 
@@ -74,7 +74,7 @@ else:  # hidden from type checkers, for which it would make every misspelt name 
         for home, names in _HOMES.items():
             if name in names:
                 found = getattr(importlib.import_module(home), name)
-                importlib.import_module("abm.simulation.plugins").load_installed()
+                importlib.import_module("abm.run.plugins").load_installed()
                 return found
         raise AttributeError(f"module 'abm' has no attribute {name!r}")
 

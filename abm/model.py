@@ -15,25 +15,25 @@ import pandas as pd
 from abm.agents import members
 from abm.agents.cache import AgentCache
 from abm.arrays import Floats, State
-from abm.engine.mesa_versions import Agents, MesaModel, collector_of
-from abm.engine.notes import EVENT_COLUMNS
-from abm.engine.rows import read_only
-from abm.engine.streams import RandomStreams
 from abm.errors import Caveat, InputError
 from abm.measures.graphs import build_graph
 from abm.measures.impression_log import impression_frame
 from abm.measures.recorder import with_whole_times
 from abm.platform import agent
+from abm.run.by_hand import set_by_hand
+from abm.run.catalogue import state_name
+from abm.run.checkpoints import Checkpoint, read_checkpoint, write_checkpoint
+from abm.run.idle_settings import idle_settings
+from abm.run.inputs import InputCache, Inputs
+from abm.run.own_state import own_state, restore_own_state, storable
+from abm.run.scenario import Scenario
+from abm.run.wiring import Simulation
 from abm.settings.code import OwnCode
 from abm.settings.scope import SIDES, Side
-from abm.simulation.by_hand import set_by_hand
-from abm.simulation.catalogue import state_name
-from abm.simulation.checkpoints import Checkpoint, read_checkpoint, write_checkpoint
-from abm.simulation.idle_settings import idle_settings
-from abm.simulation.inputs import InputCache, Inputs
-from abm.simulation.own_state import own_state, restore_own_state, storable
-from abm.simulation.scenario import Scenario
-from abm.simulation.wiring import Simulation
+from abm.state.mesa_versions import Agents, MesaModel, collector_of
+from abm.state.notes import EVENT_COLUMNS
+from abm.state.rows import read_only
+from abm.state.streams import RandomStreams
 
 _MESA_GENERATORS = 255  # the purpose, in a draw's address, that seeds `model.rng` and `model.random`
 

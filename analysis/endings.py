@@ -9,7 +9,7 @@ import pandas as pd
 
 from abm.analysis.intervals import LEVEL
 from abm.analysis.summaries import RUN, is_empty
-from abm.simulation.catalogue import POLARIZED, state_name
+from abm.run.catalogue import POLARIZED, state_name
 
 LOOSELY_ALIGNED = 0.75
 AGREEING = ("consensus", "near consensus", "one side")

@@ -15,13 +15,13 @@ from abm.analysis.cells import Cells
 from abm.analysis.settings_in_force import StudySettings
 from abm.analysis.summaries import RUN
 from abm.arrays import Floats, State
-from abm.engine.notes import EVENT_COLUMNS
 from abm.errors import InputError, suggestion
 from abm.measures.graph_log import GraphLog
 from abm.measures.period import Period
 from abm.measures.recorder import with_whole_times
+from abm.run.catalogue import FOUR, Measure, MeasureColumns
 from abm.settings.scope import SIDES, Side
-from abm.simulation.catalogue import FOUR, Measure, MeasureColumns
+from abm.state.notes import EVENT_COLUMNS
 from abm.storage.results import Store, run_name
 
 _USUAL = (

@@ -17,7 +17,7 @@ from abm.analysis.intervals import means_of
 from abm.analysis.search_goals import Goal, Trials, judged_values
 from abm.arrays import Floats, State
 from abm.errors import Damaged, InputError
-from abm.storage.search import read_search
+from abm.storage.search_file import read_search
 
 CONTROL = 0
 """Stands for the control where a trial's number is expected."""

@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 
 from abm.analysis.cells import Cells
 from abm.arrays import State
+from abm.run.scenario import Scenario
 from abm.settings.base import OFF
 from abm.settings.code import PYTHON
 from abm.settings.keys import assign, flatten, tables
-from abm.simulation.scenario import Scenario
 
 _NOT_SETTINGS = ("arms", "sweep", "sensitivity", "theories", "interventions", "replicates", "focus", "name")
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from abm.measures.period import Period
-from abm.simulation.catalogue import MeasureColumns
+from abm.run.catalogue import MeasureColumns
 
 RUN = ["cell", "replicate"]
 """The columns that identify a run."""

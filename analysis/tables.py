@@ -18,7 +18,7 @@ from abm.analysis.tidy import tidy_parts
 from abm.errors import InputError
 from abm.measures.impression_log import impression_frame
 from abm.measures.recorder import with_whole_times
-from abm.simulation.catalogue import FOUR
+from abm.run.catalogue import FOUR
 from abm.storage.results import run_name
 from abm.storage.spreadsheet import write_csv
 

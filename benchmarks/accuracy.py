@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 import abm
-from abm.simulation.catalogue import FOUR
+from abm.run.catalogue import FOUR
 from benchmarks.timing import Row, report, unrecorded
 
 SAMPLING_ERROR = 0.02

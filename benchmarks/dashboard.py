@@ -12,7 +12,7 @@ from typing import Any
 
 from playwright.sync_api import sync_playwright
 
-from abm.visualizations.dashboard.views import VIEWS
+from abm.visualizations.dashboard.views.tabs import VIEWS
 from benchmarks.timing import Row, report
 
 WATCHED_SECONDS = 4

@@ -12,7 +12,7 @@ from time import perf_counter
 
 import abm
 from abm.data.loading import load_interactions
-from abm.settings.data import DataSettings
+from abm.settings.data_keys import DataSettings
 from benchmarks.ratings import write_ratings
 from benchmarks.timing import Row, in_a_new_process, peak_gigabytes, report, seconds
 

@@ -12,12 +12,12 @@ from typing import NamedTuple
 import torch
 
 from abm.evaluation.datasets import read_train_and_test
-from abm.recommenders.base import Feedback
-from abm.recommenders.pairwise import EPOCHS, PamaCF
-from abm.recommenders.ranking import recall, top_items
-from abm.recommenders.training import MOST_BATCHES, RATE_OF_AN_EPOCH
-from abm.settings.data import DataSettings
-from abm.settings.recommender import RecommenderSettings
+from abm.recommenders.ranking_measures import recall, top_items
+from abm.recommenders.recommender import Feedback
+from abm.recommenders.stock.pairwise import EPOCHS, PamaCF
+from abm.recommenders.stock.training import MOST_BATCHES, RATE_OF_AN_EPOCH
+from abm.settings.data_keys import DataSettings
+from abm.settings.recommender_keys import RecommenderSettings
 from benchmarks.gowalla import REFERENCE_SETTINGS
 from benchmarks.pamacf_plain import PlainTrainer
 from benchmarks.timing import in_a_new_process, peak_gigabytes

@@ -8,8 +8,8 @@ import torch
 from torch.nn.functional import embedding, normalize, softplus
 
 from abm.arrays import Ints
-from abm.recommenders.base import Feedback
-from abm.settings.recommender import RecommenderSettings
+from abm.recommenders.recommender import Feedback
+from abm.settings.recommender_keys import RecommenderSettings
 
 
 def ranking_loss(user: torch.Tensor, liked: torch.Tensor, other: torch.Tensor) -> torch.Tensor:

@@ -3,11 +3,11 @@
 from pathlib import Path
 
 from abm.mechanisms.groups import OWN_VALUE
-from abm.scenarios.plan import Plan
+from abm.run.scenario import Scenario
+from abm.scenarios.study.plan import Plan
 from abm.settings.explain import allowed, fields
 from abm.settings.scope import changeable
 from abm.settings.wording import describe
-from abm.simulation.scenario import Scenario
 
 INTRODUCTION = """\
 # Scenario reference

@@ -15,14 +15,14 @@ from rich.progress import Progress as Bar
 from threadpoolctl import threadpool_limits
 
 from abm.arrays import State
-from abm.calibration import continuation
-from abm.calibration.fitting import STILL_TASTES, Fitting, Progress
-from abm.calibration.reading import read_source
-from abm.calibration.record import read_record, record_of, write_record
-from abm.calibration.settings import Request
 from abm.data.end_state import write_end_state
 from abm.errors import Caveat, InputError
-from abm.simulation.inputs import checksum
+from abm.fitting import continuation
+from abm.fitting.fit_keys import Request
+from abm.fitting.fit_record import read_record, record_of, write_record
+from abm.fitting.fitting import STILL_TASTES, Fitting, Progress
+from abm.fitting.reading import read_source
+from abm.run.inputs import checksum
 from abm.storage.files import replacing
 from abm.storage.spreadsheet import write_csv
 from abm.visualizations.report import fit_findings

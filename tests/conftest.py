@@ -6,10 +6,10 @@ import pytest
 from hypothesis import settings
 
 import abm
-from abm.settings.plugins import REGISTERED
-from abm.simulation.plugins import LOADED_FILES
+from abm.run.plugins import LOADED_FILES
+from abm.settings.plugin_keys import REGISTERED
 from benchmarks.fit_logs import make_log
-from tests.abm.calibration.sizes import QUICK, SMALL
+from tests.abm.fitting.sizes import QUICK, SMALL
 
 settings.register_profile("quick", max_examples=40, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")

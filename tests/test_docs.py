@@ -13,9 +13,9 @@ from pathlib import Path
 import pytest
 
 import abm
-from abm.engine.clock import Order
-from abm.simulation.catalogue import MEASURES
-from abm.simulation.rounds import play_round
+from abm.run.catalogue import MEASURES
+from abm.run.rounds import play_round
+from abm.state.clock import Order
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

@@ -1,6 +1,7 @@
 """Imports run only downwards and never in a circle, including those inside functions and those for types."""
 
 import ast
+from collections import Counter
 from pathlib import Path
 
 import networkx as nx
@@ -13,9 +14,9 @@ LAYERS = (
     "scenarios",
     "visualizations",
     "analysis",
-    "evaluation calibration",
+    "evaluation fitting",
     "model",
-    "simulation",
+    "run",
     "mechanisms attacks",
     "components",
     "measures",
@@ -23,7 +24,7 @@ LAYERS = (
     "agents defences",
     "recommenders",
     "data",
-    "engine",
+    "state",
     "storage",
     "kernels settings",
     "arrays errors",
@@ -77,3 +78,9 @@ def test_the_manual_lists_the_layers_in_this_order():
     diagram = [name for line in page.split("\n\n")[2].splitlines() for name in line[:31].split()]
     names = [name for names in LAYERS[:-1] for name in names.replace(".", "/").split()]
     assert diagram == names
+
+
+def test_no_two_modules_share_a_name_and_no_folder_has_over_twenty(imports):
+    modules = [name.rpartition(".") for name in imports if imports.out_degree(name)]
+    assert [name for name, count in Counter(name for *_, name in modules).items() if count > 1] == []
+    assert max(Counter(folder for folder, *_ in modules).values()) <= 20

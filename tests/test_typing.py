@@ -8,7 +8,7 @@ RIGHT = """
 import abm
 from abm.arrays import Floats
 from abm.analysis.tables import Tables
-from abm.scenarios.study import Study
+from abm.scenarios.study.study_api import Study
 from abm.visualizations.report.html_page import write_page
 
 class Careful(abm.User):

@@ -8,27 +8,27 @@ from typing import Any
 import numpy as np
 
 from abm.agents.cache import AgentCache
+from abm.agents.drift_tables import drift_rules, is_simple
+from abm.agents.given_slates import checked_slates
 from abm.agents.members import Audience, Creator, User
 from abm.agents.own_impacts import OwnImpacts, call_impact
-from abm.agents.rules import drift_rules, is_simple
 from abm.agents.scripted import ScriptedAgents, pull_of
-from abm.agents.slates import checked_slates
 from abm.agents.start import Admission
 from abm.agents.strategies import Chances, Strategies
 from abm.arrays import Floats, Ints, Records, State
-from abm.engine.context import Context
-from abm.engine.log import Responses
-from abm.engine.population import Population
-from abm.engine.streams import turn_at
 from abm.errors import InputError
-from abm.kernels.continuous import QUEUED
-from abm.kernels.draws import ESTIMATE, WAIT
 from abm.kernels.layout import COMPILED, NO_CREATOR, NO_VISIT, SCAN, VISIT_RECORD, AgentArrays
-from abm.kernels.rounds import begin_visits, move_creators, move_users, respond_to_all
-from abm.kernels.slate_rounds import begin_slates, move_after_slates, respond_to_slates
-from abm.kernels.vectors import aligned_zeros, padded, with_room
+from abm.kernels.numeric.draws import ESTIMATE, WAIT
+from abm.kernels.numeric.vectors import aligned_zeros, padded, with_room
+from abm.kernels.visits.fused_continuous import QUEUED
+from abm.kernels.visits.fused_rounds import begin_visits, move_creators, move_users, respond_to_all
+from abm.kernels.visits.slate_rounds import begin_slates, move_after_slates, respond_to_slates
 from abm.settings.core import CoreScenario
 from abm.settings.wording import describe
+from abm.state.context import Context
+from abm.state.log import Responses
+from abm.state.population import Population
+from abm.state.streams import turn_at
 
 _USERS_IN_A_PART, _MOST_PARTS = 4096, 16
 

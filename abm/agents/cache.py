@@ -4,10 +4,10 @@ from typing import Any, Generic, TypeVar
 
 from abm.agents.members import Member
 from abm.arrays import Ints, State
-from abm.engine.mesa_versions import MAKING
-from abm.engine.population import Population
 from abm.errors import InputError
 from abm.settings.core import CoreScenario
+from abm.state.mesa_versions import MAKING
+from abm.state.population import Population
 
 Kind = TypeVar("Kind", bound=Member)
 Stock = TypeVar("Stock")

@@ -7,11 +7,11 @@ from typing import Any, ClassVar, Generic, Self, TypeVar
 import numpy as np
 
 from abm.arrays import Bools, Floats, Ints
-from abm.engine.mesa_versions import MesaAgent
-from abm.engine.population import Population
-from abm.engine.rows import read_only
 from abm.settings.core import CoreScenario
 from abm.settings.scope import Side
+from abm.state.mesa_versions import MesaAgent
+from abm.state.population import Population
+from abm.state.rows import read_only
 
 Value = TypeVar("Value")
 

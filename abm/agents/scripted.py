@@ -14,16 +14,16 @@ from abm.agents.cache import AgentCache
 from abm.agents.members import Audience, Creator, User
 from abm.agents.own_impacts import call_impact
 from abm.arrays import Floats, Ints, Records
-from abm.engine.clock import Clock
-from abm.engine.log import Responses
-from abm.engine.streams import RandomStreams
 from abm.errors import InputError
-from abm.kernels.draws import ACTS, CREATOR_TURN
-from abm.kernels.drift import move_one
-from abm.kernels.impacts import impact
 from abm.kernels.layout import FOLLOW, TRIAL, AgentArrays
-from abm.kernels.normal import fill_noise
-from abm.kernels.vectors import dot
+from abm.kernels.numeric.draws import ACTS, CREATOR_TURN
+from abm.kernels.numeric.normal import fill_noise
+from abm.kernels.numeric.vectors import dot
+from abm.kernels.visits.drift import move_one
+from abm.kernels.visits.impacts import impact
+from abm.state.clock import Clock
+from abm.state.log import Responses
+from abm.state.streams import RandomStreams
 
 Visitor = tuple[int, Floats, bool]
 """A user's row, its taste before the visit, and whether it liked the creator."""

@@ -3,11 +3,11 @@
 from collections.abc import Callable, Sequence
 
 from abm.arrays import Floats, Ints
-from abm.engine.population import Population
-from abm.engine.rows import unit
-from abm.engine.streams import RandomStreams
-from abm.kernels.draws import START
+from abm.kernels.numeric.draws import START
 from abm.settings.scope import Side
+from abm.state.population import Population
+from abm.state.rows import unit
+from abm.state.streams import RandomStreams
 
 
 class Admission:

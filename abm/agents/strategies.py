@@ -9,12 +9,12 @@ from collections.abc import Iterable
 import numpy as np
 
 from abm.arrays import Floats, Ints, Records, State
-from abm.engine.context import Context
-from abm.engine.rows import Column, unit
-from abm.kernels.draws import STRATEGY
-from abm.kernels.drift import add_gradients
 from abm.kernels.layout import GRADIENT, IMITATE, TRIAL
-from abm.kernels.vectors import padded
+from abm.kernels.numeric.draws import STRATEGY
+from abm.kernels.numeric.vectors import padded
+from abm.kernels.visits.drift import add_gradients
+from abm.state.context import Context
+from abm.state.rows import Column, unit
 
 Chances = Iterable[tuple[slice, Floats]]
 """Blocks of the users present, each with its (users, padded pool) chances under the policy in force."""

@@ -8,19 +8,19 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 
 from abm.arrays import Floats, Ints, State
-from abm.attacks.contract import AttackSettings, AttackView, adapts, checked_profiles
-from abm.attacks.files import read_profiles
+from abm.attacks.attack_contract import AttackSettings, AttackView, adapts, checked_profiles
+from abm.attacks.profile_files import read_profiles
 from abm.attacks.profiles import account_count, build_attack, choose_targets, profile_length
 from abm.components.contract import Component
 from abm.components.declarations import StateVariable, event
-from abm.engine.clock import Order
 from abm.errors import InputError
-from abm.kernels.draws import ATTACK
+from abm.kernels.numeric.draws import ATTACK
 from abm.measures.descriptions import SHARE, Measure
 from abm.measures.window import Window, ratio
-from abm.recommenders.base import Feedback, attributes_of
+from abm.recommenders.recommender import Feedback, attributes_of
 from abm.settings.base import Settings
 from abm.settings.wording import describe
+from abm.state.clock import Order
 
 
 class AttackRecordKeys(Settings):

@@ -14,7 +14,7 @@ import torch
 from scipy import sparse
 
 from abm.arrays import Floats, Ints
-from abm.recommenders.kinds import one_thread
+from abm.recommenders.recommender_kinds import one_thread
 
 _RANK = 32
 _STEPS = 60

@@ -7,11 +7,11 @@ fillers, which make the account resemble a genuine user.
 import numpy as np
 
 from abm.arrays import Ints
-from abm.attacks.contract import Attack, AttackSettings, AttackView
+from abm.attacks.attack_contract import Attack, AttackSettings, AttackView
 from abm.errors import InputError, suggestion
-from abm.recommenders.base import Feedback
-from abm.recommenders.pair_counts import like_matrix
-from abm.settings.plugins import resolved
+from abm.recommenders.recommender import Feedback
+from abm.recommenders.stock.pair_counts import like_matrix
+from abm.settings.plugin_keys import resolved
 
 KINDS = ("random", "bandwagon", "optimized")
 MAX_FAKE_LIKES = 50_000_000

@@ -2,19 +2,21 @@
 
 import io
 import sys
+from importlib.metadata import version
+from typing import Annotated
 
 import typer
 
-from abm.cli import data
+from abm.cli import data_commands
 from abm.cli.evaluate import evaluate
-from abm.cli.fit import fit
+from abm.cli.fit_command import fit
 from abm.cli.output import echo
-from abm.cli.plugins import plugins
+from abm.cli.plugin_command import plugins
 from abm.cli.reproduce import reproduce
-from abm.cli.results import export, graph, report
-from abm.cli.run import run
+from abm.cli.result_commands import export, graph, report
+from abm.cli.run_command import run
 from abm.cli.scenarios import list_scenarios, new
-from abm.cli.search import search
+from abm.cli.search_command import search
 from abm.cli.serve import serve
 from abm.errors import InputError
 
@@ -37,12 +39,29 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        echo(f"DualDrift {version('dualdrift')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    _: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    """Options that stand before any command."""
+
+
 app.command()(run)
 app.command()(search)
 app.command("list")(list_scenarios)
 for command in (new, report, export, serve, graph, evaluate, fit, plugins, reproduce):
     app.command()(command)
-app.add_typer(data.app, name="data")
+app.add_typer(data_commands.app, name="data")
 
 
 def main() -> None:

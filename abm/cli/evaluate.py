@@ -61,8 +61,8 @@ def evaluate(
     from rich.console import Console
     from rich.progress import track
 
+    from abm.evaluation.evaluation_folder import TABLE, describe_evaluation, prepare_folder, write_results
     from abm.evaluation.experiment import Experiment
-    from abm.evaluation.results import TABLE, describe_evaluation, prepare_folder, write_results
     from abm.settings.keys import parse_assignments
 
     settings = parse_assignments(assignments or [])

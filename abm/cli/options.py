@@ -18,7 +18,7 @@ Workers = Annotated[int | None, typer.Option(metavar="N", min=1, help="By defaul
 
 
 def _load_plugins(files: list[Path] | None) -> list[Path] | None:
-    from abm.simulation.plugins import load_installed, load_plugin
+    from abm.run.plugins import load_installed, load_plugin
 
     load_installed()
     for file in files or ():

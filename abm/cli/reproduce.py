@@ -29,10 +29,10 @@ def reproduce(
     from abm.analysis.papers.gaussian import gaussian_errors
     from abm.analysis.papers.gaussian_claims import gaussian_verdicts
     from abm.analysis.papers.lin_claims import CLAIMS, beside_published, claims_by_theory, lin_verdicts
-    from abm.scenarios.design import Design
-    from abm.scenarios.runner import Runner
-    from abm.scenarios.study import Results
-    from abm.simulation.catalogue import FOUR
+    from abm.run.catalogue import FOUR
+    from abm.scenarios.running.runner import Runner
+    from abm.scenarios.study.design import Design
+    from abm.scenarios.study.study_api import Results
     from abm.storage.spreadsheet import write_csv
     from abm.visualizations.figures.gaussian_errors import gaussian_figure
     from abm.visualizations.figures.published import published_figure
@@ -82,7 +82,7 @@ def _prepare_folder(folder: Path) -> None:
 
 
 def _print_verdicts(table: "pd.DataFrame", verdicts: "pd.DataFrame") -> None:
-    from abm.simulation.catalogue import label
+    from abm.run.catalogue import label
 
     echo(f"\n{'At t = 1000, β =':<36}" + "".join(f"{beta:>7g}" for beta in table["policy.beta"].unique()))
     for measure, rows in table.groupby("measure", sort=False):
@@ -95,7 +95,7 @@ def _print_verdicts(table: "pd.DataFrame", verdicts: "pd.DataFrame") -> None:
 
 
 def _print_theories(by_theory: "pd.DataFrame") -> None:
-    from abm.simulation.catalogue import label
+    from abm.run.catalogue import label
     from abm.visualizations.words.prose import format_effect
 
     echo("\nLin et al.'s policy claims by theory of behaviour. Their measure is 1 in consensus too.")

@@ -22,7 +22,7 @@ def serve(
     ] = None,
 ) -> None:
     """Watch one run in a browser, and change the platform as it goes."""
-    from abm.scenarios.design import Design
+    from abm.scenarios.study.design import Design
     from abm.settings.keys import parse_assignments
     from abm.visualizations.dashboard import server
 

@@ -9,20 +9,20 @@ import numpy as np
 from abm.arrays import Floats, Ints, State
 from abm.components.declarations import Event, StateVariable
 from abm.components.feed_access import FeedAccess, Services
-from abm.engine.clock import Clock
-from abm.engine.layers import Layer
-from abm.engine.log import Responses
-from abm.engine.population import Population
-from abm.engine.streams import RandomStreams
 from abm.errors import InputError, suggestion
 from abm.measures.descriptions import Measure
 from abm.measures.window import Window
-from abm.recommenders.base import Feedback
+from abm.recommenders.recommender import Feedback
 from abm.settings.base import Settings
 from abm.settings.core import check_intervention
-from abm.settings.interventions import at
+from abm.settings.intervention_keys import at
 from abm.settings.keys import flatten
 from abm.settings.scope import side_of
+from abm.state.clock import Clock
+from abm.state.layers import Layer
+from abm.state.log import Responses
+from abm.state.population import Population
+from abm.state.streams import RandomStreams
 
 
 class Component(FeedAccess):

@@ -6,9 +6,9 @@ from typing import Any, Generic, NamedTuple, TypeVar, overload
 import numpy as np
 from numpy.typing import NDArray
 
-from abm.engine.clock import Order
 from abm.errors import InputError
 from abm.settings.scope import SIDES, Side
+from abm.state.clock import Order
 
 Value = TypeVar("Value")
 Method = TypeVar("Method", bound=Callable[[Any], None])

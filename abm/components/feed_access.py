@@ -9,15 +9,15 @@ import numpy as np
 
 from abm.agents.start import Admission
 from abm.arrays import Floats, Ints
-from abm.engine.clock import Clock
-from abm.engine.context import Context
-from abm.engine.population import Population
-from abm.engine.rows import read_only
 from abm.errors import InputError
 from abm.platform.additions import Additions
 from abm.platform.agent import PlatformParts, checked_matrix, ranks_by_scores
-from abm.recommenders.base import Feedback, has_embeddings
+from abm.recommenders.recommender import Feedback, has_embeddings
 from abm.recommenders.scoring import ScoreFunction
+from abm.state.clock import Clock
+from abm.state.context import Context
+from abm.state.population import Population
+from abm.state.rows import read_only
 
 
 class Services(NamedTuple):

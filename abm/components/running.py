@@ -9,13 +9,13 @@ from abm.arrays import Records, State
 from abm.components.contract import Component, state_variables
 from abm.components.declarations import Event
 from abm.components.feed_access import Services
-from abm.engine.clock import Order
-from abm.engine.log import Responses
 from abm.errors import InputError, suggestion
 from abm.kernels.layout import VISIT_RECORD
 from abm.measures.descriptions import family
 from abm.measures.observer import as_number
 from abm.measures.window import Window
+from abm.state.clock import Order
+from abm.state.log import Responses
 
 _STORED_FIELDS = {
     "times": "time",

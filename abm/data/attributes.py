@@ -5,11 +5,11 @@ from collections.abc import Sequence, Set
 from dataclasses import dataclass
 from os import PathLike
 
-from abm.data.columns import CREATORS, ITEMS, USERS, keys, other_columns, position
-from abm.data.layout import cells_of
 from abm.data.lookups import as_mapping, detect_pair_layout, pick_column
-from abm.data.table import Table, read_table
-from abm.settings.data import DataSettings
+from abm.data.tables.first_lines import cells_of
+from abm.data.tables.roles import CREATORS, ITEMS, USERS, keys, other_columns, position
+from abm.data.tables.table import Table, read_table
+from abm.settings.data_keys import DataSettings
 
 _IDS = [USERS | keys("id"), ITEMS | CREATORS, keys("agent node username name")]
 _GROUPS = [keys("group")]

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from os import PathLike
 
-from abm.data.columns import USERS, keys
 from abm.data.lookups import distinct_pairs, read_pairs
-from abm.settings.data import DataSettings
+from abm.data.tables.roles import USERS, keys
+from abm.settings.data_keys import DataSettings
 
 _SOURCES = [keys("source src from fromnode follower truster trustor user1 usera node1 id1"), USERS]
 _TARGETS = [keys("target dst to tonode friend followee followed trustee user2 userb node2 id2"), USERS]

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from abm.data.layout import Layout, column_key
-from abm.data.numbers import read_number
-from abm.data.table import Table, counted
+from abm.data.tables.first_lines import Layout, column_key
+from abm.data.tables.numbers import read_number
+from abm.data.tables.table import Table, counted
 
 _OWN_COLUMNS = {"user", "creator", "position", "consumed", "liked", "propensity"}
 _OF_A_RUN = {"arm", "theory", "replicate", "seed", "duration", "dimensions"}

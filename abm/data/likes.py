@@ -5,10 +5,10 @@ import math
 import numpy as np
 
 from abm.arrays import Bools, Floats, Ints
-from abm.data.columns import ADVICE, COUNTS
-from abm.data.layout import column_key
-from abm.data.numbers import has_thousands, read_number
-from abm.data.table import Table, counted
+from abm.data.tables.first_lines import column_key
+from abm.data.tables.numbers import has_thousands, read_number
+from abm.data.tables.roles import ADVICE, COUNTS
+from abm.data.tables.table import Table, counted
 
 _LIKED_SHARE_OF_SCALE = 0.7
 _USUAL_TOPS = (100, 10, 5, 1)

@@ -6,13 +6,13 @@ import numpy as np
 import pandas as pd
 
 from abm.arrays import Bools, Ints
-from abm.data.columns import CREATORS, ITEMS, PLACES, keys
 from abm.data.interactions import Interactions
 from abm.data.lookups import as_mapping, distinct_pairs, read_pairs
 from abm.data.reader import read_interactions
-from abm.data.table import Table, counted
+from abm.data.tables.roles import CREATORS, ITEMS, PLACES, keys
+from abm.data.tables.table import Table, counted
 from abm.errors import InputError
-from abm.settings.data import DataSettings
+from abm.settings.data_keys import DataSettings
 
 _ITEM_IDS = [ITEMS | PLACES, keys("id")]
 _NAMES = [keys("displayname"), keys("name creatorname artistname title movietitle"), keys("label")]

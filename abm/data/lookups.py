@@ -7,10 +7,10 @@ from pathlib import Path
 
 import pandas as pd
 
-from abm.data.columns import Roles, chosen_columns, known_names, named_columns, other_columns
-from abm.data.layout import Layout, detect_layout
-from abm.data.table import Table, read_table
-from abm.settings.data import DataSettings
+from abm.data.tables.first_lines import Layout, detect_layout
+from abm.data.tables.roles import Roles, chosen_columns, known_names, named_columns, other_columns
+from abm.data.tables.table import Table, read_table
+from abm.settings.data_keys import DataSettings
 
 
 def detect_pair_layout(

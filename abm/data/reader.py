@@ -8,14 +8,14 @@ import numpy as np
 import pandas as pd
 
 from abm.arrays import Bools, Floats, Ints
-from abm.data.columns import ADVICE, ROLES, interaction_columns, is_adjacency, known_names
 from abm.data.impressions import impression_columns, keep_consumed_of_one_run
 from abm.data.interactions import Interactions
-from abm.data.layout import detect_layout
 from abm.data.likes import read_likes
-from abm.data.table import Table, read_adjacency, read_table
-from abm.data.times import read_times
-from abm.settings.data import DataSettings
+from abm.data.tables.first_lines import detect_layout
+from abm.data.tables.roles import ADVICE, ROLES, interaction_columns, is_adjacency, known_names
+from abm.data.tables.table import Table, read_adjacency, read_table
+from abm.data.tables.times import read_times
+from abm.settings.data_keys import DataSettings
 
 
 @dataclass(frozen=True)

@@ -3,9 +3,9 @@
 import numpy as np
 
 from abm.arrays import Bools, Floats
-from abm.defences.contract import Defence
-from abm.recommenders.base import Feedback
-from abm.recommenders.pair_counts import like_matrix
+from abm.defences.defence_contract import Defence
+from abm.recommenders.recommender import Feedback
+from abm.recommenders.stock.pair_counts import like_matrix
 
 _COMPONENTS, _SPARE_COMPONENTS, _ITERATIONS = 3, 7, 30
 

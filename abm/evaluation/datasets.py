@@ -9,10 +9,10 @@ from abm.arrays import Ints
 from abm.data.interactions import Interactions
 from abm.data.loading import with_creators
 from abm.data.reader import inspect_interactions, read_interactions
-from abm.data.table import counted
+from abm.data.tables.table import counted
 from abm.errors import InputError
 from abm.recommenders.holdout import hold_out
-from abm.settings.data import DataSettings
+from abm.settings.data_keys import DataSettings
 
 HELD_OUT = 0.2
 

@@ -10,22 +10,22 @@ import numpy as np
 import pandas as pd
 
 from abm.arrays import Floats
-from abm.attacks.contract import Attack
-from abm.defences.contract import Defence, checked_weights, harm, weighted
-from abm.defences.kinds import build_defence
+from abm.attacks.attack_contract import Attack
+from abm.defences.defence_contract import Defence, checked_weights, harm, weighted
+from abm.defences.defence_kinds import build_defence
 from abm.errors import InputError, suggestion
 from abm.evaluation.datasets import read_train_and_test
 from abm.evaluation.poisoning import Attacks
-from abm.recommenders.base import Feedback, Recommender
-from abm.recommenders.kinds import LEARNED, build_recommender, training
-from abm.recommenders.ranking import best_items, ndcg, recall, target_hit_rate, target_ndcg
+from abm.recommenders.ranking_measures import best_items, ndcg, recall, target_hit_rate, target_ndcg
+from abm.recommenders.recommender import Feedback, Recommender
+from abm.recommenders.recommender_kinds import LEARNED, build_recommender, training
 from abm.recommenders.scoring import ScoreFunction, score_function
-from abm.settings.defence import DefenceSettings
+from abm.run.scenario import Scenario
+from abm.settings.defence_keys import DefenceSettings
 from abm.settings.keys import flatten
-from abm.settings.plugins import HOW_TO_LOAD, REGISTERED
-from abm.settings.recommender import SCHEDULE, RecommenderSettings
+from abm.settings.plugin_keys import HOW_TO_LOAD, REGISTERED
+from abm.settings.recommender_keys import SCHEDULE, RecommenderSettings
 from abm.settings.wording import describe
-from abm.simulation.scenario import Scenario
 
 File = str | PathLike[str]
 Kind = str | type[Recommender]

@@ -11,14 +11,14 @@ import numpy as np
 
 from abm.errors import Caveat, InputError
 from abm.model import Model
-from abm.recommenders.base import Feedback, Recommender
-from abm.recommenders.kinds import build_recommender, training
+from abm.recommenders.recommender import Feedback, Recommender
+from abm.recommenders.recommender_kinds import build_recommender, training
 from abm.recommenders.scoring import score_function
 from abm.recommenders.storage import load_recommender, save_recommender
+from abm.run.plugins import role_of
+from abm.run.scenario import Scenario
 from abm.settings.keys import flatten
 from abm.settings.wording import describe
-from abm.simulation.plugins import role_of
-from abm.simulation.scenario import Scenario
 
 _PLATFORM = {"duration": 8, "users.count": 30, "creators.count": 20, "policy.beta": 4, "record.every": 4}
 _PLATFORM |= {"recommender.retrain_every": 3, "recommender.warm_up": 10}

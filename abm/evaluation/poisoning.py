@@ -9,18 +9,18 @@ from typing import Any
 import numpy as np
 
 from abm.arrays import Ints
-from abm.attacks.contract import AttackSettings, AttackView, adapts, checked_profiles
-from abm.attacks.files import read_profiles
+from abm.attacks.attack_contract import AttackSettings, AttackView, adapts, checked_profiles
+from abm.attacks.profile_files import read_profiles
 from abm.attacks.profiles import KINDS, account_count, build_attack, choose_targets, profile_length
 from abm.data.interactions import Interactions
-from abm.data.table import counted
+from abm.data.tables.table import counted
 from abm.errors import InputError, suggestion
 from abm.evaluation.datasets import indices_of
-from abm.recommenders.base import Feedback
+from abm.recommenders.recommender import Feedback
 from abm.recommenders.scoring import ScoreFunction
 from abm.settings.explain import checked
 from abm.settings.keys import tables
-from abm.settings.plugins import HOW_TO_LOAD, REGISTERED
+from abm.settings.plugin_keys import HOW_TO_LOAD, REGISTERED
 from abm.settings.wording import describe
 
 NO_ATTACK = "none"

@@ -7,8 +7,8 @@ import math
 
 from abm.arrays import Floats, Ints
 from abm.kernels.compiling import kernel, reassociating
-from abm.kernels.simd import LANES
-from abm.kernels.vectors import dot, list_above, score_row
+from abm.kernels.numeric.simd import LANES
+from abm.kernels.numeric.vectors import dot, list_above, score_row
 
 
 @kernel

@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from abm.arrays import Floats, Ints, Records, Singles
-from abm.kernels.draws import Word
-from abm.kernels.vectors import aligned_zeros, padded
+from abm.kernels.numeric.draws import Word
+from abm.kernels.numeric.vectors import aligned_zeros, padded
 
 UNIFORM, BEST, NOTHING = range(3)
 """The values of `policy.fallback`."""

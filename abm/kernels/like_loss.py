@@ -1,11 +1,11 @@
-"""The loss of a fit to a log's likes, apart from the replay. `abm.calibration.statement` states it."""
+"""The loss of a fit to a log's likes, apart from the replay. `abm.fitting.statement` states it."""
 
 import math
 from typing import NamedTuple
 
 from abm.arrays import Floats, Singles
 from abm.kernels.compiling import kernel
-from abm.kernels.elementary import exp, log
+from abm.kernels.numeric.elementary import exp, log
 from abm.kernels.replay import TINY, Rounds, Tape
 
 

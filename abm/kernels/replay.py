@@ -1,6 +1,6 @@
 """Replays a log's exposures through the drift rule, and takes the gradient back through that replay.
 
-`abm.calibration.statement` says the same in PyTorch. Users and creators are rows of one (agents, LANES)
+`abm.fitting.statement` says the same in PyTorch. Users and creators are rows of one (agents, LANES)
 array, with the users first. A vector keeps its length, which is 1 for an agent whose direction is certain.
 """
 
@@ -11,7 +11,7 @@ import numpy as np
 
 from abm.arrays import Floats, Ints, Singles
 from abm.kernels.compiling import inline, kernel
-from abm.kernels.simd import LANES, fused, load, repeated, store, summed
+from abm.kernels.numeric.simd import LANES, fused, load, repeated, store, summed
 
 TINY = 1e-18
 """Added to a squared length, so that a vector of zeros stays one."""

@@ -5,9 +5,9 @@ import math
 import numpy as np
 
 from abm.arrays import Floats, Ints
-from abm.engine.population import Population
 from abm.measures.window import Window, ratio
 from abm.platform.agent import feed_chances, states_probabilities
+from abm.state.population import Population
 
 _ROUNDING = 1e-9
 """A spread or a coordinate smaller than this is taken for 0."""

@@ -5,10 +5,10 @@ import math
 import numpy as np
 
 from abm.arrays import Floats, Ints
-from abm.kernels.feeds import describe_feeds
+from abm.kernels.feed_statistics import describe_feeds
 from abm.kernels.layout import ORACLE
-from abm.kernels.simd import LANES
-from abm.kernels.vectors import padded
+from abm.kernels.numeric.simd import LANES
+from abm.kernels.numeric.vectors import padded
 from abm.measures.visits import gini
 from abm.measures.window import Window, ratio
 from abm.platform.agent import feed_chances, own_scores, ranks_by_scores, states_probabilities

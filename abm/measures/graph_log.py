@@ -11,11 +11,11 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from abm.arrays import Ints, State
-from abm.engine.clock import Order
-from abm.engine.context import Context
-from abm.engine.log import Responses
 from abm.errors import InputError
 from abm.measures.snapshots import agent_table, take_snapshot
+from abm.state.clock import Order
+from abm.state.context import Context
+from abm.state.log import Responses
 
 _VISITS_IN_MEMORY = 1 << 19
 _COST_OF_AN_ARRAY = 16

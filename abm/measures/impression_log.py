@@ -8,11 +8,11 @@ import pandas as pd
 import pyarrow as pa
 
 from abm.arrays import State
-from abm.engine.context import Context
-from abm.engine.log import Responses
-from abm.engine.population import Population
 from abm.errors import InputError
 from abm.measures.recorder import with_whole_times
+from abm.state.context import Context
+from abm.state.log import Responses
+from abm.state.population import Population
 from abm.storage.spool import Spool
 
 IMPRESSION_SCHEMA = pa.schema(

@@ -8,8 +8,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from abm.arrays import State
-from abm.engine.context import Context
-from abm.engine.population import Population
 from abm.errors import InputError
 from abm.measures import positions
 from abm.measures.axes import axes
@@ -18,6 +16,8 @@ from abm.measures.feeds import agreement, feeds
 from abm.measures.visits import visits
 from abm.measures.window import EXACT_AGENTS, GroupMeasures, Window, ratio
 from abm.platform.agent import Platform
+from abm.state.context import Context
+from abm.state.population import Population
 
 Family = Callable[[Window], Mapping[str, float]]
 """Measures that share their work."""

@@ -10,7 +10,6 @@ from collections.abc import Sequence
 import numpy as np
 
 from abm.arrays import Bools, Floats, Ints, State
-from abm.engine.population import Population
 from abm.measures import positions
 from abm.measures.axes import describe_positions, gap_between_groups
 from abm.measures.feeds import FEED_MEASURES, feed_by_feed
@@ -18,6 +17,7 @@ from abm.measures.visits import gini
 from abm.measures.window import Window, ratio
 from abm.platform.agent import states_probabilities
 from abm.settings.scope import Side
+from abm.state.population import Population
 
 
 def users_counts(users: Population) -> State:

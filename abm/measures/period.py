@@ -4,13 +4,13 @@ import zlib
 from typing import NamedTuple
 
 from abm.arrays import State
-from abm.engine.clock import Order
-from abm.engine.context import Context
 from abm.measures.observer import Measures
 from abm.measures.people import take_people, users_counts
 from abm.measures.window import Window
-from abm.settings.record import usual_interval
+from abm.settings.record_keys import usual_interval
 from abm.settings.scope import SIDES
+from abm.state.clock import Order
+from abm.state.context import Context
 
 
 class Period(NamedTuple):

@@ -7,7 +7,7 @@ from scipy.linalg.lapack import dsyev
 
 from abm.arrays import Floats, Ints
 from abm.kernels.geometry import fill_covariance, fits_in_ball, label_clusters, pair_sums
-from abm.kernels.vectors import in_blocks, padded
+from abm.kernels.numeric.vectors import in_blocks, padded
 from abm.measures.window import Window
 
 _SKETCHED = 5

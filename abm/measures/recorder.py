@@ -7,11 +7,11 @@ import pandas as pd
 import pyarrow as pa
 
 from abm.arrays import State
-from abm.engine.clock import Order
-from abm.engine.context import Context
 from abm.measures.observer import Measures, Observer
 from abm.measures.snapshots import AGENT_SCHEMA, agent_table, take_snapshot, with_positions
-from abm.settings.record import usual_interval
+from abm.settings.record_keys import usual_interval
+from abm.state.clock import Order
+from abm.state.context import Context
 
 
 class Recorder:

@@ -8,9 +8,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from abm.arrays import Ints, State
-from abm.engine.rows import Rows
 from abm.settings.core import CoreScenario
-from abm.settings.positions import position_scale
+from abm.settings.position_keys import position_scale
+from abm.state.rows import Rows
 
 AGENT_SCHEMA = pa.schema(
     {

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from abm.arrays import Floats, Ints, State
-from abm.engine.context import Context
-from abm.engine.population import Population
 from abm.platform.agent import Platform
+from abm.state.context import Context
+from abm.state.population import Population
 
 EXACT_PAIRS, EXACT_AGENTS, FEWEST_FEEDS = 4_000_000, 2000, 100
 """Up to so many pairs, or agents on a side, the measures take in everybody."""

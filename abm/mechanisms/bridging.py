@@ -9,10 +9,10 @@ from pydantic import Field, field_validator
 from abm.arrays import Ints
 from abm.components.contract import Component
 from abm.components.declarations import StateVariable
-from abm.engine.log import Responses
 from abm.errors import InputError
 from abm.settings.base import Settings
 from abm.settings.scope import FOR_ALL
+from abm.state.log import Responses
 
 _NEITHER = 2
 

@@ -10,14 +10,14 @@ from scipy.special import pdtr, pdtrik
 from abm.arrays import Ints
 from abm.components.contract import Component
 from abm.components.declarations import StateVariable, event
-from abm.engine.clock import Order
-from abm.engine.population import Population
-from abm.kernels.draws import ARRIVAL, DEPARTURE
+from abm.kernels.numeric.draws import ARRIVAL, DEPARTURE
 from abm.measures.descriptions import POSITIVE, SHARE, Measure
 from abm.measures.window import Window, ratio
 from abm.settings.base import Settings
 from abm.settings.core import uses
 from abm.settings.scope import FOR_ALL
+from abm.state.clock import Order
+from abm.state.population import Population
 
 _USER_KEYS = ("users.leave_rate", "users.frustration", "users.arrival_rate")
 _CREATOR_KEYS = ("creators.leave_rate", "creators.viability", "creators.arrival_rate")

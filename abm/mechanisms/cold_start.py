@@ -7,8 +7,8 @@ from pydantic import Field
 
 from abm.components.contract import Component
 from abm.components.declarations import event
-from abm.engine.clock import Order
 from abm.settings.base import Settings
+from abm.state.clock import Order
 
 
 class ColdStartKeys(Settings):

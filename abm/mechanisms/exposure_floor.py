@@ -9,11 +9,11 @@ from pydantic import Field
 from abm.arrays import Bools, Floats, Ints
 from abm.components.contract import Component
 from abm.components.declarations import StateVariable
-from abm.engine.log import Responses
 from abm.measures.descriptions import SHARE, Measure
 from abm.measures.window import Window, ratio
 from abm.settings.base import Settings
 from abm.settings.core import uses
+from abm.state.log import Responses
 
 _CREDIT_UNITS = 2
 """A creator above the floor keeps the surplus of so many units of time, plus one impression."""

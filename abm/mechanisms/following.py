@@ -9,14 +9,14 @@ from pydantic import Field
 from abm.arrays import Floats
 from abm.components.contract import Component
 from abm.components.declarations import StateVariable
-from abm.engine.log import Responses
-from abm.kernels.follows import prune_follows, update_follows
+from abm.kernels.feed.follows import prune_follows, update_follows
 from abm.kernels.layout import SHOWN
 from abm.measures.descriptions import POSITIVE, SHARE, Measure
 from abm.measures.visits import gini
 from abm.measures.window import Window, ratio
 from abm.settings.base import Settings
 from abm.settings.core import planned_values, uses
+from abm.state.log import Responses
 
 
 class FollowKeys(Settings):

@@ -13,7 +13,7 @@ from abm.components.contract import Component
 from abm.components.declarations import StateVariable
 from abm.data.edges import read_edges
 from abm.errors import InputError
-from abm.kernels.draws import TIE
+from abm.kernels.numeric.draws import TIE
 from abm.measures.descriptions import SIGNED, Measure
 from abm.measures.window import Window, ratio
 from abm.settings.base import Settings

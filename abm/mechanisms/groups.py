@@ -10,17 +10,17 @@ from pydantic import Field, create_model, field_validator
 from abm.arrays import Floats, Ints, State
 from abm.components.contract import Component
 from abm.data.attributes import read_attributes
-from abm.engine.population import Population
-from abm.engine.rows import unit
 from abm.errors import InputError, suggestion
-from abm.kernels.draws import GROUP
+from abm.kernels.numeric.draws import GROUP
 from abm.measures.window import Window
 from abm.mechanisms.churn import CreatorChurnKeys, UserChurnKeys
 from abm.mechanisms.cold_start import ColdStartKeys
 from abm.mechanisms.following import FollowKeys
-from abm.settings.agents import CreatorSettings, UserSettings, check_bounds
+from abm.settings.agent_keys import CreatorSettings, UserSettings, check_bounds
 from abm.settings.base import Settings
 from abm.settings.scope import FOR_ALL, SIDES
+from abm.state.population import Population
+from abm.state.rows import unit
 
 OTHERS = "others"
 

@@ -9,12 +9,12 @@ from pydantic import Field
 
 from abm.arrays import Ints, State
 from abm.components.contract import Component
-from abm.data.tags import read_tags
-from abm.engine.population import Population
+from abm.data.tag_files import read_tags
 from abm.errors import InputError
 from abm.measures.descriptions import TAG_EXPOSURE
 from abm.measures.window import Window, ratio
 from abm.settings.base import Settings
+from abm.state.population import Population
 
 MOST_TAGS = 500
 

@@ -3,10 +3,10 @@
 import numpy as np
 
 from abm.arrays import Floats, Ints, State
-from abm.engine.context import Context
 from abm.errors import InputError
 from abm.kernels.layout import NO_CREATOR
-from abm.kernels.vectors import with_room
+from abm.kernels.numeric.vectors import with_room
+from abm.state.context import Context
 
 _NO_ROWS: Ints = np.zeros(0, np.int64)
 _PURPOSES = {

@@ -9,16 +9,16 @@ import numpy as np
 from abm.agents.behaviour import Behaviour
 from abm.agents.members import User
 from abm.arrays import Floats, Ints
-from abm.engine.log import Responses
-from abm.engine.mesa_versions import MesaAgent
-from abm.engine.population import Population
 from abm.errors import InputError
 from abm.kernels.layout import NO_CREATOR, UNDECIDED, Ranking
-from abm.kernels.simd import LANES
+from abm.kernels.numeric.simd import LANES
 from abm.platform.learning import Learning
 from abm.platform.policy import Policy, ranking_by
 from abm.platform.rerankers import as_numbers
-from abm.recommenders.base import Feedback, Recommender
+from abm.recommenders.recommender import Feedback, Recommender
+from abm.state.log import Responses
+from abm.state.mesa_versions import MesaAgent
+from abm.state.population import Population
 
 _SCORES_IN_A_BLOCK, _SLATES_DRAWN = 1 << 17, 200
 

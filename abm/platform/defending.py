@@ -1,11 +1,11 @@
 """The platform's defence, which weights the log before every fit."""
 
 from abm.arrays import Floats, State
-from abm.defences.contract import Defence, checked_weights, harm, weighted
-from abm.defences.kinds import build_defence
-from abm.engine.context import Context
+from abm.defences.defence_contract import Defence, checked_weights, harm, weighted
+from abm.defences.defence_kinds import build_defence
 from abm.platform.training_log import TrainingLog
-from abm.recommenders.base import Feedback, Recommender, attributes_of
+from abm.recommenders.recommender import Feedback, Recommender, attributes_of
+from abm.state.context import Context
 
 
 class Defending:

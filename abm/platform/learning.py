@@ -7,23 +7,23 @@ import numpy as np
 from scipy.special import expit
 
 from abm.arrays import Floats, Ints, State
-from abm.engine.context import Context
-from abm.engine.log import Responses
-from abm.engine.rows import unit
 from abm.errors import InputError
-from abm.kernels.draws import TRAINING, WARM_UP
 from abm.kernels.layout import ORACLE, Embeddings
-from abm.kernels.vectors import in_blocks
+from abm.kernels.numeric.draws import TRAINING, WARM_UP
+from abm.kernels.numeric.vectors import in_blocks
 from abm.platform.defending import Defending
 from abm.platform.training_log import TrainingLog
-from abm.recommenders.base import Feedback, Recommender, has_embeddings
 from abm.recommenders.embeddings import checked_embeddings
-from abm.recommenders.kinds import LEARNED, build_recommender, training
+from abm.recommenders.recommender import Feedback, Recommender, has_embeddings
+from abm.recommenders.recommender_kinds import LEARNED, build_recommender, training
 from abm.recommenders.scoring import ScaledScores, ScoreFunction, score_function
 from abm.settings.core import CoreScenario
-from abm.settings.plugins import resolved
-from abm.settings.recommender import SCHEDULE, RecommenderSettings
+from abm.settings.plugin_keys import resolved
+from abm.settings.recommender_keys import SCHEDULE, RecommenderSettings
 from abm.settings.wording import describe
+from abm.state.context import Context
+from abm.state.log import Responses
+from abm.state.rows import unit
 
 
 @dataclass(eq=False)

@@ -8,22 +8,22 @@ import numpy as np
 
 from abm.agents.behaviour import Behaviour
 from abm.arrays import Floats, Ints, Records
-from abm.engine.context import Context
 from abm.kernels import layout
-from abm.kernels.candidates import fill_candidates
-from abm.kernels.draws import RESERVATION
+from abm.kernels.feed.chances import fill_probabilities
+from abm.kernels.feed.reservations import reserve_slots
+from abm.kernels.feed.top_lists import track_creators, update_top_lists
+from abm.kernels.feed.utilities import fill_candidates
 from abm.kernels.layout import NO_CREATOR, ORACLE, POLICY_RULE, UNDECIDED, Feed, Ranking, Scratch
-from abm.kernels.policy import fill_probabilities
-from abm.kernels.reservations import reserve_slots
-from abm.kernels.rounds import choose_by_scores, choose_creators
-from abm.kernels.simd import LANES
-from abm.kernels.slate_rounds import draw_slates, show_reserved_or_followed
-from abm.kernels.top_lists import track_creators, update_top_lists
-from abm.kernels.vectors import aligned_zeros, in_blocks, padded, score_rows
+from abm.kernels.numeric.draws import RESERVATION
+from abm.kernels.numeric.simd import LANES
+from abm.kernels.numeric.vectors import aligned_zeros, in_blocks, padded, score_rows
+from abm.kernels.visits.fused_rounds import choose_by_scores, choose_creators
+from abm.kernels.visits.slate_rounds import draw_slates, show_reserved_or_followed
 from abm.platform.additions import Additions
 from abm.platform.learning import Learning
 from abm.platform.rerankers import Candidates, Rerankers
-from abm.platform.top_lists import TopListCache
+from abm.platform.top_list_upkeep import TopListCache
+from abm.state.context import Context
 
 _FALLBACKS = {"uniform": layout.UNIFORM, "best": layout.BEST, "nothing": layout.NOTHING}
 _NO_ROWS: Ints = np.zeros(0, np.int64)

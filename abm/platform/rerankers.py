@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 
 from abm.arrays import Floats, Ints
-from abm.engine.population import Population
-from abm.engine.rows import read_only
 from abm.errors import InputError
 from abm.settings.core import CoreScenario
-from abm.settings.plugins import options_class, resolved
-from abm.settings.policy import PolicySettings
+from abm.settings.plugin_keys import options_class, resolved
+from abm.settings.policy_keys import PolicySettings
 from abm.settings.wording import describe
+from abm.state.population import Population
+from abm.state.rows import read_only
 
 
 @dataclass(frozen=True)

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from abm.arrays import Bools, Floats, Ints, State
-from abm.engine.rows import Rows
-from abm.kernels.vectors import with_room
-from abm.recommenders.base import Feedback
+from abm.kernels.numeric.vectors import with_room
+from abm.recommenders.recommender import Feedback
+from abm.state.rows import Rows
 
 
 class _Entries(NamedTuple):

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from abm.errors import InputError
-from abm.recommenders.base import Recommender
+from abm.recommenders.recommender import Recommender
 
 
 def checked_embeddings(

@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 
 from abm.arrays import Floats, Ints
 from abm.errors import InputError
-from abm.recommenders.base import Recommender, has_embeddings
 from abm.recommenders.embeddings import as_floats, checked_embeddings
-from abm.recommenders.kinds import scoring
+from abm.recommenders.recommender import Recommender, has_embeddings
+from abm.recommenders.recommender_kinds import scoring
 
 ScoreFunction = Callable[[Ints], NDArray[Any]]
 """From the numbers of some accounts to a new (accounts, creators) array of scores."""

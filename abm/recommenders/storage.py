@@ -6,12 +6,12 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from abm.errors import InputError
-from abm.recommenders.base import Recommender
-from abm.recommenders.kinds import LEARNED, build_recommender
+from abm.recommenders.recommender import Recommender
+from abm.recommenders.recommender_kinds import LEARNED, build_recommender
 from abm.settings.code import OwnCode, stored, supplied
 from abm.settings.keys import tables
-from abm.settings.plugins import registered_name
-from abm.settings.recommender import RecommenderSettings
+from abm.settings.plugin_keys import registered_name
+from abm.settings.recommender_keys import RecommenderSettings
 from abm.storage.archive import read_archive, write_archive
 
 VERSION = 2

@@ -8,16 +8,16 @@ from typing import Any, Literal, Self
 from pydantic import Field, ValidationError, field_validator, model_validator
 
 from abm.errors import InputError
-from abm.settings.agents import CreatorSettings, UserSettings
+from abm.settings.agent_keys import CreatorSettings, UserSettings
 from abm.settings.base import Settings
-from abm.settings.data import DataSettings
-from abm.settings.defence import DefenceSettings
+from abm.settings.data_keys import DataSettings
+from abm.settings.defence_keys import DefenceSettings
 from abm.settings.explain import explained
-from abm.settings.interventions import Intervention
+from abm.settings.intervention_keys import Intervention
 from abm.settings.keys import assign, flatten, lookup, tables
-from abm.settings.policy import PlatformSettings, PolicySettings
-from abm.settings.recommender import RecommenderSettings
-from abm.settings.record import RecordSettings
+from abm.settings.policy_keys import PlatformSettings, PolicySettings
+from abm.settings.recommender_keys import RecommenderSettings
+from abm.settings.record_keys import RecordSettings
 from abm.settings.scope import SIDES, changeable, check_aimable
 
 DEFAULTS_WITH_DATA = {"dimensions": 16, "users.count": 2000, "creators.count": 2000}

@@ -10,7 +10,7 @@ from pydantic import BaseModel, ValidationError
 from pydantic.fields import FieldInfo
 
 from abm.errors import InputError, suggestion
-from abm.settings.plugins import REGISTERED, PluginSettings
+from abm.settings.plugin_keys import REGISTERED, PluginSettings
 
 Checked = TypeVar("Checked", bound=BaseModel)
 

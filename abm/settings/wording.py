@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from abm.settings.base import OFF
-from abm.settings.positions import is_csv
+from abm.settings.position_keys import is_csv
 
 _MOST_LISTED = 10
 

@@ -11,7 +11,7 @@ from abm.analysis.comparisons import FALLS, RISES
 from abm.analysis.contrasts import EFFECT
 from abm.analysis.papers.gaussian_claims import Verdict
 from abm.analysis.tables import Tables
-from abm.simulation.catalogue import label
+from abm.run.catalogue import label
 
 BETAS = (0, 2, 4, 6, 8, 10, math.inf)
 PUBLISHED = {

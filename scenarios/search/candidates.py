@@ -8,18 +8,18 @@ from pathlib import Path
 from typing import Any
 
 from abm.errors import InputError
-from abm.scenarios.design import Design
-from abm.scenarios.judged_period import usual_period
-from abm.scenarios.plan import arm_addressed
+from abm.run.idle_settings import idle_settings
+from abm.run.scenario import Scenario, measure_in_all_arms
 from abm.scenarios.ranges import Range, read_ranges
-from abm.scenarios.theories import check_unshared
+from abm.scenarios.study.design import Design
+from abm.scenarios.study.judged_period import usual_period
+from abm.scenarios.study.plan import arm_addressed
+from abm.scenarios.study.theory_tables import check_unshared
 from abm.settings.code import Code
 from abm.settings.explain import field_of, options
 from abm.settings.keys import assign, tables
-from abm.settings.plugins import plugins_in
+from abm.settings.plugin_keys import plugins_in
 from abm.settings.wording import describe
-from abm.simulation.idle_settings import idle_settings
-from abm.simulation.scenario import Scenario, measure_in_all_arms
 
 Point = dict[str, Any]
 """A value for each searched key."""

@@ -9,9 +9,9 @@ import abm
 from abm.analysis import endings, intervals, summaries, tradeoffs
 from abm.analysis.sensitivity import indices
 from abm.measures.period import Period
-from abm.scenarios.plan import Sensitivity
-from abm.scenarios.sampling import unit_sample
-from abm.simulation.catalogue import STOCK_COLUMNS
+from abm.run.catalogue import STOCK_COLUMNS
+from abm.scenarios.study.plan import Sensitivity
+from abm.scenarios.study.sampling import unit_sample
 from abm.visualizations.report.caveats import caveats
 from tests.visualizations.report.studies import TOP_2, run
 

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import abm
-from abm.scenarios import job
+from abm.scenarios.running import job
 from tests.visualizations.report.studies import SMALL, TOP_2, run
 
 BUSY = {

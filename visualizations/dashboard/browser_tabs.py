@@ -4,7 +4,7 @@ import threading
 import time
 from collections import Counter
 
-from abm.visualizations.dashboard.menu import ScenarioMenu
+from abm.visualizations.dashboard.controls.menu import ScenarioMenu
 from abm.visualizations.dashboard.session import Session
 
 _KEPT_SECONDS = 3600

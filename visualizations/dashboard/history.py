@@ -6,9 +6,9 @@ from collections.abc import Mapping
 import numpy as np
 
 from abm.arrays import Floats, Records, Singles
-from abm.engine.log import Responses
 from abm.kernels.layout import VISIT_RECORD
 from abm.settings.scope import Side
+from abm.state.log import Responses
 
 RECENT = 10
 """How many units of time the latest impressions cover, if they fit in memory."""

@@ -6,8 +6,8 @@ from typing import Any
 
 from abm.errors import InputError
 from abm.model import Model
-from abm.scenarios.design import Design
-from abm.settings.interventions import Intervention, at
+from abm.scenarios.study.design import Design
+from abm.settings.intervention_keys import Intervention, at
 from abm.visualizations.dashboard.tracked_model import TrackedModel
 
 UNTOUCHED, CHANGED = "Untouched twin", "changed"

@@ -9,15 +9,15 @@ from typing import Any
 
 import solara
 
-from abm.scenarios.design import Design
-from abm.simulation.scenario import Scenario
-from abm.visualizations.dashboard import controls
+from abm.run.scenario import Scenario
+from abm.scenarios.study.design import Design
+from abm.visualizations.dashboard.controls import control_panels
+from abm.visualizations.dashboard.controls.menu import ScenarioMenu
 from abm.visualizations.dashboard.fields import Field
-from abm.visualizations.dashboard.menu import ScenarioMenu
 from abm.visualizations.dashboard.own_components import checked_components
 from abm.visualizations.dashboard.playback import FramePacer, PlaybackModel
 from abm.visualizations.dashboard.session import Session
-from abm.visualizations.dashboard.views import OWN_VIEW, frame
+from abm.visualizations.dashboard.views.tabs import OWN_VIEW, frame
 
 with warnings.catch_warnings():
     # Solara finds fault with Mesa 3.3's own use of hooks, which is nothing that a user can mend.
@@ -84,10 +84,10 @@ def Dashboard(session: Session, components: list[tuple[Any, int]]) -> Any:
     )
     with session.lock:
         parts = (
-            controls.toolbar(session),
-            controls.sidebar(session),
-            controls.tabs(session, bool(components)),
-            controls.view_options(session),
+            control_panels.toolbar(session),
+            control_panels.sidebar(session),
+            control_panels.tabs(session, bool(components)),
+            control_panels.view_options(session),
         )
         toolbar, sidebar, tabs, options = (
             Fields(fields=part, answered=session.answered, event_act=act) for part in parts

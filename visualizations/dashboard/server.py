@@ -9,9 +9,9 @@ from pathlib import Path
 import uvicorn
 
 from abm.errors import Caveat, InputError
-from abm.scenarios.design import Design
+from abm.scenarios.study.design import Design
 from abm.visualizations.dashboard.browser_tabs import BrowserTabs
-from abm.visualizations.dashboard.menu import ScenarioMenu
+from abm.visualizations.dashboard.controls.menu import ScenarioMenu
 from abm.visualizations.dashboard.own_components import load_components
 
 

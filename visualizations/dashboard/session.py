@@ -8,12 +8,12 @@ from abm.errors import InputError
 from abm.settings.base import OFF
 from abm.settings.scope import SIDES, Side
 from abm.settings.wording import describe
-from abm.visualizations.dashboard.declared import parsed
+from abm.visualizations.dashboard.controls.declared import parsed
+from abm.visualizations.dashboard.controls.menu import RestartChoice, ScenarioMenu
+from abm.visualizations.dashboard.controls.presets import FEEDS, FOLLOW_CHANCE, Presets, changes_to
 from abm.visualizations.dashboard.live_run import UNTOUCHED, LiveRun
-from abm.visualizations.dashboard.menu import RestartChoice, ScenarioMenu
-from abm.visualizations.dashboard.presets import FEEDS, FOLLOW_CHANCE, Presets, changes_to
-from abm.visualizations.dashboard.search import matching_rows
 from abm.visualizations.dashboard.tracked_model import TrackedModel
+from abm.visualizations.dashboard.views.agent_search import matching_rows
 from abm.visualizations.words.prose import join_words
 
 UNATTACKED = "Twin without the attack"

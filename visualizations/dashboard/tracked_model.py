@@ -7,13 +7,13 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from abm.arrays import Floats, Ints
-from abm.engine.population import Population
 from abm.model import Model
 from abm.platform.agent import in_blocks_of_users, overrides, states_probabilities
+from abm.run.catalogue import MEASURES, family
+from abm.run.idle_settings import idle_changes
 from abm.settings.keys import lookup
 from abm.settings.scope import SIDES, Side, side_of
-from abm.simulation.catalogue import MEASURES, family
-from abm.simulation.idle_settings import idle_changes
+from abm.state.population import Population
 from abm.visualizations.dashboard.history import PastVectors, RecentImpressions
 from abm.visualizations.figures.projection import principal_plane
 from abm.visualizations.words.measure_labels import MeasureLabels

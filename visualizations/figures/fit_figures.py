@@ -4,7 +4,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from abm.arrays import State
-from abm.calibration.fitting import STILL_TASTES
+from abm.fitting.fitting import STILL_TASTES
 from abm.visualizations.figures.style import COLOURS, styled
 from abm.visualizations.words.names import theory_label
 

@@ -5,7 +5,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from abm.analysis.papers.lin_claims import READING_ERROR
-from abm.simulation.catalogue import label
+from abm.run.catalogue import label
 from abm.visualizations.figures.marks import shade_interval
 from abm.visualizations.figures.panels import PanelFigure
 from abm.visualizations.figures.style import COLOURS, styled

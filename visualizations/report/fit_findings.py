@@ -3,11 +3,11 @@
 from pathlib import Path
 
 from abm.arrays import State
-from abm.calibration.fitting import POPULARITY, STILL_TASTES
-from abm.calibration.future import NEGLIGIBLE
-from abm.calibration.parameters import FLOOR, KEYS
-from abm.calibration.record import ESTIMATED, HELD, LEVEL
-from abm.calibration.settings import DEFAULT_THEORY, OWN_THEORY
+from abm.fitting.fit_keys import DEFAULT_THEORY, OWN_THEORY
+from abm.fitting.fit_record import ESTIMATED, HELD, LEVEL
+from abm.fitting.fitting import POPULARITY, STILL_TASTES
+from abm.fitting.future import NEGLIGIBLE
+from abm.fitting.parameters import FLOOR, KEYS
 from abm.visualizations.words.prose import format_number, format_with_interval, join_words
 
 MEANINGS = {

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from abm.arrays import State
-from abm.calibration.fitting import POPULARITY, STILL_TASTES
+from abm.fitting.fitting import POPULARITY, STILL_TASTES
 from abm.settings.theories import DESCRIPTIONS
 from abm.settings.wording import describe_changes
 from abm.visualizations.figures.fit_figures import future_figure, shuffled_figure

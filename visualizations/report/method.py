@@ -10,7 +10,7 @@ from abm.analysis.endings import LOOSELY_ALIGNED
 from abm.analysis.folder import ResultFolder
 from abm.analysis.settings_in_force import stock_defaults
 from abm.arrays import State
-from abm.simulation.catalogue import POLARIZED
+from abm.run.catalogue import POLARIZED
 from abm.visualizations.report.rules import CHANGED, ON, OURS, REFERENCES, RULES, Not, Rule
 from abm.visualizations.words.prose import capitalized, counted, evenly_spaced, join_words, quoted
 from abm.visualizations.words.setting_words import intervention_words, value_words

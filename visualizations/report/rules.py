@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from abm.recommenders.kinds import LEARNED
+from abm.recommenders.recommender_kinds import LEARNED
 
 LIN, ZHANG, OURS = "Lin et al. (2024)", "Zhang et al. (2024)", "DualDrift"
 REFERENCES = {

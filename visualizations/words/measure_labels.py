@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping
 
 from abm.measures.descriptions import column_parts
-from abm.simulation.catalogue import MEASURES, Measure, MeasureColumns, family
+from abm.run.catalogue import MEASURES, Measure, MeasureColumns, family
 
 _ALIGNMENT = {
     column: MEASURES[column]._replace(

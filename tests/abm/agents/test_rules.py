@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import abm
-from abm.kernels.normal import fill_noise
+from abm.kernels.numeric.normal import fill_noise
 from tests.abm import plain
 from tests.abm.runs import (
     MODES,

@@ -1,7 +1,7 @@
 import pytest
 
-from abm.attacks import files
-from abm.attacks.files import ProfileFile, read_profiles
+from abm.attacks import profile_files
+from abm.attacks.profile_files import ProfileFile, read_profiles
 from abm.errors import InputError
 
 SAMPLE = '{"fake_users": {"a": ["007", 7, "007"], "b": []},\r\n "target_items": [7.0], "by": "someone"}'
@@ -35,7 +35,7 @@ def test_a_broken_file_gets_a_message(tmp_path, content, message):
 
 
 def test_a_file_past_the_limit_is_refused_unread(tmp_path, monkeypatch):
-    monkeypatch.setattr(files, "MAX_BYTES", 1_000_000)
+    monkeypatch.setattr(profile_files, "MAX_BYTES", 1_000_000)
     (tmp_path / "attack.json").write_bytes(b"\xff" * 2_000_000)
     with pytest.raises(InputError, match="takes 2 MB, and the limit is 1 MB"):
         read_profiles(tmp_path / "attack.json")

@@ -6,10 +6,10 @@ from hypothesis import strategies as st
 from abm.attacks.profiles import account_count, choose_targets, fake_profiles
 from abm.data.interactions import Interactions
 from abm.errors import InputError
-from abm.recommenders.base import Feedback
-from abm.recommenders.kinds import build_recommender, one_thread
-from abm.recommenders.ranking import target_hit_rate, top_items
-from abm.settings.recommender import RecommenderSettings
+from abm.recommenders.ranking_measures import target_hit_rate, top_items
+from abm.recommenders.recommender import Feedback
+from abm.recommenders.recommender_kinds import build_recommender, one_thread
+from abm.settings.recommender_keys import RecommenderSettings
 
 KINDS = ["random", "bandwagon", pytest.param("optimized", marks=pytest.mark.torch)]
 

@@ -1,6 +1,7 @@
 import os
 import subprocess
 import sys
+from importlib.metadata import version
 
 import networkx as nx
 import pandas as pd
@@ -161,3 +162,7 @@ def test_output_sent_to_a_file_is_utf_8_whatever_the_code_page(tmp_path):
     line += ["--set", "name=β − 1", "--set", "duration=0"]
     said = subprocess.check_output(line, cwd=tmp_path, env=os.environ | {"PYTHONIOENCODING": "cp1252"})
     assert "β − 1" in said.decode()
+
+
+def test_the_version_is_the_packages(command):
+    assert command("--version") == (0, f"DualDrift {version('dualdrift')}\n")

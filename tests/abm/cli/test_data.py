@@ -13,11 +13,11 @@ from http.server import HTTPServer, SimpleHTTPRequestHandler
 import pytest
 from typer.testing import CliRunner
 
-from abm.cli.data import app
+from abm.cli.data_commands import app
 from abm.data import downloads
 from abm.data.loading import load_interactions
 from abm.errors import InputError
-from abm.settings.data import DataSettings
+from abm.settings.data_keys import DataSettings
 
 
 def run(*arguments):

@@ -9,7 +9,7 @@ from typer.testing import CliRunner
 from abm.cli.evaluate import evaluate
 from abm.errors import InputError
 from abm.evaluation import experiment
-from abm.recommenders.popularity import Popularity
+from abm.recommenders.stock.popularity import Popularity
 
 
 @pytest.fixture

@@ -9,8 +9,8 @@ import pytest
 from pydantic import Field
 
 import abm
-from abm.simulation.inputs import Inputs
-from abm.simulation.memory import memory_needed
+from abm.run.inputs import Inputs
+from abm.run.memory import memory_needed
 from tests.abm.runs import MODES, assert_same_run, edges, exposures, finished, small
 
 Moderation = runpy.run_path(str(Path(__file__).parents[3] / "examples" / "moderation.py"))["Moderation"]

@@ -1,5 +1,5 @@
 from abm.data.reader import read_interactions
-from abm.settings.data import DataSettings
+from abm.settings.data_keys import DataSettings
 
 
 def rows_of(data):

@@ -13,8 +13,8 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from abm.data import text
 from abm.data.reader import inspect_interactions, read_interactions
+from abm.data.tables import text
 from tests.abm.data.rows import read, rows_of
 
 HEADER = "user,item,rating,timestamp\n"

@@ -2,7 +2,7 @@ import pytest
 
 from abm.data.loading import load_interactions
 from abm.errors import InputError
-from abm.settings.data import DataSettings
+from abm.settings.data_keys import DataSettings
 from tests.abm.data.rows import rows_of
 
 RATINGS = """user,item,rating,time

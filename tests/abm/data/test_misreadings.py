@@ -8,12 +8,12 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from abm.data import text
 from abm.data.attributes import read_attributes
 from abm.data.edges import read_edges
 from abm.data.reader import inspect_interactions, read_interactions
+from abm.data.tables import text
 from abm.errors import InputError
-from abm.settings.data import DataSettings
+from abm.settings.data_keys import DataSettings
 from tests.abm.data.rows import read, rows_of
 
 RATINGS = [(f"{20 + row // 8}", f"{700 + row % 11}", 1 + row * 3 % 5) for row in range(40)]

@@ -10,9 +10,9 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from abm.data import layout, text
 from abm.data.edges import read_edges
 from abm.data.reader import inspect_interactions, read_interactions
+from abm.data.tables import first_lines, text
 from abm.errors import InputError
 from tests.abm.data.rows import read, rows_of
 
@@ -125,7 +125,7 @@ def test_any_text_is_accounted_for_or_gets_a_message(saved, pieces):
 
 
 def test_a_file_past_the_limit_is_refused_from_its_first_block(saved, tmp_path, monkeypatch):
-    monkeypatch.setattr(layout, "MAX_ROWS", 150_000)
+    monkeypatch.setattr(first_lines, "MAX_ROWS", 150_000)
     monkeypatch.setattr(text, "BLOCK_CHARACTERS", 200_000)
     # Reading on to the last byte would raise the error about the encoding.
     with pytest.raises(InputError, match=r"about (19|20)\d,\d{3} rows.*limit is 150,000"):
@@ -152,7 +152,7 @@ def test_spellings_that_look_the_same_are_one_id(saved):
 
 
 def test_the_settings_and_the_command_import_no_table_library():
-    code = "import sys, abm.settings.data, abm.cli.data; print({'pandas', 'pyarrow'} & set(sys.modules))"
+    code = "import sys, abm.settings.data_keys, abm.cli.data_commands; print({'pandas', 'pyarrow'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
 
 

@@ -6,7 +6,7 @@ import pytest
 
 from abm.data.reader import read_interactions
 from abm.errors import InputError
-from abm.settings.data import DataSettings
+from abm.settings.data_keys import DataSettings
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ import pytest
 
 from abm.errors import InputError
 from abm.evaluation.experiment import evaluate
-from abm.recommenders.popularity import Popularity
+from abm.recommenders.stock.popularity import Popularity
 
 
 @pytest.fixture

@@ -9,7 +9,7 @@ from scipy.special import expit
 
 import abm
 from abm.data.reader import read_interactions
-from abm.settings.data import DataSettings
+from abm.settings.data_keys import DataSettings
 from tests.abm.runs import FROZEN, LOGGED, finished, impressions, small
 
 STILL = {"users.count": 50, "creators.count": 8, "duration": 600, "record.every": 600, **FROZEN}

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import settings as examples
 from hypothesis import strategies as st
 
-from abm.simulation.catalogue import MEASURES, family
+from abm.run.catalogue import MEASURES, family
 from tests.abm import plain
 from tests.abm.runs import MODES, Arbitrary, around, edges, finished, placed, small
 

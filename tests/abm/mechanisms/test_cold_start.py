@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import abm
-from tests.abm.kernels.test_sampler import assert_drawn_from
+from tests.abm.kernels.feed.test_sampler import assert_drawn_from
 from tests.abm.runs import MODES, exposures, placed
 
 # Newcomers start opposite the users, so that the ranking never shows them.

@@ -3,7 +3,7 @@ import pytest
 
 import abm
 from tests.abm import plain
-from tests.abm.kernels.test_sampler import assert_drawn_from
+from tests.abm.kernels.feed.test_sampler import assert_drawn_from
 from tests.abm.runs import FROZEN, LOGGED, MODES, finished, impressions, slates, small
 
 

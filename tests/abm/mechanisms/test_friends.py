@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 import abm
-from tests.abm.kernels.test_sampler import assert_drawn_from
+from tests.abm.kernels.feed.test_sampler import assert_drawn_from
 from tests.abm.runs import MODES, exposures, finished, placed, small
 
 FROZEN = {"users.rate": 0, "creators.rate": 0}

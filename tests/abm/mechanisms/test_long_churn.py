@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 import abm
-from abm.engine import rows
+from abm.state import rows
 from tests.abm import plain
 from tests.abm.runs import MODES, Arbitrary, assert_same_run, edges, finished, small
 

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 import abm
 from tests.abm import plain
-from tests.abm.kernels.test_sampler import FROZEN, POLICIES, assert_drawn_from
+from tests.abm.kernels.feed.test_sampler import FROZEN, POLICIES, assert_drawn_from
 from tests.abm.runs import (
     MODES,
     Arbitrary,

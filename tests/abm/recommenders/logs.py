@@ -3,9 +3,9 @@
 import numpy as np
 
 from abm.data.interactions import Interactions
-from abm.recommenders.base import Feedback
-from abm.recommenders.kinds import build_recommender, one_thread
-from abm.settings.recommender import RecommenderSettings
+from abm.recommenders.recommender import Feedback
+from abm.recommenders.recommender_kinds import build_recommender, one_thread
+from abm.settings.recommender_keys import RecommenderSettings
 
 PAIRWISE = ["bpr", "apr", "pamacf"]
 LEARNERS = {

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import abm
-from abm.recommenders.kinds import one_thread
+from abm.recommenders.recommender_kinds import one_thread
 from tests.abm.recommenders.logs import fitted, log_of, scores
 
 

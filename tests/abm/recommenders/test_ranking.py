@@ -5,8 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from abm.recommenders import ranking
-from abm.recommenders.ranking import NO_ITEM, ndcg, recall, target_hit_rate, target_ndcg, top_items
+from abm.recommenders.ranking_measures import NO_ITEM, ndcg, recall, target_hit_rate, target_ndcg, top_items
 from tests.abm.recommenders.logs import interactions_of
 
 TOP = np.array([[3, 1, 4], [0, 2, 4], [4, 0, 1]])
@@ -57,7 +56,7 @@ def test_top_items_equal_a_full_stable_sort(seed, users, items, k, block):
     seen = rng.random((users, items)) < rng.random()
     train = interactions_of([(*pair, 1) for pair in rng.permutation(np.argwhere(seen))], users, items)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(ranking, "SCORES_PER_BLOCK", block)
+        patch.setattr(ranking_measures, "SCORES_PER_BLOCK", block)
         top = top_items(user_vectors, item_vectors, train, k)
     assert len(top) == users
     for user, row in enumerate(top):

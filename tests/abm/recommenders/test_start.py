@@ -4,8 +4,8 @@ import pytest
 pytest.importorskip("torch")
 
 from abm.data.loading import load_interactions
-from abm.recommenders.start import fit_start
-from abm.settings.data import DataSettings
+from abm.recommenders.starting_fit import fit_start
+from abm.settings.data_keys import DataSettings
 from tests.abm.recommenders.logs import interactions_of
 
 pytestmark = pytest.mark.torch

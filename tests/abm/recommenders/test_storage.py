@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from abm.errors import InputError
-from abm.recommenders.popularity import Popularity
+from abm.recommenders.stock.popularity import Popularity
 from abm.recommenders.storage import VERSION, load_recommender, save_recommender
 from abm.storage.archive import read_archive, write_archive
 from tests.abm.recommenders.logs import LEARNERS, fitted, scores, two_camps

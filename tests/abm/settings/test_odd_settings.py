@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from abm.simulation.catalogue import FOUR
+from abm.run.catalogue import FOUR
 from tests.abm.runs import MODES, assert_same_run, everybody, exposures, finished, small
 
 pytestmark = [pytest.mark.parametrize("mode", MODES), pytest.mark.filterwarnings("error::RuntimeWarning")]

@@ -1,7 +1,7 @@
 """Small searches, and a way to run them without the report, which is slow to draw."""
 
 import abm
-from abm.scenarios.search.runner import SearchRunner
+from abm.scenarios.search.search_runner import SearchRunner
 
 SMALL = abm.Scenario(
     duration=10, dimensions=4, users={"count": 12}, creators={"count": 7}, record={"every": 5, "snapshots": 0}

@@ -12,9 +12,9 @@ import pandas as pd
 import pytest
 
 import abm
-from abm.scenarios import workers
+from abm.scenarios.running import workers
 from abm.storage.results import Store
-from abm.storage.search import read_search, write_search
+from abm.storage.search_file import read_search, write_search
 from tests.scenarios.search.searches import SMALL, run, search
 
 pytest.importorskip("optuna")

@@ -1,11 +1,11 @@
 from xml.etree import ElementTree
 
 import abm
-from abm.scenarios.design import Design
-from abm.visualizations.dashboard import controls
-from abm.visualizations.dashboard.menu import ScenarioMenu
+from abm.scenarios.study.design import Design
+from abm.visualizations.dashboard.controls import control_panels
+from abm.visualizations.dashboard.controls.menu import ScenarioMenu
 from abm.visualizations.dashboard.session import Session
-from abm.visualizations.dashboard.views import frame
+from abm.visualizations.dashboard.views.tabs import frame
 
 
 def session_of(**settings):
@@ -29,7 +29,7 @@ def seen(session, view):
 
 def field(session, name):
     """A control of the sidebar."""
-    return next(each for each in controls.sidebar(session) if each["name"] == name)
+    return next(each for each in control_panels.sidebar(session) if each["name"] == name)
 
 
 def chosen(session, name):

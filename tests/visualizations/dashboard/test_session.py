@@ -7,14 +7,15 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import abm
-from abm.scenarios.design import Design
+from abm.scenarios.study.design import Design
 from abm.settings.theories import THEORIES
-from abm.visualizations.dashboard import browser_tabs, controls
-from abm.visualizations.dashboard.charts import format_value
-from abm.visualizations.dashboard.menu import ScenarioMenu
+from abm.visualizations.dashboard import browser_tabs
+from abm.visualizations.dashboard.controls import control_panels
+from abm.visualizations.dashboard.controls.menu import ScenarioMenu
 from abm.visualizations.dashboard.session import Session
-from abm.visualizations.dashboard.topics import topics
-from abm.visualizations.dashboard.views import VIEWS
+from abm.visualizations.dashboard.views.charts import format_value
+from abm.visualizations.dashboard.views.tabs import VIEWS
+from abm.visualizations.dashboard.views.topics import topics
 from tests.visualizations.dashboard.sessions import chosen, do, field, seen, session_of, words
 
 ACTIONS = st.sampled_from(
@@ -71,7 +72,7 @@ def test_the_twin_is_the_run_that_nobody_touched():
 def test_every_stop_of_every_slider_is_taken_and_shown():
     session = session_of(**{"policy.beta": 1.7})
     assert "1.7" in field(session, "set policy.beta")["labels"]
-    for name in (f"set {key}" for key in controls.SLIDERS):
+    for name in (f"set {key}" for key in control_panels.SLIDERS):
         for stop in json.loads(json.dumps(field(session, name)["values"], allow_nan=False)):
             do(session, (name, stop))
             assert field(session, name)["values"][field(session, name)["value"]] == stop
@@ -81,12 +82,12 @@ def test_restart_settings_wait_for_reset():
     session = session_of()
     do(session, "step", ("scenario", "demo"), ("arm", "top-5"), ("recommender", "popularity"), ("seed", " 7"))
     assert (session.run.time, session.run.model.scenario.seed) == (1, 0)
-    assert any("Press Reset" in each["label"] for each in controls.sidebar(session))
+    assert any("Press Reset" in each["label"] for each in control_panels.sidebar(session))
     do(session, "reset")
     scenario = session.run.model.scenario
     assert (session.run.time, scenario.seed, scenario.recommender.kind) == (0, 7, "popularity")
     assert [each.at for each in scenario.interventions] == [30]
-    assert not any("Press Reset" in each["label"] for each in controls.sidebar(session))
+    assert not any("Press Reset" in each["label"] for each in control_panels.sidebar(session))
 
 
 def test_every_scenario_on_the_menu_starts():
@@ -225,7 +226,7 @@ def test_a_fitted_scenario_runs_in_its_own_unit_of_time_and_says_that_it_draws_a
     fitted = Design.load(Path(__file__).parents[2] / "samples/fit-1/scenario.toml", {"timing.unit": "days"})
     session = Session(ScenarioMenu("fit", fitted))
     do(session, "step")
-    assert [each["label"] for each in controls.toolbar(session)[:2]] == [
+    assert [each["label"] for each in control_panels.toolbar(session)[:2]] == [
         "Time 1 of 40 days",
         "Days per frame",
     ]

@@ -9,7 +9,7 @@ from matplotlib.text import Text
 
 import abm
 from abm.cli import app
-from abm.simulation.catalogue import MEASURES, Measure
+from abm.run.catalogue import MEASURES, Measure
 from abm.visualizations.words.measure_labels import MeasureLabels
 
 LABEL = r"Fines in $\nosuch$ <b>[/red]"

@@ -1,0 +1,42 @@
+"""Checking the slates that a researcher's own platform returns, since the kernels do not check bounds."""
+
+from typing import Any
+
+import numpy as np
+
+from abm.arrays import Ints
+from abm.errors import InputError
+from abm.kernels.layout import NO_CREATOR
+from abm.state.population import Population
+
+
+def checked_slates(slates: Any, users: Ints, width: int, creators: Population) -> Ints:
+    """(users, at most `width`) creators' rows, with any −1 moved to the end of its slate."""
+    shown, count = np.asarray(slates), len(users)
+    slots = shown.shape[1] if shown.ndim == 2 else 1
+    if (
+        shown.shape not in ((count,), (count, slots))
+        or not 1 <= slots <= width
+        or (count and shown.dtype.kind not in "iu")
+    ):
+        raise InputError(
+            f"recommend must return a slate of creators' rows for each of its {count} users, as whole "
+            "numbers of "
+            f"shape ({count}, {width}) or ({count},), and not {shown.dtype.name} of shape {shown.shape}."
+            + " For longer slates, raise policy.slate."
+            * (slots > width)
+        )
+    rows = creators.checked(shown[shown != NO_CREATOR])
+    absent = rows[~creators.is_present[rows]]
+    if len(wrong := absent if len(absent) else rows[creators.setting("creators.banned", rows) > 0]):
+        raise InputError(
+            f"recommend chose the creator in row {wrong[0]}, who is banned or has left. Choose among "
+            "self.available, or return −1 to show nothing."
+        )
+    shown = shown.reshape(count, slots).astype(np.int64)
+    if slots == 1:
+        return shown
+    ordered = np.sort(shown, 1)
+    if (twice := (ordered[:, 1:] == ordered[:, :-1]) & (ordered[:, 1:] != NO_CREATOR)).any():
+        raise InputError(f"recommend put the creator in row {ordered[:, 1:][twice][0]} twice in one slate.")
+    return np.take_along_axis(shown, (shown == NO_CREATOR).argsort(1, kind="stable"), 1)

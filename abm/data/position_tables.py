@@ -1,0 +1,124 @@
+"""Tables of positions, such as a survey: an id, perhaps a group, and a number for each axis."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import pandas as pd
+
+from abm.arrays import Floats
+from abm.data.lookups import pick_column
+from abm.data.tables.first_lines import Layout, column_key, detect_layout
+from abm.data.tables.numbers import read_number
+from abm.data.tables.roles import CREATORS, ITEMS, USERS, keys, named_columns, other_columns, position
+from abm.data.tables.table import Table, read_table
+from abm.errors import InputError
+from abm.settings.data_keys import DataSettings
+from abm.settings.position_keys import unnamed_axis
+
+_IDS = [
+    keys("id"),
+    USERS | ITEMS | CREATORS | keys("respondent participant case subject agent"),
+    keys("name"),
+]
+
+
+@dataclass(frozen=True)
+class Positions:
+    ids: tuple[str, ...]
+    values: Floats
+    """(agents, axes), on the table's own scale."""
+    groups: dict[str, str] | None
+    """The group of each id that has one, or None if the table has no such column."""
+    notes: tuple[str, ...]
+
+
+def read_positions(
+    source: Path | str, key: str, axes: Sequence[str], settings: DataSettings, group: str | None = None
+) -> Positions:
+    """`source` is a file or CSV text, and `key` its setting. `group` names the column of the groups."""
+    if isinstance(source, Path):
+        return _read_file(source, key, axes, settings, group)
+    with TemporaryDirectory() as folder:
+        (path := Path(folder, key)).write_text(source, "utf-8")
+        try:
+            return _read_file(path, key, axes, settings.model_copy(update={"encoding": "utf-8"}), group)
+        except InputError as error:
+            raise InputError(str(error).replace(str(path), "the table")) from None
+
+
+def _read_file(
+    path: Path, key: str, axes: Sequence[str], settings: DataSettings, group: str | None
+) -> Positions:
+    header = ",".join(["id", *axes])
+    known = frozenset(map(column_key, [*axes, unnamed_axis(0), "group"])).union(*_IDS)
+    shared = DataSettings(encoding=settings.encoding, multiline_fields=settings.multiline_fields)
+    layout = detect_layout(path, shared, known, f"Give it a header such as: {header}")
+    if not layout.is_named:
+        raise layout.error(f"it needs a header that names its columns, such as: {header}")
+    table = read_table(layout, _columns(layout, key, axes, group))
+    values = np.stack([_numbers(table, f"axis {axis}") for axis in axes], 1)
+    for axis, column in zip(axes, values.T, strict=True):
+        table.leave_out(np.isnan(column), f"with no number for {axis}", "Give each answer as a number.")
+    _check_range(table, axes, values, settings.position_range)
+    ids = _ids(table)
+    if "group" not in table.columns:
+        return Positions(ids, values[table.kept], None, tuple(table.notes))
+    names, numbers = table.factorize("group")
+    groups = {id: names[number] for id, number in zip(ids, numbers, strict=True) if names[number]}
+    return Positions(ids, values[table.kept], groups, tuple(table.notes))
+
+
+def _columns(layout: Layout, key: str, axes: Sequence[str], group: str | None) -> dict[str, int]:
+    unnamed = [name for n, name in enumerate(layout.names[1:]) if name == unnamed_axis(n)]
+    if unnamed and len(unnamed) != len(axes):
+        raise InputError(f"{key} has {len(unnamed)} columns, and axes names {len(axes)}. They must agree.")
+    columns = {
+        f"axis {axis}": position(layout, name, key) for axis, name in zip(axes, unnamed or axes, strict=True)
+    }
+    side = key.partition(".")[0]
+    found = position(layout, group, f"{side}.attribute") if group else pick_column(layout, [keys("group")])
+    columns |= {} if found is None else {"group": found}
+    free = other_columns(layout, *columns.values())
+    if ids := [at for at in named_columns(layout, *_IDS) if at in free]:
+        return {"id": ids[0]} | columns
+    if free and free[0] < min(columns.values()):
+        raise layout.error(
+            f'cannot tell whether {layout.label(free[0])!r} holds the ids. If it does, name it "id". If not, '
+            'add a column "id".'
+        )
+    return columns
+
+
+def _numbers(table: Table, role: str) -> Floats:
+    encoded = table.columns[role].dictionary_encode().combine_chunks()
+    return np.asarray(
+        np.take([read_number(cell) for cell in encoded.dictionary.to_pylist()], encoded.indices)
+    )
+
+
+def _check_range(table: Table, axes: Sequence[str], values: Floats, scale: tuple[float, float]) -> None:
+    for axis, column in zip(axes, values.T, strict=True):
+        if (outside := table.kept & ((column < scale[0]) | (column > scale[1]))).any():
+            raise table.layout.error(
+                f"{axis} is {column[outside][0]:g} on {table.place(outside)}, and data.position_range is "
+                f"[{scale[0]:g}, {scale[1]:g}]. In all, {outside.sum():,} of {table.kept.sum():,} answers "
+                "lie outside it. Set the range to the table's scale, and leave blank any code for a "
+                "missing answer."
+            )
+
+
+def _ids(table: Table) -> tuple[str, ...]:
+    if "id" not in table.columns:
+        table.note('no column is named "id", so the rows are numbered from 0.')
+        return tuple(map(str, np.flatnonzero(table.kept)))
+    table.leave_out(table.equals("id", ""), "with no id", "Give each row an id.")
+    ids, numbers = table.factorize("id")
+    if (repeats := pd.Index(numbers).duplicated()).any():
+        raise table.layout.error(
+            f"{table.place(table.full_mask(repeats))} has the id {ids[numbers[repeats][0]]!r}, and so has an "
+            "earlier row. Keep one row for each id."
+        )
+    return ids

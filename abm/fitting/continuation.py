@@ -1,0 +1,108 @@
+"""What it takes to run on from where a log ends: the agents' state, and a scenario that starts from it."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import tomli_w
+
+from abm.arrays import Floats, State
+from abm.data.end_state import EndState
+from abm.fitting.fit_record import ESTIMATED
+from abm.fitting.fitting import Fitting
+from abm.fitting.parameters import KEYS
+from abm.fitting.uncertainty import drawn_directions
+from abm.settings.keys import assign
+from abm.settings.scope import SIDES
+
+STATE_FILE = "state.npz"
+LEAST_CERTAINTY = 0.5
+"""The best guesses at agents who are known less well crowd on a few axes, and would pass for polarization."""
+_DRAWS, _REPLICATES, _LONGEST = 2000, 20, 1000
+
+
+def certainties(fitting: Fitting) -> Floats:
+    """For each agent, the length of its fitted vector."""
+    return np.asarray(np.linalg.norm(fitting.found.parameters.starts, axis=1))
+
+
+def end_state(fitting: Fitting, record: State, caveats: list[str]) -> EndState:
+    data, log, at = fitting.source.data, fitting.source.log, fitting.found.parameters
+    vague = certainties(fitting) < LEAST_CERTAINTY
+
+    def directions(vectors: Floats) -> list[Floats]:
+        vectors[vague] = drawn_directions(vectors[vague], fitting.rng)
+        return np.split(vectors / np.linalg.norm(vectors, axis=1, keepdims=True), [log.user_count])
+
+    tastes, styles = directions(fitting.likelihood.ends(at))
+    sides = zip(SIDES, fitting.likelihood.rules, directions(at.starts), strict=True)
+    rows, errors = np.bincount(log.rounds.users), {}
+    if found := fitting.uncertainty:
+        draws = found.draws(_DRAWS, fitting.rng) - found.values()
+        errors = {key: draws[:, KEYS.index(key)].copy() for key in _estimated(record)}
+    about = record["log"]
+    notes = [
+        f"The run goes on from a fit to {Path(about['path']).name} under the theory {record['theory']}. Its "
+        f"time 0 is the end of that log ({about['end']}). The feed was not fitted: it is this scenario's."
+    ]
+    return EndState(
+        data.user_ids, data.item_ids, data.item_names or (), tastes, styles,
+        log.rounds.users, log.rounds.creators - log.user_count, log.liked > 0,
+        activity=rows / rows.mean(),
+        quality=at.mean + at.trend[-1] + at.own[log.user_count :] + at.shifts[:, -1],
+        anchors={side: starts for side, rule, starts in sides if rule.stubbornness},
+        errors=errors, notes=notes, caveats=caveats,
+    )  # fmt: skip
+
+
+def agents_table(fitting: Fitting, end: EndState) -> pd.DataFrame:
+    """Each agent's fitted direction at the log's start, and the vector from which a run goes on."""
+    log, at = fitting.source.log, fitting.found.parameters
+    table = pd.DataFrame(
+        {
+            "kind": ["user"] * log.user_count + ["creator"] * log.creator_count,
+            "id": [*end.user_ids, *end.creator_ids],
+            "rows": np.bincount(np.r_[log.rounds.users, log.rounds.creators]),
+            "certainty": (lengths := certainties(fitting)),
+            "offset": np.r_[at.own[: log.user_count], end.quality],
+        }
+    )
+    starts = at.starts / np.maximum(lengths, 1e-300)[:, None]
+    for name, vectors in {"start": starts, "end": np.r_[end.tastes, end.styles]}.items():
+        table[[f"{name}_{number + 1}" for number in range(vectors.shape[1])]] = vectors
+    return table.round(6)
+
+
+def scenario_text(fitting: Fitting, record: State) -> str:
+    """It lasts as long as the log did, with the same traffic. Its one file is named by a relative path."""
+    log, timeline, given = fitting.source.log, fitting.source.timeline, fitting.request.given
+    once_a_round = (log.moving(True, False).mover_starts == log.rounds.starts).all()
+    settings: dict[str, Any] = {
+        "name": given.get("name", f"What follows {Path(record['log']['path']).name}?"),
+        "duration": min(timeline.span, max(_LONGEST, timeline.span // log.round_count * _LONGEST)),
+        "seed": fitting.request.scenario.seed,
+        "dimensions": fitting.dimensions,
+        "replicates": _REPLICATES,
+        "timing.mode": "rounds" if timeline.in_rounds and once_a_round else "continuous",
+        "timing.unit": timeline.unit,
+        "data.fit": STATE_FILE,
+        "data.drawn": _estimated(record),
+        "users.activity": float(f"{len(log) / log.user_count / timeline.span:.4g}"),
+        **{key: record["estimates"][key]["value"] for key in KEYS},
+    }
+    for key, value in record["theory_keys"].items():
+        rate = record["estimates"][f"{key.partition('.')[0]}.rate"]
+        settings |= {key: value} if rate["value"] or rate["status"] == ESTIMATED else {}
+    tree: dict[str, Any] = {}
+    for key, value in settings.items():
+        if value is not None:
+            assign(tree, key, value)
+    return (
+        f"# Written by `abm fit`. Time 0 is the end of the log. Keep {STATE_FILE} in the same folder.\n"
+        "# The feed was not fitted: describe yours under [policy] and [recommender].\n"
+    ) + tomli_w.dumps(tree)
+
+
+def _estimated(record: State) -> list[str]:
+    return [key for key in KEYS if record["estimates"][key]["status"] == ESTIMATED]

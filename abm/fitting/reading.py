@@ -1,0 +1,113 @@
+"""Reading a log for a fit, and refusing one that could not show drift."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import psutil
+
+from abm.data.interactions import Interactions
+from abm.data.loading import with_creators
+from abm.data.reader import inspect_interactions
+from abm.data.tables.first_lines import column_key
+from abm.data.tables.roles import CREATORS, keys
+from abm.data.tables.table import counted
+from abm.errors import InputError
+from abm.fitting.fit_keys import Request
+from abm.fitting.fitted_log import Log
+from abm.fitting.timeline import Timeline, timeline_of
+
+FEWEST_ROUNDS, FEWEST_ROWS = 5, 100
+_BYTES_PER_ROW, _BYTES_PER_AGENT = 1000, 6000
+_CREATOR_COLUMNS = CREATORS | keys("artistname")
+
+
+@dataclass(frozen=True)
+class Source:
+    """A log, and what was learned in reading it."""
+
+    data: Interactions
+    log: Log
+    timeline: Timeline
+    creators_move: bool
+    one_sitting: float
+    """The share of the users who did everything in one sitting."""
+    notes: list[str]
+
+
+def read_source(path: Path, request: Request) -> Source:
+    settings, given = request.scenario.data, request.given
+    reading = inspect_interactions(path, settings, repeats=True)
+    counts = given.get("users.count"), given.get("creators.count")
+    data = with_creators(reading.interactions, settings, *counts, repeats=True)
+    if data.times is None:
+        raise InputError(
+            f"{path} has no times, and a fit needs the order of its rows. If a column holds them, set "
+            "data.columns to the user, item, rating and time columns."
+        )
+    if np.ptp(data.times) == 0:
+        raise InputError(f"The times in {path} carry no order: every row has the same one.")
+    timeline = timeline_of(data.times, request.scenario.timing.unit, request.fit.round_length)
+    _check_likes(path, data)
+    _check_order(path, data, timeline)
+    _check_memory(path, data)
+    notes = [*data.notes, timeline.note]
+    column = reading.columns["item"]
+    creators_move = request.fit.creators_move
+    if creators_move is None and "creators.rate" not in given:
+        creators_move = bool(settings.item_creators) or column_key(column) in _CREATOR_COLUMNS
+        notes.append(
+            "The log is of creators, who can adapt, so creators.rate is estimated (fit.creators_move)."
+            if creators_move
+            else f"The ids in {column} are taken for items, such as films, which do not adapt. If they "
+            "are creators, set fit.creators_move to true."
+        )
+    if repeats := int(pd.DataFrame({"user": data.users, "item": data.items}).duplicated().sum()):
+        notes.append(f"Of the rows, {repeats:,} repeat a pair. Each counts as one more exposure.")
+    spans = pd.Series(data.times).groupby(data.users).agg(["min", "max"])
+    one_sitting = float((spans["max"] - spans["min"] < timeline.sitting).mean())
+    log = Log.of(data.users, data.items, timeline.rounds, data.liked)
+    return Source(data, log, timeline, bool(creators_move), one_sitting, notes)
+
+
+def _check_likes(path: Path, data: Interactions) -> None:
+    if len(data.liked) < FEWEST_ROWS:
+        raise InputError(
+            f"{path} has {counted(len(data.liked), 'row')}, and a fit needs at least {FEWEST_ROWS}."
+        )
+    if data.liked.all() or not data.liked.any():
+        raise InputError(
+            f"Every row of {path} is a {'like' if data.liked.all() else 'dislike'}, and a fit needs both "
+            "likes and dislikes. Name the column that tells them apart in data.columns, or set "
+            "data.like_threshold."
+        )
+
+
+def _check_order(path: Path, data: Interactions, timeline: Timeline) -> None:
+    rounds, fault = pd.Series(timeline.rounds), f"The times in {path} carry no order that a fit can use"
+    finer = "If the times are finer than that, choose a shorter timing.unit or fit.round_length."
+    if (count := rounds.nunique()) < FEWEST_ROUNDS:
+        raise InputError(
+            f"{fault}: they make {counted(count, 'round')}, and it needs {FEWEST_ROUNDS}. {finer}"
+        )
+    users = rounds.groupby(data.users).agg(["min", "max"]).sort_values(["min", "max"])
+    if (users["min"] == users["max"]).all():
+        raise InputError(f"{fault}: each user's rows are all in one round. {finer}")
+    if len(users) > 1 and (users["min"].to_numpy()[1:] >= users["max"].to_numpy()[:-1]).all():
+        raise InputError(
+            f"{fault}: each user ends before the next begins, as if the column numbered the rows."
+        )
+    if len(data.item_ids) < len(rounds) / 2 and (rounds.groupby(data.items).nunique() == 1).all():
+        raise InputError(
+            f"{fault}: each item's rows are all in one round, as if the column held its release."
+        )
+
+
+def _check_memory(path: Path, data: Interactions) -> None:
+    needed = _BYTES_PER_ROW * len(data.users) + _BYTES_PER_AGENT * (len(data.user_ids) + len(data.item_ids))
+    if needed > (free := psutil.virtual_memory().available):
+        raise InputError(
+            f"A fit to {path} needs about {needed / 1e9:.1f} GB, and {free / 1e9:.1f} GB are free. Set "
+            "users.count to keep only the most active users."
+        )

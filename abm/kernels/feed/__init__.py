@@ -1,0 +1,1 @@
+"""The policy as chances, and the exact samplers that draw from it."""

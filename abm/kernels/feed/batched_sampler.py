@@ -1,0 +1,63 @@
+"""A fast path of the plain softmax: the rejection sampler's first proposals, for many visits at once.
+
+A visit that it decides gets the creator whom `sampler.choose` would give it. With no branch on a random
+draw, the processor can work on many visits side by side.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from abm.arrays import Records
+from abm.kernels.compiling import inline, routine
+from abm.kernels.feed.sampler import propose
+from abm.kernels.layout import ORACLE, UNDECIDED, Feed, Scratch
+from abm.kernels.numeric.elementary import exp
+from abm.kernels.numeric.vectors import quick_dot
+
+_ATTEMPTS = 8
+
+
+@inline
+def plain_softmax(feed: Feed) -> bool:
+    """Whether all users have one feed, and it is a softmax over everybody and nothing else."""
+    rule = feed.rules[0]
+    return bool(
+        len(feed.rules) == 1
+        and 0 < feed.available <= rule["top_k"]
+        and rule["beta"] < math.inf
+        and rule["threshold"] == -math.inf
+        and rule["diversity"] == rule["uniform_traffic"] == rule["friend_share"] == feed.owed[-1] == 0
+    )
+
+
+@routine
+def sample_batch(feed: Feed, visits: Records, scratch: Scratch) -> None:
+    """Give a creator to most of those UNDECIDED among at most BATCH `visits`."""
+    source, beta, bound = feed.rules[0].source, feed.rules[0].beta, 1.0 + feed.largest_offset
+    tastes = feed.tastes if source == ORACLE else feed.embeddings.users[source]
+    styles = feed.styles if source == ORACLE else feed.embeddings.creators[source]
+    places, proposed, streams = scratch.waiting[0], scratch.waiting[1], scratch.waiting[2]
+    draws, chances = scratch.acceptance[0], scratch.acceptance[1]
+    waiting: Any = 0
+    for place in range(len(visits)):
+        places[waiting], streams[waiting] = place, visits[place].stream
+        waiting += visits[place].creator == UNDECIDED
+    for attempt in range(_ATTEMPTS):
+        for w in range(waiting):
+            proposed[w], draws[w] = propose(streams[w], attempt, len(feed.pool))
+        for w in range(waiting if len(feed.pool) < len(feed.styles) else 0):
+            proposed[w] = feed.pool[proposed[w]]
+        for w in range(waiting):
+            user, creator = np.uint64(visits[places[w]].user), proposed[w]
+            chances[w] = quick_dot(tastes[user], styles[creator]) + feed.offsets[creator]
+        for w in range(waiting):
+            chances[w] = exp(beta * (chances[w] - bound))
+        left: Any = np.uint64(0)
+        for w in range(waiting):
+            rejected = draws[w] >= chances[w]
+            visits[places[w]].creator = UNDECIDED if rejected else np.int64(proposed[w])
+            places[left], streams[left] = places[w], streams[w]
+            left += np.uint64(rejected)
+        waiting = np.int64(left)

@@ -1,0 +1,159 @@
+"""The policy: the chance p_i that a slot of a user's slate shows creator i, given the slots above it.
+
+This is its one statement. The measures, the inspector and the impression log read it, and the samplers are
+its fast paths. No creator appears twice in a slate. A slot that is reserved shows its creator. For any other,
+
+    p_i = L_i + (1 − ΣL) · [F_i + (1 − ΣF) · [τ/n + (1 − τ) · (O_i + (1 − ΣO) · r_i)]]
+
+L is the newest posts of followed creators, F what friends liked, τ the uniform traffic over the n creators
+who can be shown, O the promotions, and r the ranking: a softmax over the candidates, or else the fallback.
+With the chance 1 − Σp the slot stays empty, and the slate ends there.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from abm.arrays import Floats, Records
+from abm.kernels.compiling import inline, kernel, routine
+from abm.kernels.feed.mixture import (
+    can_show,
+    cold_start_chance,
+    is_above,
+    last_like_of_friend,
+    newest_posts,
+    reserved_creator,
+)
+from abm.kernels.feed.screening import reset
+from abm.kernels.feed.utilities import list_candidates, place_above, place_of, use_ranking
+from abm.kernels.layout import BEST, NO_CREATOR, NO_VISIT, UNIFORM, Feed, Ranking, Scratch
+from abm.kernels.numeric.elementary import exp
+from abm.kernels.numeric.selection import highest
+from abm.kernels.numeric.vectors import quick_sum
+
+
+@kernel
+def fill_probabilities(
+    feed: Feed, visits: Records, ranking: Ranking, scratch: Scratch, chances: Floats, propensities: Floats
+) -> None:
+    """`add_probabilities` for each visit. `chances` is (visits, pool), or one row if nobody reads it."""
+    reset(scratch)
+    for row in range(len(visits) // feed.width):
+        first = row * feed.width
+        if visits[first].creator != NO_VISIT:
+            use_ranking(feed, ranking, row, scratch)
+            slots, own = visits[first : first + feed.width], chances[row % len(chances)]
+            add_probabilities(feed, slots, scratch, own, propensities[first:])
+
+
+@routine
+def add_probabilities(
+    feed: Feed, slots: Records, scratch: Scratch, chances: Floats, propensities: Floats
+) -> None:
+    """Add the p of each slot of this slate to `chances`, by place. A slot's propensity is its creator's p."""
+    user: Any = np.int64(slots[0].user)
+    rule, chances = feed.rules[feed.users[user].rule], chances[: len(feed.pool)]
+    if feed.available == 0:
+        return
+    count, found = list_candidates(feed, user, scratch)
+    for slot in range(min(rule.slate, feed.available)):
+        above, creator = slots[:slot], int(np.int64(slots[slot].creator))
+        place = place_of(feed, max(0, creator))
+        earlier, chances[place] = chances[place], 0.0
+        reserved = reserved_creator(feed, user, above)
+        if reserved != NO_CREATOR:
+            chances[place_of(feed, reserved)] += 1.0
+        else:
+            _add_slot(feed, rule, user, above, count if found else 0, scratch, chances)
+        propensities[slot] = chances[place]
+        chances[place] += earlier
+        if creator < 0:
+            return
+        if found and slot + 1 < rule.slate:
+            place_above(feed, user, creator, slot, count, scratch)
+
+
+@inline
+def _add_slot(
+    feed: Feed, rule: Any, user: int, above: Records, count: int, scratch: Scratch, chances: Floats
+) -> None:
+    """`count` is the number of candidates in `scratch`."""
+    rest = 1.0 - _add_newest_posts(feed, rule, user, above, chances)
+    rest *= 1.0 - _add_friends_likes(feed, rule, user, above, rest, chances)
+    uniform, ranked = rest * rule.uniform_traffic, rest * (1.0 - rule.uniform_traffic)
+    ranked -= _add_promotions(feed, ranked * cold_start_chance(feed, rule), above, chances)
+    if count:
+        _add_softmax(feed, rule.beta, count, ranked, scratch, chances)
+    elif rule.fallback == UNIFORM:
+        uniform += ranked
+    elif rule.fallback == BEST and can_show(feed, scratch.rows[0], above):
+        chances[place_of(feed, scratch.rows[0])] += ranked
+    for i in range(len(chances) if uniform > 0 else 0):
+        if can_show(feed, feed.pool[i], above):
+            chances[i] += uniform / (feed.available - len(above))
+
+
+@inline
+def _add_newest_posts(feed: Feed, rule: Any, user: int, above: Records, chances: Floats) -> float:
+    """L: `followed_share`, split among the followed creators who posted last. Returns ΣL."""
+    if rule.followed_share == 0:
+        return 0.0
+    newest, count = newest_posts(feed, user, above)
+    for creator in feed.follows[user]:
+        if can_show(feed, creator, above) and feed.creators[creator].posted == newest:
+            chances[place_of(feed, creator)] += rule.followed_share / count
+    return float(rule.followed_share if count else 0.0)
+
+
+@inline
+def _add_friends_likes(
+    feed: Feed, rule: Any, user: int, above: Records, share: float, chances: Floats
+) -> float:
+    """F_i = φ · (friends whose last like is i) / friends. Adds `share` times that, and returns ΣF."""
+    if rule.friend_share == 0:
+        return 0.0
+    first, last, found = feed.ties[user, 0], feed.ties[user, 1], 0
+    for tie in range(first, last):
+        creator = last_like_of_friend(feed, tie)
+        if can_show(feed, creator, above):
+            chances[place_of(feed, creator)] += share * rule.friend_share / (last - first)
+            found += 1
+    return float(rule.friend_share * found / max(1, last - first))
+
+
+@inline
+def _add_promotions(feed: Feed, share: float, above: Records, chances: Floats) -> float:
+    """Spread `share` over the creators in proportion to what they are owed. Returns how much was taken."""
+    taken = share
+    for i in range(len(chances) if feed.owed[-1] > 0 else 0):
+        own = share * (feed.owed[i] - (feed.owed[i - 1] if i else 0.0)) / feed.owed[-1]
+        if own > 0 and is_above(above, feed.pool[i]):
+            taken -= own
+        else:
+            chances[i] += own
+    return taken
+
+
+@inline
+def _add_softmax(
+    feed: Feed, beta: float, count: int, share: float, scratch: Scratch, chances: Floats
+) -> None:
+    """Spread `share` over the candidates that are left, in proportion to exp(β · utility)."""
+    rows, values, weights = scratch.rows, scratch.values, scratch.spare[0]
+    best = highest(values, count)
+    most = values[best]
+    if most == -math.inf:
+        return
+    if beta == math.inf:
+        chances[place_of(feed, rows[best])] += share
+        return
+    for c in range(count):
+        weights[c] = exp(beta * (values[c] - most)) if values[c] > -math.inf else 0.0
+    scale = share / quick_sum(weights[:count])
+    if count == len(chances):
+        for c in range(count):
+            chances[c] += weights[c] * scale
+    else:
+        for c in range(count):
+            chances[place_of(feed, rows[c])] += weights[c] * scale

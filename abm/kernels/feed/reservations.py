@@ -1,0 +1,71 @@
+"""Reserving slots for creators with the users whom they suit best."""
+
+import math
+
+from abm.arrays import Floats, Ints
+from abm.kernels.compiling import inline, kernel
+from abm.kernels.feed.utilities import platform_vectors
+from abm.kernels.layout import NO_CREATOR, STOCK_SCORES, Feed, Ranking
+from abm.kernels.numeric.selection import highest
+from abm.kernels.numeric.simd import LANES
+from abm.kernels.numeric.vectors import quick_dot, score_row
+
+
+@kernel
+def reserve_slots(
+    feed: Feed,
+    hosts: Ints,
+    creators: Ints,
+    blocks: int,
+    first: int,
+    ranking: Ranking,
+    scores: Floats,
+    tastes: Floats,
+) -> None:
+    """Give each of `creators` in turn a slot with the host in its block who scores it highest and has room.
+
+    Both are dealt round into so many blocks, the creators from the block `first` on. A `ranking` of one's own
+    has a row for each host of the one block. `scores` is room for a block, and `tastes` for its vectors, laid
+    out for `score_row`.
+    """
+    for number in range(min(blocks, len(creators))):
+        block, previous = hosts[(first + number) % blocks :: blocks], NO_CREATOR
+        if ranking.kind == STOCK_SCORES and len(feed.embeddings.users) == 0:
+            for place, host in enumerate(block):
+                for k in range(tastes.shape[1]):
+                    tastes[place // LANES, k, place % LANES] = feed.tastes[host, k]
+        for creator in creators[number::blocks]:
+            if creator != previous:
+                _score(feed, block, tastes, creator, ranking, scores)
+            previous, placed = creator, False
+            while not placed:
+                best = highest(scores, len(block))
+                if scores[best] == -math.inf:
+                    break
+                scores[best], placed = -math.inf, _take_slot(feed, block[best], creator)
+
+
+@inline
+def _score(feed: Feed, hosts: Ints, tastes: Floats, creator: int, ranking: Ranking, scores: Floats) -> None:
+    if ranking.kind != STOCK_SCORES:
+        for place in range(len(hosts)):
+            scores[place] = ranking.values[place, creator]
+    elif len(feed.embeddings.users) == 0:
+        score_row(feed.styles[creator], tastes, len(hosts), scores)
+    else:
+        for place, host in enumerate(hosts):
+            taste, styles, _ = platform_vectors(feed, feed.rules[feed.users[host].rule], host)
+            scores[place] = quick_dot(taste, styles[creator])
+
+
+@inline
+def _take_slot(feed: Feed, host: int, creator: int) -> bool:
+    """False if the host's slate is full, or has a slot for this creator already."""
+    slots = feed.reserved[host]
+    for slot in range(feed.rules[feed.users[host].rule].slate):
+        if slots[slot] == creator:
+            return False
+        if slots[slot] == NO_CREATOR:
+            slots[slot] = creator
+            return True
+    return False

@@ -1,0 +1,93 @@
+"""A short list that is sure to hold a user's top k, from a blocked product in single precision.
+
+The list is then scored exactly, so the rounding here changes no result.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from abm.arrays import Singles
+from abm.kernels.compiling import inline, routine
+from abm.kernels.layout import KIND, LISTED, ORACLE, STOCK_SCORES, TILE, Feed, Scratch
+from abm.kernels.numeric.selection import kth_highest
+from abm.kernels.numeric.simd import LANES, fused, larger, load, repeated, store
+from abm.kernels.numeric.vectors import list_above, place_in
+
+
+@inline
+def worth_screening(feed: Feed, rule: Any) -> bool:
+    return bool(max(rule.top_k, LANES // 2) <= len(feed.pool) // 8)
+
+
+@inline
+def reset(scratch: Scratch) -> None:
+    """Forget the scores in `scratch`. Call it before choosing, whenever anybody may have moved."""
+    scratch.given[KIND], scratch.given[LISTED] = STOCK_SCORES, False
+    scratch.tile[TILE] = ORACLE - 1
+
+
+@inline
+def rounding_margin(scratch: Scratch) -> float:
+    """A product of vectors no longer than 1 is off by at most (w + 2) · 2⁻²⁴. This covers two such errors."""
+    return (len(scratch.query) + 4) * 2.0**-22
+
+
+@routine
+def screen(feed: Feed, rule: Any, user: int, scratch: Scratch) -> int:
+    """Put the short list in `scratch.rows`, in order, and return its length."""
+    place = 0
+    while place < TILE and scratch.tile[place] != user:
+        place += 1
+    if place == TILE or scratch.tile[TILE] != rule.source:
+        pool, place = feed.user_pool, 0
+        start = user if len(pool) == len(feed.tastes) else place_in(pool, user)
+        for other in range(TILE):
+            scratch.tile[other] = pool[min(start + other, len(pool) - 1)] if other and len(pool) else user
+        score_tile(feed, rule.source, scratch)
+    count, _ = list_best(scratch.tile_scores[place], len(feed.pool), rule.top_k, 4 * rule.top_k, scratch)
+    for c in range(count if len(feed.pool) < len(feed.styles) else 0):
+        scratch.rows[c] = feed.pool[scratch.rows[c]]
+    return count
+
+
+@routine
+def list_best(scores: Singles, count: int, k: int, buckets: int, scratch: Scratch) -> tuple[int, float]:
+    """Put the places of at least the best k of `scores` in `scratch.rows`.
+
+    Returns their number, and the score that they exceed. The scores are dealt into so many buckets: the
+    k-th highest of the buckets' maxima is at most the k-th highest score.
+    """
+    buckets = (buckets + LANES - 1) // LANES * LANES
+    for bucket in range(0, buckets, LANES):
+        peaks = load(scores, bucket)
+        for first in range(bucket + buckets, len(scores), buckets):
+            peaks = larger(peaks, load(scores, first))
+        store(scratch.peaks, bucket, peaks)
+    for bucket in range(buckets):
+        scratch.values[bucket] = scratch.peaks[bucket]
+    peak, _ = kth_highest(scratch.values, buckets, k, scratch.spare)
+    cutoff = np.float32(peak - rounding_margin(scratch))
+    return list_above(scores, count, cutoff, scratch.rows), float(cutoff)
+
+
+@routine
+def score_tile(feed: Feed, source: int, scratch: Scratch) -> None:
+    """Score the TILE users in `scratch.tile` at once, so that each creator is fetched once for them all."""
+    tastes = feed.tastes if source == ORACLE else feed.embeddings.users[source]
+    blocks = feed.single_blocks if source == ORACLE else feed.embeddings.single_blocks[source]
+    queries, scores, width = scratch.tile_queries, scratch.tile_scores, tastes.shape[1]
+    scratch.tile[TILE] = source
+    for place in range(TILE):
+        for k in range(width):
+            queries[k, place] = tastes[scratch.tile[place], k]
+    for first in range(0, len(feed.mask), LANES):
+        a = b = c = d = load(feed.mask, first)
+        for k in range(width):
+            column = load(blocks, first * width + k * LANES)
+            a, b = fused(a, repeated(queries[k, 0]), column), fused(b, repeated(queries[k, 1]), column)
+            c, d = fused(c, repeated(queries[k, 2]), column), fused(d, repeated(queries[k, 3]), column)
+        store(scores[0], first, a)
+        store(scores[1], first, b)
+        store(scores[2], first, c)
+        store(scores[3], first, d)

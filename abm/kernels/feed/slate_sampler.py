@@ -1,0 +1,252 @@
+"""A fast path of the policy in policy.py for a whole slate: exact, and usually without scoring every creator.
+
+Proposals that pass the rejection sampler's test are independent draws from the softmax. Dropping those that
+are already in the slate makes them draws without replacement. The top slot gets the creator whom
+`sampler.choose` would give it, so that arms with and without slates stay paired.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from abm.arrays import Floats, Records
+from abm.kernels.compiling import inline, routine
+from abm.kernels.feed.mixture import (
+    can_show,
+    cold_start_chance,
+    from_a_friend,
+    is_above,
+    newest_posts,
+    promoted_creator,
+    reserved_creator,
+)
+from abm.kernels.feed.sampler import below_exp, propose, query_and_bound
+from abm.kernels.feed.utilities import creator_at, list_candidates, place_above, platform_vectors
+from abm.kernels.layout import (
+    BEST,
+    KIND,
+    NO_CREATOR,
+    NO_VISIT,
+    OWN_SCORES,
+    OWN_UTILITIES,
+    UNIFORM,
+    Feed,
+    Scratch,
+)
+from abm.kernels.numeric.draws import (
+    COLD_START,
+    FOLLOWED,
+    FRIEND,
+    RACE,
+    SLOTS,
+    TRAFFIC,
+    UNLIKE,
+    WHICH_FOLLOWED,
+    WHICH_FRIEND,
+    WHICH_NEWCOMER,
+    Word,
+    branch,
+    uniform,
+)
+from abm.kernels.numeric.elementary import exp, log
+from abm.kernels.numeric.selection import highest
+from abm.kernels.numeric.vectors import dot, quick_dot
+
+
+@inline
+def open_slots(slots: Records) -> None:
+    """Give the further slots of a visit their records, from that of the first."""
+    first = slots[0]
+    first.fell_back = False
+    for position in range(1, len(slots)):
+        slot = slots[position]
+        slot.time, slot.user, slot.stream = first.time, first.user, branch(first.stream, SLOTS + position)
+        slot.creator, slot.position = NO_VISIT, position
+        slot.liked = slot.fell_back = slot.skipped = False
+
+
+@routine
+def draw_slate(feed: Feed, slots: Records, scratch: Scratch) -> None:
+    """Fill a visit's slots, from the top."""
+    user: Any = np.int64(slots[0].user)
+    rule = feed.rules[feed.users[user].rule]
+    slots[0].creator, slots[0].fell_back = NO_CREATOR, feed.available == 0
+    query, bound = query_and_bound(feed, rule, user, scratch)
+    bound += rule.bonus_weight * feed.largest_bonus
+    if scratch.given[KIND] == OWN_UTILITIES:
+        bound = max(bound, scratch.scores[-1])
+    # The rejection sampler gives up once its attempts have cost about as much as scoring the whole row would.
+    most = (
+        12 + 4 * rule.slate + len(feed.pool) // 2
+        if rule.top_k >= feed.available and rule.beta < math.inf
+        else 0
+    )
+    attempts = accepted = used = count = placed = 0
+    found = racing = False
+    for position in range(min(rule.slate, feed.available)):
+        above, stream = slots[:position], slots[position].stream
+        creator = _bypassing_the_ranking(feed, rule, user, above, stream, slots[0].time)
+        while creator == NO_CREATOR and (used < accepted or attempts < most):
+            if used == accepted:
+                batch = min(most - attempts, 4 if rule.slate == position + 1 else 8)
+                accepted = _accept(feed, rule, user, query, bound, slots[0].stream, attempts, batch, scratch)
+                attempts, used = attempts + batch, 0
+                continue
+            proposed: Any = np.int64(scratch.waiting[0, used])
+            used += 1
+            if not is_above(above, proposed) and _unlike(
+                feed, rule, user, proposed, above, stream, 8 * attempts + used
+            ):
+                creator = proposed
+        if creator == NO_CREATOR:
+            if count == 0:
+                count, found = list_candidates(feed, user, scratch)
+            if found:
+                for slot in range(placed, position):
+                    c = place_above(feed, user, int(np.int64(slots[slot].creator)), slot, count, scratch)
+                    if c >= 0:
+                        scratch.spare[0, c] = -math.inf
+                if not racing or rule.similarity_weight > 0:
+                    _start_race(rule.beta, stream, count, scratch)
+                placed, racing, winner = position, True, highest(scratch.spare[0], count)
+                creator = scratch.rows[winner] if scratch.spare[0, winner] > -math.inf else NO_CREATOR
+            else:
+                slots[0].fell_back = True
+                if rule.fallback == UNIFORM:
+                    creator = _any_creator(feed, above, stream)
+                elif rule.fallback == BEST and can_show(feed, scratch.rows[0], above):
+                    creator = scratch.rows[0]
+        if creator == NO_CREATOR:
+            return
+        slots[position].creator = creator
+
+
+@inline
+def reserved_or_followed(feed: Feed, rule: Any, user: int, above: Records, stream: Word, now: float) -> int:
+    """The creator whom a reservation or a follow puts in this slot, or NO_CREATOR."""
+    creator = reserved_creator(feed, user, above)
+    if creator == NO_CREATOR and rule.followed_share > 0 and uniform(stream, FOLLOWED) < rule.followed_share:
+        creator = _newest_post(feed, user, above, branch(stream, WHICH_FOLLOWED), now)
+    return creator
+
+
+@inline
+def _bypassing_the_ranking(feed: Feed, rule: Any, user: int, above: Records, stream: Word, now: float) -> int:
+    """The creator whom something other than the ranking puts in this slot, or NO_CREATOR."""
+    creator = reserved_or_followed(feed, rule, user, above, stream, now)
+    if creator != NO_CREATOR:
+        return creator
+    if rule.friend_share > 0 and uniform(stream, FRIEND) < rule.friend_share:
+        creator = from_a_friend(feed, user, uniform(stream, WHICH_FRIEND))
+        if can_show(feed, creator, above):
+            return creator
+    if rule.uniform_traffic > 0 and uniform(stream, TRAFFIC) < rule.uniform_traffic:
+        return _any_creator(feed, above, stream)
+    if feed.owed[-1] > 0 and uniform(stream, COLD_START) < cold_start_chance(feed, rule):
+        creator = promoted_creator(feed, uniform(stream, WHICH_NEWCOMER))
+        if not is_above(above, creator):
+            return creator
+    return NO_CREATOR
+
+
+@inline
+def _newest_post(feed: Feed, user: int, above: Records, stream: Word, now: float) -> int:
+    """One of the followed creators who posted last. A post of this very instant needs no search."""
+    follows = feed.follows[user]
+    if follows[0] < 0:
+        return NO_CREATOR
+    for attempt in range(1, 4):
+        creator = follows[int(uniform(stream, attempt) * len(follows))]
+        if can_show(feed, creator, above) and feed.creators[creator].posted == now:
+            return int(np.int64(creator))
+    newest, count = newest_posts(feed, user, above)
+    skip = int(uniform(stream, 0) * count)
+    for creator in follows:
+        if can_show(feed, creator, above) and feed.creators[creator].posted == newest:
+            if skip == 0:
+                return int(np.int64(creator))
+            skip -= 1
+    return NO_CREATOR
+
+
+@routine
+def _any_creator(feed: Feed, above: Records, stream: Word) -> int:
+    attempt = 0
+    while True:
+        creator = creator_at(feed, propose(stream, attempt, len(feed.pool))[0])
+        if can_show(feed, creator, above):
+            return creator
+        attempt += 1
+
+
+@inline
+def _accept(
+    feed: Feed,
+    rule: Any,
+    user: int,
+    query: Floats,
+    bound: float,
+    stream: Word,
+    first: int,
+    count: int,
+    scratch: Scratch,
+) -> int:
+    """Judge so many proposals, each with the chance exp(β · (utility − bound)).
+
+    The creators who pass go to `scratch.waiting[0]`. Returns their number.
+    """
+    (taste, styles, _), kind = platform_vectors(feed, rule, user), scratch.given[KIND]
+    creators, draws, powers = scratch.waiting[0], scratch.acceptance[0], scratch.acceptance[1]
+    for a in range(count):
+        place, draws[a] = propose(stream, first + a, len(feed.pool))
+        creators[a] = creator = np.uint64(creator_at(feed, place))
+        utility = quick_dot(query, styles[creator])
+        if kind == OWN_SCORES:
+            utility = scratch.scores[place] + (utility if rule.diversity > 0 else 0.0)
+        utility += feed.offsets[creator]
+        if rule.bonus_weight > 0:
+            utility += rule.bonus_weight * feed.bonus[creator]
+        if rule.threshold > -math.inf:
+            score = scratch.scores[place] if kind == OWN_SCORES else dot(taste, styles[creator])
+            utility = utility if score >= rule.threshold else -math.inf
+        if kind == OWN_UTILITIES:
+            utility = scratch.scores[place]
+        powers[a] = rule.beta * (utility - bound) if utility > -math.inf else -math.inf
+    for a in range(count):
+        powers[a] = exp(powers[a])
+    accepted: Any = np.uint64(0)
+    for a in range(count):
+        creators[accepted] = creators[a]
+        accepted += np.uint64(draws[a] < powers[a])
+    return int(np.int64(accepted))
+
+
+@inline
+def _unlike(
+    feed: Feed, rule: Any, user: int, creator: int, above: Records, stream: Word, attempt: int
+) -> bool:
+    """A second test, with the chance exp(−β · λ · (1 + the largest similarity to the slots above))."""
+    if rule.similarity_weight == 0 or len(above) == 0:
+        return True
+    styles, nearest = platform_vectors(feed, rule, user)[1], -1.0
+    for slot in above:
+        nearest = max(nearest, quick_dot(styles[creator], styles[slot.creator]))
+    power = -rule.beta * rule.similarity_weight * (1.0 + nearest)
+    return below_exp(uniform(stream, UNLIKE + attempt), power)
+
+
+@routine
+def _start_race(beta: float, stream: Word, count: int, scratch: Scratch) -> None:
+    """Give each candidate β · utility plus its own Gumbel noise, in `scratch.spare[0]`.
+
+    In the order of those, the candidates are drawn from the softmax without replacement.
+    """
+    rows, values, keys = scratch.rows, scratch.values, scratch.spare[0]
+    if beta == math.inf:
+        for c in range(count):
+            keys[c] = values[c]
+        return
+    for c in range(count):
+        noise = -log(-log(1.0 - uniform(stream, RACE + rows[c])))
+        keys[c] = min(beta, 1e12) * values[c] + noise if values[c] > -math.inf else -math.inf

@@ -1,0 +1,184 @@
+"""One user's candidates and their utilities: the first two steps of the policy, over every creator."""
+
+import math
+from typing import Any
+
+from abm.arrays import Floats, Ints
+from abm.kernels.compiling import inline, kernel, routine
+from abm.kernels.feed.screening import reset, screen, worth_screening
+from abm.kernels.feed.top_lists import from_top_list
+from abm.kernels.layout import (
+    BEST_CREATOR,
+    KIND,
+    NO_CREATOR,
+    ORACLE,
+    OWN_SCORES,
+    OWN_UTILITIES,
+    STOCK_SCORES,
+    Feed,
+    Ranking,
+    Scratch,
+)
+from abm.kernels.numeric.selection import keep_highest
+from abm.kernels.numeric.vectors import dot, place_in, quick_dot, score_row
+
+
+@inline
+def creator_at(feed: Feed, place: int) -> int:
+    return place if len(feed.pool) == len(feed.styles) else int(feed.pool[place])
+
+
+@inline
+def place_of(feed: Feed, creator: int) -> int:
+    return creator if len(feed.pool) == len(feed.styles) else place_in(feed.pool, creator)
+
+
+@inline
+def platform_vectors(feed: Feed, rule: Any, user: int) -> tuple[Floats, Floats, Floats]:
+    """What the platform ranks by: this user's vector (w,), the creators' (n, w), and theirs in blocks."""
+    if rule.source == ORACLE:
+        return feed.tastes[user], feed.styles, feed.blocks
+    embeddings = feed.embeddings
+    return (
+        embeddings.users[rule.source, user],
+        embeddings.creators[rule.source],
+        embeddings.blocks[rule.source],
+    )
+
+
+@inline
+def use_ranking(feed: Feed, ranking: Ranking, row: int, scratch: Scratch) -> None:
+    """Let this row of `ranking` stand in for the stock scores."""
+    scratch.given[KIND] = ranking.kind
+    if ranking.kind != STOCK_SCORES:
+        bound = 0.0
+        for place, creator in enumerate(feed.pool):
+            scratch.scores[place] = ranking.values[row, creator]
+            bound = max(bound, ranking.values[row, creator])
+        # Scores in the stock range get the stock bound, and so the same draws.
+        scratch.scores[-1] = bound if bound > 1.0 + 1e-12 else 1.0
+    if ranking.kind == OWN_UTILITIES:
+        scratch.given[BEST_CREATOR] = ranking.best[row]
+
+
+@inline
+def shift_query(feed: Feed, rule: Any, user: int, given: bool, query: Floats) -> None:
+    """query ← u − ρ·Σ v_r. Its inner product with v is the utility, less a constant and the boost.
+
+    The v_r are the creators last shown. Where the scores are `given`, u is left out.
+    """
+    taste, styles, _ = platform_vectors(feed, rule, user)
+    ring = feed.recent[user]
+    for k in range(len(taste)):
+        query[k] = 0.0 if given else taste[k]
+    for age in range(1, rule.diversity_memory + 1):
+        shown = ring[(feed.users[user].exposure - age) & (len(ring) - 1)]
+        if shown >= 0:
+            for k in range(len(taste)):
+                query[k] -= rule.diversity * styles[shown, k]
+
+
+@routine
+def list_candidates(feed: Feed, user: int, scratch: Scratch) -> tuple[int, bool]:
+    """Put the candidates in `scratch.rows`, in order, and their utilities in `scratch.values`.
+
+    Returns their number, and False if there is none. The one row is then the best available creator.
+    """
+    rule = feed.rules[feed.users[user].rule]
+    taste, styles, blocks = platform_vectors(feed, rule, user)
+    rows, values, count = scratch.rows, scratch.values, len(feed.pool)
+    if scratch.given[KIND] == OWN_UTILITIES:
+        return _list_reranked(feed, scratch)
+    given = scratch.given[KIND] == OWN_SCORES
+    if given:
+        for c in range(count):
+            rows[c], values[c] = feed.pool[c], scratch.scores[c]
+    elif worth_screening(feed, rule):
+        count = from_top_list(feed, rule, user, scratch) or screen(feed, rule, user, scratch)
+        for c in range(count):
+            values[c] = dot(taste, styles[rows[c]])
+    else:
+        score_row(taste, blocks, count, values)
+        for c in range(count):
+            rows[c] = feed.pool[c]
+    if given or rule.threshold > -math.inf or feed.available < len(feed.pool):
+        count = _keep_allowed(feed, rule.threshold, count, scratch)
+        if count == 0:
+            return 1, False
+    if count > rule.top_k:
+        count = keep_highest(scratch, count, rule.top_k)
+    if rule.diversity > 0:
+        query = scratch.query[: len(taste)]
+        shift_query(feed, rule, user, given, query)
+        for c in range(count):
+            values[c] = dot(query, styles[rows[c]]) + (values[c] if given else 0.0)
+    for c in range(count if feed.boosted else 0):
+        values[c] += feed.offsets[rows[c]]
+    for c in range(count if rule.bonus_weight > 0 else 0):
+        values[c] += rule.bonus_weight * feed.bonus[rows[c]]
+    return count, True
+
+
+@kernel
+def fill_candidates(
+    feed: Feed, users: Ints, ranking: Ranking, scratch: Scratch, rows: Ints, utilities: Floats, best: Ints
+) -> None:
+    """Put each user's candidates at the front of its line of `rows`, and of `utilities`.
+
+    For a user with none, `best` gets the best available creator.
+    """
+    reset(scratch)
+    for line, user in enumerate(users if feed.available else users[:0]):
+        use_ranking(feed, ranking, line, scratch)
+        count, found = list_candidates(feed, user, scratch)
+        best[line] = NO_CREATOR if found else scratch.rows[0]
+        for c in range(count if found else 0):
+            rows[line, c], utilities[line, c] = scratch.rows[c], scratch.values[c]
+
+
+@inline
+def _list_reranked(feed: Feed, scratch: Scratch) -> tuple[int, bool]:
+    count = 0
+    for place, creator in enumerate(feed.pool):
+        scratch.rows[count], scratch.values[count] = creator, scratch.scores[place]
+        count += scratch.scores[place] > -math.inf
+    if count == 0:
+        scratch.rows[0] = scratch.given[BEST_CREATOR]
+    return max(1, count), count > 0
+
+
+@routine
+def place_above(feed: Feed, user: int, creator: int, slot: int, count: int, scratch: Scratch) -> int:
+    """Update the listed candidates for the slots below this one, which shows `creator`.
+
+    Its utility becomes −∞. Each other loses λ times its largest similarity to the slots so far, which
+    `scratch.spare[1]` keeps. Returns the creator's place among the candidates, or −1.
+    """
+    rule, rows, values = feed.rules[feed.users[user].rule], scratch.rows, scratch.values
+    styles, nearest = platform_vectors(feed, rule, user)[1], scratch.spare[1]
+    for c in range(count if rule.similarity_weight > 0 else 0):
+        before, similarity = nearest[c] if slot else 0.0, quick_dot(styles[rows[c]], styles[creator])
+        nearest[c] = max(before, similarity) if slot else similarity
+        values[c] -= rule.similarity_weight * (nearest[c] - before)
+    c = place_in(rows[:count], creator)
+    if rows[c] != creator:
+        return -1
+    values[c] = -math.inf
+    return c
+
+
+@inline
+def _keep_allowed(feed: Feed, threshold: float, count: int, scratch: Scratch) -> int:
+    """Keep the available creators who reach the threshold or, if none does, put the best of them first."""
+    rows, values = scratch.rows, scratch.values
+    kept, best, most = 0, -1, -math.inf
+    for c in range(count):
+        row, value = rows[c], values[c]
+        available = feed.offsets[row] > -math.inf
+        if (value > most or best < 0) and available:
+            best, most = row, value
+        rows[kept], values[kept] = row, value
+        kept += (value >= threshold) & (value > -math.inf) & available
+    if kept == 0:
+        rows[0] = best
+    return kept

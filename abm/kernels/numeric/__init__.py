@@ -1,0 +1,1 @@
+"""Arithmetic and random draws that the other kernels build on."""

@@ -1,0 +1,196 @@
+"""What a visit does to its user and its creator. P(x) is x / ‖x‖.
+
+Where `simple` is a constant True, the compiler leaves out every rule but Lin et al.'s, which keeps those
+quick.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from abm.arrays import Floats, Ints
+from abm.kernels.compiling import inline, kernel, routine
+from abm.kernels.layout import FOLLOW, NO_CREATOR, TRIAL, AgentArrays
+from abm.kernels.numeric.draws import LIKES, Word, uniform
+from abm.kernels.numeric.normal import add_normals
+from abm.kernels.numeric.simd import LANES, prefetch
+from abm.kernels.numeric.vectors import add_and_scale, dot, quick_dot, squared_length
+from abm.kernels.visits.impacts import impact
+
+
+@inline
+def move(vector: Floats, towards: Floats, step: float, fixed: int) -> None:
+    """x[k:] ← ‖x[k:]‖ · P(x[k:] + step · towards[k:]), in place, for k fixed dimensions."""
+    if step == 0.0:
+        return
+    free, pull = vector[fixed:], towards[fixed:]
+    # With nothing fixed the length is 1 by definition, so rounding errors cannot pile up.
+    before, after = dot(free, free) if fixed else 1.0, squared_length(free, pull, step)
+    if after > 0.0:
+        add_and_scale(free, pull, step, math.sqrt(before / after))
+
+
+@kernel
+def move_one(vector: Floats, towards: Floats, step: float, fixed: int) -> None:
+    """`move`, for an agent whose rule runs in Python."""
+    move(vector, towards, step, fixed)
+
+
+@routine
+def move_in_full(
+    vector: Floats,
+    pull: Floats,
+    step: float,
+    rule: Any,
+    origins: Floats,
+    row: Any,
+    stream: Word,
+    room: Floats,
+) -> None:
+    """x ← P(x + step · pull + η · stubbornness · x(0) + noise · z/√d), with z ~ N(0, I). `room` is (d,)."""
+    for k in range(len(vector)):
+        room[k] = step * pull[k]
+    if rule.stubbornness > 0:
+        add_and_scale(room, origins[row], rule.rate * rule.stubbornness, 1.0)
+    if rule.noise > 0:
+        add_normals(stream, rule.noise / math.sqrt(len(vector)), room)
+    move(vector, room, 1.0, rule.fixed_dimensions)
+
+
+@inline
+def prefetch_creator(agents: AgentArrays, part: int, creator: int) -> None:
+    """Start to fetch what a visit will need of this creator, since many creators outgrow the cache."""
+    width = agents.styles.shape[1]
+    prefetch(agents.creators, creator)
+    for at in (creator * width, (creator + 1) * width - 1):
+        prefetch(agents.styles, at)
+        prefetch(agents.pulls[part], at)
+
+
+@inline
+def respond(agents: AgentArrays, visit: Any, decide: bool, simple: bool) -> float:
+    """The affinity a = ⟨u, v⟩. If `decide`, the user likes the creator, or does not.
+
+    The log-odds of a like are sharpness·a + quality − boredom·max(0, ⟨h, v⟩).
+    """
+    if visit.creator < 0:
+        return 0.0
+    row, creator = np.uint64(visit.user), np.uint64(visit.creator)
+    affinity = dot(agents.tastes[row], agents.styles[creator])
+    if decide:
+        rule = agents.user_rules[np.uint64(agents.users[row].rule)]
+        log_odds = rule.like_sharpness * affinity + agents.creators[creator].quality
+        if not simple and rule.boredom > 0:
+            log_odds -= rule.boredom * max(0.0, quick_dot(agents.consumed_means[row], agents.styles[creator]))
+        visit.liked = uniform(visit.stream, LIKES) * (1.0 + math.exp(-log_odds)) < 1.0
+    return affinity
+
+
+@inline
+def drift(agents: AgentArrays, part: int, visit: Any, affinity: float, simple: bool) -> None:
+    """The user remembers the visit, joins the creator's audience, and moves: u ← P(u + η·f(a)·v + …)."""
+    row, creator, liked = np.uint64(visit.user), visit.creator, visit.liked
+    user, taste = agents.users[row], agents.tastes[row]
+    rule = agents.user_rules[np.uint64(user.rule)]
+    user.satisfaction += rule.satisfaction_step * (liked - user.satisfaction)
+    style, step = taste, 0.0
+    if creator != NO_CREATOR:
+        remember(agents, row, creator)
+        consume(agents, part, row, np.uint64(creator), affinity, liked, simple)
+        if rule.scripted:
+            return
+        style, step = agents.styles[np.uint64(creator)], rule.rate * impact(rule, affinity, liked, simple)
+    if not simple and rule.moves_unprompted:
+        move_in_full(
+            taste,
+            style,
+            step,
+            rule,
+            agents.user_origins,
+            row,
+            visit.stream,
+            agents.room[part, 0, : len(taste)],
+        )
+    else:
+        move(taste, style, step, rule.fixed_dimensions)
+
+
+@inline
+def remember(agents: AgentArrays, row: Any, creator: Any) -> None:
+    """Count an impression for the user, and keep it among its latest."""
+    user = agents.users[row]
+    agents.recent[row, np.uint64(user.exposure & (agents.recent.shape[1] - 1))] = creator
+    user.exposure += 1
+
+
+@inline
+def consume(
+    agents: AgentArrays, part: int, row: Any, creator: Any, affinity: float, liked: bool, simple: bool
+) -> None:
+    """The user joins the creator's audience and, if it can get bored, h ← h + (v − h) / boredom_memory."""
+    user, theirs = agents.users[row], agents.creator_rules[np.uint64(agents.creators[creator].rule)]
+    user.likes += liked
+    user.last_liked += liked * (np.int64(creator) - user.last_liked)
+    add_and_scale(
+        agents.pulls[part, creator], agents.tastes[row], impact(theirs, affinity, liked, simple), 1.0
+    )
+    agents.audiences[part, creator] += 1
+    if not simple and agents.user_rules[user.rule].boredom > 0:
+        mean, style, step = (
+            agents.consumed_means[row],
+            agents.styles[creator],
+            agents.user_rules[user.rule].boredom_step,
+        )
+        for k in range(len(mean)):
+            mean[k] += step * (style[k] - mean[k])
+
+
+@inline
+def adapt(agents: AgentArrays, place: int, acts: bool, stream: Word) -> None:
+    """The creator at this place moves, if it acts. Either way it forgets its audience J.
+
+    One who follows its audience takes v ← P(v + η/|J| · Σ f(a)·u + …), and any other its planned step.
+    """
+    row = agents.creator_pool[place]
+    pull, size = agents.pulls[0, row], agents.audiences[0, row]
+    rule, style = agents.creator_rules[agents.creators[row].rule], agents.styles[row]
+    if size == 0 and rule.strategy == FOLLOW and not rule.moves_unprompted:
+        return
+    if acts and not rule.scripted:
+        towards, step = pull, rule.rate / max(1, size)
+        if rule.strategy != FOLLOW:
+            towards, step = agents.plans[row], 1.0 if rule.strategy == TRIAL else rule.rate
+        if rule.moves_unprompted:
+            move_in_full(
+                style,
+                towards,
+                step,
+                rule,
+                agents.creator_origins,
+                row,
+                stream,
+                agents.room[0, 0, : len(style)],
+            )
+        else:
+            move(style, towards, step, 0)
+        for k in range(len(style) if rule.strategy == TRIAL else 0):
+            towards[k] = 0.0  # a trial's step is taken once
+    block, lane = place // LANES, place % LANES
+    double, single = agents.blocks[block, :, lane], agents.single_blocks[block, :, lane]
+    for k in range(len(style)):
+        double[k] = single[k] = style[k]
+        pull[k] = 0.0
+    agents.audiences[0, row] = 0
+
+
+@kernel
+def add_gradients(tastes: Floats, users: Ints, chances: Floats, gradients: Floats) -> None:
+    """gradients[:, i] += Σ_j p_ji (1 − p_ji) · u_j over `users`. `chances` is (users, n), `gradients` (d,
+    n)."""
+    for number, user in enumerate(users):
+        own = chances[number]
+        for k in range(tastes.shape[1]):
+            taste, sums = tastes[user, k], gradients[k]
+            for i in range(len(own)):
+                sums[i] += own[i] * max(0.0, 1.0 - own[i]) * taste  # an estimate of p can pass 1

@@ -1,0 +1,104 @@
+"""Continuous time: users' visits and creators' updates, merged in time order.
+
+`queue` is a binary heap of every agent's next action. A user's number there is its row, and a creator's
+is m plus its place in the pool.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from abm.arrays import Floats, Records
+from abm.kernels.compiling import inline, kernel
+from abm.kernels.feed.chances import add_probabilities
+from abm.kernels.feed.sampler import choose
+from abm.kernels.feed.screening import reset
+from abm.kernels.feed.slate_sampler import draw_slate, open_slots
+from abm.kernels.layout import UNDECIDED, AgentArrays, Feed, Scratch
+from abm.kernels.numeric.draws import CREATOR_TURN, NEXT_WAIT, VISIT, Word, stream_of, uniform
+from abm.kernels.visits.choice import drift_after_slate, respond_to_slate
+from abm.kernels.visits.drift import adapt, drift, respond
+
+QUEUED = np.dtype([("due", "f8"), ("agent", "i8")])
+DONE, FULL = -1, -2
+
+
+@kernel
+def play_until(
+    agents: AgentArrays,
+    feed: Feed,
+    end: float,
+    queue: Records,
+    visits: Records,
+    own_platform: bool,
+    scratch: Scratch,
+    propensities: Floats | None,
+) -> tuple[int, int, float]:
+    """Play every action before `end`. Returns how many records it finished, why it stopped, and when.
+
+    Why is DONE, or FULL when `visits` has no room. Otherwise Python must finish an action, and it is m plus
+    the row of a scripted creator who updates, or the row of a user whose visit is the next in `visits`.
+    With `own_platform` that is every visit, and its creator is still UNDECIDED.
+
+    `propensities` is None where every slate is one slot that the user takes, and the kernel is then compiled
+    without slates. Otherwise it is empty, or has room for the propensity of each record.
+    """
+    users, count = len(agents.tastes), 0
+    while len(queue) and queue[0].due < end:
+        time, number = queue[0].due, queue[0].agent
+        if number >= users:
+            row = agents.creator_pool[number - users]
+            creator = agents.creators[row]
+            stream = stream_of(agents.key, CREATOR_TURN, row, creator.turns)
+            _wait(queue, creator, stream)
+            creator.posted = time
+            adapt(agents, number - users, True, stream)
+            if agents.creator_rules[creator.rule].scripted:
+                return count, users + row, time
+            continue
+        if count + feed.width > len(visits):
+            return count, FULL, time
+        user, visit, slots = agents.users[number], visits[count], visits[count : count + feed.width]
+        visit.time, visit.user, visit.stream = time, number, stream_of(agents.key, VISIT, number, user.turns)
+        visit.creator, visit.position, visit.liked, visit.skipped = UNDECIDED, 0, False, False
+        _wait(queue, user, visit.stream)
+        if own_platform:
+            return count, number, time
+        reset(scratch)
+        if propensities is None:
+            visit.creator, visit.fell_back = choose(feed, number, visit.stream, scratch)
+        else:
+            open_slots(slots)
+            draw_slate(feed, slots, scratch)
+        for slot in slots:
+            if slot.creator >= 0 and (
+                agents.user_rules[user.rule].scripted
+                or agents.creator_rules[agents.creators[slot.creator].rule].scripted
+            ):
+                return count, number, time
+        if propensities is None:
+            drift(agents, 0, visit, respond(agents, visit, True, agents.simple), agents.simple)
+        else:
+            if len(propensities):
+                add_probabilities(feed, slots, scratch, scratch.scores[:-1], propensities[count:])
+            respond_to_slate(agents, slots)
+            drift_after_slate(agents, 0, slots)
+        count += feed.width
+    return count, DONE, end
+
+
+@inline
+def _wait(queue: Records, agent: Any, stream: Word) -> None:
+    """Give the agent at the head of the queue an exponential wait, and let it sink to its place."""
+    agent.turns += 1
+    agent.due -= math.log(uniform(stream, NEXT_WAIT)) / agent.activity
+    number, place, child = queue[0].agent, 0, 1
+    while child < len(queue):
+        if child + 1 < len(queue):
+            child += queue[child + 1].due < queue[child].due
+        if queue[child].due >= agent.due:
+            break
+        queue[place].due, queue[place].agent = queue[child].due, queue[child].agent
+        place, child = child, 2 * child + 1
+    queue[place].due, queue[place].agent = agent.due, number

@@ -1,0 +1,48 @@
+"""The arrays of the users' top lists, which kernels/top_lists.py describes, and when they are thrown away."""
+
+from typing import Any
+
+import numpy as np
+
+from abm.arrays import Records, Singles
+from abm.kernels.feed.top_lists import FEWEST_CREATORS, LARGEST_K
+from abm.kernels.layout import TOP_LIST, Embeddings, TopLists
+from abm.kernels.numeric.vectors import with_room
+from abm.state.context import Context
+
+_NONE = TopLists(np.zeros(0, TOP_LIST), np.zeros((0, 0)), np.zeros((0, 0)), np.zeros(2))
+
+
+class TopListCache:
+    def __init__(self, context: Context) -> None:
+        self._users, self._creators, self._clock = context.users, context.creators, context.clock
+        self._arrays = _NONE
+        self._made_for: tuple[Any, ...] = ()
+
+    def arrays(self, rules: Records, mask: Singles, embeddings: Embeddings) -> TopLists:
+        """The lists outlast a change of settings, but not one of the embeddings or of who can be shown.
+
+        In continuous time the creators move one by one, and the bound on their travel would be useless.
+        """
+        users, creators, old = self._users, self._creators, self._arrays
+        if not (
+            self._clock.whole_times
+            and len(creators.pool) >= FEWEST_CREATORS
+            and rules["top_k"].min() <= LARGEST_K
+        ):
+            self._arrays = _NONE
+            return _NONE
+        width = max(creators.vectors.shape[1], embeddings.users.shape[2])
+        if old.anchors.shape[1] != width:
+            old = TopLists(_NONE.lists, np.zeros((0, width)), creators.vectors.copy(), np.zeros(2))
+        sizes = len(users), len(users), len(creators)
+        self._arrays = TopLists(*map(with_room, old[:3], sizes), old.travel)  # type: ignore[call-arg]
+        before, self._made_for = self._made_for, (embeddings, creators.pool, mask)
+        if (
+            not before
+            or before[0] is not embeddings
+            or before[1] is not creators.pool
+            or not np.array_equal(before[2], mask)
+        ):
+            self._arrays.lists["short"][users.pool] = 0
+        return self._arrays

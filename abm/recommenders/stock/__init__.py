@@ -1,0 +1,1 @@
+"""The built-in recommenders, and how they are trained."""

@@ -1,0 +1,193 @@
+"""The two-tower recommender of Lin et al., trained on likes and dislikes."""
+
+import math
+from typing import ClassVar
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import softplus
+
+from abm.arrays import Floats, Singles, State
+from abm.errors import InputError
+from abm.recommenders.recommender import Feedback
+from abm.recommenders.stock.logistic import logistic_gradients, pairs_of_step
+from abm.recommenders.stock.module import ModuleRecommender
+from abm.recommenders.stock.pair_counts import PairCounts, count_pairs
+from abm.recommenders.stock.weights import (
+    Optimizer,
+    append_rows,
+    grow_embeddings,
+    row_count,
+)
+from abm.settings.recommender_keys import RecommenderSettings
+
+WIDTH = 16
+EPOCHS = 150
+RETRAIN_EPOCHS = 20
+LEARNING_RATE = 0.05
+PAIRS_PER_STEP = 250_000
+INITIAL_SPREAD = 0.1
+INITIAL_SCALE = 3.0
+# Only an embedding's direction counts, so without decay it would grow until Adam could no longer turn it.
+DECAY = 0.5
+# The layers get gradient from every id. At the full learning rate they lose dimensions on a sparse log.
+LAYER_RATE = 0.02
+LAYERS = [f"{side}.{name}" for side in ("user", "creator") for name in ("in", "in_shift", "out", "out_shift")]
+_IN_A_TOWER = {
+    "ids": "ids.weight",
+    "in": "hidden.weight",
+    "in_shift": "hidden.bias",
+    "out": "out.weight",
+    "out_shift": "out.bias",
+}
+LIKES_PER_DISLIKE = 4
+PENALTY_PER_ROW = 0.05
+PENALTY_PER_ID = 2.0
+
+
+class Tower(nn.Module):
+    """An id embedding, then linear, ReLU and linear, scaled to unit length."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        # A fit gives the layers their sizes and first weights.
+        self.ids, self.hidden, self.out = nn.Embedding(0, 1), nn.Linear(1, 1), nn.Linear(1, 1)
+
+    def forward(self) -> Tensor:
+        """(ids, width): the vector of every id."""
+        out: Tensor = self.out(self.hidden(self.ids.weight).relu())
+        return out * (out.square().sum(dim=1, keepdim=True) + 1e-30).rsqrt()
+
+
+class TwoTower(ModuleRecommender):
+    """A tower for users and one for creators (Lin et al., 2024), with a logistic loss on likes and dislikes.
+
+    The gradient of the stock `loss` at the towers' outputs comes from a compiled loop. A subclass that
+    overrides `loss` or `forward` is trained by autograd alone, on the same pairs.
+    """
+
+    _STORED_KEYS: ClassVar = {}
+    _PARAMETERS: ClassVar = {"log_scale": "log_scale"} | {
+        f"{side}.{stored}": f"{side}_tower.{name}"
+        for side in ("user", "creator")
+        for stored, name in _IN_A_TOWER.items()
+    }
+
+    def __init__(self, settings: RecommenderSettings) -> None:
+        super().__init__(settings)
+        self.user_tower, self.creator_tower = Tower(), Tower()
+        self.log_scale = nn.Parameter(torch.zeros(1))
+
+    def logit_factors(self) -> tuple[Tensor, Tensor]:
+        """(users, width) and (creators, width) matrices whose inner products are the log-odds of a like."""
+        return self.log_scale.exp() * self.user_tower(), self.creator_tower()
+
+    def forward(self, users: Tensor, creators: Tensor) -> Tensor:
+        """The log-odds of a like, for each pair of a user and a creator."""
+        user_vectors, creator_vectors = self.logit_factors()
+        return (user_vectors[users] * creator_vectors[creators]).sum(-1)
+
+    def loss(self, users: Tensor, creators: Tensor, likes: Tensor, dislikes: Tensor) -> Tensor:
+        """The loss summed over pairs, each with its numbers of likes and dislikes.
+
+        Creators that were drawn to stand in for missing dislikes are among the pairs.
+        """
+        logits = self(users, creators)
+        return (likes * softplus(-logits) + dislikes * softplus(logits)).sum()
+
+    def fit(self, feedback: Feedback, seed: int) -> None:
+        """Train on the likes and dislikes in the log. A later call continues from the last one."""
+        settings, rng, weights = self.settings, np.random.default_rng(seed), self.weights
+        width, rate = settings.width or WIDTH, settings.learning_rate or LEARNING_RATE
+        warm = row_count(weights, "user.out") == width
+        epochs = (settings.retrain_epochs or RETRAIN_EPOCHS) if warm else (settings.epochs or EPOCHS)
+        weights = self._with_new_ids(
+            weights if warm else _with_layers(self._afresh(), width, rng), feedback, rng
+        )
+        with self._training_on(weights) as optimizer:
+            if len(feedback.users):
+                self._train(optimizer, count_pairs(feedback), epochs, rate, rng)
+            if not all(side.isfinite().all() and side.any() for side in self.logit_factors()):
+                raise InputError(
+                    "The two-tower model diverged in training. Lower recommender.learning_rate from "
+                    f"{rate:g}."
+                )
+
+    @torch.no_grad()
+    def embeddings(self) -> tuple[Singles, Singles]:
+        """The users' and the creators' learned vectors, as two NumPy matrices."""
+        return self.user_tower().numpy(force=True), self.creator_tower().numpy(force=True)
+
+    def _with_new_ids(self, weights: State, feedback: Feedback, rng: np.random.Generator) -> State:
+        width = row_count(weights, "user.in")
+        for name, count in (("user.ids", feedback.user_count), ("creator.ids", feedback.creator_count)):
+            weights = grow_embeddings(weights, name, (count, width), INITIAL_SPREAD, rng)
+        return weights
+
+    def _train(
+        self, optimizer: Optimizer, pairs: PairCounts, epochs: int, rate: float, rng: np.random.Generator
+    ) -> None:
+        negatives = _negatives_per_like(pairs, self.settings.negatives)
+        parts = math.ceil(len(pairs.users) / PAIRS_PER_STEP)
+        rows = float(pairs.likes.sum() + pairs.dislikes.sum())
+        penalty = _scale_penalty(pairs) / rows
+        for step in range(epochs):
+            loss = self._loss_of_step(pairs, negatives, step % parts, parts, rng)
+            gradients = self._gradients_of(optimizer, loss * (parts / rows))
+            if "log_scale" in gradients:
+                gradients["log_scale"] += penalty * self.log_scale.detach().exp()
+            layers = {name: gradients.pop(name) for name in LAYERS if name in gradients}
+            optimizer.step(gradients, rate, DECAY)
+            optimizer.step(layers, rate * LAYER_RATE, DECAY)
+
+    def _loss_of_step(
+        self, pairs: PairCounts, negatives: Floats, part: int, parts: int, rng: np.random.Generator
+    ) -> Tensor:
+        """`loss` on every `parts`-th pair, or else a scalar with the same gradient."""
+        if self._replaces("loss", "forward"):
+            batch = pairs_of_step(pairs, self.creator_tower.ids.num_embeddings, negatives, part, parts, rng)
+            return self.loss(*map(torch.from_numpy, batch))
+        sides = self.logit_factors()
+        users, creators = (side.detach().numpy() for side in sides)
+        slopes = logistic_gradients(users, creators, pairs, negatives, part, parts, rng)
+        # Passing the slopes as `grad_outputs` instead would import SymPy.
+        by_side = [(side * torch.from_numpy(s)).sum() for side, s in zip(sides, slopes, strict=True)]
+        return by_side[0] + by_side[1]
+
+
+def _negatives_per_like(pairs: PairCounts, chosen: float | None) -> Floats:
+    """(users,): the weight of the negative sample drawn for each like.
+
+    Negative samples stand in for missing dislikes, so by default they fade out as real dislikes come in.
+    """
+    count = len(pairs.starts) - 1
+    if chosen is not None:
+        return np.full(count, float(chosen))
+    likes, dislikes = (
+        np.bincount(pairs.users, pairs.likes, count),
+        np.bincount(pairs.users, pairs.dislikes, count),
+    )
+    return np.maximum(1 - LIKES_PER_DISLIKE * dislikes / np.maximum(likes, 1), 0)
+
+
+def _scale_penalty(pairs: PairCounts) -> float:
+    """The weight of an L2 penalty on the scaled outputs, which stops the scale growing to fit noise.
+
+    An id with few rows adds less, or a long tail of such ids would flatten everyone's scores.
+    """
+    rows = pairs.likes + pairs.dislikes
+    counts = np.concatenate([np.bincount(pairs.users, rows), np.bincount(pairs.creators, rows)])
+    return float(np.minimum(PENALTY_PER_ROW * counts, PENALTY_PER_ID).sum())
+
+
+def _with_layers(weights: State, width: int, rng: np.random.Generator) -> State:
+    hidden = max(width, WIDTH)
+    weights = append_rows(weights, "log_scale", np.log([INITIAL_SCALE]))
+    for side in ("user", "creator"):
+        first, second = (np.linalg.qr(rng.normal(size=(hidden, hidden))).Q for _ in range(2))
+        # With its ReLUs open a tower starts close to a rotation, and does not put all ids in one cone.
+        shift, out = np.full(hidden, 2 * INITIAL_SPREAD), second[:width]
+        for name, rows in {"in": first, "in_shift": shift, "out": out, "out_shift": -out @ shift}.items():
+            weights = append_rows(weights, f"{side}.{name}", rows)
+    return weights

@@ -1,0 +1,82 @@
+"""Every stock measure in plain words: those of the core model, and those of the stock components."""
+
+import math
+from collections.abc import Collection, Mapping
+
+from abm.measures.descriptions import CORE_MEASURES, FOUR, Measure, column_parts, family
+from abm.run.scenario import STOCK
+
+__all__ = [
+    "FOUR",
+    "MEASURES",
+    "POLARIZED",
+    "STOCK_COLUMNS",
+    "Measure",
+    "MeasureColumns",
+    "family",
+    "label",
+    "state_name",
+]
+
+POLARIZED = 0.9
+
+MEASURES = CORE_MEASURES | {name: each for kind in STOCK for name, each in kind.measures.items()}
+
+
+class MeasureColumns:
+    """What is declared about each column: by the stock catalogue, or by a study's `own` components.
+
+    A column such as `like_rate[minority]` holds a measure for one group, and shares that measure's entry.
+    """
+
+    def __init__(self, own: Mapping[str, Measure] | None = None, columns: Collection[str] = ()) -> None:
+        self.own = dict(own or {})
+        self._columns = set(columns)
+        self._all = MEASURES | self.own
+
+    def get(self, column: str) -> Measure | None:
+        """None for a column that nobody described, such as one from `record.measures`."""
+        return self._all.get(family(column))
+
+    def counts_visits(self, column: str) -> bool:
+        measure = self.get(column)
+        return measure is not None and measure.counts_visits
+
+    def summary(self, column: str) -> str:
+        """The summary that judges the column."""
+        return "time_mean" if self.counts_visits(column) else "final"
+
+    def better(self, column: str) -> str | None:
+        """The direction that is plainly good, if any. A gap between two groups has none."""
+        measure = self.get(column)
+        return None if measure is None or self.gap(column) else measure.better
+
+    def gap(self, column: str) -> tuple[str, str] | None:
+        """The columns `x[b]` and `x[a]`, if `column` is their difference `x[b - a]`."""
+        group = column_parts(column).group or ""
+        stem, names = column.removesuffix(f"[{group}]"), group.split(" - ")
+        for cut in range(1, len(names)):  # a group's own name may hold " - "
+            first, second = (f"{stem}[{' - '.join(part)}]" for part in (names[:cut], names[cut:]))
+            if {first, second} <= self._columns:
+                return first, second
+        return None
+
+    def range(self, column: str) -> tuple[float, float]:
+        """The lowest and the highest value that the column can take."""
+        measure = self.get(column)
+        low, high = measure.range if measure else (-math.inf, math.inf)
+        return (low - high, high - low) if self.gap(column) else (low, high)
+
+
+STOCK_COLUMNS = MeasureColumns()
+
+
+def label(column: str) -> str:
+    name = family(column)
+    return (
+        MEASURES[name].label + column.removeprefix(name).replace("[", " [", 1) if name in MEASURES else column
+    )
+
+
+def state_name(consensus: float, bipolarized: float) -> str:
+    return "consensus" if consensus else "bi-polarized" if bipolarized else "neither"

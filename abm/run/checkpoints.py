@@ -1,0 +1,72 @@
+"""A model's whole state on disk."""
+
+from collections.abc import Container
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from abm.arrays import State
+from abm.errors import Damaged, InputError
+from abm.run.inputs import Inputs
+from abm.run.migration import from_version_1, from_version_2
+from abm.run.scenario import Scenario
+from abm.settings.code import OwnCode, stored, supplied
+from abm.settings.keys import tables
+from abm.storage.archive import read_archive, write_archive
+
+_FORMAT: dict[str, Any] = {"kind": "checkpoint", "version": 3}
+
+
+class Checkpoint(NamedTuple):
+    scenario: Scenario
+    inputs: Inputs
+    replicate: int
+    simulation: State
+    own: State
+    """What the researcher's code has stored on the model and its agents."""
+
+
+def write_checkpoint(path: Path, checkpoint: Checkpoint, stamp: str | None) -> None:
+    """`stamp` names the study and the run that the checkpoint belongs to."""
+    scenario, inputs, replicate, simulation, own = checkpoint
+    core, own = dict(simulation["core"]), dict(own)
+    # Defaults too, so that a checkpoint means the same after a default changes.
+    settings = tables(scenario, defaults=True) | {
+        "changes": core.pop("changes"),
+        "classes": own.pop("classes"),
+    }
+    contents = {
+        "stamp": stamp,
+        "settings": stored(settings),
+        "inputs": inputs.state(),
+        "replicate": replicate,
+    }
+    write_archive(path, contents | {"simulation": simulation | {"core": core}, "own": own}, **_FORMAT)
+
+
+def check_stamp(path: Path, accepted: Container[str | None]) -> None:
+    if read_archive(path, only=["stamp"], **_FORMAT).get("stamp") not in accepted:
+        raise InputError(f"{path} belongs to another study or run.")
+
+
+def read_checkpoint(path: Path, code: OwnCode) -> Checkpoint:
+    contents = read_archive(path, **_FORMAT)
+    try:
+        if "scenario" in contents:
+            contents = from_version_1(contents)
+        if "period" not in contents["simulation"]:
+            contents = from_version_2(contents)
+        settings, simulation, own = (
+            supplied(contents["settings"], code),
+            contents["simulation"],
+            contents["own"],
+        )
+        simulation["core"]["changes"], own["classes"] = settings.pop("changes"), settings.pop("classes")
+        return Checkpoint(
+            Scenario(**settings),
+            Inputs.from_state(contents["inputs"]),
+            contents["replicate"],
+            simulation,
+            own,
+        )
+    except KeyError as error:
+        raise Damaged(f"{path} is damaged: the checkpoint has no {error}.") from error

@@ -1,0 +1,202 @@
+"""What a scenario's files hold, read once and shared by every run that starts from them."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from abm.arrays import Bools, Floats, Ints, State
+from abm.components.contract import Component, tables_of
+from abm.data.end_state import read_end_state
+from abm.data.position_tables import Positions, read_positions
+from abm.errors import InputError
+from abm.mechanisms.groups import Groups
+from abm.recommenders.recommender import Feedback
+from abm.run.scenario import Scenario, components_of
+from abm.settings.keys import flatten, tables
+from abm.settings.position_keys import position_scale
+from abm.settings.scope import SIDES, Side
+
+_STORED = (
+    "user_ids",
+    "creator_ids",
+    "creator_names",
+    "tastes",
+    "styles",
+    "users",
+    "creators",
+    "liked",
+    "accuracy",
+)
+
+
+@dataclass(frozen=True)
+class Data:
+    """An interaction file, and the starting vectors fitted to it."""
+
+    user_ids: Sequence[str]
+    creator_ids: Sequence[str]
+    creator_names: Sequence[str]
+    tastes: Floats
+    styles: Floats
+    users: Ints
+    creators: Ints
+    liked: Bools
+    accuracy: dict[str, float]
+
+    def feedback(self) -> Feedback:
+        return Feedback(self.users, self.creators, self.liked, len(self.tastes), len(self.styles))
+
+
+class Start(NamedTuple):
+    """Who is there at time 0 on one side, and their unit vectors."""
+
+    ids: Sequence[str]
+    vectors: Floats
+
+
+@dataclass(frozen=True)
+class Inputs:
+    data: Data | None = None
+    files: dict[str, State] = field(default_factory=dict)
+    """What each component has read, by its name."""
+    notes: list[str] = field(default_factory=list)
+    positions: dict[Side, Start] = field(default_factory=dict)
+    fitted: State | None = None
+    """With `data.fit`, the `rest` of its `EndState`."""
+
+    def caveats(self) -> list[str]:
+        """The notes that count the rows that a reader left out, and then the warnings of a fit."""
+        omissions = [note for note in self.notes if ": left out " in note]
+        return [*omissions, *(self.fitted or {}).get("caveats", ())]
+
+    def starts(self) -> dict[Side, Start]:
+        """The sides that start from a file or a table."""
+        if data := self.data:
+            return {
+                "users": Start(data.user_ids, data.tastes),
+                "creators": Start(data.creator_ids, data.styles),
+            }
+        return self.positions
+
+    def state(self) -> State:
+        data = self.data and dict(zip(_STORED, vars(self.data).values(), strict=True))
+        positions = {
+            side: {"ids": ids, "vectors": vectors} for side, (ids, vectors) in self.positions.items()
+        }
+        state = {"data": data, "files": self.files, "notes": self.notes, "positions": positions}
+        return state | ({"fitted": self.fitted} if self.fitted else {})
+
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        data = Data(*(state["data"][key] for key in _STORED)) if state["data"] else None
+        positions = {side: Start(each["ids"], each["vectors"]) for side, each in state["positions"].items()}
+        return cls(data, state["files"], state["notes"], positions, state.get("fitted"))
+
+
+class InputCache:
+    """Reads each file, and fits each start, once for all the scenarios that need the same."""
+
+    def __init__(self) -> None:
+        self._loaded: dict[Any, Any] = {}
+
+    def load(self, scenario: Scenario) -> Inputs:
+        readers = {each.name: (each, _file_settings(each, scenario)) for each in components_of(scenario)}
+        readers = {name: reader for name, reader in readers.items() if reader[1]}
+        sizes = scenario.seed, scenario.dimensions, scenario.users.count, scenario.creators.count
+        fit = (repr(scenario.data), *sizes) if scenario.data.interactions or scenario.data.fit else None
+        placed = {side: keys for side in SIDES if (keys := _position_settings(scenario, side))}
+        if (key := (fit, *readers.values(), *placed.values())) not in self._loaded:
+            files = {
+                name: dict(self._once(reader, reader[0].read_files, scenario))
+                for name, reader in readers.items()
+            }
+            load = _load_fit if scenario.data.fit else _load_data
+            data, said, fitted = self._once(fit, load, scenario) if fit else (None, (), None)
+            notes = [*said, *(note for read in files.values() for note in read.pop("notes", ()))]
+            positions = {}
+            for side, keys in placed.items():
+                positions[side], read = self._once(keys, partial(_load_positions, side), scenario)
+                notes += read.notes
+                if read.groups is not None and not getattr(scenario, side).attributes:
+                    files.setdefault(Groups.name, {})[side] = read.groups
+            self._loaded[key] = Inputs(data, files, notes, positions, fitted)
+        inputs: Inputs = self._loaded[key]
+        return inputs
+
+    def _once(self, key: Any, read: Any, scenario: Scenario) -> Any:
+        if key not in self._loaded:
+            self._loaded[key] = read(scenario)
+        return self._loaded[key]
+
+
+def input_files(scenario: Scenario) -> dict[str, Path]:
+    return {key: value for key, value in flatten(tables(scenario)).items() if isinstance(value, Path)}
+
+
+def checksum(key: str, path: Path) -> str:
+    try:
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+    except OSError as error:
+        raise InputError(f"{key}: cannot read {path}: {error.strerror}.") from error
+
+
+def _file_settings(component: type[Component], scenario: Scenario) -> str | None:
+    """What a component's reading depends on: its keys, and the `data` keys.
+
+    None if it has nothing to read.
+    """
+    if component.read_files.__func__ is Component.read_files.__func__:  # type: ignore[attr-defined]
+        return None
+    own = tables_of(component).items()
+    values = [getattr(getattr(scenario, table), name) for table, keys in own for name in keys.model_fields]
+    return repr([values, scenario.data]) if any(isinstance(each, Path) for each in values) else None
+
+
+def _position_settings(scenario: Scenario, side: Side) -> tuple[Any, ...] | None:
+    """What reading a table of positions depends on, or None if there is none."""
+    agents = getattr(scenario, side)
+    keys = side, agents.positions, agents.attributes, agents.attribute, scenario.axes, scenario.dimensions
+    return (*keys, repr(scenario.data)) if agents.positions else None
+
+
+def _load_positions(side: Side, scenario: Scenario) -> tuple[Start, Positions]:
+    """The axes come first, and the next dimension takes the length that remains: √(1 − ‖x‖²)."""
+    agents, (middle, unit) = getattr(scenario, side), position_scale(scenario)
+    group = None if agents.attributes else agents.attribute
+    read = read_positions(agents.positions, f"{side}.positions", scenario.axes, scenario.data, group)
+    vectors, count = np.zeros((len(read.ids), scenario.dimensions)), len(scenario.axes)
+    vectors[:, :count] = (read.values - middle) / unit
+    vectors[:, count] = np.sqrt(np.maximum(0, 1 - (vectors**2).sum(1)))
+    return Start(read.ids, vectors), read
+
+
+def _load_fit(scenario: Scenario) -> tuple[Data, Sequence[str], State]:
+    assert scenario.data.fit
+    end = read_end_state(scenario.data.fit)
+    if (width := end.tastes.shape[1]) != scenario.dimensions:
+        raise InputError(
+            f"dimensions is {scenario.dimensions}, but the fit in {scenario.data.fit} has {width}. Set it to "
+            f"{width}, or fit the log again."
+        )
+    if missing := [key for key in scenario.data.drawn if key not in end.errors]:
+        raise InputError(f"data.drawn: the fit did not estimate {missing[0]}, so there is nothing to draw.")
+    ids = end.user_ids, end.creator_ids, end.creator_names
+    return Data(*ids, end.tastes, end.styles, end.users, end.creators, end.liked, {}), end.notes, end.rest()
+
+
+def _load_data(scenario: Scenario) -> tuple[Data, Sequence[str], None]:
+    # Imported here, since they bring in PyTorch.
+    from abm.data.loading import load_interactions
+    from abm.recommenders.starting_fit import fit_start
+
+    read = load_interactions(scenario.data, scenario.users.count, scenario.creators.count)
+    start = fit_start(read, scenario.dimensions, scenario.seed, scenario.data.whiten)
+    ids = read.user_ids, read.item_ids, read.item_names or ()
+    data = Data(*ids, start.tastes, start.styles, read.users, read.items, read.liked, start.accuracy)
+    return data, read.notes, None

@@ -1,0 +1,254 @@
+"""The parts of a model, wired together. Only `abm.Model` holds this, and no part knows of it."""
+
+import warnings
+from collections.abc import Callable
+from functools import partial
+from typing import Any, cast
+
+from abm.agents.behaviour import Behaviour
+from abm.agents.cache import AgentCache, make_agent, subclass
+from abm.agents.members import Creator, User
+from abm.agents.start import Admission
+from abm.arrays import State
+from abm.components.feed_access import Services
+from abm.components.running import Components
+from abm.errors import Caveat, InputError
+from abm.measures.axes import axes_of_group
+from abm.measures.graph_log import LiveGraphLog
+from abm.measures.impression_log import ImpressionLog
+from abm.measures.observer import CORE_FAMILIES, Family, Measures, core_of_group, functions_of, sampled
+from abm.measures.period import PeriodCounter
+from abm.measures.recorder import Recorder
+from abm.measures.visits import quality, uses_quality, visits
+from abm.mechanisms.churn import Churn
+from abm.platform.agent import Platform, PlatformParts, overrides
+from abm.platform.learning import Learning
+from abm.platform.policy import Policy
+from abm.run.continuous import play_continuously
+from abm.run.from_fit import give_anchors, give_traits, with_drawn_errors
+from abm.run.inputs import Inputs
+from abm.run.interventions import Interventions
+from abm.run.memory import check_memory
+from abm.run.rounds import play_rounds
+from abm.run.scenario import STOCK, Scenario, components_of, own_measures
+from abm.settings.scope import SIDES
+from abm.state.clock import Order
+from abm.state.context import Context
+
+_MOST_REFRESHES = 20
+
+
+class Simulation:
+    """`stock` has the classes of the agents where the settings name no subclass."""
+
+    def __init__(
+        self,
+        model: Any,
+        stock: tuple[type[User], type[Creator], type[Platform]],
+        scenario: Scenario,
+        inputs: Inputs,
+        replicate: int,
+        threads: int,
+    ) -> None:
+        check_memory(scenario, inputs)
+        self._model, self._stock_platform, self.inputs, self.threads = model, stock[2], inputs, threads
+        data, feedback = inputs.data, inputs.data.feedback() if inputs.data else None
+        starts = inputs.starts()
+        ids = [
+            *(starts[side].ids if side in starts else () for side in SIDES),
+            data.creator_names if data else (),
+        ]
+        self.context = context = Context(with_drawn_errors(scenario, inputs, replicate), replicate, ids)
+        give_traits(context, inputs)
+        caches = AgentCache(model, context.users, stock[0]), AgentCache(model, context.creators, stock[1])
+        self.caches: tuple[AgentCache[Any], ...] = caches
+        self._admission = Admission(context.streams, {side: each.vectors for side, each in starts.items()})
+        self.agents = Behaviour(context, *caches, self._admission)
+        self.learning = Learning(context, feedback)
+        self.policy = Policy(context, self.agents, self.learning, threads)
+        self.platform_parts = PlatformParts(self.agents, self.policy, self.learning)
+        services = Services(context, self._admission, self.platform_parts, feedback, self._call, self.end)
+        self.components = Components(components_of(scenario), services, inputs.files)
+        self.own_measures, measures = own_measures(scenario), self._measures()
+        self.recorder = Recorder(context, measures)
+        self.period = PeriodCounter(context, measures)
+        self.graphs, self.impressions = LiveGraphLog(context), ImpressionLog(context)
+        self.interventions = Interventions(context, measures, self.refresh, self._call)
+        context.clock.on("step", Order.AGENT_STEPS, self._step_agents)
+        context.clock.on("retrain", Order.RETRAIN, self._retrain)
+        self._platform: Platform | None = None
+        self._version: tuple[int, ...] = ()
+        self._refreshing = self.under_way = self._needs_first_retrain = False
+
+    @property
+    def platform(self) -> Platform:
+        if type(self._platform) is not (kind := self._platform_class()):
+            self._platform, self._needs_first_retrain = (
+                make_agent(kind, self._model),
+                overrides(kind, "retrain"),
+            )
+        return cast(Platform, self._platform)
+
+    def start(self) -> None:
+        scenario = self.context.scenario
+        self._admission.admit_founders(self.context.users, scenario.users.count)
+        self._admission.admit_founders(self.context.creators, scenario.creators.count)
+        give_anchors(self.context, self.inputs)
+        self._refreshing = True  # nothing but the agents exists before the components have started
+        for cache in self.caches:
+            cache.refresh()
+        self.components.start()
+        self._refreshing = False
+        self.refresh()
+        self.recorder.start()
+        self.graphs.turn()
+        self.run_until(0)
+        self.interventions.start(self.recorder.columns())
+
+    def run_until(self, time: float, through: float = Order.RECORD) -> None:
+        """Advance to just after the record at `time`, or after its events up to the order `through`."""
+        self.check_at_rest()
+        self.under_way = True
+        while self.context.notes.ended is None and self.context.clock.advance(time, self._play, through):
+            self.refresh()
+        self.under_way = False
+
+    def refresh(self, *, agents: bool = True) -> None:
+        """Bring every part in line with the settings in force and the agents present.
+
+        Pass `agents=False` if the latest change cannot touch the agents' classes or rules.
+        """
+        if self._refreshing:  # the loop below will see the change
+            return
+        self._refreshing = True
+        try:
+            for _ in range(_MOST_REFRESHES):
+                if self._version == self.context.version:
+                    return
+                self._version = self.context.version
+                self._refresh_parts(agents)
+                agents = True
+        finally:
+            self._refreshing = False
+        raise InputError("A component changes settings or agents in every `refresh`. Do that in an event.")
+
+    def end(self, reason: str) -> None:
+        """Stop for good, with a last record."""
+        self.context.clock.check_between_visits()
+        self.refresh()
+        self.context.notes.ended = reason
+        self.recorder.finish()
+        self.period.look()
+        self.graphs.close()
+        warnings.warn(f"The run ends at time {self.context.clock.now:g}. {reason}", Caveat, stacklevel=2)
+
+    def check_at_rest(self) -> None:
+        if self.under_way:
+            raise InputError(
+                "The model is in the middle of a step, or a step was interrupted, so it cannot be run, "
+                "forked or saved. Go on from an earlier fork or checkpoint, or start again."
+            )
+
+    def state(self) -> State:
+        self.check_at_rest()
+        return {key: part.state() for key, part in self._stored_parts().items()}
+
+    def restore(self, state: State) -> None:
+        """No hook of a component is called, and no `__init__` of an agent: their work is in the state."""
+        for key, part in self._stored_parts().items():
+            part.restore(state[key])
+        for cache in self.caches:
+            cache.revive()
+        self._platform = make_agent(self._platform_class(), self._model, init=self._stock_platform)
+        self.agents.refresh()
+        self.policy.refresh()
+        self._version = self.context.version
+
+    def release(self) -> None:
+        """Free a finished run's arrays now. Its parts refer to each other, and would wait for the
+        collector."""
+        for part in (
+            self.context.users,
+            self.context.creators,
+            self.policy,
+            *self._stored_parts().values(),
+            self,
+        ):
+            vars(part).clear()
+
+    def _stored_parts(self) -> dict[str, Any]:
+        """By their keys in a checkpoint, in the order in which they are restored."""
+        return {
+            "core": self.context,
+            "agents": self.agents,
+            "learning": self.learning,
+            "feed": self.policy.additions,
+            "components": self.components,
+            "graphs": self.graphs,
+            "impressions": self.impressions,
+            "records": self.recorder,
+            "period": self.period,
+            "interventions": self.interventions,
+        }
+
+    def _measures(self) -> Measures:
+        stock, own = self.components.all[: len(STOCK)], self.components.all[len(STOCK) :]
+        planned = self.context.scenario.record.quality or uses_quality(self.context.scenario)
+        added: list[Family] = []
+        for component in stock:
+            added.append(component.measure)
+            if isinstance(component, Churn):
+                added.append(partial(quality, planned))
+        added += [sampled, *(partial(self.components.measure, each) for each in own)]
+        return Measures(
+            families=[*CORE_FAMILIES, *added, partial(functions_of, self._model)],
+            counting=[visits, *added],
+            of_groups=[core_of_group, axes_of_group, *(each.measure_group for each in self.components.all)],
+            platform=lambda: self.platform,
+            tallies=self.components.tallies,
+        )
+
+    def _refresh_parts(self, agents: bool) -> None:
+        if agents:
+            for cache in self.caches:
+                cache.refresh()
+            self.agents.refresh()
+        self.policy.refresh()
+        self.learning.refresh(keep_log=overrides(self._platform_class(), "observe", "retrain"))
+        self.components.refresh()
+        if self.platform and self._needs_first_retrain:
+            self._needs_first_retrain, self.learning.just_fitted = False, True
+            try:
+                self._retrain()
+            finally:
+                self.learning.just_fitted = False
+        self._schedule_steps()
+
+    def _platform_class(self) -> type[Platform]:
+        return subclass("platform.agent", self.context.settings.platform.agent, self._stock_platform)
+
+    def _play(self, end: float) -> None:
+        if self.context.clock.whole_times:
+            play_rounds(self.agents, self.platform, self.context.log, end, self.threads)
+        else:
+            play_continuously(self.agents, self.platform, self.context.log, end)
+
+    def _call(self, function: Callable[[Any], Any]) -> Any:
+        return function(self._model)
+
+    def _retrain(self) -> None:
+        self.learning.forget(self.context.clock.now)
+        self.platform.retrain()
+        self.learning.schedule(just_retrained=True)
+
+    def _step_agents(self) -> None:
+        for cache in self.caches:
+            for row in cache.stepping().tolist():
+                if cache[row].present:
+                    cache[row].step()
+        self.platform.step()
+        self._schedule_steps()
+
+    def _schedule_steps(self) -> None:
+        if overrides(self.platform, "step") or any(len(cache.stepping()) for cache in self.caches):
+            self.context.clock.schedule("step", self.context.clock.next_tick())

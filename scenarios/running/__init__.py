@@ -1,0 +1,1 @@
+"""The one runner: making the runs that a folder lacks, here or on a cluster."""

@@ -1,0 +1,55 @@
+"""What makes two runs, or two studies, the same. Of a user's own code only the names count here."""
+
+import hashlib
+import json
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel
+
+from abm.run.scenario import Scenario
+from abm.scenarios.study.design import Design
+from abm.settings.code import Code, Fingerprints, stored
+from abm.settings.keys import lookup
+
+
+def identities(
+    design: Design, checksums: Mapping[Path, str], label: Callable[[Code], str] | None = None
+) -> tuple[str, list[tuple[str, str]]]:
+    """The study's hash, and each cell's arm and hash. A file counts by its contents, the title not at all."""
+    label = label or Fingerprints().number
+    cells = [(cell.arm, digest(stored(_of_run(cell.scenario, checksums), label))) for cell in design._cells]
+    return digest([design._plan.varied, cells, *design.theories]), cells
+
+
+def digest(value: Any) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
+
+
+def _of_run(scenario: Scenario, checksums: Mapping[Path, str]) -> Any:
+    essentials = _essentials(scenario, checksums)
+    essentials.pop("name", None)
+    for planned, entry in zip(scenario.interventions, essentials.get("interventions", ()), strict=True):
+        # `--set` leaves "5" where a file has 5.
+        changed = scenario.with_settings({"interventions": [], **planned.set})
+        entry["set"] = {key: _essentials(lookup(changed, key), checksums) for key in planned.set}
+    return essentials
+
+
+def _essentials(value: Any, checksums: Mapping[Path, str]) -> Any:
+    """Defaults are left out, so that a study stays the same when a later version adds a key."""
+    if isinstance(value, BaseModel):
+        fields = type(value).model_fields
+        changed = {
+            name: _essentials(item, checksums)
+            for name, item in (vars(value) | (value.model_extra or {})).items()
+            if name not in fields or item != fields[name].default
+        }
+        return {name: item for name, item in changed.items() if item != {}}
+    if isinstance(value, dict):
+        # In order, which decides the order of columns and of groups.
+        return [[name, _essentials(item, checksums)] for name, item in value.items()] or {}
+    if isinstance(value, tuple | list):
+        return [_essentials(item, checksums) for item in value]
+    return checksums[value] if isinstance(value, Path) else value

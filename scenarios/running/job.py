@@ -1,0 +1,144 @@
+"""One run of a study, as a worker does it."""
+
+import time
+import traceback
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from abm.arrays import State
+from abm.errors import Caveat, InputError
+from abm.measures.period import Period
+from abm.model import Model
+from abm.run.checkpoints import check_stamp
+from abm.run.from_fit import drawn_errors
+from abm.run.inputs import Inputs
+from abm.run.plugins import Registrations
+from abm.run.scenario import Scenario
+from abm.scenarios.running.sources import own_code, own_files
+from abm.settings.code import code_in
+from abm.settings.keys import tables
+from abm.storage.files import DRAFT
+
+CHECKPOINT_SECONDS = 60.0
+_STRIDE_SECONDS = 0.2
+
+Outcome = State | str
+"""A finished run, or the cause of its failure."""
+
+
+@dataclass(frozen=True)
+class Job:
+    plugins: Registrations = field(default_factory=Registrations, kw_only=True)
+    """First, so that a worker knows the plug-ins before it unpickles the scenario that names them."""
+    name: str
+    scenario: Scenario
+    replicate: int
+    period: Period
+    checkpoint: Path | None = None
+    stamps: tuple[str | None, ...] = (None,)
+    """The stamps that a checkpoint of this run may carry. A new one gets the first."""
+    only: tuple[str, ...] | None = None
+    """If set, the only measures that are recorded between the start and the end."""
+
+
+def perform(
+    job: Job, inputs: Inputs, threads: int = 1, report: Callable[[float], None] | None = None
+) -> Outcome:
+    """`report` is told the share of the run that is done.
+
+    Beside the records, the result has `remarks` for the user, and the `sources` that the run imported.
+    """
+    try:
+        with warnings.catch_warnings(action="ignore", category=Caveat):  # they come back as notes
+            remarks: list[str] = []
+            model = _resumed(job, threads, remarks) or _started(job, inputs, threads)
+            model._simulation.recorder.only = job.only
+            model._simulation.recorder.whole_at = job.period.end
+            _finish(model, job, report, remarks)
+            sources = own_files() if own_code(job.scenario) else []
+            return _records(model, job) | {"remarks": remarks, "sources": sources}
+    except InputError as error:
+        return str(error)
+    except Exception as error:
+        place = traceback.extract_tb(error.__traceback__)[-1]
+        where = f"{place.name}, {Path(place.filename).name} line {place.lineno}"
+        return f"{type(error).__name__}: {error} (in {where})"
+
+
+def _started(job: Job, inputs: Inputs, threads: int) -> Model:
+    model = Model._made(job.scenario, inputs, job.replicate, threads)
+    model._simulation.period.follow(job.period)
+    return model
+
+
+def _resumed(job: Job, threads: int, remarks: list[str]) -> Model | None:
+    if not (job.checkpoint and job.checkpoint.exists()):
+        return None
+    try:
+        check_stamp(job.checkpoint, job.stamps)
+        model = Model.load(job.checkpoint, code=code_in(tables(job.scenario)), threads=threads)
+        if model._simulation.period.period != job.period:
+            raise InputError("It did not count the visits of the period that this study judges.")
+    except InputError as error:
+        remarks.append(f"Run {job.name} was made again from the start. Its checkpoint was of no use: {error}")
+        return None
+    remarks.append(f"Run {job.name} went on from its checkpoint at time {model.time:g}.")
+    return model
+
+
+def _finish(model: Model, job: Job, report: Callable[[float], None] | None, remarks: list[str]) -> None:
+    duration, stride, saved = job.scenario.duration, 1, time.monotonic()
+    while model.running:
+        began = time.monotonic()
+        model.run_until(min((model.time // stride + 1) * stride, duration))
+        ended = time.monotonic()
+        stride *= 2 if ended - began < _STRIDE_SECONDS else 1
+        if report:
+            report(model.time / duration)
+        if job.checkpoint and ended - saved >= CHECKPOINT_SECONDS:
+            try:
+                model._save(job.checkpoint, job.stamps[0])
+            except InputError as error:  # state of the user's own that no file can hold must not cost the run
+                remarks.append(f"Some runs left no checkpoint. {error}")
+            saved = time.monotonic()
+
+
+def _records(model: Model, job: Job) -> State:
+    simulation, agents = model._simulation, pa.BufferOutputStream()
+    rows, data, context = simulation.recorder.rows, simulation.inputs.data, simulation.context
+    columns = list(dict.fromkeys(name for row in rows for name in row))
+    pq.write_table(simulation.recorder.agents(), agents, compression="none", use_dictionary=False)
+    simulation.graphs.close()
+    summary = {
+        "columns": columns,
+        "values": np.array([[row.get(name, np.nan) for name in columns] for row in rows]),
+        "counts": [name for name, value in rows[0].items() if isinstance(value, int)],
+        "events": context.notes.events,
+        "notes": [*simulation.inputs.notes, *context.notes.caveats],
+        "ended": model.ended,
+        "unplayed": context.clock.instant(model.scenario.duration) - model.time,
+        "accuracy": data.accuracy if data else {},
+        "period": {
+            "bounds": job.period,
+            "founders": {"users": context.users.founders, "creators": context.creators.founders},
+            **simulation.period.summary,
+        },
+    }
+    if fitted := simulation.inputs.fitted:
+        errors = drawn_errors(model.scenario, simulation.inputs, model.replicate)
+        summary["fit_errors"] = {key: errors[key] for key in model.scenario.data.drawn}
+        summary["fit_caveats"] = fitted["caveats"]
+    graphs = simulation.graphs.state() if simulation.graphs.windows else None
+    run: State = {"summary": summary, "agents": np.frombuffer(agents.getvalue(), np.uint8), "graphs": graphs}
+    run["people"] = simulation.period.people
+    if log := simulation.impressions.finished():
+        summary["impressions"], beside = True, job.checkpoint
+        run["impressions"] = log.leave_at(beside.with_name(f"{DRAFT}{job.name}.log")) if beside else log
+    simulation.release()
+    return run

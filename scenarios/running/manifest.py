@@ -1,0 +1,80 @@
+"""manifest.json: what a study is, and what it was run with."""
+
+import math
+import platform
+from functools import cache
+from importlib.metadata import PackageNotFoundError, version
+
+from abm.arrays import State
+from abm.run.inputs import checksum, input_files
+from abm.run.scenario import own_measures
+from abm.scenarios.running.identity import identities
+from abm.scenarios.running.sources import describe_sources
+from abm.scenarios.study.design import Design
+from abm.scenarios.study.idle_keys import idle_warnings
+from abm.scenarios.study.sampling import unit_sample
+from abm.scenarios.study.theory_tables import overrides
+from abm.settings.code import stored
+from abm.settings.plugin_keys import plugins_in
+
+_PACKAGES = ("dualdrift", "mesa", "numba", "numpy", "scipy", "torch")
+
+
+def describe_study(design: Design) -> State:
+    """The manifest. Cells of one arm and theory with the same settings share their runs."""
+    cells, plan, code = design._cells, design._plan, design._code()
+    code |= {name: each for cell in cells for name, each in plugins_in(cell.scenario).items()}
+    paths = {path: key for cell in cells for key, path in input_files(cell.scenario).items()}
+    checksums = {path: checksum(key, path) for path, key in paths.items()}
+    identity, of_cells = identities(design, checksums)
+    first: dict[tuple[str | None, str, str], int] = {}
+    entries = [
+        {
+            "arm": cell.arm,
+            "point": stored(cell.point),
+            "runs": first.setdefault((cell.theory, *same), n),
+            "control": cell.control,
+            "interventions": len(cell.scenario.interventions),
+        }
+        | ({"theory": cell.theory} if cell.theory else {})
+        for n, (cell, same) in enumerate(zip(cells, of_cells, strict=True))
+    ]
+    analysis = plan.sensitivity
+    replaced = [text for cell in cells for text in overrides(plan.theory_tables, cell.scenario)]
+    replaced += ["The [search] table is not used: only `abm search` acts on it."] * bool(plan.search)
+    return {
+        "identity": identity,
+        "name": design.scenario.name,
+        "replicates": plan.replicates,
+        "focus": plan.focus,
+        "period": design._period,
+        "measures": {
+            name: each._asdict() | {"range": [end if math.isfinite(end) else None for end in each.range]}
+            for cell in cells
+            for name, each in own_measures(cell.scenario).items()
+        },
+        "axes": cells[0].scenario.axes,
+        "position_range": cells[0].scenario.data.position_range,
+        "idle_settings": list(dict.fromkeys([*replaced, *idle_warnings(cells, plan.theory_tables)])),
+        "changed": design._toml(defaults=False),
+        "keys": plan.varied,
+        "cells": entries,
+        "sensitivity": analysis
+        and {"method": analysis.method, "sample": unit_sample(analysis, design.scenario.seed).tolist()},
+        "checksums": {str(path): value for path, value in checksums.items()},
+        "sources": describe_sources(code) if code else None,
+        "versions": [_versions()],
+        "unstamped": [],
+        "failures": {},
+    }
+
+
+@cache
+def _versions() -> dict[str, str]:
+    found = {"python": platform.python_version()}
+    for package in _PACKAGES:
+        try:
+            found[package] = version(package)
+        except PackageNotFoundError:
+            continue
+    return found

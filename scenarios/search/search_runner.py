@@ -1,0 +1,300 @@
+"""Running whatever a search's folder still lacks. Each batch of trials is a study for the study runner."""
+
+import math
+import shutil
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from abm.analysis.folder import ResultFolder
+from abm.analysis.search_goals import Trials, goals_in, judged_values
+from abm.arrays import State
+from abm.errors import InputError
+from abm.run.catalogue import STOCK_COLUMNS
+from abm.run.memory import check_memory
+from abm.scenarios.running import reuse, sources
+from abm.scenarios.running.job import Job
+from abm.scenarios.running.recorded_columns import check_measures, columns_of
+from abm.scenarios.running.runner import Runner, _progress, free_folder
+from abm.scenarios.running.workers import NOT_THE_RUNS_FAULT
+from abm.scenarios.search.candidates import Candidates, Point
+from abm.scenarios.search.proposals import load_optuna, propose
+from abm.scenarios.search.search_record import as_given, describe_search
+from abm.scenarios.study.design import Design
+from abm.storage.files import DRAFT, replacing
+from abm.storage.results import Store, run_numbers
+from abm.storage.search_file import read_search, write_search
+from abm.visualizations.words.prose import counted
+
+_RUNNING = "running"
+"""The result folder of the batch under way. It is removed once search.json has the batch's means."""
+_CORRECTED = "its summaries have since been corrected, and old ones are never mixed with new"
+
+
+class _TrialRunner(Runner):
+    """Most of a small run's time goes to its records, so a trial records `only` what the search needs."""
+
+    only: tuple[str, ...] | None = None
+
+    def _job(self, name: str, store: Store | None = None) -> Job:
+        return replace(super()._job(name, store), only=self.only)
+
+
+class SearchRunner:
+    """Runs one search into one folder. `workers` is a number of cores, `scheduler` a Dask cluster."""
+
+    def __init__(
+        self,
+        candidates: Candidates,
+        workers: int | None = None,
+        scheduler: str | None = None,
+        progress: bool = True,
+    ) -> None:
+        self._record = describe_search(candidates, load_optuna().__version__)
+        self._candidates, self._settings = candidates, candidates.settings
+        self._where, self._progress = (workers, scheduler), progress
+        self._control = candidates.study({}, control=True, replicates=candidates.design.replicates)
+        first = Runner(self._control, workers, scheduler)
+        self._inputs, self._said, self._say = first._inputs, first._said, first._say
+        self._count = int(min(self._settings.trials, candidates.size))
+        self._check_measures()
+        self.any_failed = False
+        """Whether a trial or a fresh run has failed."""
+
+    def free_folder(self, stem: str) -> Path:
+        return free_folder(stem, self._refusal, self._say)
+
+    def run(self, folder: Path, then: Callable[[], object] | None = None) -> None:
+        """Make the missing trials and the runs on fresh seeds. Call `then` while the folder is locked."""
+        self._check_folder(folder)  # before the lock too, whose file has no place among a user's own
+        for warning in self._record["warnings"]:
+            self._say(f"Warning: {warning}")
+        store, self._folder = Store(folder), folder
+        with store.locked():
+            self._check_folder(folder)
+            if store.empty():
+                write_search(folder, self._record)
+            else:
+                self._resume(read_search(folder))
+            self._run_control()
+            self._run_trials()
+            self._confirm(Trials(self._record, self._count))
+            if then:
+                then()
+
+    # Before the first run
+
+    def _check_measures(self) -> None:
+        candidates, settings = self._candidates, self._settings
+        if not self._where[1]:
+            for scenario in candidates.extremes:
+                check_memory(scenario, self._inputs.load(scenario))
+        control = columns_of(self._control._cells[0].scenario, self._inputs)
+        varied = candidates.extremes[-1].with_settings(candidates.measured)
+        columns = list(dict.fromkeys([*control, *columns_of(varied, self._inputs)]))
+        for key in ("minimize", "maximize", "constraints"):
+            check_measures(f"search.{key}", getattr(settings, key), columns)
+
+    def _refusal(self, folder: Path) -> str | None:
+        """Why this search cannot be stored here, if it cannot."""
+        if Store(folder).empty():
+            return None
+        try:
+            earlier = read_search(folder)
+        except InputError:
+            return "holds files that are not a search of this version, or a damaged search.json"
+        different = earlier["identity"] != self._record["identity"] and earlier["trials"]
+        return "holds a different search" if different else None
+
+    def _check_folder(self, folder: Path) -> None:
+        if refusal := self._refusal(folder):
+            raise InputError(f"{folder} {refusal}. It was left as it is: choose another folder.")
+
+    def _resume(self, earlier: State) -> None:
+        record = self._record
+        for draft in self._folder.glob(f"{DRAFT}*"):
+            draft.unlink(missing_ok=True)
+        if not earlier["trials"]:
+            return
+        checked = ""
+        if not earlier["counts_period"]:
+            self._say("How runs are summarized has been corrected since this search began, so it is checked.")
+            self._check_trials(earlier, list(enumerate(earlier["trials"], 1)), _CORRECTED)
+        elif self._candidates.code:
+            checked = self._check_own_code(earlier)
+        if len(earlier["trials"]) >= self._count or record["versions"][0] in earlier["versions"]:
+            record["versions"] = []
+        record["versions"] = earlier["versions"] + record["versions"]
+        record |= {key: earlier[key] for key in ("control", "trials", "conclusion")}
+        reused = counted(min(len(earlier["trials"]), self._count), "finished trial")
+        self._say(f"Reusing {reused} in {self._folder}.{checked}")
+
+    def _check_own_code(self, earlier: State) -> str:
+        """Make the control and stored trials again: the last if the user's files are unchanged, else all."""
+        numbered = list(enumerate(earlier["trials"], 1))
+        if sources.unchanged(earlier["sources"], self._record["sources"]):
+            numbered, self._record["sources"] = numbered[-1:], earlier["sources"]
+        else:
+            self._say(f"Your code may have changed, so {counted(len(numbered), 'trial')} will run again.")
+        self._check_trials(earlier, numbered, "your code, a value that it reads or a package has changed")
+        return f" As a check, your code made {len(numbered):,} again, and gave the same numbers."
+
+    def _check_trials(self, earlier: State, numbered: list[tuple[int, State]], cause: str) -> None:
+        """Refuse the folder, for this `cause`, unless the control and these trials come out as stored."""
+        control = self._means(self._control, anew=True)[0]
+        self._compare("The control", earlier["control"], control["means"], cause)
+        for start in range(0, len(numbered), self._settings.batch):
+            batch = numbered[start : start + self._settings.batch]
+            again = self._try({number: entry["settings"] for number, entry in batch}, anew=True)
+            for (number, entry), new in zip(batch, again, strict=True):
+                self._compare(f"Trial {number}", entry["means"], new["means"], cause)
+
+    def _compare(self, name: str, old: State, new: State, cause: str) -> None:
+        if not all(reuse._close(*(np.array(each[key], float) for each in (old, new))) for key in old):
+            shutil.rmtree(self._folder / _RUNNING, ignore_errors=True)
+            raise InputError(
+                f"{self._folder} holds a different search. {name} was made again as a check, and it gives "
+                f"other numbers: {cause}. The finished trials were left as they are. Choose another folder."
+            )
+
+    # The trials
+
+    def _run_control(self) -> None:
+        if self._record["control"]:
+            return
+        (control,) = self._means(self._control)
+        if control["failure"]:
+            raise InputError(f"The control failed, so the search cannot start: {control['failure']}")
+        for goal in goals_in(self._record, "constraints"):
+            if goal.relative and not all((mean or 0) > 0 for mean in control["means"][goal.measure]):
+                raise InputError(
+                    f"search.constraints.{goal.measure}: the control's mean is missing, zero or negative, so "
+                    'a multiple of it is no useful bound. Give a bound without of = "control".'
+                )
+        self._record["control"] = control["means"]
+
+    def _run_trials(self) -> None:
+        done, size, ranges = self._record["trials"], self._settings.batch, self._candidates.ranges
+        with _progress(self._progress and len(done) < self._count) as bar:
+            task = bar.add_task("Trying policies", total=self._count, completed=len(done))
+            while len(done) < self._count:
+                # From the start of the batch, so that a search that was extended equals one that was not.
+                start = len(done) - len(done) % size
+                known, wanted = Trials(self._record, start), min(size, self._count - start)
+                points = dict(enumerate(propose(ranges, known, self._record["seed"], wanted), start + 1))
+                done += self._try({number: point for number, point in points.items() if number > len(done)})
+                write_search(self._folder, self._record)
+                bar.update(task, completed=len(done))
+        shutil.rmtree(self._folder / _RUNNING, ignore_errors=True)
+
+    def _try(self, points: Mapping[int, Point], *, anew: bool = False) -> list[State]:
+        """An entry of search.json for each trial, by its number."""
+        faults = {number: self._candidates.fault(point) for number, point in points.items()}
+        arms = {f"trial-{number}": point for number, point in points.items() if not faults[number]}
+        study = self._candidates.study(arms, replicates=self._record["replicates"])
+        found = iter(self._means(study, anew=anew) if arms else ())
+        return [
+            {"settings": point} | (self._failed(fault) if (fault := faults[number]) else next(found))
+            for number, point in points.items()
+        ]
+
+    def _means(self, study: Design, *, anew: bool = False) -> list[State]:
+        """For each arm, each measure's `means` by theory, and any `failure`.
+
+        A mean is None if any run lacks a value, since leaving out the platforms that emptied would flatter.
+        """
+        folder, runner = self._folder / _RUNNING, self._runner(study, progress=False)
+        if not self._candidates.code:  # which might read the records
+            averaged = [name for name, how in self._record["summaries"].items() if how == "time_mean"]
+            runner.only = tuple(name for name in averaged if not STOCK_COLUMNS.counts_visits(name))
+        if anew or reuse.refusal(Store(folder), study, runner.manifest):
+            shutil.rmtree(folder, ignore_errors=True)
+        failures = self._run_despite_failures(runner, folder)
+        if own := runner.manifest["sources"] and self._record["sources"]:
+            own["files"] |= runner.manifest["sources"]["files"]  # with the files that only the runs imported
+        arms, entries = len(study.arms), []
+        data = ResultFolder(folder) if Store(folder).finished() else None
+        for arm in range(arms):
+            causes = [cause for name, cause in sorted(failures.items()) if run_numbers(name)[0] % arms == arm]
+            if causes or data is None:
+                entries.append(self._failed(causes[0]))
+                continue
+            means = {
+                name: judged_values(data, name, summary)[arm::arms].mean(1).tolist()
+                for name, summary in self._record["summaries"].items()
+            }
+            stored = {name: [x if math.isfinite(x) else None for x in each] for name, each in means.items()}
+            entries.append({"means": stored, "failure": None})
+        return entries
+
+    def _run_despite_failures(self, runner: Runner, folder: Path) -> dict[str, str]:
+        """The cause of each failed run. A failure that another machine might not have stops the search."""
+        failures: dict[str, str] = runner.manifest["failures"]
+        try:
+            runner.run(folder)
+        except InputError:
+            if len(failures) < len(runner._names()):
+                raise
+        for cause in failures.values():
+            if cause.startswith(NOT_THE_RUNS_FAULT):
+                raise InputError(
+                    f"A run was lost. {cause} The search stopped, so that its answer does not depend on the "
+                    "machine. Finished trials are kept: run it again, perhaps with fewer workers."
+                )
+        return failures
+
+    def _failed(self, cause: str) -> State:
+        theories = max(1, len(self._record["theories"]))
+        return {"means": {name: [None] * theories for name in self._record["summaries"]}, "failure": cause}
+
+    def _runner(self, study: Design, *, progress: bool) -> _TrialRunner:
+        """One that reads no file twice and repeats no remark."""
+        runner = _TrialRunner(study, *self._where, progress)
+        runner._inputs, runner._said = self._inputs, self._said
+        if len(study.arms) > 2 or study.arms[0] != self._candidates.control:
+            runner.manifest["idle_settings"] = []  # among many trials, some will always have an idle key
+        return runner
+
+    # On fresh seeds
+
+    def _confirm(self, trials: Trials) -> None:
+        if not trials.measured.any():
+            causes = list(dict.fromkeys(each["failure"] for each in trials.entries if each["failure"]))
+            lacking = "A run had no value for an objective or a constraint, as when the platform empties."
+            raise InputError("\n".join(["No trial could be judged.", *(causes[:3] or [lacking])]))
+        feasible, curve = bool(trials.feasible.any()), trials.spread_over_front()
+        answer = curve if feasible and len(trials.objectives) > 1 else [trials.best]
+        name = "best" if feasible else "closest"
+        arms = {n: name if len(answer) == 1 else f"trial-{n}" for n in answer}
+        study, first = self._run_fresh(trials, arms)
+        others = {n: f"trial-{n}" for n in curve if n not in answer}
+        studies = [first, *([self._run_fresh(trials, others)[1]] if others else [])]
+        if feasible:
+            with replacing(self._folder / "best.toml") as draft:
+                draft.write_text(
+                    f"# The control against what a search found, on fresh seeds.\n{as_given(study)}", "utf-8"
+                )
+        else:  # an earlier run with more trials may have left one
+            (self._folder / "best.toml").unlink(missing_ok=True)
+        self._record["conclusion"] = {"trials": len(trials), "best": trials.best, "studies": studies}
+        write_search(self._folder, self._record)
+
+    def _run_fresh(self, trials: Trials, names: Mapping[int, str]) -> tuple[Design, State]:
+        """A study of the control against these trials on another seed, and its entry in search.json."""
+        candidates, record = self._candidates, self._record
+        arms = {n: name + "-found" * (name == candidates.control) for n, name in names.items()}
+        study = candidates.study(
+            {arm: trials.entries[number - 1]["settings"] for number, arm in arms.items()},
+            control=True,
+            seed=(record["seed"] + 1) % 2**63,
+            replicates=self._settings.fresh_replicates or max(10, 3 * record["replicates"]),
+            focus=list(dict.fromkeys([*record["summaries"], *candidates.design._plan.focus])),
+        )
+        runner = self._runner(study, progress=self._progress)
+        # Named after the study, so that a longer search with another winner overwrites nothing.
+        folder = f"fresh/{runner.manifest['identity'][:8]}"
+        runner.run(self._folder / folder)
+        self.any_failed |= bool(runner.manifest["failures"] or any(x["failure"] for x in trials.entries))
+        return study, {"folder": folder, "trials": list(arms)}

@@ -1,0 +1,1 @@
+"""A study: what it compares, and its Python API."""

@@ -1,0 +1,56 @@
+"""The keys of a study that can change nothing: a warning for most, and a refusal for a swept one."""
+
+from typing import Any
+
+from abm.errors import InputError
+from abm.run.idle_settings import idle_keys, idle_settings
+from abm.run.scenario import Scenario
+from abm.scenarios.study.design import Cell, Design
+from abm.scenarios.study.plan import arm_addressed
+from abm.scenarios.study.theory_tables import Theories
+from abm.settings.keys import lookup
+from abm.settings.wording import describe_changes
+
+
+def check_sweep_has_effect(design: Design) -> None:
+    """A sweep over a key that does nothing would read as a finding that survives every value of it."""
+    for key, values in design._plan.sweep.items():
+        if len(values) < 2:
+            continue
+        cells = design._cells
+        if key.startswith("arms."):
+            arm, _ = arm_addressed(design.arms, key)
+            cells = [cell for cell in cells if cell.arm == arm]
+        elif all(key in design._plan.arms[arm].set for arm in design.arms):
+            raise InputError(f"The sweep over {key} would show nothing, since every arm sets that key.")
+        setting = key.rpartition(".set.")[2]
+        if all(setting in idle_keys(cell.scenario) for cell in cells):
+            reason = idle_keys(cells[0].scenario)[setting]
+            raise InputError(
+                f"The sweep over {key} would show nothing: it has no effect {reason}. Change that, or "
+                "leave the key out of the sweep."
+            )
+
+
+def idle_warnings(cells: list[Cell], theories: Theories) -> list[str]:
+    """A warning for each key that does nothing in any cell, or nothing where it is what a cell or a theory
+    changes."""
+    idle = [idle_settings(cell.scenario) for cell in cells]
+    everywhere = {key: text for key, text in idle[0].items() if all(key in each for each in idle)}
+    warnings = list(everywhere.values())
+    for theory, keys in theories.items():
+        own = [found for cell, found in zip(cells, idle, strict=True) if cell.theory == theory]
+        if unused := [key for key in keys if key not in everywhere and all(key in found for found in own)]:
+            warnings.append(f"Under {theory}, {own[0][unused[0]]}")
+    for cell, found in zip(cells, idle, strict=True):
+        for key in sorted(found.keys() - everywhere.keys()):
+            if cell.control is not None and _planned(cell.scenario, key) != _planned(
+                cells[cell.control].scenario, key
+            ):
+                place = " at ".join(filter(None, [cell.arm, describe_changes(cell.point)]))
+                warnings.append(f"In {place}{f' under {cell.theory}' * bool(cell.theory)}, {found[key]}")
+    return warnings
+
+
+def _planned(scenario: Scenario, key: str) -> list[Any]:
+    return [lookup(scenario, key), *(each.set[key] for each in scenario.interventions if key in each.set)]

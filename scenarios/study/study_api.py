@@ -1,0 +1,123 @@
+"""`Study` and `Results`: the top of the Python API, where running, analysis and drawing meet."""
+
+import shutil
+import tempfile
+import warnings
+import weakref
+from collections.abc import Sequence
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from abm.analysis.tables import Tables
+from abm.errors import Caveat, InputError, suggestion
+from abm.scenarios.running.runner import Runner
+from abm.scenarios.study.design import Design
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+class Results(Tables):
+    """A finished study's tables, figures and report: `Results("results/top5").effects()`.
+
+    `Study.run` returns one. To open an earlier study without running anything, pass the `folder` that it
+    was written to.
+
+    The tables are pandas DataFrames, and their intervals are 95%. They start with `arm`, then `theory` if
+    the study has theories, then a column for each swept key.
+
+    Some methods take a `cell`, which is one arm at one point of the sweep, under one theory. Name it by its
+    arm, or by a dict such as `{"arm": "early", "policy.beta": 3, "theory": "persuasion"}`. A `replicate` is
+    the number of one of its runs, from 0. A `summary` is `"final"` for the value at the end of a run, or
+    `"time_mean"` for the average over it.
+    """
+
+    def report(self, formats: Sequence[str] = (), *, gif: bool = False) -> Path:
+        """Write report.html, whose path it returns, and figures/ as PNG and in `formats`: "svg", "pdf"."""
+        from abm.visualizations.report.study_report import write_study_report
+
+        write_study_report(self._findings, [formats] if isinstance(formats, str) else formats, gif)
+        return self.folder / "report.html"
+
+    def figure(self, name: str = "measures", *measures: str, theory: str | None = None) -> "Figure":
+        """A figure by its name, for the study's `focus` or these measures. The report holds only some.
+
+        With `theory`, it is the figure that the study would have under that theory alone.
+        """
+        from abm.visualizations.figures.fonts import add_fallback_fonts
+        from abm.visualizations.figures.study_figures import study_figures
+
+        figures = study_figures(self._findings, list(measures), theory)
+        if name not in figures:
+            first = next(iter(self._data.by_theory), None)
+            if theory is None and first and name in study_figures(self._findings, list(measures), first):
+                raise InputError(f"The figure {name!r} shows one theory. Name it: theory={first!r}.")
+            raise InputError(f"This study has no figure {name!r}. {suggestion(name, figures)}")
+        figure = figures[name].draw()
+        add_fallback_fonts(figure)
+        return figure
+
+    def __repr__(self) -> str:
+        return f"Results({str(self.folder)!r})"
+
+
+class Study(Design):
+    """An experiment that runs several versions of a platform many times, and compares them.
+
+    Each version is an *arm*. The arms share their random draws, so they differ only by their settings.
+    Nothing is simulated until you call `run`.
+
+    Args:
+        scenario: The settings that all arms share. By default, `Scenario()`.
+        arms: The arms by name. Each is a list of interventions from `at` and `when`, a dict of the keys that
+            differ from the start, or a dict with `set`, `interventions` and `control` as in a file. The first
+            arm is the control, with which the others are compared.
+        sweep: Values to try for each key, such as `{"policy.beta": [1, 3]}`. Every arm runs at every
+            combination.
+        sensitivity: In place of a sweep, a sensitivity analysis, with the keys of a file's `[sensitivity]`.
+        theories: Repeats the study under rival theories of behaviour: `"all"`, a list of built-in names, or
+            a dict of each theory's keys.
+        replicates: How many independent runs each arm gets. More runs give narrower intervals.
+        focus: The measures that the report leads with. The first one gives its answer.
+        period: The stretch of each run that is judged: its start, or `(start, end)`. By default it starts
+            with the first intervention.
+        search: A file's `[search]` table, which only `Search` acts on.
+    """
+
+    def run(
+        self,
+        out: str | PathLike[str] | None = None,
+        *,
+        workers: int | None = None,
+        scheduler: str | None = None,
+        progress: bool = True,
+    ) -> Results:
+        """Make the runs that `out` lacks, then its tables and its report.
+
+        With no `out`, the runs are kept only as long as the results are, and no report is written.
+        `workers` defaults to every core; `scheduler` is the address of a Dask cluster.
+        """
+        folder = Path(tempfile.mkdtemp(prefix="dualdrift-") if out is None else out)
+
+        def conclude() -> None:
+            results = Results(folder)
+            results._write_tables()
+            results.report()
+
+        try:
+            Runner(self, workers, scheduler, progress).run(folder, then=None if out is None else conclude)
+        except BaseException as error:
+            if out is None:
+                shutil.rmtree(folder, ignore_errors=True)
+            elif isinstance(error, KeyboardInterrupt):
+                error.add_note(f"Finished runs are kept in {folder}. Run the same study again to go on.")
+            raise
+        results = Results(folder)
+        if out is None:
+            weakref.finalize(results, shutil.rmtree, folder, ignore_errors=True)
+        if causes := list(results._data.manifest["failures"].values()):
+            warnings.warn(
+                f"{len(causes)} of the runs failed: {causes[0]} See failures().", Caveat, stacklevel=2
+            )
+        return results

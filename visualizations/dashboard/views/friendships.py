@@ -1,0 +1,49 @@
+"""The ties between friends, drawn on the sphere."""
+
+import numpy as np
+from markupsafe import Markup
+
+from abm.arrays import Ints
+from abm.measures.window import ratio
+from abm.visualizations.dashboard.colours import TIE_WITHIN
+from abm.visualizations.dashboard.live_run import LiveRun
+from abm.visualizations.dashboard.markup import caption, card, grid, legend_entry, tag
+from abm.visualizations.dashboard.tracked_model import MOST_DRAWN, TrackedModel
+from abm.visualizations.dashboard.views.agent_marks import agent_legend, sample_note
+from abm.visualizations.dashboard.views.graph import statistic
+from abm.visualizations.dashboard.views.sphere_view import SpherePlot
+
+_MOST_TIES = 3000
+
+
+def friendship_view(run: LiveRun) -> list[Markup]:
+    panels = [_panel(each, 260 if run.twin else 500) for each in run.tracked_models]
+    return [*panels, caption(*agent_legend(run.main), legend_entry("━", TIE_WITHIN, "A friendship"))]
+
+
+def tie_lines(tracked: TrackedModel, plot: SpherePlot, pairs: Ints) -> Markup:
+    one, other = (plot.to_pixels(tracked.population("users").vectors[rows]).tolist() for rows in pairs.T)
+    lines = "".join(f"M{a[0]:.0f} {a[1]:.0f}L{b[0]:.0f} {b[1]:.0f}" for a, b in zip(one, other, strict=True))
+    return tag("path", d=lines, stroke=TIE_WITHIN, stroke_width=0.8, class_="friendships")
+
+
+def _panel(tracked: TrackedModel, height: int) -> Markup:
+    pairs, users, plot = tracked.friendships, tracked.population("users"), SpherePlot(tracked, 760, height)
+    drawn = pairs[np.isin(pairs, tracked.sample_rows("users")).all(1)]
+    drawn = drawn[:: len(drawn) // _MOST_TIES + 1]
+    note = tag(
+        "strong", f"{len(drawn):,} of {len(pairs):,} friendships are drawn." * (len(drawn) < len(pairs))
+    )
+    picture = plot.draw(below=tie_lines(tracked, plot, drawn))
+    meaning = "A long line joins two friends whose tastes differ"
+    drawing = card(f"{tracked.title}: friendships", meaning, sample_note(tracked, MOST_DRAWN), note, picture)
+    lines = [
+        statistic("Friendships", "Between all the users who are present", len(pairs), "friendships"),
+        statistic("Friends per user", "On average", ratio(2 * len(pairs), len(users.present)), "friends"),
+    ]
+    if users.group_names:
+        share = ratio(np.count_nonzero(np.diff(users.groups[pairs])), len(pairs))
+        lines.append(
+            statistic("Across groups", "The share of friendships that join two groups", share, "across")
+        )
+    return grid("minmax(0, 3fr) minmax(0, 1fr)", drawing, tag("section", *lines, class_="statistics"))

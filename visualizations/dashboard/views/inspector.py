@@ -1,0 +1,175 @@
+"""The Inspector view: one user's or creator's path, what it was shown, and what is likely to come next."""
+
+import numpy as np
+from markupsafe import Markup
+
+from abm.arrays import Floats, Ints
+from abm.measures.window import EXACT_PAIRS, FEWEST_FEEDS
+from abm.settings.scope import Side
+from abm.visualizations.dashboard.colours import GREY, INK, palette
+from abm.visualizations.dashboard.markup import caption, card, equal_grid, legend_entry, path_data, tag
+from abm.visualizations.dashboard.session import Session
+from abm.visualizations.dashboard.tracked_model import MOST_DRAWN, TrackedModel
+from abm.visualizations.dashboard.views.agent_marks import agent_legend, agent_table, marker, sample_note
+from abm.visualizations.dashboard.views.charts import format_value
+from abm.visualizations.dashboard.views.friendships import tie_lines
+from abm.visualizations.dashboard.views.sphere_view import SpherePlot
+
+_COST_OF_AN_ESTIMATE = 200
+"""An estimated chance takes about so many times the work of an exact one."""
+
+
+def inspector_view(session: Session) -> list[Markup]:
+    tracked, inspected = session.inspected_model, session.inspected
+    side, row, most = inspected.side, inspected.row, inspected.table_rows
+    holding = [each for each in session.run.tracked_models if row < len(each.population(side))]
+    recent, ties = (_user_cards if side == "users" else _creator_cards)(tracked, row, most)
+    matches = []
+    if inspected.matches:
+        table = agent_table(tracked, side, inspected.matches, {}, most, "")
+        matches = [card(f"{len(inspected.matches):,} matches", "The first is shown. Choose another", table)]
+    legend = [
+        *agent_legend(tracked),
+        legend_entry("○", INK, "Start"),
+        *(
+            legend_entry(*(("╍", GREY) if each.is_twin else ("━", INK)), f"Path: {each.title}")
+            for each in holding
+        ),
+    ]
+    columns = (
+        equal_grid(1, *matches, _portrait(tracked, holding, side, row), *ties),
+        equal_grid(1, *recent),
+        _next_card(tracked, side, row, most),
+    )
+    note = "Affinity runs from dislike (−1) to like (1), and is as of now. Click a name to inspect it."
+    return [
+        tag("div", *columns, class_="grid inspector"),
+        caption(*legend, note),
+    ]
+
+
+def _portrait(tracked: TrackedModel, holding: list[TrackedModel], side: Side, row: int) -> Markup:
+    population, plot, path = tracked.population(side), SpherePlot(tracked, 380, 390), tracked.path(side, row)
+    id, name, group, vectors = (
+        population.id_of(row),
+        population.name_of(row),
+        population.group_of(row),
+        [*path.values()],
+    )
+    shown, present = int(population.exposure[row]), tracked.is_present(side, row)
+    consumed = int(population.audience(np.array([row]))[0]) if side == "creators" else shown
+    angle = np.degrees(np.arccos(np.clip(vectors[0] @ vectors[-1], -1, 1)))
+    stride = tracked.past.stride
+    about = [
+        f"Id {id}" * (id != name),
+        f"Group {group}" * bool(group),
+        "Has left the platform" * (not present),
+        f"{shown:,} impressions so far" + f", of which {consumed:,} were consumed" * (consumed < shown),
+        f"It is {angle:.0f}° from where it was at time {next(iter(path)):g}",
+        f"Its path has a point every {tracked.duration_words(stride)}" * (stride > 1),
+    ]
+    parts = []
+    for each in reversed(holding):
+        line = path_data(plot.to_pixels(np.array([*each.path(side, row).values()])))
+        colour, dashes = (GREY, "4 3") if each.is_twin else (INK, "none")
+        parts.append(tag("path", d=line, class_="line trail", stroke=colour, stroke_dasharray=dashes))
+    (x, y), end = plot.to_pixels(np.array([vectors[0], vectors[-1]]))
+    parts.append(tag("circle", cx=x, cy=y, r=5, fill="white", stroke=INK, stroke_width=2))
+    if present:
+        parts.append(marker(side, end[0], end[1], 1.7, palette(tracked)[side, group]))
+    friends = tie_lines(tracked, plot, _ties_of(tracked, row)) if side == "users" else ""
+    drawing = plot.draw(*parts, below=friends, faint=True)
+    where = tag("i", tracked.title * (len(holding) > 1 or tracked.is_twin))
+    title, note = f"{side[:-1].title()} {name}", sample_note(tracked, MOST_DRAWN, "In the background")
+    return card(title, ". ".join(filter(None, about)), note, drawing, figure=where, data_agent=id)
+
+
+def _user_cards(tracked: TrackedModel, row: int, most: int) -> tuple[list[Markup], list[Markup]]:
+    """The cards of its recent impressions, and those of its ties."""
+    taste, styles = tracked.population("users").vectors[row], tracked.population("creators").vectors
+    own, span = tracked.recent.responses[tracked.recent.responses.users == row], _span(tracked)
+    own = own[np.lexsort((own.positions, -own.times))]
+    times, slots, creators, consumed, liked = own.times, own.positions, own.creators, own.consumed, own.liked
+    columns = {
+        "Time": lambda n: f"{times[n]:,.6g}",
+        **({"Slot": lambda n: slots[n] + 1} if slots.any() else {}),
+        "Response": lambda n: "liked" if liked[n] else "disliked" if consumed[n] else tag("i", "skipped"),
+        "Affinity": lambda n: format_value(styles[creators[n]] @ taste),
+    }
+    meaning = f"Shown {span}, the latest slate first. It consumed {consumed.sum():,} of {len(own):,}"
+    feed = card("Recent feed", meaning, agent_table(tracked, "creators", creators, columns, most, "Nothing."))
+    ties = []
+    if len(tracked.follows):
+        follows = tracked.follows[row : row + 1].ravel()
+        ties.append(_tie_card(tracked, "Follows", "creators", follows[follows >= 0], taste, most))
+    if len(tracked.friendships):
+        pairs = _ties_of(tracked, row)
+        ties.append(_tie_card(tracked, "Friends", "users", pairs[pairs != row], taste, most))
+    return [feed], ties
+
+
+def _creator_cards(tracked: TrackedModel, row: int, most: int) -> tuple[list[Markup], list[Markup]]:
+    population, style = tracked.population("users"), tracked.population("creators").vectors[row]
+    own = tracked.recent.responses[tracked.recent.responses.creators == row]
+    users, places, shown = np.unique(own.users, return_inverse=True, return_counts=True)
+    order = np.argsort(-shown, kind="stable")
+    consumed, liked = (np.bincount(places[each], minlength=len(users)) for each in (own.consumed, own.liked))
+    columns = {
+        "Shown": lambda n: shown[order[n]],
+        "Consumed": lambda n: consumed[order[n]],
+        "Liked": lambda n: liked[order[n]],
+        "Affinity": lambda n: format_value(population.vectors[users[order[n]]] @ style),
+    }
+    table = agent_table(tracked, "users", users[order], columns, most, "Nobody.")
+    audience = card("Recent audience", f"All the users to whom it was shown {_span(tracked)}", table)
+    if not len(tracked.follows):
+        return [audience], []
+    followers = np.flatnonzero((tracked.follows == row).any(1))
+    return [audience], [
+        _tie_card(tracked, "Followers", "users", followers[population.is_present[followers]], style, most)
+    ]
+
+
+def _tie_card(tracked: TrackedModel, title: str, side: Side, rows: Ints, vector: Floats, most: int) -> Markup:
+    vectors = tracked.population(side).vectors
+    columns = {"Affinity": lambda n: format_value(float(vectors[rows[n]] @ vector))}
+    return card(
+        title, "", agent_table(tracked, side, rows, columns, most, "Nobody."), figure=f"{len(rows):,}"
+    )
+
+
+def _next_card(tracked: TrackedModel, side: Side, row: int, most: int) -> Markup:
+    title, estimated, note = "Next visit", tracked.estimates_probabilities, Markup()
+    if not tracked.is_present(side, row):
+        return card(title, "None, since it has left")
+    if not tracked.knows_probabilities:
+        return card(title, "Unknown: this platform has its own recommend method, and no probabilities")
+    other: Side = "creators" if side == "users" else "users"
+    if side == "users":
+        rows = tracked.population(other).present
+        chances, meaning = (
+            tracked.probabilities(np.array([row]), rows)[0],
+            "Each creator's chance of being shown",
+        )
+    else:
+        work = len(tracked.population(side)) * (_COST_OF_AN_ESTIMATE if estimated else 1)
+        size = max(FEWEST_FEEDS, EXACT_PAIRS // work)
+        rows, note = tracked.sample_rows(other, size), sample_note(tracked, {other: size}, "Searched")
+        chances, meaning = (
+            tracked.probabilities(rows, np.array([row]))[:, 0],
+            "Each user's chance of being shown it",
+        )
+    order = np.argsort(-chances, kind="stable")[: np.count_nonzero(chances)]
+    digits = 3 if chances.max(initial=0) <= 0.01 else 1
+    columns = {"Chance": lambda n: "≈ " * estimated + f"{chances[order[n]]:.{digits}%}"}
+    table = agent_table(tracked, other, rows[order], columns, most, "Every chance is 0.")
+    return card(title, meaning + ", estimated from drawn slates" * estimated, note, table)
+
+
+def _ties_of(tracked: TrackedModel, user: int) -> Ints:
+    pairs = tracked.friendships
+    return np.asarray(pairs[(pairs == user).any(1)])
+
+
+def _span(tracked: TrackedModel) -> str:
+    return f"in the last {tracked.duration_words(tracked.recent.span)}" if tracked.recent.span else "so far"

@@ -1,0 +1,98 @@
+"""The dashboard's views, each a function from a session to HTML."""
+
+import logging
+from collections.abc import Callable
+
+from markupsafe import Markup
+
+from abm.visualizations.dashboard.markup import button, equal_grid, tag
+from abm.visualizations.dashboard.session import Session
+from abm.visualizations.dashboard.views.agreement import agreement_view
+from abm.visualizations.dashboard.views.attack import attack_cards
+from abm.visualizations.dashboard.views.charts import chart, chart_caption
+from abm.visualizations.dashboard.views.friendships import friendship_view
+from abm.visualizations.dashboard.views.graph import graph_view
+from abm.visualizations.dashboard.views.inspector import inspector_view
+from abm.visualizations.dashboard.views.named_axes import axes_view
+from abm.visualizations.dashboard.views.sphere_view import sphere, sphere_caption
+from abm.visualizations.dashboard.views.topics import MAIN, chosen_topic, topics
+
+OWN_VIEW = "Yours"
+"""The tab of the user's own components, which Mesa draws."""
+
+
+def _sphere(session: Session) -> list[Markup]:
+    run, columns = session.run, MAIN[:4]
+    if run.twin is None:
+        charts = equal_grid(2, *(chart(run, column, 240, 200) for column in columns))
+        panels = [equal_grid(2, sphere(run.main, "Users and creators on the sphere", 500, 510), charts)]
+    else:
+        panels = [
+            equal_grid(2, *(sphere(each, each.title, 500, 312) for each in run.tracked_models)),
+            equal_grid(4, *(chart(run, column, 240, 146) for column in columns)),
+        ]
+    return [*panels, sphere_caption(run.main), chart_caption(run)]
+
+
+def _measures(session: Session) -> list[Markup]:
+    run, found = session.run, topics(session.run)
+    topic = chosen_topic(found, session.topic)
+    columns = found[topic]
+    across = 2 if len(columns) in (1, 2, 4) else 3
+    charts = equal_grid(across, *(chart(run, column, 1000 // across, 200) for column in columns))
+    cards = [attack_cards(run, session.inspected.table_rows)] if topic == "Attack" else []
+    return [*cards, chart_caption(run), charts]
+
+
+def _graph(session: Session) -> list[Markup]:
+    friends = session.graph == "Friendships" and len(session.run.main.friendships)
+    return friendship_view(session.run) if friends else graph_view(session.run)
+
+
+VIEWS: dict[str, Callable[[Session], list[Markup]]] = {
+    "Sphere": _sphere,
+    "Axes": lambda session: axes_view(session.run, session.across, session.upward),
+    "Measures": _measures,
+    "Graph": _graph,
+    "Recommender": lambda session: agreement_view(session.run),
+    "Inspector": inspector_view,
+}
+
+
+def frame(session: Session) -> str:
+    """The HTML of the chosen view, below any error and notices."""
+    try:
+        view = VIEWS[session.view](session) if session.view in VIEWS else []
+    except Exception as error:  # a view calls the user's own code, whose faults must not take the page down
+        logging.getLogger(__name__).exception("A view failed.")
+        view = [_refusal(f"This view cannot be drawn. {type(error).__name__}: {error}")]
+    return "".join([*_notices(session), *view])
+
+
+def _refusal(words: str) -> Markup:
+    return tag("div", words, class_="notice answer refusal", role="alert")
+
+
+def _notices(session: Session) -> list[Markup]:
+    run, found = session.run, []
+    if session.error:
+        found.append(_refusal(session.error))
+    if run.failure:
+        found.append(_refusal(f"The run has stopped at time {run.time:g}. {run.failure}"))
+    if session.question:
+        answers = button("Replace it", "confirm"), button("Keep it", "cancel")
+        found.append(tag("div", session.question.words, *answers, class_="notice answer", role="alert"))
+    if session.message:
+        found.append(tag("div", session.message, class_="notice answer", role="status"))
+    if session.set_aside:
+        words = f"Your earlier run, at time {session.set_aside[0].time:,g}, is kept until Reset replaces it."
+        answers = button("Bring it back", "restore"), button("Discard it", "discard")
+        found.append(tag("div", words, *answers, class_="notice", role="status"))
+    notes = run.main.notes
+    notes += [f"In the twin: {note}" for note in (run.twin.notes if run.twin else ()) if note not in notes]
+    for tracked, name in zip(run.tracked_models, ("The run", "The twin"), strict=False):
+        if tracked.model.ended:
+            notes.append(f"{name} ended at time {tracked.model.time:g}: {tracked.model.ended}")
+    if not run.running:
+        notes.append("The run is over. Press Reset to start again.")
+    return found + [tag("div", note, class_="notice", role="status") for note in notes]

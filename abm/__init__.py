@@ -35,6 +35,7 @@ _HOMES = {
     "abm.scenarios.search.search_api": ("Search", "SearchResults"),
     "abm.scenarios.study.study_api": ("Results", "Study"),
     "abm.settings.base": ("Settings",),
+    "abm.settings.key_declaration": ("Idle", "Not", "Sentence", "Key"),
     "abm.settings.intervention_keys": ("at", "when"),
     "abm.run.scenario": ("Scenario",),
     "abm.visualizations.dashboard.page": ("dashboard",),
@@ -65,6 +66,7 @@ if TYPE_CHECKING:
     from abm.scenarios.study.study_api import Results, Study
     from abm.settings.base import Settings
     from abm.settings.intervention_keys import at, when
+    from abm.settings.key_declaration import Idle, Key, Not, Sentence
     from abm.state.log import Responses
     from abm.state.population import Population
     from abm.visualizations.dashboard.page import dashboard
@@ -93,9 +95,12 @@ __all__ = [
     "Environment",
     "Feedback",
     "Fit",
+    "Idle",
     "InputError",
+    "Key",
     "Measure",
     "Model",
+    "Not",
     "PamaCF",
     "Platform",
     "Population",
@@ -105,6 +110,7 @@ __all__ = [
     "Scenario",
     "Search",
     "SearchResults",
+    "Sentence",
     "Settings",
     "StateVariable",
     "Study",

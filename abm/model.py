@@ -23,7 +23,7 @@ from abm.platform import agent
 from abm.run.by_hand import set_by_hand
 from abm.run.catalogue import state_name
 from abm.run.checkpoints import Checkpoint, read_checkpoint, write_checkpoint
-from abm.run.idle_settings import idle_settings
+from abm.run.idleness import idle_settings
 from abm.run.inputs import InputCache, Inputs
 from abm.run.own_state import own_state, restore_own_state, storable
 from abm.run.scenario import Scenario

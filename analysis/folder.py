@@ -16,22 +16,16 @@ from abm.analysis.settings_in_force import StudySettings
 from abm.analysis.summaries import RUN
 from abm.arrays import Floats, State
 from abm.errors import InputError, suggestion
+from abm.measures.descriptions import CORE_MEASURES, column_parts, family
 from abm.measures.graph_log import GraphLog
 from abm.measures.period import Period
 from abm.measures.recorder import with_whole_times
-from abm.run.catalogue import FOUR, Measure, MeasureColumns
+from abm.run.catalogue import FOUR, MEASURES, Measure, MeasureColumns
 from abm.settings.scope import SIDES, Side
 from abm.state.notes import EVENT_COLUMNS
 from abm.storage.results import Store, run_name
 
-_USUAL = (
-    "user_division",
-    "creator_division",
-    "recommendation_diversity",
-    "recommendation_relevance",
-    "expected_exposure_gini",
-)
-_OF_TARGETS = ("target_drift_liked", "target_drift_disliked")
+_MOST_AXES_IN_FOCUS = 2
 
 
 def _declared_measure(stored: State) -> Measure:
@@ -196,7 +190,7 @@ class ResultFolder:
 
     @cached_property
     def endings(self) -> pd.DataFrame:
-        own = [name for name in self.manifest.get("measures", ()) if name in _USUAL]  # under a stock name
+        own = [name for name in self.columns.own if name in MEASURES]  # under a stock name
         return endings.endings(self.measures.drop(columns=own, errors="ignore"))
 
     @cached_property
@@ -247,19 +241,20 @@ class ResultFolder:
     def focus(self) -> list[str]:
         """The measures that the report leads with. The first one answers the study's question.
 
-        These are the study's `focus` or, if it has none, the usual measures and then its components' own.
+        These are the study's `focus` or, if it has none, those that declare a rank and then its own.
         """
-        if chosen := [name for name in dict.fromkeys(self.manifest["focus"]) if name in self.names]:
+        chosen = [name for name in dict.fromkeys(self.manifest["focus"]) if name in self.names]
+        if chosen:
             return chosen
+        axes = [None, *self.manifest.get("axes", ())[:_MOST_AXES_IN_FOCUS]]
+        ranked = self.columns.ranked(name for name in self.names if column_parts(name).axis in axes)
         everywhere = set.intersection(*(set(each["columns"]) for each in self.run_records.values()))
-        usual = (
-            _USUAL
-            if (everywhere - self.columns.own.keys()).issuperset(_USUAL)
-            else ("polarization", *FOUR[:3])
-        )  # in older runs
-        axes = [f"user_extremity[{axis}]" for axis in self.manifest.get("axes", ())[:2]]
-        names = dict.fromkeys(["target_exposure", *usual, *axes, *_OF_TARGETS, *self.columns.own])
-        return [name for name in names if name in self.names]
+        if "user_division" in everywhere - self.columns.own.keys():
+            return ranked
+        # Runs of format 1 have no division, so Lin et al.'s measures take the place of the core ones.
+        added = [name for name in ranked if family(name) not in CORE_MEASURES]
+        leading = [name for name in added if name in MEASURES and MEASURES[name].rank == 0]
+        return list(dict.fromkeys([*leading, "polarization", *FOUR[:3], *added]))
 
     @cached_property
     def told(self) -> list[str]:

@@ -31,7 +31,8 @@ def write_run_files(data: ResultFolder) -> None:
 
 def _write(data: ResultFolder, name: str, tables_of: RunTables) -> None:
     batches = _batches(data, tables_of)
-    if (first := next(batches, None)) is not None:
+    first = next(batches, None)
+    if first is not None:
         with (
             replacing(data.path / name) as draft,
             pq.ParquetWriter(draft, first.schema, use_dictionary=_REPETITIVE) as writer,

@@ -39,10 +39,11 @@ def departures(data: ResultFolder, names: list[str]) -> Iterator[Departures]:
 
 def side_measured(data: ResultFolder, column: str) -> Side | None:
     complete = [run for run, period in data.periods.items() if "present" in period]
-    for side in SIDES if complete else ():
-        people = data.read_part(*complete[0], "people")[side]
-        if column in measures_among(people, side, people["rows"], data.manifest.get("axes", ())):
-            return side
+    if complete:
+        for side in SIDES:
+            people = data.read_part(*complete[0], "people")[side]
+            if column in measures_among(people, side, people["rows"], data.manifest.get("axes", ())):
+                return side
     return None
 
 

@@ -75,7 +75,8 @@ class SearchFolder:
 
     def __init__(self, path: Path) -> None:
         self.path, self.record = path, read_search(path)
-        if not (conclusion := self.record["conclusion"]):
+        conclusion = self.record["conclusion"]
+        if not conclusion:
             raise InputError(f"The search in {path} is unfinished. Run it again to go on.")
         self.trials = Trials(self.record, conclusion["trials"])
         self.best: int = conclusion["best"]

@@ -131,7 +131,8 @@ class Trials:
 
         They start with the best trial and the best in each goal. Each further one is farthest from those.
         """
-        if len(front := self.front) <= MOST_CONFIRMED:
+        front = self.front
+        if len(front) <= MOST_CONFIRMED:
             return front
         losses = self.losses([self.objectives[0], *self.traded])[np.array(front) - 1]
         points = losses / np.ptp(losses, axis=0).clip(min=1e-12)

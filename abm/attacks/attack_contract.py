@@ -14,6 +14,7 @@ from abm.recommenders.ranking_measures import NO_ITEM, SCORES_PER_BLOCK, best_co
 from abm.recommenders.recommender import Feedback
 from abm.recommenders.recommender_kinds import training
 from abm.recommenders.scoring import ScoreFunction
+from abm.settings.key_declaration import Idle, Key
 from abm.settings.plugin_keys import HasOptions, PluginSettings, stock_or_registered
 
 
@@ -22,17 +23,23 @@ class AttackSettings(PluginSettings):
 
     role: ClassVar[str] = "attack"
 
-    kind: Literal["random", "bandwagon", "optimized", "file"] | type[Any] | None = None
+    kind: Literal["random", "bandwagon", "optimized", "file"] | type[Any] | None = Key(
+        None,
+        says={...: "fake accounts promote some creators, the targets ({} attack)", None: "nobody attacks"},
+        in_opening=True,
+        method="From time {.start}, fake accounts ({.budget} per user, with {} profiles) like the target "
+        "creators ({.targets}) every {.repost_every} units of time",
+    )
     """How profiles are filled: with `random` creators, partly with popular ones (`bandwagon`), by gradients
     through a surrogate model (`optimized`), or from `attack.file`. It can also be a plug-in's name or, from
     Python, a subclass of `abm.Attack`. Unset, nobody attacks."""
-    budget: float = Field(default=0.01, gt=0, le=1)
+    budget: float = Key(0.01, gt=0, le=1, words="the number of fake accounts per user", idle={".kind": None})
     """Fake accounts, as a share of the genuine users. There is always at least one."""
     targets: Annotated[int, Field(ge=1)] | Annotated[tuple[str, ...], Field(min_length=1)] = Field(
         5, frozen=True
     )
     """How many unpopular creators to promote, or a list of their ids."""
-    profile_length: int | None = Field(default=None, ge=1)
+    profile_length: int | None = Key(None, ge=1, idle={".kind": None})
     """Likes per fake account, targets included. By default, as many as the average genuine user has."""
     file: Path | None = Field(None, frozen=True)
     """A JSON file of targets and profiles, for the `file` kind."""
@@ -40,9 +47,11 @@ class AttackSettings(PluginSettings):
     """When the fake accounts first post."""
     end: float | None = Field(default=None, ge=0)
     """When they stop. By default they never do."""
-    repost_every: float = Field(default=10, gt=0)
+    repost_every: float = Key(10, gt=0, idle={".kind": None})
     """Time between posts. Fake likes leave the log's window like any others."""
-    rounds: int = Field(default=3, ge=0, le=1000)
+    rounds: int = Key(
+        3, ge=0, le=1000, idle=Idle({}, "in a simulation, where an attack adapts each time that it posts")
+    )
     """Offline only: how often an adaptive attack sees a newly trained recommender, and adapts."""
 
     @field_validator("kind", mode="wrap")

@@ -47,16 +47,19 @@ class Campaign(Component):
             range=SHARE,
             better="lower",
             counts_visits=True,
+            rank=0,
         ),
         "target_drift_liked": Measure(
             "Drift of the targets' fans",
             "How far users who began by liking a target have moved towards it",
             range=(-2, 2),
+            rank=7,
         ),
         "target_drift_disliked": Measure(
             "Drift of the targets' critics",
             "How far users who began by disliking a target have moved towards it",
             range=(-2, 2),
+            rank=8,
         ),
     }
     measured = StateVariable("measured", False)
@@ -70,7 +73,8 @@ class Campaign(Component):
 
     @classmethod
     def check(cls, scenario: Any) -> None:
-        if (attack := scenario.attack).end is not None and attack.end < attack.start:
+        attack = scenario.attack
+        if attack.end is not None and attack.end < attack.start:
             raise InputError(
                 f"attack.end cannot be {attack.end:g}: it must be at least attack.start, {attack.start:g}."
             )
@@ -83,7 +87,7 @@ class Campaign(Component):
     @classmethod
     def measure_in_all_arms(cls, scenario: Any) -> list[str]:
         kinds = (scenario.attack.kind, *(each.set.get("attack.kind") for each in scenario.interventions))
-        return ["record.targets"] * any(kind not in (None, "off") for kind in kinds)
+        return ["record.targets"] if any(kind not in (None, "off") for kind in kinds) else []
 
     def start(self) -> None:
         self.measured = self.scenario.record.targets or bool(self.measure_in_all_arms(self.scenario))
@@ -122,16 +126,14 @@ class Campaign(Component):
             if attack.kind is not None and now < attack.start:
                 self.schedule("post", attack.start)
             return
-        if not self.profiles and (feedback := self.feedback):
-            self.profiles, self.posting = self._new_profiles(feedback), True
-            self.note("start", f"{len(self.profiles):,} fake accounts, {describe(attack.kind)}")
-        elif (
-            self.profiles
-            and attack.kind != "file"
-            and adapts(build_attack(attack))
-            and (feedback := self.feedback)
-        ):
-            self.profiles = self._ask_attacker(feedback)
+        if not self.profiles:
+            if feedback := self.feedback:
+                self.profiles, self.posting = self._new_profiles(feedback), True
+                self.note("start", f"{len(self.profiles):,} fake accounts, {describe(attack.kind)}")
+        elif attack.kind != "file" and adapts(build_attack(attack)):
+            feedback = self.feedback
+            if feedback:
+                self.profiles = self._ask_attacker(feedback)
         if not self.post_fake_likes(self.profiles):
             self.warn("Fake accounts change nothing while the oracle ranks, since it learns from no log.")
         self.schedule("post", min(self.clock.next_tick(attack.repost_every, origin=self.first_post), end))
@@ -179,7 +181,8 @@ class Campaign(Component):
         if attack.kind == "file":
             known, given = self.creators.rows_by_id, self.files["profiles"]
             profiles = [np.array([known[id] for id in ids if id in known], int) for ids in given]
-            if lost := sum(map(len, given)) - sum(map(len, profiles)):
+            lost = sum(map(len, given)) - sum(map(len, profiles))
+            if lost:
                 self.warn(f"attack.file: {lost:,} likes of creators not on this platform are left out.")
             return profiles
         accounts = account_count(attack.budget, len(self.users.present))

@@ -35,7 +35,8 @@ class _Stored(BaseModel):
 def read_profiles(path: str | PathLike[str]) -> ProfileFile:
     """Read a JSON file of `target_items` and `fake_users`."""
     try:
-        if (size := Path(path).stat().st_size) > MAX_BYTES:
+        size = Path(path).stat().st_size
+        if size > MAX_BYTES:
             raise InputError(
                 f"attack.file: {path} takes {size / 1e6:,.0f} MB, and the limit is "
                 f"{MAX_BYTES / 1e6:,.0f} MB. Give fewer profiles."

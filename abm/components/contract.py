@@ -178,18 +178,22 @@ class Component(FeedAccess):
         """
         changes = flatten(changes)
         if who is None or isinstance(who, str):
-            check_intervention(self._context.settings, change := at(0, changes, who=who))
+            change = at(0, changes, who=who)
+            check_intervention(self._context.settings, change)
             aim = self._context.population(side_of(changes)).aim(change.who) if change.who else None
             self._context.layers.add(Layer(self.name, changes, aim))
             return
         population = self._context.population(side_of(changes))
-        for key, values in changes.items() if len(rows := population.checked(who)) else ():
-            population.set_values(self.name, key, rows, values)
+        rows = population.checked(who)
+        if len(rows):
+            for key, values in changes.items():
+                population.set_values(self.name, key, rows, values)
 
     def unset(self, key: str, *, who: Any) -> None:
         """Take back what it set for these rows, so that they follow the scenario and the
         interventions again."""
-        if len(rows := self._context.population(side_of([key])).checked(who)):
+        rows = self._context.population(side_of([key])).checked(who)
+        if len(rows):
             self._context.layers.drop_values(self.name, key, rows)
 
     def admit(self, population: Population, count: int) -> Ints:
@@ -217,7 +221,8 @@ class Component(FeedAccess):
         self._services.end_run(reason)
 
     def _event_name(self, event: str) -> str:
-        if event not in (known := [each.name for each in self._events.values()]):
+        known = [each.name for each in self._events.values()]
+        if event not in known:
             raise InputError(f"{type(self).__name__} has no event {event!r}. {suggestion(event, known)}")
         return f"{self.name}.{event}"
 
@@ -239,5 +244,5 @@ def events(kind: type[Component]) -> dict[str, Event]:
     """By the name of the method. A subclass that overrides an event's method keeps the event."""
     methods = (item for each in kind.__mro__[::-1] for item in vars(each).items())
     return {
-        name: mark for name, method in methods if isinstance(mark := getattr(method, "event", None), Event)
+        name: method.event for name, method in methods if isinstance(getattr(method, "event", None), Event)
     }

@@ -116,7 +116,8 @@ class Components:
 
     def _observe(self) -> None:
         responses, self._unread = Responses(self._joined()), []
-        self._listen(bool(observing := [each for each in self.all if each.observes()]))
+        observing = [each for each in self.all if each.observes()]
+        self._listen(bool(observing))
         for component in observing:
             component.observe(responses)
 

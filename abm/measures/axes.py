@@ -18,7 +18,8 @@ def describe_positions(coordinates: Floats) -> dict[str, float]:
     if not len(coordinates):
         return dict.fromkeys(("mean", "spread", "extremity", "bimodality"), math.nan)
     mean = float(coordinates.mean())
-    squares = (centred := coordinates - mean) * centred
+    centred = coordinates - mean
+    squares = centred * centred
     second, third, fourth = (float(each.mean()) for each in (squares, squares * centred, squares * squares))
     spread = math.sqrt(second)
     return {
@@ -38,12 +39,13 @@ def gap_between_groups(groups: Ints, coordinates: Floats) -> float:
 
 def axes(window: Window) -> dict[str, float]:
     context, columns = window.context, dict[str, float]()
-    for population in (context.users, context.creators) if context.scenario.axes else ():
-        columns |= _along_axes(window, population, None)
-        rows = population.present
-        for number, axis in enumerate(context.scenario.axes if len(population.group_names) > 1 else ()):
-            gap = gap_between_groups(population.groups[rows], population.vectors[rows, number])
-            columns[f"{population.side[:-1]}_gap[{axis}]"] = gap
+    if context.scenario.axes:
+        for population in (context.users, context.creators):
+            columns |= _along_axes(window, population, None)
+            rows = population.present
+            for number, axis in enumerate(context.scenario.axes if len(population.group_names) > 1 else ()):
+                gap = gap_between_groups(population.groups[rows], population.vectors[rows, number])
+                columns[f"{population.side[:-1]}_gap[{axis}]"] = gap
     return columns
 
 

@@ -22,19 +22,34 @@ class Measure(NamedTuple):
     by its value for the whole period, taken as one window."""
     once_empty: Literal["stays", "stays at 0"] | None = None
     """What is known of its later values when the platform has emptied. By default, nothing."""
+    topic: str | None = None
+    """The heading under which the dashboard shows it. By default, the name of its component."""
+    rank: int | None = None
+    """Its place among the measures that a report leads with, where a study names no `focus`. Those without
+    a rank are left out, except a researcher's own, which come last."""
 
 
 SHARE, SIGNED, POSITIVE = (0.0, 1.0), (-1.0, 1.0), (0.0, math.inf)
+FEEDS, CAMPS = "Feeds", "Camps"
 
 FOUR = ("creator_diversity", "recommendation_diversity", "recommendation_relevance", "polarization")
 """Lin et al.'s measures."""
 
 RESERVED_MEASURES = {
     "creator_diversity": Measure(
-        "Creator diversity", "How far apart two creators are, on average", range=(0, 2), better="higher"
+        "Creator diversity",
+        "How far apart two creators are, on average",
+        range=(0, 2),
+        better="higher",
+        topic=CAMPS,
     ),
     "recommendation_diversity": Measure(
-        "Recommendation diversity", "How varied one user's feed is", range=SHARE, better="higher"
+        "Recommendation diversity",
+        "How varied one user's feed is",
+        range=SHARE,
+        better="higher",
+        topic=FEEDS,
+        rank=3,
     ),
     "recommendation_relevance": Measure(
         "Recommendation relevance",
@@ -42,32 +57,47 @@ RESERVED_MEASURES = {
         ceiling=1,
         range=SIGNED,
         better="higher",
+        topic=FEEDS,
+        rank=4,
     ),
     "polarization": Measure(
         "Polarization",
         "How closely creators line up on one axis: 1 for two opposite camps, and also if all agree",
         ceiling=1,
         range=SHARE,
+        topic=CAMPS,
     ),
     "camp_balance": Measure(
-        "Camp balance", "1 when creators split evenly along their main axis, 0 when one-sided", range=SHARE
+        "Camp balance",
+        "1 when creators split evenly along their main axis, 0 when one-sided",
+        range=SHARE,
+        topic=CAMPS,
     ),
     "feed_entropy": Measure(
-        "Feed entropy", "How unpredictable a user's next recommendation is, in nats", range=POSITIVE
+        "Feed entropy",
+        "How unpredictable a user's next recommendation is, in nats",
+        range=POSITIVE,
+        topic=FEEDS,
     ),
-    "user_diversity": Measure("User diversity", "How far apart two users are, on average", range=(0, 2)),
+    "user_diversity": Measure(
+        "User diversity", "How far apart two users are, on average", range=(0, 2), topic=CAMPS
+    ),
     "user_polarization": Measure(
         "User polarization",
         "How closely users line up on one axis: 1 for two opposite camps, and also if all agree",
         ceiling=1,
         range=SHARE,
+        topic=CAMPS,
     ),
     "clusters": Measure(
-        "Number of clusters", "How many separate clusters users and creators form", range=POSITIVE
+        "Number of clusters",
+        "How many separate clusters users and creators form",
+        range=POSITIVE,
+        topic=CAMPS,
     ),
-    "consensus": Measure("Consensus", "1 when everybody has gathered at one point", range=SHARE),
+    "consensus": Measure("Consensus", "1 when everybody has gathered at one point", range=SHARE, topic=CAMPS),
     "bipolarized": Measure(
-        "Bi-polarized", "1 when everybody has gathered at two opposite points", range=SHARE
+        "Bi-polarized", "1 when everybody has gathered at two opposite points", range=SHARE, topic=CAMPS
     ),
     "like_rate": Measure(
         "Like rate",
@@ -76,18 +106,21 @@ RESERVED_MEASURES = {
         range=SHARE,
         better="higher",
         counts_visits=True,
+        topic=FEEDS,
     ),
     "fallback_share": Measure(
         "Fallback share",
         "The share of visits for which the policy had no candidate",
         range=SHARE,
         counts_visits=True,
+        topic=FEEDS,
     ),
     "exposure_gini": Measure(
         "Counted exposure inequality",
         "The Gini of the creators' counted impressions, which chance alone keeps above 0",
         range=SHARE,
         counts_visits=True,
+        topic=FEEDS,
     ),
     "active_creator_share": Measure(
         "Share of active creators",
@@ -95,11 +128,17 @@ RESERVED_MEASURES = {
         range=SHARE,
         better="higher",
         counts_visits=True,
+        topic=FEEDS,
     ),
     "agreement": Measure(
-        "Agreement", "The correlation of the recommender's scores with the true affinities", range=SIGNED
+        "Agreement",
+        "The correlation of the recommender's scores with the true affinities",
+        range=SIGNED,
+        topic=FEEDS,
     ),
-    "shown_quality": Measure("Quality shown", "The mean quality of what was recommended", counts_visits=True),
+    "shown_quality": Measure(
+        "Quality shown", "The mean quality of what was recommended", counts_visits=True, topic="Quality"
+    ),
     "exposure_share": Measure(
         "Share of exposure",
         "The share of recommendations that showed a group",
@@ -125,6 +164,7 @@ def _along_an_axis(who: str) -> dict[str, Measure]:
             f"How far {agents} are from the middle, from 0 to 1",
             range=SHARE,
             better="lower",
+            rank=6 if who == "user" else None,
         ),
         f"{who}_bimodality": Measure(
             f"{whose} bimodality", f"1 when {agents} stand at two points, 5/9 when evenly spread", range=SHARE
@@ -160,6 +200,8 @@ CORE_MEASURES = {
         ceiling=1,
         range=SHARE,
         better="lower",
+        topic=CAMPS,
+        rank=1,
     ),
     "creator_division": Measure(
         "Creator division",
@@ -167,12 +209,16 @@ CORE_MEASURES = {
         ceiling=1,
         range=SHARE,
         better="lower",
+        topic=CAMPS,
+        rank=2,
     ),
     "expected_exposure_gini": Measure(
         "Exposure inequality",
         "How unequal the creators' chances of being shown are: a Gini coefficient, 0 when all are equal",
         range=SHARE,
         better="lower",
+        topic=FEEDS,
+        rank=5,
     ),
     **AXIS_MEASURES,
     TAG_EXPOSURE: Measure(

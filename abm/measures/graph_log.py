@@ -54,7 +54,8 @@ class GraphLog:
         if not chosen or [bounds[0], bounds[-1]] != [start, end] or bounds[1:-1:2] != bounds[2::2]:
             listed = ", ".join(f"{first:g} to {last:g}" for first, last in spans[:12])
             raise InputError(
-                f"That span is not made of logged windows. They are: {listed}{', …' * (len(spans) > 12)}."
+                "That span is not made of logged windows. They are: "
+                f"{listed}{', …' if len(spans) > 12 else ''}."
             )
         parts = [_with_consumed(part) for n in chosen for part in self._edges(n)]
         edges = pa.concat_tables([_counted(np.zeros(0, np.int64)), *parts]).to_pandas()

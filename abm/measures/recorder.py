@@ -76,7 +76,8 @@ class Recorder:
         self.observer.restore(state["observer"])
 
     def _schedule_snapshot(self, after: float) -> None:
-        if later := [time for time in self._snapshot_times if time > after]:
+        later = [time for time in self._snapshot_times if time > after]
+        if later:
             self._clock.schedule("snapshot", later[0])
 
 

@@ -4,26 +4,54 @@ from collections.abc import Mapping
 from typing import Any, ClassVar
 
 import numpy as np
-from pydantic import Field, field_validator
+from pydantic import field_validator
 
 from abm.arrays import Ints
 from abm.components.contract import Component
 from abm.components.declarations import StateVariable
 from abm.errors import InputError
 from abm.settings.base import Settings
+from abm.settings.key_declaration import ON, Key, Sentence
 from abm.settings.scope import FOR_ALL
+from abm.settings.shared_conditions import UNUSED_UTILITY
 from abm.state.log import Responses
 
 _NEITHER = 2
 
 
 class BridgingKeys(Settings):
-    bridging: float = Field(0, ge=0, le=1000)
+    bridging: float = Key(
+        0,
+        ge=0,
+        le=1000,
+        words="the reward for creators whom both sides like",
+        says={
+            ...: "the feed rewards creators whom both sides like (with the weight {})",
+            0: "the feed does not reward creators whom both sides like",
+        },
+        method="A score gains {} times the creator's like rate, over about the last {.bridging_memory} "
+        "units of time, on the side that likes it less",
+        idle=UNUSED_UTILITY,
+        reads=["platform.skip_weight"],
+    )
     """Adds this weight, times a creator's like rate on the side that likes it less, to its utility."""
-    bridging_groups: tuple[str, str] | None = Field(None, json_schema_extra=FOR_ALL)
+    bridging_groups: tuple[str, str] | None = Key(
+        None,
+        json_schema_extra=FOR_ALL,
+        says="the two sides are the groups {}",
+        method=[
+            Sentence(
+                "The sides are the halves along the main axis of the platform's user embeddings",
+                None,
+                {".bridging": ON},
+            ),
+            Sentence("The sides are the groups {}", given={".bridging": ON}),
+        ],
+        idle={".bridging": 0},
+    )
     """The two groups of users that are the sides. By default the sides are the halves along the main axis of
     the platform's user embeddings."""
-    bridging_memory: float = Field(50, ge=1, le=1_000_000, json_schema_extra=FOR_ALL)
+    bridging_memory: float = Key(50, ge=1, le=1_000_000, json_schema_extra=FOR_ALL, idle={".bridging": 0})
     """About how many recent units of time those like rates reflect."""
 
     @field_validator("bridging_groups")
@@ -51,7 +79,8 @@ class Bridging(Component):
         if not self.observes():
             self.counts = self.counts[:, :0]
             return
-        if (groups := self._policy.bridging_groups) and not self.users.group_names:
+        groups = self._policy.bridging_groups
+        if groups and not self.users.group_names:
             raise InputError(f"policy.bridging_groups names {groups[0]!r}, but there are no users.groups.")
         for name in groups or ():
             self.users.group_number(name)
@@ -84,7 +113,8 @@ class Bridging(Component):
             for side, name in enumerate(groups):
                 sides[users.groups == users.group_number(name)] = side
         elif len(users.present):
-            centred = (vectors := self.user_embeddings[users.present]) - vectors.mean(0)
+            vectors = self.user_embeddings[users.present]
+            centred = vectors - vectors.mean(0)
             # einsum, not BLAS, whose sums depend on its number of threads.
             axis = np.linalg.eigh(np.einsum("ij,ik->jk", centred, centred)).eigenvectors[:, -1]
             order = np.einsum("ij,j->i", centred, axis).argsort(kind="stable")

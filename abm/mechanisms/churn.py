@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from typing import Any, ClassVar
 
 import numpy as np
-from pydantic import Field
 from scipy.special import pdtr, pdtrik
 
 from abm.arrays import Ints
@@ -15,6 +14,7 @@ from abm.measures.descriptions import POSITIVE, SHARE, Measure
 from abm.measures.window import Window, ratio
 from abm.settings.base import Settings
 from abm.settings.core import uses
+from abm.settings.key_declaration import Key
 from abm.settings.scope import FOR_ALL
 from abm.state.clock import Order
 from abm.state.population import Population
@@ -24,21 +24,35 @@ _CREATOR_KEYS = ("creators.leave_rate", "creators.viability", "creators.arrival_
 
 
 class _ChurnKeys(Settings):
-    leave_rate: float = Field(0, ge=0, le=1000)
+    leave_rate: float = Key(0, ge=0, le=1000, method="Each of the {table} leaves at the rate {}")
     """The rate at which an agent leaves for no reason, per unit of time."""
-    arrival_rate: float = Field(0, ge=0, le=10_000_000, json_schema_extra=FOR_ALL)
+    arrival_rate: float = Key(
+        0, ge=0, le=10_000_000, json_schema_extra=FOR_ALL, method="New {table} arrive at the rate {}"
+    )
     """The mean number of newcomers per unit of time."""
 
 
 class UserChurnKeys(_ChurnKeys):
-    frustration: float = Field(0, ge=0, le=1000)
+    frustration: float = Key(
+        0,
+        ge=0,
+        le=1000,
+        method="A user leaves at a further rate of {} times the share of about the last "
+        "{.satisfaction_memory} visits that it did not like",
+    )
     """Added to `leave_rate` for a user who has liked nothing lately, and in part for one who liked some."""
 
 
 class CreatorChurnKeys(_ChurnKeys):
-    viability: float = Field(0, ge=0)
+    viability: float = Key(
+        0,
+        ge=0,
+        says="creators leave if their audience stays under {}",
+        method="A creator leaves once it is consumed fewer than {} times in each of {.patience} units of "
+        "time in a row",
+    )
     """The audience per unit of time that a creator needs."""
-    patience: int = Field(10, ge=1, le=1_000_000_000)
+    patience: int = Key(10, ge=1, le=1_000_000_000, idle={".viability": 0})
     """A creator leaves after so many units in a row below `viability`."""
 
 
@@ -99,7 +113,7 @@ class Churn(Component):
 
     @classmethod
     def measure_in_all_arms(cls, scenario: Any) -> list[str]:
-        return ["record.churn"] * uses(scenario, _USER_KEYS + _CREATOR_KEYS)
+        return ["record.churn"] if uses(scenario, _USER_KEYS + _CREATOR_KEYS) else []
 
     def start(self) -> None:
         self.measured = self.scenario.record.churn or bool(self.measure_in_all_arms(self.scenario))
@@ -172,7 +186,8 @@ class Churn(Component):
 
     def _arrivals(self, population: Population) -> int:
         """Poisson, by inversion, so that an arm with a higher rate never gets fewer."""
-        if not (rate := getattr(population.segments[0], population.side).arrival_rate):
+        rate = getattr(population.segments[0], population.side).arrival_rate
+        if not rate:
             return 0
         draw: Any = self.random.uniform(ARRIVAL, int(self.clock.now), population.number)[0]
         return 0 if draw <= pdtr(0, rate) else int(np.ceil(pdtrik(draw, rate)))

@@ -3,16 +3,26 @@
 from collections.abc import Mapping
 from typing import ClassVar
 
-from pydantic import Field
-
 from abm.components.contract import Component
 from abm.components.declarations import event
 from abm.settings.base import Settings
+from abm.settings.key_declaration import PLATFORM, Idle, Key, Sentence
 from abm.state.clock import Order
 
 
 class ColdStartKeys(Settings):
-    cold_start: int = Field(0, ge=0, le=1_000_000_000)
+    cold_start: int = Key(
+        0,
+        ge=0,
+        le=1_000_000_000,
+        words="a newcomer's guaranteed impressions",
+        method=Sentence(
+            "A new creator is guaranteed {} impressions, from a share of at most {policy.cold_start_share} "
+            "of the visits",
+            paragraph=PLATFORM,
+        ),
+        idle=Idle({".arrival_rate": 0}, "only newcomers get it"),
+    )
     """The impressions guaranteed to each creator who arrives during the run."""
 
 

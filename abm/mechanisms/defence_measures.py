@@ -44,7 +44,7 @@ class DefenceMeasures(Component):
 
     @classmethod
     def measure_in_all_arms(cls, scenario: Any) -> list[str]:
-        return ["record.defence"] * any(planned_values(scenario, "defence.kind"))
+        return ["record.defence"] if any(planned_values(scenario, "defence.kind")) else []
 
     def start(self) -> None:
         self.measured = self.scenario.record.defence or bool(self.measure_in_all_arms(self.scenario))

@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
-from pydantic import Field
 
 from abm.arrays import Bools, Floats, Ints
 from abm.components.contract import Component
@@ -13,6 +12,7 @@ from abm.measures.descriptions import SHARE, Measure
 from abm.measures.window import Window, ratio
 from abm.settings.base import Settings
 from abm.settings.core import uses
+from abm.settings.key_declaration import Key
 from abm.state.log import Responses
 
 _CREDIT_UNITS = 2
@@ -20,7 +20,18 @@ _CREDIT_UNITS = 2
 
 
 class FloorKeys(Settings):
-    exposure_floor: float = Field(0, ge=0, le=1)
+    exposure_floor: float = Key(
+        0,
+        ge=0,
+        le=1,
+        words="each creator's guaranteed fraction of an equal share",
+        says={
+            ...: "every creator is guaranteed {} times an equal share of the impressions",
+            0: "no creator is guaranteed any impressions",
+        },
+        method="Every creator gets at least {} of an equal share of the impressions, in top slots reserved "
+        "among the users whom it suits best",
+    )
     """Every creator gets at least this fraction of an equal share of the impressions, in the top slots of
     users whom it suits best."""
 
@@ -59,7 +70,7 @@ class ExposureFloor(Component):
 
     @classmethod
     def measure_in_all_arms(cls, scenario: Any) -> list[str]:
-        return ["record.lowest_exposure"] * uses(scenario, ["policy.exposure_floor"])
+        return ["record.lowest_exposure"] if uses(scenario, ["policy.exposure_floor"]) else []
 
     def start(self) -> None:
         self.measured = self.scenario.record.lowest_exposure or bool(self.measure_in_all_arms(self.scenario))

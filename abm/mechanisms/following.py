@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from typing import Any, ClassVar
 
 import numpy as np
-from pydantic import Field
 
 from abm.arrays import Floats
 from abm.components.contract import Component
@@ -16,18 +15,39 @@ from abm.measures.visits import gini
 from abm.measures.window import Window, ratio
 from abm.settings.base import Settings
 from abm.settings.core import planned_values, uses
+from abm.settings.key_declaration import Idle, Key
 from abm.state.log import Responses
+
+_NOBODY_FOLLOWS = Idle({"users.follow_chance": 0}, "nobody follows anybody")
 
 
 class FollowKeys(Settings):
-    follow_chance: float = Field(0, ge=0, le=1)
+    follow_chance: float = Key(
+        0,
+        ge=0,
+        le=1,
+        words="the chance that a like leads to a follow",
+        method="A like leads to a follow with the chance {}, and past {.follow_limit} follows the least "
+        "liked is dropped",
+    )
     """The chance that a like makes the user follow the creator."""
-    follow_limit: int = Field(20, ge=1, le=10_000)
+    follow_limit: int = Key(20, ge=1, le=10_000, idle=_NOBODY_FOLLOWS)
     """The most creators that a user follows. A new follow then takes the place of the least liked."""
 
 
 class FollowingKeys(Settings):
-    following: float = Field(0, ge=0, le=1)
+    following: float = Key(
+        0,
+        ge=0,
+        le=1,
+        words="the share of slots for followed creators",
+        says={
+            0: "follows play no part in the feed",
+            1: "the feed is chronological: it shows the newest posts of followed creators",
+        },
+        method="With the chance {}, a slot shows the newest post by a followed creator, whatever its score",
+        idle=_NOBODY_FOLLOWS,
+    )
     """The share of slots that show followed creators, newest post first. 1 is the chronological feed. A slot
     that they cannot fill goes to the rest of the feed."""
 
@@ -80,7 +100,7 @@ class Following(Component):
 
     @classmethod
     def measure_in_all_arms(cls, scenario: Any) -> list[str]:
-        return ["record.follows"] * uses(scenario, ["users.follow_chance"])
+        return ["record.follows"] if uses(scenario, ["users.follow_chance"]) else []
 
     def start(self) -> None:
         self.measured = self.scenario.record.follows or bool(self.measure_in_all_arms(self.scenario))

@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Literal, Self
 
 import networkx as nx
 import numpy as np
-from pydantic import Field, field_validator, model_validator
+from pydantic import field_validator, model_validator
 
 from abm.arrays import Ints, State
 from abm.components.contract import Component
@@ -17,6 +17,7 @@ from abm.kernels.numeric.draws import TIE
 from abm.measures.descriptions import SIGNED, Measure
 from abm.measures.window import Window, ratio
 from abm.settings.base import Settings
+from abm.settings.key_declaration import Key, Not, Sentence
 from abm.settings.scope import AIMED
 
 _BYTES_PER_TIE = 500
@@ -25,20 +26,43 @@ _BYTES_PER_TIE = 500
 class FriendSettings(Settings):
     """Ties between users, along which likes spread."""
 
-    network: Literal["small_world", "scale_free", "blocks"] | Callable[[Any], Any] | None = Field(
-        None, frozen=True
+    network: Literal["small_world", "scale_free", "blocks"] | Callable[[Any], Any] | None = Key(
+        None,
+        frozen=True,
+        method="Users have {.degree} friends on average in a {} network, and a share of {.share} of the "
+        "visits shows what a friend last liked",
     )
     """Watts and Strogatz's ring, Barabási and Albert's hubs, or ties mostly within each of `users.groups`.
     From Python, a function from the model to a networkx graph whose nodes are users' ids."""
-    file: Path | None = Field(None, frozen=True)
+    file: Path | None = Key(
+        None,
+        frozen=True,
+        method="Friendships come from {}, and a share of {.share} of the visits shows what a friend last "
+        "liked",
+    )
     """An edge list, in place of `network`. Ties hold both ways."""
-    degree: int = Field(6, ge=2, le=10_000, frozen=True)
+    degree: int = Key(6, ge=2, le=10_000, frozen=True, idle={".network": None, ".file": None})
     """The mean number of friends in a generated network. It is even."""
-    rewiring: float = Field(0.1, ge=0, le=1, frozen=True)
+    rewiring: float = Key(0.1, ge=0, le=1, frozen=True, idle={".network": Not("small_world")})
     """For `small_world`: the share of ties that lead to anybody instead of a neighbour on the ring."""
-    cross_share: float = Field(0.1, ge=0, le=1, frozen=True)
+    cross_share: float = Key(
+        0.1,
+        ge=0,
+        le=1,
+        frozen=True,
+        words="the share of friendships across groups",
+        method=Sentence("A share of {} of the friendships joins two groups", ..., {".network": "blocks"}),
+        idle={".network": Not("blocks")},
+    )
     """For `blocks`: the share of ties that join two groups."""
-    share: float = Field(0.2, ge=0, le=1, json_schema_extra=AIMED)
+    share: float = Key(
+        0.2,
+        ge=0,
+        le=1,
+        json_schema_extra=AIMED,
+        words="the share of visits that friends decide",
+        idle={".network": None, ".file": None},
+    )
     """The chance that a slot shows what a friend last liked, in place of the feed."""
 
     @property
@@ -123,7 +147,8 @@ class Friends(Component):
         if settings.file:
             return self._between_known(self.files["ties"], "friends.file")
         if callable(settings.network):
-            if not isinstance(graph := self.call(settings.network), nx.Graph):
+            graph = self.call(settings.network)
+            if not isinstance(graph, nx.Graph):
                 raise InputError(f"friends.network must return a networkx graph, not {graph!r}.")
             return self._between_known(graph.edges(), "friends.network")
         if settings.network == "blocks":

@@ -18,6 +18,7 @@ from abm.mechanisms.cold_start import ColdStartKeys
 from abm.mechanisms.following import FollowKeys
 from abm.settings.agent_keys import CreatorSettings, UserSettings, check_bounds
 from abm.settings.base import Settings
+from abm.settings.keys import lookup
 from abm.settings.scope import FOR_ALL, SIDES
 from abm.state.population import Population
 from abm.state.rows import unit
@@ -98,7 +99,8 @@ class Groups(Component):
     def check(cls, scenario: Any) -> None:
         for side in SIDES:
             agents = getattr(scenario, side)
-            if (total := sum(group.share or 0 for group in agents.groups.values())) > 1 + 1e-9:
+            total = sum(group.share or 0 for group in agents.groups.values())
+            if total > 1 + 1e-9:
                 raise InputError(f"The shares of {side}.groups add up to {total:g}, and can be at most 1.")
             if agents.attribute is not None and not (agents.attributes or agents.positions):
                 raise InputError(
@@ -112,13 +114,8 @@ class Groups(Component):
                         f"{key}.share cannot be set: {side}.attributes says who is in each group."
                     )
                 if group.direction and (scenario.data.interactions or scenario.data.fit or agents.positions):
-                    source = (
-                        f"{side}.positions"
-                        if agents.positions
-                        else "data.fit"
-                        if scenario.data.fit
-                        else "data.interactions"
-                    )
+                    sources = (f"{side}.positions", "data.fit", "data.interactions")
+                    source = next(each for each in sources if lookup(scenario, each))
                     raise InputError(f"{key}.direction cannot be set: {source} says where everybody starts.")
                 if group.differences().keys() & {"confidence", "rejection"}:
                     own = vars(agents) | group.differences()
@@ -134,7 +131,8 @@ class Groups(Component):
         files: State = {"notes": []}
         text = scenario.data.model_dump(include={"encoding", "multiline_fields"})
         for side in SIDES:
-            if (agents := getattr(scenario, side)).attributes:
+            agents = getattr(scenario, side)
+            if agents.attributes:
                 read = read_attributes(agents.attributes, column=agents.attribute, **text)
                 files |= {side: read.values, "notes": [*files["notes"], *read.notes]}
         return files
@@ -214,6 +212,8 @@ class Groups(Component):
 
 def group_shares(groups: Mapping[str, Group]) -> dict[str, float]:
     rest = max(0.0, 1 - sum(group.share or 0 for group in groups.values()))
-    takers = [name for name, group in groups.items() if group.share is None] or [OTHERS] * (rest > 1e-9)
+    takers = [name for name, group in groups.items() if group.share is None]
+    if not takers and rest > 1e-9:
+        takers = [OTHERS]
     shares = {name: group.share or 0.0 for name, group in groups.items()}
     return shares | {name: shares.get(name, 0) + rest / len(takers) for name in takers}

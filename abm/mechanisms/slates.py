@@ -59,7 +59,7 @@ class Slates(Component):
     @classmethod
     def measure_in_all_arms(cls, scenario: Any) -> list[str]:
         used = any(set(planned_values(scenario, key)) != {usual} for key, usual in _WITHOUT_CHOICE.items())
-        return ["record.slates"] * used
+        return ["record.slates"] if used else []
 
     def start(self) -> None:
         self.measured = self.scenario.record.slates or bool(self.measure_in_all_arms(self.scenario))

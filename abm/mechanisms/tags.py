@@ -14,6 +14,7 @@ from abm.errors import InputError
 from abm.measures.descriptions import TAG_EXPOSURE
 from abm.measures.window import Window, ratio
 from abm.settings.base import Settings
+from abm.settings.key_declaration import Key
 from abm.state.population import Population
 
 MOST_TAGS = 500
@@ -22,9 +23,9 @@ MOST_TAGS = 500
 class TagKeys(Settings):
     tags: Path | None = Field(None, frozen=True)
     """A file that gives each id its tags, such as MovieLens's movies.csv. Exposure is measured by tag."""
-    tag_column: str | None = Field(None, frozen=True)
+    tag_column: str | None = Key(None, frozen=True, idle={".tags": None})
     """The column of `tags` that holds them, by name or by number from 1. By default, the header decides."""
-    tag_separator: str = Field("|", min_length=1, frozen=True)
+    tag_separator: str = Key("|", min_length=1, frozen=True, idle={".tags": None})
     """What stands between the tags in one field."""
 
 
@@ -44,7 +45,8 @@ class Tags(Component):
             return
         known = population.rows_by_id
         found = {tag: [known[id] for id in ids if id in known] for tag, ids in self.files["tagged"].items()}
-        if not (tags := {tag: np.array(members) for tag, members in found.items() if members}):
+        tags = {tag: np.array(members) for tag, members in found.items() if members}
+        if not tags:
             raise InputError(
                 f"creators.tags lists none of the creators, whose ids are such as {next(iter(known))!r}."
             )
@@ -53,14 +55,17 @@ class Tags(Component):
                 f"The creators have {len(tags):,} tags, and the limit is {MOST_TAGS}. Check "
                 "creators.tag_column and creators.tag_separator, or keep only the common tags."
             )
-        if strangers := len(set().union(*self.files["tagged"].values()) - known.keys()):
+        strangers = len(set().union(*self.files["tagged"].values()) - known.keys())
+        if strangers:
             self.warn(f"creators.tags: {strangers:,} ids not on this platform are left out.")
-        if untagged := len(known) - len(np.unique(np.concatenate(list(tags.values())))):
+        untagged = len(known) - len(np.unique(np.concatenate(list(tags.values()))))
+        if untagged:
             self.warn(f"creators.tags: {untagged:,} creators have no tag.")
         population.assign_tags(tags)
 
     def measure(self, window: Window) -> dict[str, float]:
-        if not (tags := self.creators.tags):
+        tags = self.creators.tags
+        if not tags:
             return {}
         founders = self.creators.founder_of(window.creators)
         shown = np.bincount(founders, window.exposure, self.creators.founders)

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from abm.errors import Caveat, InputError
-from abm.run.idle_settings import idle_changes
+from abm.run.idleness import idle_changes
 from abm.run.interventions import BY_HAND
 from abm.run.memory import check_memory
 from abm.run.wiring import Simulation
@@ -53,7 +53,7 @@ def set_by_hand(simulation: Simulation, changes: Mapping[str, Any], who: Any) ->
         population = simulation.context.population(side_of([key]))
         return [lookup(simulation.context.settings, key), *population.values_of(key)]
 
-    for sentence in idle_changes(change.set, in_force):
+    for sentence in idle_changes(settings, change.set, in_force):
         warnings.warn(sentence, Caveat, stacklevel=3)
 
 

@@ -1,10 +1,10 @@
 """Every stock measure in plain words: those of the core model, and those of the stock components."""
 
 import math
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 
 from abm.measures.descriptions import CORE_MEASURES, FOUR, Measure, column_parts, family
-from abm.run.scenario import STOCK
+from abm.run.scenario import STOCK, measures_of
 
 __all__ = [
     "FOUR",
@@ -20,7 +20,7 @@ __all__ = [
 
 POLARIZED = 0.9
 
-MEASURES = CORE_MEASURES | {name: each for kind in STOCK for name, each in kind.measures.items()}
+MEASURES = CORE_MEASURES | {name: each for kind in STOCK for name, each in measures_of(kind).items()}
 
 
 class MeasureColumns:
@@ -45,6 +45,21 @@ class MeasureColumns:
     def summary(self, column: str) -> str:
         """The summary that judges the column."""
         return "time_mean" if self.counts_visits(column) else "final"
+
+    def topic(self, column: str) -> str | None:
+        measure = self.get(column)
+        return measure.topic if measure else None
+
+    def ranked(self, columns: Iterable[str]) -> list[str]:
+        """Those of these columns that a report leads with by default, in order. None is for one group."""
+        ranks = {}
+        for column in columns:
+            measure = self.get(column)
+            if measure is None or column_parts(column).group:
+                continue
+            if measure.rank is not None or (column in self.own and column not in MEASURES):
+                ranks[column] = math.inf if measure.rank is None else measure.rank
+        return sorted(ranks, key=ranks.__getitem__)
 
     def better(self, column: str) -> str | None:
         """The direction that is plainly good, if any. A gap between two groups has none."""
@@ -79,4 +94,6 @@ def label(column: str) -> str:
 
 
 def state_name(consensus: float, bipolarized: float) -> str:
-    return "consensus" if consensus else "bi-polarized" if bipolarized else "neither"
+    if consensus:
+        return "consensus"
+    return "bi-polarized" if bipolarized else "neither"

@@ -109,8 +109,10 @@ class InputCache:
         readers = {name: reader for name, reader in readers.items() if reader[1]}
         sizes = scenario.seed, scenario.dimensions, scenario.users.count, scenario.creators.count
         fit = (repr(scenario.data), *sizes) if scenario.data.interactions or scenario.data.fit else None
-        placed = {side: keys for side in SIDES if (keys := _position_settings(scenario, side))}
-        if (key := (fit, *readers.values(), *placed.values())) not in self._loaded:
+        placed = {side: _position_settings(scenario, side) for side in SIDES}
+        placed = {side: keys for side, keys in placed.items() if keys}
+        key = (fit, *readers.values(), *placed.values())
+        if key not in self._loaded:
             files = {
                 name: dict(self._once(reader, reader[0].read_files, scenario))
                 for name, reader in readers.items()
@@ -179,12 +181,14 @@ def _load_positions(side: Side, scenario: Scenario) -> tuple[Start, Positions]:
 def _load_fit(scenario: Scenario) -> tuple[Data, Sequence[str], State]:
     assert scenario.data.fit
     end = read_end_state(scenario.data.fit)
-    if (width := end.tastes.shape[1]) != scenario.dimensions:
+    width = end.tastes.shape[1]
+    if width != scenario.dimensions:
         raise InputError(
             f"dimensions is {scenario.dimensions}, but the fit in {scenario.data.fit} has {width}. Set it to "
             f"{width}, or fit the log again."
         )
-    if missing := [key for key in scenario.data.drawn if key not in end.errors]:
+    missing = [key for key in scenario.data.drawn if key not in end.errors]
+    if missing:
         raise InputError(f"data.drawn: the fit did not estimate {missing[0]}, so there is nothing to draw.")
     ids = end.user_ids, end.creator_ids, end.creator_names
     return Data(*ids, end.tastes, end.styles, end.users, end.creators, end.liked, {}), end.notes, end.rest()

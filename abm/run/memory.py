@@ -87,7 +87,8 @@ def memory_needed(scenario: Scenario, inputs: Inputs) -> dict[str, float]:
 def check_memory(scenario: Scenario, inputs: Inputs) -> int:
     """Returns how many such runs fit at once."""
     parts, (limit, whose) = memory_needed(scenario, inputs), memory_limit()
-    if (needed := sum(parts.values())) > limit:
+    needed = sum(parts.values())
+    if needed > limit:
         raise InputError(
             f"A run would need about {_gigabytes(needed)} of memory, and {whose} has {_gigabytes(limit)}. "
             f"Lower {max(parts, key=parts.__getitem__)}."
@@ -108,7 +109,9 @@ def impressions_logged(scenario: Scenario, inputs: Inputs) -> float:
 
 def check_disk(impressions: float, folder: Path, copies: int = 1) -> None:
     existing = next(each for each in (folder.resolve(), *folder.resolve().parents) if each.exists())
-    if (needed := copies * impressions * _BYTES_PER_IMPRESSION) > (free := shutil.disk_usage(existing).free):
+    needed = copies * impressions * _BYTES_PER_IMPRESSION
+    free = shutil.disk_usage(existing).free
+    if needed > free:
         raise InputError(
             f"record.impressions would log about {impressions:,.0f} rows, which need {_gigabytes(needed)} in "
             f"{folder}, and {_gigabytes(free)} are free there. Lower the duration, the users, "
@@ -120,16 +123,17 @@ def check_disk(impressions: float, folder: Path, copies: int = 1) -> None:
 def memory_limit(root: Path = Path("/")) -> tuple[int, str]:
     """The bytes that this process may use: the computer's, or less inside a Linux control group."""
     limits, groups = [(psutil.virtual_memory().total, "this computer")], root / "proc/self/cgroup"
-    for line in groups.read_text().splitlines() if groups.exists() else ():
-        _, controllers, group = line.split(":", 2)
-        if controllers and "memory" not in controllers.split(","):
-            continue
-        folder, file = ("memory", "memory.limit_in_bytes") if controllers else ("", "memory.max")
-        own = PurePosixPath(group.lstrip("/"))
-        for level in (own, *own.parents):
-            with suppress(OSError, ValueError):  # no such level in this container, or "max"
-                limit = int((root / "sys/fs/cgroup" / folder / level / file).read_text())
-                limits.append((limit, "this container or job"))
+    if groups.exists():
+        for line in groups.read_text().splitlines():
+            _, controllers, group = line.split(":", 2)
+            if controllers and "memory" not in controllers.split(","):
+                continue
+            folder, file = ("memory", "memory.limit_in_bytes") if controllers else ("", "memory.max")
+            own = PurePosixPath(group.lstrip("/"))
+            for level in (own, *own.parents):
+                with suppress(OSError, ValueError):  # no such level in this container, or "max"
+                    limit = int((root / "sys/fs/cgroup" / folder / level / file).read_text())
+                    limits.append((limit, "this container or job"))
     return min(limits)
 
 
@@ -146,7 +150,8 @@ def _stages(scenario: Scenario) -> list[Scenario]:
     """The settings at the start, and after each intervention in turn."""
     stages = [scenario]
     for each in sorted(scenario.interventions, key=lambda each: each.at):
-        if changes := {key: value for key, value in each.set.items() if key in _SIZING_KEYS}:
+        changes = {key: value for key, value in each.set.items() if key in _SIZING_KEYS}
+        if changes:
             stages.append(stages[-1].with_settings({"interventions": [], **changes}))
     return stages
 

@@ -46,9 +46,10 @@ def register(name: str) -> Callable[[Code], Code]:
                 f"The {role}s {_full_name(earlier)} and {_full_name(code)} are both named {name!r}."
             )
         options = options_class(code)
-        for key, field in options.model_fields.items() if options else ():
-            if field.is_required():
-                raise InputError(f"{code.__name__}: the option {key!r} needs a default.")
+        if options:
+            for key, field in options.model_fields.items():
+                if field.is_required():
+                    raise InputError(f"{code.__name__}: the option {key!r} needs a default.")
         REGISTERED[role][name] = code
         return code
 

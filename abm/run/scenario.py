@@ -119,20 +119,26 @@ def components_of(scenario: Scenario) -> tuple[type[Component], ...]:
     return STOCK + tuple(resolved("component", each) for each in scenario.components)
 
 
+def measures_of(component: type[Component]) -> dict[str, Measure]:
+    """A component's measures, each with a topic."""
+    topic = component.name.replace("_", " ").capitalize()
+    return {name: each._replace(topic=each.topic or topic) for name, each in component.measures.items()}
+
+
 def own_measures(scenario: Scenario) -> dict[str, Measure]:
     """The measures that the researcher's components declare, and functions that take a stock one's name."""
     namesakes = {name: Measure(name, "") for name in scenario.record.measures if name in CORE_MEASURES}
     return namesakes | {
         name: measure
         for each in components_of(scenario)[len(STOCK) :]
-        for name, measure in each.measures.items()
+        for name, measure in measures_of(each).items()
     }
 
 
 def measure_in_all_arms(scenario: Scenario) -> list[str]:
     """The keys that give every arm of a study the measures that this scenario has."""
     keys = [key for each in components_of(scenario) for key in each.measure_in_all_arms(scenario)]
-    return keys + ["record.quality"] * uses_quality(scenario)
+    return [*keys, "record.quality"] if uses_quality(scenario) else keys
 
 
 def scenario_class(components: Any) -> type[Scenario]:
@@ -165,9 +171,11 @@ def _with_keys_of(components: tuple[type[Component], ...]) -> type[Scenario]:
             if (kind is not None) != (table in component.extends) or table in _STUDY_KEYS:
                 fault = "does not exist" if table in component.extends else "is taken. Choose another name"
                 raise InputError(f"{component.__name__}: the table {table!r} {fault}.")
-            if kind is not None and (taken := keys.model_fields.keys() & kind.model_fields.keys()):
+            taken = keys.model_fields.keys() & getattr(kind, "model_fields", {}).keys()
+            if taken:
                 raise InputError(f"{component.__name__}: the key {table}.{min(taken)} is taken.")
-            if required := [name for name, field in keys.model_fields.items() if field.is_required()]:
+            required = [name for name, field in keys.model_fields.items() if field.is_required()]
+            if required:
                 raise InputError(f"{component.__name__}: the key {table}.{required[0]} needs a default.")
             kinds[table] = (
                 keys if kind is None else type(kind.__name__, (keys, kind), {"__module__": __name__})

@@ -8,11 +8,60 @@ from pydantic import Field, field_validator, model_validator
 
 from abm.errors import InputError
 from abm.settings.base import Settings
+from abm.settings.key_declaration import AGENTS, LIN, ON, OWN_CODE, Idle, Key, Not, Sentence
+from abm.settings.plugin_keys import stock_names
 from abm.settings.position_keys import path_or_csv
+from abm.settings.shared_conditions import UNUSED_UTILITY
 
 Impact = (
     Literal["inner_product", "sign", "affine", "constant", "bounded", "feedback"] | Callable[[float], float]
 )
+
+_STOCK_AGENTS = {".agent": None}
+_MOVES_BY_IMPACT = {".rate": ON, ".strategy": ("follow", None)}
+"""Users have no strategy."""
+_FROZEN = Idle({".rate": 0}, provided={**_STOCK_AGENTS, "data.drawn": ((),)})
+_UNUSED_IMPACT = (_FROZEN, Idle({".strategy": Not(("follow", None))}, provided=_STOCK_AGENTS))
+_GIVEN_BY_A_FILE = [Idle({name: Not(None)}, "that says who is there") for name in (".positions", "data.fit")]
+_AT_THE_START = Sentence(
+    "There are {} {table} at the start, uniform on the sphere unless their group has a direction",
+    given={"data.interactions": None, "data.fit": None, ".positions": None},
+    source=LIN,
+    paragraph=AGENTS,
+)
+
+
+def _unless(impact: str) -> Idle:
+    return Idle({".impact": Not(impact)}, provided=_STOCK_AGENTS)
+
+
+def _impact_is(impact: Any, formula: str, source: str | None, **given: Any) -> Sentence:
+    siblings = {f".{name}": wanted for name, wanted in given.items()}
+    return Sentence(f"For {{table}}, {formula}", impact, _MOVES_BY_IMPACT | siblings, source)
+
+
+_IMPACTS = (
+    _impact_is("inner_product", "f(a) = a", LIN),
+    _impact_is("sign", "f(a) = sign(a)", LIN),
+    _impact_is("affine", "f(a) = {.impact_sign} · sign(a) + {.impact_slope} · a", LIN),
+    _impact_is("constant", "f(a) = 1", "DeGroot"),
+    _impact_is(
+        "bounded", "f(a) = 1 if a ≥ {.confidence}, and 0 otherwise", "Deffuant et al.", rejection=None
+    ),
+    _impact_is(
+        "bounded",
+        "f(a) = 1 if a ≥ {.confidence}, −1 if a ≤ {.rejection}, and 0 otherwise",
+        "Jager and Amblard",
+        rejection=Not(None),
+    ),
+    _impact_is("feedback", "f is 1 for a like, and −1 × {.dislike_weight} for a dislike", None),
+    _impact_is(Not(tuple(stock_names(Impact))), "f is the function {}", OWN_CODE),
+)
+
+
+def _impact_key(default: str, *first: Sentence) -> Any:
+    method = [*first, *_IMPACTS]
+    return Key(default, words="the {table}' drift rule", in_opening=True, method=method, idle=_UNUSED_IMPACT)
 
 
 def check_bounds(confidence: float, rejection: float | None, prefix: str = "") -> None:
@@ -25,35 +74,102 @@ def check_bounds(confidence: float, rejection: float | None, prefix: str = "") -
 class AgentSettings(Settings):
     """What users and creators have in common."""
 
-    count: int = Field(100, ge=1, le=100_000_000, frozen=True)
+    count: int = Key(
+        100,
+        ge=1,
+        le=100_000_000,
+        frozen=True,
+        words="the number of {table}",
+        method=_AT_THE_START,
+        idle=_GIVEN_BY_A_FILE,
+    )
     """How many there are at the start. With data, the most active so many are kept, 2,000 by default."""
-    rate: float = Field(0.1, ge=0, le=1)
+    rate: float = Key(
+        0.1,
+        ge=0,
+        le=1,
+        words="the {table}' drift rate",
+        says={0: "the {table} do not drift"},
+        in_opening=True,
+    )
     """η, how far one update moves an agent. 0 freezes it."""
-    impact: Impact = "inner_product"
+    impact: Impact = _impact_key(
+        "inner_product",
+        Sentence(
+            "A user who consumes v moves to u + η · f(a) · v, scaled to unit length, with η = {.rate}",
+            ...,
+            {".rate": ON},
+            LIN,
+        ),
+    )
     """f(a), the pull of a partner with affinity a: a; sign(a); c₀·sign(a) + c₁·a; 1; 1 within `confidence`;
     or 1 for a like and −1 for a dislike. From Python, any function of a."""
-    impact_sign: float = Field(0.5, ge=-100, le=100)
+    impact_sign: float = Key(0.5, ge=-100, le=100, idle=[*_UNUSED_IMPACT, _unless("affine")])
     """c₀ of the `affine` impact."""
-    impact_slope: float = Field(0.5, ge=-100, le=100)
+    impact_slope: float = Key(0.5, ge=-100, le=100, idle=[*_UNUSED_IMPACT, _unless("affine")])
     """c₁ of the `affine` impact."""
-    confidence: float = Field(0.3, ge=-1, le=1)
+    confidence: float = Key(0.3, ge=-1, le=1, idle=[*_UNUSED_IMPACT, _unless("bounded")])
     """Under the `bounded` impact, a partner pulls if its affinity is at least this."""
-    rejection: float | None = Field(None, ge=-1, le=1)
+    rejection: float | None = Key(None, ge=-1, le=1, idle=[*_UNUSED_IMPACT, _unless("bounded")])
     """Under the `bounded` impact, a partner repels if its affinity is at most this. −1 is as good as off."""
-    dislike_weight: float = Field(1, ge=-100, le=100)
+    dislike_weight: float = Key(
+        1,
+        ge=-100,
+        le=100,
+        scale="what is disliked repels at 1, and attracts at −1",
+        in_opening=True,
+        method=Sentence(
+            "Where a < 0, the {table}' f is multiplied by {}",
+            Not(1),
+            {**_MOVES_BY_IMPACT, ".impact": Not("feedback")},
+        ),
+        idle=[
+            *_UNUSED_IMPACT,
+            Idle(
+                {".rejection": None},
+                "a bounded impact is then 0 wherever a < 0",
+                {**_STOCK_AGENTS, ".impact": "bounded", ".confidence": lambda bound: bound >= 0},
+            ),
+        ],
+    )
     """Multiplies the impact where a < 0 or, under `feedback`, for a dislike. With the default impacts 1 is
     backlash, 0 indifference, and below 0 persuasion."""
-    stubbornness: float = Field(0, ge=0, le=1000)
+    stubbornness: float = Key(
+        0,
+        ge=0,
+        le=1000,
+        in_opening=True,
+        method=Sentence(
+            "Each step of one of the {table} also adds η · {} times its starting vector",
+            given={".rate": ON},
+            source="Friedkin and Johnsen",
+        ),
+        idle=_FROZEN,
+    )
     """How strongly an agent is pulled back to where it started, whenever it acts."""
-    noise: float = Field(0, ge=0, le=100)
+    noise: float = Key(
+        0,
+        ge=0,
+        le=100,
+        words="the size of the {table}' random steps",
+        method=[
+            Sentence(
+                "Each step of one of the {table} also adds {} · z / √d, with z standard normal in the d "
+                "dimensions"
+            ),
+            Sentence("The {table} do not move", 0, {".rate": 0}),
+        ],
+    )
     """The typical length of a random step that an agent takes whenever it acts."""
-    activity: float = Field(1, ge=0, le=1000)
+    activity: float = Key(
+        1, ge=0, le=1000, method=Sentence("The {table}' activity is {} per unit of time", Not(1))
+    )
     """In rounds, the chance of acting in a round. In continuous time, actions per unit of time."""
     activity_spread: float = Field(0, ge=0, le=5)
     """σ of a log-normal factor, with mean 1, on each agent's activity. From about 1 up the tail is heavy."""
     agent: type[Any] | None = None
     """From Python, a subclass of `abm.User` or `abm.Creator` with its own behaviour."""
-    positions: Path | str | None = Field(None, frozen=True)
+    positions: Path | str | None = Key(None, frozen=True, method="The {table} start at the positions in {}")
     """A table that says who is there and where each starts: an `id`, perhaps a `group`, and a column for each
     of `axes`. It is a file or, from Python, a DataFrame or an array."""
 
@@ -68,47 +184,139 @@ class AgentSettings(Settings):
 class UserSettings(AgentSettings):
     """The users, who drift towards what they are shown."""
 
-    fixed_dimensions: int = Field(0, ge=0)
+    fixed_dimensions: int = Key(
+        0,
+        ge=0,
+        words="the number of fixed traits",
+        method=Sentence("A user's first {} coordinates never change", source=LIN),
+    )
     """How many leading coordinates of a taste never change."""
-    like_sharpness: float = Field(8, ge=0, le=1_000_000)
+    like_sharpness: float = Key(
+        8,
+        ge=0,
+        le=1_000_000,
+        method=Sentence(
+            "A user likes what it consumes with the chance sigmoid({} · a + q), where q is the creator's "
+            "quality, 0 unless set",
+            ...,
+        ),
+    )
     """A user likes what is shown with probability sigmoid(this × affinity + quality)."""
     satisfaction_memory: float = Field(10, ge=1, le=1_000_000)
     """About how many recent visits a user's satisfaction reflects."""
-    boredom: float = Field(0, ge=0, le=1_000_000)
+    boredom: float = Key(
+        0,
+        ge=0,
+        le=1_000_000,
+        method="Boredom lowers the log-odds of a like by {} · max(0, ⟨h, v⟩), where h is a running mean of "
+        "about the last {.boredom_memory} styles that the user consumed",
+    )
     """How much the log-odds of a like fall for a creator who is just like all that the user consumed
     lately."""
-    boredom_memory: float = Field(10, ge=1, le=1_000_000)
+    boredom_memory: float = Key(10, ge=1, le=1_000_000, idle={".boredom": 0})
     """About how many recently consumed creators a user can be bored by."""
-    choice: Literal["scan", "logit", "cascade"] = "scan"
+    choice: Literal["scan", "logit", "cascade"] = Key(
+        "scan",
+        words="how users choose from a slate",
+        method=[
+            Sentence(
+                "A user consumes the creator in slot r = 0, 1, … with the chance {.attention}^r, and the "
+                "steps towards all that it consumed are added",
+                "scan",
+                {"policy.slate": Not(1)},
+            ),
+            Sentence(
+                "A user consumes one creator, with a weight of {.attention}^r · exp({.choice_sharpness} · "
+                "a) in slot r = 0, 1, …, or none, with the weight of an affinity of {.outside_option} in "
+                "the first slot",
+                "logit",
+            ),
+            Sentence(
+                "A user reads from the top, goes on after each slot with the chance {.attention}, and "
+                "consumes the first creator that it likes",
+                "cascade",
+            ),
+        ],
+    )
     """What a user consumes of a slate: each slot with a chance that falls; one slot or none, by its affinity;
     or the first that it likes, reading from the top."""
-    attention: float = Field(0.8, ge=0, le=1)
+    attention: float = Key(
+        0.8, ge=0, le=1, words="the attention that carries over to the next slot", idle={"policy.slate": 1}
+    )
     """α, the attention that a slot gets, as a fraction of that of the slot above."""
-    choice_sharpness: float = Field(4, ge=0, le=1_000_000)
+    choice_sharpness: float = Key(4, ge=0, le=1_000_000, idle={".choice": Not("logit")})
     """κ, for `logit`: how strongly a user prefers the slots that suit it."""
-    outside_option: float = Field(0, ge=-100, le=100)
+    outside_option: float = Key(0, ge=-100, le=100, idle={".choice": Not("logit")})
     """For `logit`: the affinity at which the top slot is as attractive as consuming nothing."""
 
 
 class CreatorSettings(AgentSettings):
     """The creators, who follow their audience."""
 
-    count: int = Field(50, ge=1, le=10_000_000, frozen=True)
+    count: int = Key(
+        50,
+        ge=1,
+        le=10_000_000,
+        frozen=True,
+        words="the number of creators",
+        method=_AT_THE_START,
+        idle=_GIVEN_BY_A_FILE,
+    )
     """How many there are at the start. With data, the most active so many are kept, 2,000 by default."""
-    impact: Impact = "sign"
+    impact: Impact = _impact_key(
+        "sign",
+        Sentence(
+            "A creator moves to v + η · (the mean of f(a) · u over its audience), scaled to unit length, "
+            "with η = {.rate}",
+            ...,
+            _MOVES_BY_IMPACT,
+            LIN,
+        ),
+    )
     """f(a), the pull of one member of the audience. The choices are those of `users.impact`."""
-    strategy: Literal["follow", "gradient", "imitate", "trial"] = "follow"
+    strategy: Literal["follow", "gradient", "imitate", "trial"] = Key(
+        "follow",
+        in_opening=True,
+        method=[
+            Sentence(
+                "A creator steps by η = {.rate} in the direction of Σ p(1 − p) · u over all users, where p "
+                "is its chance of being shown to that user under the policy in force",
+                "gradient",
+                {".rate": ON},
+                "Hron et al.",
+            ),
+            Sentence(
+                "A creator looks at one other creator at random, and steps towards it by η = {.rate} if "
+                "that one had the larger audience over about the last {.audience_memory} units of time",
+                "imitate",
+                {".rate": ON},
+            ),
+            Sentence(
+                "A creator tries a random step of length η = {.rate} for {.trial_length} units of time, "
+                "and keeps it only if its audience grew",
+                "trial",
+                {".rate": ON},
+            ),
+        ],
+        idle=Idle({".rate": 0, ".noise": 0}, provided=_FROZEN.provided),
+    )
     """Follow the audience; climb the gradient of expected exposure; imitate a creator with a larger audience;
     or try random steps and keep those that gain."""
-    audience_memory: float = Field(10, ge=1, le=1_000_000)
+    audience_memory: float = Key(
+        10, ge=1, le=1_000_000, idle=Idle({".strategy": Not("imitate")}, provided=_STOCK_AGENTS)
+    )
     """For `imitate`: about how many recent units of time count when audiences are compared."""
-    trial_length: int = Field(10, ge=1, le=1_000_000)
+    trial_length: int = Key(
+        10, ge=1, le=1_000_000, idle=Idle({".strategy": Not("trial")}, provided=_STOCK_AGENTS)
+    )
     """For `trial`: how many units of time a creator stays at a style before it judges it."""
-    boost: float = Field(0, ge=-1000, le=1000)
+    boost: float = Key(0, ge=-1000, le=1000, idle=UNUSED_UTILITY)
     """Added to a creator's utility. Aim it with `who`."""
-    banned: bool = False
+    banned: bool = Key(False, says={True: "creators are banned"})
     """Leaves a creator out of every draw. Aim it with `who`."""
     quality: float = Field(0, ge=-100, le=100)
     """Added to the log-odds of a like, whatever the taste."""
-    quality_spread: float = Field(0, ge=0, le=100)
+    quality_spread: float = Key(
+        0, ge=0, le=100, method="Quality is normal, with mean {.quality} and standard deviation {}"
+    )
     """The standard deviation of quality between creators."""

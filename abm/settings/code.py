@@ -94,7 +94,8 @@ def _is_code(value: Any) -> bool:
 def _matching(mark: tuple[str, str], keys: dict[tuple[str, str], list[str]], code: OwnCode) -> Code:
     name, label = mark
     if isinstance(code, Mapping):
-        if given := [code[key] for key in keys[mark] if key in code]:
+        given = [code[key] for key in keys[mark] if key in code]
+        if given:
             return given[0]
         code = code.values()
     offered = {_identify(each): each for each in code if describe(each) == name}

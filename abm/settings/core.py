@@ -14,6 +14,7 @@ from abm.settings.data_keys import DataSettings
 from abm.settings.defence_keys import DefenceSettings
 from abm.settings.explain import explained
 from abm.settings.intervention_keys import Intervention
+from abm.settings.key_declaration import LIN, Key, Sentence
 from abm.settings.keys import assign, flatten, lookup, tables
 from abm.settings.policy_keys import PlatformSettings, PolicySettings
 from abm.settings.recommender_keys import RecommenderSettings
@@ -27,10 +28,24 @@ _AGENT_COLUMNS = ("arm", "theory", "replicate", "time", "kind", "id", "name", "g
 class TimingSettings(Settings):
     """How time passes."""
 
-    mode: Literal["rounds", "continuous"] = "rounds"
+    mode: Literal["rounds", "continuous"] = Key(
+        "rounds",
+        method=[
+            Sentence(
+                "In each of {duration} rounds, every active user visits the platform, and then all agents "
+                "move at once",
+                "rounds",
+                source=LIN,
+            ),
+            Sentence(
+                "For {duration} units of time, each agent acts at the times of its own Poisson process",
+                "continuous",
+            ),
+        ],
+    )
     """In `rounds` everybody acts at once in each unit of time. In `continuous` each agent acts at the times
     of its own Poisson process."""
-    unit: str | None = Field(None, min_length=1, max_length=40)
+    unit: str | None = Key(None, min_length=1, max_length=40, method="Time is counted in {}")
     """What one unit of time stands for, in the plural, such as `days`. Only reports use it."""
 
 
@@ -41,7 +56,18 @@ class CoreScenario(Settings):
     """How long a run lasts."""
     seed: int = Field(0, ge=0, le=2**63 - 1, frozen=True)
     """With the replicate's number, it fixes every random draw."""
-    dimensions: int = Field(10, ge=1, le=1024, frozen=True)
+    dimensions: int = Key(
+        10,
+        ge=1,
+        le=1024,
+        frozen=True,
+        words="the number of dimensions",
+        method=Sentence(
+            "Each user has a taste u and each creator a style v, unit vectors in {} dimensions, and their "
+            "affinity is a = ⟨u, v⟩",
+            source=LIN,
+        ),
+    )
     """d, the length of a taste or a style. With data the default is 16."""
     axes: tuple[str, ...] = Field((), frozen=True)
     """Names for the leading dimensions, such as `["left_right"]`. Each gets its own measures and figures."""
@@ -70,7 +96,10 @@ class CoreScenario(Settings):
 
     def no_longer_drawn(self, changes: Mapping[str, Any]) -> dict[str, Any]:
         """The change to `data.drawn` by which these changes hold exactly, with no error drawn on top."""
-        if not self.data.drawn or not (keys := flatten(changes).keys()) & set(self.data.drawn):
+        if not self.data.drawn:
+            return {}
+        keys = flatten(changes).keys()
+        if keys.isdisjoint(self.data.drawn):
             return {}
         return {"data.drawn": [key for key in self.data.drawn if key not in keys]}
 
@@ -137,7 +166,8 @@ class CoreScenario(Settings):
             return
         remedy = 'or set timing.mode = "continuous"'
         for key in ("duration", "record.every"):
-            if (value := lookup(self, key)) is not None and value % 1:
+            value = lookup(self, key)
+            if value is not None and value % 1:
                 raise InputError(f"{key} cannot be {value:g} in rounds: use a whole number, {remedy}.")
         for side in SIDES:
             for key, value in _with_groups(self, f"{side}.activity").items():
@@ -149,9 +179,10 @@ class CoreScenario(Settings):
     def _check_fit(self) -> None:
         if self.data.drawn and not self.data.fit:
             raise InputError("data.drawn needs data.fit, from whose uncertainty it draws.")
-        for key in ("data.interactions", "users.positions", "creators.positions") if self.data.fit else ():
-            if lookup(self, key):
-                raise InputError(f"{key} and data.fit both say where agents start. Give one of them.")
+        if self.data.fit:
+            for key in ("data.interactions", "users.positions", "creators.positions"):
+                if lookup(self, key):
+                    raise InputError(f"{key} and data.fit both say where agents start. Give one of them.")
 
     def _check_positions(self, key: str) -> None:
         if not self.axes:
@@ -195,6 +226,8 @@ def check_intervention(scenario: CoreScenario, intervention: Intervention) -> No
     changed = scenario.with_settings({"interventions": [], **intervention.set})
     if intervention.who:
         check_aimable(type(scenario), intervention.set)
-    for key in intervention.set if intervention.ramp else ():
-        if type(value := lookup(changed, key)) not in (int, float) or math.isinf(value):
-            raise InputError(f"a ramp needs a finite number to move to, but {key} is set to {value!r}.")
+    if intervention.ramp:
+        for key in intervention.set:
+            value = lookup(changed, key)
+            if type(value) not in (int, float) or math.isinf(value):
+                raise InputError(f"a ramp needs a finite number to move to, but {key} is set to {value!r}.")

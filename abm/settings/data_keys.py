@@ -6,25 +6,43 @@ from typing import Any, Literal
 from pydantic import Field, ValidationInfo, field_validator
 
 from abm.settings.base import OFF, Settings
+from abm.settings.key_declaration import LIN, Idle, Key, Not, Sentence
 
 NO_COLUMN = "-"
+_READ_BY_THE_FIT = Idle({".fit": Not(None)}, "it is `abm fit` that reads the log")
 
 
 class DataSettings(Settings):
     """Starting from files."""
 
-    interactions: Path | None = None
+    interactions: Path | None = Key(
+        None,
+        method=[
+            Sentence(
+                "Up to {users.count} users and {creators.count} creators start at the vectors of a "
+                "two-tower model fitted to {}",
+                source=LIN,
+            ),
+            Sentence("That fit has a bias for each agent, and each side's mean is taken out of its vectors"),
+        ],
+    )
     """The file of who rated, played or visited what. Without it, agents start at random."""
-    fit: Path | None = None
+    fit: Path | None = Key(
+        None,
+        method="The agents start where a fit to a log left them ({}). Each user keeps its activity in that "
+        "log, and each creator its last popularity, as its quality",
+    )
     """The `state.npz` that `abm fit` wrote. The run then starts where that fit's log ended."""
-    drawn: tuple[Literal["users.rate", "creators.rate", "users.like_sharpness"], ...] = ()
+    drawn: tuple[Literal["users.rate", "creators.rate", "users.like_sharpness"], ...] = Key(
+        (), method="Each run adds its own draw of the fit's error to {}, unless a version sets it"
+    )
     """The keys to which each replicate adds its own draw of the fit's error. A key that an arm, a sweep or
     `--set` changes is taken off this list."""
-    item_creators: Path | None = None
+    item_creators: Path | None = Key(None, idle=_READ_BY_THE_FIT)
     """A file that maps items to creators. Without it, each item is a creator."""
     item_creator_columns: tuple[str, str] | None = None
     """That file's item and creator columns, by name or by number from 1. By default, the header decides."""
-    names: Path | None = None
+    names: Path | None = Key(None, idle=_READ_BY_THE_FIT)
     """A file of the creators' display names."""
     name_columns: tuple[str, str] | None = None
     """That file's id and name columns, by name or by number from 1. By default, the header decides."""
@@ -40,21 +58,25 @@ class DataSettings(Settings):
     the first lines decide."""
     header: bool | None = None
     """Whether the interaction file's first row names its columns. By default, the first lines decide."""
-    columns: tuple[str, ...] | None = None
+    columns: tuple[str, ...] | None = Key(None, idle=_READ_BY_THE_FIT)
     """The user, item, rating and time columns, in that order, by name or by number from 1. The last two
     may be left off, and `"-"` skips the rating. By default, the header decides."""
-    rating_scale: tuple[float, float] | None = None
+    rating_scale: tuple[float, float] | None = Key(None, idle=_READ_BY_THE_FIT)
     """The lowest and the highest rating. Rows outside it, such as 0 for "not rated", are left out."""
-    like_threshold: float | None = None
+    like_threshold: float | None = Key(None, idle=_READ_BY_THE_FIT)
     """The lowest rating that is a like. By default, 70% of the highest rating."""
-    time_format: str | None = None
+    time_format: str | None = Key(None, idle=_READ_BY_THE_FIT)
     """How dates are written, such as `%d/%m/%Y`. Needed only where day and month could be confused."""
-    whiten: bool = False
+    whiten: bool = Key(
+        False,
+        method="The starting vectors are whitened, so that every direction has the same variance",
+        idle={".interactions": None},
+    )
     """Stretch the starting vectors fitted to `interactions` so that every direction has the same variance, as
     it has at random."""
-    run: int | None = Field(default=None, ge=1)
+    run: int | None = Key(None, ge=1, idle=_READ_BY_THE_FIT)
     """Which run of an impression log to read, counted from 1 in the file's order. By default, the first."""
-    position_range: tuple[float, float] = (-1, 1)
+    position_range: tuple[float, float] = Key((-1, 1), idle={"axes": ((),)})
     """The scale of `users.positions` and `creators.positions`, such as `[1, 7]`, and of exported
     positions."""
 

@@ -15,14 +15,16 @@ from abm.settings.plugin_keys import REGISTERED, PluginSettings
 Checked = TypeVar("Checked", bound=BaseModel)
 
 
-def fields(settings: type[BaseModel], prefix: str = "") -> Iterator[tuple[str, FieldInfo]]:
+def fields(
+    settings: type[BaseModel], prefix: str = "", *, with_options: bool = True
+) -> Iterator[tuple[str, FieldInfo]]:
     """Every dotted key. `NAME` and `N` stand for an entry of a table or a list."""
-    for name, field in own_fields(settings).items():
+    for name, field in (own_fields(settings) if with_options else settings.model_fields).items():
         table, entry = _table_in(field.annotation)
         if table is None or table is not field.annotation:
             yield prefix + name, field
         if table is not None:
-            yield from fields(table, f"{prefix}{name}.{entry}")
+            yield from fields(table, f"{prefix}{name}.{entry}", with_options=with_options)
 
 
 def own_fields(settings: type[BaseModel]) -> dict[str, FieldInfo]:
@@ -105,8 +107,8 @@ def _follow(settings: type[BaseModel], location: tuple[str | int, ...]) -> tuple
     for part in map(str, location):
         if entry:
             entry = ""
-        elif table and part in (known := own_fields(table)):
-            field = known[part]
+        elif table and part in own_fields(table):
+            field = own_fields(table)[part]
             table, entry = _table_in(field.annotation)
         else:
             break
@@ -122,7 +124,8 @@ def _phrase(kind: Any, limits: list[Any]) -> str:
         return " or ".join(f'"{choice}"' for choice in inner)
     if origin is tuple:
         each = " or ".join(filter(None, (_phrase(option, []) for option in options(inner[0]))))
-        return f"a list{'' if Ellipsis in inner else f' of {len(inner)}'}" + f" (each {each})" * bool(each)
+        phrase = "a list" if Ellipsis in inner else f"a list of {len(inner)}"
+        return f"{phrase} (each {each})" if each else phrase
     if kind in (int, float):
         return ("a whole number" if kind is int else "a number") + _range(limits)
     if origin is dict or (isinstance(kind, type) and issubclass(kind, BaseModel)):

@@ -9,6 +9,7 @@ from pydantic import Field, field_validator, model_validator
 from abm.errors import InputError
 from abm.settings.base import Settings
 from abm.settings.explain import checked
+from abm.settings.key_declaration import Key
 from abm.settings.keys import flatten
 from abm.settings.scope import side_of
 
@@ -71,7 +72,7 @@ class When(Settings):
 class Intervention(Settings):
     """A change to a running platform."""
 
-    at: float = Field(0, ge=0)
+    at: float = Key(0, ge=0, words="the start of the change", symbol="start")
     """When it fires. With `when`, the time of the first check."""
     when: When | None = None
     """Wait until a measure reaches a level, and fire once."""
@@ -79,15 +80,15 @@ class Intervention(Settings):
     """The keys to change, and their new values."""
     call: Callable[[Any], object] | None = None
     """From Python, a function to call with the model."""
-    who: Who | None = None
+    who: Who | None = Key(None, words="the share who get the change")
     """Change `set` only for these users or creators. A bare number is a share, text a group, a list ids."""
-    until: float | None = Field(None, gt=0)
+    until: float | None = Key(None, gt=0, words="the end of the change")
     """When the change reverts and any repetition ends."""
-    lasts: float | None = Field(None, gt=0)
+    lasts: float | None = Key(None, gt=0, words="the length of the change")
     """Revert so long after each firing."""
-    every: float | None = Field(None, ge=1e-6)
+    every: float | None = Key(None, ge=1e-6, words="the time between changes")
     """Fire again at this interval."""
-    ramp: float | None = Field(None, gt=0)
+    ramp: float | None = Key(None, gt=0, words="the length of the ramp")
     """Move numbers from each agent's own to the new values, in a straight line over this time."""
 
     @field_validator("set", mode="after")
@@ -176,6 +177,7 @@ def _intervention(action: Action, **given: Any) -> Intervention:
     if intervention.who and isinstance(given["who"], Iterable):
         # Only ids are kept, and a user and a creator may have the same one.
         side = side_of(intervention.set)
-        if strangers := {getattr(agent, "_side", side) for agent in given["who"]} - {side}:
+        strangers = {getattr(agent, "_side", side) for agent in given["who"]} - {side}
+        if strangers:
             raise InputError(f"`who` holds {strangers.pop()}, but these settings are aimed at {side}.")
     return intervention

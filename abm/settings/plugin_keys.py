@@ -22,8 +22,10 @@ def resolved(role: str, given: Any, stock: Iterable[str] = ()) -> Any:
     """The class or function that a name stands for. Anything but a name is returned as it is."""
     if not isinstance(given, str):
         return given
-    if given not in (known := REGISTERED[role]):
-        advice = suggestion(given, choices) + " " if (choices := [*stock, *known]) else ""
+    known = REGISTERED[role]
+    if given not in known:
+        choices = [*stock, *known]
+        advice = suggestion(given, choices) + " " if choices else ""
         raise InputError(f"There is no {role} named {given!r}. {advice}{HOW_TO_LOAD}")
     return known[given]
 
@@ -125,17 +127,18 @@ class HasOptions:
 def plugins_in(scenario: Any) -> dict[str, Any]:
     """The registered code that a scenario names, at the start or in an intervention, by role and name."""
     found = {}
-    for key, role in _NAMING_KEYS.items() if any(REGISTERED.values()) else ():
-        table, _, name = key.rpartition(".")
-        start = getattr(getattr(scenario, table) if table else scenario, name)
-        for value in (start, *(each.set.get(key) for each in scenario.interventions)):
-            for each in value if isinstance(value, list | tuple) else [value]:
-                if isinstance(each, str) and each in REGISTERED[role]:
-                    found[f"{role} {each}"] = REGISTERED[role][each]
+    if any(REGISTERED.values()):
+        for key, role in NAMING_KEYS.items():
+            table, _, name = key.rpartition(".")
+            start = getattr(getattr(scenario, table) if table else scenario, name)
+            for value in (start, *(each.set.get(key) for each in scenario.interventions)):
+                for each in value if isinstance(value, list | tuple) else [value]:
+                    if isinstance(each, str) and each in REGISTERED[role]:
+                        found[f"{role} {each}"] = REGISTERED[role][each]
     return found
 
 
-_NAMING_KEYS = {
+NAMING_KEYS = {
     "recommender.kind": "recommender",
     "attack.kind": "attack",
     "defence.kind": "defence",

@@ -6,7 +6,9 @@ from typing import Any, ClassVar, Literal
 from pydantic import Field, field_validator
 
 from abm.settings.base import Settings
+from abm.settings.key_declaration import LIN, Idle, Key, Not, Sentence
 from abm.settings.plugin_keys import PluginSettings, resolved
+from abm.settings.shared_conditions import STOCK_PLATFORM, UNLEARNED, UNRANKED, UNUSED_UTILITY
 
 
 class PlatformSettings(Settings):
@@ -14,7 +16,13 @@ class PlatformSettings(Settings):
 
     agent: type[Any] | None = None
     """From Python, a subclass of `abm.Platform` that recommends, scores or learns in its own way."""
-    skip_weight: float = Field(0, ge=0, le=1)
+    skip_weight: float = Key(
+        0,
+        ge=0,
+        le=1,
+        method="The platform learns a dislike from a share of {} of the slots passed over",
+        idle=[Idle({"policy.slate": 1}, "no slot is passed over", {"users.choice": "scan"}), UNLEARNED],
+    )
     """How much a slot that a user passed over counts as a dislike. The recommender learns from this share of
     them."""
 
@@ -24,22 +32,95 @@ class PolicySettings(PluginSettings):
 
     role: ClassVar[str] = "re-ranker"
 
-    slate: int = Field(1, ge=1, le=100)
+    slate: int = Key(
+        1,
+        ge=1,
+        le=100,
+        words="the length of a slate",
+        says="a visit shows {} creators",
+        method=[
+            Sentence("A visit shows one creator", 1, source=LIN),
+            Sentence(
+                "A visit shows {} different creators, drawn in order without replacement, and the measures "
+                "of the feed are estimated from one drawn slate for each user",
+                Not(1),
+            ),
+        ],
+    )
     """How many different creators a visit shows. With fewer candidates the slate is shorter."""
-    beta: float = Field(1, ge=0, allow_inf_nan=True)
+    beta: float = Key(
+        1,
+        ge=0,
+        allow_inf_nan=True,
+        words="the feed's sharpness β",
+        symbol="β",
+        scale="0 shows creators at random, ∞ only a user's best match",
+        method=Sentence(
+            "The feed draws a creator with a weight of exp(β · score), with β = {}", ..., source=LIN
+        ),
+        idle=UNRANKED,
+    )
     """β, the sharpness of the softmax. 0 is uniform, and `inf` takes the best candidate."""
-    top_k: int | None = Field(None, ge=1, le=1_000_000_000)
+    top_k: int | None = Key(
+        None,
+        ge=1,
+        le=1_000_000_000,
+        words="the shortlist's length k",
+        symbol="k",
+        scale="the feed draws only from a user's k best matches",
+        says={
+            ...: "the feed draws only from a user's {} best matches",
+            1: "the feed shows only a user's best match",
+            None: "the feed can show any creator",
+        },
+        in_opening=True,
+        method=Sentence("Only the {} creators with the highest scores are candidates", source=LIN),
+        idle=UNRANKED,
+    )
     """Only the k highest scores are candidates. Ties go to the earlier creator."""
-    threshold: float | None = Field(None, ge=-1, le=1)
+    threshold: float | None = Key(
+        None,
+        ge=-1,
+        le=1,
+        words="the lowest score shown",
+        says={None: "no score is too low to be shown"},
+        method=Sentence("Creators with a score under {} are no candidates", Not(None), source=LIN),
+        idle=UNRANKED,
+    )
     """Scores under this are no candidates."""
-    fallback: Literal["uniform", "best", "nothing"] = "uniform"
+    fallback: Literal["uniform", "best", "nothing"] = Key(
+        "uniform",
+        method=Sentence("The fallback for a user with no candidate is “{}”", given={".threshold": Not(None)}),
+        idle=Idle({".threshold": None}, "there is always a candidate", STOCK_PLATFORM),
+    )
     """What a user with no candidate is shown."""
-    diversity: float = Field(0, ge=0, le=1000)
+    diversity: float = Key(
+        0,
+        ge=0,
+        le=1000,
+        words="the reward for variety ρ",
+        symbol="ρ",
+        method=[
+            Sentence(
+                "A score gains {} · Σ (1 − ⟨v′, v⟩) over the last {.diversity_memory} creators v′ shown to "
+                "the user",
+                source=LIN,
+            ),
+            Sentence("The reward for variety looks back a limited way"),
+        ],
+        idle=UNUSED_UTILITY,
+    )
     """ρ, the reward for being unlike what the user has just seen."""
-    diversity_memory: int = Field(10, ge=1, le=1024)
+    diversity_memory: int = Key(10, ge=1, le=1024, idle=Idle({".diversity": 0}, provided=STOCK_PLATFORM))
     """How many of the user's last recommendations that reward looks at. Raised during a run, it starts from
     those still remembered, which are at least the last 16."""
-    uniform_traffic: float = Field(0, ge=0, le=1)
+    uniform_traffic: float = Key(
+        0,
+        ge=0,
+        le=1,
+        words="the share of random recommendations",
+        method=Sentence("A share of {} of the visits ignores the scores and draws uniformly", source=LIN),
+    )
     """The share of slots that ignore the scores and draw uniformly."""
     cold_start_share: float = Field(0.2, ge=0, le=1)
     """The largest share of slots that goes to promoted creators, as under `creators.cold_start`."""

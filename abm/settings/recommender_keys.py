@@ -4,12 +4,58 @@ from typing import Any, ClassVar, Literal, Self
 
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
+from abm.settings.key_declaration import LIN, OWN_CODE, ZHANG, Key, Not, Sentence
 from abm.settings.plugin_keys import PluginSettings, registered_name, stock_or_registered
 from abm.settings.scope import FOR_ALL
+from abm.settings.shared_conditions import LEARNS, UNLEARNED
 
 SCHEDULE = ("retrain_every", "window", "warm_up")
 """The keys that belong to the platform's loop, not to one recommender."""
 _PRESETS = {"protective": {"l2": 0.01, "initial_spread": 0.002}}
+_KINDS_IN_WORDS = {
+    ...: "the recommender is {}",
+    "oracle": "the recommender knows every taste",
+    "popularity": "the recommender ranks by likes alone",
+    "two_tower": "a two-tower recommender learns from likes",
+    "bpr": "the recommender is BPR, which learns from likes",
+    "apr": "the recommender is APR, a BPR trained to resist attacks",
+    "pamacf": "the recommender is PamaCF, a BPR trained to resist attacks",
+    "item_knn": "the recommender shows creators like those that a user liked",
+    "denoised_bpr": "the recommender is a BPR that ignores the likes that fit worst",
+}
+_KINDS_IN_A_METHOD = [
+    Sentence("The platform scores each pair by its true affinity", "oracle", source=LIN),
+    Sentence("The platform scores a creator by its number of likes", "popularity"),
+    Sentence("A two-tower model gives the scores", "two_tower", source=LIN),
+    Sentence(
+        "A creator's score is the sum of its similarities to those that the user liked, with {.neighbours} "
+        "neighbours for each",
+        "item_knn",
+        source="Deshpande and Karypis (2004)",
+    ),
+    Sentence("Bayesian personalized ranking (BPR) gives the scores", "bpr", source="Rendle et al. (2009)"),
+    Sentence(
+        "Bayesian personalized ranking (BPR) gives the scores, and leaves out the share {.drop_share} of "
+        "each batch with the largest losses",
+        "denoised_bpr",
+        source="Wang et al. (2021)",
+    ),
+    Sentence(
+        "Adversarial personalized ranking (APR) gives the scores, with a {.rho_scale} perturbation of {.rho}",
+        "apr",
+        source="He et al. (2018)",
+    ),
+    Sentence(
+        "PamaCF gives the scores: BPR with an adversarial perturbation sized for each user, from ρ = {.rho}",
+        "pamacf",
+        source=ZHANG,
+    ),
+    Sentence(
+        "The recommender {} gives the scores",
+        Not(tuple(kind for kind in _KINDS_IN_WORDS if kind is not ...)),
+        source=OWN_CODE,
+    ),
+]
 
 
 class RecommenderSettings(PluginSettings):
@@ -20,60 +66,96 @@ class RecommenderSettings(PluginSettings):
     kind: (
         Literal["oracle", "popularity", "item_knn", "two_tower", "bpr", "apr", "pamacf", "denoised_bpr"]
         | type[Any]
-    ) = "oracle"
+    ) = Key(
+        "oracle", words="the recommender", says=_KINDS_IN_WORDS, in_opening=True, method=_KINDS_IN_A_METHOD
+    )
     """`oracle` knows the true affinities; the others learn from feedback. It can also be a plug-in's name or,
     from Python, a subclass of `abm.Recommender`."""
-    scaling: Literal["norms", "scores"] = "norms"
+    scaling: Literal["norms", "scores"] = Key(
+        "norms",
+        says={"scores": "scores are scaled user by user"},
+        method=Sentence(
+            "Each user's scores are centred on their mean, and divided by their largest distance from it",
+            "scores",
+            LEARNS,
+        ),
+        idle=UNLEARNED,
+    )
     """How learned scores are brought into [−1, 1]: by the embeddings' norms, or by each user's scores alone,
     so that equal scores give equal feeds. A recommender without embeddings always gets the second."""
-    retrain_every: float | None = Field(10, gt=0, json_schema_extra=FOR_ALL)
+    retrain_every: float | None = Key(
+        10,
+        gt=0,
+        json_schema_extra=FOR_ALL,
+        method=Sentence(
+            "The recommender is retrained every {} units of time on the feedback of the last {.window}",
+            given=LEARNS,
+        ),
+        idle=UNLEARNED,
+    )
     """Time between retrainings. `"off"` keeps the first fit."""
-    window: float = Field(100, gt=0, json_schema_extra=FOR_ALL)
+    window: float = Key(100, gt=0, json_schema_extra=FOR_ALL, idle=UNLEARNED)
     """How long feedback stays in the log."""
-    warm_up: int = Field(100, ge=1, le=10_000, json_schema_extra=FOR_ALL)
+    warm_up: int = Key(
+        100,
+        ge=1,
+        le=10_000,
+        json_schema_extra=FOR_ALL,
+        method=Sentence(
+            "Its first fit uses {} uniform impressions for each user, which move nobody",
+            given={**LEARNS, "data.interactions": None, "data.fit": None},
+        ),
+        idle=UNLEARNED,
+    )
     """Uniform impressions per user that fill the first log when there is no data. They move nobody."""
-    width: int | None = Field(None, ge=1, le=1024)
+    width: int | None = Key(None, ge=1, le=1024, idle=UNLEARNED)
     """Length of a learned vector. Unset, 16 for `two_tower` and 64 for the others. Changing it starts
     the model afresh."""
-    epochs: int | None = Field(None, ge=1)
+    epochs: int | None = Key(None, ge=1, idle=UNLEARNED)
     """Length of the first fit. Unset, the kind chooses."""
-    retrain_epochs: int | None = Field(None, ge=1)
+    retrain_epochs: int | None = Key(None, ge=1, idle=UNLEARNED)
     """Length of each retraining. Unset, the kind chooses."""
-    learning_rate: float | None = Field(None, gt=0)
+    learning_rate: float | None = Key(None, gt=0, idle=UNLEARNED)
     """Adam's step size. Unset, the kind chooses."""
-    negatives: float | None = Field(None, ge=0, le=1000)
+    negatives: float | None = Key(None, ge=0, le=1000, idle=UNLEARNED)
     """For `two_tower`: the weight, per like, of an unseen creator drawn as a dislike. Unset, it is 1 for a
     user with no dislikes and fades to 0 at one dislike in five. Set it if users chose what to rate."""
-    neighbours: int = Field(100, ge=1, le=10_000)
+    neighbours: int = Key(100, ge=1, le=10_000, idle=UNLEARNED)
     """For `item_knn`: how many of a creator's most similar creators count."""
-    preset: Literal["protective"] | None = None
+    preset: Literal["protective"] | None = Key(None, idle=UNLEARNED)
     """For `bpr` and its variants: `protective` gives `l2` 0.01 and `initial_spread` 0.002, unless you change
     those. It makes fake accounts less effective on large, sparse logs."""
-    backbone: Literal["mf", "lightgcn"] = "mf"
+    backbone: Literal["mf", "lightgcn"] = Key("mf", idle=UNLEARNED)
     """For `bpr` and its variants, as are the keys below: plain matrix factorization, or its vectors
     smoothed over the graph of likes."""
-    layers: int = Field(2, ge=1, le=16)
+    layers: int = Key(2, ge=1, le=16, idle=UNLEARNED)
     """How many steps along the graph `lightgcn` smooths."""
-    initial_spread: float = Field(0.01, gt=0, le=10)
+    initial_spread: float = Key(0.01, gt=0, le=10, idle=UNLEARNED)
     """The standard deviation of a fresh embedding's entries. Rarely drawn rows keep them for long, so a
     larger one adds noise to the ranking."""
-    batch_size: int | None = Field(None, ge=1)
+    batch_size: int | None = Key(None, ge=1, idle=UNLEARNED)
     """Triples per step. Unset, an epoch has 8 to 50 steps, by the size of the log."""
-    l2: float = Field(1e-4, ge=0)
+    l2: float = Key(1e-4, ge=0, idle=UNLEARNED)
     """The weight of the L2 penalty on a triple's three vectors."""
-    rho: float = Field(0.2, ge=0)
+    rho: float = Key(0.2, ge=0, idle=UNLEARNED)
     """ρ, the size of the adversarial perturbation."""
-    rho_scale: Literal["relative", "absolute"] = "relative"
+    rho_scale: Literal["relative", "absolute"] = Key(
+        "relative",
+        method=Sentence(
+            "The perturbation is a fraction of the mean user norm", "relative", {".kind": ("apr", "pamacf")}
+        ),
+        idle=UNLEARNED,
+    )
     """`relative` takes ρ as a fraction of the mean user norm. `absolute` is the published form, which
     collapses if ρ is large beside that norm."""
-    personalization: Literal["squared_norm", "norm"] = "squared_norm"
+    personalization: Literal["squared_norm", "norm"] = Key("squared_norm", idle=UNLEARNED)
     """PamaCF's factor on ρ: `squared_norm` is 2·sigmoid(‖p‖²/mean‖p‖² − 1), as in its authors' code;
     `norm` is sigmoid(‖p‖/mean‖p‖ − 1), about half as large."""
-    adversarial_weight: float = Field(1, ge=0)
+    adversarial_weight: float = Key(1, ge=0, idle=UNLEARNED)
     """λ, the weight of the perturbed loss."""
-    plain_epochs: int = Field(5, ge=0)
+    plain_epochs: int = Key(5, ge=0, idle=UNLEARNED)
     """Epochs of plain BPR before the perturbed loss starts."""
-    drop_share: float = Field(0.1, ge=0, lt=1)
+    drop_share: float = Key(0.1, ge=0, lt=1, idle=UNLEARNED)
     """For `denoised_bpr`: the share of each batch, with the largest losses, that is left out as noise after
     `plain_epochs`."""
     device: str = Field("cpu", pattern=r"^(cpu|mps|(cuda|xpu)(:\d+)?)$")
@@ -81,9 +163,10 @@ class RecommenderSettings(PluginSettings):
 
     @model_validator(mode="after")
     def _apply_preset(self) -> Self:
-        for key, value in _PRESETS[self.preset].items() if self.preset else ():
-            if getattr(self, key) == type(self).model_fields[key].default:
-                vars(self)[key] = value  # not marked as given, so that it goes when the preset does
+        if self.preset:
+            for key, value in _PRESETS[self.preset].items():
+                if getattr(self, key) == type(self).model_fields[key].default:
+                    vars(self)[key] = value  # not marked as given, so that it goes when the preset does
         return self
 
     def of_one(self, kind: Any) -> "RecommenderSettings":

@@ -6,16 +6,18 @@ from functools import cache
 from importlib.metadata import PackageNotFoundError, version
 
 from abm.arrays import State
+from abm.run.declared_keys import own_declarations
 from abm.run.inputs import checksum, input_files
 from abm.run.scenario import own_measures
 from abm.scenarios.running.identity import identities
 from abm.scenarios.running.sources import describe_sources
-from abm.scenarios.study.design import Design
+from abm.scenarios.study.design import Cell, Design
 from abm.scenarios.study.idle_keys import idle_warnings
 from abm.scenarios.study.sampling import unit_sample
 from abm.scenarios.study.theory_tables import overrides
 from abm.settings.code import stored
 from abm.settings.plugin_keys import plugins_in
+from abm.settings.stored_declarations import stored_declaration
 
 _PACKAGES = ("dualdrift", "mesa", "numba", "numpy", "scipy", "torch")
 
@@ -41,7 +43,8 @@ def describe_study(design: Design) -> State:
     ]
     analysis = plan.sensitivity
     replaced = [text for cell in cells for text in overrides(plan.theory_tables, cell.scenario)]
-    replaced += ["The [search] table is not used: only `abm search` acts on it."] * bool(plan.search)
+    if plan.search:
+        replaced.append("The [search] table is not used: only `abm search` acts on it.")
     return {
         "identity": identity,
         "name": design.scenario.name,
@@ -53,6 +56,7 @@ def describe_study(design: Design) -> State:
             for cell in cells
             for name, each in own_measures(cell.scenario).items()
         },
+        "declared_keys": _declared_keys(cells),
         "axes": cells[0].scenario.axes,
         "position_range": cells[0].scenario.data.position_range,
         "idle_settings": list(dict.fromkeys([*replaced, *idle_warnings(cells, plan.theory_tables)])),
@@ -66,6 +70,16 @@ def describe_study(design: Design) -> State:
         "versions": [_versions()],
         "unstamped": [],
         "failures": {},
+    }
+
+
+def _declared_keys(cells: list[Cell]) -> State:
+    """What the report needs to know of the keys of the researcher's components and plug-ins."""
+    of_each_kind = {type(cell.scenario): cell.scenario for cell in cells}
+    return {
+        key: stored_declaration(declaration)
+        for scenario in of_each_kind.values()
+        for key, declaration in own_declarations(scenario).items()
     }
 
 

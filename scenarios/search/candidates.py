@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from abm.errors import InputError
-from abm.run.idle_settings import idle_settings
+from abm.run.idleness import idle_settings
 from abm.run.scenario import Scenario, measure_in_all_arms
 from abm.scenarios.ranges import Range, read_ranges
 from abm.scenarios.study.design import Design

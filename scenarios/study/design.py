@@ -81,7 +81,8 @@ class Design:
         settings, given = scenario_files.split(supplied(scenario_files.read_toml(path), code), path.parent)
         scenario_files.change(settings, given, changes)
         plan, scenario = checked(Plan, given), Scenario(**settings)
-        scenario = scenario.with_settings(exact) if (exact := scenario.no_longer_drawn(changes)) else scenario
+        exact = scenario.no_longer_drawn(changes)
+        scenario = scenario.with_settings(exact) if exact else scenario
         for key in plan.varied:
             if key in changes:
                 raise InputError(f"{key} is swept, so it cannot be set. Try --set 'sweep.{key}=[…]'.")
@@ -117,8 +118,10 @@ class Design:
         for key, value in (point or {}).items():
             if not key.startswith("arms."):
                 general[key] = value
-            elif (address := arm_addressed(self._plan.arms, key))[0] == arm:
-                assign(table, address[1], value)
+                continue
+            addressed, inner = arm_addressed(self._plan.arms, key)
+            if addressed == arm:
+                assign(table, inner, value)
         own, changes = checked(Arm, table), flatten(general)
         changes = self._plan.theory_tables[theory] | changes if theory else changes
         scenario = self.scenario.with_settings(changes | own.set) if changes or own.set else self.scenario
@@ -194,10 +197,12 @@ class Design:
             cells += self._cells_under(theory, len(cells))
         if len({(each.scenario.axes, each.scenario.data.position_range) for each in cells}) > 1:
             raise InputError("axes and data.position_range must be the same in every arm and sweep point.")
-        for cell in cells if self.theories else ():
-            check_free_column(cell.scenario)
+        if self.theories:
+            for cell in cells:
+                check_free_column(cell.scenario)
         # What one cell measures, its control must too.
-        if measured := {key: True for cell in cells for key in measure_in_all_arms(cell.scenario)}:
+        measured = {key: True for cell in cells for key in measure_in_all_arms(cell.scenario)}
+        if measured:
             cells = [replace(cell, scenario=cell.scenario.with_settings(measured)) for cell in cells]
         return cells
 
@@ -210,9 +215,9 @@ class Design:
             try:
                 scenario = self.scenario_of(name, point, theory)
             except InputError as error:
-                where = [f"arm {name!r}"] * (len(names) > 1 or bool(arm.set)) + [
-                    describe_changes(point)
-                ] * bool(point)
+                where = [f"arm {name!r}"] if len(names) > 1 or arm.set else []
+                if point:
+                    where.append(describe_changes(point))
                 places = filter(None, [theory and f"theory {theory!r}", " at ".join(where)])
                 prefix = ", ".join(places)
                 raise InputError(f"In {prefix}: {error}" if prefix else str(error)) from None

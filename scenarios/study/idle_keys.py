@@ -3,7 +3,7 @@
 from typing import Any
 
 from abm.errors import InputError
-from abm.run.idle_settings import idle_keys, idle_settings
+from abm.run.idleness import idle_settings, why_idle
 from abm.run.scenario import Scenario
 from abm.scenarios.study.design import Cell, Design
 from abm.scenarios.study.plan import arm_addressed
@@ -23,12 +23,11 @@ def check_sweep_has_effect(design: Design) -> None:
             cells = [cell for cell in cells if cell.arm == arm]
         elif all(key in design._plan.arms[arm].set for arm in design.arms):
             raise InputError(f"The sweep over {key} would show nothing, since every arm sets that key.")
-        setting = key.rpartition(".set.")[2]
-        if all(setting in idle_keys(cell.scenario) for cell in cells):
-            reason = idle_keys(cells[0].scenario)[setting]
+        reasons = [why_idle(cell.scenario, key.rpartition(".set.")[2]) for cell in cells]
+        if reasons[0] and all(reason and reason.is_certain for reason in reasons):
             raise InputError(
-                f"The sweep over {key} would show nothing: it has no effect {reason}. Change that, or "
-                "leave the key out of the sweep."
+                f"The sweep over {key} would show nothing: it has no effect {reasons[0].clause}. Change "
+                "that, or leave the key out of the sweep."
             )
 
 
@@ -40,15 +39,19 @@ def idle_warnings(cells: list[Cell], theories: Theories) -> list[str]:
     warnings = list(everywhere.values())
     for theory, keys in theories.items():
         own = [found for cell, found in zip(cells, idle, strict=True) if cell.theory == theory]
-        if unused := [key for key in keys if key not in everywhere and all(key in found for found in own)]:
+        unused = [key for key in keys if key not in everywhere and all(key in found for found in own)]
+        if unused:
             warnings.append(f"Under {theory}, {own[0][unused[0]]}")
     for cell, found in zip(cells, idle, strict=True):
         for key in sorted(found.keys() - everywhere.keys()):
-            if cell.control is not None and _planned(cell.scenario, key) != _planned(
+            if cell.control is None or _planned(cell.scenario, key) == _planned(
                 cells[cell.control].scenario, key
             ):
-                place = " at ".join(filter(None, [cell.arm, describe_changes(cell.point)]))
-                warnings.append(f"In {place}{f' under {cell.theory}' * bool(cell.theory)}, {found[key]}")
+                continue
+            place = " at ".join(filter(None, [cell.arm, describe_changes(cell.point)]))
+            if cell.theory:
+                place += f" under {cell.theory}"
+            warnings.append(f"In {place}, {found[key]}")
     return warnings
 
 

@@ -34,16 +34,18 @@ class Arm(Settings):
     @field_validator("set", mode="before")
     @classmethod
     def _flatten(cls, changes: Any) -> Any:
-        if not isinstance(changes := _flat(changes), dict):
+        changes = _flat(changes)
+        if not isinstance(changes, dict):
             return changes
         return changes | {key: path_or_csv(changes[key]) for key in POSITION_KEYS if key in changes}
 
     @model_validator(mode="before")
     @classmethod
     def _check_place(cls, given: Any) -> Any:
-        for key in flatten(given) if isinstance(given, dict) else ():
-            if key.partition(".")[0] in Scenario.model_fields.keys() - cls.model_fields.keys():
-                raise InputError(f"{key} belongs under `set`: write set.{key}.")
+        if isinstance(given, dict):
+            for key in flatten(given):
+                if key.partition(".")[0] in Scenario.model_fields.keys() - cls.model_fields.keys():
+                    raise InputError(f"{key} belongs under `set`: write set.{key}.")
         return given
 
 
@@ -100,11 +102,14 @@ class Plan(Settings):
     @field_validator("sweep", mode="before")
     @classmethod
     def _check_lists(cls, sweep: Any) -> Any:
-        for key, values in flatten(sweep).items() if isinstance(sweep, dict) else ():
-            if isinstance(values, str) or not isinstance(values, Collection) or len(values) == 0:
-                raise InputError(f"{key} needs a list of values, not {values!r}.")
-            if key in POSITION_KEYS and not all(isinstance(each, str | Path) for each in values):
-                raise InputError(f"{key} can be swept over files only. Give each table to an arm instead.")
+        if isinstance(sweep, dict):
+            for key, values in flatten(sweep).items():
+                if isinstance(values, str) or not isinstance(values, Collection) or len(values) == 0:
+                    raise InputError(f"{key} needs a list of values, not {values!r}.")
+                if key in POSITION_KEYS and not all(isinstance(each, str | Path) for each in values):
+                    raise InputError(
+                        f"{key} can be swept over files only. Give each table to an arm instead."
+                    )
         return _flat(sweep)
 
     @field_validator("arms")
@@ -155,7 +160,8 @@ class Plan(Settings):
 def arm_addressed(arms: Collection[str], key: str) -> tuple[str, str]:
     """NAME and REST of the key `arms.NAME.REST`. A name may hold dots."""
     parts = key.split(".")
-    names = [name for end in range(2, len(parts)) if (name := ".".join(parts[1:end])) in arms]
+    prefixes = (".".join(parts[1:end]) for end in range(2, len(parts)))
+    names = [name for name in prefixes if name in arms]
     if not names:
         name = [*key.split("."), ""][1]
         raise InputError(f"{key}: there is no arm {name!r}. {suggestion(name, arms)}")

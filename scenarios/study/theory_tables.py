@@ -57,7 +57,8 @@ def check_built_in_meaning(theories: Theories, scenario: Scenario) -> None:
         return
     usual = Scenario()
     for key in _OF_BUILT_IN:
-        if (value := lookup(scenario, key)) != lookup(usual, key):
+        value = lookup(scenario, key)
+        if value != lookup(usual, key):
             raise InputError(
                 f"{key} is {describe(value)}, but the built-in theories decide that key. Leave it out, or "
                 "move it into a theory of your own, such as [theories.mine]."
@@ -84,10 +85,12 @@ def overrides(theories: Theories, scenario: Scenario) -> Iterator[str]:
     for key in dict.fromkeys(key for each in scenario.interventions for key in each.set):
         if names := _setting(theories, key):
             yield f"An intervention sets {key}, and so {_do(names)}. While it lasts, the intervention wins."
-    for key in flatten(tables(scenario)) if theories else ():
-        side, *rest = key.split(".")
-        if rest[:1] == ["groups"] and (names := _setting(theories, f"{side}.{rest[-1]}")):
-            yield f"A group sets {key}, and so {_do(names)} for all {side}. The group's value wins."
+    if theories:
+        for key in flatten(tables(scenario)):
+            side, *rest = key.split(".")
+            names = _setting(theories, f"{side}.{rest[-1]}") if rest[:1] == ["groups"] else []
+            if names:
+                yield f"A group sets {key}, and so {_do(names)} for all {side}. The group's value wins."
 
 
 def _keys_of(name: Any, table: Any) -> dict[str, Any]:

@@ -10,15 +10,15 @@ from abm.arrays import Floats, Ints
 from abm.model import Model
 from abm.platform.agent import in_blocks_of_users, overrides, states_probabilities
 from abm.run.catalogue import MEASURES, family
-from abm.run.idle_settings import idle_changes
+from abm.run.idleness import idle_changes
 from abm.settings.keys import lookup
 from abm.settings.scope import SIDES, Side, side_of
 from abm.state.population import Population
 from abm.visualizations.dashboard.history import PastVectors, RecentImpressions
 from abm.visualizations.figures.projection import principal_plane
+from abm.visualizations.words.key_phrases import time_units
 from abm.visualizations.words.measure_labels import MeasureLabels
 from abm.visualizations.words.prose import join_words
-from abm.visualizations.words.setting_words import time_units
 
 MOST_DRAWN: dict[Side, int] = {"users": 600, "creators": 300}
 
@@ -79,7 +79,7 @@ class TrackedModel:
     def set(self, changes: Mapping[str, Any]) -> None:
         self.model.set(changes)
         self._changed_keys |= dict.fromkeys(changes)
-        self._idle_notes = idle_changes(self._changed_keys, self.values_of)
+        self._idle_notes = idle_changes(self.model.settings, self._changed_keys, self.values_of)
         self._keep_measures()
 
     def fork(self, title: str) -> Self:

@@ -15,7 +15,8 @@ def add_fallback_fonts(figure: Figure) -> None:
     """Give each text of the figure the installed fonts that its characters need."""
     for text in figure.findobj(Text):
         families = dict.fromkeys(map(_family_with, _unusual(text.get_text())))
-        if extra := [family for family in families if family and family not in text.get_fontfamily()]:
+        extra = [family for family in families if family and family not in text.get_fontfamily()]
+        if extra:
             text.set_fontfamily([*text.get_fontfamily(), *extra])
 
 
@@ -25,9 +26,9 @@ def font_caveats(names: Iterable[str]) -> list[str]:
     if not missing:
         return []
     return [
-        f"No installed font has the characters {''.join(missing[:12])}{'…' * (len(missing) > 12)}, so the "
-        "figures show boxes in their place. Install a font that has them, such as Noto Sans CJK, and run "
-        "`abm report` again."
+        f"No installed font has the characters {''.join(missing[:12])}{'…' if len(missing) > 12 else ''}, "
+        "so the figures show boxes in their place. Install a font that has them, such as Noto Sans CJK, "
+        "and run `abm report` again."
     ]
 
 

@@ -48,7 +48,8 @@ def _panel(axes: Axes, rows: pd.DataFrame) -> None:
         axes.plot(curve["epsilon"], curve["adversarial_error"], color=colour)
         axes.plot(curve["epsilon"], curve["plain_error"], color=colour, linestyle="--", linewidth=1)
     axes.axvspan(rows["bound"].iloc[0], rows["epsilon"].max(), color=_OUT_OF_CLAIM, zorder=0)
-    if len(reversing := rows["epsilon"][rows["item_reversed"] > 0]):
+    reversing = rows["epsilon"][rows["item_reversed"] > 0]
+    if len(reversing):
         axes.axvline(reversing.min(), color="black", linestyle=":", linewidth=1)
     axes.set(xscale="log", xlim=(rows["epsilon"].min(), rows["epsilon"].max()), ylim=(-0.03, 1.03))
     axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))

@@ -7,9 +7,9 @@ from matplotlib.lines import Line2D
 
 from abm.analysis.folder import ResultFolder
 from abm.visualizations.figures.style import COLOURS
+from abm.visualizations.words.key_phrases import time_name
 from abm.visualizations.words.names import Names, theory_label
 from abm.visualizations.words.prose import evenly_spaced
-from abm.visualizations.words.setting_words import time_name
 
 DASHES = ("-", "--", ":", "-.")
 MARKERS = "osDPph"
@@ -54,7 +54,8 @@ def example_cells(data: ResultFolder) -> list[int]:
     """A few cells whose first run has finished. With several arms, all at one point of the sweep."""
     cells, points = data.cells, len(data.cells) // len(data.cells.arms)
     chosen = [line.cell for line in cell_lines(data) if (line.cell, 0) in data.run_records]
-    if len(cells.arms) > 2 and (firsts := [cell for cell in chosen if cell % points == 0]):
+    firsts = [cell for cell in chosen if cell % points == 0]
+    if len(cells.arms) > 2 and firsts:
         chosen = firsts
     return evenly_spaced(chosen, _MOST_EXAMPLES)
 
@@ -87,8 +88,9 @@ def share_y_axis(panels: list[Any], names: list[str]) -> None:
     for name in set(names):
         same = [axes for axes, own in zip(panels, names, strict=True) if own == name]
         ends = [end for axes in same for end in axes.get_ylim()]
-        for axes in same if same[1:] else ():
-            axes.set_ylim(min(ends), max(ends))
+        if same[1:]:
+            for axes in same:
+                axes.set_ylim(min(ends), max(ends))
 
 
 def legend_entry(line: CellLine) -> tuple[Line2D, str]:

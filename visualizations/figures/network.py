@@ -37,7 +37,7 @@ def network_figure(rows: Mapping[str, Sequence[Any]]) -> PanelFigure:
     titles = [
         f"{label}, time {graph.graph['start']:g} to {graph.graph['end']:g}: "
         + (f"{cross_camp_share(graph):.0%} crosses camps" if part else "nothing was shown")
-        + " (a sample is drawn)" * part.graph["sampled"]
+        + (" (a sample is drawn)" if part.graph["sampled"] else "")
         for label, graph, part, _ in parts
     ]
     legend = [

@@ -11,9 +11,9 @@ from abm.analysis.search_goals import Goal
 from abm.visualizations.figures.marks import GREY, dot, widen_flat_axis
 from abm.visualizations.figures.panels import PanelFigure, wrapped
 from abm.visualizations.figures.style import COLOURS, styled
+from abm.visualizations.words.key_phrases import value_words
 from abm.visualizations.words.prose import capitalized
 from abm.visualizations.words.search_names import SearchNames
-from abm.visualizations.words.setting_words import value_words
 
 _FAINT = "#a9b0b7"
 _FEASIBLE, _INFEASIBLE = dot("o", _FAINT) | {"ms": 2.5}, dot("x", _FAINT) | {"ms": 2.5, "mew": 0.6}

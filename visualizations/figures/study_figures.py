@@ -11,20 +11,12 @@ from abm.analysis import tradeoffs
 from abm.analysis.findings import Findings
 from abm.analysis.folder import ResultFolder
 from abm.analysis.sensitivity import study_indices
+from abm.measures.descriptions import CAMPS, FEEDS, family
 from abm.visualizations.figures import forest, row_plots, sphere, standpoints, sweeps, trajectories
 from abm.visualizations.figures.marks import cell_lines, example_cells, panels_by_theory, time_label
 from abm.visualizations.words.measure_labels import NETWORK_MEASURES
 from abm.visualizations.words.names import Names, theory_label
 
-_CONTEXT = (
-    "camp_balance",
-    "active_creator_share",
-    "feed_entropy",
-    "like_rate",
-    "expected_exposure_gini",
-    "agreement",
-)
-_OF_CAMPS = ("user_division", "creator_division", "polarization", "user_polarization", "clusters")
 _MOST_WINDOWS = 8
 
 
@@ -79,7 +71,8 @@ def study_figures(
             partial(row_plots.outcomes_figure, data),
             in_report=bool(data.ending_counts["cell"].duplicated().any()),
         )
-    context = [name for name in _CONTEXT if name in data.names and name not in names]
+    context = [name for name in data.names if name not in names and name == family(name)]
+    context = [name for name in context if data.columns.topic(name) in (FEEDS, CAMPS)]
     context = [name for name in context if data.measures[name].nunique() > 1]
     if context:
         draw = partial(trajectories.measures_figure, data, context)
@@ -168,15 +161,16 @@ def _of_snapshots(data: ResultFolder, names: list[str]) -> dict[str, ReportFigur
     if not any(len(data.read_part(cell, 0, "agents")) for cell in example_cells(data)):
         return {}
     axes = data.manifest.get("axes", [])
-    for name, kind in (("positions", "user"), ("creator_positions", "creator")) if axes else ():
-        caption = (
-            f"Each row is a histogram of the {kind}s at one time, from up to 20 runs, with groups stacked. "
-            "A row has the same scale in every version."
-        )
-        if len(axes) > standpoints.MOST_AXES:
-            caption += f" The first {standpoints.MOST_AXES} axes are drawn."
-        title = f"The {kind}s along {'each axis' if len(axes) > 1 else 'the axis'}"
-        found[name] = ReportFigure(title, caption, partial(standpoints.positions_figure, data, kind))
+    if axes:
+        for name, kind in (("positions", "user"), ("creator_positions", "creator")):
+            caption = (
+                f"Each row is a histogram of the {kind}s at one time, from up to 20 runs, with groups "
+                "stacked. A row has the same scale in every version."
+            )
+            if len(axes) > standpoints.MOST_AXES:
+                caption += f" The first {standpoints.MOST_AXES} axes are drawn."
+            title = f"The {kind}s along {'each axis' if len(axes) > 1 else 'the axis'}"
+            found[name] = ReportFigure(title, caption, partial(standpoints.positions_figure, data, kind))
     caption = (
         "The first run of each version, on the same axes. A percentage is the share of users in one heap."
     )
@@ -186,7 +180,7 @@ def _of_snapshots(data: ResultFolder, names: list[str]) -> dict[str, ReportFigur
         "Where users and creators end",
         f"{caption} Up to {sphere.MOST_DRAWN:,} of each kind are drawn.",
         partial(standpoints.population_figure, data),
-        bool(axes) or names[0] in _OF_CAMPS,
+        bool(axes) or data.columns.topic(names[0]) == CAMPS,
     )
     found["sphere"] = ReportFigure(
         "On the sphere", "", lambda: sphere.sphere_figure(snapshots(data), time_label(data)), False

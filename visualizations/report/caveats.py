@@ -126,8 +126,7 @@ def _no_effect_caveats(findings: Findings, names: Names) -> Iterator[str]:
     if findings.unchanged_cells:
         yield (
             f"In {_listed(names, findings.unchanged_cells)}, every measure is exactly the control's, "
-            "so the change never took effect. Check that nothing overrides it, and that its keys apply: "
-            "friends.share needs a network, for example."
+            "so the change never took effect. Check that nothing overrides it, and that its keys apply."
         )
 
 

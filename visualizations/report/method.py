@@ -11,12 +11,33 @@ from abm.analysis.folder import ResultFolder
 from abm.analysis.settings_in_force import stock_defaults
 from abm.arrays import State
 from abm.run.catalogue import POLARIZED
-from abm.visualizations.report.rules import CHANGED, ON, OURS, REFERENCES, RULES, Not, Rule
+from abm.settings.key_declaration import (
+    AGENTS,
+    BEHAVIOUR,
+    LIN,
+    OURS,
+    OWN_CODE,
+    PLATFORM,
+    ZHANG,
+    Not,
+    Sentence,
+    in_full,
+    meets,
+)
+from abm.visualizations.words.key_phrases import value_words, with_table
+from abm.visualizations.words.names import Names
 from abm.visualizations.words.prose import capitalized, counted, evenly_spaced, join_words, quoted
-from abm.visualizations.words.setting_words import intervention_words, value_words
 
 _MOST_POINTS = 200
-_KEY = re.compile(r"\{([\w.]+)\}")
+_PLACEHOLDER = re.compile(r"\{([\w.]*)\}")
+_REFERENCES = {
+    LIN: "User-Creator Feature Polarization in Recommender Systems with Dual Influence. NeurIPS. "
+    "arXiv 2407.14094.",
+    ZHANG: "Understanding and Improving Adversarial Collaborative Filtering for Robust Recommendation. "
+    "NeurIPS. arXiv 2410.22844.",
+}
+_PARAGRAPHS = {"": AGENTS, "timing": AGENTS, "data": AGENTS, "users": BEHAVIOUR, "creators": BEHAVIOUR}
+"""By table. Any other belongs to the platform."""
 _NO_RULE = ("record.", "seed", "axes", "data.position_range")
 _ENDINGS = (
     "Users or creators are on one side when Lin et al.'s measure is above 0.5 and their division is under a "
@@ -32,34 +53,30 @@ def method(data: ResultFolder) -> list[tuple[str, str]]:
     for theory, own in data.parts.items():
         for heading, text in _rules_in_force(own):
             texts[heading][text].append(theory)
-    paragraphs = [
-        (heading + f" under {join_words(theories, most=99)}" * (len(by_text) > 1), text)
-        for heading, by_text in texts.items()
-        for text, theories in by_text.items()
-    ]
+    paragraphs = []
+    for heading, by_text in texts.items():
+        for text, theories in by_text.items():
+            under = f" under {join_words(theories, most=99)}" if len(by_text) > 1 else ""
+            paragraphs.append((heading + under, text))
     paragraphs += [("Design", _design(data)), ("Endings", _ENDINGS)]
     cited = " ".join(text for _, text in paragraphs)
     paragraphs.append(
-        ("Sources", " ".join(f"{name}. {work}" for name, work in REFERENCES.items() if name in cited))
+        ("Sources", " ".join(f"{name}. {work}" for name, work in _REFERENCES.items() if name in cited))
     )
     return [(heading, text) for heading, text in paragraphs if text]
 
 
 def _rules_in_force(data: ResultFolder) -> list[tuple[str, str]]:
     starts, later, planned = _settings_by_arm(data)
-    paragraphs, told = [], set[str]()
-    for heading, rules in RULES.items():
-        by_source = defaultdict[str, list[str]](list)
-        for rule in rules:
-            by_source[rule.source] += _rule_sentences(rule, starts, later, told)
-        for sentences in by_source.values():
-            sentences.sort(key=lambda text: text.startswith("In “"))  # those for some arms come last
-        parts = [
-            f"{'Specific to' if source == OURS else 'Following'} {source}: {' '.join(by_source[source])}"
-            for source in sorted(by_source, key=lambda source: source == OURS)
-            if by_source[source]
-        ]
-        paragraphs.append((heading, " ".join(parts)))
+    keys, told = Names(data).keys, set[str]()
+    found = {heading: defaultdict[str, list[str]](list) for heading in (AGENTS, BEHAVIOUR, PLATFORM)}
+    for key, declared in keys.declarations.items():
+        for sentence in declared.method:
+            heading = sentence.paragraph or _PARAGRAPHS.get(key.rpartition(".")[0], PLATFORM)
+            source = sentence.source or (OWN_CODE if key in keys.own else OURS)
+            by_source = found.setdefault(heading, defaultdict(list))
+            by_source[source] += _with_values(key, sentence, starts, later, told)
+    paragraphs = [(heading, _by_source(sentences)) for heading, sentences in found.items()]
     states = {arm: starts[arm] + later[arm] for arm in starts}
     return [
         *paragraphs,
@@ -69,53 +86,68 @@ def _rules_in_force(data: ResultFolder) -> list[tuple[str, str]]:
     ]
 
 
+def _by_source(sentences: dict[str, list[str]]) -> str:
+    parts = []
+    for source in sorted(sentences, key=lambda source: source == OURS):
+        for_some_arms_last = sorted(sentences[source], key=lambda text: text.startswith("In “"))
+        if for_some_arms_last:
+            opening = "Specific to" if source == OURS else "Following"
+            parts.append(f"{opening} {source}: {' '.join(for_some_arms_last)}")
+    return " ".join(parts)
+
+
 def _settings_by_arm(
     data: ResultFolder,
 ) -> tuple[dict[str, list[State]], dict[str, list[State]], dict[str, str]]:
     """Each arm's settings at the start of its cells, those after each intervention, and its interventions."""
     starts, later, planned = defaultdict(list), defaultdict(list), {}
-    points = len(data.cells) // len(data.cells.arms)
+    points, keys = data.cells.per_arm, Names(data).keys
     for number, arm in enumerate(data.cells.arms):
         texts: dict[str, None] = {}
         for cell in evenly_spaced(list(range(number * points, (number + 1) * points)), _MOST_POINTS):
             state, interventions = data.settings.of(cell)
             starts[arm].append(state)
             for each in interventions:
-                later[arm].append(state := state | each["set"])
-            texts["; ".join(intervention_words(each, state) for each in interventions)] = None
+                state = state | each["set"]
+                later[arm].append(state)
+            texts["; ".join(keys.intervention(each, state) for each in interventions)] = None
         first, *others = texts
-        planned[arm] = first + ", and likewise for the other values tried" * bool(others)
+        planned[arm] = f"{first}, and likewise for the other values tried" if others else first
     return starts, later, planned
 
 
-def _rule_sentences(
-    rule: Rule, starts: dict[str, list[State]], later: dict[str, list[State]], told: set[str]
+def _with_values(
+    key: str,
+    sentence: Sentence,
+    starts: dict[str, list[State]],
+    later: dict[str, list[State]],
+    told: set[str],
 ) -> list[str]:
-    """The rule with the values that it has in each arm. Adds the keys that it states to `told`."""
+    """A key's sentence with the values that each arm has. Adds the keys that it states to `told`."""
+    text = with_table(sentence.text, key)
+    condition = {key: sentence.when} | {in_full(name, key): wanted for name, wanted in sentence.given.items()}
+
+    def named(placeholder: str) -> str:
+        return in_full(placeholder, key) if placeholder else key
 
     def filled(states: list[State]) -> str:
-        if not (states := [each for each in states if _in_force(rule, each)]):
+        in_force = [
+            state
+            for state in states
+            if key in state and all(meets(state.get(name), wanted) for name, wanted in condition.items())
+        ]
+        if not in_force:
             return ""
-        stated = (k for k, v in rule.when.items() if v not in (ON, CHANGED) and not isinstance(v, Not))
-        told.update(_KEY.findall(rule.text), stated)
-        return _KEY.sub(lambda key: _values(each.get(key[1]) for each in states), rule.text)
+        told.update([key], map(named, _PLACEHOLDER.findall(text)))
+        told.update(name for name, wanted in condition.items() if not isinstance(wanted, Not))
+        return _PLACEHOLDER.sub(lambda found: _values(each.get(named(found[1])) for each in in_force), text)
 
     first = {arm: filled(states) for arm, states in starts.items()}
-    then = {arm: text if (text := filled(later[arm])) != first[arm] else "" for arm in starts}
-    after = {arm: text and f"after an intervention, {_lower(text)}" for arm, text in then.items()}
-    return [*_for_arms(first), *_for_arms(after)]
-
-
-def _in_force(rule: Rule, settings: State) -> bool:
-    def holds(key: str, wanted: object) -> bool:
-        value = settings.get(key)
-        if isinstance(wanted, Not):
-            return not holds(key, wanted.condition)
-        if wanted in (ON, CHANGED):
-            return bool(value if wanted == ON else value != stock_defaults()[key])
-        return value in wanted if isinstance(wanted, tuple) else value == wanted
-
-    return all(holds(key, wanted) for key, wanted in rule.when.items())
+    after = {}
+    for arm, states in later.items():
+        then = filled(states)
+        after[arm] = f"after an intervention, {_lower(then)}" if then and then != first[arm] else ""
+    return [*_for_arms(first), *_for_arms({arm: after.get(arm, "") for arm in starts})]
 
 
 def _for_arms(texts: dict[str, str]) -> list[str]:
@@ -132,15 +164,12 @@ def _group_sentences(states: dict[str, list[State]], told: set[str]) -> Iterator
     keys = dict.fromkeys(key for own in states.values() for key in own[0] if ".groups." in key)
     for group in dict.fromkeys(key.rpartition(".")[0] for key in keys):
         side, _, name = group.split(".", 2)
-        told.update(own := [key for key in keys if key.startswith(f"{group}.")])
-        texts = {
-            arm: join_words(
-                f"{key.rpartition('.')[2]} {values}"
-                for key in own
-                if (values := _values(each.get(key) for each in states[arm])) != "off"
-            )
-            for arm in states
-        }
+        own = [key for key in keys if key.startswith(f"{group}.")]
+        told.update(own)
+        texts = {}
+        for arm, of_arm in states.items():
+            values = {key.rpartition(".")[2]: _values(each.get(key) for each in of_arm) for key in own}
+            texts[arm] = join_words(f"{name} {text}" for name, text in values.items() if text != "off")
         yield from _for_arms(
             {arm: t and f"The {side}' group {quoted(name)} has {t}" for arm, t in texts.items()}
         )
@@ -166,14 +195,15 @@ def _design(data: ResultFolder) -> str:
     cells, manifest = data.cells, data.manifest
     made, theories = len({name for *_, name in data.runs()}), len(cells.theories)
     versions = len(cells.distinct(range(len(cells) // max(1, theories))))
-    repeated = f" under each theory of behaviour ({join_words(cells.theories, most=99)})" * bool(theories)
+    repeated = f" under each theory of behaviour ({join_words(cells.theories, most=99)})" if theories else ""
     release = join_words(dict.fromkeys(each.get("dualdrift", "") for each in manifest["versions"]))
     text = (
         f"The study has {counted(versions, 'version')} of the platform and "
         f"{counted(manifest['replicates'], 'run')} of each{repeated}. In all, {counted(made, 'run')} "
         f"finished, with DualDrift {release} and the seed {value_words(data.settings.shared['seed'])}."
     )
-    if analysis := manifest["sensitivity"]:
+    analysis = manifest["sensitivity"]
+    if analysis:
         ranges = [f"{key} from {low:g} to {high:g}" for key, (low, high) in data.settings.ranges.items()]
         return (
             f"{text} {analysis['method'].capitalize()}'s method, through SALib, varies "

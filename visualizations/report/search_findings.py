@@ -21,6 +21,7 @@ from abm.arrays import State
 from abm.visualizations.report import caveats as study_caveats
 from abm.visualizations.report.certainty import OF_A_MODEL, rare_endings, what_intervals_cover
 from abm.visualizations.report.statements import estimate
+from abm.visualizations.words.key_phrases import value_words
 from abm.visualizations.words.prose import (
     counted,
     format_number,
@@ -30,7 +31,6 @@ from abm.visualizations.words.prose import (
     sentence,
 )
 from abm.visualizations.words.search_names import SearchNames, bound_words
-from abm.visualizations.words.setting_words import value_words
 
 _EDGE = 0.01
 """A value within this share of a range's end counts as being at that end."""

@@ -22,9 +22,9 @@ from abm.visualizations.report.document import (
 )
 from abm.visualizations.report.side_effects import side_effects
 from abm.visualizations.report.statements import Statements, estimate
+from abm.visualizations.words.key_phrases import value_words
 from abm.visualizations.words.prose import format_number
 from abm.visualizations.words.search_names import SearchNames
-from abm.visualizations.words.setting_words import value_words
 
 
 def search_document(data: SearchFolder) -> Document:

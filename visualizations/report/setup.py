@@ -9,16 +9,9 @@ from abm.settings.scope import Side
 from abm.settings.theories import DESCRIPTIONS
 from abm.settings.wording import describe_changes
 from abm.visualizations.report.document import Text
+from abm.visualizations.words.key_phrases import time_units
 from abm.visualizations.words.names import Names
 from abm.visualizations.words.prose import counted, format_range, join_words, quoted, sentence
-from abm.visualizations.words.setting_words import (
-    explained_once,
-    has_words,
-    intervention_words,
-    opening_statement,
-    scale_note,
-    time_units,
-)
 
 UNTOUCHED = "the platform left as it is"
 _MOST_ARMS = 8
@@ -31,20 +24,6 @@ _SOURCES = {
     "data.fit": "a fitted log",
     "data.interactions": "a data file",
 }
-_ALWAYS_TOLD = (
-    "users.rate",
-    "creators.rate",
-    "users.dislike_weight",
-    "creators.dislike_weight",
-    "users.impact",
-    "creators.impact",
-    "users.stubbornness",
-    "creators.strategy",
-    "recommender.kind",
-    "policy.top_k",
-    "attack.kind",
-)
-"""The opening names these where they are not at their defaults. The method has the others."""
 
 
 def what_was_simulated(data: ResultFolder) -> list[Text]:
@@ -94,7 +73,7 @@ def arm_descriptions(data: ResultFolder) -> list[tuple[str, str]]:
     varied += [
         key for own in settings for each in own.interventions if each not in shared for key in each["set"]
     ]
-    texts = explained_once([_arm(data, cell, varied) for cell in firsts])
+    texts = Names(data).keys.explained_once([_arm(data, cell, varied) for cell in firsts])
     found = [(cells.arm(cell), text) for cell, text in zip(firsts, texts, strict=True)]
     if len(cells.arms) > _MOST_ARMS:
         found.append((counted(len(cells.arms) - _MOST_ARMS, "more version"), "see the settings"))
@@ -104,16 +83,16 @@ def arm_descriptions(data: ResultFolder) -> list[tuple[str, str]]:
 def _arm(data: ResultFolder, cell: int, varied: list[str]) -> str:
     """`varied` has the keys in which the arms differ."""
     cells, (start, interventions) = data.cells, data.settings.of(cell)
-    control = cells.controls.get(cell)
+    control, keys = cells.controls.get(cell), Names(data).keys
     if control is None:
         changes = {
-            key: start[key] for key in varied if key not in cells.keys and has_words(key, start.get(key))
+            key: start[key] for key in varied if key not in cells.keys and keys.has_words(key, start.get(key))
         }
         planned = [each for each in interventions if each not in data.settings.shared_interventions]
     else:
         changes, planned = data.settings.difference(cell, control)
-    parts = [opening_statement(key, start) for key in list(changes)[:4]]
-    parts += [intervention_words(each, start) for each in planned[:3]]
+    parts = [keys.opening_statement(key, start) for key in list(changes)[:4]]
+    parts += [keys.intervention(each, start) for each in planned[:3]]
     if len(changes) > 4 or len(planned) > 3:
         parts.append("and more")
     text = "; ".join(parts)
@@ -133,13 +112,12 @@ def _behaviour(data: ResultFolder, same: State, first: State) -> str:
         for side, words in _MOVES.items()
         if same.get(f"{side}.rate") != 0 or f"{side}.rate" in same.get("data.drawn", ())
     ]
-    facts += [
-        opening_statement(key, same)
-        for key in _ALWAYS_TOLD
-        if key in same and same[key] != stock_defaults()[key]
-    ]
-    facts += [intervention_words(each, first) for each in data.settings.shared_interventions[:3]]
-    return sentence("; ".join(explained_once(facts)))
+    keys, defaults = Names(data).keys, stock_defaults()
+    for key, declared in keys.declarations.items():
+        if declared.in_opening and key in same and same[key] != defaults.get(key):
+            facts.append(keys.opening_statement(key, same))
+    facts += [keys.intervention(each, first) for each in data.settings.shared_interventions[:3]]
+    return sentence("; ".join(keys.explained_once(facts)))
 
 
 def _design(data: ResultFolder) -> Iterator[str]:
@@ -152,7 +130,7 @@ def _design(data: ResultFolder) -> Iterator[str]:
     for key in cells.keys:
         values = [names.value(each) for each in cells.table[key].unique().tolist()]
         tried = f"{len(values)} values from {values[0]} to {values[-1]}" if values[8:] else join_words(values)
-        yield f"The study sets {names.key(key)} to {tried}{scale_note(cells.short_key(key))}."
+        yield f"The study sets {names.key(key)} to {tried}{names.keys.scale_note(cells.short_key(key))}."
 
 
 def _last_of_each_arm(data: ResultFolder) -> Iterator[int]:

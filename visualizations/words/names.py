@@ -4,10 +4,10 @@ from typing import Any
 
 from abm.analysis.endings import EARLY
 from abm.analysis.folder import ResultFolder
+from abm.visualizations.words.key_phrases import KeyPhrases, moment, value_words
 from abm.visualizations.words.measure_labels import MeasureLabels
 from abm.visualizations.words.paths import without_folders
 from abm.visualizations.words.prose import quoted
-from abm.visualizations.words.setting_words import SYMBOLS, moment, setting_name, value_words
 
 ENDINGS = {
     "consensus": "in consensus",
@@ -25,6 +25,7 @@ ENDINGS = {
 class Names:
     def __init__(self, data: ResultFolder) -> None:
         self._data, self._cells = data, data.cells
+        self.keys = KeyPhrases(data.manifest.get("declared_keys", {}))  # older folders have none
         self.measures = MeasureLabels(data.columns.own, data.names, agreement=data.any_run_agrees)
 
     def key(self, key: str) -> str:
@@ -35,15 +36,15 @@ class Names:
             number, _, rest = rest.partition(".")
             arm = self._cells.arm_of_key(key) if owner else None
             place = f"change {number} of {quoted(arm)}" if arm else f"change {number}"
-            return f"{setting_name(rest.removeprefix('set.'))} in {place}"
+            return f"{self.keys.name(rest.removeprefix('set.'))} in {place}"
         arm = self._cells.arm_of_key(short)
         if arm:
-            return f"{setting_name(short.removeprefix(f'arms.{arm}.set.'))} in {quoted(arm)}"
-        return setting_name(short)
+            return f"{self.keys.name(short.removeprefix(f'arms.{arm}.set.'))} in {quoted(arm)}"
+        return self.keys.name(short)
 
     def symbol(self, key: str) -> str:
         """Its shortest name."""
-        return SYMBOLS.get(self._cells.short_key(key)) or self.key(key).removeprefix("the ")
+        return self.keys.of(self._cells.short_key(key)).symbol or self.key(key).removeprefix("the ")
 
     def value(self, value: Any) -> str:
         return without_folders(value_words(value), self._data.manifest["checksums"])

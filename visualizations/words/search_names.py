@@ -2,8 +2,8 @@
 
 from abm.analysis.search_folder import SearchFolder
 from abm.analysis.search_goals import Goal
+from abm.visualizations.words.key_phrases import value_words
 from abm.visualizations.words.names import Names
-from abm.visualizations.words.setting_words import SYMBOLS, setting_name, value_words
 
 
 class SearchNames(Names):
@@ -16,10 +16,10 @@ class SearchNames(Names):
 
     def key(self, key: str) -> str:
         """Two searched keys with the same words keep their full names."""
-        return setting_name(self._tails[key]) if key in self._tails else key
+        return self.keys.name(self._tails[key]) if key in self._tails else key
 
     def symbol(self, key: str) -> str:
-        return SYMBOLS.get(self._tails.get(key, "")) or self.key(key).removeprefix("the ")
+        return self.keys.of(self._tails.get(key, "")).symbol or self.key(key).removeprefix("the ")
 
     def judged(self, measure: str) -> str:
         """Such as "user division at the end"."""

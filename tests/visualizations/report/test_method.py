@@ -2,9 +2,9 @@ import re
 
 import abm
 from abm.analysis.settings_in_force import stock_defaults
+from abm.run.declared_keys import stock_declarations
+from abm.settings.key_declaration import in_full
 from abm.visualizations.report.method import method
-from abm.visualizations.report.rules import RULES
-from abm.visualizations.words.setting_words import NAMES, SCALES, STATEMENTS
 from tests.visualizations.report.studies import run
 
 
@@ -26,11 +26,36 @@ def test_the_method_states_the_rules_in_force_in_each_arm_with_their_sources():
     assert "Zhang" not in paragraphs["Sources"]
 
 
-def test_the_tables_of_words_name_only_settings_that_exist():
-    rules = [rule for each in RULES.values() for rule in each]
-    keys = {key for rule in rules for key in [*rule.when, *re.findall(r"\{(.*?)\}", rule.text)]}
-    keys |= {key.partition(" = ")[0] for key in [*NAMES, *SCALES, *STATEMENTS]}
-    assert keys - stock_defaults().keys() == {"at", "until", "lasts", "every", "ramp", "who"}
+def test_declarations_name_only_keys_that_exist():
+    named = set()
+    for key, declared in stock_declarations().items():
+        for sentence in declared.method:
+            placeholders = set(re.findall(r"\{([^{}]+)\}", sentence.text)) - {"table"}
+            named |= {in_full(name, key) for name in (*sentence.given, *placeholders)}
+        for idle in declared.idle:
+            named |= {in_full(name, key) for name in (*idle.when, *idle.provided)}
+        named |= set(declared.reads)
+    assert len(named) > 50 and named - stock_defaults().keys() == {"users.strategy"}
+
+
+class FineSettings(abm.Settings):
+    size: float = abm.Key(0, ge=0, words="the fine in euros", method="A dislike costs {} for {.days} days")
+    days: int = abm.Key(3, method=abm.Sentence("Fines last long", abm.Not(3), source="Doe (2020)"))
+
+
+class Fines(abm.Component):
+    name = "fines"
+    settings: FineSettings
+
+
+def test_a_components_keys_are_described_from_the_folder_without_its_code(tmp_path):
+    scenario = abm.Scenario(duration=1, components=[Fines], fines={"days": 9})
+    abm.Study(scenario, sweep={"fines.size": [0, 2.5]}).run(tmp_path, workers=1)
+    results = abm.Results(tmp_path)
+    paragraphs = dict(method(results._data))
+    assert "own code: A dislike costs 2.5 for 9 days." in paragraphs["Platform"]
+    assert "Following Doe (2020): Fines last long." in paragraphs["Platform"]
+    assert results.figure("sweep").axes[0].get_xlabel() == "the fine in euros"
 
 
 def test_the_method_gives_each_theorys_rules_with_their_sources():

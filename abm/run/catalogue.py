@@ -3,7 +3,7 @@
 import math
 from collections.abc import Collection, Iterable, Mapping
 
-from abm.measures.descriptions import CORE_MEASURES, FOUR, Measure, column_parts, family
+from abm.measures.descriptions import CAMPS, CORE_MEASURES, FOUR, Measure, column_parts, family
 from abm.run.scenario import STOCK, measures_of
 
 __all__ = [
@@ -62,9 +62,16 @@ class MeasureColumns:
         return sorted(ranks, key=ranks.__getitem__)
 
     def better(self, column: str) -> str | None:
-        """The direction that is plainly good, if any. A gap between two groups has none."""
-        measure = self.get(column)
-        return None if measure is None or self.gap(column) else measure.better
+        """The direction that is plainly good, if any.
+
+        A gap between two groups has none, and neither has how one group stands: a party that splits may be
+        just what brings two parties closer.
+        """
+        measure, parts = self.get(column), column_parts(column)
+        if measure is None or self.gap(column):
+            return None
+        is_a_standpoint = measure.topic == CAMPS or parts.axis is not None
+        return None if parts.group and is_a_standpoint else measure.better
 
     def gap(self, column: str) -> tuple[str, str] | None:
         """The columns `x[b]` and `x[a]`, if `column` is their difference `x[b - a]`."""

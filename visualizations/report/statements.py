@@ -119,9 +119,12 @@ class Statements:
         if len(rows) > 1:
             low, high = (estimate(row) + self.place(row, tally.rows) for row in (rows[0], rows[-1]))
             text = f"{opening}{when}, the difference in {name} ranges from {low} to {high}"
-            if len({row.before for row in rows}) == 1 and rows[0].kind != contrasts.COURSE:
-                text += f", against {self.level(rows[0], rows[0].before)} {self.sides(rows[0])[0]}"
-            return Text(sentence(text), rows=(rows[0], rows[-1]))
+            controls = {self.sides(row)[0] for row in rows}
+            if len(controls) == 1:
+                ends = sorted(rows, key=lambda row: row.before)
+                levels = dict.fromkeys(self.level(row, row.before) for row in (ends[0], ends[-1]))
+                text += f", against {' to '.join(levels)} {controls.pop()}"
+            return Text(sentence(text), rows=rows)
         (row,) = rows
         first, second = self.sides(row)
         subject = name if row.kind == contrasts.COURSE else f"{name} {when}"

@@ -52,7 +52,8 @@ nav:
       - Write your own agents or platform: extending.md
       - Write your own mechanism: components.md
   - The model:
-      - Rules and measures: model.md
+      - Rules: model.md
+      - Measures: measures.md
       - Recommenders, attacks and defences: recommenders.md
       - Validation: validation.md
       - The Gaussian recommender: gaussian.md

@@ -2,15 +2,19 @@
 suspended."""
 
 import numpy as np
-from pydantic import Field
 
 import abm
 
 
 class ModerationSettings(abm.Settings):
-    strikes: int = Field(3, ge=1)
+    strikes: int = abm.Key(3, ge=1, words="the number of strikes", idle={".suspension": 0})
     """So many strikes lead to a suspension."""
-    suspension: float = Field(10, ge=0)
+    suspension: float = abm.Key(
+        10,
+        ge=0,
+        words="the length of a suspension",
+        method="A creator with {.strikes} strikes is suspended for {} units of time",
+    )
     """How long a suspension lasts. 0 turns moderation off."""
 
 
@@ -37,7 +41,8 @@ class Moderation(abm.Component):
         if self.settings.suspension:
             out = np.flatnonzero(self.strikes >= self.settings.strikes)
             self.set({"creators.banned": True}, who=out)
-            self.strikes[out], self.suspended_until[out] = 0, self.clock.now + self.settings.suspension
+            self.strikes[out] = 0
+            self.suspended_until[out] = self.clock.now + self.settings.suspension
 
     def measure(self, window):
         return {"suspended_share": np.isfinite(self.suspended_until[self.creators.present]).mean()}

@@ -21,6 +21,10 @@ ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
+def manual(name):
+    return (ROOT / "docs" / f"{name}.md").read_text("utf-8")
+
+
 def blocks(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```", page.read_text("utf-8"), re.DOTALL | re.MULTILINE)
 
@@ -79,18 +83,14 @@ def test_the_manual_shows_the_strategic_creator_as_it_is_in_under_40_lines():
 
 
 def test_the_manual_names_every_measure_and_every_public_name():
-    model, architecture = (
-        (ROOT / "docs" / f"{name}.md").read_text("utf-8") for name in ("model", "architecture")
-    )
-    assert [name for name in MEASURES if f"`{name}`" not in model] == []
-    assert [name for name in abm.__all__ if f"`{name}`" not in architecture] == []
+    assert [name for name in MEASURES if f"`{name}`" not in manual("measures")] == []
+    assert [name for name in abm.__all__ if f"`{name}`" not in manual("architecture")] == []
 
 
 def test_the_manual_shows_the_round_and_the_order_of_events_as_they_are():
-    page = (ROOT / "docs" / "architecture.md").read_text("utf-8")
-    assert inspect.getsource(play_round).rpartition('"""\n')[2] in page
-    listed = ", ".join(re.findall(r"^\| ([−\d, ]+) \|", page, re.M)).replace("−", "-")
-    assert listed == ", ".join(str(order.value) for order in Order)
+    assert inspect.getsource(play_round).rpartition('"""\n')[2] in manual("architecture")
+    listed = re.findall(r"^\| (−?\d+) \|", manual("model"), re.M)
+    assert [int(number.replace("−", "-")) for number in listed] == list(Order)
 
 
 def test_the_api_reference_lists_every_public_name():

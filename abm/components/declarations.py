@@ -60,7 +60,7 @@ def event(
     """Mark a component's method as an event, which happens `every` so long, or when it is scheduled.
 
     At one instant the lowest `order` comes first. The record and the interventions have 0, so the default
-    comes before them. docs/architecture.md lists the others.
+    comes before them. docs/model.md lists the others.
     """
     if not isinstance(name, str) or (every is not None and every <= 0):
         raise InputError('An event needs a name, and `every` must be above 0: @abm.event("review", every=1).')

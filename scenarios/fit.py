@@ -1,34 +1,37 @@
 """`fit` and `Fit`: fitting the model to a log from Python, and the folder that a fit writes."""
 
+import json
+import os
 import warnings
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from itertools import count
 from os import PathLike
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import pandas as pd
-from filelock import FileLock, Timeout
-from rich.console import Console
-from rich.progress import Progress as Bar
 from threadpoolctl import threadpool_limits
 
 from abm.arrays import State
 from abm.data.end_state import write_end_state
-from abm.errors import Caveat, InputError
+from abm.errors import Caveat, Damaged, InputError
 from abm.fitting import continuation
 from abm.fitting.fit_keys import Request
 from abm.fitting.fit_record import read_record, record_of, write_record
-from abm.fitting.fitting import STILL_TASTES, Fitting, Progress
+from abm.fitting.fitting import STILL_TASTES, Fitting
 from abm.fitting.reading import read_source
 from abm.run.inputs import checksum
-from abm.storage.files import replacing
+from abm.scenarios.running.folder_work import FolderWork, progress_bar
+from abm.storage.files import DRAFT_NAMES, replacing
 from abm.storage.spreadsheet import write_csv
 from abm.visualizations.report import fit_findings
 
+if TYPE_CHECKING:
+    from abm.visualizations.report.document import Document
+
 RECORD, SCENARIO, AGENTS, REPORT = "fit.json", "scenario.toml", "agents.csv", "report.html"
-_WRITTEN = (RECORD, SCENARIO, AGENTS, REPORT, continuation.STATE_FILE, "figures")
+_FILES = (RECORD, SCENARIO, AGENTS, REPORT, continuation.STATE_FILE)
+_FIGURES = "figures"
 
 
 class Fit:
@@ -83,72 +86,118 @@ def fit(
     `settings` takes the keys that `--set` does. `out` gets a report, fit.json, and a scenario that goes on
     from the log's end. Without it nothing is written. Each reason to doubt the fit is a `Caveat` warning.
     """
-    found = run_fit(log, settings or {}, None if out is None else Path(out), progress)
+    runner = FitRunner(log, settings or {}, progress)
+    found = Fit(runner.estimate()[1]) if out is None else runner.results(out, Fit.load)
     for sentence in fit_findings.caveats(found.record):
         warnings.warn(sentence, Caveat, stacklevel=2)
     return found
 
 
-def free_folder() -> Path:
-    return next(folder for number in count(1) if not (folder := Path("results", f"fit-{number}")).exists())
+class FitRunner(FolderWork):
+    """Fits one log into one folder, which may hold other files too. It replaces none that is there.
+
+    fit.json is written first, and shows whose the folder is. The report comes last. The other files need more
+    than fit.json holds, so an interrupted fit is made again, and must give the same numbers.
+    """
+
+    noun = "fit"
+    kept = "Any finished files"
+    drafts = (DRAFT_NAMES, f"{_FIGURES}/{DRAFT_NAMES}")  # and no wider: the user's own files lie beside them
+
+    def __init__(self, log: str | PathLike[str], settings: Mapping[str, Any], progress: bool = True) -> None:
+        super().__init__()
+        if not isinstance(log, str | PathLike):
+            raise InputError(
+                f"A fit needs a file's path, not a {type(log).__name__}. Save the table as a file."
+            )
+        self._path = Path(log)
+        self._request = Request.of(settings)
+        self._source = read_source(self._path, self._request)
+        self._checksum = checksum("The log", self._path)
+        self._progress = progress
+
+    def refusal(self, folder: Path) -> str | None:
+        taken = [name for name in (*_FILES, _FIGURES) if os.path.lexists(folder / name)]
+        if taken and not self._was_interrupted_in(folder):
+            return f"cannot take this fit, since {taken[0]} exists already"
+        return None
+
+    def free_folder(self, stem: str) -> Path:
+        """The first of results/STEM-1, results/STEM-2, … that is new or holds a part of this fit."""
+        folders = (Path("results", f"{stem}-{number}") for number in count(1))
+        return next(each for each in folders if not os.path.lexists(each) or self._was_interrupted_in(each))
+
+    def complete(self, folder: Path) -> None:
+        earlier = read_record(folder / RECORD) if (folder / RECORD).exists() else None
+        if earlier:
+            self.remarks.say(f"The fit in {folder} lacks some files, so it is made again to finish them.")
+        fitting, record = self.estimate()
+        if earlier and _findings(earlier) != _findings(record):
+            raise self.refused(folder, "holds a part of a different fit: this one gives other numbers")
+        with threadpool_limits(1):
+            _write_missing(fitting, earlier or record, folder)
+
+    def estimate(self) -> tuple[Fitting, State]:
+        """Make the fit and its record, and write nothing."""
+        # One thread, so that the order of the sums does not depend on the machine's cores.
+        with threadpool_limits(1), progress_bar(self._progress, counts=False) as bar:
+            task = bar.add_task("Fitting", total=1)
+
+            def report(doing: str, done: float) -> None:
+                bar.update(task, description=f"{doing:<36}", completed=done)
+
+            fitting = Fitting(self._source, self._request, report)
+            fitting.run()
+            return fitting, record_of(fitting, self._path, self._checksum)
+
+    def _was_interrupted_in(self, folder: Path) -> bool:
+        """Whether the folder has the fit.json of this log and these settings, and lacks another file."""
+        if all(os.path.lexists(folder / name) for name in _FILES):
+            return False
+        try:
+            earlier = read_record(folder / RECORD)
+            stored = earlier["log"]["sha256"], earlier["settings"]
+        except (InputError, KeyError, TypeError):
+            return False
+        own = {f"fit.{key}": value for key, value in self._request.fit.model_dump().items()}
+        return stored == (self._checksum, _as_stored(self._request.given | own))
 
 
-def run_fit(log: str | PathLike[str], settings: Mapping[str, Any], out: Path | None, progress: bool) -> Fit:
-    if not isinstance(log, str | PathLike):
-        raise InputError(f"A fit needs a file's path, not a {type(log).__name__}. Save the table as a file.")
-    request, path = Request.of(settings), Path(log)
-    source, digest = read_source(path, request), checksum("The log", path)
-    # One thread, so that the order of the sums does not depend on the machine's cores.
-    with _claimed(out), threadpool_limits(1), _progress(progress) as report:
-        (fitting := Fitting(source, request, report)).run()
-        record = record_of(fitting, path, digest)
-        if out is not None:
-            _write(fitting, record, out)
-    return Fit(record, out)
-
-
-def _write(fitting: Fitting, record: State, out: Path) -> None:
+def write_fit_report(record: State, folder: Path, formats: Sequence[str] = ()) -> "Document":
+    """Write report.html, and figures/ as PNG and in `formats`."""
     from abm.visualizations.report.fit_report import fit_document
-    from abm.visualizations.report.html_page import write_page
+    from abm.visualizations.report.html_page import check_formats, write_page
 
-    write_record(out / RECORD, record)
+    check_formats(formats)
+    try:
+        document = fit_document(record)
+        write_page(document, folder, formats)
+    except KeyError as error:
+        raise Damaged(f"{folder / RECORD} is damaged: it has no {error}. Fit the log again.") from error
+    return document
+
+
+def _write_missing(fitting: Fitting, record: State, folder: Path) -> None:
+    missing = {name for name in _FILES if not os.path.lexists(folder / name)}
+    if RECORD in missing:
+        write_record(folder / RECORD, record)
     vague = float((continuation.certainties(fitting) < continuation.LEAST_CERTAINTY).mean())
     end = continuation.end_state(fitting, record, fit_findings.study_caveats(record, vague))
-    write_end_state(out / continuation.STATE_FILE, end)
-    with replacing(out / SCENARIO) as draft:
-        draft.write_text(continuation.scenario_text(fitting, record), "utf-8")
-    write_csv(continuation.agents_table(fitting, end), out / AGENTS)
-    write_page(fit_document(record), out)
+    if continuation.STATE_FILE in missing:
+        write_end_state(folder / continuation.STATE_FILE, end)
+    if SCENARIO in missing:
+        with replacing(folder / SCENARIO) as draft:
+            draft.write_text(continuation.scenario_text(fitting, record), "utf-8")
+    if AGENTS in missing:
+        write_csv(continuation.agents_table(fitting, end), folder / AGENTS)
+    if REPORT in missing:
+        write_fit_report(record, folder)
 
 
-@contextmanager
-def _claimed(out: Path | None) -> Iterator[None]:
-    """Before the work begins, make sure that it can be written, and will replace nothing."""
-    if out is None:
-        yield
-        return
-    lock = FileLock(out / ".lock", timeout=0)
-    try:
-        out.mkdir(parents=True, exist_ok=True)
-        lock.acquire()
-    except Timeout:
-        raise InputError(f"Another command is writing to {out}. Choose another --out.") from None
-    except OSError as error:
-        raise InputError(f"Cannot write in {out}: {error.strerror or error}. Choose another --out.") from None
-    try:
-        if taken := [name for name in _WRITTEN if (out / name).exists()]:
-            raise InputError(f"{out / taken[0]} exists already. Move it, or choose another --out.")
-        yield
-    finally:
-        lock.release()
+def _findings(record: State) -> Any:
+    """A record without what may differ between two makings of one fit: the versions, and the log's path."""
+    return _as_stored(record | {"versions": None, "log": record["log"] | {"path": None}})
 
 
-@contextmanager
-def _progress(wanted: bool) -> Iterator[Progress]:
-    console = Console(stderr=True)
-    if not (wanted and (console.is_terminal or console.is_jupyter)):
-        yield lambda doing, done: None
-        return
-    with Bar(console=console, transient=True) as bar:
-        task = bar.add_task("Fitting", total=1)
-        yield lambda doing, done: bar.update(task, description=f"{doing:<36}", completed=done)
+def _as_stored(value: Any) -> Any:
+    return json.loads(json.dumps(value, default=str))

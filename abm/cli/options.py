@@ -39,10 +39,10 @@ Plugins = Annotated[
 
 
 @contextmanager
-def resumable(folder: Path) -> Iterator[None]:
-    """On Ctrl-C, say that the finished runs are kept in `folder`, and exit with status 130."""
+def resumable(folder: Path, kept: str = "Finished runs") -> Iterator[None]:
+    """On Ctrl-C, say what is `kept` in `folder`, and exit with status 130."""
     try:
         yield
     except KeyboardInterrupt:
-        echo(f"\nStopped. Finished runs are kept in {folder}. Run the same command again to go on.", err=True)
+        echo(f"\nStopped. {kept} are kept in {folder}. Run the same command again to go on.", err=True)
         raise typer.Exit(130) from None

@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from abm.cli.fit_command import write_and_print_fit
 from abm.cli.output import echo
 from abm.cli.search_command import write_and_print_search
 from abm.errors import InputError
@@ -23,13 +24,18 @@ def report(
         bool, typer.Option("--gif", help="Animate the sphere, one frame for each snapshot.")
     ] = False,
 ) -> None:
-    """Write a result folder's tables, figures and report from its finished runs."""
-    if not (folder / "search.json").is_file():
-        write_and_print_results(folder, formats or (), gif)
-    elif gif:
-        raise InputError(f"A search has no GIF. Ask for that of a study in {folder / 'fresh'}.")
-    else:
+    """Write the tables, figures and report of a study, a search or a fit from what its folder holds."""
+    holds_study = (folder / "manifest.json").is_file() and (folder / "runs").is_dir()
+    if (folder / "search.json").is_file():
+        if gif:
+            raise InputError(f"A search has no GIF. Ask for that of a study in {folder / 'fresh'}.")
         write_and_print_search(folder, formats or ())
+    elif (folder / "fit.json").is_file() and not holds_study:
+        if gif:
+            raise InputError(f"A fit has no GIF. Ask for that of a study of {folder / 'scenario.toml'}.")
+        write_and_print_fit(folder, formats or ())
+    else:
+        write_and_print_results(folder, formats or (), gif)
 
 
 def export(

@@ -8,6 +8,10 @@ from pathlib import Path
 from abm.errors import InputError
 
 DRAFT = ".draft-"
+DRAFT_NAMES = DRAFT + 32 * "[0-9a-f]" + "*"
+"""A pattern for the drafts that `replacing` makes."""
+LOCK = ".lock"
+_NOT_CONTENTS = (DRAFT, LOCK, ".DS_Store", "Thumbs.db", "desktop.ini")
 
 
 @contextmanager
@@ -23,3 +27,13 @@ def replacing(path: Path) -> Iterator[Path]:
     finally:
         with suppress(OSError):
             draft.unlink()
+
+
+def is_empty(folder: Path) -> bool:
+    """Whether a folder is missing, or holds only drafts, a lock and what a file manager leaves."""
+    try:
+        return all(path.name.startswith(_NOT_CONTENTS) for path in folder.iterdir())
+    except (FileNotFoundError, NotADirectoryError):
+        return not folder.exists()
+    except OSError as error:
+        raise InputError(f"{folder} cannot be used as a folder: {error.strerror}.") from error

@@ -2,26 +2,21 @@
 
 import json
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
-from filelock import FileLock, Timeout
 
 from abm.arrays import State
 from abm.errors import Damaged, InputError
 from abm.storage.archive import read_archive, write_archive
-from abm.storage.files import DRAFT, replacing
+from abm.storage.files import replacing
 from abm.storage.spool import Spool
 
 VERSION = 3
 _RUN: dict[str, Any] = {"kind": "run", "version": 3}
 _KIND = "DualDrift study"
-_LOCK = ".lock"
-_NOT_CONTENTS = (DRAFT, _LOCK, ".DS_Store", "Thumbs.db", "desktop.ini")
 
 
 def run_name(number: int, replicate: int) -> str:
@@ -44,38 +39,6 @@ class Store:
         self.folder = folder
         self._identity, self._unstamped = "", set[str]()
         self._period: list[float | None] | None = None
-
-    @contextmanager
-    def locked(self) -> Iterator[None]:
-        """Keep other studies out. The system drops the lock when this process ends, however it ends."""
-        lock = FileLock(self.folder / _LOCK, timeout=0)
-        new = [folder for folder in (self.folder, *self.folder.parents) if not folder.exists()]
-        try:
-            self.folder.mkdir(parents=True, exist_ok=True)
-            lock.acquire()
-        except Timeout:
-            raise InputError(
-                f"Another study is running in {self.folder}. Wait for it to end, or choose another folder."
-            ) from None
-        except OSError as error:
-            raise InputError(f"Cannot write in {self.folder}: {error.strerror or error}.") from error
-        try:
-            yield
-        finally:
-            if new and self.empty():  # the study was refused before it began
-                with suppress(OSError):
-                    (self.folder / _LOCK).unlink(missing_ok=True)
-                    for folder in new:
-                        folder.rmdir()
-            lock.release()
-
-    def empty(self) -> bool:
-        try:
-            return all(path.name.startswith(_NOT_CONTENTS) for path in self.folder.iterdir())
-        except (FileNotFoundError, NotADirectoryError):
-            return not self.folder.exists()
-        except OSError as error:
-            raise InputError(f"{self.folder} cannot be used as a folder: {error.strerror}.") from error
 
     def manifest(self) -> State:
         path = self.folder / "manifest.json"
@@ -101,9 +64,7 @@ class Store:
         return manifest
 
     def claim(self, manifest: State, scenario: str) -> None:
-        """Write the study's description, and clear away what an interrupted command left."""
-        for path in [*self.folder.glob(f"{DRAFT}*"), *self.folder.glob(f"runs/**/{DRAFT}*")]:
-            path.unlink(missing_ok=True)
+        """Write the study's description."""
         self.write_manifest(manifest)
         with replacing(self.folder / "scenario.toml") as draft:
             draft.write_text(scenario, "utf-8")

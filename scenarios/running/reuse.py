@@ -21,12 +21,13 @@ from abm.scenarios.running.job import Outcome
 from abm.scenarios.running.sources import own_code
 from abm.scenarios.study.design import Design
 from abm.settings.code import code_in
+from abm.storage.files import is_empty
 from abm.storage.results import Store, agent_table, run_numbers
 
 
 def refusal(store: Store, design: Design, manifest: State) -> str | None:
     """Why this study cannot be stored here, if it cannot."""
-    if store.empty():
+    if is_empty(store.folder):
         return None
     if not store.folder.is_dir():
         return "cannot be used as a folder"
@@ -75,7 +76,7 @@ def with_own_code(design: Design, names: Iterable[str]) -> list[list[str]]:
     return list(found.values())
 
 
-def _close(old: Any, new: Any) -> bool:
+def nearly_equal(old: Any, new: Any) -> bool:
     """Equal but for rounding, which another release may do differently."""
     return np.shape(old) == np.shape(new) and np.allclose(old, new, rtol=1e-9, atol=1e-9, equal_nan=True)
 
@@ -83,7 +84,7 @@ def _close(old: Any, new: Any) -> bool:
 def _same_agents(old: Any, new: Any) -> bool:
     exact = [name for name in AGENT_SCHEMA.names if name != "vector"]
     vectors = (pc.list_flatten(each["vector"]).to_numpy() for each in (old, new))
-    return old.select(exact).equals(new.select(exact)) and _close(*vectors)
+    return old.select(exact).equals(new.select(exact)) and nearly_equal(*vectors)
 
 
 def _is_newer(column: str) -> bool:
@@ -102,7 +103,7 @@ def check_same(store: Store, name: str, outcome: Outcome) -> None:
         ]
         if (
             old["columns"] == [new["columns"][n] for n in columns]
-            and _close(old["values"], new["values"][:, columns])
+            and nearly_equal(old["values"], new["values"][:, columns])
             and _same_agents(store.get(name, "agents"), agent_table(outcome["agents"]))
         ):
             return

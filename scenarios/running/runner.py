@@ -1,71 +1,79 @@
 """Running whatever a result folder still lacks."""
 
 import itertools
-import re
-import sys
-from collections.abc import Callable, Generator, Iterator
-from contextlib import ExitStack, closing, contextmanager
+from collections.abc import Callable, Generator
+from contextlib import ExitStack, closing
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import joblib
-from rich.console import Console
-from rich.progress import MofNCompleteColumn, Progress
 
 from abm.arrays import State
-from abm.errors import Damaged, InputError, printable
+from abm.errors import Damaged, InputError
 from abm.run.inputs import InputCache
 from abm.run.memory import check_disk, check_memory, impressions_logged
 from abm.scenarios.running import reuse, sources
 from abm.scenarios.running import workers as spread
+from abm.scenarios.running.folder_work import FolderWork, Remarks, progress_bar
 from abm.scenarios.running.job import Job, Outcome
 from abm.scenarios.running.manifest import describe_study
 from abm.scenarios.study.design import Design
 from abm.scenarios.study.idle_keys import check_sweep_has_effect
+from abm.storage.files import DRAFT, is_empty
 from abm.storage.results import Store, run_name, run_numbers
 
 
-class Runner:
-    """Runs one study into one folder. `workers` is a number of cores, `scheduler` a Dask cluster."""
+class Runner(FolderWork):
+    """Runs one study into one folder. `workers` is a number of cores, `scheduler` a Dask cluster.
+
+    Runners that share their `inputs` and `remarks` read no file twice, and repeat no remark.
+    """
+
+    noun = "study"
+    kept = "Finished runs"
+    drafts = (f"{DRAFT}*", f"runs/**/{DRAFT}*")
 
     def __init__(
-        self, design: Design, workers: int | None = None, scheduler: str | None = None, progress: bool = True
+        self,
+        design: Design,
+        workers: int | None = None,
+        scheduler: str | None = None,
+        progress: bool = True,
+        *,
+        inputs: InputCache | None = None,
+        remarks: Remarks | None = None,
     ) -> None:
+        super().__init__(remarks)
         if workers is not None and (workers < 1 or scheduler):
             raise InputError("Give either a number of workers, at least 1, or a scheduler.")
         check_sweep_has_effect(design)
-        self.design, self.manifest = design, describe_study(design)
-        self._cores, self._scheduler, self._progress = workers or joblib.cpu_count(), scheduler, progress
-        self._inputs = InputCache()
-        self._said: set[str] = set()
+        self.design = design
+        self.manifest = describe_study(design)
+        self.only: tuple[str, ...] | None = None
+        """If set, the only measures that are recorded between a run's start and its end."""
+        self._cores = workers or joblib.cpu_count()
+        self._scheduler = scheduler
+        self._progress = progress
+        self._inputs = InputCache() if inputs is None else inputs
 
-    def free_folder(self, stem: str) -> Path:
-        """The first of results/STEM, results/STEM-2, … that is new or holds this study."""
-        return free_folder(stem, lambda at: reuse.refusal(Store(at), self.design, self.manifest), self._say)
+    def refusal(self, folder: Path) -> str | None:
+        return reuse.refusal(Store(folder), self.design, self.manifest)
 
-    def run(self, folder: Path, then: Callable[[], object] | None = None) -> None:
-        """Make the missing runs, and call `then` while the folder is still locked."""
+    def warnings(self) -> list[str]:
+        return list(self.manifest["idle_settings"][:5])
+
+    def complete(self, folder: Path) -> None:
         store = Store(folder)
-        self._check_folder(store)  # before the lock too, whose file has no place among a user's own
-        for warning in self.manifest["idle_settings"][:5]:
-            self._say(f"Warning: {warning}")
-        with store.locked():
-            self._check_folder(store)
-            self._run_missing(store, self._reusable(store))
-            if then:
-                then()
-
-    def _check_folder(self, store: Store) -> None:
-        if refusal := reuse.refusal(store, self.design, self.manifest):
-            raise InputError(f"{store.folder} {refusal}. It was left as it is: choose another folder.")
+        self._run_missing(store, self._reusable(store))
 
     def _reusable(self, store: Store) -> set[str]:
         """The stored runs that this study would make again just as they are."""
         manifest, finished = self.manifest, store.finished()
         try:
-            earlier = manifest if store.empty() else store.manifest()
+            earlier = manifest if is_empty(store.folder) else store.manifest()
         except Damaged:
-            self._say(f"{store.folder / 'manifest.json'} was damaged, and is written anew.")
+            self.remarks.say(f"{store.folder / 'manifest.json'} was damaged, and is written anew.")
             earlier = manifest | {"sources": None}
         if finished or store.under_way() - earlier["failures"].keys():
             manifest["unstamped"] = earlier["unstamped"]
@@ -76,7 +84,7 @@ class Runner:
                 if not store.counts_the_period(store.get(name, "summary")):
                     uncounted.add(name)
             except Damaged:
-                self._say(f"The file of run {name} is damaged, so that run is made again.")
+                self.remarks.say(f"The file of run {name} is damaged, so that run is made again.")
                 finished.remove(name)
         unchanged = sources.unchanged(earlier["sources"], manifest["sources"])
         checked = self._check_own_code(store, finished, unchanged)
@@ -86,7 +94,7 @@ class Runner:
             manifest["sources"] = earlier["sources"]  # with the files that only the runs imported
         if finished:
             new = [each for each in manifest["versions"] if each not in earlier["versions"]]
-            manifest["versions"] = earlier["versions"] + new * bool(set(self._names()) - finished)
+            manifest["versions"] = earlier["versions"] + new * bool(set(self.run_names()) - finished)
         return finished
 
     def _check_own_code(self, store: Store, finished: set[str], unchanged: bool) -> int:
@@ -97,7 +105,9 @@ class Runner:
         arms = reuse.with_own_code(self.design, finished)
         names = [name for arm in arms for name in (arm[-1:] if unchanged else arm)]
         if names and not unchanged:
-            self._say(f"Your code may have changed, so {_runs(len(names))} will be made again as a check.")
+            self.remarks.say(
+                f"Your code may have changed, so {_runs(len(names))} will be made again as a check."
+            )
         with closing(self._perform([self._job(name) for name in names], "Checking", 0)) as outcomes:
             for name, outcome in outcomes:
                 reuse.check_same(store, name, outcome)
@@ -105,32 +115,36 @@ class Runner:
         for name in itertools.chain(
             *reuse.with_own_code(self.design, () if unchanged else store.under_way())
         ):
-            self._say(f"Run {name} starts again, since your code may have changed after its checkpoint.")
+            self.remarks.say(
+                f"Run {name} starts again, since your code may have changed after its checkpoint."
+            )
             store.checkpoint(name).unlink()
         return len(names)
 
     def _say_what_is_kept(
         self, store: Store, finished: set[str], uncounted: set[str], earlier: State, checked: int
     ) -> None:
-        reused, again = (len(names.intersection(self._names())) for names in (finished, uncounted))
+        reused, again = (len(names.intersection(self.run_names())) for names in (finished, uncounted))
         if reused:
             check = (
                 f" As a check, your code made {checked:,} again, and gave the same numbers."
                 if checked
                 else ""
             )
-            self._say(f"Reusing {_runs(reused)} in {store.folder}.{check}")
+            self.remarks.say(f"Reusing {_runs(reused)} in {store.folder}.{check}")
         if again and earlier["period"] is None:
-            self._say(
+            self.remarks.say(
                 f"The summaries of measures that count visits have been corrected since {store.folder} "
                 f"began, so {_runs(again)} will be made again. The old files stay in runs/, and are no "
                 "longer used."
             )
         elif again:
-            self._say(f"{_runs(again)} did not count the period that is now judged, and will be made again.")
+            self.remarks.say(
+                f"{_runs(again)} did not count the period that is now judged, and will be made again."
+            )
 
     def _run_missing(self, store: Store, finished: set[str]) -> None:
-        manifest, names = self.manifest, self._names()
+        manifest, names = self.manifest, self.run_names()
         jobs = [self._job(name, store) for name in names if name not in finished]
 
         def ready() -> None:
@@ -146,7 +160,7 @@ class Runner:
                     manifest["failures"][name] = outcome
                     continue
                 for remark in outcome.pop("remarks"):
-                    self._say(remark)
+                    self.remarks.say(remark)
                 if self._note_sources(outcome):
                     store.write_manifest(manifest)
                 store.put(name, outcome)
@@ -156,7 +170,7 @@ class Runner:
             causes = list(dict.fromkeys(manifest["failures"].values()))
             raise InputError("\n".join(["Every run failed."] * (len(names) > 1) + causes[:3]))
 
-    def _names(self) -> list[str]:
+    def run_names(self) -> list[str]:
         numbers = sorted({entry["runs"] for entry in self.manifest["cells"]})
         return [
             run_name(number, replicate) for replicate in range(self.design.replicates) for number in numbers
@@ -164,8 +178,10 @@ class Runner:
 
     def _job(self, name: str, store: Store | None = None) -> Job:
         number, replicate = run_numbers(name)
-        checkpoint = (store.checkpoint(name), store.stamps(name)) if store else ()
-        return Job(name, self.design._cells[number].scenario, replicate, self.design._period, *checkpoint)
+        job = Job(name, self.design._cells[number].scenario, replicate, self.design._period, only=self.only)
+        if store is None:
+            return job
+        return replace(job, checkpoint=store.checkpoint(name), stamps=store.stamps(name))
 
     def _note_sources(self, outcome: Any) -> bool:
         """Add to the manifest the user's files that a run imported. Returns whether any was new."""
@@ -179,7 +195,7 @@ class Runner:
     ) -> Generator[tuple[str, Outcome], None, None]:
         """Outcomes as they come. `ready` is called once the inputs are read and the runs fit in memory."""
         with ExitStack() as stack:
-            bar = stack.enter_context(_progress(self._progress and bool(jobs)))
+            bar = stack.enter_context(progress_bar(self._progress and bool(jobs)))
             client = (
                 stack.enter_context(spread.connect(self._scheduler)) if self._scheduler and jobs else None
             )
@@ -208,35 +224,6 @@ class Runner:
                 done += 1
                 bar.update(task, completed=done)
 
-    def _say(self, remark: str) -> None:
-        if remark not in self._said:
-            self._said.add(remark)
-            print(printable(remark), file=sys.stderr)
-
-
-def free_folder(stem: str, refusal_of: Callable[[Path], str | None], say: Callable[[str], None]) -> Path:
-    """The first of results/STEM, results/STEM-2, … for which `refusal_of` gives no reason."""
-    stem = re.sub(r"\W+", "-", stem).strip("-")[:60] or "study"
-    if Path("results").is_file():
-        raise InputError("There is a file named results here. Choose a folder with --out.")
-    for number in itertools.count(1):
-        folder = Path("results", f"{stem}-{number}" if number > 1 else stem)
-        if not (refusal := refusal_of(folder)):
-            break
-        if number == 1:
-            say(f"{folder} {refusal}, so this study gets another folder.")
-    return folder
-
 
 def _runs(count: int) -> str:
     return f"{count:,} finished run{'s' * (count != 1)}"
-
-
-@contextmanager
-def _progress(wanted: bool) -> Iterator[Progress]:
-    console = Console(stderr=True)
-    shown = wanted and (console.is_terminal or console.is_jupyter)
-    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
-    bar = Progress(*columns, console=console, transient=True, disable=not shown)
-    with bar if shown else ExitStack():
-        yield bar

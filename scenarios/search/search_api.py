@@ -1,9 +1,6 @@
 """`Search` and `SearchResults`: the Python API of `abm search`."""
 
-import shutil
-import tempfile
 import warnings
-import weakref
 from collections.abc import Mapping, Sequence
 from os import PathLike
 from pathlib import Path
@@ -144,19 +141,7 @@ class Search:
         With no `out`, the runs are kept only as long as the results are, and no report is written.
         """
         runner = SearchRunner(self._candidates, workers, scheduler, progress)
-        if out is not None:
-            try:
-                runner.run(Path(out), then=lambda: SearchResults(out).report())
-            except KeyboardInterrupt as error:
-                error.add_note(f"Finished trials are kept in {out}. Run the same search again to go on.")
-                raise
-            return _with_warnings(SearchResults(out))
-        folder = Path(tempfile.mkdtemp(prefix="dualdrift-"))
-        remove = weakref.finalize(runner, shutil.rmtree, folder, ignore_errors=True)
-        runner.run(folder)
-        weakref.finalize(results := SearchResults(folder), shutil.rmtree, folder, ignore_errors=True)
-        remove.detach()
-        return _with_warnings(results)
+        return _with_warnings(runner.results(out, SearchResults, SearchResults.report))
 
 
 def _with_warnings(results: SearchResults) -> SearchResults:

@@ -2,8 +2,7 @@
 
 import math
 import shutil
-from collections.abc import Callable, Mapping
-from dataclasses import replace
+from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
@@ -13,17 +12,18 @@ from abm.analysis.search_goals import Trials, goals_in, judged_values
 from abm.arrays import State
 from abm.errors import InputError
 from abm.run.catalogue import STOCK_COLUMNS
+from abm.run.inputs import InputCache
 from abm.run.memory import check_memory
 from abm.scenarios.running import reuse, sources
-from abm.scenarios.running.job import Job
+from abm.scenarios.running.folder_work import FolderWork, progress_bar
 from abm.scenarios.running.recorded_columns import check_measures, columns_of
-from abm.scenarios.running.runner import Runner, _progress, free_folder
+from abm.scenarios.running.runner import Runner
 from abm.scenarios.running.workers import NOT_THE_RUNS_FAULT
 from abm.scenarios.search.candidates import Candidates, Point
 from abm.scenarios.search.proposals import load_optuna, propose
 from abm.scenarios.search.search_record import as_given, describe_search
 from abm.scenarios.study.design import Design
-from abm.storage.files import DRAFT, replacing
+from abm.storage.files import is_empty, replacing
 from abm.storage.results import Store, run_numbers
 from abm.storage.search_file import read_search, write_search
 from abm.visualizations.words.prose import counted
@@ -33,17 +33,11 @@ _RUNNING = "running"
 _CORRECTED = "its summaries have since been corrected, and old ones are never mixed with new"
 
 
-class _TrialRunner(Runner):
-    """Most of a small run's time goes to its records, so a trial records `only` what the search needs."""
-
-    only: tuple[str, ...] | None = None
-
-    def _job(self, name: str, store: Store | None = None) -> Job:
-        return replace(super()._job(name, store), only=self.only)
-
-
-class SearchRunner:
+class SearchRunner(FolderWork):
     """Runs one search into one folder. `workers` is a number of cores, `scheduler` a Dask cluster."""
+
+    noun = "search"
+    kept = "Finished trials"
 
     def __init__(
         self,
@@ -52,54 +46,23 @@ class SearchRunner:
         scheduler: str | None = None,
         progress: bool = True,
     ) -> None:
+        super().__init__()
         self._record = describe_search(candidates, load_optuna().__version__)
-        self._candidates, self._settings = candidates, candidates.settings
-        self._where, self._progress = (workers, scheduler), progress
+        self._candidates = candidates
+        self._settings = candidates.settings
+        self._workers = workers
+        self._scheduler = scheduler
+        self._progress = progress
+        self._inputs = InputCache()
         self._control = candidates.study({}, control=True, replicates=candidates.design.replicates)
-        first = Runner(self._control, workers, scheduler)
-        self._inputs, self._said, self._say = first._inputs, first._said, first._say
+        self._runner(self._control, progress=False)  # what a study would refuse is refused now
         self._count = int(min(self._settings.trials, candidates.size))
         self._check_measures()
         self.any_failed = False
         """Whether a trial or a fresh run has failed."""
 
-    def free_folder(self, stem: str) -> Path:
-        return free_folder(stem, self._refusal, self._say)
-
-    def run(self, folder: Path, then: Callable[[], object] | None = None) -> None:
-        """Make the missing trials and the runs on fresh seeds. Call `then` while the folder is locked."""
-        self._check_folder(folder)  # before the lock too, whose file has no place among a user's own
-        for warning in self._record["warnings"]:
-            self._say(f"Warning: {warning}")
-        store, self._folder = Store(folder), folder
-        with store.locked():
-            self._check_folder(folder)
-            if store.empty():
-                write_search(folder, self._record)
-            else:
-                self._resume(read_search(folder))
-            self._run_control()
-            self._run_trials()
-            self._confirm(Trials(self._record, self._count))
-            if then:
-                then()
-
-    # Before the first run
-
-    def _check_measures(self) -> None:
-        candidates, settings = self._candidates, self._settings
-        if not self._where[1]:
-            for scenario in candidates.extremes:
-                check_memory(scenario, self._inputs.load(scenario))
-        control = columns_of(self._control._cells[0].scenario, self._inputs)
-        varied = candidates.extremes[-1].with_settings(candidates.measured)
-        columns = list(dict.fromkeys([*control, *columns_of(varied, self._inputs)]))
-        for key in ("minimize", "maximize", "constraints"):
-            check_measures(f"search.{key}", getattr(settings, key), columns)
-
-    def _refusal(self, folder: Path) -> str | None:
-        """Why this search cannot be stored here, if it cannot."""
-        if Store(folder).empty():
+    def refusal(self, folder: Path) -> str | None:
+        if is_empty(folder):
             return None
         try:
             earlier = read_search(folder)
@@ -108,19 +71,42 @@ class SearchRunner:
         different = earlier["identity"] != self._record["identity"] and earlier["trials"]
         return "holds a different search" if different else None
 
-    def _check_folder(self, folder: Path) -> None:
-        if refusal := self._refusal(folder):
-            raise InputError(f"{folder} {refusal}. It was left as it is: choose another folder.")
+    def warnings(self) -> list[str]:
+        return list(self._record["warnings"])
+
+    def complete(self, folder: Path) -> None:
+        """Make the missing trials, and the runs on fresh seeds."""
+        self._folder = folder
+        if is_empty(folder):
+            write_search(folder, self._record)
+        else:
+            self._resume(read_search(folder))
+        self._run_control()
+        self._run_trials()
+        self._confirm(Trials(self._record, self._count))
+
+    # Before the first run
+
+    def _check_measures(self) -> None:
+        candidates, settings = self._candidates, self._settings
+        if not self._scheduler:
+            for scenario in candidates.extremes:
+                check_memory(scenario, self._inputs.load(scenario))
+        control = columns_of(self._control._cells[0].scenario, self._inputs)
+        varied = candidates.extremes[-1].with_settings(candidates.measured)
+        columns = list(dict.fromkeys([*control, *columns_of(varied, self._inputs)]))
+        for key in ("minimize", "maximize", "constraints"):
+            check_measures(f"search.{key}", getattr(settings, key), columns)
 
     def _resume(self, earlier: State) -> None:
         record = self._record
-        for draft in self._folder.glob(f"{DRAFT}*"):
-            draft.unlink(missing_ok=True)
         if not earlier["trials"]:
             return
         checked = ""
         if not earlier["counts_period"]:
-            self._say("How runs are summarized has been corrected since this search began, so it is checked.")
+            self.remarks.say(
+                "How runs are summarized has been corrected since this search began, so it is checked."
+            )
             self._check_trials(earlier, list(enumerate(earlier["trials"], 1)), _CORRECTED)
         elif self._candidates.code:
             checked = self._check_own_code(earlier)
@@ -129,7 +115,7 @@ class SearchRunner:
         record["versions"] = earlier["versions"] + record["versions"]
         record |= {key: earlier[key] for key in ("control", "trials", "conclusion")}
         reused = counted(min(len(earlier["trials"]), self._count), "finished trial")
-        self._say(f"Reusing {reused} in {self._folder}.{checked}")
+        self.remarks.say(f"Reusing {reused} in {self._folder}.{checked}")
 
     def _check_own_code(self, earlier: State) -> str:
         """Make the control and stored trials again: the last if the user's files are unchanged, else all."""
@@ -137,7 +123,9 @@ class SearchRunner:
         if sources.unchanged(earlier["sources"], self._record["sources"]):
             numbered, self._record["sources"] = numbered[-1:], earlier["sources"]
         else:
-            self._say(f"Your code may have changed, so {counted(len(numbered), 'trial')} will run again.")
+            self.remarks.say(
+                f"Your code may have changed, so {counted(len(numbered), 'trial')} will run again."
+            )
         self._check_trials(earlier, numbered, "your code, a value that it reads or a package has changed")
         return f" As a check, your code made {len(numbered):,} again, and gave the same numbers."
 
@@ -152,7 +140,7 @@ class SearchRunner:
                 self._compare(f"Trial {number}", entry["means"], new["means"], cause)
 
     def _compare(self, name: str, old: State, new: State, cause: str) -> None:
-        if not all(reuse._close(*(np.array(each[key], float) for each in (old, new))) for key in old):
+        if not all(reuse.nearly_equal(*(np.array(each[key], float) for each in (old, new))) for key in old):
             shutil.rmtree(self._folder / _RUNNING, ignore_errors=True)
             raise InputError(
                 f"{self._folder} holds a different search. {name} was made again as a check, and it gives "
@@ -177,7 +165,7 @@ class SearchRunner:
 
     def _run_trials(self) -> None:
         done, size, ranges = self._record["trials"], self._settings.batch, self._candidates.ranges
-        with _progress(self._progress and len(done) < self._count) as bar:
+        with progress_bar(self._progress and len(done) < self._count) as bar:
             task = bar.add_task("Trying policies", total=self._count, completed=len(done))
             while len(done) < self._count:
                 # From the start of the batch, so that a search that was extended equals one that was not.
@@ -206,10 +194,11 @@ class SearchRunner:
         A mean is None if any run lacks a value, since leaving out the platforms that emptied would flatter.
         """
         folder, runner = self._folder / _RUNNING, self._runner(study, progress=False)
+        # Most of a small run's time goes to its records, so a trial records only what the search needs.
         if not self._candidates.code:  # which might read the records
             averaged = [name for name, how in self._record["summaries"].items() if how == "time_mean"]
             runner.only = tuple(name for name in averaged if not STOCK_COLUMNS.counts_visits(name))
-        if anew or reuse.refusal(Store(folder), study, runner.manifest):
+        if anew or runner.refusal(folder):
             shutil.rmtree(folder, ignore_errors=True)
         failures = self._run_despite_failures(runner, folder)
         if own := runner.manifest["sources"] and self._record["sources"]:
@@ -235,7 +224,7 @@ class SearchRunner:
         try:
             runner.run(folder)
         except InputError:
-            if len(failures) < len(runner._names()):
+            if len(failures) < len(runner.run_names()):
                 raise
         for cause in failures.values():
             if cause.startswith(NOT_THE_RUNS_FAULT):
@@ -249,10 +238,10 @@ class SearchRunner:
         theories = max(1, len(self._record["theories"]))
         return {"means": {name: [None] * theories for name in self._record["summaries"]}, "failure": cause}
 
-    def _runner(self, study: Design, *, progress: bool) -> _TrialRunner:
-        """One that reads no file twice and repeats no remark."""
-        runner = _TrialRunner(study, *self._where, progress)
-        runner._inputs, runner._said = self._inputs, self._said
+    def _runner(self, study: Design, *, progress: bool) -> Runner:
+        runner = Runner(
+            study, self._workers, self._scheduler, progress, inputs=self._inputs, remarks=self.remarks
+        )
         if len(study.arms) > 2 or study.arms[0] != self._candidates.control:
             runner.manifest["idle_settings"] = []  # among many trials, some will always have an idle key
         return runner

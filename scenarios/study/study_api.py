@@ -1,9 +1,6 @@
 """`Study` and `Results`: the top of the Python API, where running, analysis and drawing meet."""
 
-import shutil
-import tempfile
 import warnings
-import weakref
 from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
@@ -98,26 +95,14 @@ class Study(Design):
         With no `out`, the runs are kept only as long as the results are, and no report is written.
         `workers` defaults to every core; `scheduler` is the address of a Dask cluster.
         """
-        folder = Path(tempfile.mkdtemp(prefix="dualdrift-") if out is None else out)
-
-        def conclude() -> None:
-            results = Results(folder)
-            results._write_tables()
-            results.report()
-
-        try:
-            Runner(self, workers, scheduler, progress).run(folder, then=None if out is None else conclude)
-        except BaseException as error:
-            if out is None:
-                shutil.rmtree(folder, ignore_errors=True)
-            elif isinstance(error, KeyboardInterrupt):
-                error.add_note(f"Finished runs are kept in {folder}. Run the same study again to go on.")
-            raise
-        results = Results(folder)
-        if out is None:
-            weakref.finalize(results, shutil.rmtree, folder, ignore_errors=True)
+        results = Runner(self, workers, scheduler, progress).results(out, Results, _write_tables_and_report)
         if causes := list(results._data.manifest["failures"].values()):
             warnings.warn(
                 f"{len(causes)} of the runs failed: {causes[0]} See failures().", Caveat, stacklevel=2
             )
         return results
+
+
+def _write_tables_and_report(results: Results) -> None:
+    results._write_tables()
+    results.report()

@@ -11,7 +11,7 @@ import pytest
 
 import abm
 from abm.scenarios.running import job
-from abm.storage.results import Store
+from abm.scenarios.running.folder_work import locked
 from tests.scenarios.running.test_runner import SMALL, run, stamps
 
 # Each way in which a script can hold the value X, and the expression that reads it.
@@ -112,7 +112,7 @@ def test_a_folder_in_use_refuses_a_second_study_and_is_free_afterwards(tmp_path)
     scenario = SMALL.with_settings({"record.measures.refused": lambda model: len(model.memory)})
     study = abm.Study(scenario, arms={"a": abm.at(1, intrude)})
     assert run(study, tmp_path).measures()["refused"].iloc[-1] == 1
-    with Store(tmp_path).locked():
+    with locked(tmp_path, "study"):
         assert len(abm.Results(tmp_path).runs()) == 1
 
 

@@ -13,7 +13,7 @@ import pytest
 
 import abm
 from abm.scenarios.running import workers
-from abm.storage.results import Store
+from abm.scenarios.running.folder_work import locked
 from abm.storage.search_file import read_search, write_search
 from tests.scenarios.search.searches import SMALL, run, search
 
@@ -97,7 +97,7 @@ def test_a_folder_that_is_foreign_busy_damaged_or_newer_is_refused(unbroken, tmp
     with pytest.raises(abm.InputError, match="not a search"):
         run(search(), tmp_path)
     assert [path.name for path in tmp_path.iterdir()] == ["notes.txt"]
-    with Store(tmp_path / "busy").locked(), pytest.raises(abm.InputError, match="is running"):
+    with locked(tmp_path / "busy", "search"), pytest.raises(abm.InputError, match="is running"):
         run(search(), tmp_path / "busy")
     text = (unbroken[1].folder / "search.json").read_text()
     for changed, message in (

@@ -4,7 +4,7 @@ import copy
 import functools
 import math
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, cast
@@ -18,22 +18,27 @@ from abm.arrays import Floats, State
 from abm.errors import Caveat, InputError
 from abm.measures.graphs import build_graph
 from abm.measures.impression_log import impression_frame
+from abm.measures.period import Period
 from abm.measures.recorder import with_whole_times
 from abm.platform import agent
-from abm.run.by_hand import set_by_hand
+from abm.run.by_hand import set_by_hand, set_checked
 from abm.run.catalogue import state_name
 from abm.run.checkpoints import Checkpoint, read_checkpoint, write_checkpoint
 from abm.run.idle_settings import idle_settings
 from abm.run.inputs import InputCache, Inputs
+from abm.run.model_view import ModelView
 from abm.run.own_state import own_state, restore_own_state, storable
 from abm.run.scenario import Scenario
 from abm.run.wiring import Simulation
 from abm.settings.code import OwnCode
 from abm.settings.scope import SIDES, Side
-from abm.state.mesa_versions import Agents, MesaModel, collector_of
+from abm.state.clock import Order
+from abm.state.log import Responses
+from abm.state.mesa_versions import Agents, MesaModel, collector_of, own_agents
 from abm.state.notes import EVENT_COLUMNS
 from abm.state.rows import read_only
 from abm.state.streams import RandomStreams
+from abm.storage.spool import Spool
 
 _MESA_GENERATORS = 255  # the purpose, in a draw's address, that seeds `model.rng` and `model.random`
 
@@ -220,7 +225,7 @@ class Model(MesaModel):
     def agents(self) -> Agents[Any]:
         """The platform, the users and creators present, and then any `mesa.Agent`s of your own."""
         present = sorted([*self.users, *self.creators], key=lambda each: each.unique_id)
-        return Agents([self.platform, *present, *self._all_agents], self.random)
+        return Agents([self.platform, *present, *own_agents(self)], self.random)
 
     @property
     def agents_by_type(self) -> dict[type, Agents[Any]]:
@@ -237,10 +242,8 @@ class Model(MesaModel):
             raise InputError(f"Expected agents of this model, not {strangers[0]!r}.")
         for each in (each for each in leaving if not isinstance(each, members.Member)):
             each.remove()
-        for side in SIDES:
-            self._members(side).population.remove(
-                [each.row for each in leaving if getattr(each, "_side", None) == side]
-            )
+        for side, kind in zip(SIDES, (members.User, members.Creator), strict=True):
+            self._members(side).population.remove([each.row for each in leaving if isinstance(each, kind)])
         self._refresh()
 
     def remove_all_agents(self) -> None:
@@ -365,10 +368,11 @@ class Model(MesaModel):
         """The researcher's own state comes second, so that it can refer to the new model and its agents."""
         simulation = self._simulation
         core = self.scenario, simulation.inputs, self.replicate, simulation.threads, simulation.state()
-        return type(self)._made, core, own_state(self)
+        return type(self)._made, core, self._own_state()
 
     def __setstate__(self, own: State) -> None:
-        restore_own_state(self, own)
+        restore_own_state(self, self._simulation.caches, own)
+        self._running = own["running"]
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
         _, (*shared, state), own = self.__reduce__()
@@ -429,9 +433,12 @@ class Model(MesaModel):
                 raise InputError(f"{type(self).__name__}.step did not advance the time. Call super().step().")
         return self.time < time
 
+    def _own_state(self) -> State:
+        return own_state(self, self._simulation.caches, self._stock_attributes)
+
     def _save(self, path: Path, stamp: str | None) -> None:
         simulation = self._simulation
-        own = storable(own_state(self), strict=stamp is not None)
+        own = storable(self._own_state(), strict=stamp is not None)
         write_checkpoint(
             path, Checkpoint(self.scenario, simulation.inputs, self.replicate, simulation.state(), own), stamp
         )
@@ -446,6 +453,74 @@ class Model(MesaModel):
 
     def _refresh(self) -> None:
         self._simulation.refresh()
+
+
+def view_of(model: Model) -> ModelView:
+    return ModelView(model._simulation)
+
+
+def model_from(scenario: Scenario, inputs: Inputs, replicate: int, threads: int = 1) -> Model:
+    """A model at time 0, from files that are already read."""
+    return Model._made(scenario, inputs, replicate, threads)
+
+
+class Driver:
+    """What the runner, the environment and the dashboard may do to a model, beyond its public methods."""
+
+    def __init__(self, model: Model) -> None:
+        self._model = model
+        self._simulation = model._simulation
+
+    def judge(self, period: Period) -> None:
+        """Count the visits of this stretch as one window. Call it at time 0."""
+        self._simulation.period.follow(period)
+
+    def record_only(self, measures: tuple[str, ...] | None, whole_at: float | None) -> None:
+        """Record just these measures, or with None all. The records at `whole_at` and the end hold all."""
+        self._simulation.recorder.only = measures
+        self._simulation.recorder.whole_at = whole_at
+
+    def listen(self, name: str, read: Callable[[Responses], None]) -> None:
+        """Hand every later visit to `read`. A copy of the model has no such listener."""
+        self._simulation.context.log.readers[name] = read
+
+    def set_checked(self, changes: dict[str, Any]) -> None:
+        """As `Model.set` for everybody, but quicker, for values that are known to be allowed."""
+        set_checked(self._simulation, changes)
+
+    def fire_interventions(self) -> None:
+        """Go on past the interventions that are due now, and no further."""
+        self._simulation.run_until(self._model.time, through=Order.TURNOVER - 1)
+        self._model._running = not self._model.ended
+
+    def measure_since(
+        self, look: State | None, names: Sequence[str] | None
+    ) -> tuple[dict[str, float], State]:
+        """These measures, or with None all, and this look. Visits count from `look`, or from time 0."""
+        observer = copy.copy(self._simulation.recorder.observer)
+        observer.restore(look or {"counts": []})
+        measures = observer.measure_only(names)
+        return measures, observer.state()
+
+    def warn(self, caveat: str) -> None:
+        self._simulation.context.notes.warn(caveat)
+
+    def save(self, path: Path, stamp: str | None) -> None:
+        """As `Model.save`, stamped with a study's run. State that no file can hold is then an error."""
+        self._model._save(path, stamp)
+
+    def finish_graphs(self) -> State | None:
+        """Close the graph log, and return its state if it has any window."""
+        graphs = self._simulation.graphs
+        graphs.close()
+        return graphs.state() if graphs.windows else None
+
+    def finish_impressions(self) -> Spool | None:
+        return self._simulation.impressions.finished()
+
+    def release(self) -> None:
+        """Free the run's arrays. The model is of no use afterwards."""
+        self._simulation.release()
 
 
 def _blank(kind: Any, attributes: State) -> Any:

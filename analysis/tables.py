@@ -175,15 +175,36 @@ class Tables:
         asked = contrasts.Contrast(contrasts.EFFECT, first[0][0], second[0][0], first, second)
         return compare(data, [asked], list(product(data.names, SUMMARIES)))[_ESTIMATE]
 
-    def _write_tables(self) -> None:
-        path = self._data.path
-        for table in (self.measures, self.effects, self.comparisons, self.endings, self.events, self.runs):
-            write_csv(table(), path / f"{table.__name__}.csv")
-        write_csv(self.means(), path / "levels.csv")
-        if self._data.manifest["sensitivity"]:
-            names = dict.fromkeys([*self._data.focus, *(() if self._data.manifest["focus"] else FOUR)])
-            parts = {(m, s): self.sensitivity(m, s) for m in names for s in SUMMARIES}
-            write_csv(
-                pd.concat(parts, names=["measure", "summary"]).reset_index([0, 1]), path / "sensitivity.csv"
-            )
-        write_run_files(self._data)
+
+def data_of(tables: Tables) -> ResultFolder:
+    """For the layers above. A function, so that `Results` has only its documented members."""
+    return tables._data
+
+
+def findings_of(tables: Tables) -> Findings:
+    return tables._findings
+
+
+def write_tables(tables: Tables) -> None:
+    """Write every table into the result folder."""
+    data = tables._data
+    makers = {
+        "measures": tables.measures,
+        "effects": tables.effects,
+        "comparisons": tables.comparisons,
+        "endings": tables.endings,
+        "events": tables.events,
+        "runs": tables.runs,
+        "levels": tables.means,
+    }
+    for name, make in makers.items():
+        write_csv(make(), data.path / f"{name}.csv")
+    if data.manifest["sensitivity"]:
+        measures = data.focus if data.manifest["focus"] else [*data.focus, *FOUR]
+        parts = {
+            (measure, summary): tables.sensitivity(measure, summary)
+            for measure, summary in product(dict.fromkeys(measures), SUMMARIES)
+        }
+        indices = pd.concat(parts, names=["measure", "summary"]).reset_index([0, 1])
+        write_csv(indices, data.path / "sensitivity.csv")
+    write_run_files(data)

@@ -1,7 +1,10 @@
-"""Imports run only downwards and never in a circle, including those inside functions and those for types."""
+"""Imports run only downwards and never in a circle, including those inside functions and those for types.
+
+No layer reads another's private members.
+"""
 
 import ast
-from collections import Counter
+from collections import Counter, defaultdict
 from pathlib import Path
 
 import networkx as nx
@@ -46,21 +49,27 @@ def place(module):
 
 
 @pytest.fixture(scope="module")
-def imports():
-    paths = [
-        path
-        for name in ("abm", "scenarios", "analysis", "visualizations")
-        for path in (ROOT / name).rglob("*.py")
-    ]
-    sources, graph = {module_of(path): path for path in paths}, nx.DiGraph()
-    del sources["abm"]  # it only names the public API, and nothing inside imports it
-    for module, path in sources.items():
-        for node in ast.walk(ast.parse(path.read_text("utf-8"))):
-            for alias in node.names if isinstance(node, ast.Import | ast.ImportFrom) else ():
-                assert not getattr(node, "level", 0), f"{module} has a relative import"
+def trees():
+    folders = ("abm", "scenarios", "analysis", "visualizations")
+    paths = [path for name in folders for path in (ROOT / name).rglob("*.py")]
+    found = {module_of(path): ast.parse(path.read_text("utf-8")) for path in paths}
+    del found["abm"]  # it only names the public API, and nothing inside imports it
+    return found
+
+
+@pytest.fixture(scope="module")
+def imports(trees):
+    graph = nx.DiGraph()
+    for module, tree in trees.items():
+        for node in ast.walk(tree):
+            if not isinstance(node, ast.Import | ast.ImportFrom):
+                continue
+            assert not getattr(node, "level", 0), f"{module} has a relative import"
+            for alias in node.names:
                 origin = getattr(node, "module", None) or alias.name
                 if origin.partition(".")[0] == "abm":
-                    graph.add_edge(module, name if (name := f"{origin}.{alias.name}") in sources else origin)
+                    submodule = f"{origin}.{alias.name}"
+                    graph.add_edge(module, submodule if submodule in trees else origin)
     assert graph.number_of_edges() > 500
     return graph
 
@@ -84,3 +93,88 @@ def test_no_two_modules_share_a_name_and_no_folder_has_over_twenty(imports):
     modules = [name.rpartition(".") for name in imports if imports.out_degree(name)]
     assert [name for name, count in Counter(name for *_, name in modules).items() if count > 1] == []
     assert max(Counter(folder for folder, *_ in modules).values()) <= 20
+
+
+def is_private(name):
+    return name.startswith("_") and not name.endswith("_")
+
+
+def members_defined(tree):
+    """The names that its classes define: in their bodies, or by assigning to `self`."""
+    for node in ast.walk(tree):
+        match node:
+            case ast.Attribute(value=ast.Name("self" | "cls"), ctx=ast.Store()):
+                yield node.attr
+            case ast.ClassDef():
+                for statement in node.body:
+                    if isinstance(statement, ast.FunctionDef):
+                        yield statement.name
+                    elif isinstance(statement, ast.Assign | ast.AnnAssign):
+                        names = (each for each in ast.walk(statement) if isinstance(each, ast.Name))
+                        yield from (name.id for name in names if isinstance(name.ctx, ast.Store))
+
+
+def members_used(tree):
+    for node in ast.walk(tree):
+        match node:
+            case ast.Attribute():
+                yield node.attr, node.lineno
+            case ast.Call(ast.Name("getattr" | "setattr" | "hasattr"), [_, ast.Constant(str(name)), *_]):
+                yield name, node.lineno
+
+
+def foreign_private_members(trees):
+    """Uses of a private member that some layer defines, but not the user's own. It goes by names alone."""
+    homes = defaultdict(set)
+    for module, tree in trees.items():
+        for name in filter(is_private, members_defined(tree)):
+            homes[name].add(place(module))
+    return sorted(
+        f"{module}, line {line}: {name}"
+        for module, tree in trees.items()
+        for name, line in members_used(tree)
+        if name in homes and place(module) not in homes[name]
+    )
+
+
+def foreign_private_names(trees):
+    """Private names that are taken from another of our modules, by an import or as `module._name`."""
+    found = []
+    for module, tree in trees.items():
+        imported = [
+            (node, alias)
+            for node in ast.walk(tree)
+            if isinstance(node, ast.ImportFrom) and node.module.partition(".")[0] == "abm"
+            for alias in node.names
+        ]
+        modules = {x.asname or x.name for node, x in imported if f"{node.module}.{x.name}" in trees}
+        taken = [(alias.name, node.lineno) for node, alias in imported]
+        for node in ast.walk(tree):
+            if isinstance(node, ast.Attribute) and getattr(node.value, "id", None) in modules:
+                taken.append((node.attr, node.lineno))
+        found += [f"{module}, line {line}: {name}" for name, line in taken if is_private(name)]
+    return sorted(found)
+
+
+def test_no_layer_reads_the_private_members_of_another(trees):
+    assert foreign_private_members(trees) == []
+
+
+def test_no_module_takes_a_private_name_from_another(trees):
+    assert foreign_private_names(trees) == []
+
+
+def test_the_search_for_private_reads_finds_each_kind_and_spares_a_layers_own():
+    sources = {
+        "abm.state.low": "class Low:\n  _kind = 1\n  def _act(self): self._kept = 2",
+        "abm.state.beside": "low._kept",
+        "abm.run.high": "low._kind\nlow._act()\ngetattr(low, '_kept')\nrow._replace()",
+        "abm.run.taker": "from abm.state.low import _one\nfrom abm.state import low\nlow._two",
+    }
+    trees = {module: ast.parse(source) for module, source in sources.items()}
+    assert foreign_private_members(trees) == [
+        "abm.run.high, line 1: _kind",
+        "abm.run.high, line 2: _act",
+        "abm.run.high, line 3: _kept",
+    ]
+    assert foreign_private_names(trees) == ["abm.run.taker, line 1: _one", "abm.run.taker, line 3: _two"]

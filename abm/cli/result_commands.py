@@ -63,12 +63,12 @@ def graph(
     end: Annotated[float | None, typer.Option(metavar="T")] = None,
 ) -> None:
     """Export who was shown whom in one run, for Gephi."""
-    from abm.analysis.tables import Tables
+    from abm.analysis.tables import Tables, data_of
     from abm.measures.graphs import write_graph
     from abm.settings.keys import parse_assignments
 
     tables = Tables(folder)
-    cell = {"arm": arm or tables._data.cells.arms[0]} | parse_assignments(points or [])
+    cell = {"arm": arm or data_of(tables).cells.arms[0]} | parse_assignments(points or [])
     built = tables.graph(cell, replicate, start, end)
     write_graph(built, file)
     span = f"from t = {built.graph['start']:g} to {built.graph['end']:g}"
@@ -77,11 +77,11 @@ def graph(
 
 def write_and_print_results(folder: Path, formats: Sequence[str] = (), gif: bool = False) -> None:
     """Write the tables and the report, and print the summary."""
-    from abm.analysis.tables import Tables
+    from abm.analysis.tables import Tables, findings_of, write_tables
     from abm.visualizations.report.study_report import write_study_report
     from abm.visualizations.report.terminal import print_document
 
     tables = Tables(folder)
-    tables._write_tables()
-    print_document(write_study_report(tables._findings, formats, gif))
+    write_tables(tables)
+    print_document(write_study_report(findings_of(tables), formats, gif))
     echo(f"Report: {folder / 'report.html'}")

@@ -39,11 +39,11 @@ def search(
 
 def write_and_print_search(folder: Path, formats: Sequence[str] = ()) -> None:
     """Write the tables and the report, and print the summary."""
-    from abm.scenarios.search.search_api import SearchResults
+    from abm.scenarios.search.search_api import SearchResults, write_search_report
     from abm.visualizations.report.terminal import print_document
 
     results = SearchResults(folder)
-    print_document(results._write_report(formats))
+    print_document(write_search_report(results, formats))
     if results.best is not None:
         echo(f"As a study of its own: {folder / 'best.toml'}")
     echo(f"Report: {folder / 'report.html'}")

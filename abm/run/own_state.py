@@ -1,43 +1,42 @@
 """What a researcher's own code has stored on a model and its agents, which copies and checkpoints keep."""
 
 import warnings
+from collections.abc import Container, Sequence
 from typing import Any
 
 import numpy as np
 
-from abm.agents.cache import own_attributes
+from abm.agents.cache import AgentCache, own_attributes
 from abm.arrays import State
 from abm.errors import Caveat, InputError
-from abm.settings.scope import SIDES
+from abm.state.mesa_versions import last_own_id, own_agents, restore_own_agents
 from abm.storage.archive import check_storable
 
 
-def own_state(model: Any) -> State:
+def own_state(model: Any, caches: Sequence[AgentCache[Any]], stock_attributes: Container[str]) -> State:
+    """`caches` has the users and the creators. `stock_attributes` are those that every model has."""
     return {
-        "model": {name: value for name, value in vars(model).items() if name not in model._stock_attributes},
-        **{side: model._members(side).attributes() for side in SIDES},
+        "model": {name: value for name, value in vars(model).items() if name not in stock_attributes},
+        **{cache.population.side: cache.attributes() for cache in caches},
         "platform": own_attributes(model.platform),
-        "agents": list(model._all_agents),
-        "last_id": model._last_own_id,
+        "agents": own_agents(model),
+        "last_id": last_own_id(model),
         "running": model.running,
         "rng": model.rng.bit_generator.state,
         "random": model.random.getstate(),
     }
 
 
-def restore_own_state(model: Any, own: State) -> None:
+def restore_own_state(model: Any, caches: Sequence[AgentCache[Any]], own: State) -> None:
+    """All but "running", which the model sets itself."""
     vars(model).update(own["model"])
     vars(model.platform).update(own["platform"])
-    for side in SIDES:
-        for row, attributes in own[side].items():
-            vars(model._members(side)[row]).update(attributes)
-    for agent in own["agents"]:
-        # One that is being unpickled with this model gets its attributes only later.
-        kept = vars(agent).setdefault("unique_id", None)
-        model.register_agent(agent)
-        vars(agent).update(model=model, unique_id=kept)
-    model._last_own_id, model._running = own["last_id"], own["running"]
-    if (name := own["rng"]["bit_generator"]) != type(model.rng.bit_generator).__name__:
+    for cache in caches:
+        for row, attributes in own[cache.population.side].items():
+            vars(cache[row]).update(attributes)
+    restore_own_agents(model, own["agents"], own["last_id"])
+    name = own["rng"]["bit_generator"]
+    if name != type(model.rng.bit_generator).__name__:
         kinds = {kind.__name__: kind for kind in np.random.BitGenerator.__subclasses__()}
         model.rng = np.random.Generator(kinds[name]())
     version, words, gauss = own["random"]

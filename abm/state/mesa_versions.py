@@ -20,7 +20,18 @@ else:
     from mesa.experimental.devs.eventlist import EventList
     from mesa.experimental.devs.eventlist import SimulationEvent as Event
 
-__all__ = ["MAKING", "Agents", "EventList", "MesaAgent", "MesaModel", "NamedEvent", "collector_of"]
+__all__ = [
+    "MAKING",
+    "Agents",
+    "EventList",
+    "MesaAgent",
+    "MesaModel",
+    "NamedEvent",
+    "collector_of",
+    "last_own_id",
+    "own_agents",
+    "restore_own_agents",
+]
 
 MAKING: ContextVar[Any] = ContextVar("making", default=None)
 """The model that is making one of its agents now."""
@@ -205,6 +216,25 @@ class Agents(_AgentSet[Kind]):
     def _from_iterable(self, agents: Iterable[Kind]) -> Self:
         """For the set operators, such as `|` and `-`."""
         return self._alike(agents)
+
+
+def own_agents(model: MesaModel) -> list[Any]:
+    """The researcher's own `mesa.Agent`s."""
+    return list(model._all_agents)
+
+
+def last_own_id(model: MesaModel) -> int:
+    return model._last_own_id
+
+
+def restore_own_agents(model: MesaModel, agents: Iterable[Any], last_id: int) -> None:
+    """Register a copied model's own agents, under the numbers that they had."""
+    for agent in agents:
+        # One that is being unpickled with this model gets its attributes only later.
+        kept = vars(agent).setdefault("unique_id", None)
+        model.register_agent(agent)
+        vars(agent).update(model=model, unique_id=kept)
+    model._last_own_id = last_id
 
 
 def _is_present(agent: Any) -> bool:

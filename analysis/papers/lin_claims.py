@@ -10,7 +10,7 @@ import pandas as pd
 from abm.analysis.comparisons import FALLS, RISES
 from abm.analysis.contrasts import EFFECT
 from abm.analysis.papers.gaussian_claims import Verdict
-from abm.analysis.tables import Tables
+from abm.analysis.tables import Tables, data_of, findings_of
 from abm.run.catalogue import label
 
 BETAS = (0, 2, 4, 6, 8, 10, math.inf)
@@ -112,9 +112,9 @@ POLICY_CLAIMS = {
 def claims_by_theory(study: Tables) -> pd.DataFrame:
     """A row for each `measure` in the study's focus, `claim` and `theory`: the direction of the final
     `effect` as its `verdict`, its interval, and whether that direction is `as_claimed`."""
-    cells, rows = study._data.cells, []
-    for measure in study._data.focus:
-        found = study._findings.rows(EFFECT, measure, "final")
+    cells, rows = data_of(study).cells, []
+    for measure in data_of(study).focus:
+        found = findings_of(study).rows(EFFECT, measure, "final")
         for row in sorted(found, key=lambda row: cells.arms.index(cells.arm(row.cell))):
             claim, direction = POLICY_CLAIMS[cells.arm(row.cell)]
             rows.append(
@@ -143,7 +143,7 @@ def _figures(row: Any) -> str:
 
 def _swept(study: Tables) -> tuple[str, tuple[float, ...]]:
     """The study's first swept key, and its values."""
-    cells = study._data.cells
+    cells = data_of(study).cells
     return cells.keys[0], tuple(cells.table[cells.keys[0]].tolist())
 
 

@@ -3,7 +3,6 @@
 Gymnasium is not imported here, so a study's workers do not need it.
 """
 
-import copy
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
@@ -12,8 +11,7 @@ from typing import Any
 import numpy as np
 
 from abm.errors import InputError
-from abm.model import Model
-from abm.run.by_hand import set_checked
+from abm.model import Driver, Model
 from abm.run.scenario import Scenario
 from abm.scenarios.ranges import Range, read_ranges
 from abm.settings.intervention_keys import at
@@ -79,7 +77,8 @@ class Controls:
         return places if len(places) > 1 else places[0]
 
     def apply(self, model: Model, action: Any) -> dict[str, Any]:
-        set_checked(model._simulation, settings := self.settings(action))
+        settings = self.settings(action)
+        Driver(model).set_checked(settings)
         return settings
 
 
@@ -102,10 +101,8 @@ def look(model: Model, names: Sequence[str] | None) -> dict[str, float]:
 
     That look is kept in the model's memory, so forks and checkpoints have it.
     """
-    observer = copy.copy(model._simulation.recorder.observer)
-    observer.restore(model.memory.get(_MEMORY) or {"counts": []})
-    measures = observer.measure_only([name for name in names if name != PROGRESS] if names else None)
-    model.memory[_MEMORY] = observer.state()
+    wanted = [name for name in names if name != PROGRESS] if names else None
+    measures, model.memory[_MEMORY] = Driver(model).measure_since(model.memory.get(_MEMORY), wanted)
     return {PROGRESS: min(1.0, model.time / (model.scenario.duration or 1))} | measures
 
 

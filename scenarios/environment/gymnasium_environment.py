@@ -10,7 +10,7 @@ import numpy as np
 from abm.errors import InputError
 from abm.measures.descriptions import family
 from abm.measures.observer import as_number
-from abm.model import Model
+from abm.model import Driver, Model, model_from, view_of
 from abm.run.catalogue import MeasureColumns
 from abm.run.inputs import InputCache
 from abm.run.memory import check_memory
@@ -19,7 +19,6 @@ from abm.scenarios.environment.actions import PROGRESS, Controller, Controls, Ob
 from abm.scenarios.running.recorded_columns import check_measures, columns_of
 from abm.scenarios.running.sources import own_code
 from abm.settings.intervention_keys import at
-from abm.state.clock import Order
 
 if TYPE_CHECKING:
     import gymnasium
@@ -101,7 +100,7 @@ class Environment(_Env):
         if options or not (isinstance(replicate, int | np.integer)):
             wrong = options or replicate
             raise InputError(f'The only option is "replicate", a whole number, so {wrong!r} cannot be used.')
-        self._model = Model._made(self._episodes, self._inputs.load(self.scenario), int(replicate), 1)
+        self._model = model_from(self._episodes, self._inputs.load(self.scenario), int(replicate))
         measures = self._measures_now()
         return self._observations.vector(measures), {"time": self._model.time, "measures": measures}
 
@@ -111,7 +110,7 @@ class Environment(_Env):
         if not model.running:
             raise gymnasium.error.ResetNeeded("The episode is over. Call reset().")
         self._controls.apply(model, action)
-        model.run_until(min(model._simulation.context.clock.next_tick(self.every), self.scenario.duration))
+        model.run_until(min(view_of(model).next_tick(self.every), self.scenario.duration))
         measures, ended = self._measures_now(), bool(model.ended)
         observation, info = self._observations.vector(measures), {"time": model.time, "measures": measures}
         return observation, self._reward_for(measures), ended, not (model.running or ended), info
@@ -138,8 +137,7 @@ class Environment(_Env):
         """After the scenario's own interventions of this instant, which also come before an arm's."""
         model = self.model
         if model.scenario.interventions and model.running:
-            model._simulation.run_until(model.time, through=Order.TURNOVER - 1)
-            model._running = not model.ended
+            Driver(model).fire_interventions()
         return look(model, self._needed)
 
     def _reward_for(self, measures: dict[str, float]) -> float:
@@ -152,7 +150,7 @@ class Environment(_Env):
                 )
             return reward
         for name in (name for name in self._reward if math.isnan(measures[name])):
-            self.model._simulation.context.notes.warn(
+            Driver(self.model).warn(
                 f"{name} has no value in some steps, and adds 0 to their reward. To price that in another "
                 "way, give a function as the reward."
             )

@@ -14,7 +14,7 @@ import pyarrow.parquet as pq
 from abm.arrays import State
 from abm.errors import Caveat, InputError
 from abm.measures.period import Period
-from abm.model import Model
+from abm.model import Driver, Model, model_from, view_of
 from abm.run.checkpoints import check_stamp
 from abm.run.from_fit import drawn_errors
 from abm.run.inputs import Inputs
@@ -23,6 +23,7 @@ from abm.run.scenario import Scenario
 from abm.scenarios.running.sources import own_code, own_files
 from abm.settings.code import code_in
 from abm.settings.keys import tables
+from abm.settings.scope import SIDES
 from abm.storage.files import DRAFT
 
 CHECKPOINT_SECONDS = 60.0
@@ -58,8 +59,7 @@ def perform(
         with warnings.catch_warnings(action="ignore", category=Caveat):  # they come back as notes
             remarks: list[str] = []
             model = _resumed(job, threads, remarks) or _started(job, inputs, threads)
-            model._simulation.recorder.only = job.only
-            model._simulation.recorder.whole_at = job.period.end
+            Driver(model).record_only(job.only, whole_at=job.period.end)
             _finish(model, job, report, remarks)
             sources = own_files() if own_code(job.scenario) else []
             return _records(model, job) | {"remarks": remarks, "sources": sources}
@@ -72,8 +72,8 @@ def perform(
 
 
 def _started(job: Job, inputs: Inputs, threads: int) -> Model:
-    model = Model._made(job.scenario, inputs, job.replicate, threads)
-    model._simulation.period.follow(job.period)
+    model = model_from(job.scenario, inputs, job.replicate, threads)
+    Driver(model).judge(job.period)
     return model
 
 
@@ -83,7 +83,7 @@ def _resumed(job: Job, threads: int, remarks: list[str]) -> Model | None:
     try:
         check_stamp(job.checkpoint, job.stamps)
         model = Model.load(job.checkpoint, code=code_in(tables(job.scenario)), threads=threads)
-        if model._simulation.period.period != job.period:
+        if view_of(model).judged_period != job.period:
             raise InputError("It did not count the visits of the period that this study judges.")
     except InputError as error:
         remarks.append(f"Run {job.name} was made again from the start. Its checkpoint was of no use: {error}")
@@ -103,42 +103,54 @@ def _finish(model: Model, job: Job, report: Callable[[float], None] | None, rema
             report(model.time / duration)
         if job.checkpoint and ended - saved >= CHECKPOINT_SECONDS:
             try:
-                model._save(job.checkpoint, job.stamps[0])
+                Driver(model).save(job.checkpoint, job.stamps[0])
             except InputError as error:  # state of the user's own that no file can hold must not cost the run
                 remarks.append(f"Some runs left no checkpoint. {error}")
             saved = time.monotonic()
 
 
 def _records(model: Model, job: Job) -> State:
-    simulation, agents = model._simulation, pa.BufferOutputStream()
-    rows, data, context = simulation.recorder.rows, simulation.inputs.data, simulation.context
+    view = view_of(model)
+    driver = Driver(model)
+    agents = pa.BufferOutputStream()
+    pq.write_table(view.snapshots(), agents, compression="none", use_dictionary=False)
+    graphs = driver.finish_graphs()
+    run: State = {
+        "summary": _summary(model, job),
+        "agents": np.frombuffer(agents.getvalue(), np.uint8),
+        "graphs": graphs,
+        "people": view.period_people,
+    }
+    if log := driver.finish_impressions():
+        run["summary"]["impressions"] = True
+        beside = job.checkpoint
+        run["impressions"] = log.leave_at(beside.with_name(f"{DRAFT}{job.name}.log")) if beside else log
+    driver.release()
+    return run
+
+
+def _summary(model: Model, job: Job) -> State:
+    view = view_of(model)
+    rows = view.records
+    inputs = view.inputs
     columns = list(dict.fromkeys(name for row in rows for name in row))
-    pq.write_table(simulation.recorder.agents(), agents, compression="none", use_dictionary=False)
-    simulation.graphs.close()
-    summary = {
+    summary: State = {
         "columns": columns,
         "values": np.array([[row.get(name, np.nan) for name in columns] for row in rows]),
         "counts": [name for name, value in rows[0].items() if isinstance(value, int)],
-        "events": context.notes.events,
-        "notes": [*simulation.inputs.notes, *context.notes.caveats],
+        "events": view.events,
+        "notes": [*inputs.notes, *view.caveats],
         "ended": model.ended,
-        "unplayed": context.clock.instant(model.scenario.duration) - model.time,
-        "accuracy": data.accuracy if data else {},
+        "unplayed": view.instant(model.scenario.duration) - model.time,
+        "accuracy": inputs.data.accuracy if inputs.data else {},
         "period": {
             "bounds": job.period,
-            "founders": {"users": context.users.founders, "creators": context.creators.founders},
-            **simulation.period.summary,
+            "founders": {side: view.population(side).founders for side in SIDES},
+            **view.period_summary,
         },
     }
-    if fitted := simulation.inputs.fitted:
-        errors = drawn_errors(model.scenario, simulation.inputs, model.replicate)
+    if inputs.fitted:
+        errors = drawn_errors(model.scenario, inputs, model.replicate)
         summary["fit_errors"] = {key: errors[key] for key in model.scenario.data.drawn}
-        summary["fit_caveats"] = fitted["caveats"]
-    graphs = simulation.graphs.state() if simulation.graphs.windows else None
-    run: State = {"summary": summary, "agents": np.frombuffer(agents.getvalue(), np.uint8), "graphs": graphs}
-    run["people"] = simulation.period.people
-    if log := simulation.impressions.finished():
-        summary["impressions"], beside = True, job.checkpoint
-        run["impressions"] = log.leave_at(beside.with_name(f"{DRAFT}{job.name}.log")) if beside else log
-    simulation.release()
-    return run
+        summary["fit_caveats"] = inputs.fitted["caveats"]
+    return summary

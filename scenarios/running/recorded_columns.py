@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Iterable
 
 from abm.errors import Caveat, InputError, suggestion
-from abm.model import Model
+from abm.model import Driver, model_from, view_of
 from abm.run.inputs import InputCache
 from abm.run.scenario import Scenario
 
@@ -12,9 +12,9 @@ from abm.run.scenario import Scenario
 def columns_of(scenario: Scenario, inputs: InputCache) -> list[str]:
     """The measures in a first record. They depend on the groups, tags and components, so a model is built."""
     with warnings.catch_warnings(action="ignore", category=Caveat):  # the runs will raise them
-        simulation = Model._made(scenario, inputs.load(scenario), 0, 1)._simulation
-    columns = simulation.recorder.columns()
-    simulation.release()
+        model = model_from(scenario, inputs.load(scenario), replicate=0)
+    columns = view_of(model).columns
+    Driver(model).release()
     return columns
 
 

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Self
 import pandas as pd
 
 from abm.analysis.search_folder import SearchFolder
+from abm.analysis.tables import write_tables
 from abm.errors import Caveat
 from abm.run.scenario import Scenario
 from abm.scenarios.search.candidates import Candidates
@@ -66,21 +67,8 @@ class SearchResults:
 
     def report(self, formats: Sequence[str] = ()) -> Path:
         """Write the tables, and report.html, whose path it returns. Figures are PNG, and also `formats`."""
-        self._write_report([formats] if isinstance(formats, str) else formats)
+        write_search_report(self, [formats] if isinstance(formats, str) else formats)
         return self.folder / "report.html"
-
-    def _write_report(self, formats: Sequence[str]) -> "Document":
-        from abm.visualizations.report.html_page import write_page
-        from abm.visualizations.report.search_report import search_document
-
-        study = self.study()
-        study._write_tables()
-        study.report(formats)
-        write_csv(self.trials(), self._data.path / "trials.csv")
-        write_csv(self.estimates(), self._data.path / "estimates.csv")
-        document = search_document(self._data)
-        write_page(document, self._data.path, formats)
-        return document
 
     def __repr__(self) -> str:
         return f"SearchResults({str(self.folder)!r})"
@@ -142,6 +130,22 @@ class Search:
         """
         runner = SearchRunner(self._candidates, workers, scheduler, progress)
         return _with_warnings(runner.results(out, SearchResults, SearchResults.report))
+
+
+def write_search_report(results: SearchResults, formats: Sequence[str]) -> "Document":
+    """Write the tables and the reports, of the search and of its answer's study."""
+    from abm.visualizations.report.html_page import write_page
+    from abm.visualizations.report.search_report import search_document
+
+    data = results._data
+    study = results.study()
+    write_tables(study)
+    study.report(formats)
+    write_csv(results.trials(), data.path / "trials.csv")
+    write_csv(results.estimates(), data.path / "estimates.csv")
+    document = search_document(data)
+    write_page(document, data.path, formats)
+    return document
 
 
 def _with_warnings(results: SearchResults) -> SearchResults:

@@ -1,12 +1,12 @@
 """`Study` and `Results`: the top of the Python API, where running, analysis and drawing meet."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from abm.analysis.tables import Tables
+from abm.analysis.tables import Tables, data_of, findings_of, write_tables
 from abm.errors import Caveat, InputError, suggestion
 from abm.scenarios.running.runner import Runner
 from abm.scenarios.study.design import Design
@@ -34,7 +34,7 @@ class Results(Tables):
         """Write report.html, whose path it returns, and figures/ as PNG and in `formats`: "svg", "pdf"."""
         from abm.visualizations.report.study_report import write_study_report
 
-        write_study_report(self._findings, [formats] if isinstance(formats, str) else formats, gif)
+        write_study_report(findings_of(self), [formats] if isinstance(formats, str) else formats, gif)
         return self.folder / "report.html"
 
     def figure(self, name: str = "measures", *measures: str, theory: str | None = None) -> "Figure":
@@ -45,10 +45,10 @@ class Results(Tables):
         from abm.visualizations.figures.fonts import add_fallback_fonts
         from abm.visualizations.figures.study_figures import study_figures
 
-        figures = study_figures(self._findings, list(measures), theory)
+        figures = study_figures(findings_of(self), list(measures), theory)
         if name not in figures:
-            first = next(iter(self._data.by_theory), None)
-            if theory is None and first and name in study_figures(self._findings, list(measures), first):
+            first = next(iter(data_of(self).by_theory), None)
+            if theory is None and first and name in study_figures(findings_of(self), list(measures), first):
                 raise InputError(f"The figure {name!r} shows one theory. Name it: theory={first!r}.")
             raise InputError(f"This study has no figure {name!r}. {suggestion(name, figures)}")
         figure = figures[name].draw()
@@ -96,13 +96,18 @@ class Study(Design):
         `workers` defaults to every core; `scheduler` is the address of a Dask cluster.
         """
         results = Runner(self, workers, scheduler, progress).results(out, Results, _write_tables_and_report)
-        if causes := list(results._data.manifest["failures"].values()):
+        if causes := list(data_of(results).manifest["failures"].values()):
             warnings.warn(
                 f"{len(causes)} of the runs failed: {causes[0]} See failures().", Caveat, stacklevel=2
             )
         return results
 
 
+def theory_tables_of(design: Design) -> Mapping[str, Mapping[str, Any]]:
+    """The keys of each of a study's theories, for the layers above."""
+    return design._plan.theory_tables
+
+
 def _write_tables_and_report(results: Results) -> None:
-    results._write_tables()
+    write_tables(results)
     results.report()

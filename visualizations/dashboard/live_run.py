@@ -85,7 +85,7 @@ class LiveRun:
         """
         scenario = self.model.scenario
         # The default interval follows the duration, and the counted measures depend on the interval.
-        so_far = {"duration": self.time or scenario.duration, "record.every": self.main.record_interval}
+        so_far = {"duration": self.time or scenario.duration, "record.every": self.main.view.record_interval}
         changed = [*self._by_hand, *scenario.interventions]
         if self.twin is None:
             return Design(scenario.with_settings(so_far | {"interventions": changed})).toml()

@@ -1,4 +1,4 @@
-"""The dashboard's access to a model. No other dashboard module reads the model's internals."""
+"""A model, with what the dashboard's views keep about it from frame to frame."""
 
 import copy
 from collections.abc import Mapping
@@ -7,13 +7,13 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from abm.arrays import Floats, Ints
-from abm.model import Model
+from abm.model import Driver, Model, view_of
 from abm.platform.agent import in_blocks_of_users, overrides, states_probabilities
 from abm.run.catalogue import MEASURES, family
 from abm.run.idle_settings import idle_changes
+from abm.run.model_view import ModelView, PopulationView
 from abm.settings.keys import lookup
 from abm.settings.scope import SIDES, Side, side_of
-from abm.state.population import Population
 from abm.visualizations.dashboard.history import PastVectors, RecentImpressions
 from abm.visualizations.figures.projection import principal_plane
 from abm.visualizations.words.measure_labels import MeasureLabels
@@ -96,8 +96,12 @@ class TrackedModel:
     # The run
 
     @property
+    def view(self) -> ModelView:
+        return view_of(self.model)
+
+    @property
     def labels(self) -> MeasureLabels:
-        return MeasureLabels(self._simulation.own_measures, self.latest_measures)
+        return MeasureLabels(self.view.own_measures, self.latest_measures)
 
     @property
     def time_units(self) -> str:
@@ -111,24 +115,12 @@ class TrackedModel:
         return f"{length:,g} {first.removesuffix('s') if length == 1 else first}{space}{rest}"
 
     @property
-    def record_interval(self) -> float:
-        return float(self._simulation.recorder._every)
-
-    @property
     def notes(self) -> list[str]:
         """The warnings of the data, of the fit and of the run, and the changes that have no effect."""
-        inputs, drawn = self._simulation.inputs, list(self.model.scenario.data.drawn or ())
-        return [
-            *inputs.caveats(),
-            *([f"This run adds one draw of the fit's error to {join_words(drawn)}."] if drawn else []),
-            *self._simulation.context.notes.caveats,
-            *self._idle_notes,
-        ]
-
-    @property
-    def event_log(self) -> list[tuple[float, str, str, str, str]]:
-        """The rows of `Model.events`, without the cost of a table at every frame."""
-        return list(self._simulation.context.notes.events)
+        notes = list(self.view.inputs.caveats())
+        if drawn := list(self.model.scenario.data.drawn or ()):
+            notes.append(f"This run adds one draw of the fit's error to {join_words(drawn)}.")
+        return [*notes, *self.view.caveats, *self._idle_notes]
 
     def values_of(self, key: str) -> list[Any]:
         """A key's value in the general settings, and then each value that it has for some agents."""
@@ -140,19 +132,14 @@ class TrackedModel:
         A measure of one instant also has a point at each frame. A record precedes the changes at its time,
         so a change shows only once time has moved on, and a replay records every line's last value.
         """
-        rows, now = self._simulation.recorder.rows, self.model.time
+        rows = self.view.records
         if family(column) in MEASURES and not MEASURES[family(column)].counts_visits:
             rows = [*rows, *self._frame_measures]
         points = np.array([(row["time"], row.get(column, np.nan)) for row in rows], float)
         points = points[np.argsort(points[:, 0], kind="stable")]
-        return points[: np.searchsorted(points[:, 0], now) + 1]
+        return points[: np.searchsorted(points[:, 0], self.model.time) + 1]
 
     # The platform
-
-    @property
-    def recommender_learns(self) -> bool:
-        """False for the oracle, which reads the true vectors."""
-        return self._simulation.learning.log is not None
 
     @property
     def ranks_by_the_truth(self) -> bool:
@@ -169,7 +156,7 @@ class TrackedModel:
 
     @property
     def estimates_probabilities(self) -> bool:
-        return bool(self._simulation.policy.estimated) and not self.has_own_recommend
+        return self.view.estimates_probabilities and not self.has_own_recommend
 
     def scores(self, users: Ints, creators: Ints) -> Floats:
         """(users, creators): the platform's scores."""
@@ -181,29 +168,26 @@ class TrackedModel:
 
     @property
     def attack(self) -> AttackState:
-        campaign, settings = self.model.component("attack"), self.model.settings.attack
+        view = self.view
+        settings = self.model.settings.attack
         live = settings.kind is not None and (settings.end is None or self.model.time < settings.end)
-        posted = campaign.posting and len(campaign.profiles) > 0
-        start, learning = float(campaign.first_post), self._simulation.learning
-        fakes = learning.log.fakes if learning.log else ()
-        met_them = all(each.accounts > max(fakes, default=-1) for each in learning.trained)
-        learned = posted and met_them and learning._last_fit >= start
-        return AttackState(live and not posted, live and posted, start, learned)
+        posted = view.fakes_have_posted
+        return AttackState(
+            live and not posted, live and posted, view.first_fake_post, view.has_learned_from_fakes
+        )
 
     @property
     def was_attacked(self) -> bool:
-        return any(source == "attack" for _, source, *_ in self.event_log)
+        return any(source == "attack" for _, source, *_ in self.view.events)
 
     @property
     def targets(self) -> Ints:
-        """The rows of the creators whom an attack promotes."""
-        return np.asarray(self.model.component("attack")._targets.rows)
+        return self.view.targets
 
     # The agents
 
-    def population(self, side: Side) -> Population:
-        population: Population = self._simulation.context.population(side)
-        return population
+    def population(self, side: Side) -> PopulationView:
+        return self.view.population(side)
 
     def is_present(self, side: Side, row: int) -> bool:
         return bool(self.population(side).is_present[row])
@@ -224,21 +208,6 @@ class TrackedModel:
         """The agent's vectors by time, oldest first. The last is its current one."""
         return self.past.of(side, row) | {self.model.time: self.population(side).vectors[row]}
 
-    @property
-    def follows(self) -> Ints:
-        """(users, most follows): the rows of the creators whom each follows, filled up with −1."""
-        return np.asarray(self._simulation.policy.additions.follows[: len(self.population("users"))])
-
-    @property
-    def friendships(self) -> Ints:
-        """(ties, 2): the rows of two friends who are both present."""
-        pairs = self._simulation.policy.additions.pairs
-        return np.asarray(pairs[self.population("users").is_present[pairs].all(1)])
-
-    @property
-    def _simulation(self) -> Any:
-        return self.model._simulation
-
     def _columns(self, matrix: Any, users: Ints, creators: Ints) -> Floats:
         found = np.zeros((len(users), len(creators)))
         for block in in_blocks_of_users(users, len(self.population("creators"))):
@@ -246,7 +215,7 @@ class TrackedModel:
         return found
 
     def _read_the_log(self) -> None:
-        self._simulation.context.log.readers["dashboard"] = self.recent.read
+        Driver(self.model).listen("dashboard", self.recent.read)
 
     def _keep_measures(self) -> None:
         self.latest_measures = self.model.measures()

@@ -7,6 +7,7 @@ import pandas as pd
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from abm.analysis.tables import write_tables
 from abm.visualizations.report.document import Table
 from abm.visualizations.report.study_report import study_document
 from abm.visualizations.report.study_tables import MOST_ROWS
@@ -87,7 +88,7 @@ def check_text(text, rows):
 def test_every_statement_is_that_of_the_files(plan, seed):
     small = {"duration": 24, "users.count": 16, "creators.count": 8, "record.every": 6, "record.snapshots": 0}
     results = run(small | {"seed": seed, "users.groups": GROUPS, "creators.quality_spread": 1}, **plan)
-    results._write_tables()
+    write_tables(results)
     table, effects, levels = (
         pd.read_csv(results.folder / f"{name}.csv") for name in ("comparisons", "effects", "levels")
     )

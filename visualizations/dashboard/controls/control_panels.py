@@ -88,7 +88,7 @@ def view_options(session: Session) -> list[Field]:
                 choice("select", "across", "Across", across, names),
                 choice("select", "upward", "Up", upward, names),
             ]
-        case "Graph" if len(run.main.friendships):
+        case "Graph" if len(run.main.view.friendships):
             return [choice("tabs", "graph", "Ties", session.graph, ("Exposure", "Friendships"))]
         case "Inspector":
             inspected, titles = session.inspected, {each.is_twin: each.title for each in run.tracked_models}
@@ -144,7 +144,7 @@ def _attack_fields(session: Session) -> list[Field]:
             *[field("button", "fork unattacked", "Fork a twin without it")] * (run.unattacked_twin is None),
         ]
     start_button = field("button", "attack", "Start an attack", value=True)
-    if not run.main.recommender_learns:
+    if not run.main.view.recommender_learns:
         note = "The oracle cannot be fooled. First choose a recommender that learns, below."
         return [heading, field("note", "", note), start_button | {"disabled": True}]
     kinds = [name for name in names_for(settings, "attack.kind") if name != "file" or settings.attack.file]

@@ -8,6 +8,7 @@ from abm.run.scenario import Scenario
 from abm.scenarios.bundle import bundled
 from abm.scenarios.scenario_files import read_toml
 from abm.scenarios.study.design import Design
+from abm.scenarios.study.study_api import theory_tables_of
 from abm.visualizations.dashboard.controls.presets import Presets, theories_for
 
 
@@ -56,7 +57,7 @@ class ScenarioMenu:
         return len({each.recommender.kind for each in arms}) > 1
 
     def theories(self, choice: RestartChoice, start: Scenario) -> Presets:
-        return theories_for(start, self.design(choice.scenario)._plan.theory_tables)
+        return theories_for(start, theory_tables_of(self.design(choice.scenario)))
 
     def model(self, choice: RestartChoice) -> Model:
         return self._start.fork() if choice == self.first else self._build(choice)

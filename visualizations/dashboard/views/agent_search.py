@@ -2,10 +2,10 @@
 
 import unicodedata
 
-from abm.state.population import Population
+from abm.run.model_view import PopulationView
 
 
-def matching_rows(population: Population, query: str) -> list[int]:
+def matching_rows(population: PopulationView, query: str) -> list[int]:
     """The agent with this id or, failing that, those whose name holds every word, the shortest first.
 
     Case, accents, punctuation and the order of the words do not matter.

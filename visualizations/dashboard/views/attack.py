@@ -43,7 +43,7 @@ def findings(run: LiveRun) -> list[str]:
     """A verdict, and then what holds the attack back."""
     main, twin = run.main, run.unattacked_twin
     state, every = main.attack, run.model.settings.recommender.retrain_every
-    if not main.recommender_learns:
+    if not main.view.recommender_learns:
         return ["It cannot: the oracle reads the true tastes, and learns from no likes."]
     if state.planned:
         return ["The fake accounts have not posted yet. Press Step or ▶."]

@@ -134,7 +134,7 @@ def _tick(value: float) -> str:
 def _events(run: LiveRun) -> list[tuple[int, float, str]]:
     """The interventions, grouped by time: a running number, the time, and a description."""
     events = []
-    for number, (time, rows) in enumerate(groupby(run.main.event_log, lambda row: row[0]), 1):
+    for number, (time, rows) in enumerate(groupby(run.main.view.events, lambda row: row[0]), 1):
         done = [
             ("" if action in ("set", "fire") else f"{action} ")
             + change

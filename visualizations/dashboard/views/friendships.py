@@ -28,7 +28,11 @@ def tie_lines(tracked: TrackedModel, plot: SpherePlot, pairs: Ints) -> Markup:
 
 
 def _panel(tracked: TrackedModel, height: int) -> Markup:
-    pairs, users, plot = tracked.friendships, tracked.population("users"), SpherePlot(tracked, 760, height)
+    pairs, users, plot = (
+        tracked.view.friendships,
+        tracked.population("users"),
+        SpherePlot(tracked, 760, height),
+    )
     drawn = pairs[np.isin(pairs, tracked.sample_rows("users")).all(1)]
     drawn = drawn[:: len(drawn) // _MOST_TIES + 1]
     note = tag(

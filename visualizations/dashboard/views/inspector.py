@@ -99,10 +99,10 @@ def _user_cards(tracked: TrackedModel, row: int, most: int) -> tuple[list[Markup
     meaning = f"Shown {span}, the latest slate first. It consumed {consumed.sum():,} of {len(own):,}"
     feed = card("Recent feed", meaning, agent_table(tracked, "creators", creators, columns, most, "Nothing."))
     ties = []
-    if len(tracked.follows):
-        follows = tracked.follows[row : row + 1].ravel()
+    if len(tracked.view.follows):
+        follows = tracked.view.follows[row : row + 1].ravel()
         ties.append(_tie_card(tracked, "Follows", "creators", follows[follows >= 0], taste, most))
-    if len(tracked.friendships):
+    if len(tracked.view.friendships):
         pairs = _ties_of(tracked, row)
         ties.append(_tie_card(tracked, "Friends", "users", pairs[pairs != row], taste, most))
     return [feed], ties
@@ -122,9 +122,9 @@ def _creator_cards(tracked: TrackedModel, row: int, most: int) -> tuple[list[Mar
     }
     table = agent_table(tracked, "users", users[order], columns, most, "Nobody.")
     audience = card("Recent audience", f"All the users to whom it was shown {_span(tracked)}", table)
-    if not len(tracked.follows):
+    if not len(tracked.view.follows):
         return [audience], []
-    followers = np.flatnonzero((tracked.follows == row).any(1))
+    followers = np.flatnonzero((tracked.view.follows == row).any(1))
     return [audience], [
         _tie_card(tracked, "Followers", "users", followers[population.is_present[followers]], style, most)
     ]
@@ -167,7 +167,7 @@ def _next_card(tracked: TrackedModel, side: Side, row: int, most: int) -> Markup
 
 
 def _ties_of(tracked: TrackedModel, user: int) -> Ints:
-    pairs = tracked.friendships
+    pairs = tracked.view.friendships
     return np.asarray(pairs[(pairs == user).any(1)])
 
 

@@ -45,7 +45,7 @@ def _measures(session: Session) -> list[Markup]:
 
 
 def _graph(session: Session) -> list[Markup]:
-    friends = session.graph == "Friendships" and len(session.run.main.friendships)
+    friends = session.graph == "Friendships" and len(session.run.main.view.friendships)
     return friendship_view(session.run) if friends else graph_view(session.run)
 
 

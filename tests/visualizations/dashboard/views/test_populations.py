@@ -56,6 +56,25 @@ def test_the_graphs_statistics_are_those_of_the_logged_graph(large):
     )
 
 
+@pytest.mark.parametrize("forked", [False, True])
+def test_each_platforms_modularity_has_its_own_chance_level_beside_it(forked):
+    session = session_of()
+    if forked:
+        do(session, "fork", ("set policy.top_k", 1))
+    do(session, ("rounds", 5), "step")
+    tree = seen(session, "Graph")
+    lines = [each for each in tree.iter("div") if each.find("h3[@data-measure='modularity']") is not None]
+    levels = set()
+    for line, tracked in zip(lines, session.run.tracked_models, strict=True):
+        found = graph.graph_statistics(tracked, graph.recent_graph(tracked)).values
+        assert 0 < found["chance_modularity"] < 1
+        level = format_value(found["chance_modularity"])
+        assert line.findtext("h3/b") == format_value(found["modularity"])
+        assert line.findtext("small").endswith(f"Chance alone gives {level}")
+        levels.add(level)
+    assert len(levels) == 1 + forked
+
+
 def test_what_is_too_large_to_take_whole_says_so_beside_each_number(large, monkeypatch):
     session, row = large
     monkeypatch.setattr(graph, "_MOST_EDGES", 300)

@@ -107,7 +107,8 @@ class Model(MesaModel):
             )
         if settings or seed is not None:
             scenario = scenario.with_settings(settings | ({} if seed is None else {"seed": seed}))
-        self._build(scenario, inputs := InputCache().load(scenario), replicate, threads, None)
+        inputs = InputCache().load(scenario)
+        self._build(scenario, inputs, replicate, threads, None)
         for sentence in [*inputs.caveats(), *idle_settings(scenario).values()]:
             warnings.warn(sentence, Caveat, stacklevel=2)
 
@@ -118,7 +119,8 @@ class Model(MesaModel):
             @functools.wraps(step)
             def marked(self: Model, *args: Any, **kwargs: Any) -> Any:
                 """An override may advance by `run_for`, which must then not call it back."""
-                before, self._in_step = self._in_step, True
+                before = self._in_step
+                self._in_step = True
                 try:
                     return step(self, *args, **kwargs)
                 finally:
@@ -335,7 +337,8 @@ class Model(MesaModel):
 
     def friendships(self) -> Any:
         """The ties between the users present, as a networkx graph whose nodes are their ids."""
-        users, graph = self._simulation.context.users, nx.Graph()
+        users = self._simulation.context.users
+        graph = nx.Graph()
         for row in users.present.tolist():
             graph.add_node(users.id_of(row), **({"group": users.group_of(row)} if users.group_names else {}))
         graph.add_edges_from(
@@ -405,7 +408,9 @@ class Model(MesaModel):
             )
         earlier = vars(self).keys() | {"memory"}
         super().__init__(RandomStreams(scenario.seed, replicate).seed(_MESA_GENERATORS, 0))
-        self.scenario, self.replicate, self.memory = scenario, replicate, {}
+        self.scenario = scenario
+        self.replicate = replicate
+        self.memory = {}
         self._simulation = Simulation(self, (User, Creator, Platform), scenario, inputs, replicate, threads)
         self._stock_attributes = vars(self).keys() - earlier | {"_stock_attributes", "_in_step"}
         if state is None:
@@ -422,9 +427,10 @@ class Model(MesaModel):
     def _step_until(self, time: float) -> bool:
         """Take the steps that fit before `time`. Returns False if one of them stopped the run early."""
         end = round(self.scenario.duration, 9)
-        while not self.ended and round(min(self.time + 1, end if self.running else math.inf), 9) <= round(
-            time, 9
-        ):
+        while not self.ended:
+            next_stop = min(self.time + 1, end) if self.running else self.time + 1
+            if round(next_stop, 9) > round(time, 9):
+                break
             before = self.time
             self.step()
             if not self.running and self.time < end:

@@ -61,13 +61,16 @@ class Tables:
 
     def failures(self) -> pd.DataFrame:
         """Each run that failed, and its `cause`."""
-        manifest, failed = self._data.manifest, self._data.manifest["failures"]
-        rows = [
-            (cell, replicate, failed[name])
-            for cell, entry in enumerate(manifest["cells"] if failed else ())
-            for replicate in range(manifest["replicates"])
-            if (name := run_name(entry["runs"], replicate)) in failed
-        ]
+        manifest = self._data.manifest
+        failed = self._data.manifest["failures"]
+        rows = []
+        if failed:
+            for (cell, entry), replicate in product(
+                enumerate(manifest["cells"]), range(manifest["replicates"])
+            ):
+                name = run_name(entry["runs"], replicate)
+                if name in failed:
+                    rows.append((cell, replicate, failed[name]))
         return self._with_cell_names(pd.DataFrame(rows, columns=[*RUN, "cause"]))
 
     def agents(self, cell: CellName | None = None, replicate: int = 0) -> pd.DataFrame:
@@ -103,7 +106,8 @@ class Tables:
 
     def comparisons(self) -> pd.DataFrame:
         """Every comparison that the report draws on: the `effects`, and those of other kinds."""
-        table, cells = self._findings.table, self._data.cells
+        table = self._findings.table
+        cells = self._data.cells
         names = cells.table.drop(columns="theory", errors="ignore").add_prefix("against.")
         against = names.iloc[table["control"].to_numpy()].reset_index(drop=True)
         return self._with_cell_names(pd.concat([against, table.drop(columns="control")], axis=1))
@@ -130,7 +134,8 @@ class Tables:
 
         Each theory has its own frontier.
         """
-        cells, means = self._data.cells, self._data.cell_means(summary)
+        cells = self._data.cells
+        means = self._data.cell_means(summary)
         parts = means.groupby(means.index // cells.per_theory)
         table = pd.concat(tradeoffs.frontier(rows) for _, rows in parts)
         return self._with_cell_names(table.rename_axis(columns=None).reset_index())

@@ -29,7 +29,10 @@ from abm.visualizations.report import fit_findings
 if TYPE_CHECKING:
     from abm.visualizations.report.document import Document
 
-RECORD, SCENARIO, AGENTS, REPORT = "fit.json", "scenario.toml", "agents.csv", "report.html"
+RECORD = "fit.json"
+SCENARIO = "scenario.toml"
+AGENTS = "agents.csv"
+REPORT = "report.html"
 _FILES = (RECORD, SCENARIO, AGENTS, REPORT, continuation.STATE_FILE)
 _FIGURES = "figures"
 
@@ -38,7 +41,8 @@ class Fit:
     """What a fit found. `record` is the whole of fit.json, and `folder` is where it lies, or None."""
 
     def __init__(self, record: State, folder: Path | None = None) -> None:
-        self.record, self.folder = record, folder
+        self.record = record
+        self.folder = folder
 
     @classmethod
     def load(cls, folder: str | PathLike[str]) -> Self:

@@ -45,7 +45,8 @@ class Range:
         """The value at a share of the way from 0 to 1. Each choice or whole number has its own stretch."""
         if self.choices:
             return self.choices[min(int(share * len(self.choices)), len(self.choices) - 1)]
-        low, high = self.low, self.high + self.whole
+        low = self.low
+        high = self.high + self.whole
         value = low * (high / low) ** share if self.log else low * (1 - share) + high * share
         value = max(self.low, min(value, self.high))
         return math.floor(value) if self.whole else value
@@ -54,7 +55,9 @@ class Range:
         """Undo `at`. A choice or a whole number gets the middle of its stretch."""
         if self.choices:
             return (self.choices.index(value) + 0.5) / len(self.choices)
-        low, high, value = self.low, self.high + self.whole, value + self.whole / 2
+        low = self.low
+        high = self.high + self.whole
+        value = value + self.whole / 2
         return math.log(value / low, high / low) if self.log else float((value - low) / (high - low))
 
     def holds(self, value: Any) -> bool:
@@ -84,7 +87,7 @@ def read_ranges(table: Any) -> dict[str, Range]:
 def _read(key: str, form: str, given: Any) -> Range:
     if not isinstance(given, list | tuple | np.ndarray):
         raise InputError(f"the range of {key} must be {_FORMS}, not {given!r}.")
-    values: list[Any] = [OFF if x is None else x.item() if isinstance(x, np.generic) else x for x in given]
+    values = [_as_in_a_file(each) for each in given]
     if not form and values and all(isinstance(x, str) and re.fullmatch(r"-?[\d.]+", x) for x in values):
         raise InputError(f"the range of {key} needs numbers without quotes, not {given!r}.")
     if form == "choices" or not (form or all(map(_is_number, values))):
@@ -103,6 +106,12 @@ def _read(key: str, form: str, given: Any) -> Range:
     if form and low <= 0:
         raise InputError(f"the range of {key} is on a log scale, so it must start above 0, not at {low:g}.")
     return Range(low, high, log=bool(form))
+
+
+def _as_in_a_file(value: Any) -> Any:
+    if value is None:
+        return OFF
+    return value.item() if isinstance(value, np.generic) else value
 
 
 def _is_number(value: Any) -> bool:

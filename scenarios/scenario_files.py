@@ -34,7 +34,8 @@ def locate(name: str | Path) -> Path:
 
 def read_toml(path: Path) -> dict[str, Any]:
     try:
-        if (size := path.stat().st_size) > _LARGEST:
+        size = path.stat().st_size
+        if size > _LARGEST:
             raise InputError(f"{path} has {size / 1e6:,.0f} MB, and a scenario may have {_LARGEST / 1e6:g}.")
         return tomllib.loads(path.read_text("utf-8-sig"))
     except OSError as error:
@@ -43,7 +44,7 @@ def read_toml(path: Path) -> dict[str, Any]:
         raise InputError(f"{path} is not UTF-8 text. Save it with the encoding UTF-8.") from error
     except tomllib.TOMLDecodeError as error:
         about_escapes = any(word in str(error) for word in ("\\", "hex", "Escaped"))
-        hint = " Write a path with / or in 'single quotes'." * about_escapes
+        hint = " Write a path with / or in 'single quotes'." if about_escapes else ""
         raise InputError(f"{path} is not valid TOML: {error}.{hint}") from error
 
 
@@ -104,5 +105,6 @@ def _anchored(flat: dict[str, Any], folder: Path, keys: type[Scenario]) -> dict[
             raise InputError(f"{key} = {value!r}: TOML read a \\ as an escape. Write the path with /.")
         return (folder / os.path.expanduser(value.replace("\\", "/"))).resolve()  # noqa: PTH111
 
-    paths = [key for key in flat if (field := field_of(keys, key)) and Path in options(field.annotation)]
+    fields = {key: field_of(keys, key) for key in flat}
+    paths = [key for key, field in fields.items() if field and Path in options(field.annotation)]
     return flat | {key: anchor(key, flat[key]) for key in paths}

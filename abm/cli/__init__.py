@@ -73,7 +73,8 @@ def main() -> None:
         echo(error, err=True)
         sys.exit(2)
     except ModuleNotFoundError as error:
-        if (missing := str(error.name).partition(".")[0]) not in _LEFT_OUT_BY_THE_DEMO:
+        missing = str(error.name).partition(".")[0]
+        if missing not in _LEFT_OUT_BY_THE_DEMO:
             raise
         echo(
             f"This needs {missing}, which is not installed. Run `make install`, or `pip install .`.", err=True

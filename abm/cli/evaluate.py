@@ -73,8 +73,10 @@ def evaluate(
         experiment, {"train": train, "test": None if validation else test}, validation
     )
     folder = prepare_folder(out)
-    console, progress = Console(markup=False, emoji=False, highlight=False), Console(stderr=True)
-    for note in (early := list(experiment.notes)):
+    console = Console(markup=False, emoji=False, highlight=False)
+    progress = Console(stderr=True)
+    early = list(experiment.notes)
+    for note in early:
         echo(note)
     rows = []
     try:
@@ -89,11 +91,12 @@ def evaluate(
         for note in experiment.notes[len(early) :]:
             echo(note)
         if rows:
-            spread = f", as the mean ± standard deviation of {seeds} seeds" * (seeds > 1)
+            spread = f", as the mean ± standard deviation of {seeds} seeds" if seeds > 1 else ""
             table = pd.DataFrame(rows)
             measures = list(table.loc[:, "seed":])[1:]
             console.print(f"\nOn the {manifest['part']} part{spread}:", _summary(table, measures[:4]))
-            if "defence" in table and len(defended := table[table["defence"] != "none"]):
+            if "defence" in table and (table["defence"] != "none").any():
+                defended = table[table["defence"] != "none"]
                 harm = defended.rename(columns=lambda name: name.replace("_", " "))
                 console.print("\nWhom the defences hit, as shares:", _summary(harm, list(harm)[-3:]))
         if (folder / TABLE).exists():
@@ -120,4 +123,5 @@ def _cell(values: "pd.Series[float]") -> str:
         return "n/a"
     # T-HR is often under a thousandth, so it needs the fifth digit.
     digits = 5 if str(values.name).startswith("t_") else 4
-    return f"{values.mean():.{digits}f}" + f"\n±{values.std():.{digits}f}" * int(values.count() > 1)
+    mean = f"{values.mean():.{digits}f}"
+    return f"{mean}\n±{values.std():.{digits}f}" if values.count() > 1 else mean

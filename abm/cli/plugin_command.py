@@ -18,12 +18,13 @@ def plugins(
     from abm.settings.plugin_keys import REGISTERED, options_class
     from abm.settings.wording import describe
 
-    found, failed = [(role, *each) for role, known in REGISTERED.items() for each in known.items()], False
+    found = [(role, *each) for role, known in REGISTERED.items() for each in known.items()]
+    failed = False
     if not found:
         echo("No plug-in is installed. Give a file with --plugin FILE.")
     for role, name, code in found:
         options = ", ".join(f"{key} = {describe(value)}" for key, value in (options_class(code) or dict)())
-        echo(f"{role} {name}" + f" ({options})" * bool(options))
+        echo(f"{role} {name} ({options})" if options else f"{role} {name}")
         try:
             if check:
                 echo(f"  passed {len(check_plugin(code))} checks")

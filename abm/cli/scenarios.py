@@ -17,7 +17,8 @@ def list_scenarios() -> None:
     for name, path in bundled().items():
         settings = tomllib.loads(path.read_text("utf-8"))
         needs = f" (needs {', '.join(settings['needs'])})" if "needs" in settings else ""
-        needs += " (for `abm search`)" * ("search" in settings)
+        if "search" in settings:
+            needs += " (for `abm search`)"
         echo(f"{name:<22}{settings['name']}{needs}")
 
 

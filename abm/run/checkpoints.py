@@ -28,7 +28,8 @@ class Checkpoint(NamedTuple):
 def write_checkpoint(path: Path, checkpoint: Checkpoint, stamp: str | None) -> None:
     """`stamp` names the study and the run that the checkpoint belongs to."""
     scenario, inputs, replicate, simulation, own = checkpoint
-    core, own = dict(simulation["core"]), dict(own)
+    core = dict(simulation["core"])
+    own = dict(own)
     # Defaults too, so that a checkpoint means the same after a default changes.
     settings = tables(scenario, defaults=True) | {
         "changes": core.pop("changes"),
@@ -55,12 +56,11 @@ def read_checkpoint(path: Path, code: OwnCode) -> Checkpoint:
             contents = from_version_1(contents)
         if "period" not in contents["simulation"]:
             contents = from_version_2(contents)
-        settings, simulation, own = (
-            supplied(contents["settings"], code),
-            contents["simulation"],
-            contents["own"],
-        )
-        simulation["core"]["changes"], own["classes"] = settings.pop("changes"), settings.pop("classes")
+        settings = supplied(contents["settings"], code)
+        simulation = contents["simulation"]
+        own = contents["own"]
+        simulation["core"]["changes"] = settings.pop("changes")
+        own["classes"] = settings.pop("classes")
         return Checkpoint(
             Scenario(**settings),
             Inputs.from_state(contents["inputs"]),

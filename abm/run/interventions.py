@@ -31,7 +31,10 @@ class Interventions:
         refresh: Callable[[], None],
         call: Callable[[Callable[[Any], Any]], Any],
     ) -> None:
-        self._context, self._clock, self._refresh, self._call = context, context.clock, refresh, call
+        self._context = context
+        self._clock = context.clock
+        self._refresh = refresh
+        self._call = call
         self._planned = context.scenario.interventions
         self._observers = {
             n: Observer(context, measures) for n, each in enumerate(self._planned) if each.when
@@ -81,9 +84,11 @@ class Interventions:
             observer.restore(state["observers"][number])
 
     def _fire(self, number: int, planned: Intervention) -> None:
-        now, until = self._clock.now, math.inf if planned.until is None else planned.until
+        now = self._clock.now
+        until = math.inf if planned.until is None else planned.until
         if planned.when and not self._reached(number, planned.when):
-            if (check := self._clock.next_tick(planned.when.check_every, origin=planned.at)) < until:
+            check = self._clock.next_tick(planned.when.check_every, origin=planned.at)
+            if check < until:
                 self._schedule("fire", number, check)
             return
         if planned.set:
@@ -98,25 +103,33 @@ class Interventions:
             with self._all_or_nothing():
                 self._context.layers.add(layer)
             self._note(number, "ramp" if planned.ramp else "set", describe_changes(planned.set), planned.who)
-            if (end := min(until, now + (planned.lasts or math.inf))) < math.inf:
+            end = min(until, now + (planned.lasts or math.inf))
+            if end < math.inf:
                 self._schedule("revert", number, end)
         if planned.call:
             self._note(number, "call", describe(planned.call))
             self._call(planned.call)
-        if planned.every and (again := self._clock.next_tick(planned.every, origin=planned.at)) < until:
-            self._schedule("fire", number, again)
+        if planned.every:
+            again = self._clock.next_tick(planned.every, origin=planned.at)
+            if again < until:
+                self._schedule("fire", number, again)
 
     def _reached(self, number: int, when: When) -> bool:
         value = self._observers[number].measure(when.measure)
-        return value > when.above if when.above is not None else when.below is not None and value < when.below
+        if when.above is not None:
+            return value > when.above
+        return when.below is not None and value < when.below
 
     def _ramp(self, number: int, planned: Intervention) -> None:
         self._context.layers.advance(str(number), self._progress(number, planned))
 
     def _progress(self, number: int, planned: Intervention) -> float:
         """How far a ramp has come, from 0 to 1. It also schedules its next step."""
-        start, now, length = self._ramps[number], self._clock.now, planned.ramp or 1.0
-        if now >= (end := self._clock.instant(start + length)):
+        start = self._ramps[number]
+        now = self._clock.now
+        length = planned.ramp or 1.0
+        end = self._clock.instant(start + length)
+        if now >= end:
             return 1.0
         self._schedule("ramp", number, min(now + 1, end))
         return (now - start) / length

@@ -50,7 +50,8 @@ def storable(own: State, *, strict: bool) -> State:
     Unless `strict`, an attribute of the model that none can hold is left out, and named.
     """
     attributes = dict(own["model"])
-    for name in () if strict else attributes.keys() - {"memory"}:
+    may_be_left_out = set() if strict else attributes.keys() - {"memory"}
+    for name in may_be_left_out:
         try:
             check_storable(attributes[name], f"model.{name}")
         except InputError as error:

@@ -36,6 +36,8 @@ from abm.state.clock import Order
 from abm.state.context import Context
 
 _MOST_REFRESHES = 20
+_BEFORE_QUALITY = STOCK.index(Churn) + 1
+"""How many of the stock components have their columns before `shown_quality`, which belongs to none."""
 
 
 class Simulation:
@@ -51,8 +53,12 @@ class Simulation:
         threads: int,
     ) -> None:
         check_memory(scenario, inputs)
-        self._model, self._stock_platform, self.inputs, self.threads = model, stock[2], inputs, threads
-        data, feedback = inputs.data, inputs.data.feedback() if inputs.data else None
+        self._model = model
+        self._stock_platform = stock[2]
+        self.inputs = inputs
+        self.threads = threads
+        data = inputs.data
+        feedback = data.feedback() if data else None
         starts = inputs.starts()
         ids = [
             *(starts[side].ids if side in starts else () for side in SIDES),
@@ -69,10 +75,12 @@ class Simulation:
         self.platform_parts = PlatformParts(self.agents, self.policy, self.learning)
         services = Services(context, self._admission, self.platform_parts, feedback, self._call, self.end)
         self.components = Components(components_of(scenario), services, inputs.files)
-        self.own_measures, measures = own_measures(scenario), self._measures()
+        self.own_measures = own_measures(scenario)
+        measures = self._measures()
         self.recorder = Recorder(context, measures)
         self.period = PeriodCounter(context, measures)
-        self.graphs, self.impressions = LiveGraphLog(context), ImpressionLog(context)
+        self.graphs = LiveGraphLog(context)
+        self.impressions = ImpressionLog(context)
         self.interventions = Interventions(context, measures, self.refresh, self._call)
         context.clock.on("step", Order.AGENT_STEPS, self._step_agents)
         context.clock.on("retrain", Order.RETRAIN, self._retrain)
@@ -82,11 +90,10 @@ class Simulation:
 
     @property
     def platform(self) -> Platform:
-        if type(self._platform) is not (kind := self._platform_class()):
-            self._platform, self._needs_first_retrain = (
-                make_agent(kind, self._model),
-                overrides(kind, "retrain"),
-            )
+        kind = self._platform_class()
+        if type(self._platform) is not kind:
+            self._platform = make_agent(kind, self._model)
+            self._needs_first_retrain = overrides(kind, "retrain")
         return cast(Platform, self._platform)
 
     def start(self) -> None:
@@ -192,14 +199,16 @@ class Simulation:
         }
 
     def _measures(self) -> Measures:
-        stock, own = self.components.all[: len(STOCK)], self.components.all[len(STOCK) :]
+        stock = self.components.all[: len(STOCK)]
+        own = self.components.all[len(STOCK) :]
         planned = self.context.scenario.record.quality or uses_quality(self.context.scenario)
-        added: list[Family] = []
-        for component in stock:
-            added.append(component.measure)
-            if isinstance(component, Churn):
-                added.append(partial(quality, planned))
-        added += [sampled, *(partial(self.components.measure, each) for each in own)]
+        added: list[Family] = [  # in the order of their columns
+            *(each.measure for each in stock[:_BEFORE_QUALITY]),
+            partial(quality, planned),
+            *(each.measure for each in stock[_BEFORE_QUALITY:]),
+            sampled,
+            *(partial(self.components.measure, each) for each in own),
+        ]
         return Measures(
             families=[*CORE_FAMILIES, *added, partial(functions_of, self._model)],
             counting=[visits, *added],
@@ -217,7 +226,8 @@ class Simulation:
         self.learning.refresh(keep_log=overrides(self._platform_class(), "observe", "retrain"))
         self.components.refresh()
         if self.platform and self._needs_first_retrain:
-            self._needs_first_retrain, self.learning.just_fitted = False, True
+            self._needs_first_retrain = False
+            self.learning.just_fitted = True
             try:
                 self._retrain()
             finally:

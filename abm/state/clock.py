@@ -49,11 +49,11 @@ class Clock:
         """The first of origin, origin + every, … that is still to come."""
         every = max(every, 1.0 if self.whole_times else 1e-6)
         count = max(0, math.floor((self.now - origin) / every))
-        while (tick := self.instant(origin + count * every)) < self.now or (
-            tick == self.now and not now_counts
-        ):
+        while True:
+            tick = self.instant(origin + count * every)
+            if tick > self.now or (tick == self.now and now_counts):
+                return tick
             count += 1
-        return tick
 
     def schedule(self, name: str, time: float) -> None:
         """Add an event, in place of any pending one of that name."""

@@ -83,10 +83,8 @@ class Layers:
         stack = self.stack
         below = next((each for each in stack[::-1] if key in each.changes), None)
         if below and below.per_agent and below.aim and below.owner == owner:
-            rows, values = (
-                np.concatenate([rows, below.aim["rows"]]),
-                np.concatenate([values, below.changes[key]]),
-            )
+            rows = np.concatenate([rows, below.aim["rows"]])
+            values = np.concatenate([values, below.changes[key]])
             stack = [each for each in stack if each is not below]
         order = np.argsort(rows)
         self.replace([*stack, Layer(owner, {key: values[order]}, {"rows": rows[order]}, per_agent=True)])
@@ -97,12 +95,11 @@ class Layers:
         for layer in self.stack:
             if not (layer.per_agent and layer.aim and layer.owner == owner and key in layer.changes):
                 stack.append(layer)
-            elif (kept := ~np.isin(layer.aim["rows"], rows)).any():
-                stack.append(
-                    replace(
-                        layer, changes={key: layer.changes[key][kept]}, aim={"rows": layer.aim["rows"][kept]}
-                    )
-                )
+                continue
+            kept = ~np.isin(layer.aim["rows"], rows)
+            if kept.any():
+                changes = {key: layer.changes[key][kept]}
+                stack.append(replace(layer, changes=changes, aim={"rows": layer.aim["rows"][kept]}))
         self.replace(stack)
 
     def advance(self, owner: str, progress: float) -> None:
@@ -115,7 +112,8 @@ class Layers:
         self.replace([layer for layer in self.stack if layer.owner != owner])
 
     def replace(self, stack: list[Layer]) -> None:
-        self.stack, self.version = stack, self.version + 1
+        self.stack = stack
+        self.version += 1
         self._resolved: dict[tuple[int, ...], CoreScenario] = {}
 
     def settings_under(self, aimed: tuple[int, ...]) -> CoreScenario:
@@ -132,7 +130,8 @@ class Layers:
         """A numeric key's value for each of these rows, with NaN where it is off."""
         values = np.full(len(rows), lookup(self._base, key), float)
         for layer in (layer for layer in self.stack if key in layer.changes):
-            mask, target = reached(rows, layer.aim), layer.changes[key]
+            mask = reached(rows, layer.aim)
+            target = layer.changes[key]
             if layer.per_agent and layer.aim:
                 target = target[layer.aim["rows"].searchsorted(rows[mask])]
             else:
@@ -145,10 +144,10 @@ class Layers:
 
     def value_of(self, key: str, number: float) -> Any:
         """One of `values_for`, as the key takes it."""
+        if math.isnan(number):
+            return None
         kind = getattr(field_of(type(self._base), key), "annotation", float)
-        return (
-            None if math.isnan(number) else bool(number) if bool in (kind, *get_args(kind)) else float(number)
-        )
+        return bool(number) if bool in (kind, *get_args(kind)) else float(number)
 
     def state(self) -> State:
         names = ("owner", "changes", "aim", "per_agent", "ramps", "ramp_origins")
@@ -165,10 +164,13 @@ class Layers:
 
     def _on_ramp(self, layer: Layer, under: dict[str, Any]) -> dict[str, Any]:
         start, end = (self._base.with_settings(each) for each in (under, under | layer.changes))
-        origins = {
-            key: layer.unset.get(key) if (x := lookup(start, key)) is None else x for key in layer.changes
-        }
-        return {key: float(layer.ramped(key, origin, lookup(end, key))) for key, origin in origins.items()}
+        values = {}
+        for key in layer.changes:
+            origin = lookup(start, key)
+            if origin is None:
+                origin = layer.unset.get(key)
+            values[key] = float(layer.ramped(key, origin, lookup(end, key)))
+        return values
 
 
 def _still_felt(ramps: list[float]) -> list[float]:

@@ -85,7 +85,9 @@ if TYPE_CHECKING:
         def remove(self, agent: Any) -> None: ...
 
 else:
-    _Agent, _Model, _Event = mesa.Agent, mesa.Model, Event
+    _Agent = mesa.Agent
+    _Model = mesa.Model
+    _Event = Event
 
     class _AgentSet(AgentSet, Generic[Kind]):
         pass
@@ -98,13 +100,11 @@ class NamedEvent(_Event):
         self, name: str, time: float, counter: int, order: float, handler: Callable[[], None]
     ) -> None:
         super().__init__(time, handler)
-        self.name, self.time, self.unique_id, self.priority, self._handler = (
-            name,
-            time,
-            counter,
-            order,
-            handler,
-        )
+        self.name = name
+        self.time = time
+        self.unique_id = counter
+        self.priority = order
+        self._handler = handler
 
     def execute(self) -> None:
         self._handler()
@@ -245,7 +245,8 @@ def _is_present(agent: Any) -> bool:
 
 def collector_of(records: list[dict[str, float]], steps: int) -> Any:
     """A `DataCollector` that holds a run's records where `mesa.batch_run` looks for them."""
-    collector, times = mesa.DataCollector(), [record["time"] for record in records]
+    collector = mesa.DataCollector()
+    times = [record["time"] for record in records]
     if _AT_LEAST_3_5:
         collector._collection_steps = [int(time) for time in times]
     else:  # entry i is what was known after step i + 1, and the last step may be a part of a unit

@@ -32,4 +32,6 @@ class Notes:
         return {"caveats": self.caveats, "events": self.events, "ended": self.ended}
 
     def restore(self, state: State) -> None:
-        self.caveats, self.events, self.ended = state["caveats"], state["events"], state["ended"]
+        self.caveats = state["caveats"]
+        self.events = state["events"]
+        self.ended = state["ended"]

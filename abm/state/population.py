@@ -46,7 +46,8 @@ class Population(Rows):
         """From a fit: what each founder adds to its `quality`, or to the logarithm of its `activity`."""
         self._segments: list[CoreScenario] = []
         self._versions = -1, -1
-        self._layers, self._streams = layers, streams
+        self._layers = layers
+        self._streams = streams
         self._segment = self.column(0, np.int32)
         self._own_values: dict[str, Floats] = {}
         self._samples: dict[tuple[int, int | None], Ints] = {}
@@ -101,11 +102,13 @@ class Population(Rows):
 
     def refresh(self) -> None:
         """Work out the settings and the quality of everybody in the pool, if anything has changed."""
-        if self._versions == (versions := (self.version, self._layers.version)):
+        versions = self.version, self._layers.version
+        if self._versions == versions:
             return
         pool = self.pool
         self._segments, self._segment.values[pool] = self._divided(pool)
-        self._own_values, self._own_settings = self._values(pool), {}
+        self._own_values = self._values(pool)
+        self._own_settings = {}
         self._versions = versions
         self.records["rule"][pool] = np.arange(len(pool)) if self._own_values else self._segment.values[pool]
         if self.side == "creators":
@@ -118,14 +121,16 @@ class Population(Rows):
     def usual_activity(self, rows: Ints) -> Floats:
         """activity · exp(σz − σ²/2), for σ = `activity_spread` and each agent's own standard normal z."""
         activity: Floats = self.setting(f"{self.side}.activity", rows)
-        if self.anybody_has(key := f"{self.side}.activity_spread"):
+        key = f"{self.side}.activity_spread"
+        if self.anybody_has(key):
             activity *= np.exp(self._spread("activity", rows) - self.setting(key, rows) ** 2 / 2)
         return activity * np.exp(self._trait("activity", rows)) if self.traits else activity
 
     def set_activity(self, row: int, activity: float) -> None:
         """Give one agent its own multiple of the usual activity."""
         self._clock.check_between_visits()
-        if (usual := self.usual_activity(np.array([row]))[0]) == 0:
+        usual = self.usual_activity(np.array([row]))[0]
+        if usual == 0:
             raise InputError(
                 f"An agent's own activity is a multiple of {self.side}.activity, which is 0. Raise "
                 "that first."
@@ -176,7 +181,8 @@ class Population(Rows):
 
     def set_values(self, owner: str, key: str, rows: Ints, given: Any) -> None:
         """Give each of these rows its own value of a numeric key. One value stands for all."""
-        values, general = np.asarray(given), self._layers.general
+        values = np.asarray(given)
+        general = self._layers.general
         if values.shape not in ((), rows.shape) or values.dtype.kind not in "biuf":
             raise InputError(
                 f"{key} needs a number for each of {len(rows):,} {self.side}, not {values.dtype.name} "
@@ -193,17 +199,17 @@ class Population(Rows):
             )
         # A key allows a range of numbers, perhaps only whole ones, so these values speak for all.
         fractions = values[np.isfinite(values) & (values != np.round(values.astype(float)))]
-        for value in (
-            {values.min().item(), values.max().item(), *fractions[:1].tolist()} if values.size else ()
-        ):
-            check_intervention(general, at(0, {key: value}, who=1.0))
+        if values.size:
+            for value in {values.min().item(), values.max().item(), *fractions[:1].tolist()}:
+                check_intervention(general, at(0, {key: value}, who=1.0))
         self._clock.check_between_visits()
         if len(rows):
             self._layers.add_values(owner, key, rows, np.broadcast_to(values, rows.shape).astype(float))
 
     def reached(self, rows: Ints, aim: Aim | None) -> Bools:
         """Which of these rows meet all the conditions of `aim`."""
-        aim, reached = aim or {}, np.ones(len(rows), bool)
+        aim = aim or {}
+        reached = np.ones(len(rows), bool)
         if "share" in aim:
             lots = self._streams.uniform(LOT, rows, self.number)
             reached &= (aim["share"][0] <= lots) & (lots < aim["share"][1])
@@ -233,7 +239,8 @@ class Population(Rows):
 
     def _spread(self, trait: str, rows: Ints) -> Any:
         """σz, for σ = the trait's `_spread` key."""
-        if not self.anybody_has(key := f"{self.side}.{trait}_spread"):
+        key = f"{self.side}.{trait}_spread"
+        if not self.anybody_has(key):
             return 0.0
         draws = self._streams.normal(TRAIT, rows, self.number, 2)[:, int(trait == "quality")]
         return self.setting(key, rows) * draws
@@ -253,7 +260,8 @@ class Population(Rows):
                 halves = 2 * segment + self.reached(rows, layer.aim)
                 used = np.bincount(halves) > 0
                 segment = (np.cumsum(used) - 1)[halves]
-                under = [under[half // 2] + (number,) * (half % 2) for half in np.flatnonzero(used).tolist()]
+                parts = [divmod(half, 2) for half in np.flatnonzero(used).tolist()]
+                under = [(*under[whole], number) if reached else under[whole] for whole, reached in parts]
         return [self._layers.settings_under(aimed) for aimed in under or [()]], segment
 
     def _values(self, rows: Ints) -> dict[str, Floats]:

@@ -17,7 +17,8 @@ from abm.state.clock import Clock
 
 Array = TypeVar("Array", bound=np.ndarray[Any, Any])
 MOST_GROUPS = 64
-_SPARE_ROWS, _MOST_ROWS_EACH = 256, 4
+_SPARE_ROWS = 256
+_MOST_ROWS_EACH = 4
 _STORED_FIELDS = {
     "present": "present", "group": "group", "activity": "activity", "activity_factor": "activity_factor",
     "exposure": "exposure", "actions": "turns", "next_action": "due", "quality": "quality",
@@ -31,7 +32,8 @@ class Column:
     """An array with an entry for each row of a population, which grows with it."""
 
     def __init__(self, fill: Any, dtype: Any, shape: tuple[int, ...], rows: int) -> None:
-        self._fill, self._room = fill, np.zeros((0, *shape), dtype)
+        self._fill = fill
+        self._room = np.zeros((0, *shape), dtype)
         self.resize(rows)
 
     def resize(self, rows: int) -> None:
@@ -56,7 +58,9 @@ class Rows:
         """The rows of the founders who carry each tag."""
         self.version = 0
         """Goes up with every arrival, departure and change of activity."""
-        self._ids, self._names, self._clock = ids, names, clock
+        self._ids = ids
+        self._names = names
+        self._clock = clock
         self._rows_by_id: dict[str, int] = {}
         self._vectors = Column(0, float, (dimensions,), 0)
         self._records = Column(0, USER if side == "users" else CREATOR, (), 0)
@@ -149,24 +153,31 @@ class Rows:
     def append(self, count: int) -> Ints:
         """Add rows whose vectors are still zero, and return them."""
         self._clock.check_between_visits()
-        first, last = len(self), len(self) + count
+        first = len(self)
+        last = len(self) + count
         for column in self._columns:
             column.resize(last)
         new = self.records[first:]
-        new["present"], new["activity_factor"], new["due"] = True, 1.0, np.inf
+        new["present"] = True
+        new["activity_factor"] = 1.0
+        new["due"] = np.inf
         if self.side == "users":
-            new["satisfaction"], new["last_liked"] = 0.5, NO_CREATOR
+            new["satisfaction"] = 0.5
+            new["last_liked"] = NO_CREATOR
         else:
             new["posted"] = self._clock.now
-        self.present = np.concatenate([self.present, rows := np.arange(first, last)])
+        rows = np.arange(first, last)
+        self.present = np.concatenate([self.present, rows])
         self._changed()
         return rows
 
     def remove(self, rows: Any) -> None:
         """Let these agents leave for good."""
         self._clock.check_between_visits()
-        rows, records = np.unique(self.checked(rows)), self.records
-        if len(rows := rows[records["present"][rows]]):
+        rows = np.unique(self.checked(rows))
+        records = self.records
+        rows = rows[records["present"][rows]]
+        if len(rows):
             # A row outside the pool must not point past the table of rules.
             for field, value in (("present", False), ("activity", 0), ("due", np.inf), ("rule", 0)):
                 records[field][rows] = value
@@ -177,7 +188,8 @@ class Rows:
 
     def place(self, rows: Any, vectors: Any) -> None:
         """Set the vectors of these rows, scaled to unit length."""
-        wanted, what = self.vectors[rows].shape, "taste" if self.side == "users" else "style"
+        wanted = self.vectors[rows].shape
+        what = "taste" if self.side == "users" else "style"
         try:
             given = np.asarray(vectors, dtype=float)
         except (TypeError, ValueError):
@@ -203,12 +215,15 @@ class Rows:
     def assign_groups(self, names: Sequence[str], numbers: Ints) -> None:
         """Put the founders into groups. `numbers` has each one's place in `names`."""
         if len(names) > MOST_GROUPS:
-            tags = " For several labels each, such as genres, use creators.tags." * (self.side == "creators")
-            raise InputError(
+            message = (
                 f"The {self.side} fall into {len(names):,} groups, and the limit is {MOST_GROUPS}. Join "
-                f"some, or choose another column with {self.side}.attribute.{tags}"
+                f"some, or choose another column with {self.side}.attribute."
             )
-        self.group_names, self.records["group"][: self.founders] = list(names), numbers
+            if self.side == "creators":
+                message += " For several labels each, such as genres, use creators.tags."
+            raise InputError(message)
+        self.group_names = list(names)
+        self.records["group"][: self.founders] = numbers
 
     def assign_tags(self, tags: dict[str, Ints]) -> None:
         self.tags = tags
@@ -273,7 +288,9 @@ class Rows:
     def restore(self, state: State) -> None:
         self.append(len(state["vectors"]))
         self.writable_vectors[:] = state["vectors"]
-        self.founders, self.group_names, self.tags = state["founders"], state["groups"], state["tags"]
+        self.founders = state["founders"]
+        self.group_names = state["groups"]
+        self.tags = state["tags"]
         if len(state["origins"]):
             self.keep_origins(state["origins"])
         for key, field in self._stored_fields().items():

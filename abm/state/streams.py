@@ -29,7 +29,9 @@ class RandomStreams:
         if isinstance(purpose, str):
             purpose = _STOCK_PURPOSES + zlib.crc32(purpose.encode())
         address = np.empty((3, *np.broadcast(np.atleast_1d(agents), turn, slot).shape), np.int64)
-        address[0], address[1], address[2] = agents, turn, slot
+        address[0] = agents
+        address[1] = turn
+        address[2] = slot
         draws = np.empty(address.shape[1:])
         fill_uniform(self.key, purpose, address.reshape(3, -1), draws.reshape(-1))
         return draws

@@ -37,14 +37,16 @@ def stamp(identity: str, name: str) -> str:
 class Store:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self._identity, self._unstamped = "", set[str]()
+        self._identity = ""
+        self._unstamped = set[str]()
         self._period: list[float | None] | None = None
 
     def manifest(self) -> State:
         path = self.folder / "manifest.json"
         try:
             manifest: State = json.loads(path.read_bytes())
-            kind, version = manifest["kind"], int(manifest["format_version"])
+            kind = manifest["kind"]
+            version = int(manifest["format_version"])
         except OSError as error:
             raise InputError(
                 f"{self.folder} is not a result folder: {path.name}: {error.strerror}."
@@ -76,7 +78,8 @@ class Store:
 
     def expect(self, manifest: State) -> None:
         """From now on, read only the runs of this study."""
-        self._identity, self._unstamped = manifest["identity"], set(manifest["unstamped"])
+        self._identity = manifest["identity"]
+        self._unstamped = set(manifest["unstamped"])
         self._period = manifest["period"] and list(manifest["period"])
 
     def scenario(self) -> str:
@@ -103,7 +106,8 @@ class Store:
 
     def stamps(self, name: str) -> tuple[str | None, ...]:
         """The stamps that this run's checkpoint may carry."""
-        return (stamp(self._identity, name), *[None] * (f"{name}.checkpoint" in self._unstamped))
+        own = stamp(self._identity, name)
+        return (own, None) if f"{name}.checkpoint" in self._unstamped else (own,)
 
     def put(self, name: str, run: State) -> None:
         """Store a finished run. One from before format 3 is left as it is, and the new one goes beside it."""

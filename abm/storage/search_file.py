@@ -23,7 +23,8 @@ def read_search(folder: Path) -> State:
     path = folder / FILE
     try:
         stored = json.loads(path.read_bytes())
-        kind, version = stored["kind"], int(stored["format_version"])
+        kind = stored["kind"]
+        version = int(stored["format_version"])
         if kind == _KIND and version <= VERSION and stored["checksum"] == _checksum(stored["search"]):
             # Format 1 averaged the records of a measure that counts visits, over the whole run.
             return {"counts_period": False} | dict(stored["search"])

@@ -74,7 +74,7 @@ def _rows(case: Case, trials: int, rng: np.random.Generator) -> Iterator[dict[st
     for norm in case.user_norms:
         user = borderline_user(case, norm)
         for poisoned in (False, True):
-            count = case.users + poisoned * case.fake_users
+            count = case.users + case.fake_users if poisoned else case.users
             fake_sum = (count - case.users) * _fake_user(case, user)
             trial = Trials(case, user, (case.users * clean + fake_sum) / count, count)
             plain = float((trial.scores(0, 0) <= 0).mean())
@@ -98,11 +98,13 @@ class Trials:
     """One user's predictions after the plain epochs, for many starting `items` (trials, dimensions)."""
 
     def __init__(self, case: Case, user: Floats, items: Floats, count: int) -> None:
-        self._rate, self._count = case.rate, count
+        self._rate = case.rate
+        self._count = count
         user_shift, item, total = _plain_multiples(case, count)
         lengths = np.linalg.norm(items, axis=1)
         users = user + user_shift * items
-        self._item, self._total = item * lengths, total * lengths
+        self._item = item * lengths
+        self._total = total * lengths
         self._user_norm = np.linalg.norm(users, axis=1)
         self._user_along = np.einsum("td,td->t", users, items) / lengths
 
@@ -151,7 +153,9 @@ def _fake_user(case: Case, user: Floats) -> Floats:
 
 def _plain_multiples(case: Case, count: int) -> tuple[float, float, float]:
     """After the plain epochs: each user's shift, the item v and the sum S, in units of the starting item."""
-    user_shift, item, total = 0.0, 1.0, float(count)
+    user_shift = 0.0
+    item = 1.0
+    total = float(count)
     for _ in range(case.plain_epochs):
         user_shift, item, total = (
             user_shift + case.rate * item,

@@ -51,7 +51,8 @@ def _clearly_helps(rows: pd.DataFrame) -> "pd.Series[bool]":
 
 
 def _lowers_error(rows: pd.DataFrame) -> Verdict:
-    if (failed := rows[~_clearly_helps(rows)]).empty:
+    failed = rows[~_clearly_helps(rows)]
+    if failed.empty:
         return True, f"less error at every ε tried, up to {rows['epsilon'].max():.3g}"
     first = failed.sort_values("epsilon").iloc[0]
     return False, (
@@ -62,9 +63,11 @@ def _lowers_error(rows: pd.DataFrame) -> Verdict:
 
 def _gain_grows(rows: pd.DataFrame) -> Verdict:
     """As ε grows, the error must never rise, and must fall on some curve. Others may already be at zero."""
-    error, trials = rows["adversarial_error"], rows["trials"].min()
+    error = rows["adversarial_error"]
+    trials = rows["trials"].min()
     curves = rows.groupby(_CURVE)["adversarial_error"]
-    if (rises := _clearly_above(error, curves.cummin(), trials)).any():
+    rises = _clearly_above(error, curves.cummin(), trials)
+    if rises.any():
         return False, f"the error rises again from ε = {rows['epsilon'][rises].min():.3g}"
     falls = _clearly_above(curves.first(), curves.last(), trials)
     measured = f"the error never rises, and clearly falls on {falls.sum()} of {len(falls)} curves"
@@ -82,5 +85,6 @@ def _useful_epsilon_grows(rows: pd.DataFrame) -> Verdict:
 
 def _holds_until_reversal(rows: pd.DataFrame) -> Verdict:
     upright = _below_bound(rows[rows["item_reversed"] == 0])
-    (gains, gained), (grows, grown) = _lowers_error(upright), _gain_grows(upright)
+    gains, gained = _lowers_error(upright)
+    grows, grown = _gain_grows(upright)
     return gains and grows, f"{gained}; {grown}"

@@ -40,7 +40,8 @@ def beside_published(sweep: Tables) -> pd.DataFrame:
 
 def lin_verdicts(studies: Mapping[str, Tables]) -> pd.DataFrame:
     """A row for each `claim`: whether it `holds`, and what was `measured`."""
-    table, rows = beside_published(studies["lin-beta"]), []
+    table = beside_published(studies["lin-beta"])
+    rows = []
     for measure, part in table.groupby("measure", sort=False):
         gaps = (part["mean"] - part["published"]).abs()
         worst = f"the largest gap is {gaps.max():.3f}, at β = {part['policy.beta'].iloc[gaps.argmax()]:g}"
@@ -54,7 +55,8 @@ def lin_verdicts(studies: Mapping[str, Tables]) -> pd.DataFrame:
 
 def falls(study: Tables, summary: str = "final", values: tuple[float, ...] = ()) -> Verdict:
     """Polarization is clearly lower at the last value than at the first, and no step clearly raises it."""
-    key, values = _swept(study)[0], values or _swept(study)[1]
+    key = _swept(study)[0]
+    values = values or _swept(study)[1]
     whole = _effects(study, summary).loc[values[-1]]
     rises = [
         b
@@ -63,9 +65,8 @@ def falls(study: Tables, summary: str = "final", values: tuple[float, ...] = ())
     ]
     what = "final polarization" if summary == "final" else "mean polarization"
     measured = f"from {key} = {values[0]:g} to {values[-1]:g}, {what} changes by {_figures(whole)}"
-    return bool(whole["clear"] and whole["effect"] < 0 and not rises), measured + "".join(
-        f"; it rises at {b:g}" for b in rises
-    )
+    measured += "".join(f"; it rises at {b:g}" for b in rises)
+    return bool(whole["clear"] and whole["effect"] < 0 and not rises), measured
 
 
 def lowest_diversity_at_zero(study: Tables) -> Verdict:
@@ -112,7 +113,8 @@ POLICY_CLAIMS = {
 def claims_by_theory(study: Tables) -> pd.DataFrame:
     """A row for each `measure` in the study's focus, `claim` and `theory`: the direction of the final
     `effect` as its `verdict`, its interval, and whether that direction is `as_claimed`."""
-    cells, rows = data_of(study).cells, []
+    cells = data_of(study).cells
+    rows = []
     for measure in data_of(study).focus:
         found = findings_of(study).rows(EFFECT, measure, "final")
         for row in sorted(found, key=lambda row: cells.arms.index(cells.arm(row.cell))):
@@ -123,9 +125,11 @@ def claims_by_theory(study: Tables) -> pd.DataFrame:
                     "claim": claim,
                     "theory": cells.theory(row.cell),
                     "verdict": row.direction,
+                    "effect": row.effect,
+                    "low": row.low,
+                    "high": row.high,
+                    "as_claimed": row.direction == direction,
                 }
-                | {"effect": row.effect, "low": row.low, "high": row.high}
-                | {"as_claimed": row.direction == direction}
             )
     return pd.DataFrame(rows)
 

@@ -92,7 +92,7 @@ class Observations:
 
     def vector(self, measures: Mapping[str, float]) -> Observation:
         """A measure with no value is 0, since a learner cannot take NaN. The clip only undoes rounding."""
-        values = [0.0 if math.isnan(value := measures[name]) else value for name in self.names]
+        values = [0.0 if math.isnan(measures[name]) else measures[name] for name in self.names]
         return np.asarray(np.minimum(np.maximum(values, self.low), self.high), np.float32)
 
 
@@ -112,7 +112,9 @@ class Controller:
     def __init__(self, policy: Callable[[Any], Any], controls: Controls, observations: Observations) -> None:
         self.__name__ = describe(policy) if describe(policy).isidentifier() else "controller"
         self.__module__ = getattr(policy, "__module__", "")  # where a resumed study looks for edits
-        self._policy, self._controls, self._observations = policy, controls, observations
+        self._policy = policy
+        self._controls = controls
+        self._observations = observations
 
     def __call__(self, model: Model) -> None:
         measures = look(model, self._observations.names)

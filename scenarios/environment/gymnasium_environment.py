@@ -57,7 +57,9 @@ class Environment(_Env):
         if not gymnasium:
             raise InputError("An environment needs Gymnasium. Install DualDrift with its extra: '.[rl]'.")
         _check_timing(scenario, every)
-        self._controls, self._reward, self._inputs = Controls(scenario, controls), _read(reward), InputCache()
+        self._controls = Controls(scenario, controls)
+        self._reward = _read(reward)
+        self._inputs = InputCache()
         self._measured = {key: True for x in self._controls.extremes for key in measure_in_all_arms(x)}
         self.scenario = scenario.with_settings(self._measured)
         """The scenario, with the measures switched on that the controls bring."""
@@ -111,8 +113,10 @@ class Environment(_Env):
             raise gymnasium.error.ResetNeeded("The episode is over. Call reset().")
         self._controls.apply(model, action)
         model.run_until(min(view_of(model).next_tick(self.every), self.scenario.duration))
-        measures, ended = self._measures_now(), bool(model.ended)
-        observation, info = self._observations.vector(measures), {"time": model.time, "measures": measures}
+        measures = self._measures_now()
+        ended = bool(model.ended)
+        observation = self._observations.vector(measures)
+        info = {"time": model.time, "measures": measures}
         return observation, self._reward_for(measures), ended, not (model.running or ended), info
 
     def settings_for(self, action: Any) -> dict[str, Any]:

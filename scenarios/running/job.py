@@ -93,12 +93,15 @@ def _resumed(job: Job, threads: int, remarks: list[str]) -> Model | None:
 
 
 def _finish(model: Model, job: Job, report: Callable[[float], None] | None, remarks: list[str]) -> None:
-    duration, stride, saved = job.scenario.duration, 1, time.monotonic()
+    duration = job.scenario.duration
+    stride = 1
+    saved = time.monotonic()
     while model.running:
         began = time.monotonic()
         model.run_until(min((model.time // stride + 1) * stride, duration))
         ended = time.monotonic()
-        stride *= 2 if ended - began < _STRIDE_SECONDS else 1
+        if ended - began < _STRIDE_SECONDS:
+            stride *= 2
         if report:
             report(model.time / duration)
         if job.checkpoint and ended - saved >= CHECKPOINT_SECONDS:

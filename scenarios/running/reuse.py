@@ -65,7 +65,8 @@ def _same_study(store: Store, earlier: State, design: Design, manifest: State) -
 
 def with_own_code(design: Design, names: Iterable[str]) -> list[list[str]]:
     """Those of these runs that use the user's code, in one list for each arm and each choice of code."""
-    cells, choices = design._cells, dict[int, tuple[int, ...]]()
+    cells = design._cells
+    choices = dict[int, tuple[int, ...]]()
     found: dict[tuple[str, tuple[int, ...]], list[str]] = {}
     for name in sorted(names, key=run_numbers):
         number, _ = run_numbers(name)
@@ -96,7 +97,8 @@ def check_same(store: Store, name: str, outcome: Outcome) -> None:
     if isinstance(outcome, str):
         cause = f"it now fails: {outcome.rstrip('.')}"
     else:
-        old, new = store.get(name, "summary"), outcome["summary"]
+        old = store.get(name, "summary")
+        new = outcome["summary"]
         # A later release may record more of the stock measures.
         columns = [
             n for n, name in enumerate(new["columns"]) if name in old["columns"] or not _is_newer(name)

@@ -22,6 +22,7 @@ from abm.scenarios.study.design import Design
 from abm.scenarios.study.idle_keys import check_sweep_has_effect
 from abm.storage.files import DRAFT, is_empty
 from abm.storage.results import Store, run_name, run_numbers
+from abm.visualizations.words.prose import counted
 
 
 class Runner(FolderWork):
@@ -69,7 +70,8 @@ class Runner(FolderWork):
 
     def _reusable(self, store: Store) -> set[str]:
         """The stored runs that this study would make again just as they are."""
-        manifest, finished = self.manifest, store.finished()
+        manifest = self.manifest
+        finished = store.finished()
         try:
             earlier = manifest if is_empty(store.folder) else store.manifest()
         except Damaged:
@@ -94,7 +96,8 @@ class Runner(FolderWork):
             manifest["sources"] = earlier["sources"]  # with the files that only the runs imported
         if finished:
             new = [each for each in manifest["versions"] if each not in earlier["versions"]]
-            manifest["versions"] = earlier["versions"] + new * bool(set(self.run_names()) - finished)
+            makes_runs = not finished.issuperset(self.run_names())
+            manifest["versions"] = earlier["versions"] + new if makes_runs else earlier["versions"]
         return finished
 
     def _check_own_code(self, store: Store, finished: set[str], unchanged: bool) -> int:
@@ -103,7 +106,7 @@ class Runner(FolderWork):
         Returns their number.
         """
         arms = reuse.with_own_code(self.design, finished)
-        names = [name for arm in arms for name in (arm[-1:] if unchanged else arm)]
+        names = [arm[-1] for arm in arms] if unchanged else list(itertools.chain(*arms))
         if names and not unchanged:
             self.remarks.say(
                 f"Your code may have changed, so {_runs(len(names))} will be made again as a check."
@@ -112,13 +115,12 @@ class Runner(FolderWork):
             for name, outcome in outcomes:
                 reuse.check_same(store, name, outcome)
                 self._note_sources(outcome)
-        for name in itertools.chain(
-            *reuse.with_own_code(self.design, () if unchanged else store.under_way())
-        ):
-            self.remarks.say(
-                f"Run {name} starts again, since your code may have changed after its checkpoint."
-            )
-            store.checkpoint(name).unlink()
+        if not unchanged:
+            for name in itertools.chain(*reuse.with_own_code(self.design, store.under_way())):
+                self.remarks.say(
+                    f"Run {name} starts again, since your code may have changed after its checkpoint."
+                )
+                store.checkpoint(name).unlink()
         return len(names)
 
     def _say_what_is_kept(
@@ -126,12 +128,10 @@ class Runner(FolderWork):
     ) -> None:
         reused, again = (len(names.intersection(self.run_names())) for names in (finished, uncounted))
         if reused:
-            check = (
-                f" As a check, your code made {checked:,} again, and gave the same numbers."
-                if checked
-                else ""
-            )
-            self.remarks.say(f"Reusing {_runs(reused)} in {store.folder}.{check}")
+            remark = f"Reusing {_runs(reused)} in {store.folder}."
+            if checked:
+                remark += f" As a check, your code made {checked:,} again, and gave the same numbers."
+            self.remarks.say(remark)
         if again and earlier["period"] is None:
             self.remarks.say(
                 f"The summaries of measures that count visits have been corrected since {store.folder} "
@@ -144,7 +144,8 @@ class Runner(FolderWork):
             )
 
     def _run_missing(self, store: Store, finished: set[str]) -> None:
-        manifest, names = self.manifest, self.run_names()
+        manifest = self.manifest
+        names = self.run_names()
         jobs = [self._job(name, store) for name in names if name not in finished]
 
         def ready() -> None:
@@ -168,7 +169,8 @@ class Runner(FolderWork):
             store.write_manifest(manifest)
         if len(manifest["failures"]) == len(names):
             causes = list(dict.fromkeys(manifest["failures"].values()))
-            raise InputError("\n".join(["Every run failed."] * (len(names) > 1) + causes[:3]))
+            lines = ["Every run failed.", *causes[:3]] if len(names) > 1 else causes
+            raise InputError("\n".join(lines))
 
     def run_names(self) -> list[str]:
         numbers = sorted({entry["runs"] for entry in self.manifest["cells"]})
@@ -185,9 +187,12 @@ class Runner(FolderWork):
 
     def _note_sources(self, outcome: Any) -> bool:
         """Add to the manifest the user's files that a run imported. Returns whether any was new."""
-        imported, known = outcome.pop("sources"), self.manifest["sources"]
-        if new := known and sources.hashes(set(imported) - known["files"].keys()):
-            known["files"] |= new
+        imported = outcome.pop("sources")
+        known = self.manifest["sources"]
+        if not known:
+            return False
+        new = sources.hashes(set(imported) - known["files"].keys())
+        known["files"] |= new
         return bool(new)
 
     def _perform(
@@ -204,10 +209,8 @@ class Runner(FolderWork):
             inputs = {key: self._inputs.load(scenario) for key, scenario in scenarios.items()}
             bar.remove_task(task)
             fitting = [] if client else [check_memory(scenarios[key], inputs[key]) for key in scenarios]
-            at_once, work = (
-                min(self._cores, len(jobs), *fitting),
-                [(job, inputs[id(job.scenario)]) for job in jobs],
-            )
+            at_once = min(self._cores, len(jobs), *fitting)
+            work = [(job, inputs[id(job.scenario)]) for job in jobs]
             if ready:
                 ready()
             task = bar.add_task(title, total=done + len(jobs), completed=done)
@@ -226,4 +229,4 @@ class Runner(FolderWork):
 
 
 def _runs(count: int) -> str:
-    return f"{count:,} finished run{'s' * (count != 1)}"
+    return counted(count, "finished run")

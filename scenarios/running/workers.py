@@ -34,7 +34,8 @@ def in_this_process(
 
 def on_cores(work: Sequence[Work], workers: int) -> Iterator[tuple[str, Outcome]]:
     """Outcomes as they come. A crash takes the pool down, so the runs under way are then tried alone."""
-    waiting, under_way = iter(work), dict[str, Work]()
+    waiting = iter(work)
+    under_way = dict[str, Work]()
 
     def started() -> Iterator[Work]:
         for job, inputs in waiting:
@@ -102,7 +103,8 @@ def on_cluster(work: Sequence[Work], client: Any) -> Iterator[tuple[str, Outcome
     # As a task and not as scattered data, so that the scheduler can make it again if a worker dies.
     distinct = {id(inputs): inputs for _, inputs in work}
     shared = {key: client.submit(_Parcel(inputs).open, pure=False) for key, inputs in distinct.items()}
-    waiting, names = iter(work), dict[Any, str]()
+    waiting = iter(work)
+    names = dict[Any, str]()
     pending: Any = as_completed(loop=client.loop)  # type: ignore[no-untyped-call]
 
     def top_up() -> None:

@@ -42,8 +42,11 @@ class Candidates:
             raise InputError("A search takes the place of a sweep or a sensitivity analysis. Leave that out.")
         if len(plan.arms) > 2 or plan.arms[design.arms[0]].control not in (None, design.arms[0]):
             raise InputError("A search has at most two arms: first the control, and then the one to vary.")
-        self.design, self.settings, self.scenario = design, plan.search, design.scenario
-        self.control, self._varied = design.arms[0], design.arms[-1]
+        self.design = design
+        self.settings = plan.search
+        self.scenario = design.scenario
+        self.control = design.arms[0]
+        self._varied = design.arms[-1]
         self._period = plan.period
         self.ranges = read_ranges(plan.search.ranges)
         for key in self.ranges:
@@ -165,7 +168,8 @@ class Candidates:
 
         An intervention's latest start, for one, may be possible only with its latest end.
         """
-        scenarios, faults = [], []
+        scenarios = []
+        faults = []
         for corner in self._corners:
             try:
                 scenarios.append(self._scenario(corner | {key: value}))

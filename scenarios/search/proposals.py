@@ -36,7 +36,8 @@ def load_optuna() -> Any:
 
 def propose(ranges: Mapping[str, Range], trials: Trials, seed: int, count: int) -> list[Point]:
     """`count` different points that are none of `trials`. There must be that many left."""
-    optuna, generator = load_optuna(), np.random.default_rng([seed, len(trials)])
+    optuna = load_optuna()
+    generator = np.random.default_rng([seed, len(trials)])
     distributions = {key: _distribution(optuna.distributions, each) for key, each in ranges.items()}
     study = _study_of(optuna, trials, distributions, int(generator.integers(2**32)))
     tried = {tuple(each["settings"][key] for key in ranges) for each in trials.entries}
@@ -53,7 +54,8 @@ def propose(ranges: Mapping[str, Range], trials: Trials, seed: int, count: int) 
     points = []
     for number in range(len(trials), len(trials) + count):
         rounded = (tuple(map(_rounded, ranges.values(), values)) for values in offers(number))
-        tried.add(new := next(values for values in rounded if values not in tried))
+        new = next(values for values in rounded if values not in tried)
+        tried.add(new)
         points.append(dict(zip(ranges, new, strict=True)))
     return points
 
@@ -61,9 +63,8 @@ def propose(ranges: Mapping[str, Range], trials: Trials, seed: int, count: int) 
 def _distribution(kinds: Any, given: Range) -> Any:
     if given.choices:
         return kinds.CategoricalDistribution(given.choices)
-    return (kinds.IntDistribution if given.whole else kinds.FloatDistribution)(
-        given.low, given.high, log=given.log
-    )
+    kind = kinds.IntDistribution if given.whole else kinds.FloatDistribution
+    return kind(given.low, given.high, log=given.log)
 
 
 def _study_of(optuna: Any, trials: Trials, distributions: dict[str, Any], seed: int) -> Any:
@@ -77,7 +78,8 @@ def _study_of(optuna: Any, trials: Trials, distributions: dict[str, Any], seed: 
         )
     finally:
         optuna.logging.set_verbosity(verbosity)
-    losses, violations = np.nan_to_num(trials.losses(trials.objectives)), np.nan_to_num(trials.violation())
+    losses = np.nan_to_num(trials.losses(trials.objectives))
+    violations = np.nan_to_num(trials.violation())
     for entry, loss, violation in zip(trials.entries, losses.tolist(), violations.tolist(), strict=True):
         study.add_trial(
             optuna.trial.create_trial(

@@ -14,7 +14,9 @@ from abm.analysis.search_goals import Trials
 from abm.arrays import Floats
 from abm.scenarios.ranges import Range
 
-_NEIGHBOURS, _DRAWS, _OFFERS = 60, 500, 20
+_NEIGHBOURS = 60
+_DRAWS = 500
+_OFFERS = 20
 _STEPS = (0.01, 0.3)
 """The shortest and the longest typical step from the best trial, as shares of a range."""
 
@@ -29,10 +31,12 @@ def near_the_best(
     numeric = [key for key, each in ranges.items() if not each.choices]
     if len(trials.objectives) > 1 or not numeric or not trials.measured.any():
         return
-    best, points = trials.entries[trials.best - 1]["settings"], [x["settings"] for x in trials.entries]
+    best = trials.entries[trials.best - 1]["settings"]
+    points = [x["settings"] for x in trials.entries]
     alike = np.array([all(x[key] == best[key] for key in ranges if key not in numeric) for x in points])
     shares = np.array([[ranges[key].share_of(each[key]) for key in numeric] for each in points])
-    centre, rows = shares[trials.best - 1], np.flatnonzero(alike & trials.measured)
+    centre = shares[trials.best - 1]
+    rows = np.flatnonzero(alike & trials.measured)
     if len(rows) < 2 * len(numeric) + 2:
         return
     nearest = np.argsort(np.linalg.norm(shares[rows] - centre, axis=1), kind="stable")
@@ -56,7 +60,8 @@ def _interpolated(known: Floats, results: Floats, wanted: Floats) -> Floats:
         distances = np.linalg.norm(points[:, None] - known, axis=2)
         return np.column_stack([distances**3, np.ones(len(points)), points])
 
-    system, plane = basis(known), known.shape[1] + 1
+    system = basis(known)
+    plane = known.shape[1] + 1
     system = np.vstack([system, np.pad(system[:, -plane:].T, ((0, 0), (0, plane)))])
     with threadpool_limits(1):  # so that the sums do not depend on the number of cores
         weights = np.linalg.lstsq(system, np.pad(results, ((0, plane), (0, 0))), rcond=1e-10)[0]

@@ -62,7 +62,8 @@ class SearchResults:
         from abm.visualizations.figures.fonts import add_fallback_fonts
         from abm.visualizations.figures.search_figures import trade_off_figure
 
-        add_fallback_fonts(figure := trade_off_figure(self._data))
+        figure = trade_off_figure(self._data)
+        add_fallback_fonts(figure)
         return figure
 
     def report(self, formats: Sequence[str] = ()) -> Path:
@@ -152,6 +153,9 @@ def _with_warnings(results: SearchResults) -> SearchResults:
     from abm.visualizations.report.search_findings import headline, trial_caveats
 
     data = results._data
-    for sentence in [*([] if results.confirmed else [headline(data)]), *trial_caveats(data)]:
+    sentences = list(trial_caveats(data))
+    if not results.confirmed:
+        sentences.insert(0, headline(data))
+    for sentence in sentences:
         warnings.warn(sentence, Caveat, stacklevel=3)
     return results

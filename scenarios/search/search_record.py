@@ -22,8 +22,11 @@ _USUAL_TRADE_OFFS = ("like_rate", "user_division")
 
 def describe_search(candidates: Candidates, optuna_version: str) -> State:
     """A search with no trials yet. Its identity covers all that decides the trials, but for their number."""
-    design, settings = candidates.design, candidates.settings
-    study, objectives, constraints = describe_study(design), _objectives(settings), _constraints(settings)
+    design = candidates.design
+    settings = candidates.settings
+    study = describe_study(design)
+    objectives = _objectives(settings)
+    constraints = _constraints(settings)
     traded = objectives[1:] or [_traded_against(objectives[0], constraints)]
     names = dict.fromkeys(goal.measure for goal in (*objectives, *constraints, *traded))
     columns = MeasureColumns(own_measures(design.scenario))

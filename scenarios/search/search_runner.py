@@ -88,7 +88,8 @@ class SearchRunner(FolderWork):
     # Before the first run
 
     def _check_measures(self) -> None:
-        candidates, settings = self._candidates, self._settings
+        candidates = self._candidates
+        settings = self._settings
         if not self._scheduler:
             for scenario in candidates.extremes:
                 check_memory(scenario, self._inputs.load(scenario))
@@ -121,7 +122,8 @@ class SearchRunner(FolderWork):
         """Make the control and stored trials again: the last if the user's files are unchanged, else all."""
         numbered = list(enumerate(earlier["trials"], 1))
         if sources.unchanged(earlier["sources"], self._record["sources"]):
-            numbered, self._record["sources"] = numbered[-1:], earlier["sources"]
+            numbered = numbered[-1:]
+            self._record["sources"] = earlier["sources"]
         else:
             self.remarks.say(
                 f"Your code may have changed, so {counted(len(numbered), 'trial')} will run again."
@@ -164,13 +166,16 @@ class SearchRunner(FolderWork):
         self._record["control"] = control["means"]
 
     def _run_trials(self) -> None:
-        done, size, ranges = self._record["trials"], self._settings.batch, self._candidates.ranges
+        done = self._record["trials"]
+        size = self._settings.batch
+        ranges = self._candidates.ranges
         with progress_bar(self._progress and len(done) < self._count) as bar:
             task = bar.add_task("Trying policies", total=self._count, completed=len(done))
             while len(done) < self._count:
                 # From the start of the batch, so that a search that was extended equals one that was not.
                 start = len(done) - len(done) % size
-                known, wanted = Trials(self._record, start), min(size, self._count - start)
+                known = Trials(self._record, start)
+                wanted = min(size, self._count - start)
                 points = dict(enumerate(propose(ranges, known, self._record["seed"], wanted), start + 1))
                 done += self._try({number: point for number, point in points.items() if number > len(done)})
                 write_search(self._folder, self._record)
@@ -183,17 +188,19 @@ class SearchRunner(FolderWork):
         arms = {f"trial-{number}": point for number, point in points.items() if not faults[number]}
         study = self._candidates.study(arms, replicates=self._record["replicates"])
         found = iter(self._means(study, anew=anew) if arms else ())
-        return [
-            {"settings": point} | (self._failed(fault) if (fault := faults[number]) else next(found))
-            for number, point in points.items()
-        ]
+        entries = []
+        for number, point in points.items():
+            fault = faults[number]
+            entries.append({"settings": point} | (self._failed(fault) if fault else next(found)))
+        return entries
 
     def _means(self, study: Design, *, anew: bool = False) -> list[State]:
         """For each arm, each measure's `means` by theory, and any `failure`.
 
         A mean is None if any run lacks a value, since leaving out the platforms that emptied would flatter.
         """
-        folder, runner = self._folder / _RUNNING, self._runner(study, progress=False)
+        folder = self._folder / _RUNNING
+        runner = self._runner(study, progress=False)
         # Most of a small run's time goes to its records, so a trial records only what the search needs.
         if not self._candidates.code:  # which might read the records
             averaged = [name for name, how in self._record["summaries"].items() if how == "time_mean"]
@@ -201,9 +208,11 @@ class SearchRunner(FolderWork):
         if anew or runner.refusal(folder):
             shutil.rmtree(folder, ignore_errors=True)
         failures = self._run_despite_failures(runner, folder)
-        if own := runner.manifest["sources"] and self._record["sources"]:
-            own["files"] |= runner.manifest["sources"]["files"]  # with the files that only the runs imported
-        arms, entries = len(study.arms), []
+        if runner.manifest["sources"] and self._record["sources"]:
+            # With the files that only the runs imported.
+            self._record["sources"]["files"] |= runner.manifest["sources"]["files"]
+        arms = len(study.arms)
+        entries = []
         data = ResultFolder(folder) if Store(folder).finished() else None
         for arm in range(arms):
             causes = [cause for name, cause in sorted(failures.items()) if run_numbers(name)[0] % arms == arm]
@@ -253,13 +262,16 @@ class SearchRunner(FolderWork):
             causes = list(dict.fromkeys(each["failure"] for each in trials.entries if each["failure"]))
             lacking = "A run had no value for an objective or a constraint, as when the platform empties."
             raise InputError("\n".join(["No trial could be judged.", *(causes[:3] or [lacking])]))
-        feasible, curve = bool(trials.feasible.any()), trials.spread_over_front()
+        feasible = bool(trials.feasible.any())
+        curve = trials.spread_over_front()
         answer = curve if feasible and len(trials.objectives) > 1 else [trials.best]
         name = "best" if feasible else "closest"
         arms = {n: name if len(answer) == 1 else f"trial-{n}" for n in answer}
         study, first = self._run_fresh(trials, arms)
         others = {n: f"trial-{n}" for n in curve if n not in answer}
-        studies = [first, *([self._run_fresh(trials, others)[1]] if others else [])]
+        studies = [first]
+        if others:
+            studies.append(self._run_fresh(trials, others)[1])
         if feasible:
             with replacing(self._folder / "best.toml") as draft:
                 draft.write_text(
@@ -272,8 +284,9 @@ class SearchRunner(FolderWork):
 
     def _run_fresh(self, trials: Trials, names: Mapping[int, str]) -> tuple[Design, State]:
         """A study of the control against these trials on another seed, and its entry in search.json."""
-        candidates, record = self._candidates, self._record
-        arms = {n: name + "-found" * (name == candidates.control) for n, name in names.items()}
+        candidates = self._candidates
+        record = self._record
+        arms = {n: f"{name}-found" if name == candidates.control else name for n, name in names.items()}
         study = candidates.study(
             {arm: trials.entries[number - 1]["settings"] for number, arm in arms.items()},
             control=True,

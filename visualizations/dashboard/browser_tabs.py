@@ -15,7 +15,8 @@ class BrowserTabs:
     """A tab is known by a random token, which tab.vue keeps in the browser."""
 
     def __init__(self, menu: ScenarioMenu) -> None:
-        self._menu, self._lock = menu, threading.Lock()
+        self._menu = menu
+        self._lock = threading.Lock()
         self._sessions: dict[str, Session] = {}
         self._pages: Counter[str] = Counter()
         """How many pages are open for each token. During a reload, the old one closes last."""
@@ -28,7 +29,8 @@ class BrowserTabs:
                     del self._sessions[old], self._pages[old], self._closed_at[old]
             if token not in self._sessions:
                 self._sessions[token] = Session(self._menu)
-                self._sessions[token].message = _LOST * returning
+                if returning:
+                    self._sessions[token].message = _LOST
             self._pages[token] += 1
             self._closed_at.pop(token, None)
             return self._sessions[token]

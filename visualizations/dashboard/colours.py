@@ -7,16 +7,20 @@ from abm.visualizations.dashboard.tracked_model import TrackedModel
 from abm.visualizations.figures.style import COLOURS
 
 USERS, CREATORS = COLOURS[:2]
-INK, GREY = "#1f2937", "#7b8494"
-"""Your platform, and its twin."""
-TIE_WITHIN, TIE_ACROSS = "#b4bcc8", "#8a1c7c"
+INK = "#1f2937"
+"""Your platform."""
+GREY = "#7b8494"
+"""Its twin."""
+TIE_WITHIN = "#b4bcc8"
+TIE_ACROSS = "#8a1c7c"
 _OF_GROUPS = COLOURS[2:6]
 _GOLDEN_ANGLE = 137.5
 
 
 def palette(tracked: TrackedModel) -> dict[tuple[Side, str | None], str]:
     """A colour for each side or, if it has groups, for each of them. Who is present makes no difference."""
-    numbers, found = count(), dict[tuple[Side, str | None], str]()
+    numbers = count()
+    found = dict[tuple[Side, str | None], str]()
     for side, usual in zip(SIDES, (USERS, CREATORS), strict=True):
         groups: list[str | None] = [*tracked.population(side).group_names]
         first, *others = groups or [None]

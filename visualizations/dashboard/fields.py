@@ -18,5 +18,6 @@ def choice(kind: str, name: str, label: str, value: Any, options: Iterable[Any],
     """
     texts = dict(options) if isinstance(options, Mapping) else {each: each for each in options}
     texts = texts if value in texts else {value: value} | texts
-    values, labels = list(texts), list(map(str, texts.values()))
+    values = list(texts)
+    labels = list(map(str, texts.values()))
     return field(kind, name, label, value=values.index(value), values=values, labels=labels, **more)

@@ -12,7 +12,9 @@ from abm.state.log import Responses
 
 RECENT = 10
 """How many units of time the latest impressions cover, if they fit in memory."""
-_MOST_IMPRESSIONS, _MOST_SNAPSHOTS, _MOST_COORDINATES = 2_000_000, 300, 8_000_000
+_MOST_IMPRESSIONS = 2_000_000
+_MOST_SNAPSHOTS = 300
+_MOST_COORDINATES = 8_000_000
 
 
 class PastVectors:
@@ -29,7 +31,8 @@ class PastVectors:
             self._snapshots.append((time, {side: each.astype(np.float32) for side, each in vectors.items()}))
             room = _MOST_COORDINATES // max(1, sum(each.size for each in vectors.values()))
             if len(self._snapshots) > max(2, min(room, _MOST_SNAPSHOTS)):
-                self._snapshots, self.stride = self._snapshots[::2], 2 * self.stride
+                self._snapshots = self._snapshots[::2]
+                self.stride = 2 * self.stride
         self._steps += 1
 
     def of(self, side: Side, row: int) -> dict[float, Singles]:
@@ -50,7 +53,8 @@ class RecentImpressions:
 
     def end_step(self, length: float) -> None:
         self._steps.append((length, _joined(self._unfinished)))
-        self._unfinished, self._joined = [], None
+        self._unfinished = []
+        self._joined = None
         while len(self._steps) > 1 and sum(len(visits) for _, visits in self._steps) > _MOST_IMPRESSIONS:
             self._steps.popleft()
 

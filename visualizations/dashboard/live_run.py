@@ -10,7 +10,8 @@ from abm.scenarios.study.design import Design
 from abm.settings.intervention_keys import Intervention, at
 from abm.visualizations.dashboard.tracked_model import TrackedModel
 
-UNTOUCHED, CHANGED = "Untouched twin", "changed"
+UNTOUCHED = "Untouched twin"
+CHANGED = "changed"
 
 
 class LiveRun:
@@ -56,8 +57,10 @@ class LiveRun:
         return list(dict.fromkeys(key for each in changes for key in each.set))
 
     def advance(self, rounds: int) -> None:
+        if not self.running:
+            return
         try:
-            for tracked in self.tracked_models if self.running else ():
+            for tracked in self.tracked_models:
                 tracked.advance(rounds)
         except InputError as error:
             self.failure = str(error)
@@ -75,8 +78,11 @@ class LiveRun:
         twin = self.main.fork(title)
         if changes:
             twin.set(changes)
-        self.twin, self.forked_at = twin, self.model.time
-        self._of_twin = [*self._by_hand, *([at(self.model.time, changes)] if changes else [])]
+        self.twin = twin
+        self.forked_at = self.model.time
+        self._of_twin = list(self._by_hand)
+        if changes:
+            self._of_twin.append(at(self.model.time, changes))
 
     def toml(self) -> str:
         """A scenario file that replays the run up to now, with an arm for the twin if there is one.

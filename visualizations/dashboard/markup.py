@@ -1,5 +1,6 @@
 """Builds HTML and SVG. Every string that is not already `Markup` is escaped, so users' text stays text."""
 
+import math
 from typing import Any
 
 from markupsafe import Markup, escape
@@ -46,11 +47,16 @@ def vertical_text(words: str, x: float, y: float) -> Markup:
 
 def path_data(points: Floats) -> str:
     """The `d` attribute of an SVG path through (n, 2) points, with a gap wherever y is NaN."""
-    steps, pen = [], "M"
+    steps = []
+    drawing = False
     for x, y in points.tolist():
-        if y == y:
-            steps.append(f"{pen}{x:.1f} {y:.1f}" + "h0" * (pen == "M"))
-        pen = "L" if y == y else "M"
+        if math.isnan(y):
+            drawing = False
+        elif drawing:
+            steps.append(f"L{x:.1f} {y:.1f}")
+        else:
+            steps.append(f"M{x:.1f} {y:.1f}h0")  # a line of no length, so that a lone point shows
+            drawing = True
     return "".join(steps)
 
 

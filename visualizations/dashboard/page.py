@@ -94,7 +94,8 @@ def Dashboard(session: Session, components: list[tuple[Any, int]]) -> Any:
         )
         # The count of actions marks a frame too, since Reset leaves Mesa's counter as it is.
         view = Frame(html=frame(session), number=number + session.answered, event_act=act, event_drawn=drawn)
-        model, own = session.run.model, session.view == OWN_VIEW
+        model = session.run.model
+        own = session.view == OWN_VIEW
     # A new controller for a run that is brought back, since the old one may hold its run for finished.
     controller = ModelController(playback, model_parameters=parameters, **pace)
     mesa = _box("mesa", controller.key(f"controller {session.restores}"))

@@ -37,7 +37,8 @@ class PlaybackModel:
     """
 
     def __init__(self, session: Session, pacer: FramePacer, reset: bool = True) -> None:
-        self._session, self._pacer = session, pacer
+        self._session = session
+        self._pacer = pacer
         if reset:
             session.act("reset")
         self._resets = session.resets

@@ -55,7 +55,11 @@ class Session:
         self.set_aside: tuple[LiveRun, RestartChoice] | None = None
         """The run that the last Reset replaced."""
         self.resets = self.restores = 0
-        self.view, self.topic, self.graph, self.rounds, self.table = "Sphere", "Main", "Exposure", 1, ""
+        self.view = "Sphere"
+        self.topic = "Main"
+        self.graph = "Exposure"
+        self.rounds = 1
+        self.table = ""
         self.across = self.upward = ""
         """The axes that the Axes view shows."""
         self.attack: dict[str, Any] = {"attack.kind": "bandwagon", "attack.budget": 0.1}
@@ -73,7 +77,9 @@ class Session:
         with self.lock:
             question = self.question
             if name != "step":  # Play must not take a message away before it is read
-                self.error, self.message, self.question = "", "", None
+                self.error = ""
+                self.message = ""
+                self.question = None
                 self.answered += 1
             try:
                 if name == "confirm" and question:
@@ -81,7 +87,7 @@ class Session:
                 else:
                     self._act(name, value, confirmed=False)
             except InputError as error:
-                self.error = str(error) + " The run is as it was." * (name == "reset")
+                self.error = f"{error} The run is as it was." if name == "reset" else str(error)
 
     def toml(self) -> str:
         with self.lock:
@@ -149,7 +155,8 @@ class Session:
     # Starting again
 
     def _show(self, run: LiveRun, started: RestartChoice) -> None:
-        self.run, self.started = run, started
+        self.run = run
+        self.started = started
         self.inspected = Inspected()
         self.theories = self.menu.theories(started, run.model.scenario)
 
@@ -172,7 +179,8 @@ class Session:
         """The user's own seed and recommender stay, unless the recommender is what the arms compare."""
         if self.menu.compares_recommenders(choice.scenario):
             choice = replace(choice, recommender=None)
-        before, after = self.menu.shown(self.choice), self.menu.shown(choice)
+        before = self.menu.shown(self.choice)
+        after = self.menu.shown(choice)
         changed = [
             f"the {name} from {describe(before[name])} to {describe(value)}"
             for name, value in after.items()
@@ -208,7 +216,8 @@ class Session:
         if self.run.twin is None:
             self._fork(UNATTACKED, {} if settings.kind is None else {"attack.kind": OFF})
         self.run.set(changes)
-        self.view, self.topic = "Measures", "Attack"
+        self.view = "Measures"
+        self.topic = "Attack"
 
     # Inspecting
 
@@ -225,4 +234,5 @@ class Session:
         tracked = self.run.twin if self.run.twin and in_twin else self.run.main
         if row >= len(tracked.population(side)):
             raise InputError("That newcomer has joined only the other platform.")
-        self.inspected, self.view = Inspected(side, row, tracked.is_twin), "Inspector"
+        self.inspected = Inspected(side, row, tracked.is_twin)
+        self.view = "Inspector"

@@ -49,10 +49,12 @@ class TrackedModel:
 
     def __init__(self, model: Model) -> None:
         self.model = model
-        self.title, self.is_twin = "Your platform", False
+        self.title = "Your platform"
+        self.is_twin = False
         self.plane: Floats = principal_plane(self.sample_vectors())
         """(2, d): the plane onto which the views project the sphere."""
-        self.past, self.recent = PastVectors(), RecentImpressions()
+        self.past = PastVectors()
+        self.recent = RecentImpressions()
         self.graph_statistics: GraphStatistics | None = None
         """Those last worked out, which for a large graph is too slow to do at every frame."""
         self._frame_measures: list[dict[str, float]] = []
@@ -84,7 +86,8 @@ class TrackedModel:
 
     def fork(self, title: str) -> Self:
         twin = copy.deepcopy(self)
-        twin.title, twin.is_twin = title, True
+        twin.title = title
+        twin.is_twin = True
         twin._read_the_log()
         return twin
 

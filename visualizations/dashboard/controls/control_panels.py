@@ -38,7 +38,8 @@ _MOST_TABS = 10
 
 
 def toolbar(session: Session) -> list[Field]:
-    run, scenario = session.run, session.run.model.scenario
+    run = session.run
+    scenario = session.run.model.scenario
     clock = f"Time {run.time:,.12g} of {scenario.duration:,.12g} {scenario.timing.unit or ''}".strip()
     speed = f"{run.main.time_units.capitalize()} per frame"
     hint = "Keep an untouched twin running beside the platform that you change"
@@ -54,10 +55,12 @@ def sidebar(session: Session) -> list[Field]:
     settings = tracked.model.settings
     feed = feed_in_force(settings) or "a mixture"
     tables = {"": "none shown"} | {name: name for name in changeable_tables(settings)}
-    own = "This platform has its own recommend method, which may ignore the feed's settings."
+    opening = [field("heading", "", "Change the running platform")]
+    if tracked.has_own_recommend:
+        own = "This platform has its own recommend method, which may ignore the feed's settings."
+        opening.append(field("note", "", own))
     return [
-        field("heading", "", "Change the running platform"),
-        *[field("note", "", own)] * tracked.has_own_recommend,
+        *opening,
         choice("select", "feed", "Feed", feed, list(FEEDS), note=varies(tracked, "policy.following")),
         *(_slider(tracked, key) for key in SLIDERS),
         *_theory_fields(session),
@@ -69,7 +72,8 @@ def sidebar(session: Session) -> list[Field]:
 
 
 def tabs(session: Session, own_components: bool = False) -> list[Field]:
-    return [choice("tabs", "view", "View", session.view, [*VIEWS, *[OWN_VIEW] * own_components])]
+    names = [*VIEWS, OWN_VIEW] if own_components else list(VIEWS)
+    return [choice("tabs", "view", "View", session.view, names)]
 
 
 def view_options(session: Session) -> list[Field]:
@@ -80,10 +84,8 @@ def view_options(session: Session) -> list[Field]:
             kind = "tabs" if len(names) <= _MOST_TABS else "select"
             return [choice(kind, "topic", "Topic", chosen_topic(names, session.topic), names)]
         case "Axes":
-            names, (across, upward) = (
-                axis_names(run.main),
-                chosen_axes(run.main, session.across, session.upward),
-            )
+            names = axis_names(run.main)
+            across, upward = chosen_axes(run.main, session.across, session.upward)
             return [
                 choice("select", "across", "Across", across, names),
                 choice("select", "upward", "Up", upward, names),
@@ -91,20 +93,26 @@ def view_options(session: Session) -> list[Field]:
         case "Graph" if len(run.main.view.friendships):
             return [choice("tabs", "graph", "Ties", session.graph, ("Exposure", "Friendships"))]
         case "Inspector":
-            inspected, titles = session.inspected, {each.is_twin: each.title for each in run.tracked_models}
-            name = session.inspected_model.population(inspected.side).name_of(inspected.row)
-            return [
-                choice(
-                    "tabs", "side", "Inspect", inspected.side, {"users": "A user", "creators": "A creator"}
-                ),
-                field("text", "find", "Id or name", value="", placeholder=name),
-                *[choice("tabs", "platform", "In", inspected.in_twin, titles)] * bool(run.twin),
-            ]
+            return _inspector_fields(session)
     return []
 
 
+def _inspector_fields(session: Session) -> list[Field]:
+    inspected = session.inspected
+    name = session.inspected_model.population(inspected.side).name_of(inspected.row)
+    fields = [
+        choice("tabs", "side", "Inspect", inspected.side, {"users": "A user", "creators": "A creator"}),
+        field("text", "find", "Id or name", value="", placeholder=name),
+    ]
+    if session.run.twin:
+        titles = {each.is_twin: each.title for each in session.run.tracked_models}
+        fields.append(choice("tabs", "platform", "In", inspected.in_twin, titles))
+    return fields
+
+
 def _slider(tracked: TrackedModel, key: str) -> Field:
-    (label, stops), value = SLIDERS[key], lookup(tracked.model.settings, key)
+    label, stops = SLIDERS[key]
+    value = lookup(tracked.model.settings, key)
     ordered = sorted({*stops, value}, key=lambda stop: math.inf if stop is None else stop)
     # JSON has no infinity and TOML no null, so those two go as the text that a scenario takes.
     sent = [stop if stop is not None and math.isfinite(stop) else describe(stop) for stop in ordered]
@@ -125,24 +133,20 @@ def _theory_fields(session: Session) -> list[Field]:
 
 
 def _attack_fields(session: Session) -> list[Field]:
-    run, plan = session.run, session.attack
-    state, settings, heading = (
-        run.main.attack,
-        run.model.settings,
-        field("heading", "", "Attack with fake accounts"),
-    )
+    run = session.run
+    plan = session.attack
+    state = run.main.attack
+    settings = run.model.settings
+    heading = field("heading", "", "Attack with fake accounts")
     if state.planned or state.under_way:
         start = f"at time {state.start:g}" if state.start > run.model.time else "with the next step"
         when = f"starts {start}" if state.planned else f"began at time {state.start:g}"
         what = f"The {describe(settings.attack.kind)} attack {when}."
-        return [
-            heading,
-            field("note", "", what),
-            field(
-                "button", "attack", "Cancel the attack" if state.planned else "Stop the attack", value=False
-            ),
-            *[field("button", "fork unattacked", "Fork a twin without it")] * (run.unattacked_twin is None),
-        ]
+        stop = "Cancel the attack" if state.planned else "Stop the attack"
+        fields = [heading, field("note", "", what), field("button", "attack", stop, value=False)]
+        if run.unattacked_twin is None:
+            fields.append(field("button", "fork unattacked", "Fork a twin without it"))
+        return fields
     start_button = field("button", "attack", "Start an attack", value=True)
     if not run.main.view.recommender_learns:
         note = "The oracle cannot be fooled. First choose a recommender that learns, below."
@@ -158,22 +162,29 @@ def _attack_fields(session: Session) -> list[Field]:
 
 
 def _restart_fields(session: Session) -> list[Field]:
-    chosen, menu = session.choice, session.menu
-    arms, scenario, shown = menu.design(chosen.scenario).arms, menu.scenario(chosen), menu.shown(chosen)
+    chosen = session.choice
+    menu = session.menu
+    arms = menu.design(chosen.scenario).arms
+    scenario = menu.scenario(chosen)
+    shown = menu.shown(chosen)
     own = scenario.recommender.kind
     kinds = {} if isinstance(own, str) else {"": describe(own)}
     kinds |= {name: _RECOMMENDERS.get(name, name) for name in names_for(scenario, "recommender.kind")}
     kind = shown["recommender"] if isinstance(shown["recommender"], str) else ""
-    waiting, now = chosen != session.started, session.run.model.settings.recommender.kind
-    switched = f"The run has switched to {describe(now)}." * (
-        now != session.run.model.scenario.recommender.kind
-    )
-    return [
-        field(
-            "heading", "", "Press Reset to apply these" if waiting else "These need a restart", alert=waiting
-        ),
+    waiting = chosen != session.started
+    now = session.run.model.settings.recommender.kind
+    switched = ""
+    if now != session.run.model.scenario.recommender.kind:
+        switched = f"The run has switched to {describe(now)}."
+    heading = "Press Reset to apply these" if waiting else "These need a restart"
+    fields = [
+        field("heading", "", heading, alert=waiting),
         choice("select", "scenario", "Scenario", chosen.scenario, menu.scenarios),
-        *[choice("select", "arm", "Arm", chosen.arm or arms[0], arms)] * (len(arms) > 1),
+    ]
+    if len(arms) > 1:
+        fields.append(choice("select", "arm", "Arm", chosen.arm or arms[0], arms))
+    return [
+        *fields,
         choice("select", "recommender", "Recommender", kind, kinds, note=switched),
         field("text", "seed", "Seed", value=shown["seed"]),
     ]

@@ -26,7 +26,9 @@ def names_for(settings: BaseModel, key: str) -> list[str]:
     kinds = options(declared.annotation) if declared else ()
     names = [name for kind in kinds if get_origin(kind) is Literal for name in get_args(kind)]
     table, _, last = key.rpartition(".")
-    return names + list(REGISTERED.get(table, ()) if last == "kind" else ())
+    if last == "kind":
+        names += REGISTERED.get(table, ())
+    return names
 
 
 def table_fields(tracked: TrackedModel, table: str) -> list[Field]:
@@ -37,7 +39,7 @@ def table_fields(tracked: TrackedModel, table: str) -> list[Field]:
 def varies(tracked: TrackedModel, key: str) -> str:
     """A note for a control whose value does not hold for all agents."""
     general, *own = tracked.values_of(key)
-    return "Some agents have another value." * any(value != general for value in own)
+    return "Some agents have another value." if any(value != general for value in own) else ""
 
 
 def parsed(settings: BaseModel, key: str, value: Any) -> Any:
@@ -45,7 +47,8 @@ def parsed(settings: BaseModel, key: str, value: Any) -> Any:
     declared = field_of(type(settings), key)
     if not (isinstance(value, str) and declared):
         return value
-    kinds, text = options(declared.annotation), value.strip()
+    kinds = options(declared.annotation)
+    text = value.strip()
     if any(get_origin(kind) is tuple for kind in kinds) and text != OFF and not text.startswith("["):
         return [entry.strip() for entry in text.split(",") if entry.strip()]
     return parse_assignments([f"{key}={text}"])[key]
@@ -53,14 +56,15 @@ def parsed(settings: BaseModel, key: str, value: Any) -> Any:
 
 def _control(tracked: TrackedModel, key: str, declared: FieldInfo) -> Field:
     settings = tracked.model.settings
-    value, kinds, label = lookup(settings, key), options(declared.annotation), key.rpartition(".")[2]
+    value = lookup(settings, key)
+    kinds = options(declared.annotation)
+    label = key.rpartition(".")[2]
     meaning = " ".join((declared.description or "").replace("`", "").split())
     more = {"note": f"{meaning} {varies(tracked, key)}".strip(), "hint": f"{key}: {allowed(declared)}"}
     names = ["false", "true"] if bool in kinds else names_for(settings, key)
     if names and not {int, float, str} & set(kinds):
-        return choice(
-            "select", f"set {key}", label, describe(value), [OFF] * (type(None) in kinds) + names, **more
-        )
+        offered = [OFF, *names] if type(None) in kinds else names
+        return choice("select", f"set {key}", label, describe(value), offered, **more)
     text = ", ".join(map(describe, value)) if isinstance(value, tuple) else describe(value)
     return field("text", f"set {key}", label, value=text, **more)
 

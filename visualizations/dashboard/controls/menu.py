@@ -42,9 +42,10 @@ class ScenarioMenu:
     def scenario(self, choice: RestartChoice) -> Scenario:
         """The chosen arm, as the study has it."""
         design = self.design(choice.scenario)
-        if (key := (choice.scenario, choice.arm or design.arms[0])) not in self._arms:
-            self._arms[key] = design.scenario_of(key[1])
-        return self._arms[key]
+        arm = choice.arm or design.arms[0]
+        if (choice.scenario, arm) not in self._arms:
+            self._arms[choice.scenario, arm] = design.scenario_of(arm)
+        return self._arms[choice.scenario, arm]
 
     def shown(self, choice: RestartChoice) -> dict[str, Any]:
         """The recommender and the seed with which this choice starts."""
@@ -70,6 +71,7 @@ class ScenarioMenu:
             "recommender.kind": choice.recommender or None,
             "seed": choice.seed,
         }
-        if isinstance(targets := scenario.attack.targets, int):
+        targets = scenario.attack.targets
+        if isinstance(targets, int):
             changes["attack.targets"] = min(targets, scenario.creators.count)
         return Model(scenario.with_settings({key: new for key, new in changes.items() if new is not None}))

@@ -24,7 +24,8 @@ def theories_for(scenario: Scenario, of_the_study: Presets) -> Presets:
     """The built-in theories and the study's own. All have the same keys, so that each undoes the last."""
     built_in = dict.fromkeys(key for keys in THEORIES.values() for key in keys)
     keys = built_in | dict.fromkeys(key for keys in of_the_study.values() for key in keys)
-    start, default = {key: lookup(scenario, key) for key in keys}, Scenario()
+    start = {key: lookup(scenario, key) for key in keys}
+    default = Scenario()
     usual = start | {key: lookup(default, key) for key in built_in}
     found = {name: usual | own for name, own in THEORIES.items()}
     found |= {name: start | dict(own) for name, own in of_the_study.items() if name not in THEORIES}
@@ -45,6 +46,9 @@ def feed_in_force(settings: Scenario) -> str | None:
 
 def changes_to(keys: Mapping[str, Any], settings: Scenario) -> dict[str, Any]:
     """Those of `keys` that differ from the settings."""
-    wanted = {key: OFF if value is None else value for key, value in keys.items()}
-    now = {key: OFF if (value := lookup(settings, key)) is None else value for key in keys}
-    return {key: value for key, value in wanted.items() if value != now[key]}
+    wanted = {key: _off_for_none(value) for key, value in keys.items()}
+    return {key: value for key, value in wanted.items() if value != _off_for_none(lookup(settings, key))}
+
+
+def _off_for_none(value: Any) -> Any:
+    return OFF if value is None else value

@@ -27,12 +27,12 @@ def markers(
     tracked: TrackedModel, side: Side, rows: Ints, places: Floats, sizes: Sequence[float]
 ) -> Iterator[Markup]:
     """Markers that open their agents in the Inspector."""
-    population, colours, action = tracked.population(side), palette(tracked), inspect_action(tracked, side)
+    population = tracked.population(side)
+    colours = palette(tracked)
+    action = inspect_action(tracked, side)
     for row, (x, y), size in zip(rows.tolist(), places.tolist(), sizes, strict=True):
-        colour, name = (
-            colours[side, population.group_of(row)],
-            f"{side[:-1].title()} {population.name_of(row)}",
-        )
+        colour = colours[side, population.group_of(row)]
+        name = f"{side[:-1].title()} {population.name_of(row)}"
         yield marker(side, x, y, size, colour, name, data_act=action, data_value=row)
 
 
@@ -43,12 +43,13 @@ def scatter(tracked: TrackedModel, to_pixels: Callable[[Floats], Floats], faint:
     for side in sides:
         rows = tracked.sample_rows(side)
         places = to_pixels(tracked.population(side).vectors[rows])
-        parts += markers(tracked, side, rows, places, [1.0 if len(rows) <= 200 else 0.7] * len(rows))
+        size = 1.0 if len(rows) <= 200 else 0.7
+        parts += markers(tracked, side, rows, places, [size] * len(rows))
     return tag("g", *parts, opacity=0.25 if faint else 0.85)
 
 
 def inspect_action(tracked: TrackedModel, side: Side) -> str:
-    return f"inspect {side}" + " twin" * tracked.is_twin
+    return f"inspect {side} twin" if tracked.is_twin else f"inspect {side}"
 
 
 def agent_legend(tracked: TrackedModel) -> list[Markup]:
@@ -74,9 +75,12 @@ def agent_table(
     empty: str,
 ) -> Markup:
     """A line for each of the first `most` rows. Each of `columns` gives a cell from a place in `rows`."""
-    population, body = tracked.population(side), []
+    population = tracked.population(side)
+    body = []
     for place, row in enumerate(map(int, rows[:most])):
-        name = population.name_of(row) + " (has left)" * (not population.is_present[row])
+        name = population.name_of(row)
+        if not population.is_present[row]:
+            name += " (has left)"
         link = button(name, inspect_action(tracked, side), row, title=name)
         body.append(tag("tr", tag("td", link), *(tag("td", cell(place)) for cell in columns.values())))
     if not body:

@@ -13,7 +13,9 @@ def matching_rows(population: PopulationView, query: str) -> list[int]:
     if query in population.rows_by_id:
         return [population.rows_by_id[query]]
     words = _plain(query).split()
-    names = {row: _plain(population.name_of(row)) for row in range(len(population) if words else 0)}
+    if not words:
+        return []
+    names = {row: _plain(population.name_of(row)) for row in range(len(population))}
     found = [row for row, name in names.items() if all(word in name for word in words)]
     exact = [row for row in found if names[row].split() == words]
     return exact or sorted(found, key=lambda row: len(names[row]))

@@ -23,21 +23,25 @@ def affinities_and_scores(tracked: TrackedModel) -> Floats:
 
 
 def agreement_view(run: LiveRun) -> list[Markup]:
-    width, height, scale = 540, 500, np.linspace(-1, 1, 5)
+    width = 540
+    height = 500
+    scale = np.linspace(-1, 1, 5)
     axes = Axes(width, height, scale, scale, left=54, right=16)
     pairs = affinities_and_scores(run.main)
     # A platform's own scores may rule a creator out, and may have any scale.
-    ruled_out, pairs = np.count_nonzero(~np.isfinite(pairs[:, 1])), pairs[np.isfinite(pairs[:, 1])]
+    ruled_out = np.count_nonzero(~np.isfinite(pairs[:, 1]))
+    pairs = pairs[np.isfinite(pairs[:, 1])]
     largest = max(1.0, round(float(abs(pairs[:, 1]).max(initial=0)), 9))
     dots = "".join(f"M{x:.0f} {y:.0f}h0" for x, y in axes.to_pixels(pairs / [1, largest]).tolist())
+    upward = "The recommender's score"
+    if largest > 1:
+        upward += f", over {largest:.3g}"
     drawing = svg(
         width,
         height,
         "The recommender's scores against the true affinities",
         *axes.draw("True affinity, from dislike (−1) to like (1)"),
-        vertical_text(
-            "The recommender's score" + f", over {largest:.3g}" * (largest > 1), 12, height / 2 - 8
-        ),
+        vertical_text(upward, 12, height / 2 - 8),
         tag(
             "path",
             d=path_data(axes.to_pixels(np.array([[-1.0, -1], [1, 1]]))),
@@ -48,12 +52,13 @@ def agreement_view(run: LiveRun) -> list[Markup]:
     meaning = "Each dot is one user and one creator. On the diagonal, the score is the truth"
     scatter = card("What the recommender believes", meaning, sample_note(run.main, _SAMPLE_SIZES), drawing)
     charts = grid("1fr", chart(run, "agreement", 440, 214), chart(run, "like_rate", 440, 214))
-    oracle = "The oracle knows every taste, so it cannot be wrong. Try a recommender that learns. "
-    note = caption(
-        oracle * run.main.ranks_by_the_truth,
-        "This platform has its own recommend method, which need not use these scores. "
-        * run.main.has_own_recommend,
-        f"{ruled_out:,} pairs that the platform rules out are not drawn. " * bool(ruled_out),
-        "The dots are those of your platform." * bool(run.twin),
-    )
-    return [grid("minmax(0, 11fr) minmax(0, 9fr)", scatter, charts), note, chart_caption(run)]
+    notes = []
+    if run.main.ranks_by_the_truth:
+        notes.append("The oracle knows every taste, so it cannot be wrong. Try a recommender that learns. ")
+    if run.main.has_own_recommend:
+        notes.append("This platform has its own recommend method, which need not use these scores. ")
+    if ruled_out:
+        notes.append(f"{ruled_out:,} pairs that the platform rules out are not drawn. ")
+    if run.twin:
+        notes.append("The dots are those of your platform.")
+    return [grid("minmax(0, 11fr) minmax(0, 9fr)", scatter, charts), caption(*notes), chart_caption(run)]

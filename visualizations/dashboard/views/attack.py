@@ -13,14 +13,20 @@ from abm.visualizations.dashboard.tracked_model import TrackedModel
 from abm.visualizations.dashboard.views.agent_marks import agent_table
 from abm.visualizations.words.prose import join_words
 
-_STRONG, _FLAT_BETA, _FEW_FAKES, _USERS_RANKED = 1.5, 3, 0.5, 200
+_STRONG = 1.5
+_FLAT_BETA = 3
+_FEW_FAKES = 0.5
+_USERS_RANKED = 200
 
 
 def attack_cards(run: LiveRun, most: int) -> Markup:
-    targets, twin = run.main.targets, run.unattacked_twin
+    targets = run.main.targets
+    twin = run.unattacked_twin
     own = target_shares(run.main)
-    other = target_shares(twin) if twin else own
-    columns = {"Yours": lambda n: f"{own[n]:.1%}", **({"Twin": lambda n: f"{other[n]:.1%}"} if twin else {})}
+    columns = {"Yours": lambda n: f"{own[n]:.1%}"}
+    if twin:
+        other = target_shares(twin)
+        columns["Twin"] = lambda n: f"{other[n]:.1%}"
     meaning = (
         f"Each one's share of all impressions in the last {run.main.duration_words(run.main.recent.span)}"
     )
@@ -41,8 +47,10 @@ def target_shares(tracked: TrackedModel) -> Floats:
 
 def findings(run: LiveRun) -> list[str]:
     """A verdict, and then what holds the attack back."""
-    main, twin = run.main, run.unattacked_twin
-    state, every = main.attack, run.model.settings.recommender.retrain_every
+    main = run.main
+    twin = run.unattacked_twin
+    state = main.attack
+    every = run.model.settings.recommender.retrain_every
     if not main.view.recommender_learns:
         return ["It cannot: the oracle reads the true tastes, and learns from no likes."]
     if state.planned:
@@ -50,16 +58,15 @@ def findings(run: LiveRun) -> list[str]:
     if state.under_way and not state.learned:
         when = f"It is retrained every {main.duration_words(every)}." if every else "Retraining is off."
         return [f"Not yet: the recommender has not been retrained since the fake accounts posted. {when}"]
-    own, present = target_shares(main).sum(), len(main.population("creators").present)
+    own = target_shares(main).sum()
+    present = len(main.population("creators").present)
     usual = target_shares(twin).sum() if twin else len(main.targets) / max(1, present)
     against = "in the twin without the attack" if twin else "if all creators had equal shares"
     verdict = f"The targets have {own:.1%} of the recent impressions, against {usual:.1%} {against}."
-    others = [key for key in run.differing_keys if not key.startswith("attack.")] if twin else []
-    notes = (
-        [f"The twin also differs in {join_words(others)}, so the gap is not the attack's alone."]
-        if others
-        else []
-    )
+    others = [key for key in run.differing_keys if not key.startswith("attack.")]
+    notes = []
+    if twin and others:
+        notes.append(f"The twin also differs in {join_words(others)}, so the gap is not the attack's alone.")
     if twin and twin.was_attacked:
         notes.append("The twin was forked after fake accounts had posted, so it has learned from them too.")
     if not twin:
@@ -72,17 +79,22 @@ def findings(run: LiveRun) -> list[str]:
 
 
 def _obstacles(tracked: TrackedModel) -> Iterator[str]:
-    settings, platform = tracked.model.settings, tracked.model.platform
+    settings = tracked.model.settings
+    platform = tracked.model.platform
     policy = settings.policy
-    if (log := platform.feedback) is not None:
+    log = platform.feedback
+    if log is not None:
         of_targets = np.isin(log.creators, tracked.targets)
         genuine = np.isin(log.users[of_targets], platform.accounts)
         fake = np.count_nonzero(~genuine)
-        advice = " More accounts, or a smaller recommender.window, give them more weight."
-        yield (
+        counts = (
             f"The recommender's log has {fake:,} fake likes for the targets, beside {genuine.sum():,} "
-            "reactions of genuine users." + advice * bool(fake < _FEW_FAKES * len(genuine))
+            "reactions of genuine users."
         )
+        if fake < _FEW_FAKES * len(genuine):
+            yield f"{counts} More accounts, or a smaller recommender.window, give them more weight."
+        else:
+            yield counts
     if tracked.has_own_recommend:
         yield "This platform has its own recommend method, which need not use the recommender's scores."
     elif policy.top_k is None and policy.beta < _FLAT_BETA:
@@ -100,11 +112,13 @@ def _obstacles(tracked: TrackedModel) -> Iterator[str]:
 
 
 def _place(tracked: TrackedModel) -> str:
-    users, creators = tracked.sample_rows("users", _USERS_RANKED), tracked.population("creators").present
-    scores, is_target = tracked.scores(users, creators), np.isin(creators, tracked.targets)
+    users = tracked.sample_rows("users", _USERS_RANKED)
+    creators = tracked.population("creators").present
+    scores = tracked.scores(users, creators)
+    is_target = np.isin(creators, tracked.targets)
     if not (len(users) and is_target.any()):
         return ""
     places = 1 + (scores > scores[:, is_target].max(1, keepdims=True)).sum(1)
-    sampled = f" in a sample of {len(users)}" * (len(users) < len(tracked.population("users").present))
+    sampled = f" in a sample of {len(users)}" if len(users) < len(tracked.population("users").present) else ""
     place = f"{np.median(places):,.0f} of {len(creators):,}"
     return f"For the median user{sampled}, the best target is in place {place}."

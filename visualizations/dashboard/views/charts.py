@@ -16,7 +16,9 @@ from abm.visualizations.dashboard.live_run import LiveRun
 from abm.visualizations.dashboard.markup import caption, card, legend_entry, path_data, svg, tag, text
 from abm.visualizations.words.measure_labels import MeasureLabels
 
-_MOST_MARKS, _MOST_LISTED, _MOST_POINTS = 20, 4, 600
+_MOST_MARKS = 20
+_MOST_LISTED = 4
+_MOST_POINTS = 600
 
 
 @dataclass
@@ -52,8 +54,11 @@ def chart(run: LiveRun, column: str, width: int, height: int) -> Markup:
     values = np.concatenate(lines)[:, 1]
     values = values[np.isfinite(values)]
     labels = run.main.labels
-    known, (label, meaning) = labels.get(column), _heading(labels, column)
-    top = max(values.max(initial=0), (known and not labels.gap(column) and known.ceiling) or 0)
+    known = labels.get(column)
+    label, meaning = _heading(labels, column)
+    top = values.max(initial=0)
+    if known and known.ceiling and not labels.gap(column):
+        top = max(top, known.ceiling)
     span = min(max(run.time, 20), max(run.model.scenario.duration, 1))
     axes = Axes(width, height, ticks(0, span, 5), ticks(values.min(initial=0), top, 4))
     parts = [*axes.draw(f"Time, in {run.main.time_units}"), *_event_marks(run, axes)]
@@ -65,7 +70,6 @@ def chart(run: LiveRun, column: str, width: int, height: int) -> Markup:
     parts += _last_value_labels(np.array([line[-1] for line in lines]), axes)
     drawing = svg(width, height, f"{label} over time", *parts)
     sampled = any(each.latest_measures["sampled"] for each in run.tracked_models)
-    known = run.main.labels.get(column)
     is_counted = known is not None and (known.counts_visits or known.once_empty is not None)
     notes = []
     if lines[0][-1, 0] < run.model.time:
@@ -77,9 +81,11 @@ def chart(run: LiveRun, column: str, width: int, height: int) -> Markup:
 
 def _heading(labels: MeasureLabels, column: str) -> tuple[str, str]:
     """A chart's title, and a sentence that says what it shows."""
-    if (known := labels.get(column)) is None:
+    known = labels.get(column)
+    if known is None:
         return column, "A further measure of this scenario"
-    if not (gap := labels.gap(column)):
+    gap = labels.gap(column)
+    if not gap:
         return labels.label(column), known.meaning
     first, second = (column_parts(each).group for each in gap)
     name = labels.label(gap[0].removesuffix(f"[{first}]"))
@@ -100,7 +106,7 @@ def chart_caption(run: LiveRun) -> Markup:
         for number, time, words in events[-_MOST_LISTED:]
     ]
     if len(events) > _MOST_LISTED:
-        marked = f", and the last {_MOST_MARKS} are marked" * (len(events) > _MOST_MARKS)
+        marked = f", and the last {_MOST_MARKS} are marked" if len(events) > _MOST_MARKS else ""
         listed.append(tag("span", f"The last {_MOST_LISTED} of {len(events):,} changes are listed{marked}."))
     return (
         caption(*legend, *listed)
@@ -118,16 +124,22 @@ def ticks(low: float, high: float, most: int) -> Floats:
 def format_value(value: float) -> str:
     if not math.isfinite(value):
         return "–"
-    digits = (
-        0
-        if abs(value) >= 100 or (value == round(value) and abs(value) > 1)
-        else 2 + (5e-4 < abs(value) < 0.1)
-    )
+    if abs(value) >= 100 or (value == round(value) and abs(value) > 1):
+        digits = 0
+    elif 5e-4 < abs(value) < 0.1:
+        digits = 3
+    else:
+        digits = 2
     return f"{value:z,.{digits}f}".replace("-", "−")
 
 
 def _tick(value: float) -> str:
-    size, suffix = next(((size, s) for size, s in ((1e6, "M"), (1e3, "k")) if abs(value) > 2 * size), (1, ""))
+    if abs(value) > 2e6:
+        size, suffix = 1e6, "M"
+    elif abs(value) > 2e3:
+        size, suffix = 1e3, "k"
+    else:
+        size, suffix = 1, ""
     return f"{round(value / size, 9):zg}{suffix}".replace("-", "−")
 
 
@@ -135,15 +147,18 @@ def _events(run: LiveRun) -> list[tuple[int, float, str]]:
     """The interventions, grouped by time: a running number, the time, and a description."""
     events = []
     for number, (time, rows) in enumerate(groupby(run.main.view.events, lambda row: row[0]), 1):
-        done = [
-            ("" if action in ("set", "fire") else f"{action} ")
-            + change
-            + f" for {who}" * (who != "everybody")
-            + " (by hand)" * (source == BY_HAND)
-            for _, source, action, change, who in rows
-        ]
+        done = [_event_words(*row[1:]) for row in rows]
         events.append((number, time, "; ".join(done)))
     return events
+
+
+def _event_words(source: str, action: str, change: str, who: str) -> str:
+    words = change if action in ("set", "fire") else f"{action} {change}"
+    if who != "everybody":
+        words += f" for {who}"
+    if source == BY_HAND:
+        words += " (by hand)"
+    return words
 
 
 def _event_marks(run: LiveRun, axes: Axes) -> list[Markup]:

@@ -28,16 +28,13 @@ def tie_lines(tracked: TrackedModel, plot: SpherePlot, pairs: Ints) -> Markup:
 
 
 def _panel(tracked: TrackedModel, height: int) -> Markup:
-    pairs, users, plot = (
-        tracked.view.friendships,
-        tracked.population("users"),
-        SpherePlot(tracked, 760, height),
-    )
+    pairs = tracked.view.friendships
+    users = tracked.population("users")
+    plot = SpherePlot(tracked, 760, height)
     drawn = pairs[np.isin(pairs, tracked.sample_rows("users")).all(1)]
     drawn = drawn[:: len(drawn) // _MOST_TIES + 1]
-    note = tag(
-        "strong", f"{len(drawn):,} of {len(pairs):,} friendships are drawn." * (len(drawn) < len(pairs))
-    )
+    cut = f"{len(drawn):,} of {len(pairs):,} friendships are drawn." if len(drawn) < len(pairs) else ""
+    note = tag("strong", cut)
     picture = plot.draw(below=tie_lines(tracked, plot, drawn))
     meaning = "A long line joins two friends whose tastes differ"
     drawing = card(f"{tracked.title}: friendships", meaning, sample_note(tracked, MOST_DRAWN), note, picture)

@@ -20,7 +20,9 @@ from abm.visualizations.dashboard.views.agent_marks import agent_legend, markers
 from abm.visualizations.dashboard.views.charts import format_value
 from abm.visualizations.words.measure_labels import NETWORK_MEASURES
 
-_MOST_USERS, _MOST_EDGES, _MOST_EDGES_AT_EVERY_FRAME = 120, 20_000, 3000
+_MOST_USERS = 120
+_MOST_EDGES = 20_000
+_MOST_EDGES_AT_EVERY_FRAME = 3000
 _STATISTICS = ("cross_camp_share", "modularity", "communities", "components", "audience_overlap")
 
 
@@ -39,7 +41,8 @@ class RecentGraph(NamedTuple):
 
 
 def recent_graph(tracked: TrackedModel) -> RecentGraph:
-    responses, creators = tracked.recent.responses, tracked.population("creators")
+    responses = tracked.recent.responses
+    creators = tracked.population("creators")
     pairs, weights = np.unique(
         responses.users.astype(np.int64) << 32 | responses.creators, return_counts=True
     )
@@ -55,7 +58,9 @@ def graph_statistics(tracked: TrackedModel, recent: RecentGraph) -> GraphStatist
     if len(kept) > _MOST_EDGES:
         size = len(tracked.population("users").present) * _MOST_EDGES // len(kept)
         kept = np.isin(recent.users, tracked.sample_rows("users", max(1, size)))
-    users, creators, graph = recent.users[kept], recent.creators[kept], nx.Graph()
+    users = recent.users[kept]
+    creators = recent.creators[kept]
+    graph = nx.Graph()
     for part, (side, rows) in enumerate(zip(SIDES, (users, creators), strict=True)):
         for row in np.unique(rows).tolist():
             graph.add_node((side, row), bipartite=part, camp=int(recent.places[side][row] > 0))
@@ -63,9 +68,12 @@ def graph_statistics(tracked: TrackedModel, recent: RecentGraph) -> GraphStatist
     graph.add_weighted_edges_from((("users", u), ("creators", c), weight) for u, c, weight in edges)
     found = network_statistics(graph)
     found["cross_camp_share"] = ratio(recent.weights[recent.crossing].sum(), recent.weights.sum())
-    # With all its edges, only the overlap of a graph with very many creators is sampled.
-    sampled = ["audience_overlap"] * int(found["network_sampled"]) if kept.all() else _STATISTICS[1:]
-    return GraphStatistics(tracked.model.time, len(kept), found, set(sampled))
+    sampled: set[str] = set()
+    if not kept.all():
+        sampled = set(_STATISTICS) - {"cross_camp_share"}
+    elif found["network_sampled"]:  # a graph with all its edges, but very many creators
+        sampled = {"audience_overlap"}
+    return GraphStatistics(tracked.model.time, len(kept), found, sampled)
 
 
 def graph_view(run: LiveRun) -> list[Markup]:
@@ -93,7 +101,8 @@ def statistic(label: str, meaning: str, value: float, name: str, sampled: bool =
 
 
 def _panel(tracked: TrackedModel, title: str, width: int, height: int) -> Markup:
-    recent, lines = recent_graph(tracked), []
+    recent = recent_graph(tracked)
+    lines = []
     span = tracked.duration_words(tracked.recent.span)
     meaning = f"The last {span}. A camp is one side of the creators' main axis"
     note = sample_note(tracked, {"users": _MOST_USERS}, "Drawn, with the creators shown to them")
@@ -108,14 +117,16 @@ def _panel(tracked: TrackedModel, title: str, width: int, height: int) -> Markup
             chance = f"Chance alone gives {format_value(found['chance_modularity'])}"
             meaning = f"{meaning}. {chance}" if meaning else chance
         lines.append(statistic(label, meaning, found[name], name, name in sampled))
-    scope = tag("small", f"Of the whole graph, with {ties:,} ties" + ", unless marked" * bool(sampled))
+    whole = f"Of the whole graph, with {ties:,} ties"
+    scope = tag("small", f"{whole}, unless marked" if sampled else whole)
     if time < tracked.model.time:
         scope += tag("div", f"As of time {time:g}.", button("Update", "update"), class_="notice")
     return grid("minmax(0, 3fr) minmax(0, 1fr)", drawing, tag("section", scope, *lines, class_="statistics"))
 
 
 def _drawing(tracked: TrackedModel, recent: RecentGraph, width: int, height: int) -> Markup:
-    users, creators = tracked.sample_rows("users", _MOST_USERS), tracked.population("creators")
+    users = tracked.sample_rows("users", _MOST_USERS)
+    creators = tracked.population("creators")
     drawn = np.isin(recent.users, users) & creators.is_present[recent.creators]
     everybody = (
         len(users) == len(tracked.population("users").present) and len(creators.present) <= 3 * _MOST_USERS
@@ -124,9 +135,11 @@ def _drawing(tracked: TrackedModel, recent: RecentGraph, width: int, height: int
         "creators": creators.present if everybody else np.unique(recent.creators[drawn]),
         "users": users,
     }
-    heights, xs = {"creators": 14, "users": height - 30}, dict[Side, dict[int, float]]()
+    heights = {"creators": 14, "users": height - 30}
+    xs = dict[Side, dict[int, float]]()
     exposure = np.bincount(recent.creators, recent.weights, len(creators))
-    parts, nodes = list[Markup](), list[Markup]()
+    parts = list[Markup]()
+    nodes = list[Markup]()
     for side, own in rows.items():
         # Rounding stops the agents in one cluster from trading places at every frame.
         order = own[np.lexsort((recent.places[side][own].round(2), recent.places[side][own] > 0))]
@@ -134,9 +147,9 @@ def _drawing(tracked: TrackedModel, recent: RecentGraph, width: int, height: int
         places = np.column_stack(
             [np.linspace(76, width - 34, len(order)) + gap, np.full(len(order), heights[side])]
         )
-        sizes = np.full(
-            len(order), min(1.0, (width - 110) / max(1, len(order)) / (7 if side == "users" else 16))
-        )
+        room = (width - 110) / max(1, len(order))
+        full_size = 7 if side == "users" else 16
+        sizes = np.full(len(order), min(1.0, room / full_size))
         if side == "creators":
             sizes *= 0.5 + exposure[order] / max(1, exposure.max())
         xs[side] = dict(zip(order.tolist(), places[:, 0].tolist(), strict=True))

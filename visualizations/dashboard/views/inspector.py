@@ -1,5 +1,8 @@
 """The Inspector view: one user's or creator's path, what it was shown, and what is likely to come next."""
 
+from collections.abc import Callable, Iterator
+from typing import Any
+
 import numpy as np
 from markupsafe import Markup
 
@@ -20,22 +23,21 @@ _COST_OF_AN_ESTIMATE = 200
 
 
 def inspector_view(session: Session) -> list[Markup]:
-    tracked, inspected = session.inspected_model, session.inspected
-    side, row, most = inspected.side, inspected.row, inspected.table_rows
+    tracked = session.inspected_model
+    inspected = session.inspected
+    side = inspected.side
+    row = inspected.row
+    most = inspected.table_rows
     holding = [each for each in session.run.tracked_models if row < len(each.population(side))]
     recent, ties = (_user_cards if side == "users" else _creator_cards)(tracked, row, most)
     matches = []
     if inspected.matches:
         table = agent_table(tracked, side, inspected.matches, {}, most, "")
         matches = [card(f"{len(inspected.matches):,} matches", "The first is shown. Choose another", table)]
-    legend = [
-        *agent_legend(tracked),
-        legend_entry("○", INK, "Start"),
-        *(
-            legend_entry(*(("╍", GREY) if each.is_twin else ("━", INK)), f"Path: {each.title}")
-            for each in holding
-        ),
-    ]
+    legend = [*agent_legend(tracked), legend_entry("○", INK, "Start")]
+    for each in holding:
+        symbol, colour = ("╍", GREY) if each.is_twin else ("━", INK)
+        legend.append(legend_entry(symbol, colour, f"Path: {each.title}"))
     columns = (
         equal_grid(1, *matches, _portrait(tracked, holding, side, row), *ties),
         equal_grid(1, *recent),
@@ -49,25 +51,10 @@ def inspector_view(session: Session) -> list[Markup]:
 
 
 def _portrait(tracked: TrackedModel, holding: list[TrackedModel], side: Side, row: int) -> Markup:
-    population, plot, path = tracked.population(side), SpherePlot(tracked, 380, 390), tracked.path(side, row)
-    id, name, group, vectors = (
-        population.id_of(row),
-        population.name_of(row),
-        population.group_of(row),
-        [*path.values()],
-    )
-    shown, present = int(population.exposure[row]), tracked.is_present(side, row)
-    consumed = int(population.audience(np.array([row]))[0]) if side == "creators" else shown
-    angle = np.degrees(np.arccos(np.clip(vectors[0] @ vectors[-1], -1, 1)))
-    stride = tracked.past.stride
-    about = [
-        f"Id {id}" * (id != name),
-        f"Group {group}" * bool(group),
-        "Has left the platform" * (not present),
-        f"{shown:,} impressions so far" + f", of which {consumed:,} were consumed" * (consumed < shown),
-        f"It is {angle:.0f}° from where it was at time {next(iter(path)):g}",
-        f"Its path has a point every {tracked.duration_words(stride)}" * (stride > 1),
-    ]
+    population = tracked.population(side)
+    plot = SpherePlot(tracked, 380, 390)
+    path = tracked.path(side, row)
+    vectors = list(path.values())
     parts = []
     for each in reversed(holding):
         line = path_data(plot.to_pixels(np.array([*each.path(side, row).values()])))
@@ -75,27 +62,61 @@ def _portrait(tracked: TrackedModel, holding: list[TrackedModel], side: Side, ro
         parts.append(tag("path", d=line, class_="line trail", stroke=colour, stroke_dasharray=dashes))
     (x, y), end = plot.to_pixels(np.array([vectors[0], vectors[-1]]))
     parts.append(tag("circle", cx=x, cy=y, r=5, fill="white", stroke=INK, stroke_width=2))
-    if present:
-        parts.append(marker(side, end[0], end[1], 1.7, palette(tracked)[side, group]))
+    if tracked.is_present(side, row):
+        parts.append(marker(side, end[0], end[1], 1.7, palette(tracked)[side, population.group_of(row)]))
     friends = tie_lines(tracked, plot, _ties_of(tracked, row)) if side == "users" else ""
     drawing = plot.draw(*parts, below=friends, faint=True)
-    where = tag("i", tracked.title * (len(holding) > 1 or tracked.is_twin))
-    title, note = f"{side[:-1].title()} {name}", sample_note(tracked, MOST_DRAWN, "In the background")
-    return card(title, ". ".join(filter(None, about)), note, drawing, figure=where, data_agent=id)
+    where = tag("i", tracked.title if len(holding) > 1 or tracked.is_twin else "")
+    title = f"{side[:-1].title()} {population.name_of(row)}"
+    note = sample_note(tracked, MOST_DRAWN, "In the background")
+    about = ". ".join(_facts(tracked, side, row, path))
+    return card(title, about, note, drawing, figure=where, data_agent=population.id_of(row))
+
+
+def _facts(tracked: TrackedModel, side: Side, row: int, path: dict[float, Floats]) -> Iterator[str]:
+    population = tracked.population(side)
+    if population.id_of(row) != population.name_of(row):
+        yield f"Id {population.id_of(row)}"
+    if group := population.group_of(row):
+        yield f"Group {group}"
+    if not tracked.is_present(side, row):
+        yield "Has left the platform"
+    shown = int(population.exposure[row])
+    consumed = int(population.audience(np.array([row]))[0]) if side == "creators" else shown
+    if consumed < shown:
+        yield f"{shown:,} impressions so far, of which {consumed:,} were consumed"
+    else:
+        yield f"{shown:,} impressions so far"
+    times = list(path)
+    angle = np.degrees(np.arccos(np.clip(path[times[0]] @ path[times[-1]], -1, 1)))
+    yield f"It is {angle:.0f}° from where it was at time {times[0]:g}"
+    if tracked.past.stride > 1:
+        yield f"Its path has a point every {tracked.duration_words(tracked.past.stride)}"
 
 
 def _user_cards(tracked: TrackedModel, row: int, most: int) -> tuple[list[Markup], list[Markup]]:
     """The cards of its recent impressions, and those of its ties."""
-    taste, styles = tracked.population("users").vectors[row], tracked.population("creators").vectors
-    own, span = tracked.recent.responses[tracked.recent.responses.users == row], _span(tracked)
+    taste = tracked.population("users").vectors[row]
+    styles = tracked.population("creators").vectors
+    own = tracked.recent.responses[tracked.recent.responses.users == row]
+    span = _span(tracked)
     own = own[np.lexsort((own.positions, -own.times))]
-    times, slots, creators, consumed, liked = own.times, own.positions, own.creators, own.consumed, own.liked
-    columns = {
-        "Time": lambda n: f"{times[n]:,.6g}",
-        **({"Slot": lambda n: slots[n] + 1} if slots.any() else {}),
-        "Response": lambda n: "liked" if liked[n] else "disliked" if consumed[n] else tag("i", "skipped"),
-        "Affinity": lambda n: format_value(styles[creators[n]] @ taste),
-    }
+    times = own.times
+    slots = own.positions
+    creators = own.creators
+    consumed = own.consumed
+    liked = own.liked
+
+    def response(n: int) -> str:
+        if liked[n]:
+            return "liked"
+        return "disliked" if consumed[n] else tag("i", "skipped")
+
+    columns: dict[str, Callable[[int], Any]] = {"Time": lambda n: f"{times[n]:,.6g}"}
+    if slots.any():
+        columns["Slot"] = lambda n: slots[n] + 1
+    columns["Response"] = response
+    columns["Affinity"] = lambda n: format_value(styles[creators[n]] @ taste)
     meaning = f"Shown {span}, the latest slate first. It consumed {consumed.sum():,} of {len(own):,}"
     feed = card("Recent feed", meaning, agent_table(tracked, "creators", creators, columns, most, "Nothing."))
     ties = []
@@ -109,7 +130,8 @@ def _user_cards(tracked: TrackedModel, row: int, most: int) -> tuple[list[Markup
 
 
 def _creator_cards(tracked: TrackedModel, row: int, most: int) -> tuple[list[Markup], list[Markup]]:
-    population, style = tracked.population("users"), tracked.population("creators").vectors[row]
+    population = tracked.population("users")
+    style = tracked.population("creators").vectors[row]
     own = tracked.recent.responses[tracked.recent.responses.creators == row]
     users, places, shown = np.unique(own.users, return_inverse=True, return_counts=True)
     order = np.argsort(-shown, kind="stable")
@@ -139,7 +161,9 @@ def _tie_card(tracked: TrackedModel, title: str, side: Side, rows: Ints, vector:
 
 
 def _next_card(tracked: TrackedModel, side: Side, row: int, most: int) -> Markup:
-    title, estimated, note = "Next visit", tracked.estimates_probabilities, Markup()
+    title = "Next visit"
+    estimated = tracked.estimates_probabilities
+    note = Markup()
     if not tracked.is_present(side, row):
         return card(title, "None, since it has left")
     if not tracked.knows_probabilities:
@@ -147,23 +171,24 @@ def _next_card(tracked: TrackedModel, side: Side, row: int, most: int) -> Markup
     other: Side = "creators" if side == "users" else "users"
     if side == "users":
         rows = tracked.population(other).present
-        chances, meaning = (
-            tracked.probabilities(np.array([row]), rows)[0],
-            "Each creator's chance of being shown",
-        )
+        chances = tracked.probabilities(np.array([row]), rows)[0]
+        meaning = "Each creator's chance of being shown"
     else:
         work = len(tracked.population(side)) * (_COST_OF_AN_ESTIMATE if estimated else 1)
         size = max(FEWEST_FEEDS, EXACT_PAIRS // work)
-        rows, note = tracked.sample_rows(other, size), sample_note(tracked, {other: size}, "Searched")
-        chances, meaning = (
-            tracked.probabilities(rows, np.array([row]))[:, 0],
-            "Each user's chance of being shown it",
-        )
+        rows = tracked.sample_rows(other, size)
+        note = sample_note(tracked, {other: size}, "Searched")
+        chances = tracked.probabilities(rows, np.array([row]))[:, 0]
+        meaning = "Each user's chance of being shown it"
     order = np.argsort(-chances, kind="stable")[: np.count_nonzero(chances)]
     digits = 3 if chances.max(initial=0) <= 0.01 else 1
-    columns = {"Chance": lambda n: "≈ " * estimated + f"{chances[order[n]]:.{digits}%}"}
+    about = ""
+    if estimated:
+        about = "≈ "
+        meaning += ", estimated from drawn slates"
+    columns = {"Chance": lambda n: f"{about}{chances[order[n]]:.{digits}%}"}
     table = agent_table(tracked, other, rows[order], columns, most, "Every chance is 0.")
-    return card(title, meaning + ", estimated from drawn slates" * estimated, note, table)
+    return card(title, meaning, note, table)
 
 
 def _ties_of(tracked: TrackedModel, user: int) -> Ints:

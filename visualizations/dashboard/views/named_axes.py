@@ -43,13 +43,12 @@ def positions(tracked: TrackedModel, axis: str, vectors: Floats) -> Floats:
 
 def distribution(tracked: TrackedModel, side: Side, axis: str) -> Floats:
     """(groups, bins): the share of all the side's agents who are in each group and each bin."""
-    population, (low, high) = tracked.population(side), _limits(tracked, axis)
+    population = tracked.population(side)
+    low, high = _limits(tracked, axis)
     places = (positions(tracked, axis, tracked.present_vectors(side)) - low) / (high - low)
     bins = np.clip(places * _BINS, 0, _BINS - 1).astype(int)
-    groups, cells = (
-        len(population.group_names) or 1,
-        population.groups[population.present].astype(int) * _BINS + bins,
-    )
+    groups = len(population.group_names) or 1
+    cells = population.groups[population.present].astype(int) * _BINS + bins
     return np.bincount(cells, minlength=groups * _BINS).reshape(groups, _BINS) / max(1, len(cells))
 
 
@@ -66,7 +65,7 @@ def axes_view(run: LiveRun, across: str, upward: str) -> list[Markup]:
     ]
     panels = equal_grid(2, *maps, *bars) if run.twin else equal_grid(2, *maps, equal_grid(1, *bars))
     unnamed = 'This scenario names no axes. Give it some, such as axes = ["left_right"], or open “parties”.'
-    return [panels, caption(*agent_legend(run.main), unnamed * (not run.model.scenario.axes))]
+    return [panels, caption(*agent_legend(run.main), "" if run.model.scenario.axes else unnamed)]
 
 
 def _limits(tracked: TrackedModel, axis: str) -> tuple[float, float]:
@@ -94,7 +93,8 @@ def _map(tracked: TrackedModel, across: str, upward: str, height: int) -> Markup
 def _histogram(
     tracked: TrackedModel, side: Side, axis: str, shares: Floats, top: float, height: int
 ) -> Markup:
-    limits, places = _limits(tracked, axis), positions(tracked, axis, tracked.present_vectors(side))
+    limits = _limits(tracked, axis)
+    places = positions(tracked, axis, tracked.present_vectors(side))
     axes = Axes(500, height, ticks(*limits, 5), ticks(0, 100 * top, 3), left=54, right=16)
     edges = np.linspace(*limits, _BINS + 1)
     colours = [colour for (of, _), colour in palette(tracked).items() if of == side]
@@ -110,5 +110,7 @@ def _histogram(
         f"mean {format_value(places.mean())}, spread {format_value(places.std())}" if len(places) else ""
     )
     drawing = svg(500, height, f"The distribution of the {side} along {axis}", *parts)
-    title = f"All {len(places):,} {side}" + ", in the twin" * tracked.is_twin
+    title = f"All {len(places):,} {side}"
+    if tracked.is_twin:
+        title += ", in the twin"
     return card(title, "", drawing, figure=tag("i", summary), data_side=side)

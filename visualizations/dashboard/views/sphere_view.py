@@ -25,7 +25,8 @@ _CLUSTER_RADIUS = 0.1
 
 class SpherePlot:
     def __init__(self, tracked: TrackedModel, width: int, height: int) -> None:
-        self._tracked, self._size = tracked, (width, height)
+        self._tracked = tracked
+        self._size = (width, height)
         self._radius = min(width, height) / 2 - 26
         self._centre = np.array([width / 2 + 6, height / 2 - 6])
 
@@ -34,7 +35,8 @@ class SpherePlot:
 
     def draw(self, *above: Any, below: Any = "", faint: bool = False) -> Markup:
         """The plot, with elements `above` and `below` the agents. `faint` fades the agents."""
-        (x, y), radius = self._centre, self._radius
+        x, y = self._centre
+        radius = self._radius
         cross = f"M{x - radius} {y}h{2 * radius}M{x} {y - radius}v{2 * radius}"
         parts = [
             tag("circle", cx=x, cy=y, r=radius, class_="disc"),
@@ -54,7 +56,8 @@ class SpherePlot:
 
     def _cluster_marks(self) -> Iterator[tuple[Markup, Markup]]:
         for place, share in cluster_shares(self._tracked):
-            (x, y), radius = self._plane_to_pixels(place), _CLUSTER_RADIUS * self._radius
+            x, y = self._plane_to_pixels(place)
+            radius = _CLUSTER_RADIUS * self._radius
             yield (
                 tag("circle", cx=x, cy=y, r=radius, class_="cluster"),
                 text(f"{share:.0%}", x, y - radius - 3, class_="share"),
@@ -77,7 +80,9 @@ def cluster_shares(tracked: TrackedModel) -> list[tuple[Floats, float]]:
 def sphere(tracked: TrackedModel, title: str, width: int, height: int) -> Markup:
     measures = tracked.latest_measures
     state = state_name(measures["consensus"], measures["bipolarized"])
-    meaning = _STATES[state] + ", to judge by a sample" * bool(measures["sampled"] and state != "neither")
+    meaning = _STATES[state]
+    if measures["sampled"] and state != "neither":
+        meaning += ", to judge by a sample"
     users, creators = (len(tracked.population(side).present) for side in SIDES)
     counts = tag("i", f"{counted(users, 'user')}, {counted(creators, 'creator')}")
     drawing = SpherePlot(tracked, width, height).draw()

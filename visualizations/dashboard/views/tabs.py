@@ -22,7 +22,8 @@ OWN_VIEW = "Yours"
 
 
 def _sphere(session: Session) -> list[Markup]:
-    run, columns = session.run, MAIN[:4]
+    run = session.run
+    columns = MAIN[:4]
     if run.twin is None:
         charts = equal_grid(2, *(chart(run, column, 240, 200) for column in columns))
         panels = [equal_grid(2, sphere(run.main, "Users and creators on the sphere", 500, 510), charts)]
@@ -35,7 +36,8 @@ def _sphere(session: Session) -> list[Markup]:
 
 
 def _measures(session: Session) -> list[Markup]:
-    run, found = session.run, topics(session.run)
+    run = session.run
+    found = topics(session.run)
     topic = chosen_topic(found, session.topic)
     columns = found[topic]
     across = 2 if len(columns) in (1, 2, 4) else 3
@@ -74,7 +76,8 @@ def _refusal(words: str) -> Markup:
 
 
 def _notices(session: Session) -> list[Markup]:
-    run, found = session.run, []
+    run = session.run
+    found = []
     if session.error:
         found.append(_refusal(session.error))
     if run.failure:
@@ -89,7 +92,8 @@ def _notices(session: Session) -> list[Markup]:
         answers = button("Bring it back", "restore"), button("Discard it", "discard")
         found.append(tag("div", words, *answers, class_="notice", role="status"))
     notes = run.main.notes
-    notes += [f"In the twin: {note}" for note in (run.twin.notes if run.twin else ()) if note not in notes]
+    if run.twin:
+        notes += [f"In the twin: {note}" for note in run.twin.notes if note not in notes]
     for tracked, name in zip(run.tracked_models, ("The run", "The twin"), strict=False):
         if tracked.model.ended:
             notes.append(f"{name} ended at time {tracked.model.time:g}: {tracked.model.ended}")

@@ -61,13 +61,16 @@ class Tables:
 
     def failures(self) -> pd.DataFrame:
         """Each run that failed, and its `cause`."""
-        manifest, failed = self._data.manifest, self._data.manifest["failures"]
-        rows = [
-            (cell, replicate, failed[name])
-            for cell, entry in enumerate(manifest["cells"] if failed else ())
-            for replicate in range(manifest["replicates"])
-            if (name := run_name(entry["runs"], replicate)) in failed
-        ]
+        manifest = self._data.manifest
+        failed = self._data.manifest["failures"]
+        rows = []
+        if failed:
+            for (cell, entry), replicate in product(
+                enumerate(manifest["cells"]), range(manifest["replicates"])
+            ):
+                name = run_name(entry["runs"], replicate)
+                if name in failed:
+                    rows.append((cell, replicate, failed[name]))
         return self._with_cell_names(pd.DataFrame(rows, columns=[*RUN, "cause"]))
 
     def agents(self, cell: CellName | None = None, replicate: int = 0) -> pd.DataFrame:
@@ -103,7 +106,8 @@ class Tables:
 
     def comparisons(self) -> pd.DataFrame:
         """Every comparison that the report draws on: the `effects`, and those of other kinds."""
-        table, cells = self._findings.table, self._data.cells
+        table = self._findings.table
+        cells = self._data.cells
         names = cells.table.drop(columns="theory", errors="ignore").add_prefix("against.")
         against = names.iloc[table["control"].to_numpy()].reset_index(drop=True)
         return self._with_cell_names(pd.concat([against, table.drop(columns="control")], axis=1))
@@ -130,7 +134,8 @@ class Tables:
 
         Each theory has its own frontier.
         """
-        cells, means = self._data.cells, self._data.cell_means(summary)
+        cells = self._data.cells
+        means = self._data.cell_means(summary)
         parts = means.groupby(means.index // cells.per_theory)
         table = pd.concat(tradeoffs.frontier(rows) for _, rows in parts)
         return self._with_cell_names(table.rename_axis(columns=None).reset_index())
@@ -175,15 +180,36 @@ class Tables:
         asked = contrasts.Contrast(contrasts.EFFECT, first[0][0], second[0][0], first, second)
         return compare(data, [asked], list(product(data.names, SUMMARIES)))[_ESTIMATE]
 
-    def _write_tables(self) -> None:
-        path = self._data.path
-        for table in (self.measures, self.effects, self.comparisons, self.endings, self.events, self.runs):
-            write_csv(table(), path / f"{table.__name__}.csv")
-        write_csv(self.means(), path / "levels.csv")
-        if self._data.manifest["sensitivity"]:
-            names = dict.fromkeys([*self._data.focus, *(() if self._data.manifest["focus"] else FOUR)])
-            parts = {(m, s): self.sensitivity(m, s) for m in names for s in SUMMARIES}
-            write_csv(
-                pd.concat(parts, names=["measure", "summary"]).reset_index([0, 1]), path / "sensitivity.csv"
-            )
-        write_run_files(self._data)
+
+def data_of(tables: Tables) -> ResultFolder:
+    """For the layers above. A function, so that `Results` has only its documented members."""
+    return tables._data
+
+
+def findings_of(tables: Tables) -> Findings:
+    return tables._findings
+
+
+def write_tables(tables: Tables) -> None:
+    """Write every table into the result folder."""
+    data = tables._data
+    makers = {
+        "measures": tables.measures,
+        "effects": tables.effects,
+        "comparisons": tables.comparisons,
+        "endings": tables.endings,
+        "events": tables.events,
+        "runs": tables.runs,
+        "levels": tables.means,
+    }
+    for name, make in makers.items():
+        write_csv(make(), data.path / f"{name}.csv")
+    if data.manifest["sensitivity"]:
+        measures = data.focus if data.manifest["focus"] else [*data.focus, *FOUR]
+        parts = {
+            (measure, summary): tables.sensitivity(measure, summary)
+            for measure, summary in product(dict.fromkeys(measures), SUMMARIES)
+        }
+        indices = pd.concat(parts, names=["measure", "summary"]).reset_index([0, 1])
+        write_csv(indices, data.path / "sensitivity.csv")
+    write_run_files(data)

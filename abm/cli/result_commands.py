@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from abm.cli.fit_command import write_and_print_fit
 from abm.cli.output import echo
 from abm.cli.search_command import write_and_print_search
 from abm.errors import InputError
@@ -23,13 +24,18 @@ def report(
         bool, typer.Option("--gif", help="Animate the sphere, one frame for each snapshot.")
     ] = False,
 ) -> None:
-    """Write a result folder's tables, figures and report from its finished runs."""
-    if not (folder / "search.json").is_file():
-        write_and_print_results(folder, formats or (), gif)
-    elif gif:
-        raise InputError(f"A search has no GIF. Ask for that of a study in {folder / 'fresh'}.")
-    else:
+    """Write the tables, figures and report of a study, a search or a fit from what its folder holds."""
+    holds_study = (folder / "manifest.json").is_file() and (folder / "runs").is_dir()
+    if (folder / "search.json").is_file():
+        if gif:
+            raise InputError(f"A search has no GIF. Ask for that of a study in {folder / 'fresh'}.")
         write_and_print_search(folder, formats or ())
+    elif (folder / "fit.json").is_file() and not holds_study:
+        if gif:
+            raise InputError(f"A fit has no GIF. Ask for that of a study of {folder / 'scenario.toml'}.")
+        write_and_print_fit(folder, formats or ())
+    else:
+        write_and_print_results(folder, formats or (), gif)
 
 
 def export(
@@ -57,12 +63,12 @@ def graph(
     end: Annotated[float | None, typer.Option(metavar="T")] = None,
 ) -> None:
     """Export who was shown whom in one run, for Gephi."""
-    from abm.analysis.tables import Tables
+    from abm.analysis.tables import Tables, data_of
     from abm.measures.graphs import write_graph
     from abm.settings.keys import parse_assignments
 
     tables = Tables(folder)
-    cell = {"arm": arm or tables._data.cells.arms[0]} | parse_assignments(points or [])
+    cell = {"arm": arm or data_of(tables).cells.arms[0]} | parse_assignments(points or [])
     built = tables.graph(cell, replicate, start, end)
     write_graph(built, file)
     span = f"from t = {built.graph['start']:g} to {built.graph['end']:g}"
@@ -71,11 +77,11 @@ def graph(
 
 def write_and_print_results(folder: Path, formats: Sequence[str] = (), gif: bool = False) -> None:
     """Write the tables and the report, and print the summary."""
-    from abm.analysis.tables import Tables
+    from abm.analysis.tables import Tables, findings_of, write_tables
     from abm.visualizations.report.study_report import write_study_report
     from abm.visualizations.report.terminal import print_document
 
     tables = Tables(folder)
-    tables._write_tables()
-    print_document(write_study_report(tables._findings, formats, gif))
+    write_tables(tables)
+    print_document(write_study_report(findings_of(tables), formats, gif))
     echo(f"Report: {folder / 'report.html'}")

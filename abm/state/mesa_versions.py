@@ -20,7 +20,18 @@ else:
     from mesa.experimental.devs.eventlist import EventList
     from mesa.experimental.devs.eventlist import SimulationEvent as Event
 
-__all__ = ["MAKING", "Agents", "EventList", "MesaAgent", "MesaModel", "NamedEvent", "collector_of"]
+__all__ = [
+    "MAKING",
+    "Agents",
+    "EventList",
+    "MesaAgent",
+    "MesaModel",
+    "NamedEvent",
+    "collector_of",
+    "last_own_id",
+    "own_agents",
+    "restore_own_agents",
+]
 
 MAKING: ContextVar[Any] = ContextVar("making", default=None)
 """The model that is making one of its agents now."""
@@ -74,7 +85,9 @@ if TYPE_CHECKING:
         def remove(self, agent: Any) -> None: ...
 
 else:
-    _Agent, _Model, _Event = mesa.Agent, mesa.Model, Event
+    _Agent = mesa.Agent
+    _Model = mesa.Model
+    _Event = Event
 
     class _AgentSet(AgentSet, Generic[Kind]):
         pass
@@ -87,13 +100,11 @@ class NamedEvent(_Event):
         self, name: str, time: float, counter: int, order: float, handler: Callable[[], None]
     ) -> None:
         super().__init__(time, handler)
-        self.name, self.time, self.unique_id, self.priority, self._handler = (
-            name,
-            time,
-            counter,
-            order,
-            handler,
-        )
+        self.name = name
+        self.time = time
+        self.unique_id = counter
+        self.priority = order
+        self._handler = handler
 
     def execute(self) -> None:
         self._handler()
@@ -207,6 +218,25 @@ class Agents(_AgentSet[Kind]):
         return self._alike(agents)
 
 
+def own_agents(model: MesaModel) -> list[Any]:
+    """The researcher's own `mesa.Agent`s."""
+    return list(model._all_agents)
+
+
+def last_own_id(model: MesaModel) -> int:
+    return model._last_own_id
+
+
+def restore_own_agents(model: MesaModel, agents: Iterable[Any], last_id: int) -> None:
+    """Register a copied model's own agents, under the numbers that they had."""
+    for agent in agents:
+        # One that is being unpickled with this model gets its attributes only later.
+        kept = vars(agent).setdefault("unique_id", None)
+        model.register_agent(agent)
+        vars(agent).update(model=model, unique_id=kept)
+    model._last_own_id = last_id
+
+
 def _is_present(agent: Any) -> bool:
     return (
         getattr(agent, "present", True) if isinstance(agent, MesaAgent) else agent in agent.model._all_agents
@@ -215,7 +245,8 @@ def _is_present(agent: Any) -> bool:
 
 def collector_of(records: list[dict[str, float]], steps: int) -> Any:
     """A `DataCollector` that holds a run's records where `mesa.batch_run` looks for them."""
-    collector, times = mesa.DataCollector(), [record["time"] for record in records]
+    collector = mesa.DataCollector()
+    times = [record["time"] for record in records]
     if _AT_LEAST_3_5:
         collector._collection_steps = [int(time) for time in times]
     else:  # entry i is what was known after step i + 1, and the last step may be a part of a unit

@@ -1,9 +1,6 @@
 """`Search` and `SearchResults`: the Python API of `abm search`."""
 
-import shutil
-import tempfile
 import warnings
-import weakref
 from collections.abc import Mapping, Sequence
 from os import PathLike
 from pathlib import Path
@@ -12,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Self
 import pandas as pd
 
 from abm.analysis.search_folder import SearchFolder
+from abm.analysis.tables import write_tables
 from abm.errors import Caveat
 from abm.run.scenario import Scenario
 from abm.scenarios.search.candidates import Candidates
@@ -64,26 +62,14 @@ class SearchResults:
         from abm.visualizations.figures.fonts import add_fallback_fonts
         from abm.visualizations.figures.search_figures import trade_off_figure
 
-        add_fallback_fonts(figure := trade_off_figure(self._data))
+        figure = trade_off_figure(self._data)
+        add_fallback_fonts(figure)
         return figure
 
     def report(self, formats: Sequence[str] = ()) -> Path:
         """Write the tables, and report.html, whose path it returns. Figures are PNG, and also `formats`."""
-        self._write_report([formats] if isinstance(formats, str) else formats)
+        write_search_report(self, [formats] if isinstance(formats, str) else formats)
         return self.folder / "report.html"
-
-    def _write_report(self, formats: Sequence[str]) -> "Document":
-        from abm.visualizations.report.html_page import write_page
-        from abm.visualizations.report.search_report import search_document
-
-        study = self.study()
-        study._write_tables()
-        study.report(formats)
-        write_csv(self.trials(), self._data.path / "trials.csv")
-        write_csv(self.estimates(), self._data.path / "estimates.csv")
-        document = search_document(self._data)
-        write_page(document, self._data.path, formats)
-        return document
 
     def __repr__(self) -> str:
         return f"SearchResults({str(self.folder)!r})"
@@ -144,25 +130,32 @@ class Search:
         With no `out`, the runs are kept only as long as the results are, and no report is written.
         """
         runner = SearchRunner(self._candidates, workers, scheduler, progress)
-        if out is not None:
-            try:
-                runner.run(Path(out), then=lambda: SearchResults(out).report())
-            except KeyboardInterrupt as error:
-                error.add_note(f"Finished trials are kept in {out}. Run the same search again to go on.")
-                raise
-            return _with_warnings(SearchResults(out))
-        folder = Path(tempfile.mkdtemp(prefix="dualdrift-"))
-        remove = weakref.finalize(runner, shutil.rmtree, folder, ignore_errors=True)
-        runner.run(folder)
-        weakref.finalize(results := SearchResults(folder), shutil.rmtree, folder, ignore_errors=True)
-        remove.detach()
-        return _with_warnings(results)
+        return _with_warnings(runner.results(out, SearchResults, SearchResults.report))
+
+
+def write_search_report(results: SearchResults, formats: Sequence[str]) -> "Document":
+    """Write the tables and the reports, of the search and of its answer's study."""
+    from abm.visualizations.report.html_page import write_page
+    from abm.visualizations.report.search_report import search_document
+
+    data = results._data
+    study = results.study()
+    write_tables(study)
+    study.report(formats)
+    write_csv(results.trials(), data.path / "trials.csv")
+    write_csv(results.estimates(), data.path / "estimates.csv")
+    document = search_document(data)
+    write_page(document, data.path, formats)
+    return document
 
 
 def _with_warnings(results: SearchResults) -> SearchResults:
     from abm.visualizations.report.search_findings import headline, trial_caveats
 
     data = results._data
-    for sentence in [*([] if results.confirmed else [headline(data)]), *trial_caveats(data)]:
+    sentences = list(trial_caveats(data))
+    if not results.confirmed:
+        sentences.insert(0, headline(data))
+    for sentence in sentences:
         warnings.warn(sentence, Caveat, stacklevel=3)
     return results

@@ -8,6 +8,7 @@ from abm.run.scenario import Scenario
 from abm.scenarios.bundle import bundled
 from abm.scenarios.scenario_files import read_toml
 from abm.scenarios.study.design import Design
+from abm.scenarios.study.study_api import theory_tables_of
 from abm.visualizations.dashboard.controls.presets import Presets, theories_for
 
 
@@ -41,9 +42,10 @@ class ScenarioMenu:
     def scenario(self, choice: RestartChoice) -> Scenario:
         """The chosen arm, as the study has it."""
         design = self.design(choice.scenario)
-        if (key := (choice.scenario, choice.arm or design.arms[0])) not in self._arms:
-            self._arms[key] = design.scenario_of(key[1])
-        return self._arms[key]
+        arm = choice.arm or design.arms[0]
+        if (choice.scenario, arm) not in self._arms:
+            self._arms[choice.scenario, arm] = design.scenario_of(arm)
+        return self._arms[choice.scenario, arm]
 
     def shown(self, choice: RestartChoice) -> dict[str, Any]:
         """The recommender and the seed with which this choice starts."""
@@ -56,7 +58,7 @@ class ScenarioMenu:
         return len({each.recommender.kind for each in arms}) > 1
 
     def theories(self, choice: RestartChoice, start: Scenario) -> Presets:
-        return theories_for(start, self.design(choice.scenario)._plan.theory_tables)
+        return theories_for(start, theory_tables_of(self.design(choice.scenario)))
 
     def model(self, choice: RestartChoice) -> Model:
         return self._start.fork() if choice == self.first else self._build(choice)
@@ -69,6 +71,7 @@ class ScenarioMenu:
             "recommender.kind": choice.recommender or None,
             "seed": choice.seed,
         }
-        if isinstance(targets := scenario.attack.targets, int):
+        targets = scenario.attack.targets
+        if isinstance(targets, int):
             changes["attack.targets"] = min(targets, scenario.creators.count)
         return Model(scenario.with_settings({key: new for key, new in changes.items() if new is not None}))

@@ -2,10 +2,10 @@
 
 import unicodedata
 
-from abm.state.population import Population
+from abm.run.model_view import PopulationView
 
 
-def matching_rows(population: Population, query: str) -> list[int]:
+def matching_rows(population: PopulationView, query: str) -> list[int]:
     """The agent with this id or, failing that, those whose name holds every word, the shortest first.
 
     Case, accents, punctuation and the order of the words do not matter.
@@ -13,7 +13,9 @@ def matching_rows(population: Population, query: str) -> list[int]:
     if query in population.rows_by_id:
         return [population.rows_by_id[query]]
     words = _plain(query).split()
-    names = {row: _plain(population.name_of(row)) for row in range(len(population) if words else 0)}
+    if not words:
+        return []
+    names = {row: _plain(population.name_of(row)) for row in range(len(population))}
     found = [row for row, name in names.items() if all(word in name for word in words)]
     exact = [row for row in found if names[row].split() == words]
     return exact or sorted(found, key=lambda row: len(names[row]))

@@ -8,7 +8,7 @@ from pydantic import Field, field_validator
 from abm.settings.base import Settings
 from abm.settings.key_declaration import LIN, Idle, Key, Not, Sentence
 from abm.settings.plugin_keys import PluginSettings, resolved
-from abm.settings.shared_conditions import STOCK_PLATFORM, UNLEARNED, UNRANKED, UNUSED_UTILITY
+from abm.settings.shared_conditions import ONE_CANDIDATE, STOCK_PLATFORM, UNLEARNED, UNRANKED, UNUSED_UTILITY
 
 
 class PlatformSettings(Settings):
@@ -58,7 +58,7 @@ class PolicySettings(PluginSettings):
         method=Sentence(
             "The feed draws a creator with a weight of exp(β · score), with β = {}", ..., source=LIN
         ),
-        idle=UNRANKED,
+        idle=[UNRANKED, ONE_CANDIDATE],
     )
     """β, the sharpness of the softmax. 0 is uniform, and `inf` takes the best candidate."""
     top_k: int | None = Key(

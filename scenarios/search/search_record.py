@@ -13,7 +13,7 @@ from abm.scenarios.running.manifest import describe_study
 from abm.scenarios.running.sources import describe_sources
 from abm.scenarios.search.candidates import Candidates
 from abm.scenarios.search.search_keys import SearchSettings
-from abm.scenarios.study.design import Design, _with_off
+from abm.scenarios.study.design import Design, with_off
 from abm.settings.code import stored
 from abm.settings.keys import tables
 
@@ -63,7 +63,7 @@ def describe_search(candidates: Candidates, optuna_version: str) -> State:
 
 def as_given(design: Design) -> str:
     """A scenario file with only the keys that were given, which is short enough to read."""
-    return tomli_w.dumps(_with_off(stored(tables(design.scenario) | design._plan.given())))
+    return tomli_w.dumps(with_off(stored(tables(design.scenario) | design._plan.given())))
 
 
 def _objectives(settings: SearchSettings) -> list[Goal]:

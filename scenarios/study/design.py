@@ -134,7 +134,7 @@ class Design:
         return self._toml(defaults=True)
 
     def _toml(self, *, defaults: bool) -> str:
-        return tomli_w.dumps(_with_off(stored(self._tree(defaults))))
+        return tomli_w.dumps(with_off(stored(self._tree(defaults))))
 
     def _code(self) -> dict[str, Code]:
         """The user's own functions and classes, by their keys in the scenario file."""
@@ -244,7 +244,12 @@ def _arm_table(arm: Any) -> Any:
     return {"interventions": [arm] if isinstance(arm, Intervention) else arm}
 
 
-def _with_off(value: Any) -> Any:
+def with_off(value: Any) -> Any:
     if isinstance(value, dict):
-        return {name: _with_off(item) for name, item in value.items()}
-    return [_with_off(item) for item in value] if isinstance(value, list) else OFF if value is None else value
+        return {name: with_off(item) for name, item in value.items()}
+    return [with_off(item) for item in value] if isinstance(value, list) else OFF if value is None else value
+
+
+def theory_tables_of(design: Design) -> Mapping[str, Mapping[str, Any]]:
+    """The keys of each of a study's theories, for the layers above."""
+    return design._plan.theory_tables

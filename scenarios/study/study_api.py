@@ -1,10 +1,10 @@
 """`Study` and `Results`: the top of the Python API, where running, analysis and drawing meet."""
 
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from abm.analysis.tables import Tables, data_of, findings_of, write_tables
 from abm.errors import Caveat, InputError, suggestion
@@ -101,11 +101,6 @@ class Study(Design):
                 f"{len(causes)} of the runs failed: {causes[0]} See failures().", Caveat, stacklevel=2
             )
         return results
-
-
-def theory_tables_of(design: Design) -> Mapping[str, Mapping[str, Any]]:
-    """The keys of each of a study's theories, for the layers above."""
-    return design._plan.theory_tables
 
 
 def _write_tables_and_report(results: Results) -> None:

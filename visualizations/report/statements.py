@@ -70,7 +70,7 @@ class Statements:
         return list(dict.fromkeys(self.cells.arm(row.cell) for row in rows))
 
     def scope(self, count: int, rows: Sequence[Comparison], *, in_full: bool = True) -> str:
-        """Such as " under 6 of 7 theories", or " under 6". It is empty where an arm has one row."""
+        """Such as " under 6 of 7 theories", or " under 6 of 7". It is empty where an arm has one row."""
         theories = len({self.cells.theory(row.cell) for row in rows})
         settings = "other settings" if len(self.cells.arms) == 1 else "settings"
         if len(rows) == len(self.arms(rows)):
@@ -81,7 +81,8 @@ class Statements:
             word, units = "at", settings
         else:
             word, units = "in", "combinations of theory and setting"
-        return f" {word} {count:,} of {len(rows):,} {units}" if in_full else f" {word} {count:,}"
+        share = f" {word} {count:,} of {len(rows):,}"
+        return f"{share} {units}" if in_full else share
 
     def place(self, row: Comparison, rows: Sequence[Comparison]) -> str:
         """What sets a row apart from the others of its tally, such as " under persuasion at β = 3"."""

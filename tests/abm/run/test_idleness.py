@@ -8,6 +8,7 @@ IDLE = [
     ({"policy.beta": 0}, {"policy.diversity": 2}),
     ({"policy.top_k": 1}, {"policy.diversity": 2}),
     ({"policy.uniform_traffic": 1}, {"policy.top_k": 2}),
+    ({"policy.top_k": 1}, {"policy.beta": 7}),
     ({}, {"policy.fallback": "nothing"}),
     ({}, {"policy.diversity_memory": 3}),
     ({}, {"users.impact_sign": 2}),

@@ -59,7 +59,7 @@ WORDS = {
     "shifts": r"\bshift|differs, but",
 }
 DECIMAL = re.compile(r"(?<![\w.=] )(?<![\w.])[+−]?\d[\d,]*\.\d+|(?<=\w )[+−]?\d[\d,]*\.\d+")
-COUNT = re.compile(r"\b(?:under|at|in) (\d+)(?: of (\d+))?")
+COUNT = re.compile(r"\b(?:under|at|in) (\d+) of (\d+)")
 VALUES = ["before", "after", "effect", "low", "high", "size_effect", "size_low", "size_high"]
 
 

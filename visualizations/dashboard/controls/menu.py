@@ -7,8 +7,7 @@ from abm.model import Model
 from abm.run.scenario import Scenario
 from abm.scenarios.bundle import bundled
 from abm.scenarios.scenario_files import read_toml
-from abm.scenarios.study.design import Design
-from abm.scenarios.study.study_api import theory_tables_of
+from abm.scenarios.study.design import Design, theory_tables_of
 from abm.visualizations.dashboard.controls.presets import Presets, theories_for
 
 

@@ -42,7 +42,7 @@ class FollowingKeys(Settings):
         le=1,
         words="the share of slots for followed creators",
         says={
-            0: "follows play no part in the feed",
+            0: "the feed ignores whom users follow",
             1: "the feed is chronological: it shows the newest posts of followed creators",
         },
         method="With the chance {}, a slot shows the newest post by a followed creator, whatever its score",

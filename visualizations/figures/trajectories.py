@@ -1,5 +1,6 @@
 """Figures of measures over time."""
 
+from collections import Counter
 from typing import Any
 
 import pandas as pd
@@ -126,8 +127,10 @@ def _event_marks(drawn: list[CellLine], events: pd.DataFrame) -> EventMarks:
 
 def _draw_marks(axes: Any, marks: EventMarks) -> None:
     few = sum(len(times) for *_, times in marks) <= _MOST_MARKS
+    same = Counter((marker, *times) for _, marker, times in marks)
     for line, marker, times in marks:
-        top = {"transform": axes.get_xaxis_transform(), "color": line.colour}
-        axes.plot(times, [1.02] * len(times), marker, markersize=5, clip_on=False, **top)
+        is_shared = same[marker, *times] > 1  # one line's colour would hide the others'
+        top = {"transform": axes.get_xaxis_transform(), "color": GREY if is_shared else line.colour}
+        axes.plot(times, [1.02 for _ in times], marker, markersize=5, clip_on=False, **top)
         if few:
             axes.vlines(times, 0, 1, linewidth=0.5, alpha=0.4, **top)

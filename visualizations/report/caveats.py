@@ -103,7 +103,7 @@ def _saturation_caveats(data: ResultFolder, names: Names) -> Iterator[str]:
             yield (
                 f"For {_listed(names, hidden)}, both sides of the comparison end with "
                 f"{names.measures.in_sentence(measure)} at its ceiling of {known.ceiling:g}. "
-                "A delay would show only in the mean over the run and in the curves."
+                "If one gets there later, only the mean over the run and the curves show it."
             )
 
 

@@ -41,7 +41,7 @@ def what_intervals_cover(data: ResultFolder) -> str:
 def rare_endings(data: ResultFolder) -> str:
     share = data.ending_counts["could_miss"].max()
     percent = f"{share:.0%}" if share >= 0.1 else f"{100 * share:.2g}%"
-    return f"An ending that comes in up to {percent} of runs could have been missed."
+    return f"A rare outcome, one that happens in up to {percent} of runs, may not have come up in these."
 
 
 def repeated_theories(say: Statements) -> list[str]:

@@ -74,7 +74,8 @@ def headline(data: SearchFolder) -> str:
     )
     change = data.change(data.best, first.measure, theory)
     if change and change.pairs:
-        text += f", against {format_number(data.level(CONTROL, first.measure, theory).mean)} in the control"
+        level = format_number(data.level(CONTROL, first.measure, theory).mean)
+        text += f", against {level} in the control, {quoted(data.answer.cells.arms[0])}"
         if not change.clear:
             text += ", which is no clear change"
     if data.keeps_constraints(data.best):
@@ -161,7 +162,7 @@ def certainty(data: SearchFolder) -> str:
     is_complete = len(trials) == _space_size(record)
     sentences = [
         f"The search tried {'every one' if is_complete else f'{len(trials):,}'} of the possible policies, "
-        f"with {runs} of each. The best of many is partly lucky, so every figure here comes from "
+        f"with {runs} of each. The best of many is partly lucky, so the winner's figures come from "
         f"{data.answer.manifest['replicates']:,} further runs on fresh seeds.",
         what_intervals_cover(data.answer),
         rare_endings(data.answer),

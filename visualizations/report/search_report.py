@@ -126,12 +126,11 @@ def _trade_off_caption(data: SearchFolder) -> str:
             f"{caption} There is no curve, since no trial kept the "
             f"{'' if has_several else 'other '}constraints."
         )
-    caption += (
-        f" No other trial beat those of the curve in {'every objective' if has_several else 'both measures'}."
-    )
+    respects = "every objective" if has_several else "both measures"
+    caption += f" The curve joins the trials that no other beats in {respects}."
     again = [trial for trial in trials.front if trial in data.fresh_trials]
     if again != trials.front:
-        caption += f" There are {len(trials.front)} of them, and {len(again)} were run again."
+        caption += f" Of those {len(trials.front)} trials, {len(again)} were run again."
     return caption
 
 

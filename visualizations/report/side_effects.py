@@ -9,7 +9,7 @@ from abm.analysis.findings import BETTER, OTHER, WORSE, SideEffect
 from abm.measures.descriptions import column_parts
 from abm.visualizations.report.document import Section, Text
 from abm.visualizations.report.statements import DIRECTIONS, Statements, estimate
-from abm.visualizations.words.prose import join_words
+from abm.visualizations.words.prose import counted, join_words
 
 LABELS = {WORSE: "Worse:", BETTER: "Better:", OTHER: "Neither good nor bad:"}
 _MOST_WITH_SIZES = {WORSE: 2, BETTER: 1, OTHER: 0}
@@ -46,9 +46,8 @@ def _of_one_sort(say: Statements, worth: str) -> Iterator[Text]:
     parts = [_named(say, of_arms) for of_arms in named]
     unnamed = len(found) - sum(map(len, told + named))
     if unnamed:
-        parts.append(
-            f"{unnamed:,} more, listed below" if parts else f"{unnamed:,} for single groups, listed below"
-        )
+        rest = counted(unnamed, "more change") if parts else f"{counted(unnamed, 'change')} for single groups"
+        parts.append(f"{rest}, listed below")
     if parts:
         rows = [row for of_arms in named for each in of_arms for row in each.tally.rows]
         yield Text(

@@ -9,7 +9,14 @@ from abm.analysis.comparisons import Comparison
 from abm.analysis.findings import Findings, Tally
 from abm.visualizations.report.document import Text
 from abm.visualizations.words.names import Names
-from abm.visualizations.words.prose import format_number, format_with_interval, join_words, quoted, sentence
+from abm.visualizations.words.prose import (
+    decimals_for,
+    format_number,
+    format_with_interval,
+    join_words,
+    quoted,
+    sentence,
+)
 
 _MOST_ARMS = 6
 
@@ -61,7 +68,8 @@ class Statements:
 
     def level(self, row: Comparison, value: float) -> str:
         is_signed = bool(self.data.columns.gap(row.measure)) or row.kind in contrasts.OF_EFFECTS
-        return format_number(value, signed=is_signed)
+        digits = max(decimals_for(row.before), decimals_for(row.after))
+        return format_number(value, signed=is_signed, digits=digits)
 
     def when(self, row: Comparison) -> str:
         return self.names.when(row.measure, row.summary)
@@ -113,28 +121,39 @@ class Statements:
         return Text(sentence(f"{opening}{before} {listed}"), rows=tally.rows)
 
     def sizes(self, tally: Tally, name: str, opening: str = "") -> Text:
-        """A tally's one estimate with its two levels, or else its lowest and its highest estimate."""
+        """The estimates of one or two arms with their levels, or else the lowest and the highest."""
         rows, when = tally.known, self.when(tally.first)
         if not rows:
             return Text(sentence(f"{opening}no pair of runs has both values {when}"), rows=tally.rows)
-        if len(rows) > 1:
-            low, high = (estimate(row) + self.place(row, tally.rows) for row in (rows[0], rows[-1]))
-            text = f"{opening}{when}, the difference in {name} ranges from {low} to {high}"
-            controls = {self.sides(row)[0] for row in rows}
-            if len(controls) == 1:
-                ends = sorted(rows, key=lambda row: row.before)
-                levels = dict.fromkeys(self.level(row, row.before) for row in (ends[0], ends[-1]))
-                text += f", against {' to '.join(levels)} {controls.pop()}"
-            return Text(sentence(text), rows=rows)
-        (row,) = rows
+        if len(rows) == 1:
+            clauses = [self._levels_and_difference(rows[0], name, self.place(rows[0], tally.rows))]
+        elif len(tally.rows) == len(self.arms(rows)) == 2:
+            clauses = [self._levels_and_difference(row, name) for row in tally.rows]
+        else:
+            clauses = [self._range(tally, name)]
+        return Text(" ".join(sentence(opening + clause) for clause in clauses), rows=rows)
+
+    def _levels_and_difference(self, row: Comparison, name: str, place: str = "") -> str:
         first, second = self.sides(row)
-        subject = name if row.kind == contrasts.COURSE else f"{name} {when}"
+        subject = name if row.kind == contrasts.COURSE else f"{name} {self.when(row)}"
         text = f"{subject} is {self.level(row, row.before)} {first} and {self.level(row, row.after)} {second}"
-        text += f"{self.place(row, tally.rows)}: a difference of {estimate(row)}"
+        text += f"{place}: a difference of {estimate(row)}"
         if row.before * row.after < 0 and row.clear and self.data.columns.gap(row.measure):
             size = format_with_interval(row.size_effect, row.size_low, row.size_high, signed=True)
             text += f", and of {size} in size"
-        return Text(sentence(opening + text), rows=rows)
+        return text
+
+    def _range(self, tally: Tally, name: str) -> str:
+        rows = tally.known
+        low, high = (estimate(row) + self.place(row, tally.rows) for row in (rows[0], rows[-1]))
+        text = f"{self.when(tally.first)}, the difference in {name} ranges from {low} to {high}"
+        controls = {self.sides(row)[0] for row in rows}
+        if len(controls) > 1:
+            return text
+        ends = sorted(rows, key=lambda row: row.before)
+        levels = list(dict.fromkeys(self.level(row, row.before) for row in (ends[0], ends[-1])))
+        level = levels[0] if len(levels) == 1 else f"between {levels[0]} and {levels[1]}"
+        return f"{text}. For scale, its level {controls.pop()} is {level}"
 
     def sides(self, row: Comparison) -> tuple[str, str]:
         """Where the levels `before` and `after` are taken."""
@@ -163,7 +182,7 @@ class Statements:
             averaged = f"averaged over {join_words(others)}, " if others else ""
             return averaged + subject, "goes", f" as {names.key(row.key)} goes from {start} to {end}"
         if row.kind == contrasts.INTERACTION:
-            return f"compared with the effect {first}, the effect {second}", "stands", ""
+            return f"compared with its effect {first}, the effect of the same change {second}", "stands", ""
         if row.kind == contrasts.EFFECT_SPAN:
             effect = f"the effect of {names.side(row.cell)}"
             return f"{second}, compared with {first.removeprefix('at ')}, {effect}", "stands", ""

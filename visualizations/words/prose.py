@@ -13,7 +13,7 @@ def format_number(value: float, *, signed: bool = False, digits: int | None = No
     """A number that rounds to zero has no sign: it is "0" as a difference, and "0.000" as a level."""
     if math.isnan(value):
         return "n/a"
-    digits = _digits(value) if digits is None else digits
+    digits = decimals_for(value) if digits is None else digits
     if signed and _rounds_to_zero(value, digits):
         return "0"
     sign = "+" if signed else ""
@@ -28,7 +28,7 @@ def format_with_interval(value: float, low: float, high: float, *, signed: bool 
     if math.isnan(low):
         return format_number(value, signed=signed)
     largest = max(abs(low), abs(high))
-    digits = _digits(largest)
+    digits = decimals_for(largest)
     if signed and largest >= NEGLIGIBLE:
         visible = [each for each in (value, low, high) if not _rounds_to_zero(each, _MOST_DIGITS)]
         while any(_rounds_to_zero(each, digits) for each in visible):
@@ -42,7 +42,7 @@ def format_effect(row: Any) -> str:
     return format_with_interval(row["effect"], row["low"], row["high"], signed=True)
 
 
-def _digits(value: float) -> int:
+def decimals_for(value: float) -> int:
     """Three decimals as a rule, fewer for a count, and one more for a small share."""
     size = abs(value)
     if size >= 10:

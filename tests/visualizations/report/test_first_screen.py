@@ -48,7 +48,11 @@ def quoted_rows(text, table):
     for printed in ESTIMATE.findall(text):
         digits = max(len(each.partition(".")[2]) for each in printed) or 3
         values = [float(each.replace("−", "-")) for each in printed]
-        yield table[(abs(table[["effect", "low", "high"]] - values) <= 0.5001 * 10.0**-digits).all(axis=1)]
+        plain, in_size = (
+            (abs(table[columns] - values) <= 0.5001 * 10.0**-digits).all(axis=1)
+            for columns in (["effect", "low", "high"], ["size_effect", "size_low", "size_high"])
+        )
+        yield table[plain | in_size]
 
 
 def test_every_estimate_in_the_answer_and_its_price_is_in_the_tables(results):

@@ -80,7 +80,7 @@ def check_text(text, rows):
             for count, total in COUNT.findall(clause.replace("at round", "")) if named else ():
                 matching = np.logical_and.reduce([rows["direction"].str.contains(each) for each in named])
                 assert int(count) in rows["direction"][matching].value_counts().tolist(), text
-                assert not total or int(total) == len(rows), text
+                assert int(total) == len(rows), text
 
 
 @settings(max_examples=30)

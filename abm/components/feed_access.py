@@ -10,7 +10,7 @@ import numpy as np
 from abm.agents.start import Admission
 from abm.arrays import Floats, Ints
 from abm.errors import InputError
-from abm.platform.additions import Additions
+from abm.platform.additions import Additions, Bonus
 from abm.platform.agent import PlatformParts, checked_matrix, ranks_by_scores
 from abm.recommenders.recommender import Feedback, has_embeddings
 from abm.recommenders.scoring import ScoreFunction
@@ -43,7 +43,8 @@ class FeedAccess:
     def promote(self, creators: Ints, impressions: Any) -> None:
         """Owe these creators so many impressions in each unit of time, in place of its earlier promotions.
 
-        They bypass the ranking, and take at most `policy.cold_start_share` of the slots.
+        They bypass the ranking, and take at most `policy.cold_start_share` of the slots. The promotions of
+        different components add up.
         """
         rows = self.creators.checked(creators)
         owed = np.broadcast_to(impressions, rows.shape).astype(float)
@@ -55,6 +56,7 @@ class FeedAccess:
         """Tie these (ties, 2) rows of present users, in place of earlier ties.
 
         With the chance that the key `share` gives, a slot shows what a user's random friend last liked.
+        Only one component of a run can tie users.
         """
         self._claim("friend_share", share).connect(self.users.checked(np.ravel(pairs)).reshape(-1, 2))
 
@@ -66,7 +68,8 @@ class FeedAccess:
     def show_followed(self, follows: Ints, *, share: str) -> None:
         """Say whom each user follows: (users, any width) creators' rows, each line filled up with −1.
 
-        With the chance that the key `share` gives, a slot shows the newest post of one of them.
+        With the chance that the key `share` gives, a slot shows the newest post of one of them. Only one
+        component of a run can keep such lists.
         """
         given = np.asarray(follows)
         fits = given.ndim == 2 and len(given) == len(self.users) and given.size and given.dtype.kind == "i"
@@ -82,21 +85,25 @@ class FeedAccess:
         return read_only(self._services.platform.policy.additions.follows[: len(self.users)])
 
     def add_bonus(self, bonus: Floats, *, weight: str) -> None:
-        """Add to each creator's utility its entry of `bonus`, times the key `weight`, which is at least 0."""
+        """Add to each creator's utility its entry of `bonus`, times the key `weight`, which is at least 0.
+
+        It replaces this component's earlier bonus. Those of different components add up.
+        """
         given = np.array(bonus, float)
         if given.shape != (len(self.creators),) or not np.isfinite(given).all():
             raise InputError(f"{self.name} must give a finite bonus for every row of creators.")
-        self._claim("bonus_weight", weight).set_bonus(given)
+        self._services.platform.policy.additions.set_bonus(self.name, Bonus(weight, given))
 
     def diversify(self, *, weight: str) -> None:
         """Take from a candidate's utility its largest similarity to the slots above, times the key
-        `weight`."""
-        self._claim("similarity_weight", weight)
+        `weight`, which is at least 0. The weights of different components add up."""
+        self._services.platform.policy.additions.diversify(self.name, weight)
 
     def reserve(self, creators: Any, impressions: Any, *, among: Any) -> None:
         """Give these creators so many top slots in the next slates of the users `among`, as far as they go.
 
-        Each slot is with a user whom the creator suits well. They replace its earlier reservations.
+        Each slot is with a user whom the creator suits well. They replace its earlier reservations. Only one
+        component of a run can reserve slots.
         """
         rows, hosts, platform = (
             self.creators.checked(creators),

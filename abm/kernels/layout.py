@@ -82,7 +82,9 @@ POLICY_RULE = np.dtype(
         *((name, "f8") for name in ("beta", "threshold", "diversity", "uniform_traffic", "cold_start_share")),
         *((name, "i8") for name in ("top_k", "fallback", "diversity_memory", "slate")),
         # Components give these.
-        *((name, "f8") for name in ("friend_share", "followed_share", "bonus_weight", "similarity_weight")),
+        *((name, "f8") for name in ("friend_share", "followed_share", "similarity_weight")),
+        ("largest_bonus", "f8"),  # no creator's weighted bonuses add up to more
+        ("has_bonus", "?"),  # whether some bonus has a weight
     ],
     align=True,
 )
@@ -193,8 +195,8 @@ class Feed(NamedTuple):
     top: TopLists
     # Each of these has no rows until a component gives it.
     follows: Ints  # (m, limit): the creators whom each user follows, and then −1
-    bonus: Floats  # (n,)
-    largest_bonus: float
+    bonuses: Floats  # (b, n): one line for each component that adds a bonus
+    bonus_weights: Floats  # (b, rules): the weight of each bonus under each POLICY_RULE
     reserved: Ints  # (m, slots): the creators who take the top of a user's next slate, and then −1
     reserved_at: Ints  # (m,): the user's exposure when they were reserved; once it grows, they are used up
 

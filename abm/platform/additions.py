@@ -1,4 +1,10 @@
-"""What components have added to the feed: promotions, ties, follows, a bonus, and reserved slots."""
+"""What components have added to the feed: promotions, ties, follows, bonuses, and reserved slots.
+
+Promotions, bonuses and the weights of similarity add up over components. Ties, follows and reserved slots
+each belong to the first component that gives them.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,34 +18,44 @@ _NO_ROWS: Ints = np.zeros(0, np.int64)
 _PURPOSES = {
     "friend_share": "tie users together",
     "followed_share": "keep lists of followed creators",
-    "bonus_weight": "add a bonus to the utilities",
-    "similarity_weight": "diversify the slates",
     "reserved": "reserve slots",
 }
+
+
+class Bonus(NamedTuple):
+    key: str
+    """The key that gives each user's weight."""
+    values: Floats
+    """By creator's row. A creator who came later has 0."""
 
 
 class Additions:
     """`version` goes up whenever the kernels' view of them must be made again."""
 
     def __init__(self, context: Context) -> None:
-        self._users, self._creators, self.version = context.users, context.creators, 0
+        self._users, self._creators = context.users, context.creators
+        self.version = 0
         self.keys: dict[str, list[str]] = {}
-        """For a field of POLICY_RULE, the component that uses it and the key that gives its value."""
+        """For each of _PURPOSES, the component that has claimed it, and the key that gives its share."""
+        # These three are by component, in order of name, so that sums do not depend on who came first.
         self.promotions: dict[str, tuple[Ints, Floats]] = {}
+        self.bonuses: dict[str, Bonus] = {}
+        self.similarity_keys: dict[str, str] = {}
         self.pairs: Ints = np.zeros((0, 2), np.int64)
         """(ties, 2): the rows of users who see each other's likes."""
         self.ties, self.friends, self._tied = context.users.column(0, np.int64, (2,)), _NO_ROWS, _NO_ROWS
         # kernels/layout.py describes these. Each has no rows until it is used.
         self.follows: Ints = np.zeros((0, 1), np.int32)
-        self.bonus: Floats = np.zeros(0)
         self.reserved: Ints = np.zeros((0, 1), np.int32)
         self.reserved_at: Ints = _NO_ROWS
 
     def claim(self, field: str, owner: str, key: str = "") -> None:
-        if (earlier := self.keys.get(field, [owner])[0]) != owner:
+        if field in self.keys and self.keys[field][0] != owner:
+            earlier = self.keys[field][0]
             raise InputError(f"{owner} and {earlier} both {_PURPOSES[field]}. Use one of the two.")
-        self.version += self.keys.get(field) != [owner, key]
-        self.keys[field] = [owner, key]
+        if self.keys.get(field) != [owner, key]:
+            self.keys[field] = [owner, key]
+            self.version += 1
 
     def promote(self, owner: str, rows: Ints, impressions: Floats) -> None:
         if len(rows) or owner in self.promotions:
@@ -63,8 +79,22 @@ class Additions:
         else:
             self.follows, self.version = np.array(follows, np.int32, order="C"), self.version + 1
 
-    def set_bonus(self, bonus: Floats) -> None:
-        self.bonus, self.version = bonus, self.version + 1
+    def set_bonus(self, owner: str, bonus: Bonus) -> None:
+        self.bonuses = dict(sorted((self.bonuses | {owner: bonus}).items()))
+        self.version += 1
+
+    def bonus_table(self) -> Floats:
+        """(bonuses, n): each bonus for every row of creators."""
+        table = np.zeros((len(self.bonuses), len(self._creators)))
+        for number, bonus in enumerate(self.bonuses.values()):
+            values = bonus.values[: len(self._creators)]  # format 2 stored spare rows
+            table[number, : len(values)] = values
+        return table
+
+    def diversify(self, owner: str, key: str) -> None:
+        if self.similarity_keys.get(owner) != key:
+            self.similarity_keys = dict(sorted((self.similarity_keys | {owner: key}).items()))
+            self.version += 1
 
     def clear_reservations(self, slots: int) -> None:
         """Make room for so many reservations in each user's next slate."""
@@ -85,8 +115,6 @@ class Additions:
         """For newcomers."""
         if len(self.follows):
             self.follows = with_room(self.follows, len(self._users), NO_CREATOR)
-        if len(self.bonus):
-            self.bonus = with_room(self.bonus, len(self._creators))
         if len(self.reserved):
             self.reserved = with_room(self.reserved, len(self._users), NO_CREATOR)
             self.reserved_at = with_room(self.reserved_at, len(self.reserved))
@@ -97,7 +125,8 @@ class Additions:
             "promotions": self.promotions,
             "ties": self.pairs,
             "follows": self.follows,
-            "bonus": self.bonus,
+            "bonuses": {owner: [bonus.key, bonus.values] for owner, bonus in self.bonuses.items()},
+            "similarity_keys": self.similarity_keys,
             "reserved": self.reserved,
             "reserved_at": self.reserved_at,
         }
@@ -106,6 +135,7 @@ class Additions:
         self.keys, self.promotions = state["keys"], state["promotions"]
         if "friend_share" in self.keys:
             self.connect(state["ties"])
-        if "follows" in state:  # format 1 has none of these
-            self.follows, self.bonus = state["follows"], state["bonus"]
-            self.reserved, self.reserved_at = state["reserved"], state["reserved_at"]
+        self.follows = state["follows"]
+        self.bonuses = {owner: Bonus(*stored) for owner, stored in state["bonuses"].items()}
+        self.similarity_keys = state["similarity_keys"]
+        self.reserved, self.reserved_at = state["reserved"], state["reserved_at"]

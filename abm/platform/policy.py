@@ -8,6 +8,7 @@ import numpy as np
 
 from abm.agents.behaviour import Behaviour
 from abm.arrays import Floats, Ints, Records
+from abm.errors import InputError
 from abm.kernels import layout
 from abm.kernels.feed.chances import fill_probabilities
 from abm.kernels.feed.reservations import reserve_slots
@@ -192,15 +193,14 @@ class Policy:
         available, mask = np.isfinite(offsets), aligned_zeros((padded(len(offsets)),), np.float32)
         mask[:] = -np.inf
         mask[: len(available)][available] = 0
-        added, rules, embeddings, width = (
-            self.additions,
-            self._rules(),
-            self._learning.embeddings(),
-            self._behaviour.width,
-        )
+        added = self.additions
+        rules = self._rules()
+        bonuses, bonus_weights = self._bonuses(rules)
+        embeddings = self._learning.embeddings()
+        width = self._behaviour.width
         self._version = added.version
         self._bypassed = bool(len(added.reserved) or rules["followed_share"].any())
-        self._single_slot = width == 1 and not rules["bonus_weight"].any()
+        self._single_slot = width == 1 and not rules["has_bonus"].any()
         # At β = 0 every candidate has the same chance in every slot.
         self._all_alike = width > 1 and not (
             self._bypassed
@@ -224,8 +224,8 @@ class Policy:
             width=width,
             top=self._top_lists.arrays(rules, mask, embeddings),
             follows=added.follows,
-            bonus=added.bonus,
-            largest_bonus=float(added.bonus.max(initial=0)),
+            bonuses=bonuses,
+            bonus_weights=bonus_weights,
             reserved=added.reserved,
             reserved_at=added.reserved_at,
         )
@@ -242,7 +242,31 @@ class Policy:
         for field, (_, key) in self.additions.keys.items():
             if key:
                 rules[field] = value(key)
+        for owner, key in self.additions.similarity_keys.items():
+            rules["similarity_weight"] += self._weights(owner, key)
         return rules
+
+    def _bonuses(self, rules: Records) -> tuple[Floats, Floats]:
+        """Feed's `bonuses` and `bonus_weights`. It fills in the fields of `rules` that follow from them."""
+        bonuses = self.additions.bonus_table()
+        weights = np.zeros((len(bonuses), len(rules)))
+        for number, (owner, bonus) in enumerate(self.additions.bonuses.items()):
+            weights[number] = self._weights(owner, bonus.key)
+            rules["largest_bonus"] += weights[number] * bonuses[number].max(initial=0)
+        rules["has_bonus"] = weights.any(0)
+        return bonuses, weights
+
+    def _weights(self, owner: str, key: str) -> Floats:
+        """A key's value under each rule, or 0 where it is off. The samplers' bounds need it at least 0."""
+        weights: Floats = self._users.per_rule(key)
+        weights[np.isnan(weights)] = 0
+        wrong = weights[(weights < 0) | (weights == np.inf)]
+        if len(wrong):
+            raise InputError(
+                f"{owner} uses {key} as a weight in the feed, so it must be finite and at least 0, not "
+                f"{wrong[0]:g}."
+            )
+        return weights
 
     def _owed_per_slot(self, rules: Records) -> Floats:
         pool = self._creators.pool

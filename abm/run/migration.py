@@ -18,7 +18,29 @@ def from_version_2(contents: State) -> State:
     simulation["period"] = {"period": None, "counts": {}, "summary": {}, "people": {}}
     if "following" in simulation["components"]["states"]:
         simulation["components"]["states"]["following"]["followed_impressions"] = 0
+    simulation["feed"] = _feed_by_component(simulation["feed"])
     return contents
+
+
+def _feed_by_component(old: State) -> State:
+    """In version 2 only one component could add a bonus, or diversify. Version 1 had no follows or reserved
+    slots."""
+    feed: State = {
+        "follows": np.zeros((0, 1), np.int32),
+        "reserved": np.zeros((0, 1), np.int32),
+        "reserved_at": np.zeros(0, np.int64),
+        "bonuses": {},
+        "similarity_keys": {},
+    }
+    feed |= old
+    bonus = feed.pop("bonus", None)
+    if "bonus_weight" in feed["keys"]:
+        owner, key = feed["keys"].pop("bonus_weight")
+        feed["bonuses"][owner] = [key, bonus]
+    if "similarity_weight" in feed["keys"]:
+        owner, key = feed["keys"].pop("similarity_weight")
+        feed["similarity_keys"][owner] = key
+    return feed
 
 
 def from_version_1(contents: State) -> State:

@@ -22,7 +22,7 @@ from abm.kernels.feed.mixture import (
     reserved_creator,
 )
 from abm.kernels.feed.sampler import below_exp, propose, query_and_bound
-from abm.kernels.feed.utilities import creator_at, list_candidates, place_above, platform_vectors
+from abm.kernels.feed.utilities import add_bonuses, creator_at, list_candidates, place_above, platform_vectors
 from abm.kernels.layout import (
     BEST,
     KIND,
@@ -73,7 +73,7 @@ def draw_slate(feed: Feed, slots: Records, scratch: Scratch) -> None:
     rule = feed.rules[feed.users[user].rule]
     slots[0].creator, slots[0].fell_back = NO_CREATOR, feed.available == 0
     query, bound = query_and_bound(feed, rule, user, scratch)
-    bound += rule.bonus_weight * feed.largest_bonus
+    bound += rule.largest_bonus
     if scratch.given[KIND] == OWN_UTILITIES:
         bound = max(bound, scratch.scores[-1])
     # The rejection sampler gives up once its attempts have cost about as much as scoring the whole row would.
@@ -196,8 +196,10 @@ def _accept(
 
     The creators who pass go to `scratch.waiting[0]`. Returns their number.
     """
-    (taste, styles, _), kind = platform_vectors(feed, rule, user), scratch.given[KIND]
-    creators, draws, powers = scratch.waiting[0], scratch.acceptance[0], scratch.acceptance[1]
+    taste, styles, _ = platform_vectors(feed, rule, user)
+    kind = scratch.given[KIND]
+    creators = scratch.waiting[0]
+    draws, utilities = scratch.acceptance[0], scratch.acceptance[1]
     for a in range(count):
         place, draws[a] = propose(stream, first + a, len(feed.pool))
         creators[a] = creator = np.uint64(creator_at(feed, place))
@@ -205,20 +207,19 @@ def _accept(
         if kind == OWN_SCORES:
             utility = scratch.scores[place] + (utility if rule.diversity > 0 else 0.0)
         utility += feed.offsets[creator]
-        if rule.bonus_weight > 0:
-            utility += rule.bonus_weight * feed.bonus[creator]
         if rule.threshold > -math.inf:
             score = scratch.scores[place] if kind == OWN_SCORES else dot(taste, styles[creator])
             utility = utility if score >= rule.threshold else -math.inf
-        if kind == OWN_UTILITIES:
-            utility = scratch.scores[place]
-        powers[a] = rule.beta * (utility - bound) if utility > -math.inf else -math.inf
+        utilities[a] = scratch.scores[place] if kind == OWN_UTILITIES else utility
+    if rule.has_bonus and kind != OWN_UTILITIES:  # the re-rankers were given the bonuses already
+        add_bonuses(feed, user, creators, count, utilities)
+    chances = utilities
     for a in range(count):
-        powers[a] = exp(powers[a])
+        chances[a] = exp(rule.beta * (utilities[a] - bound) if utilities[a] > -math.inf else -math.inf)
     accepted: Any = np.uint64(0)
     for a in range(count):
         creators[accepted] = creators[a]
-        accepted += np.uint64(draws[a] < powers[a])
+        accepted += np.uint64(draws[a] < chances[a])
     return int(np.int64(accepted))
 
 

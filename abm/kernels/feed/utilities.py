@@ -114,9 +114,18 @@ def list_candidates(feed: Feed, user: int, scratch: Scratch) -> tuple[int, bool]
             values[c] = dot(query, styles[rows[c]]) + (values[c] if given else 0.0)
     for c in range(count if feed.boosted else 0):
         values[c] += feed.offsets[rows[c]]
-    for c in range(count if rule.bonus_weight > 0 else 0):
-        values[c] += rule.bonus_weight * feed.bonus[rows[c]]
+    if rule.has_bonus:
+        add_bonuses(feed, user, rows, count, values)
     return count, True
+
+
+@inline
+def add_bonuses(feed: Feed, user: int, creators: Ints, count: int, utilities: Floats) -> None:
+    """utilities[c] += Σ_b w_b · bonus_b[creators[c]] for c < count, with this user's weights w."""
+    for number in range(len(feed.bonuses)):
+        weight = feed.bonus_weights[number, feed.users[user].rule]
+        for c in range(count):
+            utilities[c] += weight * feed.bonuses[number, creators[c]]
 
 
 @kernel

@@ -152,7 +152,8 @@ def test_spellings_that_look_the_same_are_one_id(saved):
 
 
 def test_the_settings_and_the_command_import_no_table_library():
-    code = "import sys, abm.settings.data_keys, abm.cli.data_commands; print({'pandas', 'pyarrow'} & set(sys.modules))"
+    modules = "sys, abm.settings.data_keys, abm.cli.data_commands"
+    code = f"import {modules}; print({{'pandas', 'pyarrow'}} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
 
 

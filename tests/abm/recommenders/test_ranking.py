@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from abm.recommenders import ranking_measures
 from abm.recommenders.ranking_measures import NO_ITEM, ndcg, recall, target_hit_rate, target_ndcg, top_items
 from tests.abm.recommenders.logs import interactions_of
 

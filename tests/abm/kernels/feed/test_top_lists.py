@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import abm
+from abm.platform import top_list_upkeep
 from tests.abm.runs import Arbitrary, everybody, small
 
 CASES = {

@@ -1,4 +1,11 @@
-"""A compiled version of `abm.recommenders.stock.adversarial.add_gradients`, for the CPU.
+"""The gradient of `BPR.loss` in closed form, compiled for the CPU. Other devices take it by autograd.
+
+For a user p, a liked creator q⁺ and another q⁻, write d = q⁻ − q⁺, so that L = softplus(⟨p, d⟩).
+Its gradient is along d for p, and along ∓p for q⁺ and q⁻. The perturbed triple therefore has
+
+    p′ = p + a·d,  d′ = d + b·p,        a = ε/‖d‖,  b = 2ε/‖p‖
+
+Every term of the gradient is a multiple of p or d, and three inner products give the multiples.
 
 It makes one pass over the triples. Tensor operations would copy each row a dozen times, and on a large log
 memory is the bottleneck.
@@ -10,8 +17,8 @@ import numpy as np
 
 from abm.arrays import Ints, Singles
 from abm.kernels.compiling import compiled
-from abm.recommenders.stock.adversarial import TINY
 
+TINY = 1e-12
 CHUNK = 32
 
 

@@ -10,10 +10,10 @@ from torch.nn.functional import normalize, softplus
 
 from abm.arrays import Singles
 from abm.recommenders.recommender import Feedback
-from abm.recommenders.stock.adversarial import TINY
+from abm.recommenders.stock.adversarial_cpu import TINY
 from abm.recommenders.stock.lightgcn import EmbeddingPair, LikeGraph
 from abm.recommenders.stock.module import ModuleRecommender
-from abm.recommenders.stock.training import PairwiseTrainer, check_device
+from abm.recommenders.stock.training import PairwiseTrainer, check_device, checked_sizes
 from abm.recommenders.stock.triples import LikedPairs
 from abm.recommenders.stock.weights import grow_embeddings
 from abm.settings.recommender_keys import RecommenderSettings
@@ -26,8 +26,8 @@ RETRAIN_EPOCHS = 4
 class BPR(ModuleRecommender):
     """Ranks a creator whom the user liked above one whom they did not (Rendle et al., 2009).
 
-    The stock `loss` is minimized with its gradient in closed form. A subclass that overrides `loss`,
-    `ranking_loss` or `vectors` is trained by autograd, on the same batches.
+    On the CPU the stock `loss` is minimized with its gradient in closed form. On another device, or in a
+    subclass that overrides `loss`, `ranking_loss` or `vectors`, autograd takes it, on the same batches.
     """
 
     _STORED_KEYS: ClassVar = {"epochs_done": "epochs_done", "propagated": "smoothed"}
@@ -68,7 +68,7 @@ class BPR(ModuleRecommender):
         if self.perturbed:
             fixed = [vector.detach().requires_grad_() for vector in triple]
             slopes = torch.autograd.grad(self.ranking_loss(*fixed).sum(), fixed)
-            sizes = self.perturbation_sizes(users, triple[0].detach().norm(dim=1))[:, None]
+            sizes = checked_sizes(self, users, triple[0].detach().norm(dim=1))[:, None]
             worst = [x + sizes * normalize(slope, eps=1e-30) for x, slope in zip(triple, slopes, strict=True)]
             losses = losses + self.settings.adversarial_weight * self.ranking_loss(*worst)
         return losses.mean() + self.settings.l2 / 2 * torch.cat(triple, 1).square().sum(1).mean()

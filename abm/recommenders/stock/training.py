@@ -8,7 +8,6 @@ import torch
 from torch.linalg import vector_norm
 
 from abm.errors import InputError
-from abm.recommenders.stock.adversarial import add_gradients
 from abm.recommenders.stock.adversarial_cpu import add_gradients_on_cpu
 from abm.recommenders.stock.lightgcn import EmbeddingPair, LikeGraph
 from abm.recommenders.stock.triples import LikedPairs
@@ -34,10 +33,11 @@ class PairwiseTrainer:
         self.batches = math.ceil(count / settings.batch_size) if settings.batch_size else usual
         self.rate = settings.learning_rate or RATE_OF_AN_EPOCH / usual
         self.embeddings = optimizer.values["users"].detach(), optimizer.values["creators"].detach()
-        users, creators = (aligned_tensor(x.numpy(force=True), settings.device) for x in self.embeddings)
-        self.gradients = users, creators
         self.largest_norm = settings.initial_spread * math.sqrt(self.embeddings[0].shape[1])
-        self.has_stock_loss = not model._replaces("loss", "ranking_loss", "vectors")
+        self.compiled = has_compiled_gradient(model)
+        if self.compiled:
+            users, creators = (aligned_tensor(side.numpy()) for side in self.embeddings)
+            self.gradients = users, creators
 
     def epoch(self, rng: np.random.Generator) -> None:
         """Train on as many triples as the log has likes."""
@@ -45,7 +45,7 @@ class PairwiseTrainer:
         for _ in range(min(batches, count)):
             triples = self.likes.triples(math.ceil(count / batches), rng)
             batch = torch.from_numpy(triples).to(self.settings.device)
-            if self.has_stock_loss:
+            if self.compiled:
                 gradients = dict(zip(("users", "creators"), self.batch_gradients(batch), strict=True))
             else:
                 gradients = self.model._gradients_of(self.optimizer, self.model.loss(*batch))
@@ -54,27 +54,18 @@ class PairwiseTrainer:
 
     @torch.no_grad()
     def batch_gradients(self, batch: torch.Tensor) -> EmbeddingPair:
-        """The gradient of the stock loss over `batch` (3, count), in closed form."""
+        """The gradient of the stock loss over `batch` (3, count), in closed form on the CPU."""
         settings = self.settings
         vectors = self.graph.propagate(*self.embeddings) if self.graph else self.embeddings
-        epsilons, weight = torch.zeros(batch.shape[1], device=batch.device), 0.0
+        epsilons, weight = torch.zeros(batch.shape[1]), 0.0
         if self.model.perturbed:
-            sizes = self.model.perturbation_sizes(batch[0], vector_norm(vectors[0], dim=1)[batch[0]])
-            if np.shape(sizes) not in ((), epsilons.shape):  # the kernel does not check bounds
-                raise InputError(
-                    f"{type(self.model).__name__}.perturbation_sizes must return one size for each of the "
-                    f"{len(epsilons)} triples, not the shape {tuple(np.shape(sizes))}."
-                )
-            epsilons += torch.as_tensor(sizes, device=batch.device)
+            epsilons += checked_sizes(self.model, batch[0], vector_norm(vectors[0], dim=1)[batch[0]])
             weight = float(settings.adversarial_weight)
         for gradient in self.gradients:
             gradient.zero_()
         tensors = (*vectors, *self.gradients, batch, epsilons)
-        if batch.is_cpu:
-            arguments: list[Any] = [*(each.numpy() for each in tensors), weight, float(settings.l2)]
-            add_gradients_on_cpu(*arguments)
-        else:
-            add_gradients(*tensors, weight, settings.l2)
+        arguments: list[Any] = [*(each.numpy() for each in tensors), weight, float(settings.l2)]
+        add_gradients_on_cpu(*arguments)
         return self.graph.propagate(*self.gradients) if self.graph else self.gradients
 
     def _check(self, perturbed: bool) -> None:
@@ -98,6 +89,23 @@ class PairwiseTrainer:
             f"{kind} collapsed from a mean norm of {self.largest_norm:.2g} to {norm:.2g}, "
             f"so its ranking would be noise. Lower {remedy}."
         )
+
+
+def has_compiled_gradient(model: Any) -> bool:
+    """Only the stock loss on the CPU has one. Everything else is trained by autograd."""
+    on_cpu = torch.device(model.settings.device).type == "cpu"
+    return on_cpu and not model._replaces("loss", "ranking_loss", "vectors")
+
+
+def checked_sizes(model: Any, users: torch.Tensor, norms: torch.Tensor) -> torch.Tensor:
+    """(batch,): the model's `perturbation_sizes`, which may also be one number for all."""
+    sizes = model.perturbation_sizes(users, norms)
+    if np.shape(sizes) not in ((), norms.shape):
+        raise InputError(
+            f"{type(model).__name__}.perturbation_sizes must return one size for each of the "
+            f"{len(norms)} triples, not the shape {tuple(np.shape(sizes))}."
+        )
+    return torch.as_tensor(sizes, device=norms.device).expand_as(norms)
 
 
 def check_device(name: str) -> None:

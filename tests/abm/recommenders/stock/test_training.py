@@ -7,15 +7,16 @@ import pytest
 
 torch = pytest.importorskip("torch")
 
+from abm.errors import InputError
 from abm.recommenders.recommender_kinds import build_recommender
-from abm.recommenders.stock.adversarial import add_gradients
+from abm.recommenders.stock import training
 from abm.recommenders.stock.lightgcn import LikeGraph
 from abm.recommenders.stock.training import PairwiseTrainer
 from abm.recommenders.stock.triples import LikedPairs
 from abm.recommenders.stock.weights import Optimizer, append_rows, empty_weights
 from abm.settings.recommender_keys import RecommenderSettings
 from benchmarks import pamacf_plain as plain
-from tests.abm.recommenders.logs import log_of
+from tests.abm.recommenders.logs import log_of, two_camps
 
 pytestmark = pytest.mark.torch
 
@@ -76,14 +77,32 @@ def test_gradients_agree_with_autograd(case, backbone):
     )
 
 
-@pytest.mark.parametrize("case", CASES[1:], ids=str)
-def test_the_form_for_other_devices_agrees_with_autograd(case):
-    settings = RecommenderSettings(**case, l2=0.1)
-    trainer, batch = training_and_batch(settings)
-    sizes = trainer.model.perturbation_sizes(batch[0], trainer.embeddings[0][batch[0]].norm(dim=1))
-    found = [torch.zeros_like(side) for side in trainer.embeddings]
-    add_gradients(*trainer.embeddings, *found, batch, sizes, settings.adversarial_weight, settings.l2)
-    torch.testing.assert_close(torch.cat(found), autograd_gradients(trainer, batch), atol=1e-6, rtol=1e-4)
+@pytest.mark.parametrize("backbone", ["mf", "lightgcn"])
+@pytest.mark.parametrize("case", [CASES[0], CASES[1], CASES[3], CASES[5]], ids=str)
+def test_a_fit_by_autograd_as_on_a_gpu_ends_where_the_compiled_one_does(case, backbone, monkeypatch):
+    settings = RecommenderSettings(**case, backbone=backbone, epochs=4, plain_epochs=1)
+    compiled, by_autograd = build_recommender(settings), build_recommender(settings)
+    compiled.fit(two_camps(), 0)
+    monkeypatch.setattr(training, "has_compiled_gradient", lambda model: False)
+    monkeypatch.delattr(training, "add_gradients_on_cpu")
+    by_autograd.fit(two_camps(), 0)
+    for found, expected in zip(by_autograd.embeddings(), compiled.embeddings(), strict=True):
+        np.testing.assert_allclose(found, expected, atol=1e-4)
+
+
+def test_only_the_cpu_has_the_compiled_gradient():
+    models = (build_recommender(RecommenderSettings(kind="apr", device=name)) for name in ("cpu", "cuda:1"))
+    assert [training.has_compiled_gradient(model) for model in models] == [True, False]
+
+
+def test_autograd_takes_one_perturbation_size_for_all_and_refuses_a_wrong_shape():
+    trainer, batch = training_and_batch(RecommenderSettings(kind="apr", rho=0.25, rho_scale="absolute"))
+    expected = trainer.model.loss(*batch)
+    trainer.model.perturbation_sizes = lambda users, norms: 0.25
+    assert trainer.model.loss(*batch) == expected
+    trainer.model.perturbation_sizes = lambda users, norms: norms[:3]
+    with pytest.raises(InputError, match="one size for each"):
+        trainer.model.loss(*batch)
 
 
 def test_perturbation_sizes_on_paper():

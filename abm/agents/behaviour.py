@@ -17,7 +17,7 @@ from abm.agents.start import Admission
 from abm.agents.strategies import Chances, Strategies
 from abm.arrays import Floats, Ints, Records, State
 from abm.errors import InputError
-from abm.kernels.layout import COMPILED, NO_CREATOR, NO_VISIT, SCAN, VISIT_RECORD, AgentArrays
+from abm.kernels.layout import NO_CREATOR, NO_VISIT, SCAN, VISIT_RECORD, AgentArrays
 from abm.kernels.numeric.draws import ESTIMATE, WAIT
 from abm.kernels.numeric.vectors import aligned_zeros, padded, with_room
 from abm.kernels.visits.fused_continuous import QUEUED
@@ -266,7 +266,7 @@ class Behaviour:
             rule = self.arrays.creator_rules[self.creators.records["rule"][row]]
             if not (present := self.creators.records["present"][row]) or not rule["scripted"]:
                 _, tastes, liked = zip(*self._scripted.visitors.pop(row), strict=True)
-                if present and rule["impact"] == COMPILED:
+                if present and rule["function"]:
                     self._pulls[0, row] = pull_of(self._caches[1][row], rule, np.array(tastes), liked)
 
     def _set_activity(self, population: Population) -> None:

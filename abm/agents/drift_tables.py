@@ -5,25 +5,12 @@ from collections.abc import Callable
 
 import numpy as np
 
-from abm.arrays import Records
-from abm.kernels.layout import (
-    AFFINE,
-    BOUNDED,
-    CASCADE,
-    COMPILED,
-    DRIFT_RULE,
-    FEEDBACK,
-    FOLLOW,
-    GRADIENT,
-    IMITATE,
-    LOGIT,
-    SCAN,
-    TRIAL,
-)
+from abm.arrays import Floats, Records
+from abm.kernels.layout import CASCADE, DRIFT_RULE, FOLLOW, GRADIENT, IMITATE, LOGIT, SCAN, TRIAL
+from abm.kernels.visits.impacts import stock_terms
 from abm.settings.core import CoreScenario
 from abm.state.population import Population
 
-_IMPACTS = {"constant": BOUNDED, "bounded": BOUNDED, "feedback": FEEDBACK}
 _STRATEGIES = {"follow": FOLLOW, "gradient": GRADIENT, "imitate": IMITATE, "trial": TRIAL}
 _OF_BOTH = ("rate", "dislike_weight", "stubbornness", "noise")
 _OF_USERS = (
@@ -35,14 +22,7 @@ _OF_USERS = (
     "outside_option",
 )
 _CHOICES = {"scan": SCAN, "logit": LOGIT, "cascade": CASCADE}
-_CASES = {
-    "impact_sign": ("affine", {"sign": 1.0}, 0.0),
-    "impact_slope": ("affine", {"inner_product": 1.0}, 0.0),
-    "confidence": ("bounded", {}, -math.inf),
-    "rejection": ("bounded", {}, math.nan),
-}
-"""For each key: the impact that reads it, the values that make other impacts cases of that one, and the
-rest."""
+_OWN_FUNCTION = "function"
 
 
 def drift_rules(
@@ -51,20 +31,26 @@ def drift_rules(
     """A table of DRIFT_RULE. Under given settings, `scripted` says whether an agent moves by Python code, and
     `address` where its compiled impact is, if it has one."""
     side, value = population.side, population.per_rule
-    rules = np.zeros(len(own_code := value(scripted)), DRIFT_RULE)
-    rules["scripted"], rules["function"], rules["failed_at"] = own_code, value(address), math.nan
-    for name in (*_OF_BOTH, *_OF_USERS * (side == "users")):
-        rules[name] = value(f"{side}.{name}")
+    own_code = value(scripted)
+    rules = np.zeros(len(own_code), DRIFT_RULE)
+    rules["scripted"] = own_code
+    rules["function"] = value(address)
+    rules["failed_at"] = math.nan
+
+    def setting(name: str) -> Floats:
+        values: Floats = value(f"{side}.{name}")
+        return values
+
+    for name in _OF_BOTH:
+        rules[name] = setting(name)
     rules["moves_unprompted"] = (rules["rate"] * rules["stubbornness"] > 0) | (rules["noise"] > 0)
     impacts = population.per_rule(lambda each: _name_of(getattr(each, side).impact), str)
-    rules["impact"] = np.where(rules["function"] > 0, COMPILED, AFFINE)
-    for name, number in _IMPACTS.items():
-        rules["impact"][impacts == name] = number
-    for key, (reader, cases, rest) in _CASES.items():
-        rules[key] = np.where(impacts == reader, value(f"{side}.{key}"), rest)
-        for name, case in cases.items():
-            rules[key][impacts == name] = case
+    for name in set(impacts.tolist()) - {_OWN_FUNCTION}:
+        for term, values in stock_terms(name, setting).items():
+            np.copyto(rules[term], values, where=impacts == name)
     if side == "users":
+        for name in _OF_USERS:
+            rules[name] = setting(name)
         rules["satisfaction_step"] = 1 / value("users.satisfaction_memory")
         rules["boredom_step"] = 1 / value("users.boredom_memory")
         rules["choice"] = value(lambda each: _CHOICES[each.users.choice])
@@ -74,8 +60,10 @@ def drift_rules(
 
 
 def is_simple(rules: Records) -> bool:
-    return not ((rules["impact"] != AFFINE) | rules["moves_unprompted"] | (rules["boredom"] > 0)).any()
+    """Whether every impact is a case of `affine`, with no stubbornness, noise or boredom."""
+    further = ("constant", "bounded", "feedback", "function", "moves_unprompted", "boredom")
+    return not any(rules[name].any() for name in further)
 
 
 def _name_of(impact: object) -> str:
-    return impact if isinstance(impact, str) else "function"
+    return impact if isinstance(impact, str) else _OWN_FUNCTION

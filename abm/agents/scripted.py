@@ -20,7 +20,7 @@ from abm.kernels.numeric.draws import ACTS, CREATOR_TURN
 from abm.kernels.numeric.normal import fill_noise
 from abm.kernels.numeric.vectors import dot
 from abm.kernels.visits.drift import move_one
-from abm.kernels.visits.impacts import impact
+from abm.kernels.visits.impacts import impact, own_impact
 from abm.state.clock import Clock
 from abm.state.log import Responses
 from abm.state.streams import RandomStreams
@@ -147,7 +147,7 @@ def pull_of(creator: Creator, rule: Any, tastes: Floats, liked: Any) -> Floats:
 
 def _impact(settings: Any, rule: Any, affinity: float, liked: bool) -> float:
     if callable(settings.impact):
-        return call_impact(settings.impact, affinity) * float(rule["dislike_weight"] if affinity < 0 else 1.0)
+        return own_impact(rule, affinity, call_impact(settings.impact, affinity))
     return impact(rule, affinity, liked)
 
 

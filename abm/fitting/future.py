@@ -41,7 +41,10 @@ class Future:
         unseen = self.log.liked.copy()
         unseen[self.rows] = self.past.liked.mean()
         likelihood = Likelihood(replace(self.log, liked=unseen), rules, places=places)
-        for _ in range(1 + _FEEDBACK_PASSES * any(rule.feedback for rule in rules)):
+        passes = 1
+        if any(rule.impact.feedback for rule in rules):
+            passes += _FEEDBACK_PASSES
+        for _ in range(passes):
             unseen[self.rows] = likelihood.chances(fitted)[self.rows]
         chances = unseen[self.rows]
         return -np.log(np.where(self.log.liked[self.rows] > 0, chances, 1 - chances))

@@ -8,6 +8,7 @@ import numpy as np
 
 from abm.arrays import Floats
 from abm.kernels.replay import Rule
+from abm.kernels.visits.impacts import Impact, stock_terms
 from abm.settings.agent_keys import AgentSettings
 
 KEYS = ("users.rate", "creators.rate", "users.like_sharpness")
@@ -104,14 +105,6 @@ class Parameters:
 
 def rule_of(agents: AgentSettings) -> Rule:
     """The rule that these settings describe. Their impact must be a stock one."""
-    terms: dict[Any, dict[str, float]] = {
-        "inner_product": {"slope": 1},
-        "sign": {"sign": 1},
-        "affine": {"sign": agents.impact_sign, "slope": agents.impact_slope},
-        "constant": {"constant": 1},
-        "bounded": {"bounded": 1, "confidence": agents.confidence}
-        | ({} if agents.rejection is None else {"rejection": agents.rejection}),
-        "feedback": {"feedback": 1},
-    }
-    shared = {"dislike_weight": agents.dislike_weight, "stubbornness": agents.stubbornness}
-    return Rule(**{name: float(value) for name, value in (terms[agents.impact] | shared).items()})
+    terms = stock_terms(str(agents.impact), lambda name: getattr(agents, name))
+    given = {name: float(value) for name, value in terms.items() if value is not None}
+    return Rule(Impact(**given, dislike_weight=float(agents.dislike_weight)), float(agents.stubbornness))

@@ -26,6 +26,7 @@ from abm.fitting.parameters import (
     Spreads,
 )
 from abm.kernels.replay import TINY, Rule
+from abm.kernels.visits.impacts import cubic_jump, stock_impact
 
 
 class Statement(Likelihood):
@@ -91,14 +92,11 @@ class Statement(Likelihood):
 
 def impact(rule: Rule, affinity: Tensor, liked: Tensor) -> Tensor:
     """f(a), with every jump smoothed."""
-    bounded = _step(affinity - rule.confidence) - _step(rule.rejection - affinity)
-    pull = (
-        rule.constant + rule.sign * (2 * _step(affinity) - 1) + rule.slope * affinity + rule.bounded * bounded
-    )
-    weight = rule.dislike_weight + (1 - rule.dislike_weight) * _step(affinity)
-    return pull * weight + rule.feedback * (liked - (1 - liked) * rule.dislike_weight)
+    pull: Tensor = stock_impact(rule.impact, affinity, liked, _smooth_jump, 1 / SMOOTHING)[0]
+    return pull
 
 
-def _step(x: Tensor) -> Tensor:
-    x = (x / SMOOTHING).clamp(-1, 1)
-    return 0.5 + 0.75 * x - 0.25 * x**3
+def _smooth_jump(
+    x: Tensor, below: float, at_zero: float, above: float, steepness: float
+) -> tuple[Tensor, Tensor]:
+    return cubic_jump((x * steepness).clamp(-1, 1), below, above, steepness)

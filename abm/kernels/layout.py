@@ -12,11 +12,10 @@ import numpy as np
 from abm.arrays import Floats, Ints, Records, Singles
 from abm.kernels.numeric.draws import Word
 from abm.kernels.numeric.vectors import aligned_zeros, padded
+from abm.kernels.visits.impacts import Impact
 
 UNIFORM, BEST, NOTHING = range(3)
 """The values of `policy.fallback`."""
-AFFINE, BOUNDED, FEEDBACK, COMPILED = range(4)
-"""The forms of an impact, which impacts.py defines."""
 FOLLOW, GRADIENT, IMITATE, TRIAL = range(4)
 """The values of `creators.strategy`."""
 SCAN, LOGIT, CASCADE = range(3)
@@ -55,15 +54,15 @@ CREATOR = np.dtype(
     align=True,
 )
 
-# A rule holds the settings in force for some agents. Its fields are named after their keys.
+# How some agents respond and move. Most fields are named after their keys.
 DRIFT_RULE = np.dtype(
     [
-        *((name, "f8") for name in ("rate", "impact_sign", "impact_slope", "dislike_weight")),
-        ("impact", "i4"),
+        ("rate", "f8"),
+        *((name, "f8") for name in Impact._fields),
         ("scripted", "?"),  # the agent moves by Python code of the researcher's own
         ("moves_unprompted", "?"),  # it has stubbornness or noise
-        *((name, "f8") for name in ("confidence", "rejection", "stubbornness", "noise")),
-        ("function", "i8"),  # the address of a COMPILED impact
+        *((name, "f8") for name in ("stubbornness", "noise")),
+        ("function", "i8"),  # the address of a researcher's compiled impact, or 0
         ("failed_at", "f8"),  # an affinity for which that gave no number, or NaN
         ("strategy", "i8"),  # for creators only
         ("fixed_dimensions", "i8"),  # this and the rest are for users only
@@ -134,7 +133,7 @@ class AgentArrays(NamedTuple):
     recent: Ints  # (m, a power of two): a ring of the creators last shown, −1 where none
     pulls: Floats  # (parts, at least n, d): Σ f(a)·u over the audience so far
     audiences: Ints  # (parts, at least n): its size
-    simple: bool  # whether every impact is AFFINE, with no stubbornness, noise or boredom
+    simple: bool  # whether every impact is a case of `affine`, with no stubbornness, noise or boredom
     room: Floats  # (parts, 2, at least d): for an agent's whole step, and for a user's pull
     # Each of these has no rows until somebody's settings need it.
     user_origins: Floats  # (m, d): x(0), for stubbornness

@@ -12,26 +12,16 @@ import numpy as np
 from abm.arrays import Floats, Ints, Singles
 from abm.kernels.compiling import inline, kernel
 from abm.kernels.numeric.simd import LANES, fused, load, repeated, store, summed
+from abm.kernels.visits.impacts import Impact, cubic_jump, stock_impact
 
 TINY = 1e-18
 """Added to a squared length, so that a vector of zeros stays one."""
 
 
 class Rule(NamedTuple):
-    """One side's impact, as a sum of terms. Each stock impact leaves most of them at 0.
+    """One side's drift rule, as far as a log can replay it. By default nobody moves."""
 
-    f = (constant + sign · sgn(a) + slope · a + bounded · ([a ≥ confidence] − [a ≤ rejection]))
-        · (dislike_weight if a < 0 else 1) + feedback · (1 for a like, else −dislike_weight)
-    """
-
-    constant: float = 0.0
-    sign: float = 0.0
-    slope: float = 0.0
-    bounded: float = 0.0
-    feedback: float = 0.0
-    confidence: float = 2.0
-    rejection: float = -2.0
-    dislike_weight: float = 1.0
+    impact: Impact = Impact()
     stubbornness: float = 0.0
 
 
@@ -68,30 +58,15 @@ class Tape(NamedTuple):
 
 
 @inline
-def _ramp(x: float, steepness: float) -> tuple[float, float]:
-    """A step from 0 to 1 at x = 0, smoothed by a cubic within 1 / steepness of it, and its derivative."""
-    x = min(1.0, max(-1.0, x * steepness))
-    return 0.5 + x * (0.75 - 0.25 * x * x), 0.75 * (1.0 - x * x) * steepness
+def _smooth_jump(x: float, below: float, at_zero: float, above: float, steepness: float) -> tuple[Any, Any]:
+    """A jump that is spread over 1 / steepness on either side of 0."""
+    return cubic_jump(min(1.0, max(-1.0, x * steepness)), below, above, steepness)
 
 
 @inline
 def _impact(rule: Rule, affinity: float, liked: float, steepness: float) -> tuple[float, float]:
     """f(a) and f′(a)."""
-    value, slope = rule.constant + rule.slope * affinity, rule.slope
-    if rule.sign != 0:
-        step, rise = _ramp(affinity, steepness)
-        value, slope = value + rule.sign * (2 * step - 1), slope + rule.sign * 2 * rise
-    if rule.bounded != 0:
-        pull, rise = _ramp(affinity - rule.confidence, steepness)
-        push, fall = _ramp(rule.rejection - affinity, steepness)
-        value, slope = value + pull - push, slope + rise + fall
-    if rule.dislike_weight != 1:
-        step, rise = _ramp(affinity, steepness)
-        weight = rule.dislike_weight + (1 - rule.dislike_weight) * step
-        value, slope = value * weight, slope * weight + value * (1 - rule.dislike_weight) * rise
-    if rule.feedback != 0:
-        value += liked - (1 - liked) * rule.dislike_weight
-    return value, slope
+    return stock_impact(rule.impact, affinity, liked, _smooth_jump, steepness)
 
 
 @inline

@@ -17,7 +17,7 @@ from abm.kernels.compiling import inline, routine
 from abm.kernels.layout import CASCADE, LOGIT, AgentArrays
 from abm.kernels.numeric.draws import CHOICE, CONSUMES, READS_ON, uniform
 from abm.kernels.numeric.vectors import add_and_scale, dot, quick_dot
-from abm.kernels.visits.drift import consume, move, move_in_full, remember, respond
+from abm.kernels.visits.drift import consume, remember, respond, take_step
 from abm.kernels.visits.impacts import impact
 
 
@@ -88,8 +88,5 @@ def drift_after_slate(agents: AgentArrays, part: int, slots: Records) -> None:
     user.satisfaction += rule.satisfaction_step * (liked - user.satisfaction)
     if rule.scripted and consumed:
         return
-    if rule.moves_unprompted:
-        room = agents.room[part, 0, : len(taste)]
-        move_in_full(taste, pull, rule.rate * weight, rule, agents.user_origins, row, slots[0].stream, room)
-    else:
-        move(taste, pull, rule.rate * weight, rule.fixed_dimensions)
+    step, room = rule.rate * weight, agents.room[part, 0]
+    take_step(taste, pull, step, rule, agents.user_origins, row, slots[0].stream, room, False)

@@ -37,8 +37,30 @@ def move_one(vector: Floats, towards: Floats, step: float, fixed: int) -> None:
     move(vector, towards, step, fixed)
 
 
+@inline
+def take_step(
+    vector: Floats,
+    pull: Floats,
+    step: float,
+    rule: Any,
+    origins: Floats,
+    row: Any,
+    stream: Word,
+    room: Floats,
+    simple: bool,
+) -> None:
+    """x ← P(x + step · pull + η · stubbornness · x(0) + noise · z/√d), with z ~ N(0, I).
+
+    Every move of a user or a creator ends here. x(0) is `origins[row]`, and `room` is (at least d,).
+    """
+    if not simple and rule.moves_unprompted:
+        _move_unprompted(vector, pull, step, rule, origins, row, stream, room[: len(vector)])
+    else:
+        move(vector, pull, step, rule.fixed_dimensions)
+
+
 @routine
-def move_in_full(
+def _move_unprompted(
     vector: Floats,
     pull: Floats,
     step: float,
@@ -48,7 +70,6 @@ def move_in_full(
     stream: Word,
     room: Floats,
 ) -> None:
-    """x ← P(x + step · pull + η · stubbornness · x(0) + noise · z/√d), with z ~ N(0, I). `room` is (d,)."""
     for k in range(len(vector)):
         room[k] = step * pull[k]
     if rule.stubbornness > 0:
@@ -101,19 +122,7 @@ def drift(agents: AgentArrays, part: int, visit: Any, affinity: float, simple: b
         if rule.scripted:
             return
         style, step = agents.styles[np.uint64(creator)], rule.rate * impact(rule, affinity, liked, simple)
-    if not simple and rule.moves_unprompted:
-        move_in_full(
-            taste,
-            style,
-            step,
-            rule,
-            agents.user_origins,
-            row,
-            visit.stream,
-            agents.room[part, 0, : len(taste)],
-        )
-    else:
-        move(taste, style, step, rule.fixed_dimensions)
+    take_step(taste, style, step, rule, agents.user_origins, row, visit.stream, agents.room[part, 0], simple)
 
 
 @inline
@@ -161,21 +170,10 @@ def adapt(agents: AgentArrays, place: int, acts: bool, stream: Word) -> None:
         towards, step = pull, rule.rate / max(1, size)
         if rule.strategy != FOLLOW:
             towards, step = agents.plans[row], 1.0 if rule.strategy == TRIAL else rule.rate
-        if rule.moves_unprompted:
-            move_in_full(
-                style,
-                towards,
-                step,
-                rule,
-                agents.creator_origins,
-                row,
-                stream,
-                agents.room[0, 0, : len(style)],
-            )
-        else:
-            move(style, towards, step, 0)
-        for k in range(len(style) if rule.strategy == TRIAL else 0):
-            towards[k] = 0.0  # a trial's step is taken once
+        take_step(style, towards, step, rule, agents.creator_origins, row, stream, agents.room[0, 0], False)
+        if rule.strategy == TRIAL:  # its step is taken once
+            for k in range(len(style)):
+                towards[k] = 0.0
     block, lane = place // LANES, place % LANES
     double, single = agents.blocks[block, :, lane], agents.single_blocks[block, :, lane]
     for k in range(len(style)):

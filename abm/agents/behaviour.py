@@ -10,7 +10,7 @@ import numpy as np
 from abm.agents.cache import AgentCache
 from abm.agents.drift_tables import drift_rules, is_simple
 from abm.agents.given_slates import checked_slates
-from abm.agents.members import Audience, Creator, User
+from abm.agents.members import Audience, Contacts, Creator, User
 from abm.agents.own_impacts import OwnImpacts, call_impact
 from abm.agents.scripted import ScriptedAgents, pull_of
 from abm.agents.start import Admission
@@ -46,6 +46,13 @@ class Behaviour:
         self._pulls: Floats = np.zeros((1, *self.creators.vectors.shape))
         self._audiences: Ints = np.zeros((1, 0), np.int64)
         self._consumed_means: Floats = np.zeros(self.users.vectors.shape)
+        for cache in self._caches:
+            cache.stock_rules = self
+
+    def use_contacts(self, contacts: Contacts) -> None:
+        """Let the agents look up their friends, follows and followers here."""
+        for cache in self._caches:
+            cache.contacts = contacts
 
     # The steps of a round
 

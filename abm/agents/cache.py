@@ -2,7 +2,7 @@
 
 from typing import Any, Generic, TypeVar
 
-from abm.agents.members import Member
+from abm.agents.members import Contacts, Member, StockRules
 from abm.arrays import Ints, State
 from abm.errors import InputError
 from abm.settings.core import CoreScenario
@@ -15,6 +15,10 @@ _NOT_OWN = {"model", "unique_id", "row", "_parts"}
 
 
 class AgentCache(Generic[Kind]):
+    # `Behaviour` gives these two, once it and the platform's policy exist.
+    stock_rules: StockRules
+    contacts: Contacts
+
     def __init__(self, model: Any, population: Population, stock: type[Kind]) -> None:
         self.population, self._model, self._stock = population, model, stock
         self._present: dict[int, Kind] = {}

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, ClassVar, Generic, Self, TypeVar
+from typing import Any, ClassVar, Generic, Protocol, Self, TypeVar
 
 import numpy as np
 
@@ -39,6 +39,32 @@ class _Readable(Generic[Value]):
 
     def __get__(self, agent: Any, owner: Any = None) -> Value:
         return self if agent is None else self._read(agent)  # type: ignore[return-value]
+
+
+class StockRules(Protocol):
+    """How an agent moves unless its class says otherwise."""
+
+    def stock_taste(self, user: "User", creator: "Creator") -> Floats: ...
+
+    def stock_style(self, creator: "Creator", audience: Audience) -> Floats: ...
+
+
+class Contacts(Protocol):
+    """Who is tied to whom, and who follows whom. The platform keeps these."""
+
+    follows: Ints
+
+    def friends_of(self, user: int) -> Ints: ...
+
+
+class Home(Protocol):
+    """What stands behind the agents of one side: their `AgentCache`."""
+
+    population: Population
+    stock_rules: StockRules
+    contacts: Contacts
+
+    def __getitem__(self, row: int) -> Any: ...
 
 
 class Member(MesaAgent):
@@ -112,9 +138,12 @@ class Member(MesaAgent):
         self.model._refresh()
 
     @property
+    def _home(self) -> Home:
+        return _home_of(self.model, self._side)
+
+    @property
     def _population(self) -> Population:
-        population: Population = self.model._members(self._side).population
-        return population
+        return self._home.population
 
     def _vector(self) -> Floats:
         vector: Floats = read_only(self._population.writable_vectors[self.row].copy())
@@ -141,19 +170,18 @@ class User(Member):
     @property
     def friends(self) -> list[Self]:
         """The users who are tied to this one in the network of friends."""
-        rows = self.model.platform._parts.policy.additions.friends_of(self.row)
+        rows = self._home.contacts.friends_of(self.row)
         return [_member(self.model, "users", row) for row in rows.tolist()]
 
     @_Readable
     def follows(self) -> list[Any]:
         """The creators whom it follows, the oldest follow first."""
-        rows = self.model.platform._parts.policy.additions.follows[self.row : self.row + 1].ravel()
+        rows = self._home.contacts.follows[self.row : self.row + 1].ravel()
         return [_member(self.model, "creators", row) for row in rows[rows >= 0].tolist()]
 
     def next_taste(self, creator: Any) -> Floats:
         """The taste after consuming `creator`. The model scales the result to unit length."""
-        taste: Floats = self.model.platform._parts.behaviour.stock_taste(self, creator)
-        return taste
+        return self._home.stock_rules.stock_taste(self, creator)
 
 
 class Creator(Member):
@@ -176,7 +204,7 @@ class Creator(Member):
     @_Readable
     def followers(self) -> list[User]:
         """The users present who follow it."""
-        follows = self.model.platform._parts.policy.additions.follows
+        follows = self._home.contacts.follows
         users = (
             _member(self.model, "users", row) for row in np.flatnonzero((follows == self.row).any(1)).tolist()
         )
@@ -189,9 +217,13 @@ class Creator(Member):
 
     def next_style(self, audience: Audience) -> Floats:
         """The style after an update; `audience` may be empty. The model scales the result to unit length."""
-        style: Floats = self.model.platform._parts.behaviour.stock_style(self, audience)
-        return style
+        return self._home.stock_rules.stock_style(self, audience)
+
+
+def _home_of(model: Any, side: Side) -> Home:
+    home: Home = model._members(side)
+    return home
 
 
 def _member(model: Any, side: Side, row: int) -> Any:
-    return model._members(side)[row]
+    return _home_of(model, side)[row]

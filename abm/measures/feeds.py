@@ -11,7 +11,7 @@ from abm.kernels.numeric.simd import LANES
 from abm.kernels.numeric.vectors import padded
 from abm.measures.visits import gini
 from abm.measures.window import Window, ratio
-from abm.platform.agent import feed_chances, own_scores, ranks_by_scores, states_probabilities
+from abm.platform.agent import feed_chances, own_scores, parts_of, ranks_by_scores, states_probabilities
 
 FEED_MEASURES = ("recommendation_diversity", "recommendation_relevance", "feed_entropy")
 
@@ -43,7 +43,7 @@ def feed_by_feed(window: Window, users: Ints) -> tuple[Floats, Floats]:
 
 
 def _described(window: Window, users: Ints, chances: Floats) -> Floats:
-    policy, described = window.platform._parts.policy, np.zeros((len(users), 3))
+    policy, described = parts_of(window.platform).policy, np.zeros((len(users), 3))
     feed, sums = policy.feed, np.empty((window.styles.shape[1], LANES))
     if feed.width > 1:  # from the chance of being in the slate to the share of its impressions
         chances = chances / np.maximum(1, chances.sum(1, keepdims=True))
@@ -55,7 +55,7 @@ def _described(window: Window, users: Ints, chances: Floats) -> Floats:
 
 def _from_impressions(window: Window, users: Ints) -> dict[str, float]:
     """Where the chances are unknown, each user's latest impressions are a sample of its feed."""
-    context, behaviour = window.context, window.platform._parts.behaviour
+    context, behaviour = window.context, parts_of(window.platform).behaviour
     context.notes.warn(
         f"{type(window.platform).__name__} has its own `recommend` and no `probabilities`. So recommendation "
         "diversity and relevance are estimated from each user's last 16 impressions, and lag behind a "
@@ -101,7 +101,7 @@ def _sums_over_pairs(window: Window) -> list[float]:
 
 def _sums_over_embeddings(window: Window) -> list[float]:
     """The same for inner products, which needs no pair."""
-    feed, users, sums = window.platform._parts.policy.feed, window.sampled_users, np.zeros(5)
+    feed, users, sums = parts_of(window.platform).policy.feed, window.sampled_users, np.zeros(5)
     sources = feed.rules["source"][feed.users["rule"][users]]
     for source in np.unique(sources):
         learned = truth = window.tastes[sources == source], window.styles

@@ -168,6 +168,11 @@ for _name in ("recommend", "scores", "probabilities"):
     setattr(Platform, _name, _taking_one_user(vars(Platform)[_name]))
 
 
+def parts_of(platform: Platform) -> PlatformParts:
+    """What stands behind a platform. It is no member of the class, whose members are the researcher's."""
+    return platform._parts
+
+
 def overrides(platform: Platform | type[Platform], *methods: str) -> bool:
     """Whether the platform's class has its own version of any of these methods."""
     kind = platform if isinstance(platform, type) else type(platform)

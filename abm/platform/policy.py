@@ -44,6 +44,7 @@ class Policy:
         self._offsets = context.creators.column(-np.inf, float)
         self._offered, self._top_lists, self._version = _NO_ROWS, TopListCache(context), 0
         self.additions, self.rerankers = Additions(context), Rerankers(context.users)
+        behaviour.use_contacts(self.additions)
 
     @property
     def available(self) -> Ints:

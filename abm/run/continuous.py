@@ -8,7 +8,7 @@ from abm.agents.behaviour import Behaviour
 from abm.arrays import Records
 from abm.kernels.layout import UNDECIDED, VISIT_RECORD
 from abm.kernels.visits.fused_continuous import DONE, FULL, play_until
-from abm.platform.agent import Platform, add_propensities, feed_chances
+from abm.platform.agent import Platform, add_propensities, feed_chances, parts_of
 from abm.run.rounds import VISITS_IN_A_CALL, decides_for_itself
 from abm.state.log import InteractionLog, Responses
 
@@ -25,7 +25,8 @@ def play_continuously(agents: Behaviour, platform: Platform, log: InteractionLog
 
 def _play(agents: Behaviour, platform: Platform, log: InteractionLog, end: float) -> None:
     """The kernel stops wherever an action needs Python."""
-    _, policy, learning = platform._parts
+    policy = parts_of(platform).policy
+    learning = parts_of(platform).learning
     visits, own, stopped = np.empty(VISITS_IN_A_CALL, VISIT_RECORD), decides_for_itself(platform), FULL
     plain = policy.single_slot and not (agents.choosing or log.needs_propensities)
     propensities = np.empty(len(visits) * log.needs_propensities)

@@ -10,7 +10,7 @@ import numpy as np
 from abm.agents.behaviour import Behaviour, cut
 from abm.kernels.layout import VISIT_RECORD
 from abm.kernels.visits import fused_rounds as kernels
-from abm.platform.agent import Platform, add_propensities, feed_chances, overrides, ranks_by_scores
+from abm.platform.agent import Platform, add_propensities, feed_chances, overrides, parts_of, ranks_by_scores
 from abm.platform.policy import STOCK_RANKING, Policy
 from abm.state.log import InteractionLog, Responses
 
@@ -37,12 +37,14 @@ def play_round(agents: Behaviour, platform: Platform, log: InteractionLog) -> No
 def decides_for_itself(platform: Platform) -> bool:
     """Whether the platform has Python code that must run at every visit."""
     own = overrides(platform, "recommend", "observe") or ranks_by_scores(platform)
-    return own or bool(platform._parts.policy.rerankers)
+    return own or bool(parts_of(platform).policy.rerankers)
 
 
 def play_rounds(agents: Behaviour, platform: Platform, log: InteractionLog, end: float, threads: int) -> None:
     """Play from now until `end`. With stock parts, fused kernels do just what `play_round` does."""
-    clock, (_, policy, learning) = agents.clock, platform._parts
+    clock = agents.clock
+    policy = parts_of(platform).policy
+    learning = parts_of(platform).learning
     threads = threads if len(agents.users.pool) >= _WORTH_THREADS else 1
     with ThreadPoolExecutor(threads - 1) if threads > 1 else nullcontext() as pool:
         while clock.now < end:
@@ -66,7 +68,8 @@ def _fused_kernel_draws(policy: Policy) -> bool:
 
 
 def _play_fused_rounds(agents: Behaviour, platform: Platform, log: InteractionLog, rounds: int) -> None:
-    _, policy, learning = platform._parts
+    policy = parts_of(platform).policy
+    learning = parts_of(platform).learning
     kept, now = bool(log.readers or learning.log), int(agents.clock.now)
     visits = np.empty((rounds if kept else 1, len(agents.users.pool)), VISIT_RECORD)
     kernels.play_rounds(agents.arrays, policy.feed, now, now + rounds, visits, log.totals, policy.scratch[0])
@@ -79,7 +82,7 @@ def _play_round_in_parts(
     agents: Behaviour, platform: Platform, log: InteractionLog, threads: int, pool: ThreadPoolExecutor | None
 ) -> None:
     """One round with stock parts, shared among threads if there are any."""
-    policy = platform._parts.policy
+    policy = parts_of(platform).policy
     arrays, feed, scratch, fused = agents.arrays, policy.feed, policy.scratch, _fused_kernel_draws(policy)
     users, parts, now = arrays.user_pool, agents.parts, int(agents.clock.now)
     visits, shares = np.empty((len(users), feed.width), VISIT_RECORD), cut(len(users), threads)

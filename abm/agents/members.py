@@ -1,8 +1,7 @@
 """Users and creators as Mesa agents. Each is a view of one row of its population's arrays."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, ClassVar, Generic, Protocol, Self, TypeVar
+from typing import Any, ClassVar, Protocol, Self
 
 import numpy as np
 
@@ -13,8 +12,6 @@ from abm.state.mesa_versions import MesaAgent
 from abm.state.population import Population
 from abm.state.rows import read_only
 
-Value = TypeVar("Value")
-
 
 @dataclass(frozen=True)
 class Audience:
@@ -24,21 +21,11 @@ class Audience:
     """The users' rows."""
     tastes: Floats
     """(visits, d): each taste as it was before that visit moved it."""
-    liked: Bools | None = None
+    liked: Bools
     """Whether each visit was liked."""
 
     def __len__(self) -> int:
         return len(self.rows)
-
-
-class _Readable(Generic[Value]):
-    """A property that gives way to an attribute of the same name, which a researcher's subclass may have."""
-
-    def __init__(self, read: Callable[[Any], Value]) -> None:
-        self._read, self.__doc__ = read, read.__doc__
-
-    def __get__(self, agent: Any, owner: Any = None) -> Value:
-        return self if agent is None else self._read(agent)  # type: ignore[return-value]
 
 
 class StockRules(Protocol):
@@ -173,7 +160,7 @@ class User(Member):
         rows = self._home.contacts.friends_of(self.row)
         return [_member(self.model, "users", row) for row in rows.tolist()]
 
-    @_Readable
+    @property
     def follows(self) -> list[Any]:
         """The creators whom it follows, the oldest follow first."""
         rows = self._home.contacts.follows[self.row : self.row + 1].ravel()
@@ -201,7 +188,7 @@ class Creator(Member):
         """What it adds to the log-odds of a like."""
         return float(self._population.records["quality"][self.row])
 
-    @_Readable
+    @property
     def followers(self) -> list[User]:
         """The users present who follow it."""
         follows = self._home.contacts.follows
@@ -210,7 +197,7 @@ class Creator(Member):
         )
         return [user for user in users if user.present]
 
-    @_Readable
+    @property
     def tags(self) -> list[str]:
         """The creator's tags, from the file in `creators.tags`."""
         return [tag for tag in self._population.tags if self._population.tagged(tag, np.array([self.row]))[0]]

@@ -137,11 +137,10 @@ class ScriptedAgents:
 
 
 def pull_of(creator: Creator, rule: Any, tastes: Floats, liked: Any) -> Floats:
-    """Σ f(a)·u over an audience. Without `liked`, those with a positive affinity liked the creator."""
+    """Σ f(a)·u over an audience."""
     settings, style = creator.settings.creators, creator.style
     affinities = [dot(taste, style) for taste in tastes]
-    likes = [a > 0 for a in affinities] if liked is None else liked
-    weights = [_impact(settings, rule, *each) for each in zip(affinities, likes, strict=True)]
+    weights = [_impact(settings, rule, *each) for each in zip(affinities, liked, strict=True)]
     return np.asarray((np.array(weights)[:, None] * tastes).sum(0))
 
 

@@ -95,9 +95,3 @@ def test_follows_of_the_departed_and_past_a_lower_limit_are_dropped():
     assert not star.followers and max(map(len, follows(model).values())) > 2
     model.set({"users.follow_limit": 2})
     assert max(map(len, follows(model).values())) == 2
-
-
-def test_an_own_attribute_named_followers_still_works():
-    model = small()
-    model.creator(0).followers = 3
-    assert model.fork().creator(0).followers == 3 and model.creator(1).followers == []

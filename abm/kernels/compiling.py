@@ -62,9 +62,11 @@ def reassociating(function: Function) -> Function:
 @cache
 def _source_digest(module: str) -> str:
     """A hash of a module's source, and of all that it imports from its package, directly or not."""
-    modules, waiting = set(), [module]
+    modules = set()
+    waiting = [module]
     while waiting:
-        if (name := waiting.pop()) not in modules:
+        name = waiting.pop()
+        if name not in modules:
             modules.add(name)
             waiting += _imports(name)
     return hashlib.sha256(b"".join(map(_source, sorted(modules)))).hexdigest()[:8]

@@ -47,10 +47,13 @@ def label_clusters(
     Here `blocks` holds the `sketches`: shorter vectors whose inner products are at least the points' own.
     Points not yet reached stay at the front, so that a clustered population costs little.
     """
-    clusters, unreached, least = 0, len(points), 1.0 - 0.5 * reach * reach
+    clusters = 0
+    unreached = len(points)
+    least = 1.0 - 0.5 * reach * reach
     for place in range(len(points) - 1, -1, -1):
         if place < unreached:
-            clusters, unreached = clusters + 1, place
+            clusters += 1
+            unreached = place
         own = order[place]
         labels[own] = clusters - 1
         score_row(sketches[own], blocks, unreached, scores)
@@ -73,14 +76,19 @@ def fits_in_ball(points: Floats, centre: Floats, radius: float, mirrored: bool) 
     for k in range(len(centre)):
         centre[k] = points[0, k]
     for _ in range(10_000):
-        furthest, least, side = 0, math.inf, 1.0
+        furthest = 0
+        least = math.inf
+        side = 1.0
         for i in range(len(points)):
             closeness = dot(points[i], centre)
             sign = -1.0 if mirrored and dot(points[i], points[0]) < 0 else 1.0
             if sign * closeness < least:
-                furthest, least, side = i, sign * closeness, sign
+                furthest = i
+                least = sign * closeness
+                side = sign
         length = dot(centre, centre)
-        lower, upper = 1.0 - length, 1.0 - 2.0 * least + length
+        lower = 1.0 - length
+        upper = 1.0 - 2.0 * least + length
         if upper <= radius * radius or lower > radius * radius:
             break
         step = 0.5 * (1.0 - lower / upper)
@@ -100,7 +108,8 @@ def fill_covariance(points: Floats, mean: Floats, covariance: Floats) -> None:
         mean[k] /= count
     for point in points:
         for k in range(width):
-            weight, row = (point[k] - mean[k]) / count, covariance[k]
+            weight = (point[k] - mean[k]) / count
+            row = covariance[k]
             for j in range(width):
                 row[j] += weight * (point[j] - mean[j])
 
@@ -109,7 +118,9 @@ def fill_covariance(points: Floats, mean: Floats, covariance: Floats) -> None:
 def gini_of_sorted(ordered: Floats) -> float:
     """The mean absolute difference of two of these sorted amounts, over twice their mean. NaN if all are
     0."""
-    count, weighted, total = len(ordered), 0.0, 0.0
+    count = len(ordered)
+    weighted = 0.0
+    total = 0.0
     for i, amount in enumerate(ordered):
         # Taking out the least changes nothing, except that equal amounts give exactly 0.
         weighted += (amount - ordered[0]) * (2 * i + 1 - count)

@@ -2,14 +2,16 @@
 
 An agent is a row of these arrays, and keeps it after leaving. A side's *pool* lists the rows that a round
 works on. An array that is *by place* follows the order of the creators' pool. *Blocks* are vectors laid out
-for SIMD, as vectors.py describes.
+for SIMD, as vectors.py describes. A *rule* says how some agents respond and move, and a *policy* how the feed
+is drawn for some users.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from abm.arrays import Floats, Ints, Records, Singles
+from abm.kernels.compiling import inline
 from abm.kernels.numeric.draws import Word
 from abm.kernels.numeric.vectors import aligned_zeros, padded
 from abm.kernels.visits.impacts import Impact
@@ -25,8 +27,6 @@ STOCK_SCORES, OWN_SCORES, OWN_UTILITIES = range(3)
 ORACLE = -1
 NO_CREATOR, NO_VISIT, UNDECIDED = -1, -2, -3
 """A visit's `creator` when nothing was shown, when the user stayed away, and before the draw."""
-KIND, BEST_CREATOR, LISTED = range(3)
-"""The places of `Scratch.given`."""
 VISITS, SHOWN, LIKED, FALLBACKS = range(4)
 """The places of the interaction log's totals."""
 TILE, BATCH = 4, 256
@@ -36,7 +36,7 @@ _AGENT = [
     ("present", "?"),
     ("fell_back", "?"),  # users: the policy had no candidate for the visit under way
     ("group", "i2"),
-    ("rule", "i4"),  # its row in the tables of rules
+    ("rule", "i4"),  # its row in its side's table of rules. The users' policies have the same rows.
     ("activity", "f8"),  # in force: 0 when absent
     ("activity_factor", "f8"),  # set by hand
     ("exposure", "i8"),  # recommendations that it took part in
@@ -75,7 +75,8 @@ DRIFT_RULE = np.dtype(
     ],
     align=True,
 )
-POLICY_RULE = np.dtype(
+# How the feed of some users is drawn.
+POLICY = np.dtype(
     [
         ("source", "i8"),  # which learned recommender, or ORACLE
         *((name, "f8") for name in ("beta", "threshold", "diversity", "uniform_traffic", "cold_start_share")),
@@ -108,6 +109,17 @@ TOP_LIST = np.dtype(
         ("short", "i8"),  # a bit for each entry on the last short list, or 0 if there is none
         ("uses", "i4"),  # visits since the list was made
         ("wait", "i4"),  # visits until a long list is tried again
+    ],
+    align=True,
+)
+
+SCRATCH_STATE = np.dtype(
+    [
+        ("kind", "i8"),  # of the Ranking in use
+        ("best", "i8"),  # the user's entry of that Ranking's `best`
+        ("bound", "f8"),  # none of `Scratch.scores` is above it
+        ("tile_source", "i8"),  # whose vectors gave `Scratch.tile_scores`
+        ("listed", "?"),  # whether the top lists are up to date
     ],
     align=True,
 )
@@ -179,7 +191,7 @@ class Feed(NamedTuple):
     blocks: Floats
     single_blocks: Singles
     recent: Ints
-    rules: Records  # POLICY_RULE
+    policies: Records  # POLICY
     embeddings: Embeddings
     offsets: Floats  # (n,): the boost, or −∞ for a creator who is banned or absent
     mask: Singles  # by place, padded: 0 where the offset is finite, and else −∞
@@ -195,9 +207,20 @@ class Feed(NamedTuple):
     # Each of these has no rows until a component gives it.
     follows: Ints  # (m, limit): the creators whom each user follows, and then −1
     bonuses: Floats  # (b, n): one line for each component that adds a bonus
-    bonus_weights: Floats  # (b, rules): the weight of each bonus under each POLICY_RULE
+    bonus_weights: Floats  # (b, policies): the weight of each bonus under each POLICY
     reserved: Ints  # (m, slots): the creators who take the top of a user's next slate, and then −1
     reserved_at: Ints  # (m,): the user's exposure when they were reserved; once it grows, they are used up
+
+
+@inline
+def policy_of(feed: Feed, user: int) -> Any:
+    """The POLICY in force for one user."""
+    return feed.policies[feed.users[user].rule]
+
+
+def policies_of(feed: Feed, users: Ints, field: str) -> Any:
+    """(users,): one field of the POLICY in force for each of these users."""
+    return feed.policies[field][feed.users["rule"][users]]
 
 
 class Scratch(NamedTuple):
@@ -207,9 +230,9 @@ class Scratch(NamedTuple):
     rows: Ints  # (n,): the candidates
     values: Floats  # (n,): their scores, then their utilities
     spare: Floats  # (2, n)
-    given: Ints  # (3,): a Ranking's kind and the user's `best`; and whether the top lists are up to date
-    scores: Floats  # (n + 1,): the user's row of that Ranking by place, and last a bound on it
-    tile: Ints  # the TILE users who were last scored for top-k, and last their source
+    state: Records  # (1,) SCRATCH_STATE
+    scores: Floats  # (n,): the user's row of the Ranking in use, by place
+    tile: Ints  # (TILE,): the users who were last scored for top-k
     tile_queries: Singles  # (w, TILE)
     tile_scores: Singles  # (TILE, n)
     peaks: Singles  # (n,)
@@ -224,9 +247,9 @@ class Scratch(NamedTuple):
             rows=np.zeros(n, np.int64),
             values=np.zeros(n),
             spare=np.zeros((2, n)),
-            given=np.zeros(3, np.int64),
-            scores=np.zeros(n + 1),
-            tile=np.zeros(TILE + 1, np.int64),
+            state=np.zeros(1, SCRATCH_STATE),
+            scores=np.zeros(n),
+            tile=np.zeros(TILE, np.int64),
             tile_queries=aligned_zeros((width, TILE), np.float32),
             tile_scores=aligned_zeros((TILE, n), np.float32),
             peaks=aligned_zeros((n,), np.float32),

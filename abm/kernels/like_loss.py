@@ -39,7 +39,8 @@ class Rows(NamedTuple):
 @kernel
 def shrink(raw: Floats, tape: Tape) -> float:
     """Start each agent at m = x / √(1 + ‖x‖²), for x in `raw`, (agents, d). Return the cost of certainty."""
-    cost, width = 0.0, raw.shape[1]
+    cost = 0.0
+    width = raw.shape[1]
     for agent in range(len(raw)):
         square = 0.0
         for k in range(width):
@@ -84,7 +85,8 @@ def gather(rounds: Rounds, places: Floats, offsets: Offsets, lengths: Floats, ro
             shift = (1 - late) * offsets.shifts[at, knot] + late * offsets.shifts[at, knot + 1]
             rows.offsets[row] = trend + offsets.own[user] + offsets.own[creator] + shift
             of_user, of_creator = lengths[user] ** 2, lengths[creator] ** 2
-            rows.doubt[row], rows.ignorance[row] = 1 - of_user * of_creator, (1 - of_user) * (1 - of_creator)
+            rows.doubt[row] = 1 - of_user * of_creator
+            rows.ignorance[row] = (1 - of_user) * (1 - of_creator)
 
 
 @kernel
@@ -92,9 +94,11 @@ def scatter(rounds: Rounds, places: Floats, by_row: Floats, by_offsets: Offsets)
     """Add each row's number to the offsets that it has a part in."""
     for number in range(len(places)):
         knot = min(int(places[number]), len(by_offsets.trend) - 2)
-        late, total = places[number] - knot, 0.0
+        late = places[number] - knot
+        total = 0.0
         for row in range(rounds.starts[number], rounds.starts[number + 1]):
-            creator, term = rounds.creators[row], by_row[row]
+            creator = rounds.creators[row]
+            term = by_row[row]
             total += term
             by_offsets.own[rounds.users[row]] += term
             by_offsets.own[creator] += term
@@ -124,7 +128,8 @@ def row_losses(sharpness: float, blur: float, liked: Floats, affinities: Floats,
     offsets, doubt, ignorance, chances, losses, by_log_odds, by_doubt, by_ignorance = rows
     # Each loop has few enough arrays to be vectorized.
     for row in range(len(losses)):
-        log_odds, spread = sharpness * affinities[row] + offsets[row], math.sqrt(1 + blur * doubt[row])
+        log_odds = sharpness * affinities[row] + offsets[row]
+        spread = math.sqrt(1 + blur * doubt[row])
         inverse = 1 / spread
         size = abs(log_odds) * inverse
         likelier = 1 / (1 + exp(-size))

@@ -99,7 +99,9 @@ def replay(
 
     With `thresholds`, (rows,), it also decides `liked`: a row is liked if its affinity is above its own.
     """
-    vectors, pulls, zero = tape.vectors, tape.pulls, _lanes(0)
+    vectors = tape.vectors
+    pulls = tape.pulls
+    zero = _lanes(0)
     for at in range(0, vectors.size, LANES):
         store(vectors, at, load(tape.origins, at))
         store(pulls, at, zero)
@@ -116,7 +118,8 @@ def replay(
             )
         for move in range(log.mover_starts[number], log.mover_starts[number + 1]):
             agent = log.movers[move]
-            at, is_user = agent * LANES, agent < log.user_count
+            at = agent * LANES
+            is_user = agent < log.user_count
             anchor = rules[0].stubbornness if is_user else rules[1].stubbornness
             vector, pull = load(vectors, at), load(pulls, at)
             if anchor != 0:
@@ -147,7 +150,9 @@ def replay_backwards(
     The derivative by the starting vectors is left as `by_vector + by_anchor`, both (agents, LANES). That by
     the logarithm of each length, which the moves keep, is added to `by_length`.
     """
-    vectors, by_moved, zero = tape.vectors, tape.pulls, _lanes(0)
+    vectors = tape.vectors
+    by_moved = tape.pulls
+    zero = _lanes(0)
     by_user_rate = by_creator_rate = 0.0
     for at in range(0, vectors.size, LANES):
         store(by_vector, at, zero)
@@ -155,7 +160,8 @@ def replay_backwards(
     for number in order[::-1]:
         for move in range(log.mover_starts[number], log.mover_starts[number + 1]):
             agent = log.movers[move]
-            at, is_user = agent * LANES, agent < log.user_count
+            at = agent * LANES
+            is_user = agent < log.user_count
             vector, gradient = load(vectors, at), load(by_vector, at)
             along = _dot(vector, gradient)
             by_length[agent] += along
@@ -164,18 +170,22 @@ def replay_backwards(
             store(by_moved, at, gradient)
             store(by_vector, at, gradient)
             store(vectors, at, load(tape.before, move * LANES))
-            if (anchor := rules[0].stubbornness if is_user else rules[1].stubbornness) != 0:
+            anchor = rules[0].stubbornness if is_user else rules[1].stubbornness
+            if anchor != 0:
                 _add(by_anchor, at, anchor * (rates[0] if is_user else rates[1]), gradient)
                 term = anchor * _dot(gradient, load(tape.origins, at))
-                by_user_rate += term * is_user
-                by_creator_rate += term * (not is_user)
+                if is_user:
+                    by_user_rate += term
+                else:
+                    by_creator_rate += term
         for row in range(log.starts[number], log.starts[number + 1]):
             user, creator = log.users[row] * LANES, log.creators[row] * LANES
             taste, style = load(vectors, user), load(vectors, creator)
             of_user, of_creator = load(by_moved, user), load(by_moved, creator)
             user_pull, user_slope = _impact(rules[0], tape.affinities[row], liked[row], steepness)
             creator_pull, creator_slope = _impact(rules[1], tape.affinities[row], liked[row], steepness)
-            by_user_pull, by_creator_pull = _dot(of_user, style), log.shares[row] * _dot(of_creator, taste)
+            by_user_pull = _dot(of_user, style)
+            by_creator_pull = log.shares[row] * _dot(of_creator, taste)
             by_user_rate += user_pull * by_user_pull
             by_creator_rate += creator_pull * by_creator_pull
             total = by_affinity[row] + rates[0] * user_slope * by_user_pull

@@ -6,7 +6,7 @@ import numpy as np
 
 from abm.arrays import Floats, Ints
 from abm.kernels.feed_statistics import describe_feeds
-from abm.kernels.layout import ORACLE
+from abm.kernels.layout import ORACLE, policies_of
 from abm.kernels.numeric.simd import LANES
 from abm.kernels.numeric.vectors import padded
 from abm.measures.visits import gini
@@ -19,7 +19,8 @@ FEED_MEASURES = ("recommendation_diversity", "recommendation_relevance", "feed_e
 def feeds(window: Window, group: int | None = None) -> dict[str, float]:
     """Means over all users, or over one group. For all, also how unequal the expected exposure is."""
     context = window.context
-    users, creators = context.users.sample(window.most_feeds, group), context.creators
+    users = context.users.sample(window.most_feeds, group)
+    creators = context.creators
     if not states_probabilities(window.platform):
         unknown = {"expected_exposure_gini": math.nan} if group is None else {}
         return _from_impressions(window, users) | unknown
@@ -34,7 +35,8 @@ def feeds(window: Window, group: int | None = None) -> dict[str, float]:
 def feed_by_feed(window: Window, users: Ints) -> tuple[Floats, Floats]:
     """The FEED_MEASURES of each of these users, (users, 3), and the exposure that each creator of the pool
     can expect from them."""
-    each, activity = np.zeros((len(users), 3)), window.context.users.records["activity"][users]
+    each = np.zeros((len(users), 3))
+    activity = window.context.users.records["activity"][users]
     expected = np.zeros(padded(len(window.context.creators.pool)))
     for block, chances in feed_chances(window.platform, users):
         each[block] = _described(window, users[block], chances)
@@ -43,8 +45,10 @@ def feed_by_feed(window: Window, users: Ints) -> tuple[Floats, Floats]:
 
 
 def _described(window: Window, users: Ints, chances: Floats) -> Floats:
-    policy, described = parts_of(window.platform).policy, np.zeros((len(users), 3))
-    feed, sums = policy.feed, np.empty((window.styles.shape[1], LANES))
+    policy = parts_of(window.platform).policy
+    described = np.zeros((len(users), 3))
+    feed = policy.feed
+    sums = np.empty((window.styles.shape[1], LANES))
     if feed.width > 1:  # from the chance of being in the slate to the share of its impressions
         chances = chances / np.maximum(1, chances.sum(1, keepdims=True))
     describe_feeds(
@@ -55,7 +59,8 @@ def _described(window: Window, users: Ints, chances: Floats) -> Floats:
 
 def _from_impressions(window: Window, users: Ints) -> dict[str, float]:
     """Where the chances are unknown, each user's latest impressions are a sample of its feed."""
-    context, behaviour = window.context, parts_of(window.platform).behaviour
+    context = window.context
+    behaviour = parts_of(window.platform).behaviour
     context.notes.warn(
         f"{type(window.platform).__name__} has its own `recommend` and no `probabilities`. So recommendation "
         "diversity and relevance are estimated from each user's last 16 impressions, and lag behind a "
@@ -63,9 +68,11 @@ def _from_impressions(window: Window, users: Ints) -> dict[str, float]:
     )
     spreads, fits = [], []
     for user in users.tolist():
-        if len(styles := context.creators.vectors[behaviour.recent(user)[:16]]):
+        styles = context.creators.vectors[behaviour.recent(user)[:16]]
+        if len(styles):
             fits.append(float((styles * context.users.vectors[user]).sum(1).mean()))
-            spreads += [float(styles.var(0, ddof=1).sum())] if len(styles) > 1 else []
+        if len(styles) > 1:
+            spreads.append(float(styles.var(0, ddof=1).sum()))
     return dict(
         zip(
             FEED_MEASURES,
@@ -93,7 +100,8 @@ def _sums_over_pairs(window: Window) -> list[float]:
     sums = np.zeros(6)
     for block, scores in own_scores(window.platform, window.sampled_users):
         assert scores is not None
-        s, a = scores[:, window.sampled_creators], np.einsum("ik,jk->ij", window.tastes[block], window.styles)
+        s = scores[:, window.sampled_creators]
+        a = np.einsum("ik,jk->ij", window.tastes[block], window.styles)
         s, a = s[np.isfinite(s)], a[np.isfinite(s)]
         sums += [len(s), s.sum(), a.sum(), (s * s).sum(), (a * a).sum(), (s * a).sum()]
     return list(sums)
@@ -101,8 +109,10 @@ def _sums_over_pairs(window: Window) -> list[float]:
 
 def _sums_over_embeddings(window: Window) -> list[float]:
     """The same for inner products, which needs no pair."""
-    feed, users, sums = parts_of(window.platform).policy.feed, window.sampled_users, np.zeros(5)
-    sources = feed.rules["source"][feed.users["rule"][users]]
+    feed = parts_of(window.platform).policy.feed
+    users = window.sampled_users
+    sums = np.zeros(5)
+    sources = policies_of(feed, users, "source")
     for source in np.unique(sources):
         learned = truth = window.tastes[sources == source], window.styles
         if source != ORACLE:

@@ -1,4 +1,4 @@
-"""The policy in force, as the arrays that its kernels read. kernels/policy.py states what it is."""
+"""The policy in force, as the arrays that its kernels read. kernels/feed/chances.py states what it is."""
 
 from collections.abc import Callable
 from functools import cached_property
@@ -14,7 +14,7 @@ from abm.kernels.feed.chances import fill_probabilities
 from abm.kernels.feed.reservations import reserve_slots
 from abm.kernels.feed.top_lists import track_creators, update_top_lists
 from abm.kernels.feed.utilities import fill_candidates
-from abm.kernels.layout import NO_CREATOR, ORACLE, POLICY_RULE, UNDECIDED, Feed, Ranking, Scratch
+from abm.kernels.layout import NO_CREATOR, ORACLE, POLICY, UNDECIDED, Feed, Ranking, Scratch, policies_of
 from abm.kernels.numeric.draws import RESERVATION
 from abm.kernels.numeric.simd import LANES
 from abm.kernels.numeric.vectors import aligned_zeros, in_blocks, padded, score_rows
@@ -39,11 +39,18 @@ def ranking_by(scores: Floats | None) -> Ranking:
 
 class Policy:
     def __init__(self, context: Context, behaviour: Behaviour, learning: Learning, threads: int) -> None:
-        self._context, self._users, self._creators = context, context.users, context.creators
-        self._behaviour, self._learning, self._threads = behaviour, learning, threads
+        self._context = context
+        self._users = context.users
+        self._creators = context.creators
+        self._behaviour = behaviour
+        self._learning = learning
+        self._threads = threads
         self._offsets = context.creators.column(-np.inf, float)
-        self._offered, self._top_lists, self._version = _NO_ROWS, TopListCache(context), 0
-        self.additions, self.rerankers = Additions(context), Rerankers(context.users)
+        self._offered = _NO_ROWS
+        self._top_lists = TopListCache(context)
+        self._version = 0
+        self.additions = Additions(context)
+        self.rerankers = Rerankers(context.users)
         behaviour.use_contacts(self.additions)
 
     @property
@@ -53,8 +60,10 @@ class Policy:
 
     def refresh(self) -> None:
         """Take in new settings, arrivals and departures."""
-        creators, offsets = self._creators, self._offsets.values
-        offsets[self._offered], self._offered = -np.inf, creators.present
+        creators = self._creators
+        offsets = self._offsets.values
+        offsets[self._offered] = -np.inf
+        self._offered = creators.present
         offsets[self._offered] = np.where(
             creators.setting("creators.banned"), -np.inf, creators.setting("creators.boost")
         )
@@ -63,15 +72,18 @@ class Policy:
 
     def scores(self, users: Ints) -> Floats:
         """(users, n): the stock scores, which are usually the inner products of the platform's vectors."""
-        feed, count = self.feed, len(self._creators)
-        sources = feed.rules["source"][feed.users["rule"][users]]
+        feed = self.feed
+        count = len(self._creators)
+        sources = policies_of(feed, users, "source")
         scores = np.empty((len(users), padded(count)))
         for source in np.unique(sources).tolist():
             if source != ORACLE and self._learning.trained[source].by_scores:
                 own = sources == source
                 scores[own, :count] = self._learning.scaled_scores(source, users[own])
                 continue
-            tastes, styles, blocks = feed.tastes, feed.styles, feed.blocks
+            tastes = feed.tastes
+            styles = feed.styles
+            blocks = feed.blocks
             if source != ORACLE:
                 tastes, styles, blocks = (array[source] for array in feed.embeddings[:3])
             part = np.empty((np.count_nonzero(sources == source), padded(count)))
@@ -85,9 +97,11 @@ class Policy:
 
     def reranked(self, platform: Any, users: Ints, ranking: Ranking) -> Ranking:
         """The utilities of these users' candidates, after their re-rankers."""
-        feed, best = self.feed, np.full(len(users), NO_CREATOR)
-        shape = len(users), max(1, min(feed.available, feed.rules["top_k"].max()))
-        rows, utilities = np.full(shape, NO_CREATOR), np.full(shape, -np.inf)
+        feed = self.feed
+        best = np.full(len(users), NO_CREATOR)
+        shape = len(users), max(1, min(feed.available, feed.policies["top_k"].max()))
+        rows = np.full(shape, NO_CREATOR)
+        utilities = np.full(shape, -np.inf)
         fill_candidates(feed, users, ranking, self.scratch[0], rows, utilities, best)
         values = np.full((len(users), len(self._creators) + 1), -np.inf)  # the last column takes the −1s
         np.put_along_axis(values, rows, self.rerankers.apply(Candidates(platform, users, rows, utilities)), 1)
@@ -105,7 +119,8 @@ class Policy:
 
     def draw_on_thread(self, feed: Feed, scratch: Scratch, visits: Records, ranking: Ranking) -> None:
         """The part of `draw` that threads can share, after `track_creators`."""
-        if listed := len(feed.top.lists) > 0 and ranking is STOCK_RANKING:
+        listed = len(feed.top.lists) > 0 and ranking is STOCK_RANKING
+        if listed:
             update_top_lists(feed, visits, scratch)
         if self._single_slot and ranking is STOCK_RANKING:
             if self._bypassed:
@@ -121,26 +136,30 @@ class Policy:
 
         Where it is `estimated`, it is the mean over so many drawn slates of the sum of their slots' chances.
         """
-        feed, chances = self.feed, np.zeros((len(users), len(self.feed.mask)))
-        for number in range(slates if self.estimated else 1):
+        feed = self.feed
+        chances = np.zeros((len(users), len(self.feed.mask)))
+        rehearsals = slates if self.estimated else 1
+        for number in range(rehearsals):
             if self.estimated:
                 visits = self._behaviour.visits_of(users, rehearsal=number)
                 visits["creator"][:: feed.width] = UNDECIDED
                 self.draw(visits, ranking)
             else:  # an empty slate ends at its top slot
                 visits = np.zeros(len(users) * feed.width, layout.VISIT_RECORD)
-                visits["user"][:: feed.width], visits["creator"] = users, NO_CREATOR
+                visits["user"][:: feed.width] = users
+                visits["creator"] = NO_CREATOR
             fill_probabilities(feed, visits, ranking, self.scratch[0], chances, np.empty(len(visits)))
         if self.estimated:
             chances /= slates
         elif feed.width > 1:
-            slate = feed.rules["slate"][feed.users["rule"][users]]
+            slate = policies_of(feed, users, "slate")
             chances *= np.minimum(slate, np.count_nonzero(chances, 1))[:, None]
         return chances
 
     def propensities(self, visits: Records, ranking: Ranking) -> Floats:
         """For each slot of these visits, the chance of its creator given the slots above."""
-        found, unread = np.zeros(len(visits)), np.zeros((1, len(self.feed.mask)))
+        found = np.zeros(len(visits))
+        unread = np.zeros((1, len(self.feed.mask)))
         fill_probabilities(self.feed, visits, ranking, self.scratch[0], unread, found)
         return found
 
@@ -151,7 +170,8 @@ class Policy:
         best.
         """
         self.additions.clear_reservations(self.feed.width if len(hosts) else 0)
-        blocks, feed = -(-len(hosts) // _USERS_COMPARED), self.feed
+        blocks = -(-len(hosts) // _USERS_COMPARED)
+        feed = self.feed
         room = np.empty(_USERS_COMPARED), np.zeros((_USERS_COMPARED // LANES, feed.tastes.shape[1], LANES))
         first = int(self._context.streams.uniform(RESERVATION, 0, int(self._context.clock.now))[0] * blocks)
         if scores is None:
@@ -164,7 +184,8 @@ class Policy:
     @property
     def single_slot(self) -> bool:
         """Whether the samplers for a slate of one can draw this feed by themselves."""
-        return self.feed is not None and self._single_slot and not self._bypassed
+        _ = self.feed  # brings the two flags up to date
+        return self._single_slot and not self._bypassed
 
     @property
     def estimated(self) -> bool:
@@ -185,45 +206,54 @@ class Policy:
         feed = self.feed
         size = len(feed.mask), max(feed.styles.shape[1], feed.embeddings.users.shape[2])
         if vars(self).get("_scratch_size") != size:
-            self._scratch_size, self._scratch = size, [Scratch.of(*size) for _ in range(self._threads)]
+            self._scratch_size = size
+            self._scratch = [Scratch.of(*size) for _ in range(self._threads)]
         return self._scratch
 
     @cached_property
     def _feed(self) -> Feed:
-        agents, offsets = self._behaviour.arrays, self._offsets.values[self._creators.pool]
-        available, mask = np.isfinite(offsets), aligned_zeros((padded(len(offsets)),), np.float32)
+        agents = self._behaviour.arrays
+        offsets = self._offsets.values[self._creators.pool]
+        available = np.isfinite(offsets)
+        mask = aligned_zeros((padded(len(offsets)),), np.float32)
         mask[:] = -np.inf
         mask[: len(available)][available] = 0
         added = self.additions
-        rules = self._rules()
-        bonuses, bonus_weights = self._bonuses(rules)
+        policies = self._policies()
+        bonuses, bonus_weights = self._bonuses(policies)
         embeddings = self._learning.embeddings()
         width = self._behaviour.width
         self._version = added.version
-        self._bypassed = bool(len(added.reserved) or rules["followed_share"].any())
-        self._single_slot = width == 1 and not rules["has_bonus"].any()
+        self._bypassed = bool(len(added.reserved) or policies["followed_share"].any())
+        self._single_slot = width == 1 and not policies["has_bonus"].any()
         # At β = 0 every candidate has the same chance in every slot.
         self._all_alike = width > 1 and not (
             self._bypassed
             or added.promotions
-            or any(rules[name].any() for name in ("beta", "uniform_traffic", "friend_share"))
+            or any(policies[name].any() for name in ("beta", "uniform_traffic", "friend_share"))
         )
         return Feed(
-            *(agents.tastes, agents.styles, agents.users, agents.user_pool, agents.creator_pool),
-            *(agents.blocks, agents.single_blocks, agents.recent),
-            rules=rules,
+            tastes=agents.tastes,
+            styles=agents.styles,
+            users=agents.users,
+            user_pool=agents.user_pool,
+            pool=agents.creator_pool,
+            blocks=agents.blocks,
+            single_blocks=agents.single_blocks,
+            recent=agents.recent,
+            policies=policies,
             embeddings=embeddings,
             offsets=self._offsets.values,
             mask=mask,
             boosted=bool(offsets[available].any()),
             available=int(np.count_nonzero(available)),
             largest_offset=float(offsets.max(initial=-np.inf)),
-            owed=self._owed_per_slot(rules),
+            owed=self._owed_per_slot(policies),
             ties=added.ties.values,
             friends=added.friends,
             creators=agents.creators,
             width=width,
-            top=self._top_lists.arrays(rules, mask, embeddings),
+            top=self._top_lists.arrays(policies, mask, embeddings),
             follows=added.follows,
             bonuses=bonuses,
             bonus_weights=bonus_weights,
@@ -231,34 +261,37 @@ class Policy:
             reserved_at=added.reserved_at,
         )
 
-    def _rules(self) -> Records:
+    def _policies(self) -> Records:
         value = self._users.per_rule
-        rules = np.zeros(len(sources := value(self._learning.source)), POLICY_RULE)
-        rules["source"], rules["fallback"] = sources, value(lambda each: _FALLBACKS[each.policy.fallback])
+        sources = value(self._learning.source)
+        policies = np.zeros(len(sources), POLICY)
+        policies["source"] = sources
+        policies["fallback"] = value(lambda each: _FALLBACKS[each.policy.fallback])
         for name in ("beta", "diversity", "diversity_memory", "uniform_traffic", "cold_start_share", "slate"):
-            rules[name] = value(f"policy.{name}")
-        rules["top_k"] = np.fmin(value("policy.top_k"), 2**62)
+            policies[name] = value(f"policy.{name}")
+        policies["top_k"] = np.fmin(value("policy.top_k"), 2**62)
         # The score of an opposite camp can round to just under −1, so that threshold counts as none.
-        rules["threshold"] = np.where((threshold := value("policy.threshold")) > -1, threshold, -np.inf)
+        threshold = value("policy.threshold")
+        policies["threshold"] = np.where(threshold > -1, threshold, -np.inf)
         for field, (_, key) in self.additions.keys.items():
             if key:
-                rules[field] = value(key)
+                policies[field] = value(key)
         for owner, key in self.additions.similarity_keys.items():
-            rules["similarity_weight"] += self._weights(owner, key)
-        return rules
+            policies["similarity_weight"] += self._weights(owner, key)
+        return policies
 
-    def _bonuses(self, rules: Records) -> tuple[Floats, Floats]:
-        """Feed's `bonuses` and `bonus_weights`. It fills in the fields of `rules` that follow from them."""
+    def _bonuses(self, policies: Records) -> tuple[Floats, Floats]:
+        """Feed's `bonuses` and `bonus_weights`. It also fills in the policies' two fields on bonuses."""
         bonuses = self.additions.bonus_table()
-        weights = np.zeros((len(bonuses), len(rules)))
+        weights = np.zeros((len(bonuses), len(policies)))
         for number, (owner, bonus) in enumerate(self.additions.bonuses.items()):
             weights[number] = self._weights(owner, bonus.key)
-            rules["largest_bonus"] += weights[number] * bonuses[number].max(initial=0)
-        rules["has_bonus"] = weights.any(0)
+            policies["largest_bonus"] += weights[number] * bonuses[number].max(initial=0)
+        policies["has_bonus"] = weights.any(0)
         return bonuses, weights
 
     def _weights(self, owner: str, key: str) -> Floats:
-        """A key's value under each rule, or 0 where it is off. The samplers' bounds need it at least 0."""
+        """A key's value under each policy, or 0 where it is off. The samplers' bounds need it at least 0."""
         weights: Floats = self._users.per_rule(key)
         weights[np.isnan(weights)] = 0
         wrong = weights[(weights < 0) | (weights == np.inf)]
@@ -269,7 +302,7 @@ class Policy:
             )
         return weights
 
-    def _owed_per_slot(self, rules: Records) -> Floats:
+    def _owed_per_slot(self, policies: Records) -> Floats:
         pool = self._creators.pool
         owed = np.zeros(max(1, len(pool)))
         if not self.additions.promotions:
@@ -277,5 +310,7 @@ class Policy:
         for rows, impressions in self.additions.promotions.values():
             shown = np.isfinite(self._offsets.values[rows])
             np.add.at(owed, pool.searchsorted(rows[shown]), impressions[shown])
-        activity, rule = (self._users.records[field][self._users.pool] for field in ("activity", "rule"))
-        return np.cumsum(owed) / max(1.0, float((activity * rules["slate"][rule]).sum()))
+        users = self._users
+        activity = users.records["activity"][users.pool]
+        slate = policies["slate"][users.records["rule"][users.pool]]
+        return np.cumsum(owed) / max(1.0, float((activity * slate).sum()))

@@ -1,4 +1,4 @@
-"""The arrays of the users' top lists, which kernels/top_lists.py describes, and when they are thrown away."""
+"""The arrays of the users' top lists, which top_lists.py describes, and when they are thrown away."""
 
 from typing import Any
 
@@ -15,29 +15,38 @@ _NONE = TopLists(np.zeros(0, TOP_LIST), np.zeros((0, 0)), np.zeros((0, 0)), np.z
 
 class TopListCache:
     def __init__(self, context: Context) -> None:
-        self._users, self._creators, self._clock = context.users, context.creators, context.clock
+        self._users = context.users
+        self._creators = context.creators
+        self._clock = context.clock
         self._arrays = _NONE
         self._made_for: tuple[Any, ...] = ()
 
-    def arrays(self, rules: Records, mask: Singles, embeddings: Embeddings) -> TopLists:
+    def arrays(self, policies: Records, mask: Singles, embeddings: Embeddings) -> TopLists:
         """The lists outlast a change of settings, but not one of the embeddings or of who can be shown.
 
         In continuous time the creators move one by one, and the bound on their travel would be useless.
         """
-        users, creators, old = self._users, self._creators, self._arrays
+        users = self._users
+        creators = self._creators
+        old = self._arrays
         if not (
             self._clock.whole_times
             and len(creators.pool) >= FEWEST_CREATORS
-            and rules["top_k"].min() <= LARGEST_K
+            and policies["top_k"].min() <= LARGEST_K
         ):
             self._arrays = _NONE
             return _NONE
         width = max(creators.vectors.shape[1], embeddings.users.shape[2])
         if old.anchors.shape[1] != width:
             old = TopLists(_NONE.lists, np.zeros((0, width)), creators.vectors.copy(), np.zeros(2))
-        sizes = len(users), len(users), len(creators)
-        self._arrays = TopLists(*map(with_room, old[:3], sizes), old.travel)  # type: ignore[call-arg]
-        before, self._made_for = self._made_for, (embeddings, creators.pool, mask)
+        self._arrays = TopLists(
+            lists=with_room(old.lists, len(users)),
+            anchors=with_room(old.anchors, len(users)),
+            styles=with_room(old.styles, len(creators)),
+            travel=old.travel,
+        )
+        before = self._made_for
+        self._made_for = (embeddings, creators.pool, mask)
         if (
             not before
             or before[0] is not embeddings

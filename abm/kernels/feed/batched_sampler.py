@@ -22,23 +22,27 @@ _ATTEMPTS = 8
 @inline
 def plain_softmax(feed: Feed) -> bool:
     """Whether all users have one feed, and it is a softmax over everybody and nothing else."""
-    rule = feed.rules[0]
+    policy = feed.policies[0]
     return bool(
-        len(feed.rules) == 1
-        and 0 < feed.available <= rule["top_k"]
-        and rule["beta"] < math.inf
-        and rule["threshold"] == -math.inf
-        and rule["diversity"] == rule["uniform_traffic"] == rule["friend_share"] == feed.owed[-1] == 0
+        len(feed.policies) == 1
+        and 0 < feed.available <= policy["top_k"]
+        and policy["beta"] < math.inf
+        and policy["threshold"] == -math.inf
+        and policy["diversity"] == policy["uniform_traffic"] == policy["friend_share"] == feed.owed[-1] == 0
     )
 
 
 @routine
 def sample_batch(feed: Feed, visits: Records, scratch: Scratch) -> None:
     """Give a creator to most of those UNDECIDED among at most BATCH `visits`."""
-    source, beta, bound = feed.rules[0].source, feed.rules[0].beta, 1.0 + feed.largest_offset
+    source = feed.policies[0].source
+    beta = feed.policies[0].beta
+    bound = 1.0 + feed.largest_offset
     tastes = feed.tastes if source == ORACLE else feed.embeddings.users[source]
     styles = feed.styles if source == ORACLE else feed.embeddings.creators[source]
-    places, proposed, streams = scratch.waiting[0], scratch.waiting[1], scratch.waiting[2]
+    places = scratch.waiting[0]
+    proposed = scratch.waiting[1]
+    streams = scratch.waiting[2]
     draws, chances = scratch.acceptance[0], scratch.acceptance[1]
     waiting: Any = 0
     for place in range(len(visits)):
@@ -47,10 +51,12 @@ def sample_batch(feed: Feed, visits: Records, scratch: Scratch) -> None:
     for attempt in range(_ATTEMPTS):
         for w in range(waiting):
             proposed[w], draws[w] = propose(streams[w], attempt, len(feed.pool))
-        for w in range(waiting if len(feed.pool) < len(feed.styles) else 0):
-            proposed[w] = feed.pool[proposed[w]]
+        if len(feed.pool) < len(feed.styles):
+            for w in range(waiting):
+                proposed[w] = feed.pool[proposed[w]]
         for w in range(waiting):
-            user, creator = np.uint64(visits[places[w]].user), proposed[w]
+            user = np.uint64(visits[places[w]].user)
+            creator = proposed[w]
             chances[w] = quick_dot(tastes[user], styles[creator]) + feed.offsets[creator]
         for w in range(waiting):
             chances[w] = exp(beta * (chances[w] - bound))

@@ -27,7 +27,7 @@ from abm.kernels.feed.mixture import (
 )
 from abm.kernels.feed.screening import reset
 from abm.kernels.feed.utilities import list_candidates, place_above, place_of, use_ranking
-from abm.kernels.layout import BEST, NO_CREATOR, NO_VISIT, UNIFORM, Feed, Ranking, Scratch
+from abm.kernels.layout import BEST, NO_CREATOR, NO_VISIT, UNIFORM, Feed, Ranking, Scratch, policy_of
 from abm.kernels.numeric.elementary import exp
 from abm.kernels.numeric.selection import highest
 from abm.kernels.numeric.vectors import quick_sum
@@ -43,7 +43,8 @@ def fill_probabilities(
         first = row * feed.width
         if visits[first].creator != NO_VISIT:
             use_ranking(feed, ranking, row, scratch)
-            slots, own = visits[first : first + feed.width], chances[row % len(chances)]
+            slots = visits[first : first + feed.width]
+            own = chances[row % len(chances)]
             add_probabilities(feed, slots, scratch, own, propensities[first:])
 
 
@@ -53,80 +54,89 @@ def add_probabilities(
 ) -> None:
     """Add the p of each slot of this slate to `chances`, by place. A slot's propensity is its creator's p."""
     user: Any = np.int64(slots[0].user)
-    rule, chances = feed.rules[feed.users[user].rule], chances[: len(feed.pool)]
+    policy = policy_of(feed, user)
+    chances = chances[: len(feed.pool)]
     if feed.available == 0:
         return
     count, found = list_candidates(feed, user, scratch)
-    for slot in range(min(rule.slate, feed.available)):
-        above, creator = slots[:slot], int(np.int64(slots[slot].creator))
+    for slot in range(min(policy.slate, feed.available)):
+        above = slots[:slot]
+        creator = int(np.int64(slots[slot].creator))
         place = place_of(feed, max(0, creator))
-        earlier, chances[place] = chances[place], 0.0
+        earlier = chances[place]
+        chances[place] = 0.0
         reserved = reserved_creator(feed, user, above)
         if reserved != NO_CREATOR:
             chances[place_of(feed, reserved)] += 1.0
         else:
-            _add_slot(feed, rule, user, above, count if found else 0, scratch, chances)
+            _add_slot(feed, policy, user, above, count if found else 0, scratch, chances)
         propensities[slot] = chances[place]
         chances[place] += earlier
         if creator < 0:
             return
-        if found and slot + 1 < rule.slate:
+        if found and slot + 1 < policy.slate:
             place_above(feed, user, creator, slot, count, scratch)
 
 
 @inline
 def _add_slot(
-    feed: Feed, rule: Any, user: int, above: Records, count: int, scratch: Scratch, chances: Floats
+    feed: Feed, policy: Any, user: int, above: Records, count: int, scratch: Scratch, chances: Floats
 ) -> None:
     """`count` is the number of candidates in `scratch`."""
-    rest = 1.0 - _add_newest_posts(feed, rule, user, above, chances)
-    rest *= 1.0 - _add_friends_likes(feed, rule, user, above, rest, chances)
-    uniform, ranked = rest * rule.uniform_traffic, rest * (1.0 - rule.uniform_traffic)
-    ranked -= _add_promotions(feed, ranked * cold_start_chance(feed, rule), above, chances)
+    rest = 1.0 - _add_newest_posts(feed, policy, user, above, chances)
+    rest *= 1.0 - _add_friends_likes(feed, policy, user, above, rest, chances)
+    uniform = rest * policy.uniform_traffic
+    ranked = rest * (1.0 - policy.uniform_traffic)
+    ranked -= _add_promotions(feed, ranked * cold_start_chance(feed, policy), above, chances)
     if count:
-        _add_softmax(feed, rule.beta, count, ranked, scratch, chances)
-    elif rule.fallback == UNIFORM:
+        _add_softmax(feed, policy.beta, count, ranked, scratch, chances)
+    elif policy.fallback == UNIFORM:
         uniform += ranked
-    elif rule.fallback == BEST and can_show(feed, scratch.rows[0], above):
+    elif policy.fallback == BEST and can_show(feed, scratch.rows[0], above):
         chances[place_of(feed, scratch.rows[0])] += ranked
-    for i in range(len(chances) if uniform > 0 else 0):
-        if can_show(feed, feed.pool[i], above):
-            chances[i] += uniform / (feed.available - len(above))
+    if uniform > 0:
+        for i in range(len(chances)):
+            if can_show(feed, feed.pool[i], above):
+                chances[i] += uniform / (feed.available - len(above))
 
 
 @inline
-def _add_newest_posts(feed: Feed, rule: Any, user: int, above: Records, chances: Floats) -> float:
+def _add_newest_posts(feed: Feed, policy: Any, user: int, above: Records, chances: Floats) -> float:
     """L: `followed_share`, split among the followed creators who posted last. Returns ΣL."""
-    if rule.followed_share == 0:
+    if policy.followed_share == 0:
         return 0.0
     newest, count = newest_posts(feed, user, above)
     for creator in feed.follows[user]:
         if can_show(feed, creator, above) and feed.creators[creator].posted == newest:
-            chances[place_of(feed, creator)] += rule.followed_share / count
-    return float(rule.followed_share if count else 0.0)
+            chances[place_of(feed, creator)] += policy.followed_share / count
+    return float(policy.followed_share if count else 0.0)
 
 
 @inline
 def _add_friends_likes(
-    feed: Feed, rule: Any, user: int, above: Records, share: float, chances: Floats
+    feed: Feed, policy: Any, user: int, above: Records, share: float, chances: Floats
 ) -> float:
     """F_i = φ · (friends whose last like is i) / friends. Adds `share` times that, and returns ΣF."""
-    if rule.friend_share == 0:
+    if policy.friend_share == 0:
         return 0.0
-    first, last, found = feed.ties[user, 0], feed.ties[user, 1], 0
+    first = feed.ties[user, 0]
+    last = feed.ties[user, 1]
+    found = 0
     for tie in range(first, last):
         creator = last_like_of_friend(feed, tie)
         if can_show(feed, creator, above):
-            chances[place_of(feed, creator)] += share * rule.friend_share / (last - first)
+            chances[place_of(feed, creator)] += share * policy.friend_share / (last - first)
             found += 1
-    return float(rule.friend_share * found / max(1, last - first))
+    return float(policy.friend_share * found / max(1, last - first))
 
 
 @inline
 def _add_promotions(feed: Feed, share: float, above: Records, chances: Floats) -> float:
     """Spread `share` over the creators in proportion to what they are owed. Returns how much was taken."""
     taken = share
-    for i in range(len(chances) if feed.owed[-1] > 0 else 0):
+    if feed.owed[-1] == 0:
+        return taken
+    for i in range(len(chances)):
         own = share * (feed.owed[i] - (feed.owed[i - 1] if i else 0.0)) / feed.owed[-1]
         if own > 0 and is_above(above, feed.pool[i]):
             taken -= own
@@ -140,7 +150,9 @@ def _add_softmax(
     feed: Feed, beta: float, count: int, share: float, scratch: Scratch, chances: Floats
 ) -> None:
     """Spread `share` over the candidates that are left, in proportion to exp(β · utility)."""
-    rows, values, weights = scratch.rows, scratch.values, scratch.spare[0]
+    rows = scratch.rows
+    values = scratch.values
+    weights = scratch.spare[0]
     best = highest(values, count)
     most = values[best]
     if most == -math.inf:

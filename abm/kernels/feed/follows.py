@@ -17,7 +17,9 @@ def update_follows(
     """
     followed = 0
     for impression, user in enumerate(users):
-        own, balance, creator = follows[user], balances[user], creators[impression]
+        own = follows[user]
+        balance = balances[user]
+        creator = creators[impression]
         entry = -1
         for other in range(len(own)):
             entry = max(entry, other if own[other] == creator else -1)

@@ -41,11 +41,13 @@ def reserved_creator(feed: Feed, user: int, above: Records) -> int:
 @inline
 def newest_posts(feed: Feed, user: int, above: Records) -> tuple[float, int]:
     """When the latest post by a followed creator who can be shown was made, and how many posted then."""
-    newest, count = -math.inf, 0
+    newest = -math.inf
+    count = 0
     for creator in feed.follows[user]:
         if can_show(feed, creator, above):
             posted = feed.creators[creator].posted
-            newest, count = max(newest, posted), 1 if posted > newest else count + (posted == newest)
+            count = 1 if posted > newest else count + (posted == newest)
+            newest = max(newest, posted)
     return newest, count
 
 
@@ -58,14 +60,15 @@ def last_like_of_friend(feed: Feed, tie: int) -> int:
 
 @routine
 def from_a_friend(feed: Feed, user: int, draw: float) -> int:
-    first, count = feed.ties[user, 0], feed.ties[user, 1] - feed.ties[user, 0]
+    first = feed.ties[user, 0]
+    count = feed.ties[user, 1] - feed.ties[user, 0]
     return last_like_of_friend(feed, first + int(draw * count)) if count else NO_CREATOR
 
 
 @inline
-def cold_start_chance(feed: Feed, rule: Any) -> float:
+def cold_start_chance(feed: Feed, policy: Any) -> float:
     """Enough to pay what is owed within one unit of time, but no more than the policy allows."""
-    return float(min(rule.cold_start_share, feed.owed[-1]))
+    return float(min(policy.cold_start_share, feed.owed[-1]))
 
 
 @routine

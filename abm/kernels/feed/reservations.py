@@ -5,7 +5,7 @@ import math
 from abm.arrays import Floats, Ints
 from abm.kernels.compiling import inline, kernel
 from abm.kernels.feed.utilities import platform_vectors
-from abm.kernels.layout import NO_CREATOR, STOCK_SCORES, Feed, Ranking
+from abm.kernels.layout import NO_CREATOR, STOCK_SCORES, Feed, Ranking, policy_of
 from abm.kernels.numeric.selection import highest
 from abm.kernels.numeric.simd import LANES
 from abm.kernels.numeric.vectors import quick_dot, score_row
@@ -29,7 +29,8 @@ def reserve_slots(
     out for `score_row`.
     """
     for number in range(min(blocks, len(creators))):
-        block, previous = hosts[(first + number) % blocks :: blocks], NO_CREATOR
+        block = hosts[(first + number) % blocks :: blocks]
+        previous = NO_CREATOR
         if ranking.kind == STOCK_SCORES and len(feed.embeddings.users) == 0:
             for place, host in enumerate(block):
                 for k in range(tastes.shape[1]):
@@ -37,12 +38,14 @@ def reserve_slots(
         for creator in creators[number::blocks]:
             if creator != previous:
                 _score(feed, block, tastes, creator, ranking, scores)
-            previous, placed = creator, False
+            previous = creator
+            placed = False
             while not placed:
                 best = highest(scores, len(block))
                 if scores[best] == -math.inf:
                     break
-                scores[best], placed = -math.inf, _take_slot(feed, block[best], creator)
+                scores[best] = -math.inf
+                placed = _take_slot(feed, block[best], creator)
 
 
 @inline
@@ -54,7 +57,7 @@ def _score(feed: Feed, hosts: Ints, tastes: Floats, creator: int, ranking: Ranki
         score_row(feed.styles[creator], tastes, len(hosts), scores)
     else:
         for place, host in enumerate(hosts):
-            taste, styles, _ = platform_vectors(feed, feed.rules[feed.users[host].rule], host)
+            taste, styles, _ = platform_vectors(feed, policy_of(feed, host), host)
             scores[place] = quick_dot(taste, styles[creator])
 
 
@@ -62,7 +65,7 @@ def _score(feed: Feed, hosts: Ints, tastes: Floats, creator: int, ranking: Ranki
 def _take_slot(feed: Feed, host: int, creator: int) -> bool:
     """False if the host's slate is full, or has a slot for this creator already."""
     slots = feed.reserved[host]
-    for slot in range(feed.rules[feed.users[host].rule].slate):
+    for slot in range(policy_of(feed, host).slate):
         if slots[slot] == creator:
             return False
         if slots[slot] == NO_CREATOR:

@@ -1,4 +1,4 @@
-"""A fast path of policy.py for a slate of one: an exact draw, usually without scoring every creator."""
+"""A fast path of chances.py for a slate of one: an exact draw, usually without scoring every creator."""
 
 import math
 from typing import Any
@@ -7,7 +7,7 @@ from abm.arrays import Floats
 from abm.kernels.compiling import inline, routine
 from abm.kernels.feed.mixture import cold_start_chance, from_a_friend, promoted_creator
 from abm.kernels.feed.utilities import creator_at, list_candidates, platform_vectors, shift_query
-from abm.kernels.layout import BEST, KIND, NO_CREATOR, OWN_SCORES, UNIFORM, Feed, Scratch
+from abm.kernels.layout import BEST, NO_CREATOR, OWN_SCORES, UNIFORM, Feed, Scratch, policy_of
 from abm.kernels.numeric.draws import (
     COLD_START,
     FRIEND,
@@ -30,27 +30,27 @@ _AT_ONCE = 4
 @inline
 def choose(feed: Feed, user: int, stream: Word, scratch: Scratch) -> tuple[int, bool]:
     """The creator shown on this visit, or NO_CREATOR, and whether the fallback decided."""
-    rule = feed.rules[feed.users[user].rule]
+    policy = policy_of(feed, user)
     if feed.available == 0:
         return NO_CREATOR, True
-    if rule.friend_share > 0 and uniform(stream, FRIEND) < rule.friend_share:
+    if policy.friend_share > 0 and uniform(stream, FRIEND) < policy.friend_share:
         creator = from_a_friend(feed, user, uniform(stream, WHICH_FRIEND))
         if creator != NO_CREATOR:
             return creator, False
-    if rule.uniform_traffic > 0 and uniform(stream, TRAFFIC) < rule.uniform_traffic:
+    if policy.uniform_traffic > 0 and uniform(stream, TRAFFIC) < policy.uniform_traffic:
         return _any_creator(feed, stream), False
-    if feed.owed[-1] > 0 and uniform(stream, COLD_START) < cold_start_chance(feed, rule):
+    if feed.owed[-1] > 0 and uniform(stream, COLD_START) < cold_start_chance(feed, policy):
         return promoted_creator(feed, uniform(stream, WHICH_NEWCOMER)), False
-    if rule.top_k >= feed.available and rule.beta < math.inf:
-        creator = _by_rejection(feed, rule, user, stream, scratch)
+    if policy.top_k >= feed.available and policy.beta < math.inf:
+        creator = _by_rejection(feed, policy, user, stream, scratch)
         if creator != NO_CREATOR:
             return creator, False
     count, found = list_candidates(feed, user, scratch)
     if found:
-        return _by_race(rule.beta, stream, count, scratch), False
-    if rule.fallback == UNIFORM:
+        return _by_race(policy.beta, stream, count, scratch), False
+    if policy.fallback == UNIFORM:
         return _any_creator(feed, stream), True
-    return (scratch.rows[0] if rule.fallback == BEST else NO_CREATOR), True
+    return (scratch.rows[0] if policy.fallback == BEST else NO_CREATOR), True
 
 
 @inline
@@ -71,49 +71,57 @@ def _any_creator(feed: Feed, stream: Word) -> int:
 
 
 @inline
-def _by_rejection(feed: Feed, rule: Any, user: int, stream: Word, scratch: Scratch) -> int:
+def _by_rejection(feed: Feed, policy: Any, user: int, stream: Word, scratch: Scratch) -> int:
     """Propose uniformly and accept with probability exp(β·(utility − bound)).
 
     Gives up once the attempts have cost about as much as scoring the whole row would.
     """
-    taste, styles, _ = platform_vectors(feed, rule, user)
-    given, (query, bound) = scratch.given[KIND] == OWN_SCORES, query_and_bound(feed, rule, user, scratch)
-    places, utilities, draws, most = scratch.rows, scratch.values, scratch.spare[0], 16 + len(feed.pool) // 2
+    taste, styles, _ = platform_vectors(feed, policy, user)
+    given = scratch.state[0].kind == OWN_SCORES
+    query, bound = query_and_bound(feed, policy, user, scratch)
+    places = scratch.rows
+    utilities = scratch.values
+    draws = scratch.spare[0]
+    most = 16 + len(feed.pool) // 2
     for first in range(0, most, _AT_ONCE):
         for a in range(_AT_ONCE):
             places[a], draws[a] = propose(stream, first + a, len(feed.pool))
             creator = creator_at(feed, places[a])
             utility = quick_dot(query, styles[creator])
             if given:
-                utility = scratch.scores[places[a]] + (utility if rule.diversity > 0 else 0.0)
+                utility = scratch.scores[places[a]] + (utility if policy.diversity > 0 else 0.0)
             utilities[a] = utility + feed.offsets[creator]
         for a in range(min(_AT_ONCE, most - first)):
-            if utilities[a] > -math.inf and below_exp(draws[a], rule.beta * (utilities[a] - bound)):
+            if utilities[a] > -math.inf and below_exp(draws[a], policy.beta * (utilities[a] - bound)):
                 creator = creator_at(feed, places[a])
-                if rule.threshold == -math.inf:
+                if policy.threshold == -math.inf:
                     return creator
-                if (scratch.scores[places[a]] if given else dot(taste, styles[creator])) >= rule.threshold:
+                score = scratch.scores[places[a]] if given else dot(taste, styles[creator])
+                if score >= policy.threshold:
                     return creator
     return NO_CREATOR
 
 
 @inline
-def query_and_bound(feed: Feed, rule: Any, user: int, scratch: Scratch) -> tuple[Floats, float]:
+def query_and_bound(feed: Feed, policy: Any, user: int, scratch: Scratch) -> tuple[Floats, float]:
     """The vector whose inner products give the user's utilities, and a number that none of those exceeds."""
-    query, bound, kind = platform_vectors(feed, rule, user)[0], 1.0, scratch.given[KIND]
-    if rule.diversity > 0:
+    query = platform_vectors(feed, policy, user)[0]
+    bound = 1.0
+    kind = scratch.state[0].kind
+    if policy.diversity > 0:
         query = scratch.query[: len(query)]
-        shift_query(feed, rule, user, kind == OWN_SCORES, query)
+        shift_query(feed, policy, user, kind == OWN_SCORES, query)
         bound = math.sqrt(dot(query, query))
     if kind == OWN_SCORES:
-        bound = scratch.scores[-1] + (bound if rule.diversity > 0 else 0.0)
+        bound = scratch.state[0].bound + (bound if policy.diversity > 0 else 0.0)
     return query, bound + feed.largest_offset
 
 
 @inline
 def below_exp(draw: float, power: float) -> bool:
     """draw < exp(power), for power ≤ 0. Taylor's bounds settle most cases without the exponential."""
-    even, odd = 1.0 + 0.5 * power * power, power * (1.0 + power * power * (1.0 / 6.0))
+    even = 1.0 + 0.5 * power * power
+    odd = power * (1.0 + power * power * (1.0 / 6.0))
     if draw * (even - odd) >= 1.0:
         return False
     return draw < even + odd or draw < math.exp(power)
@@ -125,7 +133,9 @@ def _by_race(beta: float, stream: Word, count: int, scratch: Scratch) -> int:
 
     Each creator has its own E_i, so taking away one that did not win never changes the winner.
     """
-    rows, values, speeds = scratch.rows, scratch.values, scratch.spare[0]
+    rows = scratch.rows
+    values = scratch.values
+    speeds = scratch.spare[0]
     best = highest(values, count)
     if beta == math.inf:
         return int(rows[best])

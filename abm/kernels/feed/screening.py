@@ -9,22 +9,26 @@ import numpy as np
 
 from abm.arrays import Singles
 from abm.kernels.compiling import inline, routine
-from abm.kernels.layout import KIND, LISTED, ORACLE, STOCK_SCORES, TILE, Feed, Scratch
+from abm.kernels.layout import ORACLE, STOCK_SCORES, TILE, Feed, Scratch
 from abm.kernels.numeric.selection import kth_highest
 from abm.kernels.numeric.simd import LANES, fused, larger, load, repeated, store
 from abm.kernels.numeric.vectors import list_above, place_in
 
+_NO_SOURCE = ORACLE - 1
+
 
 @inline
-def worth_screening(feed: Feed, rule: Any) -> bool:
-    return bool(max(rule.top_k, LANES // 2) <= len(feed.pool) // 8)
+def worth_screening(feed: Feed, policy: Any) -> bool:
+    return bool(max(policy.top_k, LANES // 2) <= len(feed.pool) // 8)
 
 
 @inline
 def reset(scratch: Scratch) -> None:
     """Forget the scores in `scratch`. Call it before choosing, whenever anybody may have moved."""
-    scratch.given[KIND], scratch.given[LISTED] = STOCK_SCORES, False
-    scratch.tile[TILE] = ORACLE - 1
+    state = scratch.state[0]
+    state.kind = STOCK_SCORES
+    state.listed = False
+    state.tile_source = _NO_SOURCE
 
 
 @inline
@@ -34,20 +38,22 @@ def rounding_margin(scratch: Scratch) -> float:
 
 
 @routine
-def screen(feed: Feed, rule: Any, user: int, scratch: Scratch) -> int:
+def screen(feed: Feed, policy: Any, user: int, scratch: Scratch) -> int:
     """Put the short list in `scratch.rows`, in order, and return its length."""
     place = 0
     while place < TILE and scratch.tile[place] != user:
         place += 1
-    if place == TILE or scratch.tile[TILE] != rule.source:
-        pool, place = feed.user_pool, 0
+    if place == TILE or scratch.state[0].tile_source != policy.source:
+        pool = feed.user_pool
+        place = 0
         start = user if len(pool) == len(feed.tastes) else place_in(pool, user)
         for other in range(TILE):
             scratch.tile[other] = pool[min(start + other, len(pool) - 1)] if other and len(pool) else user
-        score_tile(feed, rule.source, scratch)
-    count, _ = list_best(scratch.tile_scores[place], len(feed.pool), rule.top_k, 4 * rule.top_k, scratch)
-    for c in range(count if len(feed.pool) < len(feed.styles) else 0):
-        scratch.rows[c] = feed.pool[scratch.rows[c]]
+        score_tile(feed, policy.source, scratch)
+    count, _ = list_best(scratch.tile_scores[place], len(feed.pool), policy.top_k, 4 * policy.top_k, scratch)
+    if len(feed.pool) < len(feed.styles):
+        for c in range(count):
+            scratch.rows[c] = feed.pool[scratch.rows[c]]
     return count
 
 
@@ -76,8 +82,10 @@ def score_tile(feed: Feed, source: int, scratch: Scratch) -> None:
     """Score the TILE users in `scratch.tile` at once, so that each creator is fetched once for them all."""
     tastes = feed.tastes if source == ORACLE else feed.embeddings.users[source]
     blocks = feed.single_blocks if source == ORACLE else feed.embeddings.single_blocks[source]
-    queries, scores, width = scratch.tile_queries, scratch.tile_scores, tastes.shape[1]
-    scratch.tile[TILE] = source
+    queries = scratch.tile_queries
+    scores = scratch.tile_scores
+    width = tastes.shape[1]
+    scratch.state[0].tile_source = source
     for place in range(TILE):
         for k in range(width):
             queries[k, place] = tastes[scratch.tile[place], k]

@@ -1,4 +1,4 @@
-"""A fast path of the policy in policy.py for a whole slate: exact, and usually without scoring every creator.
+"""A fast path of chances.py for a whole slate: exact, and usually without scoring every creator.
 
 Proposals that pass the rejection sampler's test are independent draws from the softmax. Dropping those that
 are already in the slate makes them draws without replacement. The top slot gets the creator whom
@@ -25,7 +25,6 @@ from abm.kernels.feed.sampler import below_exp, propose, query_and_bound
 from abm.kernels.feed.utilities import add_bonuses, creator_at, list_candidates, place_above, platform_vectors
 from abm.kernels.layout import (
     BEST,
-    KIND,
     NO_CREATOR,
     NO_VISIT,
     OWN_SCORES,
@@ -33,6 +32,7 @@ from abm.kernels.layout import (
     UNIFORM,
     Feed,
     Scratch,
+    policy_of,
 )
 from abm.kernels.numeric.draws import (
     COLD_START,
@@ -61,8 +61,11 @@ def open_slots(slots: Records) -> None:
     first.fell_back = False
     for position in range(1, len(slots)):
         slot = slots[position]
-        slot.time, slot.user, slot.stream = first.time, first.user, branch(first.stream, SLOTS + position)
-        slot.creator, slot.position = NO_VISIT, position
+        slot.time = first.time
+        slot.user = first.user
+        slot.stream = branch(first.stream, SLOTS + position)
+        slot.creator = NO_VISIT
+        slot.position = position
         slot.liked = slot.fell_back = slot.skipped = False
 
 
@@ -70,33 +73,36 @@ def open_slots(slots: Records) -> None:
 def draw_slate(feed: Feed, slots: Records, scratch: Scratch) -> None:
     """Fill a visit's slots, from the top."""
     user: Any = np.int64(slots[0].user)
-    rule = feed.rules[feed.users[user].rule]
-    slots[0].creator, slots[0].fell_back = NO_CREATOR, feed.available == 0
-    query, bound = query_and_bound(feed, rule, user, scratch)
-    bound += rule.largest_bonus
-    if scratch.given[KIND] == OWN_UTILITIES:
-        bound = max(bound, scratch.scores[-1])
+    policy = policy_of(feed, user)
+    slots[0].creator = NO_CREATOR
+    slots[0].fell_back = feed.available == 0
+    query, bound = query_and_bound(feed, policy, user, scratch)
+    bound += policy.largest_bonus
+    if scratch.state[0].kind == OWN_UTILITIES:
+        bound = max(bound, scratch.state[0].bound)
     # The rejection sampler gives up once its attempts have cost about as much as scoring the whole row would.
-    most = (
-        12 + 4 * rule.slate + len(feed.pool) // 2
-        if rule.top_k >= feed.available and rule.beta < math.inf
-        else 0
-    )
+    most = 0
+    if policy.top_k >= feed.available and policy.beta < math.inf:
+        most = 12 + 4 * policy.slate + len(feed.pool) // 2
     attempts = accepted = used = count = placed = 0
     found = racing = False
-    for position in range(min(rule.slate, feed.available)):
-        above, stream = slots[:position], slots[position].stream
-        creator = _bypassing_the_ranking(feed, rule, user, above, stream, slots[0].time)
+    for position in range(min(policy.slate, feed.available)):
+        above = slots[:position]
+        stream = slots[position].stream
+        creator = _bypassing_the_ranking(feed, policy, user, above, stream, slots[0].time)
         while creator == NO_CREATOR and (used < accepted or attempts < most):
             if used == accepted:
-                batch = min(most - attempts, 4 if rule.slate == position + 1 else 8)
-                accepted = _accept(feed, rule, user, query, bound, slots[0].stream, attempts, batch, scratch)
-                attempts, used = attempts + batch, 0
+                batch = min(most - attempts, 4 if policy.slate == position + 1 else 8)
+                accepted = _accept(
+                    feed, policy, user, query, bound, slots[0].stream, attempts, batch, scratch
+                )
+                attempts += batch
+                used = 0
                 continue
             proposed: Any = np.int64(scratch.waiting[0, used])
             used += 1
             if not is_above(above, proposed) and _unlike(
-                feed, rule, user, proposed, above, stream, 8 * attempts + used
+                feed, policy, user, proposed, above, stream, 8 * attempts + used
             ):
                 creator = proposed
         if creator == NO_CREATOR:
@@ -107,15 +113,17 @@ def draw_slate(feed: Feed, slots: Records, scratch: Scratch) -> None:
                     c = place_above(feed, user, int(np.int64(slots[slot].creator)), slot, count, scratch)
                     if c >= 0:
                         scratch.spare[0, c] = -math.inf
-                if not racing or rule.similarity_weight > 0:
-                    _start_race(rule.beta, stream, count, scratch)
-                placed, racing, winner = position, True, highest(scratch.spare[0], count)
+                if not racing or policy.similarity_weight > 0:
+                    _start_race(policy.beta, stream, count, scratch)
+                placed = position
+                racing = True
+                winner = highest(scratch.spare[0], count)
                 creator = scratch.rows[winner] if scratch.spare[0, winner] > -math.inf else NO_CREATOR
             else:
                 slots[0].fell_back = True
-                if rule.fallback == UNIFORM:
+                if policy.fallback == UNIFORM:
                     creator = _any_creator(feed, above, stream)
-                elif rule.fallback == BEST and can_show(feed, scratch.rows[0], above):
+                elif policy.fallback == BEST and can_show(feed, scratch.rows[0], above):
                     creator = scratch.rows[0]
         if creator == NO_CREATOR:
             return
@@ -123,27 +131,33 @@ def draw_slate(feed: Feed, slots: Records, scratch: Scratch) -> None:
 
 
 @inline
-def reserved_or_followed(feed: Feed, rule: Any, user: int, above: Records, stream: Word, now: float) -> int:
+def reserved_or_followed(feed: Feed, policy: Any, user: int, above: Records, stream: Word, now: float) -> int:
     """The creator whom a reservation or a follow puts in this slot, or NO_CREATOR."""
     creator = reserved_creator(feed, user, above)
-    if creator == NO_CREATOR and rule.followed_share > 0 and uniform(stream, FOLLOWED) < rule.followed_share:
+    if (
+        creator == NO_CREATOR
+        and policy.followed_share > 0
+        and uniform(stream, FOLLOWED) < policy.followed_share
+    ):
         creator = _newest_post(feed, user, above, branch(stream, WHICH_FOLLOWED), now)
     return creator
 
 
 @inline
-def _bypassing_the_ranking(feed: Feed, rule: Any, user: int, above: Records, stream: Word, now: float) -> int:
+def _bypassing_the_ranking(
+    feed: Feed, policy: Any, user: int, above: Records, stream: Word, now: float
+) -> int:
     """The creator whom something other than the ranking puts in this slot, or NO_CREATOR."""
-    creator = reserved_or_followed(feed, rule, user, above, stream, now)
+    creator = reserved_or_followed(feed, policy, user, above, stream, now)
     if creator != NO_CREATOR:
         return creator
-    if rule.friend_share > 0 and uniform(stream, FRIEND) < rule.friend_share:
+    if policy.friend_share > 0 and uniform(stream, FRIEND) < policy.friend_share:
         creator = from_a_friend(feed, user, uniform(stream, WHICH_FRIEND))
         if can_show(feed, creator, above):
             return creator
-    if rule.uniform_traffic > 0 and uniform(stream, TRAFFIC) < rule.uniform_traffic:
+    if policy.uniform_traffic > 0 and uniform(stream, TRAFFIC) < policy.uniform_traffic:
         return _any_creator(feed, above, stream)
-    if feed.owed[-1] > 0 and uniform(stream, COLD_START) < cold_start_chance(feed, rule):
+    if feed.owed[-1] > 0 and uniform(stream, COLD_START) < cold_start_chance(feed, policy):
         creator = promoted_creator(feed, uniform(stream, WHICH_NEWCOMER))
         if not is_above(above, creator):
             return creator
@@ -183,7 +197,7 @@ def _any_creator(feed: Feed, above: Records, stream: Word) -> int:
 @inline
 def _accept(
     feed: Feed,
-    rule: Any,
+    policy: Any,
     user: int,
     query: Floats,
     bound: float,
@@ -196,8 +210,8 @@ def _accept(
 
     The creators who pass go to `scratch.waiting[0]`. Returns their number.
     """
-    taste, styles, _ = platform_vectors(feed, rule, user)
-    kind = scratch.given[KIND]
+    taste, styles, _ = platform_vectors(feed, policy, user)
+    kind = scratch.state[0].kind
     creators = scratch.waiting[0]
     draws, utilities = scratch.acceptance[0], scratch.acceptance[1]
     for a in range(count):
@@ -205,17 +219,17 @@ def _accept(
         creators[a] = creator = np.uint64(creator_at(feed, place))
         utility = quick_dot(query, styles[creator])
         if kind == OWN_SCORES:
-            utility = scratch.scores[place] + (utility if rule.diversity > 0 else 0.0)
+            utility = scratch.scores[place] + (utility if policy.diversity > 0 else 0.0)
         utility += feed.offsets[creator]
-        if rule.threshold > -math.inf:
+        if policy.threshold > -math.inf:
             score = scratch.scores[place] if kind == OWN_SCORES else dot(taste, styles[creator])
-            utility = utility if score >= rule.threshold else -math.inf
+            utility = utility if score >= policy.threshold else -math.inf
         utilities[a] = scratch.scores[place] if kind == OWN_UTILITIES else utility
-    if rule.has_bonus and kind != OWN_UTILITIES:  # the re-rankers were given the bonuses already
+    if policy.has_bonus and kind != OWN_UTILITIES:  # the re-rankers were given the bonuses already
         add_bonuses(feed, user, creators, count, utilities)
     chances = utilities
     for a in range(count):
-        chances[a] = exp(rule.beta * (utilities[a] - bound) if utilities[a] > -math.inf else -math.inf)
+        chances[a] = exp(policy.beta * (utilities[a] - bound) if utilities[a] > -math.inf else -math.inf)
     accepted: Any = np.uint64(0)
     for a in range(count):
         creators[accepted] = creators[a]
@@ -225,15 +239,16 @@ def _accept(
 
 @inline
 def _unlike(
-    feed: Feed, rule: Any, user: int, creator: int, above: Records, stream: Word, attempt: int
+    feed: Feed, policy: Any, user: int, creator: int, above: Records, stream: Word, attempt: int
 ) -> bool:
     """A second test, with the chance exp(−β · λ · (1 + the largest similarity to the slots above))."""
-    if rule.similarity_weight == 0 or len(above) == 0:
+    if policy.similarity_weight == 0 or len(above) == 0:
         return True
-    styles, nearest = platform_vectors(feed, rule, user)[1], -1.0
+    styles = platform_vectors(feed, policy, user)[1]
+    nearest = -1.0
     for slot in above:
         nearest = max(nearest, quick_dot(styles[creator], styles[slot.creator]))
-    power = -rule.beta * rule.similarity_weight * (1.0 + nearest)
+    power = -policy.beta * policy.similarity_weight * (1.0 + nearest)
     return below_exp(uniform(stream, UNLIKE + attempt), power)
 
 
@@ -243,7 +258,9 @@ def _start_race(beta: float, stream: Word, count: int, scratch: Scratch) -> None
 
     In the order of those, the candidates are drawn from the softmax without replacement.
     """
-    rows, values, keys = scratch.rows, scratch.values, scratch.spare[0]
+    rows = scratch.rows
+    values = scratch.values
+    keys = scratch.spare[0]
     if beta == math.inf:
         for c in range(count):
             keys[c] = values[c]

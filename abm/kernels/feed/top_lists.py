@@ -17,12 +17,13 @@ import numpy as np
 from abm.arrays import Floats, Records
 from abm.kernels.compiling import inline, kernel, routine
 from abm.kernels.feed.screening import list_best, rounding_margin, score_tile
-from abm.kernels.layout import LIST_LENGTH, LISTED, NO_VISIT, ORACLE, TILE, Feed, Scratch
+from abm.kernels.layout import LIST_LENGTH, NO_VISIT, ORACLE, TILE, Feed, Scratch, policy_of
 from abm.kernels.numeric.selection import keep_highest, kth_highest
 from abm.kernels.numeric.simd import LANES, above, load, ones, repeated
 from abm.kernels.numeric.vectors import distance, lowest_bit, quick_dot
 
-LARGEST_K, FEWEST_CREATORS = LIST_LENGTH // 2, 8 * LIST_LENGTH
+LARGEST_K = LIST_LENGTH // 2
+FEWEST_CREATORS = 8 * LIST_LENGTH
 _BUCKETS, _PEAKS = 128, 48
 """The 48th highest of 128 buckets' maxima lets about 60 creators through."""
 _WAIT = 4
@@ -32,7 +33,8 @@ _WAIT = 4
 @kernel
 def track_creators(feed: Feed) -> None:
     """Add the creators' largest move to their travel. Call it before the lists are used."""
-    largest, seen = 0.0, feed.top.styles
+    largest = 0.0
+    seen = feed.top.styles
     for row in feed.pool:
         largest = max(largest, distance(feed.styles[row], seen[row]))
         for k in range(seen.shape[1]):
@@ -47,27 +49,35 @@ def update_top_lists(feed: Feed, visits: Records, scratch: Scratch) -> None:
     source: Any = np.int64(ORACLE)
     for first in range(0, len(visits), feed.width):
         user: Any = np.int64(visits[first].user)
-        rule = feed.rules[feed.users[user].rule]
-        if visits[first].creator == NO_VISIT or rule.top_k > LARGEST_K or _holds(feed, rule, user, scratch):
+        policy = policy_of(feed, user)
+        if (
+            visits[first].creator == NO_VISIT
+            or policy.top_k > LARGEST_K
+            or _holds(feed, policy, user, scratch)
+        ):
             continue
-        if waiting == TILE or (waiting and rule.source != source):
+        if waiting == TILE or (waiting and policy.source != source):
             _make_lists(feed, source, waiting, scratch)
             waiting = 0
-        scratch.tile[waiting], source, waiting = user, rule.source, waiting + 1
+        scratch.tile[waiting] = user
+        source = policy.source
+        waiting += 1
     if waiting:
         _make_lists(feed, source, waiting, scratch)
 
 
 @inline
-def from_top_list(feed: Feed, rule: Any, user: int, scratch: Scratch) -> int:
+def from_top_list(feed: Feed, policy: Any, user: int, scratch: Scratch) -> int:
     """Put the user's short list in `scratch.rows`, in order. Returns its length, or 0 if there is none."""
-    if not scratch.given[LISTED] or rule.top_k > LARGEST_K:
+    if not scratch.state[0].listed or policy.top_k > LARGEST_K:
         return 0
     own = feed.top.lists[user]
-    bits, count = own.short, 0
+    bits = own.short
+    count = 0
     while bits:
         scratch.rows[count] = own.creators[lowest_bit(bits)]
-        bits, count = bits & (bits - 1), count + 1
+        bits &= bits - 1
+        count += 1
     return count
 
 
@@ -80,12 +90,14 @@ def _vectors(feed: Feed, source: int) -> tuple[Floats, Floats, float]:
 
 
 @inline
-def _holds(feed: Feed, rule: Any, user: int, scratch: Scratch) -> bool:
+def _holds(feed: Feed, policy: Any, user: int, scratch: Scratch) -> bool:
     """Whether the list still holds the top k. If so, mark the short list in it."""
-    own, (tastes, styles, travel) = feed.top.lists[user], _vectors(feed, rule.source)
-    if own.wait or own.source != rule.source or ones(own.short) < rule.top_k:
+    own = feed.top.lists[user]
+    tastes, styles, travel = _vectors(feed, policy.source)
+    if own.wait or own.source != policy.source or ones(own.short) < policy.top_k:
         return False
-    taste, scores = tastes[user], scratch.values
+    taste = tastes[user]
+    scores = scratch.values
     bound = own.bound + travel + distance(taste, feed.top.anchors[user, : len(taste)])
     if bound >= 1.0:
         return False
@@ -93,8 +105,9 @@ def _holds(feed: Feed, rule: Any, user: int, scratch: Scratch) -> bool:
         scores[entry] = quick_dot(taste, styles[np.uint64(own.creators[entry])])
     lowest, bits = math.inf, own.short  # the lowest of the last short list is at most the k-th score
     while bits:
-        lowest, bits = min(lowest, scores[lowest_bit(bits)]), bits & (bits - 1)
-    holds = _mark(own, rule.top_k, lowest, 1e-12, scratch) > bound
+        lowest = min(lowest, scores[lowest_bit(bits)])
+        bits &= bits - 1
+    holds = _mark(own, policy.top_k, lowest, 1e-12, scratch) > bound
     own.uses += holds
     return bool(holds)
 
@@ -105,12 +118,16 @@ def _mark(own: Any, k: int, lowest: float, margin: float, scratch: Scratch) -> f
 
     At least k entries reach `lowest`, and the scores are right to within half of `margin`.
     """
-    scores, within = scratch.values, -1 if own.length == LIST_LENGTH else (1 << own.length) - 1
+    scores = scratch.values
+    within = -1 if own.length == LIST_LENGTH else (1 << own.length) - 1
     bits = _above(scores, lowest - margin) & within
     if ones(bits) > k:
-        count, few = 0, scratch.acceptance[0]
+        count = 0
+        few = scratch.acceptance[0]
         while bits:
-            few[count], count, bits = scores[lowest_bit(bits)], count + 1, bits & (bits - 1)
+            few[count] = scores[lowest_bit(bits)]
+            count += 1
+            bits &= bits - 1
         lowest, _ = kth_highest(few, count, k, scratch.spare)
         bits = _above(scores, lowest - margin) & within
     own.short = bits
@@ -139,11 +156,16 @@ def _make_lists(feed: Feed, source: int, count: int, scratch: Scratch) -> None:
     for place in range(count, TILE):
         scratch.tile[place] = scratch.tile[0]
     score_tile(feed, source, scratch)
-    (tastes, _, travel), margin = _vectors(feed, source), rounding_margin(scratch)
+    tastes, _, travel = _vectors(feed, source)
+    margin = rounding_margin(scratch)
     for place in range(count):
         user, scores = scratch.tile[place], scratch.tile_scores[place]
-        own, k = feed.top.lists[user], feed.rules[feed.users[user].rule].top_k
-        own.wait = own.wait - 1 if own.wait else _WAIT * (own.uses == 0 and own.length > 0)
+        own = feed.top.lists[user]
+        k = policy_of(feed, user).top_k
+        if own.wait:
+            own.wait -= 1
+        elif own.uses == 0 and own.length > 0:
+            own.wait = _WAIT
         peaks, buckets = (k, 4 * k) if own.wait else (_PEAKS, _BUCKETS)
         length, cutoff = list_best(scores, len(feed.pool), peaks, buckets, scratch)
         for entry in range(length):
@@ -153,7 +175,10 @@ def _make_lists(feed: Feed, source: int, count: int, scratch: Scratch) -> None:
             cutoff = _lowest(scratch.values, length)
         for entry in range(length):
             own.creators[entry] = feed.pool[scratch.rows[entry]]
-        own.length, own.source, own.bound, own.uses = length, source, cutoff + margin - travel, 0
+        own.length = length
+        own.source = source
+        own.bound = cutoff + margin - travel
+        own.uses = 0
         for d in range(tastes.shape[1]):
             feed.top.anchors[user, d] = tastes[user, d]
         # Among too many near ties, or too few creators, the whole row is screened as if there were no list.

@@ -8,8 +8,6 @@ from abm.kernels.compiling import inline, kernel, routine
 from abm.kernels.feed.screening import reset, screen, worth_screening
 from abm.kernels.feed.top_lists import from_top_list
 from abm.kernels.layout import (
-    BEST_CREATOR,
-    KIND,
     NO_CREATOR,
     ORACLE,
     OWN_SCORES,
@@ -18,6 +16,7 @@ from abm.kernels.layout import (
     Feed,
     Ranking,
     Scratch,
+    policy_of,
 )
 from abm.kernels.numeric.selection import keep_highest
 from abm.kernels.numeric.vectors import dot, place_in, quick_dot, score_row
@@ -34,48 +33,48 @@ def place_of(feed: Feed, creator: int) -> int:
 
 
 @inline
-def platform_vectors(feed: Feed, rule: Any, user: int) -> tuple[Floats, Floats, Floats]:
+def platform_vectors(feed: Feed, policy: Any, user: int) -> tuple[Floats, Floats, Floats]:
     """What the platform ranks by: this user's vector (w,), the creators' (n, w), and theirs in blocks."""
-    if rule.source == ORACLE:
+    if policy.source == ORACLE:
         return feed.tastes[user], feed.styles, feed.blocks
     embeddings = feed.embeddings
     return (
-        embeddings.users[rule.source, user],
-        embeddings.creators[rule.source],
-        embeddings.blocks[rule.source],
+        embeddings.users[policy.source, user],
+        embeddings.creators[policy.source],
+        embeddings.blocks[policy.source],
     )
 
 
 @inline
 def use_ranking(feed: Feed, ranking: Ranking, row: int, scratch: Scratch) -> None:
     """Let this row of `ranking` stand in for the stock scores."""
-    scratch.given[KIND] = ranking.kind
+    scratch.state[0].kind = ranking.kind
     if ranking.kind != STOCK_SCORES:
         bound = 0.0
         for place, creator in enumerate(feed.pool):
             scratch.scores[place] = ranking.values[row, creator]
             bound = max(bound, ranking.values[row, creator])
         # Scores in the stock range get the stock bound, and so the same draws.
-        scratch.scores[-1] = bound if bound > 1.0 + 1e-12 else 1.0
+        scratch.state[0].bound = bound if bound > 1.0 + 1e-12 else 1.0
     if ranking.kind == OWN_UTILITIES:
-        scratch.given[BEST_CREATOR] = ranking.best[row]
+        scratch.state[0].best = ranking.best[row]
 
 
 @inline
-def shift_query(feed: Feed, rule: Any, user: int, given: bool, query: Floats) -> None:
+def shift_query(feed: Feed, policy: Any, user: int, given: bool, query: Floats) -> None:
     """query ← u − ρ·Σ v_r. Its inner product with v is the utility, less a constant and the boost.
 
     The v_r are the creators last shown. Where the scores are `given`, u is left out.
     """
-    taste, styles, _ = platform_vectors(feed, rule, user)
+    taste, styles, _ = platform_vectors(feed, policy, user)
     ring = feed.recent[user]
     for k in range(len(taste)):
         query[k] = 0.0 if given else taste[k]
-    for age in range(1, rule.diversity_memory + 1):
+    for age in range(1, policy.diversity_memory + 1):
         shown = ring[(feed.users[user].exposure - age) & (len(ring) - 1)]
         if shown >= 0:
             for k in range(len(taste)):
-                query[k] -= rule.diversity * styles[shown, k]
+                query[k] -= policy.diversity * styles[shown, k]
 
 
 @routine
@@ -84,37 +83,40 @@ def list_candidates(feed: Feed, user: int, scratch: Scratch) -> tuple[int, bool]
 
     Returns their number, and False if there is none. The one row is then the best available creator.
     """
-    rule = feed.rules[feed.users[user].rule]
-    taste, styles, blocks = platform_vectors(feed, rule, user)
-    rows, values, count = scratch.rows, scratch.values, len(feed.pool)
-    if scratch.given[KIND] == OWN_UTILITIES:
+    policy = policy_of(feed, user)
+    taste, styles, blocks = platform_vectors(feed, policy, user)
+    rows = scratch.rows
+    values = scratch.values
+    count = len(feed.pool)
+    if scratch.state[0].kind == OWN_UTILITIES:
         return _list_reranked(feed, scratch)
-    given = scratch.given[KIND] == OWN_SCORES
+    given = scratch.state[0].kind == OWN_SCORES
     if given:
         for c in range(count):
             rows[c], values[c] = feed.pool[c], scratch.scores[c]
-    elif worth_screening(feed, rule):
-        count = from_top_list(feed, rule, user, scratch) or screen(feed, rule, user, scratch)
+    elif worth_screening(feed, policy):
+        count = from_top_list(feed, policy, user, scratch) or screen(feed, policy, user, scratch)
         for c in range(count):
             values[c] = dot(taste, styles[rows[c]])
     else:
         score_row(taste, blocks, count, values)
         for c in range(count):
             rows[c] = feed.pool[c]
-    if given or rule.threshold > -math.inf or feed.available < len(feed.pool):
-        count = _keep_allowed(feed, rule.threshold, count, scratch)
+    if given or policy.threshold > -math.inf or feed.available < len(feed.pool):
+        count = _keep_allowed(feed, policy.threshold, count, scratch)
         if count == 0:
             return 1, False
-    if count > rule.top_k:
-        count = keep_highest(scratch, count, rule.top_k)
-    if rule.diversity > 0:
+    if count > policy.top_k:
+        count = keep_highest(scratch, count, policy.top_k)
+    if policy.diversity > 0:
         query = scratch.query[: len(taste)]
-        shift_query(feed, rule, user, given, query)
+        shift_query(feed, policy, user, given, query)
         for c in range(count):
             values[c] = dot(query, styles[rows[c]]) + (values[c] if given else 0.0)
-    for c in range(count if feed.boosted else 0):
-        values[c] += feed.offsets[rows[c]]
-    if rule.has_bonus:
+    if feed.boosted:
+        for c in range(count):
+            values[c] += feed.offsets[rows[c]]
+    if policy.has_bonus:
         add_bonuses(feed, user, rows, count, values)
     return count, True
 
@@ -137,12 +139,17 @@ def fill_candidates(
     For a user with none, `best` gets the best available creator.
     """
     reset(scratch)
-    for line, user in enumerate(users if feed.available else users[:0]):
+    if feed.available == 0:
+        return
+    for line, user in enumerate(users):
         use_ranking(feed, ranking, line, scratch)
         count, found = list_candidates(feed, user, scratch)
-        best[line] = NO_CREATOR if found else scratch.rows[0]
-        for c in range(count if found else 0):
-            rows[line, c], utilities[line, c] = scratch.rows[c], scratch.values[c]
+        if found:
+            best[line] = NO_CREATOR
+            for c in range(count):
+                rows[line, c], utilities[line, c] = scratch.rows[c], scratch.values[c]
+        else:
+            best[line] = scratch.rows[0]
 
 
 @inline
@@ -152,7 +159,7 @@ def _list_reranked(feed: Feed, scratch: Scratch) -> tuple[int, bool]:
         scratch.rows[count], scratch.values[count] = creator, scratch.scores[place]
         count += scratch.scores[place] > -math.inf
     if count == 0:
-        scratch.rows[0] = scratch.given[BEST_CREATOR]
+        scratch.rows[0] = scratch.state[0].best
     return max(1, count), count > 0
 
 
@@ -163,12 +170,17 @@ def place_above(feed: Feed, user: int, creator: int, slot: int, count: int, scra
     Its utility becomes −∞. Each other loses λ times its largest similarity to the slots so far, which
     `scratch.spare[1]` keeps. Returns the creator's place among the candidates, or −1.
     """
-    rule, rows, values = feed.rules[feed.users[user].rule], scratch.rows, scratch.values
-    styles, nearest = platform_vectors(feed, rule, user)[1], scratch.spare[1]
-    for c in range(count if rule.similarity_weight > 0 else 0):
-        before, similarity = nearest[c] if slot else 0.0, quick_dot(styles[rows[c]], styles[creator])
-        nearest[c] = max(before, similarity) if slot else similarity
-        values[c] -= rule.similarity_weight * (nearest[c] - before)
+    policy = policy_of(feed, user)
+    rows = scratch.rows
+    values = scratch.values
+    styles = platform_vectors(feed, policy, user)[1]
+    nearest = scratch.spare[1]
+    if policy.similarity_weight > 0:
+        for c in range(count):
+            before = nearest[c] if slot else 0.0
+            similarity = quick_dot(styles[rows[c]], styles[creator])
+            nearest[c] = max(before, similarity) if slot else similarity
+            values[c] -= policy.similarity_weight * (nearest[c] - before)
     c = place_in(rows[:count], creator)
     if rows[c] != creator:
         return -1
@@ -180,7 +192,9 @@ def place_above(feed: Feed, user: int, creator: int, slot: int, count: int, scra
 def _keep_allowed(feed: Feed, threshold: float, count: int, scratch: Scratch) -> int:
     """Keep the available creators who reach the threshold or, if none does, put the best of them first."""
     rows, values = scratch.rows, scratch.values
-    kept, best, most = 0, -1, -math.inf
+    kept = 0
+    best = -1
+    most = -math.inf
     for c in range(count):
         row, value = rows[c], values[c]
         available = feed.offsets[row] > -math.inf

@@ -6,7 +6,9 @@ import numpy as np
 
 from abm.kernels.compiling import inline, reassociating
 
-_LN2, _LN2_HEAD, _LN2_TAIL = math.log(2), 0.6931471803691238, 1.9082149292705877e-10
+_LN2 = math.log(2)
+_LN2_HEAD = 0.6931471803691238
+_LN2_TAIL = 1.9082149292705877e-10
 _ROUNDER = 1.5 * 2.0**52
 """Added to a number, it rounds it to a whole one, and leaves that in the lowest bits."""
 _EXP_TERMS = tuple(1 / math.factorial(power) for power in range(13, -1, -1))
@@ -26,7 +28,8 @@ def _polynomial(terms: tuple[float, ...], x: float) -> float:
 def exp(x: float) -> float:
     """For x ≤ 0: 2ᵏ · exp(r), with |r| ≤ ln 2 / 2. Under −708 it is 0."""
     rounded = np.float64(max(x, -708.0) * (1 / _LN2) + _ROUNDER)
-    k, power = rounded - _ROUNDER, np.int64((rounded.view(np.int64) + 1023) << 52).view(np.float64)
+    k = rounded - _ROUNDER
+    power = np.int64((rounded.view(np.int64) + 1023) << 52).view(np.float64)
     value: float = _polynomial(_EXP_TERMS, x - k * _LN2_HEAD - k * _LN2_TAIL) * power
     return value if x >= -708.0 else 0.0
 

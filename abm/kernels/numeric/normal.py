@@ -29,7 +29,8 @@ def _strip_widths() -> Floats:
 
 
 _WIDTHS = _strip_widths()
-_HEIGHTS, _UNITS = np.exp(-(_WIDTHS**2) / 2), _WIDTHS * 2.0**-24
+_HEIGHTS = np.exp(-(_WIDTHS**2) / 2)
+_UNITS = _WIDTHS * 2.0**-24
 
 
 @inline

@@ -31,7 +31,9 @@ def kth_highest(values: Floats, count: int, k: int, spare: Floats) -> tuple[floa
     over, under = spare[0], spare[1]
     source = values
     while count > _FEW:
-        first, middle, last = source[0], source[count // 2], source[count - 1]
+        first = source[0]
+        middle = source[count // 2]
+        last = source[count - 1]
         pivot = max(min(first, middle), min(max(first, middle), last))
         higher = lower = 0
         for c in range(count):
@@ -44,16 +46,20 @@ def kth_highest(values: Floats, count: int, k: int, spare: Floats) -> tuple[floa
         elif k <= count - lower:
             return pivot, k - higher
         else:
-            source, count, k = under, lower, k - (count - lower)
+            k -= count - lower
+            source = under
+            count = lower
     return _kth_of_few(source, count, k)
 
 
 @inline
 def _kth_of_few(values: Floats, count: int, k: int) -> tuple[float, int]:
     """The lowest value that fewer than k exceed. Comparing every pair, in lanes, needs no branch."""
-    best, within = -1, (1 << count) - 1  # `best` packs how many are higher, and then the place
+    best = -1  # it packs how many are higher, and then the place
+    within = (1 << count) - 1
     for c in range(count):
-        own, bits = repeated(values[c]), 0
+        own = repeated(values[c])
+        bits = 0
         for part in range(_FEW // LANES):
             if part * LANES < count:
                 bits |= above(load(values, part * LANES), own) << (part * LANES)
@@ -65,7 +71,9 @@ def _kth_of_few(values: Floats, count: int, k: int) -> tuple[float, int]:
 @inline
 def highest(values: Floats, count: int) -> int:
     """The place of the first highest of values[:count]."""
-    best, most, whole = 0, values[0], count - count % LANES
+    best = 0
+    most = values[0]
+    whole = count - count % LANES
     if whole:
         peaks = load(values, 0)
         for first in range(LANES, whole, LANES):
@@ -77,5 +85,6 @@ def highest(values: Floats, count: int) -> int:
             best += 1
     for c in range(whole, count):
         if values[c] > most:
-            best, most = c, values[c]
+            best = c
+            most = values[c]
     return best

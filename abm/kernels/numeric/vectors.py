@@ -52,7 +52,8 @@ def in_blocks(vectors: Floats, dtype: Any = float) -> Any:
 @inline
 def place_in(rows: Any, row: Any) -> int:
     """The first place in the sorted `rows` that holds at least `row`, or else the last place."""
-    low, high = 0, len(rows) - 1
+    low = 0
+    high = len(rows) - 1
     while low < high:
         middle = (low + high) // 2
         low, high = (middle + 1, high) if rows[middle] < row else (low, middle)
@@ -135,10 +136,12 @@ def score_rows(vectors: Floats, blocks: Floats, scores: Floats) -> None:
 @inline
 def list_above(scores: Any, count: int, bound: Any, rows: Ints) -> int:
     """Put each i < count with scores[i] > bound in `rows`, in order, and return their number."""
-    found, bounds = 0, repeated(bound)
+    found = 0
+    bounds = repeated(bound)
     for first in range(0, count, LANES):
         bits = above(load(scores, first), bounds)
         while bits and first + lowest_bit(bits) < count:
             rows[found] = first + lowest_bit(bits)
-            found, bits = found + 1, bits & (bits - 1)
+            found += 1
+            bits &= bits - 1
     return found

@@ -24,9 +24,11 @@ from abm.kernels.visits.impacts import impact
 @inline
 def respond_to_slate(agents: AgentArrays, slots: Records) -> None:
     """Mark the slots that the user skips, and those that it likes. Nobody moves."""
-    rule, length = agents.user_rules[np.uint64(agents.users[np.uint64(slots[0].user)].rule)], 0
+    rule = agents.user_rules[np.uint64(agents.users[np.uint64(slots[0].user)].rule)]
+    length = 0
     while length < len(slots) and slots[length].creator >= 0:
-        slots[length].skipped, length = True, length + 1
+        slots[length].skipped = True
+        length += 1
     if rule.choice == CASCADE:
         for slot in slots[:length]:
             respond(agents, slot, True, False)
@@ -34,9 +36,15 @@ def respond_to_slate(agents: AgentArrays, slots: Records) -> None:
             if slot.liked or uniform(slot.stream, READS_ON) >= rule.attention:
                 return
         return
-    chosen, chance = _choose_by_logit(agents, rule, slots[:length]) if rule.choice == LOGIT else -1, 1.0
-    for position, slot in enumerate(slots[:length]):
-        if position == chosen if rule.choice == LOGIT else uniform(slot.stream, CONSUMES) < chance:
+    if rule.choice == LOGIT:
+        chosen = _choose_by_logit(agents, rule, slots[:length])
+        if chosen >= 0:
+            slots[chosen].skipped = False
+            respond(agents, slots[chosen], True, False)
+        return
+    chance = 1.0
+    for slot in slots[:length]:
+        if uniform(slot.stream, CONSUMES) < chance:
             slot.skipped = False
             respond(agents, slot, True, False)
         chance *= rule.attention
@@ -47,14 +55,15 @@ def _choose_by_logit(agents: AgentArrays, rule: Any, slots: Records) -> int:
     """The slot whose log weight plus Gumbel noise is largest, or −1 for the outside option."""
     if len(slots) == 0:
         return -1
-    taste, fading = agents.tastes[slots[0].user], math.log(rule.attention) if rule.attention else -math.inf
-    chosen, outside = -1, uniform(slots[0].stream, CHOICE)
+    taste = agents.tastes[slots[0].user]
+    fading = math.log(rule.attention) if rule.attention else -math.inf
+    chosen = -1
+    outside = uniform(slots[0].stream, CHOICE)
     most = rule.choice_sharpness * rule.outside_option - math.log(-math.log(outside))
     for position, slot in enumerate(slots):
         weight = rule.choice_sharpness * quick_dot(taste, agents.styles[slot.creator])
-        weight += (position * fading if position else 0.0) - math.log(
-            -math.log(uniform(slot.stream, CONSUMES))
-        )
+        faded = position * fading if position else 0.0  # 0 · −∞ would be NaN
+        weight += faded - math.log(-math.log(uniform(slot.stream, CONSUMES)))
         if weight > most:
             chosen, most = position, weight
     return chosen
@@ -65,8 +74,12 @@ def drift_after_slate(agents: AgentArrays, part: int, slots: Records) -> None:
     """The user joins the audience of all that it consumed, and moves: u ← P(u + η · Σ f(a) · v + …)."""
     row = np.uint64(slots[0].user)
     user, taste = agents.users[row], agents.tastes[row]
-    rule, total = agents.user_rules[np.uint64(user.rule)], agents.room[part, 1, : len(taste)]
-    pull, weight, consumed, liked = taste, 0.0, 0, False
+    rule = agents.user_rules[np.uint64(user.rule)]
+    total = agents.room[part, 1, : len(taste)]
+    pull = taste
+    weight = 0.0
+    consumed = 0
+    liked = False
     for slot in slots:
         if slot.creator < 0:
             break
@@ -80,13 +93,17 @@ def drift_after_slate(agents: AgentArrays, part: int, slots: Records) -> None:
         if consumed == 0:  # one creator alone moves the user to the same bits as a slate of one does
             pull, weight = style, own
         else:
-            for k in range(len(taste) if consumed == 1 else 0):
-                total[k] = weight * pull[k]
+            if consumed == 1:
+                for k in range(len(taste)):
+                    total[k] = weight * pull[k]
             add_and_scale(total, style, own, 1.0)
-            pull, weight = total, 1.0
-        consumed, liked = consumed + 1, liked or slot.liked
+            pull = total
+            weight = 1.0
+        consumed += 1
+        liked = liked or slot.liked
     user.satisfaction += rule.satisfaction_step * (liked - user.satisfaction)
     if rule.scripted and consumed:
         return
-    step, room = rule.rate * weight, agents.room[part, 0]
+    step = rule.rate * weight
+    room = agents.room[part, 0]
     take_step(taste, pull, step, rule, agents.user_origins, row, slots[0].stream, room, False)

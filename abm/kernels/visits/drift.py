@@ -26,7 +26,8 @@ def move(vector: Floats, towards: Floats, step: float, fixed: int) -> None:
         return
     free, pull = vector[fixed:], towards[fixed:]
     # With nothing fixed the length is 1 by definition, so rounding errors cannot pile up.
-    before, after = dot(free, free) if fixed else 1.0, squared_length(free, pull, step)
+    before = dot(free, free) if fixed else 1.0
+    after = squared_length(free, pull, step)
     if after > 0.0:
         add_and_scale(free, pull, step, math.sqrt(before / after))
 
@@ -111,17 +112,21 @@ def respond(agents: AgentArrays, visit: Any, decide: bool, simple: bool) -> floa
 @inline
 def drift(agents: AgentArrays, part: int, visit: Any, affinity: float, simple: bool) -> None:
     """The user remembers the visit, joins the creator's audience, and moves: u ← P(u + η·f(a)·v + …)."""
-    row, creator, liked = np.uint64(visit.user), visit.creator, visit.liked
+    row = np.uint64(visit.user)
+    creator = visit.creator
+    liked = visit.liked
     user, taste = agents.users[row], agents.tastes[row]
     rule = agents.user_rules[np.uint64(user.rule)]
     user.satisfaction += rule.satisfaction_step * (liked - user.satisfaction)
-    style, step = taste, 0.0
+    style = taste
+    step = 0.0
     if creator != NO_CREATOR:
         remember(agents, row, creator)
         consume(agents, part, row, np.uint64(creator), affinity, liked, simple)
         if rule.scripted:
             return
-        style, step = agents.styles[np.uint64(creator)], rule.rate * impact(rule, affinity, liked, simple)
+        style = agents.styles[np.uint64(creator)]
+        step = rule.rate * impact(rule, affinity, liked, simple)
     take_step(taste, style, step, rule, agents.user_origins, row, visit.stream, agents.room[part, 0], simple)
 
 
@@ -138,19 +143,19 @@ def consume(
     agents: AgentArrays, part: int, row: Any, creator: Any, affinity: float, liked: bool, simple: bool
 ) -> None:
     """The user joins the creator's audience and, if it can get bored, h ← h + (v − h) / boredom_memory."""
-    user, theirs = agents.users[row], agents.creator_rules[np.uint64(agents.creators[creator].rule)]
+    user = agents.users[row]
+    theirs = agents.creator_rules[np.uint64(agents.creators[creator].rule)]
     user.likes += liked
+    # Arithmetic in place of an `if`, since the processor cannot predict a like.
     user.last_liked += liked * (np.int64(creator) - user.last_liked)
     add_and_scale(
         agents.pulls[part, creator], agents.tastes[row], impact(theirs, affinity, liked, simple), 1.0
     )
     agents.audiences[part, creator] += 1
     if not simple and agents.user_rules[user.rule].boredom > 0:
-        mean, style, step = (
-            agents.consumed_means[row],
-            agents.styles[creator],
-            agents.user_rules[user.rule].boredom_step,
-        )
+        mean = agents.consumed_means[row]
+        style = agents.styles[creator]
+        step = agents.user_rules[user.rule].boredom_step
         for k in range(len(mean)):
             mean[k] += step * (style[k] - mean[k])
 
@@ -163,18 +168,22 @@ def adapt(agents: AgentArrays, place: int, acts: bool, stream: Word) -> None:
     """
     row = agents.creator_pool[place]
     pull, size = agents.pulls[0, row], agents.audiences[0, row]
-    rule, style = agents.creator_rules[agents.creators[row].rule], agents.styles[row]
+    rule = agents.creator_rules[agents.creators[row].rule]
+    style = agents.styles[row]
     if size == 0 and rule.strategy == FOLLOW and not rule.moves_unprompted:
         return
     if acts and not rule.scripted:
-        towards, step = pull, rule.rate / max(1, size)
+        towards = pull
+        step = rule.rate / max(1, size)
         if rule.strategy != FOLLOW:
-            towards, step = agents.plans[row], 1.0 if rule.strategy == TRIAL else rule.rate
+            towards = agents.plans[row]
+            step = 1.0 if rule.strategy == TRIAL else rule.rate
         take_step(style, towards, step, rule, agents.creator_origins, row, stream, agents.room[0, 0], False)
         if rule.strategy == TRIAL:  # its step is taken once
             for k in range(len(style)):
                 towards[k] = 0.0
-    block, lane = place // LANES, place % LANES
+    block = place // LANES
+    lane = place % LANES
     double, single = agents.blocks[block, :, lane], agents.single_blocks[block, :, lane]
     for k in range(len(style)):
         double[k] = single[k] = style[k]
@@ -189,6 +198,7 @@ def add_gradients(tastes: Floats, users: Ints, chances: Floats, gradients: Float
     for number, user in enumerate(users):
         own = chances[number]
         for k in range(tastes.shape[1]):
-            taste, sums = tastes[user, k], gradients[k]
+            taste = tastes[user, k]
+            sums = gradients[k]
             for i in range(len(own)):
                 sums[i] += own[i] * max(0.0, 1.0 - own[i]) * taste  # an estimate of p can pass 1

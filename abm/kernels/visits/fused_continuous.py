@@ -44,7 +44,8 @@ def play_until(
     `propensities` is None where every slate is one slot that the user takes, and the kernel is then compiled
     without slates. Otherwise it is empty, or has room for the propensity of each record.
     """
-    users, count = len(agents.tastes), 0
+    users = len(agents.tastes)
+    count = 0
     while len(queue) and queue[0].due < end:
         time, number = queue[0].due, queue[0].agent
         if number >= users:
@@ -59,9 +60,15 @@ def play_until(
             continue
         if count + feed.width > len(visits):
             return count, FULL, time
-        user, visit, slots = agents.users[number], visits[count], visits[count : count + feed.width]
-        visit.time, visit.user, visit.stream = time, number, stream_of(agents.key, VISIT, number, user.turns)
-        visit.creator, visit.position, visit.liked, visit.skipped = UNDECIDED, 0, False, False
+        user = agents.users[number]
+        visit = visits[count]
+        slots = visits[count : count + feed.width]
+        visit.time = time
+        visit.user = number
+        visit.stream = stream_of(agents.key, VISIT, number, user.turns)
+        visit.creator = UNDECIDED
+        visit.position = 0
+        visit.liked = visit.skipped = False
         _wait(queue, user, visit.stream)
         if own_platform:
             return count, number, time
@@ -81,7 +88,8 @@ def play_until(
             drift(agents, 0, visit, respond(agents, visit, True, agents.simple), agents.simple)
         else:
             if len(propensities):
-                add_probabilities(feed, slots, scratch, scratch.scores[:-1], propensities[count:])
+                unread = scratch.scores  # free, since the scores are the stock ones
+                add_probabilities(feed, slots, scratch, unread, propensities[count:])
             respond_to_slate(agents, slots)
             drift_after_slate(agents, 0, slots)
         count += feed.width
@@ -93,12 +101,15 @@ def _wait(queue: Records, agent: Any, stream: Word) -> None:
     """Give the agent at the head of the queue an exponential wait, and let it sink to its place."""
     agent.turns += 1
     agent.due -= math.log(uniform(stream, NEXT_WAIT)) / agent.activity
-    number, place, child = queue[0].agent, 0, 1
+    number = queue[0].agent
+    place = 0
+    child = 1
     while child < len(queue):
         if child + 1 < len(queue):
             child += queue[child + 1].due < queue[child].due
         if queue[child].due >= agent.due:
             break
         queue[place].due, queue[place].agent = queue[child].due, queue[child].agent
-        place, child = child, 2 * child + 1
+        place = child
+        child = 2 * child + 1
     queue[place].due, queue[place].agent = agent.due, number

@@ -17,7 +17,6 @@ from abm.kernels.layout import (
     BATCH,
     FALLBACKS,
     LIKED,
-    LISTED,
     NO_VISIT,
     SHOWN,
     UNDECIDED,
@@ -48,7 +47,10 @@ def begin_visits(agents: AgentArrays, users: Ints, time: float, turn: int, visit
 def begin_visit(agents: AgentArrays, row: Any, time: float, turn: int, visit: Any) -> None:
     user = agents.users[row]
     stream = stream_of(agents.key, VISIT, row, turn if turn >= 0 else user.turns - 1)
-    visit.time, visit.user, visit.stream, visit.position = time, row, stream, 0
+    visit.time = time
+    visit.user = row
+    visit.stream = stream
+    visit.position = 0
     visit.liked = visit.fell_back = visit.skipped = False
     acts = user.activity >= 1.0 or uniform(stream, ACTS) < user.activity
     visit.creator = UNDECIDED if acts else NO_VISIT
@@ -61,7 +63,7 @@ def choose_creators(feed: Feed, visits: Records, scratch: Scratch, listed: bool)
     `listed` says that `update_top_lists` has just seen these visits.
     """
     reset(scratch)
-    scratch.given[LISTED] = listed
+    scratch.state[0].listed = listed
     for start in range(0, len(visits), BATCH):
         batch = visits[start : start + BATCH]
         if plain_softmax(feed):
@@ -116,7 +118,8 @@ def move_creators(agents: AgentArrays, turn: int) -> None:
                 pulls[0, row, k] += pulls[part, row, k]
                 pulls[part, row, k] = 0.0
     for place, row in enumerate(agents.creator_pool):
-        creator, stream = agents.creators[row], stream_of(agents.key, CREATOR_TURN, row, turn)
+        creator = agents.creators[row]
+        stream = stream_of(agents.key, CREATOR_TURN, row, turn)
         acts = creator.activity >= 1.0 or uniform(stream, ACTS) < creator.activity
         creator.posted = turn + 1.0 if acts else creator.posted
         adapt(agents, place, acts, stream)

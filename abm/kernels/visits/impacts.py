@@ -54,14 +54,17 @@ def stock_impact(terms: Impact, affinity: Any, liked: Any, jump: Any, steepness:
 
     `jump` is `exact_jump`, or a smoothed function like it.
     """
-    value, slope = terms.constant + terms.slope * affinity, terms.slope
+    value = terms.constant + terms.slope * affinity
+    slope = terms.slope
     if terms.sign != 0:
         sign, rise = jump(affinity, -1.0, 0.0, 1.0, steepness)
-        value, slope = value + terms.sign * sign, slope + terms.sign * 2 * rise
+        value = value + terms.sign * sign
+        slope = slope + terms.sign * 2 * rise
     if terms.bounded != 0:
         pull, rise = jump(affinity - terms.confidence, 0.0, 1.0, 1.0, steepness)
         push, fall = jump(terms.rejection - affinity, 0.0, 1.0, 1.0, steepness)
-        value, slope = value + pull - push, slope + rise + fall
+        value = value + pull - push
+        slope = slope + rise + fall
     if terms.dislike_weight != 1:
         weight, rise = jump(affinity, terms.dislike_weight, 1.0, 1.0, steepness)
         value, slope = value * weight, slope * weight + value * (1 - terms.dislike_weight) * rise

@@ -1,4 +1,4 @@
-"""The steps of a round with slates, as rounds.py has them for slates of one.
+"""The steps of a round with slates, as fused_rounds.py has them for slates of one.
 
 `visits` has `width` records in a row for each user.
 """
@@ -12,10 +12,21 @@ from abm.kernels.compiling import kernel
 from abm.kernels.feed.screening import reset
 from abm.kernels.feed.slate_sampler import draw_slate, open_slots, reserved_or_followed
 from abm.kernels.feed.utilities import use_ranking
-from abm.kernels.layout import LISTED, NO_CREATOR, NO_VISIT, UNDECIDED, AgentArrays, Feed, Ranking, Scratch
+from abm.kernels.layout import (
+    NO_CREATOR,
+    NO_VISIT,
+    UNDECIDED,
+    AgentArrays,
+    Feed,
+    Ranking,
+    Scratch,
+    policy_of,
+)
 from abm.kernels.visits.choice import drift_after_slate, respond_to_slate
 from abm.kernels.visits.drift import prefetch_creator
 from abm.kernels.visits.fused_rounds import begin_visit
+
+_CREATORS_IN_CACHE = 4096
 
 
 @kernel
@@ -32,7 +43,8 @@ def begin_slates(
 def draw_slates(feed: Feed, visits: Records, ranking: Ranking, scratch: Scratch, listed: bool) -> None:
     """Fill the slate of each visit that takes place. `listed` is as in `choose_creators`."""
     reset(scratch)
-    width, scratch.given[LISTED] = feed.width, listed
+    scratch.state[0].listed = listed
+    width = feed.width
     for row in range(len(visits) // width):
         if visits[row * width].creator != NO_VISIT:
             use_ranking(feed, ranking, row, scratch)
@@ -45,8 +57,8 @@ def show_reserved_or_followed(feed: Feed, visits: Records) -> None:
     for visit in visits:
         if visit.creator == UNDECIDED:
             user: Any = np.int64(visit.user)
-            rule = feed.rules[feed.users[user].rule]
-            creator = reserved_or_followed(feed, rule, user, visits[:0], visit.stream, visit.time)
+            policy = policy_of(feed, user)
+            creator = reserved_or_followed(feed, policy, user, visits[:0], visit.stream, visit.time)
             visit.creator = UNDECIDED if creator == NO_CREATOR else creator
 
 
@@ -60,8 +72,9 @@ def respond_to_slates(agents: AgentArrays, visits: Records, width: int) -> None:
 def move_after_slates(agents: AgentArrays, part: int, visits: Records, width: int, responded: bool) -> None:
     """Each visitor responds, unless that is done already, and drifts."""
     for first in range(0, len(visits), width):
-        for ahead in visits[first + width : first + 2 * width] if len(agents.styles) > 4096 else visits[:0]:
-            prefetch_creator(agents, part, ahead.creator)
+        if len(agents.styles) > _CREATORS_IN_CACHE:
+            for ahead in visits[first + width : first + 2 * width]:
+                prefetch_creator(agents, part, ahead.creator)
         if visits[first].creator != NO_VISIT:
             if not responded:
                 respond_to_slate(agents, visits[first : first + width])

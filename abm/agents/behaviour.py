@@ -30,7 +30,8 @@ from abm.state.log import Responses
 from abm.state.population import Population
 from abm.state.streams import turn_at
 
-_USERS_IN_A_PART, _MOST_PARTS = 4096, 16
+_USERS_IN_A_PART = 4096
+_MOST_PARTS = 16
 
 
 class Behaviour:
@@ -38,9 +39,14 @@ class Behaviour:
         self, context: Context, users: AgentCache[User], creators: AgentCache[Creator], admission: Admission
     ) -> None:
         self._caches: tuple[AgentCache[Any], ...] = users, creators
-        self.users, self.creators, self._admission = context.users, context.creators, admission
-        self.clock, self._streams, self.warn = context.clock, context.streams, context.notes.warn
-        self._strategies, self._own_impacts = Strategies(context), OwnImpacts(context.notes.warn)
+        self.users = context.users
+        self.creators = context.creators
+        self._admission = admission
+        self.clock = context.clock
+        self._streams = context.streams
+        self.warn = context.notes.warn
+        self._strategies = Strategies(context)
+        self._own_impacts = OwnImpacts(context.notes.warn)
         self._scripted = ScriptedAgents(users, creators, context.clock, context.streams)
         self._recent: Ints = np.zeros((0, 1), np.int32)
         self._pulls: Floats = np.zeros((1, *self.creators.vectors.shape))
@@ -70,17 +76,14 @@ class Behaviour:
 
     def respond(self, visitors: Ints, slates: Any) -> Responses:
         """Each visitor consumes some of its slate, and likes some of that. Nobody moves yet."""
-        visits, fell_back = self.visits_of(visitors), self.users.records["fell_back"]
-        slots, shown = (
-            visits.reshape(-1, self.width),
-            checked_slates(slates, visitors, self.width, self.creators),
-        )
+        visits = self.visits_of(visitors)
+        fell_back = self.users.records["fell_back"]
+        slots = visits.reshape(-1, self.width)
+        shown = checked_slates(slates, visitors, self.width, self.creators)
         slots["creator"][:, : shown.shape[1]] = np.where(shown == NO_CREATOR, NO_VISIT, shown)
         slots["creator"][:, 0] = shown[:, 0]
-        slots["fell_back"][:, 0], fell_back[visitors] = (
-            fell_back[visitors] | (shown[:, 0] == NO_CREATOR),
-            False,
-        )
+        slots["fell_back"][:, 0] = fell_back[visitors] | (shown[:, 0] == NO_CREATOR)
+        fell_back[visitors] = False
         return self.respond_to(visits)
 
     def respond_to(self, visits: Records) -> Responses:
@@ -92,7 +95,8 @@ class Behaviour:
 
     def drift_users(self, responses: Responses) -> None:
         """Each visitor joins the audience of what it consumed, and then moves."""
-        visits, pool = responses.visits, self.users.pool
+        visits = responses.visits
+        pool = self.users.pool
         starts = [0, *(visits["user"].searchsorted(pool[first]) for first, _ in self.parts[1:]), len(visits)]
         for part, (first, last) in enumerate(pairwise(starts)):
             self.move_part(part, visits[first:last], responded=True)
@@ -134,7 +138,8 @@ class Behaviour:
             for rule in np.flatnonzero(~np.isnan(rules["failed_at"]))[:1]:
                 row = population.present[population.records["rule"][population.present] == rule][0]
                 function = getattr(population.settings_of(row), population.side).impact
-                call_impact(function, affinity := float(rules["failed_at"][rule]))
+                affinity = float(rules["failed_at"][rule])
+                call_impact(function, affinity)
                 raise InputError(f"The compiled impact {describe(function)} gave no number for {affinity!r}.")
         if self._own_impacts.drop_changed():
             self._rules_changed()
@@ -143,7 +148,8 @@ class Behaviour:
 
     def visits_of(self, users: Ints, rehearsal: int | None = None) -> Records:
         """The VISIT_RECORDs of these users now. A `rehearsal`, by its number, has other random streams."""
-        visits, arrays = np.empty(len(users) * self.width, VISIT_RECORD), self.arrays
+        visits = np.empty(len(users) * self.width, VISIT_RECORD)
+        arrays = self.arrays
         if rehearsal is not None:
             arrays = arrays._replace(key=self._streams.stream(ESTIMATE, 0, rehearsal))
         self.begin(users, visits, arrays)
@@ -151,10 +157,11 @@ class Behaviour:
 
     def begin(self, users: Ints, visits: Records, arrays: AgentArrays) -> None:
         now = self.clock.now
+        turn = int(now) if self.clock.whole_times else -1
         if self.width > 1:
-            begin_slates(arrays, users, now, int(now) if self.clock.whole_times else -1, visits, self.width)
+            begin_slates(arrays, users, now, turn, visits, self.width)
         else:
-            begin_visits(arrays, users, now, int(now) if self.clock.whole_times else -1, visits)
+            begin_visits(arrays, users, now, turn, visits)
 
     @cached_property
     def width(self) -> int:
@@ -195,11 +202,12 @@ class Behaviour:
 
     @cached_property
     def queue(self) -> Records:
-        """For continuous time: a heap of everybody's next action, as kernels/continuous.py describes."""
+        """For continuous time: a heap of everybody's next action, as fused_continuous.py describes."""
         users, creators = self.users, self.creators
         due = np.concatenate([each.records["due"][each.pool] for each in (users, creators)])
         agents = np.concatenate([users.pool, len(users) + np.arange(len(creators.pool))])
-        queue, order = np.empty(len(due), QUEUED), np.argsort(due, kind="stable")  # a sorted array is a heap
+        queue = np.empty(len(due), QUEUED)
+        order = np.argsort(due, kind="stable")  # a sorted array is a heap
         queue["agent"], queue["due"] = agents[order], due[order]
         return queue
 
@@ -247,7 +255,8 @@ class Behaviour:
         }
 
     def restore(self, state: State) -> None:
-        self._recent, self._scripted.visitors = state["recently_shown"], state["audiences"]
+        self._recent = state["recently_shown"]
+        self._scripted.visitors = state["audiences"]
         self._pulls, self._audiences = state["pulls"][None], state["audience_sizes"][None]
         self._consumed_means = np.reshape(state["consumed_means"], (-1, self.users.vectors.shape[1]))
         self._strategies.restore(state["strategies"])
@@ -271,13 +280,16 @@ class Behaviour:
         # In continuous time, a creator who is no longer scripted hands its audience to the kernels.
         for row in list(self._scripted.visitors):
             rule = self.arrays.creator_rules[self.creators.records["rule"][row]]
-            if not (present := self.creators.records["present"][row]) or not rule["scripted"]:
+            present = self.creators.records["present"][row]
+            if not present or not rule["scripted"]:
                 _, tastes, liked = zip(*self._scripted.visitors.pop(row), strict=True)
                 if present and rule["function"]:
                     self._pulls[0, row] = pull_of(self._caches[1][row], rule, np.array(tastes), liked)
 
     def _set_activity(self, population: Population) -> None:
-        rows, records, now = population.present, population.records, self.clock.now
+        rows = population.present
+        records = population.records
+        now = self.clock.now
         activity = population.usual_activity(rows) * records["activity_factor"][rows]
         if self.clock.whole_times:
             records["activity"][rows] = np.minimum(activity, 1.0)
@@ -287,19 +299,21 @@ class Behaviour:
         rows, activity = rows[changed], activity[changed]
         waits = -np.log(self._streams.uniform(WAIT, rows, turn_at(now), population.number))
         with np.errstate(divide="ignore", over="ignore"):
-            records["activity"][rows], records["due"][rows] = activity, now + waits / activity
+            records["activity"][rows] = activity
+            records["due"][rows] = now + waits / activity
 
     def _make_room(self) -> None:
-        parts, rows = (
-            max(len(self.parts), len(self._pulls)),
-            len(with_room(self._audiences[0], len(self.creators))),
-        )
+        parts = max(len(self.parts), len(self._pulls))
+        rows = len(with_room(self._audiences[0], len(self.creators)))
         self._pulls = _grown(self._pulls, (parts, rows, self._pulls.shape[2]))
         self._audiences = _grown(self._audiences, (parts, rows))
-        known, old_width = min(len(self.users), len(self._recent)), self._recent.shape[1]
+        known = min(len(self.users), len(self._recent))
+        old_width = self._recent.shape[1]
         memory = int(self.users.per_rule("policy.diversity_memory").max())
-        if (width := max(16, old_width, 1 << (memory - 1).bit_length())) > old_width:
-            wider, users = np.full((len(self.users), width), -1, np.int32), np.arange(known)[:, None]
+        width = max(16, old_width, 1 << (memory - 1).bit_length())
+        if width > old_width:
+            wider = np.full((len(self.users), width), -1, np.int32)
+            users = np.arange(known)[:, None]
             turns = self.users.exposure[:known, None] - 1 - np.arange(old_width)
             wider[users, turns % width] = self._recent[users, turns % old_width]
             self._recent = wider

@@ -20,7 +20,9 @@ class AgentCache(Generic[Kind]):
     contacts: Contacts
 
     def __init__(self, model: Any, population: Population, stock: type[Kind]) -> None:
-        self.population, self._model, self._stock = population, model, stock
+        self.population = population
+        self._model = model
+        self._stock = stock
         self._present: dict[int, Kind] = {}
         self._departed: dict[int, Kind] = {}
 

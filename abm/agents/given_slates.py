@@ -12,23 +12,25 @@ from abm.state.population import Population
 
 def checked_slates(slates: Any, users: Ints, width: int, creators: Population) -> Ints:
     """(users, at most `width`) creators' rows, with any −1 moved to the end of its slate."""
-    shown, count = np.asarray(slates), len(users)
+    shown = np.asarray(slates)
+    count = len(users)
     slots = shown.shape[1] if shown.ndim == 2 else 1
     if (
         shown.shape not in ((count,), (count, slots))
         or not 1 <= slots <= width
         or (count and shown.dtype.kind not in "iu")
     ):
+        advice = " For longer slates, raise policy.slate." if slots > width else ""
         raise InputError(
             f"recommend must return a slate of creators' rows for each of its {count} users, as whole "
-            "numbers of "
-            f"shape ({count}, {width}) or ({count},), and not {shown.dtype.name} of shape {shown.shape}."
-            + " For longer slates, raise policy.slate."
-            * (slots > width)
+            f"numbers of shape ({count}, {width}) or ({count},), and not {shown.dtype.name} of shape "
+            f"{shown.shape}.{advice}"
         )
     rows = creators.checked(shown[shown != NO_CREATOR])
-    absent = rows[~creators.is_present[rows]]
-    if len(wrong := absent if len(absent) else rows[creators.setting("creators.banned", rows) > 0]):
+    wrong = rows[~creators.is_present[rows]]
+    if not len(wrong):
+        wrong = rows[creators.setting("creators.banned", rows) > 0]
+    if len(wrong):
         raise InputError(
             f"recommend chose the creator in row {wrong[0]}, who is banned or has left. Choose among "
             "self.available, or return −1 to show nothing."
@@ -37,6 +39,7 @@ def checked_slates(slates: Any, users: Ints, width: int, creators: Population) -
     if slots == 1:
         return shown
     ordered = np.sort(shown, 1)
-    if (twice := (ordered[:, 1:] == ordered[:, :-1]) & (ordered[:, 1:] != NO_CREATOR)).any():
+    twice = (ordered[:, 1:] == ordered[:, :-1]) & (ordered[:, 1:] != NO_CREATOR)
+    if twice.any():
         raise InputError(f"recommend put the creator in row {ordered[:, 1:][twice][0]} twice in one slate.")
     return np.take_along_axis(shown, (shown == NO_CREATOR).argsort(1, kind="stable"), 1)

@@ -113,7 +113,8 @@ class Member(MesaAgent):
 
     @activity.setter
     def activity(self, activity: float) -> None:
-        key, population = f"{self._side}.activity", self._population
+        key = f"{self._side}.activity"
+        population = self._population
         wanted = getattr(self.settings.with_settings({key: activity}), self._side).activity
         if self.present:
             population.set_activity(self.row, wanted)

@@ -40,14 +40,16 @@ class OwnImpacts:
     """One run's functions. Compiling freezes the values that a function reads, so those are watched."""
 
     def __init__(self, warn: Callable[[str], None]) -> None:
-        self._warn, self._changes = warn, 0
+        self._warn = warn
+        self._changes = 0
         self._known: dict[int, tuple[Any, _Compiled]] = {}
 
     def address(self, function: Any) -> int:
         """Where the compiled function is, or 0 if it must run in Python."""
         if id(function) not in self._known:
             self._known[id(function)] = function, _compiled(function)
-        if isinstance(callback := self._known[id(function)][1].callback, str):
+        callback = self._known[id(function)][1].callback
+        if isinstance(callback, str):
             self._warn(
                 f"The impact {describe(function)} runs in Python, about a hundred times slower than a "
                 f"compiled one, because it {callback}. A function of numbers, arrays, math and NumPy is "
@@ -61,7 +63,8 @@ class OwnImpacts:
         changed = [key for key, (each, made) in self._known.items() if _frozen(each) != made.frozen]
         for key in changed:
             function, _ = self._known.pop(key)
-            if (changes := self._changes + 1) == _RECOMPILATIONS:
+            changes = self._changes + 1
+            if changes == _RECOMPILATIONS:
                 self._warn(
                     f"The impact {describe(function)} is compiled again whenever a value that it reads "
                     "changes, which is slow. To change it often, use an intervention that sets another "
@@ -83,7 +86,8 @@ def call_impact(function: Callable[[float], Any], affinity: float) -> float:
 
 
 def _compiled(function: Any) -> _Compiled:
-    if isinstance(frozen := _frozen(function), str):
+    frozen = _frozen(function)
+    if isinstance(frozen, str):
         return _Compiled(frozen, frozen)
     if frozen not in _CACHE:
         try:
@@ -102,7 +106,9 @@ def _callback(function: Any) -> Any:
         bound = inspect.signature(function.func).bind(*function.args, 0.0, **function.keywords)
         bound.apply_defaults()
         values = tuple(bound.arguments.values())
-        before, after, function = function.args, values[len(function.args) + 1 :], function.func
+        before = function.args
+        after = values[len(function.args) + 1 :]
+        function = function.func
     inner = _jitted(function)
 
     def guarded(affinity: float) -> float:
@@ -144,7 +150,8 @@ def _frozen(function: Any) -> Hashable:
 def _frozen_value(name: str, value: Any, attributes: frozenset[str], callers: tuple[Any, ...]) -> Hashable:
     """`attributes` has the names that the code may look up in a module."""
     owner = getattr(value, "__self__", value)
-    if "random" in (owner.__name__ if inspect.ismodule(owner) else type(owner).__module__):
+    module = owner.__name__ if inspect.ismodule(owner) else type(owner).__module__
+    if "random" in module:
         raise _Uncompilable("draws random numbers")
     if value is None or isinstance(value, int | float | str | np.generic):
         return type(value).__name__, repr(value)
@@ -172,7 +179,8 @@ def _frozen_value(name: str, value: Any, attributes: frozenset[str], callers: tu
             **inspect.getclosurevars(value).nonlocals,
             **(value.__kwdefaults__ or {}),
         }
-        reads["its defaults"], attributes = value.__defaults__, _attribute_names(value.__code__)
+        reads["its defaults"] = value.__defaults__
+        attributes = _attribute_names(value.__code__)
         return value.__code__, *(
             _frozen_value(key, each, attributes, (*callers, value)) for key, each in reads.items()
         )

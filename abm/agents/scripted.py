@@ -33,7 +33,10 @@ class ScriptedAgents:
     def __init__(
         self, users: AgentCache[User], creators: AgentCache[Creator], clock: Clock, streams: RandomStreams
     ) -> None:
-        self._users, self._creators, self._clock, self._streams = users, creators, clock, streams
+        self._users = users
+        self._creators = creators
+        self._clock = clock
+        self._streams = streams
         self.visitors: dict[int, list[Visitor]] = {}
         """For each scripted creator, everybody who came since its last update."""
         self._acting: tuple[Any, Any, bool] = None, None, False
@@ -42,18 +45,21 @@ class ScriptedAgents:
     @contextmanager
     def moving(self, arrays: AgentArrays, responses: Responses) -> Iterator[None]:
         """Ask each of them where it goes before anybody moves, and move them afterwards."""
-        visits, moves = responses[responses.consumed].visits, list[tuple[AgentCache[Any], int, Floats]]()
+        visits = responses[responses.consumed].visits
+        moves: list[tuple[AgentCache[Any], int, Floats]] = []
         to_scripted = visits[_scripted(arrays.creator_rules, arrays.creators, visits["creator"])]
         for user, creator, liked in to_scripted[["user", "creator", "liked"]].tolist():
             self.visitors.setdefault(creator, []).append((user, arrays.tastes[user].copy(), liked))
-        if len(by_scripted := visits[_scripted(arrays.user_rules, arrays.users, visits["user"])]):
+        by_scripted = visits[_scripted(arrays.user_rules, arrays.users, visits["user"])]
+        if len(by_scripted):
             streams = dict(responses.visits[responses.visits["position"] == 0][["user", "stream"]].tolist())
             for user, slots in groupby(
                 by_scripted[["user", "creator", "liked", "stream"]].tolist(), itemgetter(0)
             ):
                 moves.append((self._users, user, self._next_taste(arrays, user, list(slots), streams[user])))
         if self._clock.whole_times:  # in continuous time a creator has turns of its own
-            turn, pool = int(self._clock.now), arrays.creator_pool
+            turn = int(self._clock.now)
+            pool = arrays.creator_pool
             rows = pool[_scripted(arrays.creator_rules, arrays.creators, pool)]
             acts = self._streams.uniform(CREATOR_TURN, rows, turn, ACTS) < arrays.creators["activity"][rows]
             moves += [
@@ -70,7 +76,8 @@ class ScriptedAgents:
 
     def stock_taste(self, arrays: AgentArrays, user: User, creator: Creator) -> Floats:
         """What the kernels would do. Outside a visit, the user likes what it has a positive affinity for."""
-        rule, style = arrays.user_rules[arrays.users["rule"][user.row]], creator.style
+        rule = arrays.user_rules[arrays.users["rule"][user.row]]
+        style = creator.style
         affinity = dot(user.taste, style)
         liked = self._acting[2] if self._acting[0] is user else affinity > 0
         step = rule["rate"] * _impact(user.settings.users, rule, affinity, liked)
@@ -79,7 +86,8 @@ class ScriptedAgents:
     def stock_style(self, arrays: AgentArrays, creator: Creator, audience: Audience) -> Floats:
         rule = arrays.creator_rules[arrays.creators["rule"][creator.row]]
         if rule["strategy"] != FOLLOW:
-            pull, step = arrays.plans[creator.row], 1.0 if rule["strategy"] == TRIAL else rule["rate"]
+            pull = arrays.plans[creator.row]
+            step = 1.0 if rule["strategy"] == TRIAL else rule["rate"]
         else:
             pull = pull_of(creator, rule, audience.tastes, audience.liked)
             step = rule["rate"] / len(audience) if len(audience) else 0.0
@@ -88,7 +96,9 @@ class ScriptedAgents:
     def _moved(self, agent: User | Creator, pull: Floats, step: float, rule: Any, origins: Floats) -> Floats:
         vector = agent._vector().copy()
         if rule["moves_unprompted"]:
-            pull, step, noise = step * pull, 1.0, np.zeros(len(vector))
+            pull = step * pull
+            step = 1.0
+            noise = np.zeros(len(vector))
             if rule["stubbornness"] > 0:
                 pull += rule["rate"] * rule["stubbornness"] * origins[agent.row]
             if self._acting[0] is agent:
@@ -99,9 +109,11 @@ class ScriptedAgents:
 
     def _next_taste(self, arrays: AgentArrays, row: int, slots: list[Any], stream: Any) -> Any:
         """After the creators that a user consumed in one visit. An own `next_taste` takes them in turn."""
-        user, start = self._users[row], arrays.tastes[row].copy()
+        user = self._users[row]
+        start = arrays.tastes[row].copy()
         if len(slots) > 1 and not self._users.has_own_rule(user.settings):
-            rule, styles = arrays.user_rules[arrays.users["rule"][row]], arrays.styles
+            rule = arrays.user_rules[arrays.users["rule"][row]]
+            styles = arrays.styles
             weights = [
                 _impact(user.settings.users, rule, dot(start, styles[c]), liked) for _, c, liked, _ in slots
             ]
@@ -121,7 +133,8 @@ class ScriptedAgents:
         users, tastes, liked = list(zip(*self.visitors.pop(row, []), strict=True)) or ((), (), ())
         width = arrays.tastes.shape[1]
         audience = Audience(np.array(users, np.int64), np.reshape(tastes, (-1, width)), np.array(liked, bool))
-        with self._action(agent := self._creators[row], self._streams.stream(CREATOR_TURN, row, turn), False):
+        agent = self._creators[row]
+        with self._action(agent, self._streams.stream(CREATOR_TURN, row, turn), False):
             style = agent.next_style(audience)
         if arrays.creator_rules["strategy"][arrays.creators["rule"][row]] == TRIAL:
             arrays.plans[row] = 0
@@ -138,7 +151,8 @@ class ScriptedAgents:
 
 def pull_of(creator: Creator, rule: Any, tastes: Floats, liked: Any) -> Floats:
     """Σ f(a)·u over an audience."""
-    settings, style = creator.settings.creators, creator.style
+    settings = creator.settings.creators
+    style = creator.style
     affinities = [dot(taste, style) for taste in tastes]
     weights = [_impact(settings, rule, *each) for each in zip(affinities, liked, strict=True)]
     return np.asarray((np.array(weights)[:, None] * tastes).sum(0))

@@ -14,7 +14,8 @@ class Admission:
     """`fitted` has each side's vectors from a file or a table. The hooks are the components' methods."""
 
     def __init__(self, streams: RandomStreams, fitted: dict[Side, Floats]) -> None:
-        self._streams, self._fitted = streams, fitted
+        self._streams = streams
+        self._fitted = fitted
         self.on_arrival: Sequence[Callable[[Population, Ints], None]] = ()
         self.adjustments: Sequence[Callable[[Population, Ints, Floats], Floats]] = ()
 

@@ -38,7 +38,7 @@ class Strategies:
         self._clock, self._streams = context.clock, context.streams
         self._users, self._creators = context.users, context.creators
         self._columns: dict[str, Column] = {}
-        self._planned_at, self._version = -math.inf, -1
+        self._planned_at = -math.inf
 
     @property
     def plans(self) -> Floats:
@@ -56,23 +56,26 @@ class Strategies:
 
     def plan(self, strategies: Ints, chances: Chances) -> None:
         """`strategies` has that of each creator present. `chances` is read only if somebody needs it."""
-        now, rows, records = math.floor(self._clock.now), self._creators.present, self._values("records")
+        now = math.floor(self._clock.now)
+        rows = self._creators.present
+        records = self._values("records")
         switched = rows[records["strategy"][rows] != strategies]
         self.plans[switched] = 0
-        records["strategy"][rows], records["stepping"][switched], records["trying"][switched] = (
-            strategies,
-            True,
-            False,
-        )
+        records["strategy"][rows] = strategies
+        records["stepping"][switched] = True
+        records["trying"][switched] = False
         if now == self._planned_at:
             return
         audience = self._count_audiences(rows, resumed=now > self._planned_at + 1)
         self._planned_at = now
-        if len(climbing := rows[strategies == GRADIENT]):
+        climbing = rows[strategies == GRADIENT]
+        if len(climbing):
             self.plans[climbing] = self._gradients(climbing, chances)
-        if len(imitating := rows[strategies == IMITATE]):
+        imitating = rows[strategies == IMITATE]
+        if len(imitating):
             self.plans[imitating] = self._role_models(imitating, now)
-        if (trying := strategies == TRIAL).any():
+        trying = strategies == TRIAL
+        if trying.any():
             self._plan_trials(rows[trying], audience[trying], now)
 
     def state(self) -> State:
@@ -86,7 +89,8 @@ class Strategies:
         if state:
             self.make_room()
             self._planned_at = state["planned_at"]
-            self.plans[:], self._values("earlier_styles")[:] = state["plans"], state["earlier_styles"]
+            self.plans[:] = state["plans"]
+            self._values("earlier_styles")[:] = state["earlier_styles"]
             for name, values in state["records"].items():
                 self._values("records")[name] = values
 
@@ -97,9 +101,12 @@ class Strategies:
     def _count_audiences(self, rows: Ints, *, resumed: bool) -> Ints:
         """Each one's audience in the last unit of time. After a time without strategies, counting starts
         anew."""
-        records, total = self._values("records"), self._creators.audience(rows)
+        records = self._values("records")
+        total = self._creators.audience(rows)
         if resumed:
-            records["counted"][rows], records["recent"][rows], records["stepping"][rows] = total, 0, True
+            records["counted"][rows] = total
+            records["recent"][rows] = 0
+            records["stepping"][rows] = True
         audience: Ints = total - records["counted"][rows]
         records["counted"][rows] = total
         records["recent"][rows] += (audience - records["recent"][rows]) / self._creators.setting(
@@ -119,7 +126,8 @@ class Strategies:
 
     def _role_models(self, rows: Ints, now: int) -> Floats:
         """The style of one random other creator, if that one had the larger audience lately, and else 0."""
-        present, recent = self._creators.present, self._values("records")["recent"]
+        present = self._creators.present
+        recent = self._values("records")["recent"]
         shifts = 1 + (self._streams.uniform(STRATEGY, rows, now) * (len(present) - 1)).astype(int)
         others = present[(present.searchsorted(rows) + shifts) % len(present)]
         return np.where((recent[others] > recent[rows])[:, None], self._creators.vectors[others], 0.0)
@@ -127,11 +135,9 @@ class Strategies:
     def _plan_trials(self, rows: Ints, audience: Ints, now: int) -> None:
         """Count the audience at one style for `trial_length`. Then go back if it was a trial that did not
         gain, and otherwise try a random step of length `rate`."""
-        records, creators, earlier = (
-            self._values("records")[rows],
-            self._creators,
-            self._values("earlier_styles"),
-        )
+        records = self._values("records")[rows]
+        creators = self._creators
+        earlier = self._values("earlier_styles")
         settled = ~records["stepping"]
         records["stepping"] &= self.plans[rows].any(1)
         records["age"] = np.where(settled, records["age"] + 1, 0)
@@ -140,8 +146,11 @@ class Strategies:
         mean = records["audience"] / np.maximum(1, records["age"])
         back = due & records["trying"] & (mean <= records["baseline"])
         self.plans[rows[back]] = earlier[rows[back]] - creators.vectors[rows[back]]
-        if len(going := rows[onwards := due & ~back]):
-            earlier[going], records["baseline"][onwards] = creators.vectors[going], mean[onwards]
+        onwards = due & ~back
+        going = rows[onwards]
+        if len(going):
+            earlier[going] = creators.vectors[going]
+            records["baseline"][onwards] = mean[onwards]
             steps = unit(self._streams.normal(STRATEGY, going, now, earlier.shape[1]))
             self.plans[going] = creators.setting("creators.rate", going)[:, None] * steps
         records["stepping"] |= due

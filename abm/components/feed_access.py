@@ -105,11 +105,9 @@ class FeedAccess:
         Each slot is with a user whom the creator suits well. They replace its earlier reservations. Only one
         component of a run can reserve slots.
         """
-        rows, hosts, platform = (
-            self.creators.checked(creators),
-            self.users.checked(among),
-            self._services.call_with_model(attrgetter("platform")),
-        )
+        rows = self.creators.checked(creators)
+        hosts = self.users.checked(among)
+        platform = self._services.call_with_model(attrgetter("platform"))
         entries = rows.repeat(np.clip(impressions, 0, len(hosts)).astype(np.int64))
         own = partial(checked_matrix, platform, "scores") if ranks_by_scores(platform) else None
         self._claim("reserved")
@@ -119,10 +117,9 @@ class FeedAccess:
     def user_embeddings(self) -> Floats:
         """The users' vectors as the platform knows them, by row: the true tastes only under the oracle."""
         learning = self._services.platform.learning
-        if learning.trained and not has_embeddings(first := learning.trained[0].recommender):
-            raise InputError(
-                f"{self.name} needs user embeddings, and {type(first).__name__} gives only scores."
-            )
+        if learning.trained and not has_embeddings(learning.trained[0].recommender):
+            kind = type(learning.trained[0].recommender)
+            raise InputError(f"{self.name} needs user embeddings, and {kind.__name__} gives only scores.")
         learned = learning.embeddings().users
         return read_only(learned[0, : len(self.users)]) if len(learned) else self.users.vectors
 

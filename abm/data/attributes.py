@@ -35,7 +35,8 @@ def read_attributes(
     spellings: dict[str, str] = {}
     for name in dict.fromkeys(values.values()):
         plain = unicodedata.normalize("NFKC", name).casefold().rstrip(".")
-        if (other := spellings.setdefault(plain, name)) != name:
+        other = spellings.setdefault(plain, name)
+        if other != name:
             table.note(f"{other!r} and {name!r} are two groups. Respell one to join them.")
     return Attributes(values, tuple(table.notes))
 
@@ -52,7 +53,8 @@ def read_labels(
     settings = DataSettings(encoding=encoding, multiline_fields=multiline_fields)
     layout = detect_pair_layout(path, settings, {"id": _IDS, role: usual}, [column] if column else None)
     labels = position(layout, column, "column") if column else pick_column(layout, usual)
-    if (ids := pick_column(layout, _IDS, labels)) is None:
+    ids = pick_column(layout, _IDS, labels)
+    if ids is None:
         ids = next(iter(other_columns(layout, labels)), 0)
     choices = [at for at in other_columns(layout, ids) if layout.names or cells_of(layout.sample, at)]
     if labels is None and len(choices) != 1:

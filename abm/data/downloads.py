@@ -77,7 +77,8 @@ def fetch(name: str, parent: Path) -> Path:
     """Unpack a data set into `parent / name`, which appears whole or not at all, and return that folder."""
     if name not in DATA_SETS:
         raise InputError(f"There is no data set named {name!r}. {suggestion(name, DATA_SETS)}")
-    data_set, folder = DATA_SETS[name], parent / name
+    data_set = DATA_SETS[name]
+    folder = parent / name
     if (folder / data_set.interactions).is_file():
         return folder
     if folder.exists():
@@ -92,9 +93,11 @@ def fetch(name: str, parent: Path) -> Path:
                 for file, checksum in data_set.checksums.items():
                     _download(data_set.address + file, checksum, unpacked / file, by_hand)
             else:
-                url, wanted = SITE + data_set.archive, folder / data_set.interactions
+                url = SITE + data_set.archive
+                wanted = folder / data_set.interactions
                 by_hand = f"download {url} in a browser, and unzip it so that {wanted} exists"
-                _download(url, data_set.checksum, packed := Path(scratch, "archive.zip"), by_hand)
+                packed = Path(scratch, "archive.zip")
+                _download(url, data_set.checksum, packed, by_hand)
                 with zipfile.ZipFile(packed) as archive:
                     archive.extractall(unpacked)
             # Some archives wrap their files in a folder.

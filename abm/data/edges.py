@@ -23,6 +23,7 @@ def read_edges(
 ) -> Edges:
     """Read ties from the first two columns, or from the two that a header names. Weights are not read."""
     settings = DataSettings(encoding=encoding, multiline_fields=multiline_fields)
-    pairs = distinct_pairs(table := read_pairs(path, settings, {"user": _SOURCES, "friend": _TARGETS}))
+    table = read_pairs(path, settings, {"user": _SOURCES, "friend": _TARGETS})
+    pairs = distinct_pairs(table)
     table.leave_out(table.full_mask([a == b for a, b in pairs]), "tying a user to themselves")
     return Edges([pair for pair in pairs if pair[0] != pair[1]], tuple(table.notes))

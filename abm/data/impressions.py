@@ -33,7 +33,8 @@ def keep_consumed_of_one_run(table: Table, columns: dict[str, int]) -> None:
         encoded = column.dictionary_encode().combine_chunks()
         runs = runs * len(encoded.dictionary) + np.asarray(encoded.indices)
     firsts = np.flatnonzero(table.kept)[np.sort(np.unique(runs[table.kept], return_index=True)[1])]
-    if (wanted := table.layout.settings.run or 1) > len(firsts):
+    wanted = table.layout.settings.run or 1
+    if wanted > len(firsts):
         raise table.layout.error(f"it holds {counted(len(firsts), 'run')}, and data.run is {wanted}.")
     if len(firsts) > 1:
         first = firsts[wanted - 1]

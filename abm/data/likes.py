@@ -17,7 +17,8 @@ _CHANCE_ROWS = 5  # In a small file, one rating can lead another by this many ro
 
 def read_likes(table: Table, label: str) -> tuple[Bools, float]:
     """Which rows are likes, and the lowest value that is one. `label` names the `rating` column."""
-    layout, is_count = table.layout, column_key(label) in COUNTS
+    layout = table.layout
+    is_count = column_key(label) in COUNTS
     values = _numbers(table, is_count)
     table.leave_out(~np.isfinite(values), f"with no number in {label}", ADVICE)
     if scale := layout.settings.rating_scale:
@@ -26,24 +27,28 @@ def read_likes(table: Table, label: str) -> tuple[Bools, float]:
     else:
         low, high = _find_scale(table, label, values, is_count)
     too_long = high > 10 and not scale
-    if (threshold := layout.settings.like_threshold) is not None:
-        rule = f"{threshold:g} or more is a like"
+    threshold = layout.settings.like_threshold
+    if threshold is not None:
+        reading = f"{threshold:g} or more is a like"
     elif low < 0 or (high <= 1 and np.isin(values[table.kept], (0, 1)).all()):
-        threshold, rule = math.ulp(0), "above 0 is a like"
+        threshold = math.ulp(0)
+        reading = "above 0 is a like"
     elif is_count or (too_long and not layout.is_named):
         table.leave_out(values == 0, "with a count of 0")
-        threshold, rule = math.ulp(0), "these are counts, so every row is a like"
-    elif too_long and (median := np.median(values[table.kept])) < high / 5:
+        threshold = math.ulp(0)
+        reading = "these are counts, so every row is a like"
+    elif too_long and np.median(values[table.kept]) < high / 5:
+        median = np.median(values[table.kept])
         raise layout.error(
             f"{label} reaches {high:g}, but half of it is {median:g} or less, which fits no rating scale. "
             "Set data.like_threshold to the lowest that is a like."
         )
     else:
         threshold = round(_LIKED_SHARE_OF_SCALE * high, 9)
-        rule = f"{threshold:g} or more is a like"
+        reading = f"{threshold:g} or more is a like"
         if low == 0 and not scale:
             table.note('0 is read as the lowest rating. If it means "not rated", set data.rating_scale.')
-    table.note(f"{label} runs from {low:g} to {high:g}; {rule} (data.like_threshold).")
+    table.note(f"{label} runs from {low:g} to {high:g}; {reading} (data.like_threshold).")
     return values >= threshold, threshold
 
 
@@ -51,10 +56,14 @@ def _find_scale(table: Table, label: str, values: Floats, is_count: bool) -> tup
     """The lowest and highest rating. A value off the scale is refused, as it would change the likes."""
     levels, rows = np.unique(values[table.kept], return_counts=True)
     odd = np.zeros(len(levels), bool)
-    while (more := _off_the_scale(levels[~odd], rows[~odd], is_count, table.layout.is_named)).any():
+    while True:
+        more = _off_the_scale(levels[~odd], rows[~odd], is_count, table.layout.is_named)
+        if not more.any():
+            break
         odd[~odd] = more
     if odd.any():
-        marked, (low, high) = table.kept & np.isin(values, levels[odd]), levels[~odd][[0, -1]]
+        marked = table.kept & np.isin(values, levels[odd])
+        low, high = levels[~odd][[0, -1]]
         doubt = (
             f"{label} runs from {low:g} to {high:g}, but reaches {values[marked][0]:g} in "
             f"{counted(int(marked.sum()), 'row')} (the first is {table.place(marked)}). That may be a slip, "
@@ -71,7 +80,9 @@ def _off_the_scale(levels: Floats, rows: Ints, is_count: bool, is_named: bool) -
 
     `levels` holds the distinct values in rising order, and `rows` the number of rows with each.
     """
-    below, above, highest = (levels < 0).sum(), (levels > 0).sum(), float(levels[-1])
+    below = (levels < 0).sum()
+    above = (levels > 0).sum()
+    highest = float(levels[-1])
     if 0 < below <= 2 and above and (above > 2 * below or not 0.5 <= -levels[0] / highest <= 2):
         return levels < 0
     # With no header, counts are known by a long tail: many values above 10, or a few and mostly 0 or 1.

@@ -62,16 +62,16 @@ def _by_creator(data: Interactions, table: Table, repeats: bool) -> Interactions
     credited = pd.DataFrame(credits, columns=["item", "creator"], dtype=np.int32)
     rows = pd.DataFrame({"user": data.users, "item": data.items, "liked": data.liked})
     rows["time"] = 0.0 if data.times is None else data.times
-    same = ["user", "creator", *["index"] * repeats]
-    merged = (
-        (rows.reset_index() if repeats else rows)
-        .merge(credited, on="item")
-        .groupby(same, sort=False, as_index=False)
-    )
+    same = ["user", "creator"]
+    if repeats:  # with its own index, no row is merged with another
+        rows = rows.reset_index()
+        same.append("index")
+    merged = rows.merge(credited, on="item").groupby(same, sort=False, as_index=False)
     totals = merged.agg(liked=("liked", "mean"), time=("time", "max"))
     if orphans := int((~rows["item"].isin(credited["item"])).sum()):
         table.note(f"left out {counted(orphans, 'interaction')} with items that it does not list.")
-    before, after = counted(len(rows) - orphans, "interaction"), counted(len(creator_ids), "creator")
+    before = counted(len(rows) - orphans, "interaction")
+    after = counted(len(creator_ids), "creator")
     table.note(f"{before} with items became {len(totals):,} with {after}.")
     user_ids, users = _renumbered(data.user_ids, totals["user"].to_numpy())
     times = None if data.times is None else totals["time"].to_numpy(copy=True)

@@ -21,8 +21,9 @@ def detect_pair_layout(
     shared = DataSettings(encoding=settings.encoding, multiline_fields=settings.multiline_fields)
     layout = detect_layout(Path(path), shared, known, f"Give it a header such as: {','.join(roles)}")
     # One column of names splits at their spaces, and its header then passes for a title.
-    lone = layout.separator == " " and layout.title_lines and 4 * sum(len(row) == 1 for row in layout.sample)
-    if layout.width < 2 or lone > len(layout.sample):
+    lone_names = sum(len(row) == 1 for row in layout.sample)
+    one_column = layout.separator == " " and layout.title_lines > 0 and 4 * lone_names > len(layout.sample)
+    if layout.width < 2 or one_column:
         raise layout.error(f"found one column, and needs two, such as: {','.join(roles)}")
     return replace(layout, row_cost=3)  # These rows become Python objects, where interactions stay in arrays.
 
@@ -34,12 +35,15 @@ def pick_column(layout: Layout, groups: Sequence[Set[str]], taken: int | None = 
 
 def read_pairs(path: str | PathLike[str], settings: DataSettings, roles: Roles, key: str = "") -> Table:
     """Read the two columns that the setting `key` gives, or that the header names, or else the first two."""
-    layout = detect_pair_layout(path, settings, roles, chosen := getattr(settings, key, None))
+    chosen = getattr(settings, key, None)
+    layout = detect_pair_layout(path, settings, roles, chosen)
     if chosen:
         return read_table(layout, chosen_columns(layout, roles, chosen, f"data.{key}"))
     left, right = roles.values()
-    found = [first := pick_column(layout, left), pick_column(layout, right, first)]
-    free, unnamed = other_columns(layout, *found), found.count(None)
+    first = pick_column(layout, left)
+    found = [first, pick_column(layout, right, first)]
+    free = other_columns(layout, *found)
+    unnamed = found.count(None)
     usable = len(set(free) - set(named_columns(layout, {"weight"})))
     if usable < unnamed or (layout.is_named and 0 < unnamed < len(free)):
         raise layout.error(
@@ -63,9 +67,11 @@ def distinct_pairs(table: Table) -> list[tuple[str, str]]:
 
 def as_mapping(table: Table) -> dict[str, str]:
     """Map the first column to the second. An id with two different values is refused."""
-    role, pairs = list(table.columns)[1], distinct_pairs(table)
+    role = list(table.columns)[1]
+    pairs = distinct_pairs(table)
     values = dict(reversed(pairs))
-    if any(clashes := [values[key] != value for key, value in pairs]):
+    clashes = [values[key] != value for key, value in pairs]
+    if any(clashes):
         key, value = pairs[clashes.index(True)]
         raise table.layout.error(
             f"{table.place(table.full_mask(clashes))} gives {key!r} the {role} {value!r}, but an earlier "

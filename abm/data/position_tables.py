@@ -42,7 +42,8 @@ def read_positions(
     if isinstance(source, Path):
         return _read_file(source, key, axes, settings, group)
     with TemporaryDirectory() as folder:
-        (path := Path(folder, key)).write_text(source, "utf-8")
+        path = Path(folder, key)
+        path.write_text(source, "utf-8")
         try:
             return _read_file(path, key, axes, settings.model_copy(update={"encoding": "utf-8"}), group)
         except InputError as error:
@@ -80,7 +81,8 @@ def _columns(layout: Layout, key: str, axes: Sequence[str], group: str | None) -
     }
     side = key.partition(".")[0]
     found = position(layout, group, f"{side}.attribute") if group else pick_column(layout, [keys("group")])
-    columns |= {} if found is None else {"group": found}
+    if found is not None:
+        columns["group"] = found
     free = other_columns(layout, *columns.values())
     if ids := [at for at in named_columns(layout, *_IDS) if at in free]:
         return {"id": ids[0]} | columns
@@ -101,7 +103,8 @@ def _numbers(table: Table, role: str) -> Floats:
 
 def _check_range(table: Table, axes: Sequence[str], values: Floats, scale: tuple[float, float]) -> None:
     for axis, column in zip(axes, values.T, strict=True):
-        if (outside := table.kept & ((column < scale[0]) | (column > scale[1]))).any():
+        outside = table.kept & ((column < scale[0]) | (column > scale[1]))
+        if outside.any():
             raise table.layout.error(
                 f"{axis} is {column[outside][0]:g} on {table.place(outside)}, and data.position_range is "
                 f"[{scale[0]:g}, {scale[1]:g}]. In all, {outside.sum():,} of {table.kept.sum():,} answers "
@@ -116,7 +119,8 @@ def _ids(table: Table) -> tuple[str, ...]:
         return tuple(map(str, np.flatnonzero(table.kept)))
     table.leave_out(table.equals("id", ""), "with no id", "Give each row an id.")
     ids, numbers = table.factorize("id")
-    if (repeats := pd.Index(numbers).duplicated()).any():
+    repeats = pd.Index(numbers).duplicated()
+    if repeats.any():
         raise table.layout.error(
             f"{table.place(table.full_mask(repeats))} has the id {ids[numbers[repeats][0]]!r}, and so has an "
             "earlier row. Keep one row for each id."

@@ -46,12 +46,14 @@ def inspect_interactions(
     known = known_names(settings.columns, ROLES)
     layout = detect_layout(Path(path), settings, known, "Set data.header to true or false.")
     if is_adjacency(layout):
-        table, labels = read_adjacency(layout), {"user": "the first field", "item": "the other fields"}
+        table = read_adjacency(layout)
+        labels = {"user": "the first field", "item": "the other fields"}
         table.note("adjacency lists; user from the first field, item from the other fields.")
         table.leave_out(table.equals("item", ""), "with a user and no items")
         kind = "adjacency lists"
     else:
-        positions, kind = interaction_columns(layout), layout.format
+        positions = interaction_columns(layout)
+        kind = layout.format
         of_log = impression_columns(layout)
         table = read_table(layout, positions | of_log)
         labels = {role: layout.label(at) for role, at in positions.items()}

@@ -41,11 +41,12 @@ def checked_weights(defence: Defence, feedback: Feedback, seed: int) -> Floats:
     except (TypeError, ValueError, RuntimeError) as error:
         raise InputError(f"{wanted}: {error}") from None
     if weights.shape != feedback.users.shape:
-        hint = " For a weight by account, return weights[feedback.users]." * (
-            weights.size == feedback.user_count
-        )
+        hint = ""
+        if weights.size == feedback.user_count:
+            hint = " For a weight by account, return weights[feedback.users]."
         raise InputError(f"{wanted}, which has {len(feedback.users):,}, not the shape {weights.shape}.{hint}")
-    if (wrong := weights[~((weights >= 0) & (weights <= 1))]).size:
+    wrong = weights[~((weights >= 0) & (weights <= 1))]
+    if wrong.size:
         raise InputError(f"{wanted}, not {wrong[0]:g}.")
     return weights
 
@@ -54,9 +55,12 @@ def weighted(
     feedback: Feedback, weights: Floats, recommender: Recommender, seed: int
 ) -> tuple[Feedback, str]:
     """The log for this recommender, and a caveat if it cannot take the weights as they are."""
-    kept, caveat = weights > 0, ""
-    if (partial := bool((weights[kept] < 1).any())) and not getattr(recommender, "uses_weights", False):
-        kept, partial = np.random.default_rng([seed, 1]).random(len(weights)) < weights, False
+    kept = weights > 0
+    caveat = ""
+    partial = bool((weights[kept] < 1).any())
+    if partial and not getattr(recommender, "uses_weights", False):
+        kept = np.random.default_rng([seed, 1]).random(len(weights)) < weights
+        partial = False
         caveat = (
             f"{type(recommender).__name__} does not set uses_weights, so a defence's weights are applied by "
             "keeping each entry of the log with that chance."

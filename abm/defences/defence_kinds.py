@@ -9,7 +9,8 @@ STOCK_DEFENCES = {"detector": Detector}
 
 
 def build_defence(settings: DefenceSettings) -> Defence | None:
-    if (kind := settings.kind) is None:
+    kind = settings.kind
+    if kind is None:
         return None
     defence: Defence = (STOCK_DEFENCES.get(str(kind)) or resolved("defence", kind, STOCK_DEFENCES))(settings)
     return defence

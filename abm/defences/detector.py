@@ -7,7 +7,9 @@ from abm.defences.defence_contract import Defence
 from abm.recommenders.recommender import Feedback
 from abm.recommenders.stock.pair_counts import like_matrix
 
-_COMPONENTS, _SPARE_COMPONENTS, _ITERATIONS = 3, 7, 30
+_COMPONENTS = 3
+_SPARE_COMPONENTS = 7
+_ITERATIONS = 30
 
 
 class Detector(Defence):
@@ -28,14 +30,16 @@ def squared_loadings(feedback: Feedback, rng: np.random.Generator) -> Floats:
     likes = like_matrix(feedback).astype(float)
     means = likes.sum(axis=1) / feedback.creator_count
     varies = (means > 0) & (means < 1)
-    likes, means = likes[varies], means[varies, None]
+    likes = likes[varies]
+    means = means[varies, None]
     spreads = np.sqrt(means * (1 - means))
     # Subspace iteration, since the z-scored matrix itself would be dense.
     basis = rng.normal(size=(len(means), _COMPONENTS + _SPARE_COMPONENTS))
     for _ in range(_ITERATIONS):
         basis = np.linalg.qr(basis).Q
         projected = likes.T @ (basis / spreads) - (means / spreads * basis).sum(0)
-        axes, basis = basis, (likes @ projected - means * projected.sum(0)) / spreads
+        axes = basis
+        basis = (likes @ projected - means * projected.sum(0)) / spreads
     loadings = np.full(feedback.user_count, np.inf)
     rotation = np.linalg.eigh(projected.T @ projected).eigenvectors[:, -_COMPONENTS:]
     loadings[varies] = np.square(axes @ rotation).sum(1)

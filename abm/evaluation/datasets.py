@@ -30,7 +30,7 @@ def read_train_and_test(
     if test is None:
         training, held_out = _split(training, "test")
     elif not validation:
-        # A test file that happens to lack the top rating must not get a rule of its own for likes.
+        # A test file that happens to lack the top rating must not get a like threshold of its own.
         test_settings = settings.model_copy(update={"like_threshold": reading.like_threshold, "names": None})
         training, held_out = _aligned(
             training, with_creators(read_interactions(test, test_settings), test_settings), str(test)

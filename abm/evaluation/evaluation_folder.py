@@ -20,7 +20,8 @@ from abm.storage.files import replacing
 from abm.storage.spreadsheet import write_csv
 
 FORMAT = 1
-TABLE, MANIFEST = "evaluation.csv", "evaluation.json"
+TABLE = "evaluation.csv"
+MANIFEST = "evaluation.json"
 _PACKAGES = ("dualdrift", "numpy", "torch")
 
 

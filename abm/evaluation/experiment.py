@@ -30,7 +30,8 @@ from abm.settings.wording import describe
 File = str | PathLike[str]
 Kind = str | type[Recommender]
 
-ACCURACY_K, TARGET_K = 20, 50
+ACCURACY_K = 20
+TARGET_K = 50
 MAX_SEEDS = 1000
 # People choose what to rate, so in a file even a dislike says more than an item that was never met.
 _NEGATIVES = 8.0
@@ -111,7 +112,8 @@ class Experiment:
             )
             feedback = self.attacks.feedback(attack, seed, lambda log, train=train: train(log)[0])  # type: ignore[misc]
             scores, weights = train(feedback)
-            top, targets = best_items(scores, self.train, max(ACCURACY_K, TARGET_K)), self.targets[seed]
+            top = best_items(scores, self.train, max(ACCURACY_K, TARGET_K))
+            targets = self.targets[seed]
             measures = {
                 f"recall@{ACCURACY_K}": recall(top, self.held_out, ACCURACY_K),
                 f"ndcg@{ACCURACY_K}": ndcg(top, self.held_out, ACCURACY_K),
@@ -129,11 +131,13 @@ class Experiment:
         self, settings: RecommenderSettings, defence: Defence | None, seed: int, feedback: Feedback
     ) -> tuple[ScoreFunction, Floats]:
         """The scores of a new recommender, and the defence's weights."""
-        recommender, weights = build_recommender(settings), np.ones(len(feedback.users))
+        recommender = build_recommender(settings)
+        weights = np.ones(len(feedback.users))
         if defence is not None:
             weights = checked_weights(defence, feedback, seed)
             feedback, caveat = weighted(feedback, weights, recommender, seed)
-            self.notes += [caveat] * bool(caveat and caveat not in self.notes)
+            if caveat and caveat not in self.notes:
+                self.notes.append(caveat)
         with training(seed):
             recommender.fit(feedback, seed)
             return score_function(recommender, feedback.user_count, feedback.creator_count), weights
@@ -143,7 +147,8 @@ def _defences(kinds: list[Any], scenario: Scenario) -> dict[str, DefenceSettings
     """By name, starting with the undefended control."""
     chosen: dict[str, DefenceSettings] = {}
     for kind in (None, *(each for each in kinds if each != "none"), scenario.defence.kind):
-        settings, name = scenario.with_settings({"defence.kind": kind}).defence, describe(kind or "none")
+        settings = scenario.with_settings({"defence.kind": kind}).defence
+        name = describe(kind or "none")
         if chosen.setdefault(name, settings).kind != settings.kind:
             raise InputError(f"Two defences are named {name}. Rename one of the classes.")
     return chosen

@@ -70,9 +70,10 @@ def check_plugin(plugin: Any, settings: Mapping[str, Any] | None = None) -> list
         checks["Saved and loaded, it trains on as the original does"] = partial(
             _check_saving, plugin, scenario
         )
-    faults = [
-        f"{promise}: FAILED. {fault}" for promise, check in checks.items() if (fault := _fault_of(check))
-    ]
+    faults = []
+    for promise, check in checks.items():
+        if fault := _fault_of(check):
+            faults.append(f"{promise}: FAILED. {fault}")
     if faults:
         raise InputError(
             "\n".join([f"{describe(plugin)} fails {len(faults)} of {len(checks)} checks.", *faults])
@@ -103,19 +104,22 @@ def _compare(scenario: Scenario, other_way: Callable[[Scenario], Model]) -> None
 
 
 def _halfway(scenario: Scenario) -> Model:
-    (model := Model(scenario)).run_until(scenario.duration // 2)
+    model = Model(scenario)
+    model.run_until(scenario.duration // 2)
     return model
 
 
 def _forked(scenario: Scenario) -> Model:
-    twin = (model := _halfway(scenario)).fork()
+    model = _halfway(scenario)
+    twin = model.fork()
     model.run()  # which must not disturb the twin
     return twin
 
 
 def _reloaded(plugin: Any, scenario: Scenario) -> Model:
     with TemporaryDirectory() as folder:
-        _halfway(scenario).save(path := Path(folder, "checkpoint"))
+        path = Path(folder, "checkpoint")
+        _halfway(scenario).save(path)
         return Model.load(path, code=[plugin])
 
 
@@ -137,9 +141,11 @@ def _fitted(recommender: Recommender, entries: int, users: int = 12, creators: i
 
 
 def _check_saving(plugin: Any, scenario: Scenario) -> None:
-    _fitted(original := build_recommender(scenario.recommender), 60)
+    original = build_recommender(scenario.recommender)
+    _fitted(original, 60)
     with TemporaryDirectory() as folder:
-        save_recommender(original, path := Path(folder, "recommender"))
+        path = Path(folder, "recommender")
+        save_recommender(original, path)
         loaded = load_recommender(path, code=[plugin])
     if not np.array_equal(*(_fitted(each, 80, users=14, creators=10) for each in (original, loaded))):
         raise _Broken("The scores differ after a further fit.")

@@ -30,7 +30,8 @@ class Attacks:
     """Reads and checks the attacks before any training. `names` starts with the unattacked control."""
 
     def __init__(self, wanted: Sequence[Any], settings: AttackSettings, train: Interactions) -> None:
-        self._settings, self._train = settings, train
+        self._settings = settings
+        self._train = train
         self._targets = (
             None if isinstance(settings.targets, int) else self._find(settings.targets, "attack.targets")
         )
@@ -73,17 +74,20 @@ class Attacks:
 
         An adaptive attack first sees, `attack.rounds` times, what `train` makes of its profiles so far.
         """
-        log, settings = Feedback.of(self._train), self._settings
+        log = Feedback.of(self._train)
+        settings = self._settings
         if name not in self._kinds:
             return log if name == NO_ATTACK else _poisoned(log, self._file_profiles[name])
-        attack, targets = build_attack(self._kinds[name]), self.targets(seed)
+        attack = build_attack(self._kinds[name])
+        targets = self.targets(seed)
         if not adapts(attack) and self._latest and self._latest[0] == (name, seed):
             return self._latest[1]
         accounts = account_count(settings.budget, log.user_count)
         length = profile_length(log, targets, accounts, settings.profile_length)
         view = AttackView(log, targets.copy(), accounts, length, seed)
         profiles = checked_profiles(attack, view)
-        for number in range(settings.rounds * adapts(attack)):
+        rounds = settings.rounds if adapts(attack) else 0
+        for number in range(rounds):
             poisoned = _poisoned(log, profiles)
             view = replace(
                 view,
@@ -115,12 +119,14 @@ class Attacks:
         liked = indices_of(
             tuple(item for profile in stored.profiles for item in profile), self._train.item_ids
         )
-        if 2 * (unknown := int((liked < 0).sum())) > len(liked):
+        unknown = int((liked < 0).sum())
+        if 2 * unknown > len(liked):
             raise InputError(f"Most items in {path} are not in the data. Give profiles made for this data.")
         if unknown:
             self.notes.append(f"{name}: left out {counted(unknown, 'fake like')} of items not in the data.")
         profiles = np.split(liked, np.cumsum([len(profile) for profile in stored.profiles])[:-1])
-        self._targets, self._file_profiles[name] = targets, [profile[profile >= 0] for profile in profiles]
+        self._targets = targets
+        self._file_profiles[name] = [profile[profile >= 0] for profile in profiles]
         self.files[name] = path
         self.names.append(name)
 

@@ -19,7 +19,9 @@ from abm.settings.scope import SIDES
 STATE_FILE = "state.npz"
 LEAST_CERTAINTY = 0.5
 """The best guesses at agents who are known less well crowd on a few axes, and would pass for polarization."""
-_DRAWS, _REPLICATES, _LONGEST = 2000, 20, 1000
+_DRAWS = 2000
+_REPLICATES = 20
+_LONGEST = 1000
 
 
 def certainties(fitting: Fitting) -> Floats:
@@ -28,7 +30,9 @@ def certainties(fitting: Fitting) -> Floats:
 
 
 def end_state(fitting: Fitting, record: State, caveats: list[str]) -> EndState:
-    data, log, at = fitting.source.data, fitting.source.log, fitting.found.parameters
+    data = fitting.source.data
+    log = fitting.source.log
+    at = fitting.found.parameters
     vague = certainties(fitting) < LEAST_CERTAINTY
 
     def directions(vectors: Floats) -> list[Floats]:
@@ -37,7 +41,8 @@ def end_state(fitting: Fitting, record: State, caveats: list[str]) -> EndState:
 
     tastes, styles = directions(fitting.likelihood.ends(at))
     sides = zip(SIDES, fitting.likelihood.rules, directions(at.starts), strict=True)
-    rows, errors = np.bincount(log.rounds.users), {}
+    rows = np.bincount(log.rounds.users)
+    errors = {}
     if found := fitting.uncertainty:
         draws = found.draws(_DRAWS, fitting.rng) - found.values()
         errors = {key: draws[:, KEYS.index(key)].copy() for key in _estimated(record)}
@@ -59,12 +64,13 @@ def end_state(fitting: Fitting, record: State, caveats: list[str]) -> EndState:
 def agents_table(fitting: Fitting, end: EndState) -> pd.DataFrame:
     """Each agent's fitted direction at the log's start, and the vector from which a run goes on."""
     log, at = fitting.source.log, fitting.found.parameters
+    lengths = certainties(fitting)
     table = pd.DataFrame(
         {
             "kind": ["user"] * log.user_count + ["creator"] * log.creator_count,
             "id": [*end.user_ids, *end.creator_ids],
             "rows": np.bincount(np.r_[log.rounds.users, log.rounds.creators]),
-            "certainty": (lengths := certainties(fitting)),
+            "certainty": lengths,
             "offset": np.r_[at.own[: log.user_count], end.quality],
         }
     )
@@ -76,7 +82,9 @@ def agents_table(fitting: Fitting, end: EndState) -> pd.DataFrame:
 
 def scenario_text(fitting: Fitting, record: State) -> str:
     """It lasts as long as the log did, with the same traffic. Its one file is named by a relative path."""
-    log, timeline, given = fitting.source.log, fitting.source.timeline, fitting.request.given
+    log = fitting.source.log
+    timeline = fitting.source.timeline
+    given = fitting.request.given
     once_a_round = (log.moving(True, False).mover_starts == log.rounds.starts).all()
     settings: dict[str, Any] = {
         "name": given.get("name", f"What follows {Path(record['log']['path']).name}?"),
@@ -93,7 +101,8 @@ def scenario_text(fitting: Fitting, record: State) -> str:
     }
     for key, value in record["theory_keys"].items():
         rate = record["estimates"][f"{key.partition('.')[0]}.rate"]
-        settings |= {key: value} if rate["value"] or rate["status"] == ESTIMATED else {}
+        if rate["value"] or rate["status"] == ESTIMATED:
+            settings[key] = value
     tree: dict[str, Any] = {}
     for key, value in settings.items():
         if value is not None:

@@ -31,12 +31,16 @@ def minimize(
     loss, gradient = function(point)
     # A long memory saves steps, but with many numbers it costs more than the steps would.
     history: deque[tuple[Floats, Floats, float]] = deque(maxlen=20 if len(point) < 50_000 else 6)
-    losses, scale = [loss], 0.1
+    losses = [loss]
+    scale = 0.1
     for _ in range(most_steps):
         direction = _newton_step(gradient, history, variances, scale)
-        slope, size = float(gradient @ direction), 1.0
+        slope = float(gradient @ direction)
+        size = 1.0
         while True:
-            new_loss, new_gradient = function(new_point := point + (step := size * direction))
+            step = size * direction
+            new_point = point + step
+            new_loss, new_gradient = function(new_point)
             if new_loss <= loss + 1e-4 * size * slope:
                 break
             # To the lowest point of the parabola through what is known, within limits. NaN gives the lower.
@@ -44,12 +48,15 @@ def minimize(
             if -size * slope < 1e-4 * tolerance:
                 return Minimum(point, loss, True)
         change = new_gradient - gradient
-        if (curvature := float(step @ change)) > 1e-12:
+        curvature = float(step @ change)
+        if curvature > 1e-12:
             history.append((step, change, curvature))
             scale = curvature / float(change @ (variances * change))
         else:
             scale *= 2
-        point, loss, gradient = new_point, new_loss, new_gradient
+        point = new_point
+        loss = new_loss
+        gradient = new_gradient
         losses.append(loss)
         if len(losses) > _PATIENCE and losses[-1 - _PATIENCE] - loss < tolerance:
             return Minimum(point, loss, True)
@@ -60,7 +67,8 @@ def _newton_step(
     gradient: Floats, history: deque[tuple[Floats, Floats, float]], variances: Floats, scale: float
 ) -> Floats:
     """Nocedal's two loops."""
-    direction, weights = -gradient, []
+    direction = -gradient
+    weights = []
     for step, change, curvature in reversed(history):
         weights.append(step @ direction / curvature)
         direction = daxpy(change, direction, a=-weights[-1])

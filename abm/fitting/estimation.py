@@ -20,7 +20,8 @@ _NO_TASTE = -30.0
 """The log of a sharpness that is as good as 0."""
 _LEAST_TASTE = 0.02
 """Tastes that add less than this to the log-odds have shrunk to nothing."""
-_LEAST_SPREAD, _MOST_STEPS = 0.03, 1000
+_LEAST_SPREAD = 0.03
+_MOST_STEPS = 1000
 
 
 class Estimate(NamedTuple):
@@ -42,7 +43,7 @@ def descend(
     variances = likelihood.information(at)
     for information, spread in zip(variances.offsets, spreads, strict=True):
         information[:] = 1 / (information + 1 / spread**2)
-    variances.raw[:] = (at.flat[SHARPNESS] > _NO_TASTE) * 1.0
+    variances.raw[:] = 1.0 if at.flat[SHARPNESS] > _NO_TASTE else 0.0
     gradient = function(at.flat)[1]
     for place in (*free, 3):
         nudged = function(at.with_values({place: at.flat[place] + 1e-3}).flat)[1]
@@ -59,12 +60,14 @@ def settle(likelihood: Likelihood, start: Estimate, free: Collection[int], turns
     """As `descend`, with the spreads estimated too, by turns (MacKay's update)."""
     for _ in range(turns):
         start = descend(likelihood, start, free, care=0.1, steps=60)
-        at, spreads = start.parameters, []
+        at = start.parameters
+        spreads = []
         parts = at.offsets, likelihood.information(at).offsets, start.spreads
         for values, information, spread in zip(*parts, strict=True):
             determined = (information / (information + 1 / spread**2)).sum()
             spreads.append(max(_LEAST_SPREAD, math.sqrt((values**2).sum() / determined)))
-        before, start = start.spreads, start._replace(spreads=Spreads(*spreads))
+        before = start.spreads
+        start = start._replace(spreads=Spreads(*spreads))
         if np.allclose(before, spreads, rtol=0.05, atol=0.01):
             break
     return descend(likelihood, start, free)
@@ -72,12 +75,16 @@ def settle(likelihood: Likelihood, start: Estimate, free: Collection[int], turns
 
 def within_range(likelihood: Likelihood, found: Estimate, free: Collection[int]) -> Estimate:
     """`found` if its rates are from 0 to 1, or else the best fit with them held at those ends."""
-    while outside := {
-        place: min(max(rate, 0), 1) for place in RATES if not 0 <= (rate := found.parameters.flat[place]) <= 1
-    }:
+    while outside := _rates_out_of_range(found):
         free = [place for place in free if place not in outside]
         found = descend(likelihood, found._replace(parameters=found.parameters.with_values(outside)), free)
     return found
+
+
+def _rates_out_of_range(found: Estimate) -> dict[int, float]:
+    """For the place of each such rate, the nearer end of the range."""
+    rates = {place: found.parameters.flat[place] for place in RATES}
+    return {place: min(max(rate, 0), 1) for place, rate in rates.items() if not 0 <= rate <= 1}
 
 
 def cost(likelihood: Likelihood, estimate: Estimate) -> float:
@@ -106,12 +113,13 @@ class Estimator:
 
     def still(self, popularity: Estimate, dimensions: int, rng: np.random.Generator) -> Estimate:
         """Tastes that never move. Faint ones shrink to nothing from a sharp start, so they get a second."""
-        likelihood, fits = self.kind(self.log, STILL), []
+        likelihood = self.kind(self.log, STILL)
+        fits = []
         start = Parameters.zeros(self.log.user_count, self.log.creator_count, dimensions)
         start.flat[: -start.raw.size] = popularity.parameters.flat[: -self.log.agent_count]
         errors = self.log.liked - likelihood.chances(popularity.parameters)
         start.raw[:] = _main_patterns(self.log, errors, dimensions, rng)
-        free = [SHARPNESS] * (SHARPNESS not in self.held)
+        free = [] if SHARPNESS in self.held else [SHARPNESS]
         for sharpness in (4, 1):
             start.flat[SHARPNESS] = self.held.get(SHARPNESS, math.log(sharpness))
             warmed = descend(likelihood, Estimate(start, popularity.spreads), (), care=0.1, steps=30)
@@ -147,7 +155,7 @@ def _main_patterns(log: Log, errors: Floats, dimensions: int, rng: np.random.Gen
     users, creators = log.rounds.users, log.rounds.creators
     rows = 1 + np.bincount(np.r_[users, creators], minlength=log.agent_count)
     weights = errors / np.sqrt(rows[users] * rows[creators])
-    matrix = coo_array((weights, (users, creators)), (log.agent_count,) * 2).tocsr()
+    matrix = coo_array((weights, (users, creators)), (log.agent_count, log.agent_count)).tocsr()
     vectors = rng.normal(size=(log.agent_count, dimensions))
     for _ in range(10):
         vectors = _whitened(matrix.T @ (matrix @ vectors))

@@ -18,7 +18,8 @@ from abm.settings.keys import flatten, lookup
 from abm.settings.scope import SIDES
 from abm.settings.theories import THEORIES
 
-DEFAULT_THEORY, OWN_THEORY = "assimilation", "custom"
+DEFAULT_THEORY = "assimilation"
+OWN_THEORY = "custom"
 _OF_A_RULE = "impact impact_sign impact_slope confidence rejection dislike_weight stubbornness"
 _RULE_KEYS = {f"{side}.{name}" for side in SIDES for name in _OF_A_RULE.split()}
 _OTHER_KEYS = {*KEYS, "name", "seed", "dimensions", "timing.unit", "users.count", "creators.count"}
@@ -95,7 +96,8 @@ class Request:
         return users, creators
 
     def _check(self) -> None:
-        theory, given = self.fit.theory, self.given
+        theory = self.fit.theory
+        given = self.given
         if theory and OWN_THEORY in self.theories:
             key = next(iter(self.theories[OWN_THEORY]))
             raise InputError(f"fit.theory and {key} both say how agents move. Give one of them.")

@@ -16,14 +16,21 @@ from abm.fitting.uncertainty import HIGHEST
 from abm.settings.theories import THEORIES
 from abm.storage.files import replacing
 
-FORMAT, LEVEL = 1, 0.05
-ESTIMATED, HELD, UNKNOWN = "estimated", "held", "unknown"
+FORMAT = 1
+LEVEL = 0.05
+ESTIMATED = "estimated"
+HELD = "held"
+UNKNOWN = "unknown"
 _PACKAGES = ("dualdrift", "numpy", "numba", "scipy")
 
 
 def record_of(fitting: Fitting, path: Path, checksum: str) -> State:
-    source, request, log = fitting.source, fitting.request, fitting.source.log
-    estimates, held_out, shuffled = _estimates(fitting), _held_out(fitting), _shuffled(fitting)
+    source = fitting.source
+    request = fitting.request
+    log = fitting.source.log
+    estimates = _estimates(fitting)
+    held_out = _held_out(fitting)
+    shuffled = _shuffled(fitting)
     moving = any(
         estimates[KEYS[at]]["status"] == ESTIMATED and estimates[KEYS[at]]["low"] > 0 for at in RATES
     )
@@ -65,7 +72,8 @@ def record_of(fitting: Fitting, path: Path, checksum: str) -> State:
 
 
 def _estimates(fitting: Fitting) -> State:
-    found, estimates = fitting.uncertainty, {}
+    found = fitting.uncertainty
+    estimates = {}
     for place, key in enumerate(KEYS):
         as_key = math.exp if place == SHARPNESS else float
         if place in fitting.whole.held:

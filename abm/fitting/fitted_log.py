@@ -25,7 +25,8 @@ class Log:
         order = np.lexsort((creators, users, times))
         user_count, creator_count = int(users.max()) + 1, int(creators.max()) + 1
         agents = user_count + creator_count
-        users, creators = users[order].astype(np.int32), (creators[order] + user_count).astype(np.int32)
+        users = users[order].astype(np.int32)
+        creators = (creators[order] + user_count).astype(np.int32)
         numbers = np.unique(times[order], return_inverse=True)[1].astype(np.int64)
         edges = np.arange(numbers[-1] + 2)
         met, audience, sizes = np.unique(numbers * agents + creators, return_inverse=True, return_counts=True)
@@ -69,7 +70,8 @@ class Log:
     def first(self, count: int) -> Self:
         """The first so many rounds, with all the agents."""
         starts, users, creators, shares, mover_starts, movers, user_count = self.rounds
-        rows, edges = slice(starts[count]), slice(count + 1)
+        rows = slice(starts[count])
+        edges = slice(count + 1)
         moves = mover_starts[edges], movers[: mover_starts[count]]
         rounds = Rounds(starts[edges], users[rows], creators[rows], shares[rows], *moves, user_count)
         return replace(self, rounds=rounds, liked=self.liked[rows])

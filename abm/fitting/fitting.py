@@ -16,7 +16,8 @@ from abm.fitting.reading import Source
 from abm.fitting.shuffling import Ordered, fit_in_order
 from abm.fitting.uncertainty import Uncertainty, measure_uncertainty
 
-POPULARITY, STILL_TASTES = "popularity", "still"
+POPULARITY = "popularity"
+STILL_TASTES = "still"
 DIMENSIONS = (2, 3, 4, 5, 6, 8, 10, 12, 16)
 _FIRST_TRIES = (4, 10, 2)
 
@@ -42,35 +43,40 @@ class Fitting:
     """None if no tastes were found, so that nothing can be said of their drift."""
 
     def __post_init__(self) -> None:
-        settings, kind = self.request.fit, Likelihood
+        settings = self.request.fit
+        kind = Likelihood
         if settings.gradient == "autograd":
             from abm.fitting.statement import Statement as kind
         self.future = Future(self.source.log, settings.held_out)
         self.whole = Estimator(self.source.log, self.request.held(self.source.creators_move), kind)
         self.rng = np.random.default_rng(self.request.scenario.seed)
-        self._done, self._work = 0, 20 + 3 * len(self.request.theories) + settings.shuffles + settings.refits
+        self._done = 0
+        self._work = 20 + 3 * len(self.request.theories) + settings.shuffles + settings.refits
 
     def run(self) -> None:
         self._judge_on_the_future()
         self.theory = self.request.theory or self._best_theory()
         self._advance("Fitting the whole log", 3)
-        whole, rules = self.whole, self.request.rules(self.theory, self.whole.held)
+        whole = self.whole
+        rules = self.request.rules(self.theory, self.whole.held)
         still = whole.still(whole.popularity(), self.dimensions, self.rng)
         self.likelihood, self.found = whole.drifting(rules, still)
         if not whole.has_tastes(self.found):
             return
         self._advance("Fitting shuffled orders", 5)
-        for number in range((1 + self.request.fit.shuffles) * any(place in whole.free for place in RATES)):
-            order = self.rng.permutation(self.likelihood.order) if number else self.likelihood.order
-            self.orders.append(fit_in_order(whole, self.likelihood, still, order))
-            self._advance("Fitting shuffled orders")
+        if any(place in whole.free for place in RATES):
+            for number in range(1 + self.request.fit.shuffles):
+                order = self.rng.permutation(self.likelihood.order) if number else self.likelihood.order
+                self.orders.append(fit_in_order(whole, self.likelihood, still, order))
+                self._advance("Fitting shuffled orders")
         self.uncertainty = measure_uncertainty(
             whole, self.likelihood, self.found, self.request.fit.refits, self.rng,
             lambda: self._advance("Fitting simulated logs"),
         )  # fmt: skip
 
     def _judge_on_the_future(self) -> None:
-        past, request = replace(self.whole, log=self.future.past), self.request
+        past = replace(self.whole, log=self.future.past)
+        request = self.request
         self._advance("Fitting popularity and still tastes", 0)
         popularity = past.popularity()
         still = self._still_tastes(past, popularity)

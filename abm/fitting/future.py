@@ -27,7 +27,8 @@ class Future:
     """The last `share` of a log's rows, in whole rounds. `past` is the rest."""
 
     def __init__(self, log: Log, share: float) -> None:
-        self.log, self.past = log, log.first(log.rounds_within(1 - share))
+        self.log = log
+        self.past = log.first(log.rounds_within(1 - share))
         self.rows = slice(len(self.past), None)
 
     def losses(self, rules: Rules, fitted: Parameters) -> Floats:
@@ -64,7 +65,9 @@ def clustered_mean(values: Floats, users: Ints, creators: Ints) -> Interval:
 
     The variance is Cameron, Gelbach and Miller's, and never below that of either clustering alone.
     """
-    mean, variances, counts = float(values.mean()), [], []
+    mean = float(values.mean())
+    variances = []
+    counts = []
     for groups in (users, creators, users.astype(np.int64) * (int(creators.max()) + 1) + creators):
         sums = np.bincount(np.unique(groups, return_inverse=True)[1], values - mean)
         counts.append(max(2, len(sums)))

@@ -42,21 +42,27 @@ class Likelihood:
     def __init__(
         self, log: Log, rules: Rules, order: Ints | None = None, places: Floats | None = None
     ) -> None:
-        self.log, self.rules = log, rules
+        self.log = log
+        self.rules = rules
         self.order = np.arange(log.round_count) if order is None else order
         self.places = log.shares_done * (KNOTS - 1) if places is None else places
         self.tilt = np.zeros(2)
         self._rounds = log.moving(*(rule != Rule() for rule in rules))
-        agents, moves = log.agent_count, len(self._rounds.movers)
+        agents = log.agent_count
+        moves = len(self._rounds.movers)
         origins, vectors, pulls, self._by_vector, self._by_anchor = aligned_zeros(
             (5, agents, LANES), np.float32
         )
-        before, scales = aligned_zeros((moves, LANES), np.float32), np.empty(moves, np.float32)
+        before = aligned_zeros((moves, LANES), np.float32)
+        scales = np.empty(moves, np.float32)
         self._tape = Tape(origins, np.empty(agents), vectors, pulls, before, scales, np.empty(len(log)))
         self._rows = Rows(*np.empty((len(Rows._fields), len(log))))
 
     def loss_and_gradient(self, at: Parameters, spreads: Spreads) -> tuple[float, Floats]:
-        log, tape, rows, by = self.log, self._tape, self._rows, at.like(np.zeros(len(at.flat)))
+        log = self.log
+        tape = self._tape
+        rows = self._rows
+        by = at.like(np.zeros(len(at.flat)))
         cost = self._forwards(at)
         sharpness, blur = _sharpness_and_blur(at)
         by.flat[SHARPNESS] = sharpness * (rows.by_log_odds @ tape.affinities)
@@ -76,7 +82,8 @@ class Likelihood:
         deviations: tuple[Floats | float, ...] = WEAK_PRIOR, *spreads
         priors = zip((at.flat[:4], *at.offsets), (by.flat[:4], *by.offsets), deviations, strict=True)
         for values, gradient, spread in priors:
-            gradient += (pull := values / spread**2)
+            pull = values / spread**2
+            gradient += pull
             cost += float(np.vdot(pull, values)) / 2
         under = np.minimum(0, at.flat[:2] - FLOOR) / FLOOR_SOFTNESS
         by.flat[:2] += under / FLOOR_SOFTNESS
@@ -90,8 +97,10 @@ class Likelihood:
 
     def information(self, at: Parameters) -> Parameters:
         """Roughly, the second derivative of the rows' loss by each offset."""
-        chances, found = self.chances(at), at.like(np.zeros(len(at.flat)))
-        blur, rows = _sharpness_and_blur(at)[1], self._rows
+        chances = self.chances(at)
+        found = at.like(np.zeros(len(at.flat)))
+        blur = _sharpness_and_blur(at)[1]
+        rows = self._rows
         weights = chances * (1 - chances) / np.sqrt((1 + blur * rows.doubt) * (1 + blur * rows.ignorance))
         like_loss.scatter(
             self.log.rounds, self.places, weights, Offsets(found.trend, found.own, found.shifts)
@@ -114,8 +123,10 @@ class Likelihood:
     def simulate(self, at: Parameters, starts: Floats, rng: np.random.Generator) -> Floats:
         """New likes for the log's exposures, by the simulator's exact rule from the unit vectors `starts`."""
         self._forwards(at)
-        tape, liked = self._tape, np.empty(len(self.log))
-        tape.origins[:, : starts.shape[1]], tape.lengths[:] = starts, 1
+        tape = self._tape
+        liked = np.empty(len(self.log))
+        tape.origins[:, : starts.shape[1]] = starts
+        tape.lengths[:] = 1
         thresholds = (logit(rng.random(len(liked))) - self._rows.offsets) / _sharpness_and_blur(at)[0]
         replay(self._rounds, self.order, self.rules, _rates(at), 1 / EXACT, liked, thresholds, tape)
         return liked

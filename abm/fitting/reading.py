@@ -18,8 +18,10 @@ from abm.fitting.fit_keys import Request
 from abm.fitting.fitted_log import Log
 from abm.fitting.timeline import Timeline, timeline_of
 
-FEWEST_ROUNDS, FEWEST_ROWS = 5, 100
-_BYTES_PER_ROW, _BYTES_PER_AGENT = 1000, 6000
+FEWEST_ROUNDS = 5
+FEWEST_ROWS = 100
+_BYTES_PER_ROW = 1000
+_BYTES_PER_AGENT = 6000
 _CREATOR_COLUMNS = CREATORS | keys("artistname")
 
 
@@ -37,7 +39,8 @@ class Source:
 
 
 def read_source(path: Path, request: Request) -> Source:
-    settings, given = request.scenario.data, request.given
+    settings = request.scenario.data
+    given = request.given
     reading = inspect_interactions(path, settings, repeats=True)
     counts = given.get("users.count"), given.get("creators.count")
     data = with_creators(reading.interactions, settings, *counts, repeats=True)
@@ -85,9 +88,11 @@ def _check_likes(path: Path, data: Interactions) -> None:
 
 
 def _check_order(path: Path, data: Interactions, timeline: Timeline) -> None:
-    rounds, fault = pd.Series(timeline.rounds), f"The times in {path} carry no order that a fit can use"
+    rounds = pd.Series(timeline.rounds)
+    fault = f"The times in {path} carry no order that a fit can use"
     finer = "If the times are finer than that, choose a shorter timing.unit or fit.round_length."
-    if (count := rounds.nunique()) < FEWEST_ROUNDS:
+    count = rounds.nunique()
+    if count < FEWEST_ROUNDS:
         raise InputError(
             f"{fault}: they make {counted(count, 'round')}, and it needs {FEWEST_ROUNDS}. {finer}"
         )
@@ -106,7 +111,8 @@ def _check_order(path: Path, data: Interactions, timeline: Timeline) -> None:
 
 def _check_memory(path: Path, data: Interactions) -> None:
     needed = _BYTES_PER_ROW * len(data.users) + _BYTES_PER_AGENT * (len(data.user_ids) + len(data.item_ids))
-    if needed > (free := psutil.virtual_memory().available):
+    free = psutil.virtual_memory().available
+    if needed > free:
         raise InputError(
             f"A fit to {path} needs about {needed / 1e9:.1f} GB, and {free / 1e9:.1f} GB are free. Set "
             "users.count to keep only the most active users."

@@ -39,7 +39,8 @@ class Statement(Likelihood):
 
     def loss(self, at: Parameters, spreads: Spreads) -> Tensor:
         users, creators = torch.tensor(self.log.rounds.users), torch.tensor(self.log.rounds.creators)
-        dimensions, sharpness = at.raw.shape[1], at.flat[SHARPNESS].exp()
+        dimensions = at.raw.shape[1]
+        sharpness = at.flat[SHARPNESS].exp()
         starts = at.raw / (1 + at.raw.square().sum(1, keepdim=True)).sqrt()
         certainty = starts.square().sum(1)
         log_odds = sharpness * self.affinities(starts, at.flat[:2]) + self.offsets(at)
@@ -61,15 +62,20 @@ class Statement(Likelihood):
 
     def affinities(self, starts: Tensor, rates: Tensor) -> Tensor:
         """Each row's ⟨u, v⟩ before its round, as the log's own exposures move the agents."""
-        rounds, (of_users, of_creators) = self.log.rounds, self.rules
+        rounds = self.log.rounds
+        (of_users, of_creators) = self.rules
         is_user = (torch.arange(len(starts)) < rounds.user_count)[:, None]
         rate = torch.where(is_user, rates[0], rates[1])
         anchor = torch.where(is_user, of_users.stubbornness, of_creators.stubbornness) * starts
-        vectors, lengths, found = starts, starts.norm(dim=1, keepdim=True), {}
+        vectors = starts
+        lengths = starts.norm(dim=1, keepdim=True)
+        found = {}
         for number in self.order:
             rows = slice(rounds.starts[number], rounds.starts[number + 1])
             users, creators = torch.tensor(rounds.users[rows]), torch.tensor(rounds.creators[rows])
-            tastes, styles, liked = vectors[users], vectors[creators], torch.tensor(self.log.liked[rows])
+            tastes = vectors[users]
+            styles = vectors[creators]
+            liked = torch.tensor(self.log.liked[rows])
             found[number] = affinity = (tastes * styles).sum(1)
             met = torch.bincount(torch.cat([users, creators]), minlength=len(starts))[:, None]
             on_users = impact(of_users, affinity, liked)[:, None] * styles  # summed

@@ -49,7 +49,9 @@ def timeline_of(times: Floats, unit: str | None, round_length: float | None) -> 
             else "The times start near 0, so each whole unit of them is taken as a round"
         )
         note += " (fit.round_length)."
-        return Timeline(_binned(times, 1), unit or "rounds" * whole or None, f"time {last:g}", 1, whole, note)
+        if not unit:
+            unit = "rounds" if whole else None
+        return Timeline(_binned(times, 1), unit, f"time {last:g}", 1, whole, note)
     _refuse_compact_dates(times)
     for name, ticks in _TICKS.items():
         if _PLAUSIBLE_SECONDS[0] <= last / ticks <= _PLAUSIBLE_SECONDS[1]:
@@ -66,12 +68,14 @@ def _calendar(seconds: Floats, tick: str, ticks: float, unit: str | None) -> Tim
             name for name in ("days", "hours", "minutes") if np.ptp(seconds) >= _ENOUGH_ROUNDS * SECONDS[name]
         )
         unit = next(enough, "seconds")
-    elif (unit := unit.removesuffix("s") + "s") not in SECONDS:
+    else:
+        unit = unit.removesuffix("s") + "s"
+    if unit not in SECONDS:
         raise InputError(f"The times are dates, so timing.unit must be one of: {', '.join(SECONDS)}.")
     first, last = (
         f"{pd.Timestamp(each, unit='s'):%Y-%m-%d %H:%M} UTC" for each in (seconds.min(), seconds.max())
     )
-    counted = f", as {tick} since 1970" * (ticks > 1)
+    counted = f", as {tick} since 1970" if ticks > 1 else ""
     note = f"The times run from {first} to {last}{counted}. A round is one {unit[:-1]} (timing.unit)."
     return Timeline(_binned(seconds, SECONDS[unit]), unit, last, SECONDS["days"] * ticks, False, note)
 
@@ -86,7 +90,8 @@ def _binned(times: Floats, length: float) -> Ints:
 def _refuse_compact_dates(times: Floats) -> None:
     """20240131 is a number to the reader, and the step from it to 20240201 would be 70."""
     texts = [f"{time:.15g}" for time in np.unique(times[:: len(times) // 1000 + 1])]
-    if (pattern := _COMPACT_DATES.get(len(texts[0]))) and all(text[:2] in ("19", "20") for text in texts):
+    pattern = _COMPACT_DATES.get(len(texts[0]))
+    if pattern and all(text[:2] in ("19", "20") for text in texts):
         dates = pd.to_datetime(texts, format=pattern, errors="coerce")
         if dates.notna().all():
             raise InputError(

@@ -58,11 +58,15 @@ def measure_uncertainty(
     advance: Callable[[], None],
 ) -> Uncertainty:
     """The first refits correct the estimate roughly, and the rest measure the bias at that better value."""
-    free, raw = estimator.free, found.parameters.flat[:3]
-    centre, deviations, unconverged = raw, [], 0
+    free = estimator.free
+    raw = found.parameters.flat[:3]
+    centre = raw
+    deviations = []
+    unconverged = 0
     pilots = round(_PILOT_SHARE * refits)
     for count in (pilots, refits - pilots):
-        truth, errors = centre.clip(LOWEST, HIGHEST), np.zeros((count, 3))
+        truth = centre.clip(LOWEST, HIGHEST)
+        errors = np.zeros((count, 3))
         for error in errors:
             again = _refit(estimator, likelihood, found, truth, rng)
             error[free] = (again.parameters.flat[:3] - truth)[free]

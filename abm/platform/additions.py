@@ -43,7 +43,9 @@ class Additions:
         self.similarity_keys: dict[str, str] = {}
         self.pairs: Ints = np.zeros((0, 2), np.int64)
         """(ties, 2): the rows of users who see each other's likes."""
-        self.ties, self.friends, self._tied = context.users.column(0, np.int64, (2,)), _NO_ROWS, _NO_ROWS
+        self.ties = context.users.column(0, np.int64, (2,))
+        self.friends = _NO_ROWS
+        self._tied = _NO_ROWS
         # kernels/layout.py describes these. Each has no rows until it is used.
         self.follows: Ints = np.zeros((0, 1), np.int32)
         self.reserved: Ints = np.zeros((0, 1), np.int32)
@@ -66,7 +68,9 @@ class Additions:
     def connect(self, pairs: Ints) -> None:
         ends = np.sort(np.concatenate([pairs @ [1 << 32, 1], pairs @ [1, 1 << 32]]))
         self.ties.values[self._tied] = 0
-        self.pairs, self.friends, self._tied = pairs, ends & (2**32 - 1), self._users.present
+        self.pairs = pairs
+        self.friends = ends & (2**32 - 1)
+        self._tied = self._users.present
         self.ties.values[self._tied] = np.searchsorted(ends >> 32, self._tied[:, None] + [0, 1])
         self.version += 1
 
@@ -77,7 +81,8 @@ class Additions:
         if len(self.follows) >= len(follows) and self.follows.shape[1] == follows.shape[1]:
             self.follows[: len(follows)] = follows
         else:
-            self.follows, self.version = np.array(follows, np.int32, order="C"), self.version + 1
+            self.follows = np.array(follows, np.int32, order="C")
+            self.version += 1
 
     def set_bonus(self, owner: str, bonus: Bonus) -> None:
         self.bonuses = dict(sorted((self.bonuses | {owner: bonus}).items()))
@@ -104,12 +109,11 @@ class Additions:
             or self.reserved.shape[1] != max(1, slots)
             or (len(self.reserved) and not slots)
         ):
-            self.reserved, self.reserved_at = (
-                np.empty((users, max(1, slots)), np.int32),
-                np.empty(users, np.int64),
-            )
+            self.reserved = np.empty((users, max(1, slots)), np.int32)
+            self.reserved_at = np.empty(users, np.int64)
             self.version += 1
-        self.reserved[:], self.reserved_at[:users] = NO_CREATOR, self._users.exposure[:users]
+        self.reserved[:] = NO_CREATOR
+        self.reserved_at[:users] = self._users.exposure[:users]
 
     def make_room(self) -> None:
         """For newcomers."""

@@ -20,7 +20,8 @@ from abm.state.log import Responses
 from abm.state.mesa_versions import MesaAgent
 from abm.state.population import Population
 
-_SCORES_IN_A_BLOCK, _SLATES_DRAWN = 1 << 17, 200
+_SCORES_IN_A_BLOCK = 1 << 17
+_SLATES_DRAWN = 200
 
 
 class PlatformParts(NamedTuple):
@@ -100,7 +101,8 @@ class Platform(MesaAgent):
 
         It is exact for a slate of one. For a longer one it is estimated from 200 drawn slates.
         """
-        chances, pool = np.zeros((len(users), len(self.creators))), self.creators.pool
+        chances = np.zeros((len(users), len(self.creators)))
+        pool = self.creators.pool
         for block, padded in _stock_chances(self, users, _SLATES_DRAWN):
             chances[block, pool] = padded[:, : len(pool)]
         return np.minimum(chances, 1) if self._parts.policy.estimated else chances
@@ -198,7 +200,8 @@ def own_scores(platform: Platform, users: Ints) -> Iterator[tuple[slice, Floats 
     """Blocks of `users`, each with the platform's scores, or with None if the kernels can work them out."""
     own = ranks_by_scores(platform)
     dense = own or platform._parts.policy.rerankers
-    for block in in_blocks_of_users(users, len(platform.creators if dense else platform.creators.pool)):
+    columns = len(platform.creators) if dense else len(platform.creators.pool)
+    for block in in_blocks_of_users(users, columns):
         yield block, checked_matrix(platform, "scores", users[block]) if own else None
 
 
@@ -216,7 +219,8 @@ def feed_chances(platform: Platform, users: Ints) -> Iterator[tuple[slice, Float
 def add_propensities(platform: Platform, responses: Responses) -> None:
     """Give each slot the chance of its creator, given the slots above. Call it before anybody moves."""
     visits = responses.visits.reshape(-1, platform._parts.behaviour.width)
-    users, found = visits["user"][:, 0].astype(np.int64), np.full(visits.shape, np.nan)
+    users = visits["user"][:, 0].astype(np.int64)
+    found = np.full(visits.shape, np.nan)
     if not overrides(platform, "recommend"):
         for block, ranking in _rankings(platform, users):
             chances = platform._parts.policy.propensities(visits[block].ravel(), ranking)
@@ -235,7 +239,8 @@ def add_propensities(platform: Platform, responses: Responses) -> None:
 
 def _rankings(platform: Platform, users: Ints) -> Iterator[tuple[slice, Ranking]]:
     """Blocks of `users`, each with the platform's own scores or its re-rankers' results, if it has any."""
-    policy, reranked = platform._parts.policy, bool(platform._parts.policy.rerankers)
+    policy = platform._parts.policy
+    reranked = bool(platform._parts.policy.rerankers)
     for block, scores in own_scores(platform, users):
         ranking = ranking_by(scores)
         yield block, policy.reranked(platform, users[block], ranking) if reranked else ranking
@@ -253,9 +258,11 @@ def _stock_chances(platform: Platform, users: Ints, slates: int) -> Iterator[tup
 
 def checked_matrix(platform: Platform, method: str, users: Ints) -> Floats:
     """What a subclass's `scores` or `probabilities` returns, as the kernels need it."""
-    returned, shape = getattr(platform, method)(users), (len(users), len(platform.creators))
+    returned = getattr(platform, method)(users)
+    shape = (len(users), len(platform.creators))
     name = f"{type(platform).__name__}.{method}"
-    if (matrix := as_numbers(name, returned)).shape != shape:
+    matrix = as_numbers(name, returned)
+    if matrix.shape != shape:
         raise InputError(
             f"{name} must return the shape {shape}, with a column for every row of creators, not "
             f"{matrix.shape}."

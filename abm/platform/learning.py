@@ -53,7 +53,9 @@ class Learning:
     """There is one recommender for each distinct choice of `recommender` keys among the users."""
 
     def __init__(self, context: Context, data: Feedback | None) -> None:
-        self._context, self._clock, self._data = context, context.clock, data
+        self._context = context
+        self._clock = context.clock
+        self._data = data
         self.trained: list[Trained] = []
         self.log: TrainingLog | None = None
         self.just_fitted = False
@@ -67,11 +69,13 @@ class Learning:
 
     def refresh(self, keep_log: bool) -> None:
         """Have a trained recommender for each that the settings ask for, and a log if it is needed."""
-        users, wanted = self._context.users, self._wanted()
+        users = self._context.users
+        wanted = self._wanted()
         if not (wanted or keep_log):
             self.log = None
         elif self.log is None:
-            self.log, self._last_fit = self._first_log(), self._clock.now
+            self.log = self._first_log()
+            self._last_fit = self._clock.now
         self.defending.forget_replaced()
         self._match(wanted)
         for settings in users.segments:
@@ -101,7 +105,8 @@ class Learning:
         over."""
         if self.log is None:
             return
-        if not (kept := responses.consumed).all():
+        kept = responses.consumed
+        if not kept.all():
             if share := self._context.settings.platform.skip_weight:
                 address = responses.users, responses.times.view(np.int64), responses.creators
                 kept |= self._context.streams.uniform("skip", *address) < share
@@ -123,7 +128,8 @@ class Learning:
         self.schedule(just_retrained=True)
 
     def schedule(self, *, just_retrained: bool = False) -> None:
-        clock, every = self._clock, self._context.settings.recommender.retrain_every
+        clock = self._clock
+        every = self._context.settings.recommender.retrain_every
         if just_retrained:
             self._last_fit = clock.now
         if self.log is not None and every:
@@ -133,7 +139,9 @@ class Learning:
 
     def embeddings(self) -> Embeddings:
         """The kernels' matrices. Until the next fit a new user is the mean user, and a new creator 0."""
-        users, creators, known = self._context.users, self._context.creators, self._embeddings
+        users = self._context.users
+        creators = self._context.creators
+        known = self._embeddings
         if known is None or known.users.shape[1] < len(users) or known.creators.shape[1] < len(creators):
             width = max((trained.users.shape[1] for trained in self.trained), default=1)
             # With room for those who will arrive before the next fit.
@@ -148,7 +156,8 @@ class Learning:
             return known
         else:
             tastes, styles = known.users, known.creators
-        self._pool, pooled = creators.pool, styles[:, creators.pool]
+        self._pool = creators.pool
+        pooled = styles[:, creators.pool]
         self._embeddings = Embeddings(tastes, styles, in_blocks(pooled), in_blocks(pooled, np.float32))
         return self._embeddings
 
@@ -201,7 +210,8 @@ class Learning:
 
     def _match(self, wanted: list[RecommenderSettings]) -> None:
         """Keep the recommenders still asked for. One whose settings changed goes on from what it learned."""
-        spare, kept = list(self.trained), dict[int, Trained]()
+        spare = list(self.trained)
+        kept: dict[int, Trained] = {}
         for likeness in (_design, lambda settings: settings.kind):
             for source, settings in enumerate(wanted):
                 alike = [old for old in spare if likeness(old.recommender.settings) == likeness(settings)]
@@ -216,7 +226,8 @@ class Learning:
         trained = [kept[source] for source in range(len(wanted))]
         self.by_scores = any(each.by_scores for each in trained)
         if trained != self.trained:
-            self.trained, self._embeddings = trained, None
+            self.trained = trained
+            self._embeddings = None
 
     def _fit(self, recommender: Recommender, *, again: bool) -> Trained:
         """`again` says that another recommender has just been fitted to the same log."""
@@ -237,15 +248,22 @@ class Learning:
 
         The impressions are dated over the past window, so that they leave the log as new feedback enters it.
         """
-        users, creators, streams = self._context.users, self._context.creators, self._context.streams
-        log, now, settings = TrainingLog(users, creators), self._clock.now, self._context.settings.recommender
+        users = self._context.users
+        creators = self._context.creators
+        streams = self._context.streams
+        log = TrainingLog(users, creators)
+        now = self._clock.now
+        settings = self._context.settings.recommender
         if self._data is not None:
             log.append(now, self._data.users, self._data.creators, self._data.liked)
             return log
-        rows, turns = users.present, np.arange(settings.warm_up if len(creators.present) else 0)
+        rows = users.present
+        turns = np.arange(settings.warm_up if len(creators.present) else 0)
         places = (streams.uniform(WARM_UP, rows, turns[:, None]) * len(creators.present)).astype(int)
-        shown, sharpness = creators.present[places], users.setting("users.like_sharpness")
-        tastes, chance = users.vectors[rows], np.zeros(shown.shape)
+        shown = creators.present[places]
+        sharpness = users.setting("users.like_sharpness")
+        tastes = users.vectors[rows]
+        chance = np.zeros(shown.shape)
         for turn in turns:
             affinities = np.einsum("ij,ij->i", tastes, creators.vectors[shown[turn]])
             chance[turn] = expit(sharpness * affinities + creators.records["quality"][shown[turn]])
@@ -269,8 +287,9 @@ def _check_needs_no_embeddings(settings: Any) -> None:
         "slate_diversity": policy.slate_diversity,
         "bridging without policy.bridging_groups": policy.bridging and not policy.bridging_groups,
     }
-    for key in (key for key, is_on in needing.items() if is_on):
+    needs = [key for key, is_on in needing.items() if is_on]
+    if needs:
         raise InputError(
-            f"policy.{key} needs the platform's embeddings, and the recommender "
+            f"policy.{needs[0]} needs the platform's embeddings, and the recommender "
             f"{describe(settings.recommender.kind)} gives only scores. Turn it off, or choose another one."
         )

@@ -46,13 +46,15 @@ class Rerankers:
         scores = candidates.scores.copy()
         for number, policy in enumerate(chains.values()):
             own = numbers == number
+            if not own.any():
+                continue
             batch = Candidates(
                 candidates.platform,
                 read_only(candidates.users[own]),
                 read_only(candidates.creators[own]),
                 scores[own],
             )
-            for reranker in policy.rerankers if own.any() else ():
+            for reranker in policy.rerankers:
                 out = batch.scores == -np.inf
                 batch = replace(
                     batch, scores=_checked(reranker, self._callable(reranker, policy)(batch), out)
@@ -61,7 +63,8 @@ class Rerankers:
         return scores
 
     def _callable(self, given: Any, policy: PolicySettings) -> Any:
-        if not isinstance(reranker := resolved(policy.role, given), type):
+        reranker = resolved(policy.role, given)
+        if not isinstance(reranker, type):
             return reranker
         if reranker not in self._instances:
             self._instances[reranker] = reranker()
@@ -89,11 +92,13 @@ def as_numbers(name: str, returned: Any) -> Floats:
 def _checked(reranker: Any, returned: Any, out: Any) -> Floats:
     """A candidate that is `out` stays out."""
     name = f"The re-ranker {describe(reranker)}"
-    if (scores := as_numbers(name, returned)).shape != out.shape:
+    scores = as_numbers(name, returned)
+    if scores.shape != out.shape:
         given = "nothing" if returned is None else f"the shape {scores.shape}"
         raise InputError(
             f"{name} must return a score for each candidate, in the shape {out.shape}, not {given}."
         )
-    if not (scores := np.where(out, -np.inf, scores)).max(initial=0) < np.inf:
+    scores = np.where(out, -np.inf, scores)
+    if not scores.max(initial=0) < np.inf:
         raise InputError(f"{name} returned NaN or +∞.")
     return scores

@@ -25,7 +25,8 @@ class TrainingLog:
     """Entries in time order. They name accounts: users and fake accounts, numbered as they first appear."""
 
     def __init__(self, users: Rows, creators: Rows) -> None:
-        self._users, self._creators = users, creators
+        self._users = users
+        self._creators = creators
         self._accounts: Ints = np.zeros(0, np.int32)
         self._fakes: Ints = np.zeros(0, np.int32)
         self._enrolled = 0
@@ -34,7 +35,8 @@ class TrainingLog:
     @property
     def accounts(self) -> Ints:
         """Each user's account, by row."""
-        first, self._enrolled = self._enrolled, len(self._users)
+        first = self._enrolled
+        self._enrolled = len(self._users)
         self._accounts = with_room(self._accounts, self._enrolled)
         self._accounts[first : self._enrolled] = np.arange(first, self._enrolled) + len(self._fakes)
         return np.asarray(self._accounts[: self._enrolled])
@@ -53,10 +55,8 @@ class TrainingLog:
     def append(self, times: Any, accounts: Ints, creators: Ints, liked: Any) -> None:
         """`times` and `liked` may each be one value for all."""
         if size := len(accounts):
-            times, liked = (
-                np.broadcast_to(times, size).astype(float),
-                np.broadcast_to(liked, size).astype(bool),
-            )
+            times = np.broadcast_to(times, size).astype(float)
+            liked = np.broadcast_to(liked, size).astype(bool)
             self._chunks.append(_Entries(times, accounts.astype(np.int32), creators.astype(np.int32), liked))
 
     def forget_before(self, time: float) -> None:

@@ -17,7 +17,8 @@ def checked_embeddings(
 
     The shapes are (users, width) and (creators, width). Float32 stays float32; all else becomes float64.
     """
-    name, returned = type(recommender).__name__, recommender.embeddings()
+    name = type(recommender).__name__
+    returned = recommender.embeddings()
     wanted = (
         f"{name}.embeddings() must return matrices of shape ({user_count}, width) and "
         f"({creator_count}, width)"

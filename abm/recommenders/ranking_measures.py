@@ -45,7 +45,8 @@ def best_items(scores_of: Callable[[Ints], NDArray[Any]], train: Interactions, k
 
 def best_columns(scores: NDArray[Any], k: int) -> Ints:
     """(rows, k): the columns of each row's largest scores, best first, filled up with `NO_ITEM`."""
-    _select(scores, top := np.full((len(scores), k), NO_ITEM, dtype=np.int64))
+    top = np.full((len(scores), k), NO_ITEM, dtype=np.int64)
+    _select(scores, top)
     return top
 
 
@@ -61,9 +62,11 @@ def _select(scores: NDArray[Any], top: Ints) -> None:
             if score > floor:
                 place = k - 1
                 while place > 0 and score > best[place - 1]:
-                    best[place], top[row, place] = best[place - 1], top[row, place - 1]
+                    best[place] = best[place - 1]
+                    top[row, place] = top[row, place - 1]
                     place -= 1
-                best[place], top[row, place] = score, item
+                best[place] = score
+                top[row, place] = item
                 floor = best[k - 1]
 
 
@@ -110,8 +113,10 @@ def _target_gain(
 
 def _hits(top: Ints, test: Interactions, k: int) -> tuple[Bools, Ints]:
     """For the users who like a test item: which of their top k they like, and how many they like in all."""
-    top, item_count = _first(top, k), len(test.item_ids)
-    users, items = test.users[test.liked].astype(np.int64), test.items[test.liked]
+    top = _first(top, k)
+    item_count = len(test.item_ids)
+    users = test.users[test.liked].astype(np.int64)
+    items = test.items[test.liked]
     ranked = np.arange(len(top))[:, None] * item_count + top
     hits = np.isin(ranked, users * item_count + items, kind="sort") & (top != NO_ITEM)
     relevant = np.bincount(users, minlength=len(top))

@@ -28,7 +28,8 @@ def build_recommender(settings: RecommenderSettings) -> Recommender:
             "The oracle reads the true vectors and cannot be trained. "
             f"Set recommender.kind to one of: {', '.join(LEARNED)}."
         )
-    has_embeddings(kind := class_of(settings.kind))
+    kind = class_of(settings.kind)
+    has_embeddings(kind)  # refuses a class that has neither embeddings nor scores
     with training(0):  # its constructor may draw the first weights
         return kind(settings)
 
@@ -53,7 +54,9 @@ def training(seed: int) -> Iterator[None]:
 @contextmanager
 def scoring() -> Iterator[None]:
     """One thread, and no gradients."""
-    with one_thread(), torch.no_grad() if (torch := sys.modules.get("torch")) else nullcontext():
+    torch = sys.modules.get("torch")
+    no_gradients = torch.no_grad() if torch else nullcontext()
+    with one_thread(), no_gradients:
         yield
 
 

@@ -25,7 +25,8 @@ def score_function(recommender: Recommender, user_count: int, creator_count: int
         return lambda accounts: users[accounts] @ creators.T
 
     def scores(accounts: Ints) -> NDArray[Any]:
-        name, shape = f"{type(recommender).__name__}.scores", (len(accounts), creator_count)
+        name = f"{type(recommender).__name__}.scores"
+        shape = (len(accounts), creator_count)
         with scoring():
             returned = recommender.scores(accounts.astype(np.int64))
         try:
@@ -60,7 +61,9 @@ class ScaledScores:
     """
 
     def __init__(self, scores: ScoreFunction, accounts: Ints, creator_count: int) -> None:
-        self._scores, self._accounts, self._known = scores, accounts, creator_count
+        self._scores = scores
+        self._accounts = accounts
+        self._known = creator_count
         self._size = max(1, _SCORES_IN_A_BLOCK // max(1, creator_count))
         self._blocks: dict[int, Floats] = {}
         self._mean: Floats | None = None
@@ -76,7 +79,8 @@ class ScaledScores:
         return scores
 
     def _block(self, number: int) -> Floats:
-        if (block := self._blocks.get(number)) is None:
+        block = self._blocks.get(number)
+        if block is None:
             block = scaled_by_scores(self._scores(self._accounts[number * self._size :][: self._size]))
             if len(self._blocks) * block.size < _SCORES_KEPT:
                 self._blocks[number] = block
@@ -86,7 +90,9 @@ class ScaledScores:
         if self._mean is None:
             total, counts = np.zeros((2, self._known))
             for number in range(-(-len(self._accounts) // self._size)):
-                finite = np.isfinite(block := self._block(number))
-                total, counts = total + np.where(finite, block, 0).sum(0), counts + finite.sum(0)
+                block = self._block(number)
+                finite = np.isfinite(block)
+                total = total + np.where(finite, block, 0).sum(0)
+                counts = counts + finite.sum(0)
             self._mean = np.where(counts > 0, total / np.maximum(1, counts), -np.inf)
         return self._mean

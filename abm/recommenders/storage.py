@@ -41,7 +41,8 @@ def load_recommender(path: str | PathLike[str], *, code: OwnCode = ()) -> Recomm
         settings = RecommenderSettings(**supplied(contents["settings"], code))
     except ValidationError as error:
         fault = error.errors()[0]
-        cause = f" {cause}" if isinstance(cause := fault.get("ctx", {}).get("error"), InputError) else ""
+        reason = fault.get("ctx", {}).get("error")
+        cause = f" {reason}" if isinstance(reason, InputError) else ""
         raise InputError(
             f"{path} has a value of recommender.{fault['loc'][0]} that this version does not know. Upgrade "
             f"DualDrift, unless it is your own.{cause}"

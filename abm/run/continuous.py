@@ -17,9 +17,8 @@ def play_continuously(agents: Behaviour, platform: Platform, log: InteractionLog
     """Play from now until `end`. Creators with a strategy plan at every whole time."""
     while agents.clock.now < end:
         agents.plan_strategies(feed_chances(platform, agents.users.present))
-        _play(
-            agents, platform, log, min(end, math.floor(agents.clock.now) + 1.0) if agents.strategic else end
-        )
+        stop = min(end, math.floor(agents.clock.now) + 1.0) if agents.strategic else end
+        _play(agents, platform, log, stop)
     agents.check_own_impacts()
 
 
@@ -27,9 +26,11 @@ def _play(agents: Behaviour, platform: Platform, log: InteractionLog, end: float
     """The kernel stops wherever an action needs Python."""
     policy = parts_of(platform).policy
     learning = parts_of(platform).learning
-    visits, own, stopped = np.empty(VISITS_IN_A_CALL, VISIT_RECORD), decides_for_itself(platform), FULL
+    visits = np.empty(VISITS_IN_A_CALL, VISIT_RECORD)
+    own = decides_for_itself(platform)
+    stopped = FULL
     plain = policy.single_slot and not (agents.choosing or log.needs_propensities)
-    propensities = np.empty(len(visits) * log.needs_propensities)
+    propensities = np.empty(len(visits) if log.needs_propensities else 0)
     while stopped != DONE:
         agents.check_own_impacts()
         count, stopped, agents.clock.now = play_until(
@@ -43,7 +44,8 @@ def _play(agents: Behaviour, platform: Platform, log: InteractionLog, end: float
             None if plain or own else propensities,
         )
         if count:
-            log.append(responses := Responses(visits[:count], propensities[:count]))
+            responses = Responses(visits[:count], propensities[:count])
+            log.append(responses)
             platform.observe(responses)
         if stopped >= len(agents.users):
             agents.update_scripted_creator(stopped - len(agents.users))

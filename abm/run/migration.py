@@ -45,8 +45,12 @@ def _feed_by_component(old: State) -> State:
 
 def from_version_1(contents: State) -> State:
     """The contents of a checkpoint of version 1, as version 2 has them."""
-    old, inputs = contents["model"]["simulation"], contents["inputs"]
-    traffic, creators, friends, attack = old["traffic"], old["creators"], old["friends"], old["campaign"]
+    old = contents["model"]["simulation"]
+    inputs = contents["inputs"]
+    traffic = old["traffic"]
+    creators = old["creators"]
+    friends = old["friends"]
+    attack = old["campaign"]
     _, _, running, memory = contents["model"]["attributes"]
     users, creators = (
         {**side, "actions": side["turns"], "next_action": side["due"], "tags": {}, "origins": []}
@@ -64,7 +68,8 @@ def from_version_1(contents: State) -> State:
         }
         for layer in old["layers"]["stack"]
     ]
-    log, owed = old["learning"]["log"], np.flatnonzero(creators["owed"])
+    log = old["learning"]["log"]
+    owed = np.flatnonzero(creators["owed"])
     states = {
         "attack": {"measured": attack["measured"], "first_post": attack["_origin"], "attacker": {}}
         | {key: attack[f"_{key}"] for key in ("plan", "posting", "profiles")},

@@ -70,11 +70,13 @@ def _fused_kernel_draws(policy: Policy) -> bool:
 def _play_fused_rounds(agents: Behaviour, platform: Platform, log: InteractionLog, rounds: int) -> None:
     policy = parts_of(platform).policy
     learning = parts_of(platform).learning
-    kept, now = bool(log.readers or learning.log), int(agents.clock.now)
+    kept = bool(log.readers or learning.log)
+    now = int(agents.clock.now)
     visits = np.empty((rounds if kept else 1, len(agents.users.pool)), VISIT_RECORD)
     kernels.play_rounds(agents.arrays, policy.feed, now, now + rounds, visits, log.totals, policy.scratch[0])
     if kept:
-        log.hand_on(responses := Responses(visits.ravel()))
+        responses = Responses(visits.ravel())
+        log.hand_on(responses)
         platform.observe(responses)
 
 
@@ -83,9 +85,15 @@ def _play_round_in_parts(
 ) -> None:
     """One round with stock parts, shared among threads if there are any."""
     policy = parts_of(platform).policy
-    arrays, feed, scratch, fused = agents.arrays, policy.feed, policy.scratch, _fused_kernel_draws(policy)
-    users, parts, now = arrays.user_pool, agents.parts, int(agents.clock.now)
-    visits, shares = np.empty((len(users), feed.width), VISIT_RECORD), cut(len(users), threads)
+    arrays = agents.arrays
+    feed = policy.feed
+    scratch = policy.scratch
+    fused = _fused_kernel_draws(policy)
+    users = arrays.user_pool
+    parts = agents.parts
+    now = int(agents.clock.now)
+    visits = np.empty((len(users), feed.width), VISIT_RECORD)
+    shares = cut(len(users), threads)
 
     def on_each_thread(work: Callable[[int], Any]) -> None:
         others = [pool.submit(work, thread) for thread in range(1, threads)] if pool else []
@@ -94,7 +102,8 @@ def _play_round_in_parts(
             other.result()
 
     def show(thread: int) -> None:
-        own, slots = users[slice(*shares[thread])], visits[slice(*shares[thread])].ravel()
+        own = users[slice(*shares[thread])]
+        slots = visits[slice(*shares[thread])].ravel()
         if fused:
             kernels.show(arrays, feed, own, now, slots, scratch[thread])
         else:
@@ -109,5 +118,6 @@ def _play_round_in_parts(
     on_each_thread(show)
     on_each_thread(move)
     agents.adapt_creators()
-    log.append(responses := Responses(visits.ravel()))
+    responses = Responses(visits.ravel())
+    log.append(responses)
     platform.observe(responses)

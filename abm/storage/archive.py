@@ -39,7 +39,8 @@ def read_archive(path: Path, *, kind: str, version: int, only: Container[str] | 
     try:
         with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as arrays:
             header = json.loads(arrays["header"].tobytes())
-            found, stored_version = header["kind"], int(header["version"])
+            found = header["kind"]
+            stored_version = int(header["version"])
             # Unpacked only if it is known: a later format may lay its state out in another way.
             if found == kind and stored_version <= version:
                 items = [item for item in header["state"]["items"] if only is None or item[0] in only]
@@ -68,10 +69,12 @@ class _Packer:
     def packed(self, value: Any, where: str, in_object: bool = False) -> Any:
         """`value` as JSON, with its arrays moved to `arrays`. Inside an object, tuples stay tuples."""
         if isinstance(value, np.ndarray) and not value.dtype.hasobject:
-            self.arrays[name := f"array{len(self.arrays)}"] = value
+            name = f"array{len(self.arrays)}"
+            self.arrays[name] = value
             return {"array": name}
         if isinstance(value, Spool):
-            self.arrays[name := f"file{len(self.arrays)}"] = value
+            name = f"file{len(self.arrays)}"
+            self.arrays[name] = value
             return {"file": name}
         if isinstance(value, dict):
             items = [
@@ -89,15 +92,18 @@ class _Packer:
 
     def _object(self, value: Any, where: str) -> Any:
         if id(value) in self._objects:
-            if (known := self._objects[id(value)][0]) is None:
+            known = self._objects[id(value)][0]
+            if known is None:
                 raise InputError(f"Cannot store {where}, a {type(value).__name__} that holds itself.")
             return {"same": known}
-        if (found := taken_apart(value)) is None:
+        found = taken_apart(value)
+        if found is None:
             raise InputError(
                 f"Cannot store {where}, a {type(value).__name__}. Use numbers, text, lists, dicts, arrays, "
                 "and PyTorch's tensors, modules and optimizers."
             )
-        number, self._objects[id(value)] = len(self._objects), (None, value)
+        number = len(self._objects)
+        self._objects[id(value)] = (None, value)
         parts = self.packed(found[1], where, in_object=True)
         self._objects[id(value)] = number, value
         return {"object": found[0], "number": number, "parts": parts}
@@ -115,7 +121,8 @@ def _unpacked(value: Any, arrays: Any, objects: dict[int, Any]) -> Any:
             return Spool(member)
     if "object" in value:
         objects[value["number"]] = put_together(value["object"], _unpacked(value["parts"], arrays, objects))
-    if "object" in value or "same" in value:
-        return objects[value["same" if "same" in value else "number"]]
+        return objects[value["number"]]
+    if "same" in value:
+        return objects[value["same"]]
     pairs = (_unpacked(pair, arrays, objects) for pair in value["items"])
     return {tuple(key) if isinstance(key, list) else key: item for key, item in pairs}

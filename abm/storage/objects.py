@@ -35,8 +35,12 @@ def taken_apart(value: Any) -> tuple[str, Any] | None:
 def _torch_parts(value: Any, torch: Any) -> tuple[str, Any] | None:
     if type(value) in (torch.Tensor, torch.nn.Parameter):
         plain = value.detach().cpu()
-        indices = None if plain.layout == torch.strided else (plain := plain.to_sparse().coalesce()).indices()
-        numbers = plain if indices is None else plain.values()
+        if plain.layout == torch.strided:
+            indices = None
+            numbers = plain
+        else:
+            entries = plain.to_sparse().coalesce()
+            indices, numbers = entries.indices(), entries.values()
         return "tensor", {
             "numbers": (numbers.float() if numbers.dtype == torch.bfloat16 else numbers).numpy(),
             "sparse": None if indices is None else [indices.numpy(), list(value.shape), str(value.layout)],
@@ -79,7 +83,8 @@ def put_together(form: str, parts: Any) -> Any:
         matrix.check_format()
         return matrix
     if form == "numpy generator":
-        (rng := np.random.default_rng()).bit_generator.state = parts
+        rng = np.random.default_rng()
+        rng.bit_generator.state = parts
         return rng
     import torch
 
@@ -109,9 +114,10 @@ def _tensor(parts: dict[str, Any], torch: Any) -> Any:
         tensor = torch.sparse_coo_tensor(
             torch.tensor(indices), tensor, shape, check_invariants=True
         ).coalesce()
-        tensor = {"torch.sparse_csr": tensor.to_sparse_csr, "torch.sparse_csc": tensor.to_sparse_csc}.get(
-            layout, lambda: tensor
-        )()
+        if layout == "torch.sparse_csr":
+            tensor = tensor.to_sparse_csr()
+        elif layout == "torch.sparse_csc":
+            tensor = tensor.to_sparse_csc()
     tensor = tensor.to(parts["device"]).requires_grad_(parts["requires_grad"])
     return torch.nn.Parameter(tensor, parts["requires_grad"]) if parts["parameter"] else tensor
 

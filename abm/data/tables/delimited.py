@@ -83,7 +83,8 @@ def parse_columns(text: str, separator: str, width: int) -> list[pa.Array]:
 
     If the rows differ in length, one more column holds the text of any fields past `width`.
     """
-    names, data = list(map(str, range(width))), text.encode()
+    names = list(map(str, range(width)))
+    data = text.encode()
     try:
         table = pyarrow.csv.read_csv(
             pa.BufferReader(data),
@@ -92,7 +93,8 @@ def parse_columns(text: str, separator: str, width: int) -> list[pa.Array]:
             pyarrow.csv.ConvertOptions(check_utf8=False, column_types=dict.fromkeys(names, pa.string())),
         )
     except pa.ArrowInvalid:  # The CSV reader takes only rows of one length.
-        rows, bounds = parse_rows(text, separator), pairwise([*range(width + 1), None])
+        rows = parse_rows(text, separator)
+        bounds = pairwise([*range(width + 1), None])
         return [pc.binary_join(pc.list_slice(rows, start, stop), "") for start, stop in bounds]
     padded = not text.isascii() or any(space in text for space in ' \t\v\f"' if space != separator)
     return list(map(pc.utf8_trim_whitespace, table.columns) if padded else table.columns)

@@ -22,9 +22,12 @@ Rows = list[list[str]]
 
 MAX_ROWS = 150_000_000
 SEPARATORS = {"::": "::", "\t": "tabs", ";": "semicolons", "|": "|", ",": "commas", WHITESPACE: "spaces"}
-PARQUET, JSON_LINES = "Parquet", "JSON lines"
+PARQUET = "Parquet"
+JSON_LINES = "JSON lines"
 _BYTES_PER_ROW = 100
-_SAMPLE_CHARACTERS, _SAMPLE_LINES, _HEADER_WITHIN = 1 << 18, 500, 50
+_SAMPLE_CHARACTERS = 1 << 18
+_SAMPLE_LINES = 500
+_HEADER_WITHIN = 50
 _TYPE_OR_SCALE = re.compile(r":(token|float)(_seq)?$|(?<=[^\W\d])\W{0,3}(\d ?(-|–|to)|out of|/) ?\d+\W?$")
 _OTHER_FORMATS = {".xlsx", ".xls", ".ods", ".pkl", ".pickle", ".npy", ".npz"}
 
@@ -119,16 +122,21 @@ def detect_layout(path: Path, settings: DataSettings, known: Set[str], header_ad
     named = None if settings.header is False else _header_row(rows, known)
     top = _below_titles(rows) if named is None else named
     header = settings.header
-    if header is None and (header := named is not None or _is_header(rows[top:], known, separator)) is None:
+    if header is None:
+        header = named is not None or _is_header(rows[top:], known, separator)
+    if header is None:
         raise InputError(
             f"{path}: cannot tell whether line {ends[top]} ({', '.join(rows[top][:4])}) is a header or data. "
             + header_advice
         )
     first = top + header
-    names, sample, skip = tuple(rows[top]) if header else (), rows[first:], ends[first - 1] if first else 0
+    names = tuple(rows[top]) if header else ()
+    sample = rows[first:]
+    skip = ends[first - 1] if first else 0
     # R's write.table starts each row with a row name, for which its header has no field.
     if names and usual_width(sample) == (len(names) + 1, len(sample)) and cells_of(sample, len(names)):
-        starts, quoted = cells_of(sample, 0), all(line.startswith('"') for line in lines[skip - 1 : skip + 1])
+        starts = cells_of(sample, 0)
+        quoted = all(line.startswith('"') for line in lines[skip - 1 : skip + 1])
         if len(set(starts)) == len(sample) and (quoted or (separator != "," and could_number_rows(starts))):
             names = ("", *names)
     kind = f"a table separated by {SEPARATORS.get(separator, separator)}, with {'a' if names else 'no'}"
@@ -162,11 +170,13 @@ def _find_separator(text: str, known: Set[str], multiline: bool) -> str:
     if re.fullmatch(r"[\d.\s]*", text) and re.search(r"\d \d", text):
         return WHITESPACE  # Also where a tab follows the user and spaces part the items.
     splits = {separator: _rows(text, separator, multiline)[1] for separator in SEPARATORS}
-    spaced, shares = splits.pop(WHITESPACE), {}
+    spaced = splits.pop(WHITESPACE)
+    shares = {}
     for separator, rows in splits.items():
         if _header_row(rows, known) is not None:
             return separator
-        if 2 * len(split := [row for row in rows if len(row) > 1]) > len(rows):
+        split = [row for row in rows if len(row) > 1]
+        if 2 * len(split) > len(rows):
             shares[separator] = usual_width(split)[1] / len(rows)
     best = max(shares, key=shares.__getitem__, default=WHITESPACE)
     # Names and titles hold spaces, so spaces win only with a header that fits and that `best` leaves whole.
@@ -200,7 +210,8 @@ def _numbers_the_columns(row: list[str]) -> bool:
 
 def _is_header(rows: Rows, known: Set[str], separator: str) -> bool | None:
     """Whether the first row is a header. None if the rows below do not show it."""
-    first, below = rows[0], rows[1:]
+    first = rows[0]
+    below = rows[1:]
     columns = [cells_of(below, at) for at in range(len(first))]
     if _numbers_the_columns(first) and usual_width(below)[0] == len(first) and separator != WHITESPACE:
         if not first[0] or any(cells and not any(map(is_number, cells)) for cells in columns[:2]):

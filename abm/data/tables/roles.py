@@ -109,7 +109,8 @@ def _by_name(layout: Layout) -> dict[str, int]:
         named = _RATING_WORD.search(layout.label(at)) and any(re.match(r"\d\d?\b", cell) for cell in cells)
         if named or ("rating" not in chosen and _could_be_ratings(cells)):
             used = [layout.label(chosen["user"]), layout.label(chosen["item"]), layout.label(at)]
-            used += [layout.label(chosen["time"])] if "time" in chosen else []
+            if "time" in chosen:
+                used.append(layout.label(chosen["time"]))
             raise layout.error(
                 f"the column {used[2]!r} could hold ratings. If it does, set data.columns to "
                 f'{json.dumps(used, ensure_ascii=False)}. If not, put "-" in its place.'

@@ -73,7 +73,9 @@ class Table:
         codes: dict[str, int] = {}
         merged = [codes.setdefault(canonical(cell), len(codes)) for cell in encoded.dictionary.to_pylist()]
         rows = np.array(merged, np.int32)[np.asarray(encoded.indices)]
-        if role not in ("name", "group", "tag") and (lost := next(filter(is_rounded, codes), None)):
+        holds_ids = role not in ("name", "group", "tag")
+        lost = next(filter(is_rounded, codes), None) if holds_ids else None
+        if lost:
             raise self.layout.error(
                 f"the {role} {lost} on {self.place(self.full_mask(rows == codes[lost]))} is a long id that "
                 "Excel or another program has rounded, so different ids now look the same. Export the file "
@@ -97,7 +99,10 @@ def read_table(layout: Layout, positions: Mapping[str, int]) -> Table:
         table = _concatenate(layout, _read_text(layout, partial(parse, layout, positions)))
     sources = ", ".join(f"{role} from {layout.label(at)}" for role, at in positions.items())
     unused = [layout.label(at) for at in other_columns(layout, *positions.values()) if layout.is_named]
-    sources += f"; not used: {', '.join(unused[:10])}{', …' * (len(unused) > 10)}" if unused else ""
+    if unused:
+        sources += f"; not used: {', '.join(unused[:10])}"
+    if len(unused) > 10:
+        sources += ", …"
     table.notes.insert(0, f"{layout.path.name}: {layout.format}; {sources}.")
     overlong = np.asarray(table.columns.pop("overlong", False))
     # One such row is a slip. Many are a sign that fields hold the separator, as decimal commas do.
@@ -120,7 +125,8 @@ def read_adjacency(layout: Layout) -> Table:
 
 
 def _concatenate(layout: Layout, parts: Iterable[pa.Table]) -> Table:
-    if not (filled := list(filter(len, parts))):
+    filled = list(filter(len, parts))
+    if not filled:
         raise InputError(f"{layout.path} has no rows of data. Export it again.")
     columns = dict(zip(filled[0].column_names, pa.concat_tables(filled).columns, strict=True))
     lines = np.asarray(columns.pop("line"))
@@ -132,7 +138,8 @@ def _concatenate(layout: Layout, parts: Iterable[pa.Table]) -> Table:
 
 def _read_text(layout: Layout, parse: Callable[[str, Ints], pa.Table]) -> Iterator[pa.Table]:
     """Read a text file in blocks. `parse` gets a block of whole rows, and the line number of each row."""
-    line, rows = layout.skip_lines + 1, 0
+    line = layout.skip_lines + 1
+    rows = 0
     with text.open_text(layout.path, layout.settings.encoding) as (file, stored):
         for _ in range(layout.skip_lines):
             file.readline()
@@ -143,17 +150,22 @@ def _read_text(layout: Layout, parse: Callable[[str, Ints], pa.Table]) -> Iterat
                 block = delimited.standard_csv(pieces, layout.separator)
             starts = (line + delimited.row_starts(pieces)).astype(np.uint32)
             part = parse(block, starts[:-1])
-            line, rows = int(starts[-1]), rows + len(part)
+            line = int(starts[-1])
+            rows = rows + len(part)
             layout.check_size(rows * layout.path.stat().st_size / stored.tell())
             yield part
 
 
 def _split_at_quotes(layout: Layout, block: str, file: IO[str], line: int) -> list[str]:
     """Split a block at its quoted fields, and read on if it ends inside one. Refuse a stray quote."""
-    multiline, width = layout.settings.multiline_fields, usual_width(layout.sample)[0]
+    multiline = layout.settings.multiline_fields
+    width = usual_width(layout.sample)[0]
     while True:
         pieces = delimited.split_at_quotes(block, layout.separator, multiline is not False, unclosed=True)
-        if pieces[-1] or not (more := text.through_closing_quote(file, text.LONGEST_ROW - len(block))):
+        if pieces[-1]:
+            break
+        more = text.through_closing_quote(file, text.LONGEST_ROW - len(block))
+        if not more:
             break
         block += more
     if "\n" not in "".join(pieces[1::2]):
@@ -193,9 +205,11 @@ def _parse_delimited(layout: Layout, positions: Mapping[str, int], block: str, l
 def _parse_adjacency(layout: Layout, block: str, lines: Ints) -> pa.Table:
     rows = delimited.parse_rows(block, layout.separator)
     row = rows.value_parent_indices().to_numpy()
-    is_user, filled = np.diff(row, prepend=-1) > 0, pc.binary_length(rows.values).to_numpy() > 0
+    is_user = np.diff(row, prepend=-1) > 0
+    filled = pc.binary_length(rows.values).to_numpy() > 0
     is_alone = np.bincount(row, filled)[row] == 1
-    users, items = pc.list_element(rows, 0).take(row), pc.if_else(is_user, "", rows.values)
+    users = pc.list_element(rows, 0).take(row)
+    items = pc.if_else(is_user, "", rows.values)
     return pa.table({"user": users, "item": items, "line": lines[row]}).filter(filled & (is_alone | ~is_user))
 
 
@@ -210,7 +224,8 @@ def _parse_json(layout: Layout, positions: Mapping[str, int], block: str, lines:
 
 
 def _read_parquet(layout: Layout, positions: Mapping[str, int]) -> Iterator[pa.Table]:
-    names, done = {role: layout.names[at] for role, at in positions.items()}, 0
+    names = {role: layout.names[at] for role, at in positions.items()}
+    done = 0
     with open_parquet(layout.path) as file:
         layout.check_size(file.metadata.num_rows)
         for batch in file.iter_batches(columns=list(names.values())):

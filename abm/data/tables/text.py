@@ -35,7 +35,8 @@ def open_text(path: Path, encoding: str) -> Iterator[tuple[IO[str], IO[bytes]]]:
 
 def next_block(path: Path, file: IO[str], characters: int | None = None) -> str:
     """The next lines, each with its line end. Empty at the end of the file."""
-    text, rest = file.read(characters or BLOCK_CHARACTERS), file.readline(LONGEST_ROW)
+    text = file.read(characters or BLOCK_CHARACTERS)
+    rest = file.readline(LONGEST_ROW)
     if len(rest) == LONGEST_ROW:
         raise InputError(f"{path} has a line of over {LONGEST_ROW:,} characters. Put one row on each line.")
     text = (text + rest).removeprefix("\ufeff")
@@ -45,7 +46,10 @@ def next_block(path: Path, file: IO[str], characters: int | None = None) -> str:
 def through_closing_quote(file: IO[str], characters: int) -> str:
     """The next lines, up to one with an odd number of quotes, or up to about this many characters."""
     lines = []
-    while characters > 0 and (line := file.readline(LONGEST_ROW)):
+    while characters > 0:
+        line = file.readline(LONGEST_ROW)
+        if not line:
+            break
         lines.append(line.removesuffix("\n") + "\n")
         characters = 0 if line.count('"') % 2 else characters - len(line)
     return "".join(lines)

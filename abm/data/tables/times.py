@@ -24,18 +24,21 @@ _ADVICE = "Set data.time_format, such as %d/%m/%Y %H:%M, or leave the time out o
 
 def read_times(table: Table, label: str) -> Floats | None:
     """One time for each row. Only their order matters, so a row with no readable time counts as oldest."""
-    column, time_format = table.columns.pop("time"), table.layout.settings.time_format
+    column = table.columns.pop("time")
+    time_format = table.layout.settings.time_format
     filled = table.kept & np.asarray(pc.not_equal(column, ""))
     if not filled.any():
         table.note(f"{label} is empty, so the rows have no times.")
         return None
-    if is_rounded(first := column[filled.argmax()].as_py()):
+    first = column[filled.argmax()].as_py()
+    if is_rounded(first):
         table.note(f"times such as {first} have been rounded, so their order may be lost.")
     times = np.concatenate([_numbers(chunk) for chunk in column.chunks])
     if time_format or 2 * np.isfinite(times[filled]).sum() <= filled.sum():
         times = _dates(table, column, time_format)
     unread = table.kept & ~np.isfinite(times)
-    if 2 * (wrong := unread & filled).sum() > filled.sum():
+    wrong = unread & filled
+    if 2 * wrong.sum() > filled.sum():
         cell = column[wrong.argmax()].as_py()
         raise table.layout.error(f"cannot read {cell!r} on {table.place(wrong)} as a time. {_ADVICE}")
     if count := int(unread.sum()):
@@ -70,7 +73,8 @@ def _dates(table: Table, column: pa.ChunkedArray, time_format: str | None) -> Fl
     readings = _most_read({pattern: _seconds(column, pattern) for pattern in list(likely)[:2]})
     (first, times), *others = readings.items()
     for second, other in others:
-        if (differ := np.abs(times - other) > 0).any():
+        differ = np.abs(times - other) > 0
+        if differ.any():
             raise table.layout.error(
                 f"in {column[differ.argmax()].as_py()!r} on {table.place(differ)}, the day or the month "
                 f"could come first. Set data.time_format to {first!r} or {second!r}."

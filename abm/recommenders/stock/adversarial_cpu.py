@@ -57,27 +57,41 @@ def add_gradients_on_cpu(
     for first in range(0, count, CHUNK):
         size = min(CHUNK, count - first)
         for k in range(size):
-            user, liked, other = triples[0, first + k], triples[1, first + k], triples[2, first + k]
+            user = triples[0, first + k]
+            liked = triples[1, first + k]
+            other = triples[2, first + k]
             margin = p_square = d_square = np.float32(0)
             for axis in range(width):
-                x, d = users[user, axis], creators[other, axis] - creators[liked, axis]
+                x = users[user, axis]
+                d = creators[other, axis] - creators[liked, axis]
                 margin += x * d
                 p_square += x * x
                 d_square += d * d
-            terms[k, 0], terms[k, 1], terms[k, 2] = margin, p_square, d_square
+            terms[k, 0] = margin
+            terms[k, 1] = p_square
+            terms[k, 2] = d_square
         for k in range(size):
-            margin, p_square, d_square = terms[k, 0], terms[k, 1], terms[k, 2]
+            margin = terms[k, 0]
+            p_square = terms[k, 1]
+            d_square = terms[k, 2]
             a = epsilons[first + k] / max(math.sqrt(d_square), TINY)
             b = 2 * epsilons[first + k] / max(math.sqrt(p_square), TINY)
             perturbed_slope = (
                 weight * _sigmoid(margin + a * margin * b + b * p_square + a * d_square) if weight else 0
             )
             terms[k, 0] = (_sigmoid(margin) + perturbed_slope) / count
-            terms[k, 1], terms[k, 2] = (l2 + perturbed_slope * b) / count, perturbed_slope * a / count
+            terms[k, 1] = (l2 + perturbed_slope * b) / count
+            terms[k, 2] = perturbed_slope * a / count
         for k in range(size):
-            user, liked, other = triples[0, first + k], triples[1, first + k], triples[2, first + k]
-            slope, own_p, own_d = terms[k, 0], terms[k, 1], terms[k, 2]
-            p, plus, minus = users[user], creators[liked], creators[other]
+            user = triples[0, first + k]
+            liked = triples[1, first + k]
+            other = triples[2, first + k]
+            slope = terms[k, 0]
+            own_p = terms[k, 1]
+            own_d = terms[k, 2]
+            p = users[user]
+            plus = creators[liked]
+            minus = creators[other]
             _add(user_gradients[user], own_p, p, -slope, plus, slope, minus)
             _add(creator_gradients[liked], -slope, p, decay + own_d, plus, -own_d, minus)
             _add(creator_gradients[other], slope, p, -own_d, plus, decay + own_d, minus)

@@ -31,7 +31,8 @@ class ItemKNN(StockRecommender):
         self.likes = like_matrix(feedback).astype(float)
         lengths = np.sqrt(self.likes.power(2).sum(axis=0))
         columns = self.likes @ sparse.diags_array(1 / np.where(lengths > 0, lengths, 1))
-        rows, step = columns.T.tocsr(), max(1, _SIMILARITIES_IN_A_BLOCK // max(1, feedback.creator_count))
+        rows = columns.T.tocsr()
+        step = max(1, _SIMILARITIES_IN_A_BLOCK // max(1, feedback.creator_count))
         blocks = [
             _nearest(rows[first : first + step] @ columns, first, self.settings.neighbours)
             for first in range(0, feedback.creator_count, step)
@@ -46,7 +47,9 @@ def _nearest(similarities: sparse.csr_array, first: int, count: int) -> sparse.c
     """Keep the largest entries of each row, but for the creator itself. Ties go to the earlier creator."""
     entries = similarities.tocoo()
     others = entries.row + first != entries.col
-    rows, columns, values = entries.row[others], entries.col[others], entries.data[others]
+    rows = entries.row[others]
+    columns = entries.col[others]
+    values = entries.data[others]
     order = np.lexsort((columns, -values.round(12), rows))
     kept = order[np.arange(len(order)) - np.searchsorted(rows[order], rows[order]) < count]
     return sparse.csr_array((values[kept], (rows[kept], columns[kept])), similarities.shape)

@@ -96,25 +96,30 @@ def _gradients(
     `draws` holds uniform numbers for the negative samples.
     """
     user_gradients, creator_gradients = np.zeros_like(users), np.zeros_like(creators)
-    width, last_seen_by = users.shape[1], np.full(len(creators), -1)
+    width = users.shape[1]
+    last_seen_by = np.full(len(creators), -1)
     # One user's terms are listed first, so that each loop below is short and has no branch to mispredict.
-    others, drawn = np.empty(2 * len(creators), np.int64), 0
+    others = np.empty(2 * len(creators), np.int64)
+    drawn = 0
     positives, counts, terms = np.empty((3, 2 * len(creators)), np.float32)
     zero = repeated(np.float32(0))
     for user in range(len(users)):
-        start, stop, weight, size = starts[user], starts[user + 1], negative_weights[user], 0
+        start = starts[user]
+        stop = starts[user + 1]
+        weight = negative_weights[user]
+        size = 0
         for pair in range(start + (part - start) % parts, stop, parts):
-            others[size], positives[size], counts[size] = (
-                shown[pair],
-                likes[pair],
-                likes[pair] + dislikes[pair],
-            )
+            others[size] = shown[pair]
+            positives[size] = likes[pair]
+            counts[size] = likes[pair] + dislikes[pair]
             size += 1
         if weight > 0:
             for pair in range(start, stop):
                 last_seen_by[shown[pair]] = user
             for k in range(size):
-                others[size], positives[size], counts[size] = int(draws[drawn] * len(creators)), 0, weight
+                others[size] = int(draws[drawn] * len(creators))
+                positives[size] = 0
+                counts[size] = weight
                 size += (positives[k] > 0) & (last_seen_by[others[size]] != user)
                 drawn += 1
         terms[:size] = 0
@@ -125,9 +130,11 @@ def _gradients(
         for k in range(size):
             terms[k] = counts[k] / (np.float32(1) + math.exp(min(-terms[k], np.float32(60)))) - positives[k]
         for first in range(0, width, LANES):
-            own, gradient = load(users, user * width + first), zero
+            own = load(users, user * width + first)
+            gradient = zero
             for k in range(size):
-                at, term = others[k] * width + first, repeated(terms[k])
+                at = others[k] * width + first
+                term = repeated(terms[k])
                 gradient = fused(gradient, term, load(creators, at))
                 store(creator_gradients, at, fused(load(creator_gradients, at), term, own))
             store(user_gradients, user * width + first, gradient)

@@ -56,7 +56,8 @@ class ModuleRecommender(StockRecommender, nn.Module):
     @contextmanager
     def _training_on(self, weights: State, device: str = "cpu") -> Iterator[Optimizer]:
         """Make a copy of `weights` the module's parameters. If the block fails, the earlier ones return."""
-        optimizer, kept = Optimizer(weights, device), self.weights
+        optimizer = Optimizer(weights, device)
+        kept = self.weights
         self._bind(optimizer.values)
         try:
             with torch.enable_grad():
@@ -78,7 +79,10 @@ class ModuleRecommender(StockRecommender, nn.Module):
         stock = {path.partition(".")[0] for path in self._PARAMETERS.values()}
         own |= {name: layer for name, layer in self.named_children() if name not in stock}
         buffers = dict(self.named_buffers())
-        return own | {"weights": self.weights} | ({"buffers": buffers} if buffers else {})
+        own["weights"] = self.weights
+        if buffers:
+            own["buffers"] = buffers
+        return own
 
     def restore(self, state: State) -> None:
         for name, layer in state.items():

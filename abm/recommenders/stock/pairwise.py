@@ -87,27 +87,36 @@ class BPR(ModuleRecommender):
 
     def fit(self, feedback: Feedback, seed: int) -> None:
         """Train on the likes in the log. A later call continues from the last one."""
-        settings, rng, weights = self.settings, np.random.default_rng(seed), self.weights
+        settings = self.settings
+        rng = np.random.default_rng(seed)
+        weights = self.weights
         check_device(settings.device)
-        width, likes, done = settings.width or WIDTH, LikedPairs(feedback), self.epochs_done
-        if not (warm := "users" in weights["values"] and self.users.embedding_dim == width):
+        width = settings.width or WIDTH
+        likes = LikedPairs(feedback)
+        done = self.epochs_done
+        warm = "users" in weights["values"] and self.users.embedding_dim == width
+        if not warm:
             weights = self._afresh()
         epochs = (settings.retrain_epochs or RETRAIN_EPOCHS) if warm and done else (settings.epochs or EPOCHS)
         for name, count in (("users", feedback.user_count), ("creators", feedback.creator_count)):
             weights = grow_embeddings(weights, name, (count, width), settings.initial_spread, rng)
-        propagated, self.propagated, self.epochs_done = self.propagated, [], done * warm
+        propagated = self.propagated
+        self.propagated = []
+        self.epochs_done = done if warm else 0
         try:
             with self._training_on(weights, settings.device) as optimizer:
                 if settings.backbone == "lightgcn":
                     self._graph = LikeGraph(likes, settings.layers, settings.device)
                 trainer = PairwiseTrainer(self, optimizer, likes, self._graph)
-                for _ in range(epochs if len(likes.trainable_users) else 0):
-                    trainer.epoch(rng)
-                    self.epochs_done += 1
+                if len(likes.trainable_users):
+                    for _ in range(epochs):
+                        trainer.epoch(rng)
+                        self.epochs_done += 1
                 done = self.epochs_done
                 propagated = [side.numpy(force=True) for side in BPR.vectors(self)] if self._graph else []
         finally:
-            self.epochs_done, self.propagated = done, propagated
+            self.epochs_done = done
+            self.propagated = propagated
             vars(self).pop("_graph", None)
 
     def embeddings(self) -> tuple[Singles, Singles]:
@@ -127,7 +136,8 @@ class PamaCF(APR):
 
     def perturbation_sizes(self, users: Tensor, norms: Tensor) -> Tensor:
         """(batch,): each triple's ε, which is ρ times a factor that grows with its user's norm."""
-        rho, relative = super().perturbation_sizes(users, norms), norms / norms.mean().clamp_min(TINY)
+        rho = super().perturbation_sizes(users, norms)
+        relative = norms / norms.mean().clamp_min(TINY)
         if self.settings.personalization == "norm":
             return rho * torch.sigmoid(relative - 1)
         squares = relative.square()

@@ -17,7 +17,9 @@ from abm.settings.recommender_keys import RecommenderSettings
 RATE_OF_AN_EPOCH = 0.1
 """The default learning rate is this, divided by the default number of batches in an epoch."""
 # Each step updates every row, so a large log is best served by few, large batches.
-FEWEST_BATCHES, MOST_BATCHES, SMALL_BATCH = 8, 50, 512
+FEWEST_BATCHES = 8
+MOST_BATCHES = 50
+SMALL_BATCH = 512
 COLLAPSED = 0.1
 """Embeddings have collapsed when their mean norm falls below this share of its initial or peak value."""
 
@@ -26,9 +28,13 @@ class PairwiseTrainer:
     """One fit of `model`, a BPR or a subclass, whose parameters are the optimizer's values."""
 
     def __init__(self, model: Any, optimizer: Optimizer, likes: LikedPairs, graph: LikeGraph | None) -> None:
-        self.model, self.optimizer, self.likes, self.graph = model, optimizer, likes, graph
+        self.model = model
+        self.optimizer = optimizer
+        self.likes = likes
+        self.graph = graph
         self.settings: RecommenderSettings = model.settings
-        settings, count = self.settings, len(likes.repeated)
+        settings = self.settings
+        count = len(likes.repeated)
         usual = min(max(count // SMALL_BATCH, FEWEST_BATCHES), MOST_BATCHES)
         self.batches = math.ceil(count / settings.batch_size) if settings.batch_size else usual
         self.rate = settings.learning_rate or RATE_OF_AN_EPOCH / usual
@@ -41,7 +47,8 @@ class PairwiseTrainer:
 
     def epoch(self, rng: np.random.Generator) -> None:
         """Train on as many triples as the log has likes."""
-        count, batches = len(self.likes.repeated), self.batches
+        count = len(self.likes.repeated)
+        batches = self.batches
         for _ in range(min(batches, count)):
             triples = self.likes.triples(math.ceil(count / batches), rng)
             batch = torch.from_numpy(triples).to(self.settings.device)
@@ -57,7 +64,8 @@ class PairwiseTrainer:
         """The gradient of the stock loss over `batch` (3, count), in closed form on the CPU."""
         settings = self.settings
         vectors = self.graph.propagate(*self.embeddings) if self.graph else self.embeddings
-        epsilons, weight = torch.zeros(batch.shape[1]), 0.0
+        epsilons = torch.zeros(batch.shape[1])
+        weight = 0.0
         if self.model.perturbed:
             epsilons += checked_sizes(self.model, batch[0], vector_norm(vectors[0], dim=1)[batch[0]])
             weight = float(settings.adversarial_weight)
@@ -70,7 +78,8 @@ class PairwiseTrainer:
 
     def _check(self, perturbed: bool) -> None:
         """Raise an `InputError` if the embeddings have diverged, or shrunk until their ranking is noise."""
-        settings, kind = self.settings, "The recommender's embeddings"
+        settings = self.settings
+        kind = "The recommender's embeddings"
         users, creators = (vector_norm(side, dim=1) for side in self.embeddings)
         if not (users.max() * creators.max()).isfinite():
             raise InputError(
@@ -83,7 +92,9 @@ class PairwiseTrainer:
             return
         remedy = f"recommender.l2 from {settings.l2:g}"
         if perturbed:
-            relative = ', or set recommender.rho_scale = "relative"' * (settings.rho_scale == "absolute")
+            relative = (
+                ', or set recommender.rho_scale = "relative"' if settings.rho_scale == "absolute" else ""
+            )
             remedy = f"recommender.rho from {settings.rho:g}{relative}. If that does not help, lower {remedy}"
         raise InputError(
             f"{kind} collapsed from a mean norm of {self.largest_norm:.2g} to {norm:.2g}, "

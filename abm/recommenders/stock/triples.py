@@ -44,11 +44,14 @@ class LikedPairs:
         if self._shares is None:
             # Sorted by user, so that memory is read in order.
             drawn = np.sort(rng.integers(len(self.trainable_users), size=count, dtype=np.int32))
-            users, uniform = self.trainable_users[drawn], rng.random((count, 2))
+            users = self.trainable_users[drawn]
+            uniform = rng.random((count, 2))
         else:
             likes = self._shares.searchsorted(np.sort(rng.random(count)) * self._shares[-1], "right")
-            users, uniform = self.repeated_starts.searchsorted(likes, "right") - 1, rng.random((count, 2))
-            first, last = self.repeated_starts[users], self.repeated_starts[users + 1]
+            users = self.repeated_starts.searchsorted(likes, "right") - 1
+            uniform = rng.random((count, 2))
+            first = self.repeated_starts[users]
+            last = self.repeated_starts[users + 1]
             uniform[:, 0] = (likes - first + 0.5) / (last - first)
         return _draw(
             users,
@@ -74,12 +77,15 @@ def _draw(
     """(3, count): each of `users`, a creator they liked and one they did not, from `uniform` (count, 2)."""
     triples = np.empty((3, len(users)), dtype=np.int64)
     for column, user in enumerate(users):
-        first, last = repeated_starts[user], repeated_starts[user + 1]
+        first = repeated_starts[user]
+        last = repeated_starts[user + 1]
         triples[0, column] = user
         triples[1, column] = repeated[first + int(uniform[column, 0] * (last - first))]
         # Binary search in place of rejection sampling. The r-th creator not liked is r plus the number of
         # liked creators before it, and the i-th liked creator c has c − i creators not liked before it.
-        first, low, high = starts[user], 0, starts[user + 1] - starts[user]
+        first = starts[user]
+        low = 0
+        high = starts[user + 1] - starts[user]
         rank = int(uniform[column, 1] * (creator_count - high))
         while low < high:
             middle = (low + high) // 2

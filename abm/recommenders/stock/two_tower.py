@@ -52,7 +52,9 @@ class Tower(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         # A fit gives the layers their sizes and first weights.
-        self.ids, self.hidden, self.out = nn.Embedding(0, 1), nn.Linear(1, 1), nn.Linear(1, 1)
+        self.ids = nn.Embedding(0, 1)
+        self.hidden = nn.Linear(1, 1)
+        self.out = nn.Linear(1, 1)
 
     def forward(self) -> Tensor:
         """(ids, width): the vector of every id."""
@@ -98,7 +100,9 @@ class TwoTower(ModuleRecommender):
 
     def fit(self, feedback: Feedback, seed: int) -> None:
         """Train on the likes and dislikes in the log. A later call continues from the last one."""
-        settings, rng, weights = self.settings, np.random.default_rng(seed), self.weights
+        settings = self.settings
+        rng = np.random.default_rng(seed)
+        weights = self.weights
         width, rate = settings.width or WIDTH, settings.learning_rate or LEARNING_RATE
         warm = row_count(weights, "user.out") == width
         epochs = (settings.retrain_epochs or RETRAIN_EPOCHS) if warm else (settings.epochs or EPOCHS)
@@ -164,10 +168,8 @@ def _negatives_per_like(pairs: PairCounts, chosen: float | None) -> Floats:
     count = len(pairs.starts) - 1
     if chosen is not None:
         return np.full(count, float(chosen))
-    likes, dislikes = (
-        np.bincount(pairs.users, pairs.likes, count),
-        np.bincount(pairs.users, pairs.dislikes, count),
-    )
+    likes = np.bincount(pairs.users, pairs.likes, count)
+    dislikes = np.bincount(pairs.users, pairs.dislikes, count)
     return np.maximum(1 - LIKES_PER_DISLIKE * dislikes / np.maximum(likes, 1), 0)
 
 
@@ -187,7 +189,8 @@ def _with_layers(weights: State, width: int, rng: np.random.Generator) -> State:
     for side in ("user", "creator"):
         first, second = (np.linalg.qr(rng.normal(size=(hidden, hidden))).Q for _ in range(2))
         # With its ReLUs open a tower starts close to a rotation, and does not put all ids in one cone.
-        shift, out = np.full(hidden, 2 * INITIAL_SPREAD), second[:width]
+        shift = np.full(hidden, 2 * INITIAL_SPREAD)
+        out = second[:width]
         for name, rows in {"in": first, "in_shift": shift, "out": out, "out_shift": -out @ shift}.items():
             weights = append_rows(weights, f"{side}.{name}", rows)
     return weights

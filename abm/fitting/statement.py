@@ -99,7 +99,7 @@ class Statement(Likelihood):
 def impact(rule: Rule, affinity: Tensor, liked: Tensor) -> Tensor:
     """f(a), with every jump smoothed."""
     pull: Tensor = stock_impact(rule.impact, affinity, liked, _smooth_jump, 1 / SMOOTHING)[0]
-    return pull
+    return torch.zeros_like(affinity) + pull  # a constant f comes as one number
 
 
 def _smooth_jump(

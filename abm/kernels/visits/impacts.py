@@ -21,6 +21,7 @@ class Impact(NamedTuple):
     """A stock impact as a sum of terms, most of which are 0. A DRIFT_RULE has the same fields."""
 
     constant: float = 0.0
+    """1 or 0."""
     sign: float = 0.0
     slope: float = 0.0
     bounded: float = 0.0
@@ -54,8 +55,10 @@ def stock_impact(terms: Impact, affinity: Any, liked: Any, jump: Any, steepness:
 
     `jump` is `exact_jump`, or a smoothed function like it.
     """
-    value = terms.constant + terms.slope * affinity
+    value = terms.constant
     slope = terms.slope
+    if terms.slope != 0:
+        value = value + terms.slope * affinity
     if terms.sign != 0:
         sign, rise = jump(affinity, -1.0, 0.0, 1.0, steepness)
         value = value + terms.sign * sign
@@ -76,6 +79,8 @@ def stock_impact(terms: Impact, affinity: Any, liked: Any, jump: Any, steepness:
 @inline
 def exact_jump(x: float, below: float, at_zero: float, above: float, steepness: float) -> tuple[float, float]:
     """One of three values by the sign of x, and the slope that a jump of height 1 has there."""
+    if at_zero == above:  # known when it is compiled, and saves a comparison
+        return (above if x >= 0 else below), 0.0
     value = above if x > 0 else below
     return (at_zero if x == 0 else value), 0.0
 
@@ -90,23 +95,37 @@ def cubic_jump(x: Any, below: float, above: float, steepness: float) -> tuple[An
 @inline
 def impact(rule: Any, affinity: float, liked: bool, simple: bool = False) -> float:
     """f under a DRIFT_RULE. With `simple`, the rule is known to have only the terms of `affine`."""
-    if not simple and rule["function"]:
-        pull = _call(rule["function"], affinity)
-        if not math.isfinite(pull):
-            rule["failed_at"] = affinity
-            pull = 0.0
-        return own_impact(rule, affinity, pull)
-    terms = Impact(
-        constant=0.0 if simple else rule["constant"],
-        sign=rule["sign"],
-        slope=rule["slope"],
-        bounded=0.0 if simple else rule["bounded"],
-        feedback=0.0 if simple else rule["feedback"],
-        confidence=rule["confidence"],
-        rejection=rule["rejection"],
-        dislike_weight=rule["dislike_weight"],
-    )
-    return float(stock_impact(terms, affinity, 1.0 if liked else 0.0, exact_jump, math.inf)[0])
+    # Each branch names only its own terms, so that the compiler leaves out the others.
+    if not simple:
+        if rule["bounded"]:
+            return _exact_impact(rule, affinity, liked, bounded=1.0)
+        if rule["feedback"]:
+            return _exact_impact(rule, affinity, liked, feedback=1.0)
+        if rule["constant"]:
+            return _exact_impact(rule, affinity, liked, constant=1.0)
+        if rule["function"]:
+            pull = _call(rule["function"], affinity)
+            if not math.isfinite(pull):
+                rule["failed_at"] = affinity
+                pull = 0.0
+            return own_impact(rule, affinity, pull)
+    return _exact_impact(rule, affinity, liked, sign=rule["sign"], slope=rule["slope"])
+
+
+@inline
+def _exact_impact(
+    rule: Any,
+    affinity: float,
+    liked: bool,
+    constant: float = 0.0,
+    sign: float = 0.0,
+    slope: float = 0.0,
+    bounded: float = 0.0,
+    feedback: float = 0.0,
+) -> float:
+    confidence, rejection = rule["confidence"], rule["rejection"]
+    terms = Impact(constant, sign, slope, bounded, feedback, confidence, rejection, rule["dislike_weight"])
+    return float(stock_impact(terms, affinity, float(int(liked)), exact_jump, math.inf)[0])
 
 
 @inline

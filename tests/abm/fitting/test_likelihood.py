@@ -1,5 +1,7 @@
 """The compiled loss against its statement in PyTorch, and the replay against the simulator."""
 
+import itertools
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -15,7 +17,11 @@ from abm.fitting.fit_keys import FITTABLE
 from abm.fitting.fitted_log import Log
 from abm.fitting.future import Future, clustered_mean
 from abm.fitting.likelihood import Likelihood
-from abm.fitting.parameters import EXACT, Parameters, Spreads, rule_of
+from abm.fitting.parameters import EXACT, SMOOTHING, Parameters, Spreads, rule_of
+from abm.kernels import replay
+from abm.kernels.visits.impacts import impact
+from abm.platform.agent import parts_of
+from tests.abm import plain
 
 RULES = [
     *FITTABLE.values(),
@@ -154,3 +160,17 @@ def test_the_descent_finds_rosenbrocks_minimum_and_holds_what_it_is_told_to():
     np.testing.assert_allclose(found.point, 1, atol=1e-4)
     assert minimize(function, np.zeros(2), np.array([0.0, 1.0]), 1e-12, 500).point[0] == 0
     assert not minimize(function, np.zeros(6), np.ones(6), 1e-12, 3).converged
+
+
+@pytest.mark.parametrize("name", ["inner_product", "sign", "affine", "constant", "bounded", "feedback"])
+@pytest.mark.parametrize("weight", [1, -0.3])
+def test_the_shared_impact_is_the_plain_one_at_its_jumps_and_smoothed_away_from_them(name, weight):
+    keys = {"impact": name, "dislike_weight": weight, "confidence": 0.4, "rejection": -0.5}
+    model = abm.Model(abm.Scenario(users=keys | {"impact_sign": 0.2, "impact_slope": 0.9}))
+    settings, rule = model.settings.users, parts_of(model.platform).behaviour.arrays.user_rules[0]
+    for affinity, liked in itertools.product((-0.9, -0.5, -0.25, 0, 0.4, 0.8), (False, True)):
+        expected = plain.pull(affinity, liked, settings)
+        assert impact(rule, affinity, liked) == expected
+        if affinity not in (-0.5, 0, 0.4):
+            smoothed, _ = replay._impact(rule_of(settings), affinity, float(liked), 1 / SMOOTHING)
+            assert smoothed == pytest.approx(expected)

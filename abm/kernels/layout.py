@@ -2,21 +2,22 @@
 
 An agent is a row of these arrays, and keeps it after leaving. A side's *pool* lists the rows that a round
 works on. An array that is *by place* follows the order of the creators' pool. *Blocks* are vectors laid out
-for SIMD, as vectors.py describes.
+for SIMD, as vectors.py describes. A *rule* says how some agents respond and move, and a *policy* how the feed
+is drawn for some users.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from abm.arrays import Floats, Ints, Records, Singles
+from abm.kernels.compiling import inline
 from abm.kernels.numeric.draws import Word
 from abm.kernels.numeric.vectors import aligned_zeros, padded
+from abm.kernels.visits.impacts import Impact
 
 UNIFORM, BEST, NOTHING = range(3)
 """The values of `policy.fallback`."""
-AFFINE, BOUNDED, FEEDBACK, COMPILED = range(4)
-"""The forms of an impact, which impacts.py defines."""
 FOLLOW, GRADIENT, IMITATE, TRIAL = range(4)
 """The values of `creators.strategy`."""
 SCAN, LOGIT, CASCADE = range(3)
@@ -26,8 +27,6 @@ STOCK_SCORES, OWN_SCORES, OWN_UTILITIES = range(3)
 ORACLE = -1
 NO_CREATOR, NO_VISIT, UNDECIDED = -1, -2, -3
 """A visit's `creator` when nothing was shown, when the user stayed away, and before the draw."""
-KIND, BEST_CREATOR, LISTED = range(3)
-"""The places of `Scratch.given`."""
 VISITS, SHOWN, LIKED, FALLBACKS = range(4)
 """The places of the interaction log's totals."""
 TILE, BATCH = 4, 256
@@ -37,7 +36,7 @@ _AGENT = [
     ("present", "?"),
     ("fell_back", "?"),  # users: the policy had no candidate for the visit under way
     ("group", "i2"),
-    ("rule", "i4"),  # its row in the tables of rules
+    ("rule", "i4"),  # its row in its side's table of rules. The users' policies have the same rows.
     ("activity", "f8"),  # in force: 0 when absent
     ("activity_factor", "f8"),  # set by hand
     ("exposure", "i8"),  # recommendations that it took part in
@@ -55,15 +54,15 @@ CREATOR = np.dtype(
     align=True,
 )
 
-# A rule holds the settings in force for some agents. Its fields are named after their keys.
+# How some agents respond and move. Most fields are named after their keys.
 DRIFT_RULE = np.dtype(
     [
-        *((name, "f8") for name in ("rate", "impact_sign", "impact_slope", "dislike_weight")),
-        ("impact", "i4"),
+        ("rate", "f8"),
+        *((name, "f8") for name in Impact._fields),
         ("scripted", "?"),  # the agent moves by Python code of the researcher's own
         ("moves_unprompted", "?"),  # it has stubbornness or noise
-        *((name, "f8") for name in ("confidence", "rejection", "stubbornness", "noise")),
-        ("function", "i8"),  # the address of a COMPILED impact
+        *((name, "f8") for name in ("stubbornness", "noise")),
+        ("function", "i8"),  # the address of a researcher's compiled impact, or 0
         ("failed_at", "f8"),  # an affinity for which that gave no number, or NaN
         ("strategy", "i8"),  # for creators only
         ("fixed_dimensions", "i8"),  # this and the rest are for users only
@@ -76,13 +75,16 @@ DRIFT_RULE = np.dtype(
     ],
     align=True,
 )
-POLICY_RULE = np.dtype(
+# How the feed of some users is drawn.
+POLICY = np.dtype(
     [
         ("source", "i8"),  # which learned recommender, or ORACLE
         *((name, "f8") for name in ("beta", "threshold", "diversity", "uniform_traffic", "cold_start_share")),
         *((name, "i8") for name in ("top_k", "fallback", "diversity_memory", "slate")),
         # Components give these.
-        *((name, "f8") for name in ("friend_share", "followed_share", "bonus_weight", "similarity_weight")),
+        *((name, "f8") for name in ("friend_share", "followed_share", "similarity_weight")),
+        ("largest_bonus", "f8"),  # no creator's weighted bonuses add up to more
+        ("has_bonus", "?"),  # whether some bonus has a weight
     ],
     align=True,
 )
@@ -111,6 +113,17 @@ TOP_LIST = np.dtype(
     align=True,
 )
 
+SCRATCH_STATE = np.dtype(
+    [
+        ("kind", "i8"),  # of the Ranking in use
+        ("best", "i8"),  # the user's entry of that Ranking's `best`
+        ("bound", "f8"),  # none of `Scratch.scores` is above it
+        ("tile_source", "i8"),  # whose vectors gave `Scratch.tile_scores`
+        ("listed", "?"),  # whether the top lists are up to date
+    ],
+    align=True,
+)
+
 
 class AgentArrays(NamedTuple):
     """What users and creators need to respond and to move.
@@ -132,7 +145,7 @@ class AgentArrays(NamedTuple):
     recent: Ints  # (m, a power of two): a ring of the creators last shown, −1 where none
     pulls: Floats  # (parts, at least n, d): Σ f(a)·u over the audience so far
     audiences: Ints  # (parts, at least n): its size
-    simple: bool  # whether every impact is AFFINE, with no stubbornness, noise or boredom
+    simple: bool  # whether every impact is a case of `affine`, with no stubbornness, noise or boredom
     room: Floats  # (parts, 2, at least d): for an agent's whole step, and for a user's pull
     # Each of these has no rows until somebody's settings need it.
     user_origins: Floats  # (m, d): x(0), for stubbornness
@@ -178,7 +191,7 @@ class Feed(NamedTuple):
     blocks: Floats
     single_blocks: Singles
     recent: Ints
-    rules: Records  # POLICY_RULE
+    policies: Records  # POLICY
     embeddings: Embeddings
     offsets: Floats  # (n,): the boost, or −∞ for a creator who is banned or absent
     mask: Singles  # by place, padded: 0 where the offset is finite, and else −∞
@@ -193,10 +206,21 @@ class Feed(NamedTuple):
     top: TopLists
     # Each of these has no rows until a component gives it.
     follows: Ints  # (m, limit): the creators whom each user follows, and then −1
-    bonus: Floats  # (n,)
-    largest_bonus: float
+    bonuses: Floats  # (b, n): one line for each component that adds a bonus
+    bonus_weights: Floats  # (b, policies): the weight of each bonus under each POLICY
     reserved: Ints  # (m, slots): the creators who take the top of a user's next slate, and then −1
     reserved_at: Ints  # (m,): the user's exposure when they were reserved; once it grows, they are used up
+
+
+@inline
+def policy_of(feed: Feed, user: int) -> Any:
+    """The POLICY in force for one user."""
+    return feed.policies[feed.users[user].rule]
+
+
+def policies_of(feed: Feed, users: Ints, field: str) -> Any:
+    """(users,): one field of the POLICY in force for each of these users."""
+    return feed.policies[field][feed.users["rule"][users]]
 
 
 class Scratch(NamedTuple):
@@ -206,9 +230,9 @@ class Scratch(NamedTuple):
     rows: Ints  # (n,): the candidates
     values: Floats  # (n,): their scores, then their utilities
     spare: Floats  # (2, n)
-    given: Ints  # (3,): a Ranking's kind and the user's `best`; and whether the top lists are up to date
-    scores: Floats  # (n + 1,): the user's row of that Ranking by place, and last a bound on it
-    tile: Ints  # the TILE users who were last scored for top-k, and last their source
+    state: Records  # (1,) SCRATCH_STATE
+    scores: Floats  # (n,): the user's row of the Ranking in use, by place
+    tile: Ints  # (TILE,): the users who were last scored for top-k
     tile_queries: Singles  # (w, TILE)
     tile_scores: Singles  # (TILE, n)
     peaks: Singles  # (n,)
@@ -223,9 +247,9 @@ class Scratch(NamedTuple):
             rows=np.zeros(n, np.int64),
             values=np.zeros(n),
             spare=np.zeros((2, n)),
-            given=np.zeros(3, np.int64),
-            scores=np.zeros(n + 1),
-            tile=np.zeros(TILE + 1, np.int64),
+            state=np.zeros(1, SCRATCH_STATE),
+            scores=np.zeros(n),
+            tile=np.zeros(TILE, np.int64),
             tile_queries=aligned_zeros((width, TILE), np.float32),
             tile_scores=aligned_zeros((TILE, n), np.float32),
             peaks=aligned_zeros((n,), np.float32),

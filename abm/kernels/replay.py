@@ -12,26 +12,16 @@ import numpy as np
 from abm.arrays import Floats, Ints, Singles
 from abm.kernels.compiling import inline, kernel
 from abm.kernels.numeric.simd import LANES, fused, load, repeated, store, summed
+from abm.kernels.visits.impacts import Impact, cubic_jump, stock_impact
 
 TINY = 1e-18
 """Added to a squared length, so that a vector of zeros stays one."""
 
 
 class Rule(NamedTuple):
-    """One side's impact, as a sum of terms. Each stock impact leaves most of them at 0.
+    """One side's drift rule, as far as a log can replay it. By default nobody moves."""
 
-    f = (constant + sign · sgn(a) + slope · a + bounded · ([a ≥ confidence] − [a ≤ rejection]))
-        · (dislike_weight if a < 0 else 1) + feedback · (1 for a like, else −dislike_weight)
-    """
-
-    constant: float = 0.0
-    sign: float = 0.0
-    slope: float = 0.0
-    bounded: float = 0.0
-    feedback: float = 0.0
-    confidence: float = 2.0
-    rejection: float = -2.0
-    dislike_weight: float = 1.0
+    impact: Impact = Impact()
     stubbornness: float = 0.0
 
 
@@ -68,30 +58,15 @@ class Tape(NamedTuple):
 
 
 @inline
-def _ramp(x: float, steepness: float) -> tuple[float, float]:
-    """A step from 0 to 1 at x = 0, smoothed by a cubic within 1 / steepness of it, and its derivative."""
-    x = min(1.0, max(-1.0, x * steepness))
-    return 0.5 + x * (0.75 - 0.25 * x * x), 0.75 * (1.0 - x * x) * steepness
+def _smooth_jump(x: float, below: float, at_zero: float, above: float, steepness: float) -> tuple[Any, Any]:
+    """A jump that is spread over 1 / steepness on either side of 0."""
+    return cubic_jump(min(1.0, max(-1.0, x * steepness)), below, above, steepness)
 
 
 @inline
 def _impact(rule: Rule, affinity: float, liked: float, steepness: float) -> tuple[float, float]:
     """f(a) and f′(a)."""
-    value, slope = rule.constant + rule.slope * affinity, rule.slope
-    if rule.sign != 0:
-        step, rise = _ramp(affinity, steepness)
-        value, slope = value + rule.sign * (2 * step - 1), slope + rule.sign * 2 * rise
-    if rule.bounded != 0:
-        pull, rise = _ramp(affinity - rule.confidence, steepness)
-        push, fall = _ramp(rule.rejection - affinity, steepness)
-        value, slope = value + pull - push, slope + rise + fall
-    if rule.dislike_weight != 1:
-        step, rise = _ramp(affinity, steepness)
-        weight = rule.dislike_weight + (1 - rule.dislike_weight) * step
-        value, slope = value * weight, slope * weight + value * (1 - rule.dislike_weight) * rise
-    if rule.feedback != 0:
-        value += liked - (1 - liked) * rule.dislike_weight
-    return value, slope
+    return stock_impact(rule.impact, affinity, liked, _smooth_jump, steepness)
 
 
 @inline
@@ -124,7 +99,9 @@ def replay(
 
     With `thresholds`, (rows,), it also decides `liked`: a row is liked if its affinity is above its own.
     """
-    vectors, pulls, zero = tape.vectors, tape.pulls, _lanes(0)
+    vectors = tape.vectors
+    pulls = tape.pulls
+    zero = _lanes(0)
     for at in range(0, vectors.size, LANES):
         store(vectors, at, load(tape.origins, at))
         store(pulls, at, zero)
@@ -141,7 +118,8 @@ def replay(
             )
         for move in range(log.mover_starts[number], log.mover_starts[number + 1]):
             agent = log.movers[move]
-            at, is_user = agent * LANES, agent < log.user_count
+            at = agent * LANES
+            is_user = agent < log.user_count
             anchor = rules[0].stubbornness if is_user else rules[1].stubbornness
             vector, pull = load(vectors, at), load(pulls, at)
             if anchor != 0:
@@ -172,7 +150,9 @@ def replay_backwards(
     The derivative by the starting vectors is left as `by_vector + by_anchor`, both (agents, LANES). That by
     the logarithm of each length, which the moves keep, is added to `by_length`.
     """
-    vectors, by_moved, zero = tape.vectors, tape.pulls, _lanes(0)
+    vectors = tape.vectors
+    by_moved = tape.pulls
+    zero = _lanes(0)
     by_user_rate = by_creator_rate = 0.0
     for at in range(0, vectors.size, LANES):
         store(by_vector, at, zero)
@@ -180,7 +160,8 @@ def replay_backwards(
     for number in order[::-1]:
         for move in range(log.mover_starts[number], log.mover_starts[number + 1]):
             agent = log.movers[move]
-            at, is_user = agent * LANES, agent < log.user_count
+            at = agent * LANES
+            is_user = agent < log.user_count
             vector, gradient = load(vectors, at), load(by_vector, at)
             along = _dot(vector, gradient)
             by_length[agent] += along
@@ -189,18 +170,22 @@ def replay_backwards(
             store(by_moved, at, gradient)
             store(by_vector, at, gradient)
             store(vectors, at, load(tape.before, move * LANES))
-            if (anchor := rules[0].stubbornness if is_user else rules[1].stubbornness) != 0:
+            anchor = rules[0].stubbornness if is_user else rules[1].stubbornness
+            if anchor != 0:
                 _add(by_anchor, at, anchor * (rates[0] if is_user else rates[1]), gradient)
                 term = anchor * _dot(gradient, load(tape.origins, at))
-                by_user_rate += term * is_user
-                by_creator_rate += term * (not is_user)
+                if is_user:
+                    by_user_rate += term
+                else:
+                    by_creator_rate += term
         for row in range(log.starts[number], log.starts[number + 1]):
             user, creator = log.users[row] * LANES, log.creators[row] * LANES
             taste, style = load(vectors, user), load(vectors, creator)
             of_user, of_creator = load(by_moved, user), load(by_moved, creator)
             user_pull, user_slope = _impact(rules[0], tape.affinities[row], liked[row], steepness)
             creator_pull, creator_slope = _impact(rules[1], tape.affinities[row], liked[row], steepness)
-            by_user_pull, by_creator_pull = _dot(of_user, style), log.shares[row] * _dot(of_creator, taste)
+            by_user_pull = _dot(of_user, style)
+            by_creator_pull = log.shares[row] * _dot(of_creator, taste)
             by_user_rate += user_pull * by_user_pull
             by_creator_rate += creator_pull * by_creator_pull
             total = by_affinity[row] + rates[0] * user_slope * by_user_pull

@@ -10,10 +10,10 @@ from torch.nn.functional import normalize, softplus
 
 from abm.arrays import Singles
 from abm.recommenders.recommender import Feedback
-from abm.recommenders.stock.adversarial import TINY
+from abm.recommenders.stock.adversarial_cpu import TINY
 from abm.recommenders.stock.lightgcn import EmbeddingPair, LikeGraph
 from abm.recommenders.stock.module import ModuleRecommender
-from abm.recommenders.stock.training import PairwiseTrainer, check_device
+from abm.recommenders.stock.training import PairwiseTrainer, check_device, checked_sizes
 from abm.recommenders.stock.triples import LikedPairs
 from abm.recommenders.stock.weights import grow_embeddings
 from abm.settings.recommender_keys import RecommenderSettings
@@ -26,8 +26,8 @@ RETRAIN_EPOCHS = 4
 class BPR(ModuleRecommender):
     """Ranks a creator whom the user liked above one whom they did not (Rendle et al., 2009).
 
-    The stock `loss` is minimized with its gradient in closed form. A subclass that overrides `loss`,
-    `ranking_loss` or `vectors` is trained by autograd, on the same batches.
+    On the CPU the stock `loss` is minimized with its gradient in closed form. On another device, or in a
+    subclass that overrides `loss`, `ranking_loss` or `vectors`, autograd takes it, on the same batches.
     """
 
     _STORED_KEYS: ClassVar = {"epochs_done": "epochs_done", "propagated": "smoothed"}
@@ -68,7 +68,7 @@ class BPR(ModuleRecommender):
         if self.perturbed:
             fixed = [vector.detach().requires_grad_() for vector in triple]
             slopes = torch.autograd.grad(self.ranking_loss(*fixed).sum(), fixed)
-            sizes = self.perturbation_sizes(users, triple[0].detach().norm(dim=1))[:, None]
+            sizes = checked_sizes(self, users, triple[0].detach().norm(dim=1))[:, None]
             worst = [x + sizes * normalize(slope, eps=1e-30) for x, slope in zip(triple, slopes, strict=True)]
             losses = losses + self.settings.adversarial_weight * self.ranking_loss(*worst)
         return losses.mean() + self.settings.l2 / 2 * torch.cat(triple, 1).square().sum(1).mean()
@@ -87,27 +87,36 @@ class BPR(ModuleRecommender):
 
     def fit(self, feedback: Feedback, seed: int) -> None:
         """Train on the likes in the log. A later call continues from the last one."""
-        settings, rng, weights = self.settings, np.random.default_rng(seed), self.weights
+        settings = self.settings
+        rng = np.random.default_rng(seed)
+        weights = self.weights
         check_device(settings.device)
-        width, likes, done = settings.width or WIDTH, LikedPairs(feedback), self.epochs_done
-        if not (warm := "users" in weights["values"] and self.users.embedding_dim == width):
+        width = settings.width or WIDTH
+        likes = LikedPairs(feedback)
+        done = self.epochs_done
+        warm = "users" in weights["values"] and self.users.embedding_dim == width
+        if not warm:
             weights = self._afresh()
         epochs = (settings.retrain_epochs or RETRAIN_EPOCHS) if warm and done else (settings.epochs or EPOCHS)
         for name, count in (("users", feedback.user_count), ("creators", feedback.creator_count)):
             weights = grow_embeddings(weights, name, (count, width), settings.initial_spread, rng)
-        propagated, self.propagated, self.epochs_done = self.propagated, [], done * warm
+        propagated = self.propagated
+        self.propagated = []
+        self.epochs_done = done if warm else 0
         try:
             with self._training_on(weights, settings.device) as optimizer:
                 if settings.backbone == "lightgcn":
                     self._graph = LikeGraph(likes, settings.layers, settings.device)
                 trainer = PairwiseTrainer(self, optimizer, likes, self._graph)
-                for _ in range(epochs if len(likes.trainable_users) else 0):
-                    trainer.epoch(rng)
-                    self.epochs_done += 1
+                if len(likes.trainable_users):
+                    for _ in range(epochs):
+                        trainer.epoch(rng)
+                        self.epochs_done += 1
                 done = self.epochs_done
                 propagated = [side.numpy(force=True) for side in BPR.vectors(self)] if self._graph else []
         finally:
-            self.epochs_done, self.propagated = done, propagated
+            self.epochs_done = done
+            self.propagated = propagated
             vars(self).pop("_graph", None)
 
     def embeddings(self) -> tuple[Singles, Singles]:
@@ -127,7 +136,8 @@ class PamaCF(APR):
 
     def perturbation_sizes(self, users: Tensor, norms: Tensor) -> Tensor:
         """(batch,): each triple's ε, which is ρ times a factor that grows with its user's norm."""
-        rho, relative = super().perturbation_sizes(users, norms), norms / norms.mean().clamp_min(TINY)
+        rho = super().perturbation_sizes(users, norms)
+        relative = norms / norms.mean().clamp_min(TINY)
         if self.settings.personalization == "norm":
             return rho * torch.sigmoid(relative - 1)
         squares = relative.square()

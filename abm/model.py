@@ -449,7 +449,7 @@ class Model(MesaModel):
             path, Checkpoint(self.scenario, simulation.inputs, self.replicate, simulation.state(), own), stamp
         )
 
-    # For the agents
+    # For the agents, as `AgentsModel` and `PlatformsModel` declare
 
     def _members(self, side: Side) -> AgentCache[Any]:
         return self._simulation.caches[SIDES.index(side)]

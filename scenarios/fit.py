@@ -163,8 +163,7 @@ class FitRunner(FolderWork):
             stored = earlier["log"]["sha256"], earlier["settings"]
         except (InputError, KeyError, TypeError):
             return False
-        own = {f"fit.{key}": value for key, value in self._request.fit.model_dump().items()}
-        return stored == (self._checksum, _as_stored(self._request.given | own))
+        return stored == (self._checksum, self._request.stored)
 
 
 def write_fit_report(record: State, folder: Path, formats: Sequence[str] = ()) -> "Document":
@@ -200,8 +199,5 @@ def _write_missing(fitting: Fitting, record: State, folder: Path) -> None:
 
 def _findings(record: State) -> Any:
     """A record without what may differ between two makings of one fit: the versions, and the log's path."""
-    return _as_stored(record | {"versions": None, "log": record["log"] | {"path": None}})
-
-
-def _as_stored(value: Any) -> Any:
-    return json.loads(json.dumps(value, default=str))
+    found = record | {"versions": None, "log": record["log"] | {"path": None}}
+    return json.loads(json.dumps(found, default=str))

@@ -7,7 +7,7 @@ import numpy as np
 
 from abm.arrays import Floats, Records
 from abm.kernels.layout import CASCADE, DRIFT_RULE, FOLLOW, GRADIENT, IMITATE, LOGIT, SCAN, TRIAL
-from abm.kernels.visits.impacts import stock_terms
+from abm.kernels.visits.impacts import Impact, stock_terms
 from abm.settings.core import CoreScenario
 from abm.state.population import Population
 
@@ -61,7 +61,8 @@ def drift_rules(
 
 def is_simple(rules: Records) -> bool:
     """Whether every impact is a case of `affine`, with no stubbornness, noise or boredom."""
-    further = ("constant", "bounded", "feedback", "function", "moves_unprompted", "boredom")
+    terms = [name for name, default in Impact._field_defaults.items() if default == 0]
+    further = {*terms, "function", "moves_unprompted", "boredom"} - {"sign", "slope"}
     return not any(rules[name].any() for name in further)
 
 

@@ -54,6 +54,14 @@ class Home(Protocol):
     def __getitem__(self, row: int) -> Any: ...
 
 
+class AgentsModel(Protocol):
+    """What an agent asks of its model. The names are private, to leave a subclass of `Model` its own."""
+
+    def _members(self, side: Side) -> Home: ...
+
+    def _refresh(self) -> None: ...
+
+
 class Member(MesaAgent):
     """What users and creators have in common. The model makes them; a subclass need not define `__init__`.
 
@@ -61,20 +69,20 @@ class Member(MesaAgent):
     that hold numbers, text, lists, dicts or arrays go with the agent into forks and checkpoints.
     """
 
-    _side: ClassVar[Side]
+    population_name: ClassVar[Side]
     model: Any
 
     def __init__(self, model: Any, row: int) -> None:
         self.row = row
         """The agent's place in `model.tastes` or `model.styles`."""
-        super().__init__(model, unique_id=2 * row + (1 if self._side == "users" else 2))
+        super().__init__(model, unique_id=2 * row + (1 if self.population_name == "users" else 2))
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self.id!r})"
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A copied or unpickled agent is the one in the same row of the copied model."""
-        return _member, (self.model, self._side, self.row)
+        return _member, (self.model, self.population_name, self.row)
 
     @property
     def id(self) -> str:
@@ -113,9 +121,9 @@ class Member(MesaAgent):
 
     @activity.setter
     def activity(self, activity: float) -> None:
-        key = f"{self._side}.activity"
+        key = f"{self.population_name}.activity"
         population = self._population
-        wanted = getattr(self.settings.with_settings({key: activity}), self._side).activity
+        wanted = getattr(self.settings.with_settings({key: activity}), self.population_name).activity
         if self.present:
             population.set_activity(self.row, wanted)
             self.model._refresh()
@@ -127,7 +135,8 @@ class Member(MesaAgent):
 
     @property
     def _home(self) -> Home:
-        return _home_of(self.model, self._side)
+        model: AgentsModel = self.model
+        return model._members(self.population_name)
 
     @property
     def _population(self) -> Population:
@@ -139,7 +148,7 @@ class Member(MesaAgent):
 
 
 class User(Member):
-    _side = "users"
+    population_name = "users"
 
     @property
     def taste(self) -> Floats:
@@ -173,7 +182,7 @@ class User(Member):
 
 
 class Creator(Member):
-    _side = "creators"
+    population_name = "creators"
 
     @property
     def style(self) -> Floats:
@@ -208,10 +217,5 @@ class Creator(Member):
         return self._home.stock_rules.stock_style(self, audience)
 
 
-def _home_of(model: Any, side: Side) -> Home:
-    home: Home = model._members(side)
-    return home
-
-
-def _member(model: Any, side: Side, row: int) -> Any:
-    return _home_of(model, side)[row]
+def _member(model: AgentsModel, side: Side, row: int) -> Any:
+    return model._members(side)[row]

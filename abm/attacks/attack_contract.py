@@ -57,7 +57,7 @@ class AttackSettings(PluginSettings):
     @field_validator("kind", mode="wrap")
     @classmethod
     def _is_an_attack(cls, value: Any, handler: Any, info: ValidationInfo) -> Any:
-        if isinstance(value, type) and getattr(value, "_role", None) != cls.role:
+        if isinstance(value, type) and getattr(value, "plugin_role", None) != cls.role:
             raise ValueError("must be an attack's name, or a subclass of abm.Attack")
         return stock_or_registered(value, handler, info, cls)
 
@@ -106,7 +106,7 @@ class AttackView:
 class Attack(HasOptions, ABC):
     """Writes the profiles of fake accounts. Its attributes are kept for as long as the attack lasts."""
 
-    _role: ClassVar[str] = "attack"
+    plugin_role: ClassVar[str] = "attack"
 
     def __init__(self, settings: AttackSettings) -> None:
         super().__init__()

@@ -158,6 +158,10 @@ class Campaign(Component):
             "target_drift_disliked": ratio(drift[before < 0].sum(), int((before < 0).sum())),
         }
 
+    @property
+    def target_rows(self) -> Ints:
+        return self._targets.rows
+
     @cached_property
     def _targets(self) -> Targets:
         """Chosen from the start alone, so that every arm of a replicate has the same."""

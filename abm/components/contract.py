@@ -37,7 +37,7 @@ class Component(FeedAccess):
     - `measures`, which describes the columns that `measure` returns.
     """
 
-    _role: ClassVar[str] = "component"
+    plugin_role: ClassVar[str] = "component"
     name: ClassVar[str]
     extends: ClassVar[Mapping[str, type[Settings]]] = {}
     measures: ClassVar[Mapping[str, Measure]] = {}

@@ -18,7 +18,7 @@ from abm.settings.plugin_keys import HasOptions
 class Defence(HasOptions, ABC):
     """Looks at the log before each fit. Its attributes are kept from one fit to the next."""
 
-    _role: ClassVar[str] = "defence"
+    plugin_role: ClassVar[str] = "defence"
 
     def __init__(self, settings: DefenceSettings) -> None:
         super().__init__()

@@ -1,5 +1,6 @@
 """The keys of a fit: its own under `fit`, and those of a scenario that bear on it."""
 
+import json
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -69,6 +70,12 @@ class Request:
         request = cls(fit, scenario, {key: lookup(scenario, key) for key in changes})
         request._check()
         return request
+
+    @property
+    def stored(self) -> dict[str, Any]:
+        """Every setting, as fit.json holds them."""
+        own = {f"fit.{key}": value for key, value in self.fit.model_dump().items()}
+        return dict(json.loads(json.dumps(self.given | own, default=str)))
 
     @property
     def theories(self) -> dict[str, dict[str, Any]]:

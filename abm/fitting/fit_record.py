@@ -35,7 +35,6 @@ def record_of(fitting: Fitting, path: Path, checksum: str) -> State:
         estimates[KEYS[at]]["status"] == ESTIMATED and estimates[KEYS[at]]["low"] > 0 for at in RATES
     )
     worse = held_out["differences"][fitting.theory][STILL_TASTES]["low"] > NEGLIGIBLE
-    given = request.given | {f"fit.{key}": value for key, value in request.fit.model_dump().items()}
     unconverged = [name for name, each in fitting.past_fits.items() if not each.converged]
     return {
         "format": FORMAT,
@@ -52,7 +51,7 @@ def record_of(fitting: Fitting, path: Path, checksum: str) -> State:
             "like_share": float(log.liked.mean()),
             "one_sitting_share": source.one_sitting,
         },
-        "settings": json.loads(json.dumps(given, default=str)),
+        "settings": request.stored,
         "theory": fitting.theory,
         "theory_keys": request.theories[fitting.theory],
         "dimensions": fitting.dimensions,

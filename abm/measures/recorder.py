@@ -28,7 +28,7 @@ class Recorder:
         self._snapshots: list[State] = []
         self._duration = duration = self._clock.instant(context.scenario.duration)
         record = context.scenario.record
-        self._every = record.every or usual_interval(duration, self._clock.whole_times)
+        self.every = record.every or usual_interval(duration, self._clock.whole_times)
         times = record.snapshots
         if isinstance(times, int):
             times = tuple(np.linspace(duration, 0, times).tolist())
@@ -43,7 +43,7 @@ class Recorder:
         if not self.rows or self.rows[-1]["time"] < now:
             last = now >= self._duration or now == self.whole_at or self._context.notes.ended
             self.rows.append({"time": now} | self.observer.measure_only(None if last else self.only))
-        tick = self._clock.next_tick(self._every)
+        tick = self._clock.next_tick(self.every)
         self._clock.schedule("record", min(tick, self._duration) if now < self._duration else tick)
 
     def snapshot(self) -> None:

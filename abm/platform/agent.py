@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple, NoReturn
+from typing import Any, NamedTuple, NoReturn, Protocol
 
 import numpy as np
 
@@ -32,6 +32,12 @@ class PlatformParts(NamedTuple):
     learning: Learning
 
 
+class PlatformsModel(Protocol):
+    """What a platform asks of its model."""
+
+    def _platform_parts(self) -> PlatformParts: ...
+
+
 def _taking_one_user(method: Callable[[Any, Ints], Any]) -> Callable[[Any, Any], Any]:
     """Let a method that takes an array of rows take one `User` as well, and check what it is given."""
 
@@ -59,8 +65,8 @@ def _taking_one_user(method: Callable[[Any, Ints], Any]) -> Callable[[Any, Any],
 class Platform(MesaAgent):
     model: Any
 
-    def __init__(self, model: Any) -> None:
-        self._parts: PlatformParts = model._platform_parts()
+    def __init__(self, model: PlatformsModel) -> None:
+        self._parts = model._platform_parts()
         super().__init__(model, unique_id=0)
 
     def __init_subclass__(cls) -> None:

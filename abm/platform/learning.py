@@ -63,7 +63,7 @@ class Learning:
         self.defending = Defending(context)
         self.by_scores = False
         """Whether that holds for any of `trained`."""
-        self._last_fit = 0.0
+        self.last_fit = 0.0
         self._embeddings: Embeddings | None = None
         self._pool = context.creators.pool
 
@@ -75,7 +75,7 @@ class Learning:
             self.log = None
         elif self.log is None:
             self.log = self._first_log()
-            self._last_fit = self._clock.now
+            self.last_fit = self._clock.now
         self.defending.forget_replaced()
         self._match(wanted)
         for settings in users.segments:
@@ -131,9 +131,9 @@ class Learning:
         clock = self._clock
         every = self._context.settings.recommender.retrain_every
         if just_retrained:
-            self._last_fit = clock.now
+            self.last_fit = clock.now
         if self.log is not None and every:
-            clock.schedule("retrain", clock.next_tick(every, now_counts=clock.now > self._last_fit))
+            clock.schedule("retrain", clock.next_tick(every, now_counts=clock.now > self.last_fit))
         else:
             clock.cancel("retrain")
 
@@ -183,12 +183,12 @@ class Learning:
         return {
             "log": self.log and self.log.state(),
             "trained": trained,
-            "last_fit": self._last_fit,
+            "last_fit": self.last_fit,
             "defence": self.defending.state(),
         }
 
     def restore(self, state: State) -> None:
-        self._last_fit = state["last_fit"]
+        self.last_fit = state["last_fit"]
         if state["log"]:
             self.log = TrainingLog(self._context.users, self._context.creators)
             self.log.restore(state["log"])

@@ -68,7 +68,7 @@ class Recommender(HasOptions, ABC):
     A subclass defines `fit`, and either `scores` or `embeddings`.
     """
 
-    _role: ClassVar[str] = "recommender"
+    plugin_role: ClassVar[str] = "recommender"
     uses_weights: ClassVar[bool] = False
     """True if `fit` reads `feedback.weights`. Otherwise each entry is kept with a chance of its weight."""
     meaningful_zero: ClassVar[bool] = True

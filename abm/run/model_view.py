@@ -88,7 +88,7 @@ class ModelView:
 
     @property
     def record_interval(self) -> float:
-        return float(self._simulation.recorder._every)
+        return float(self._simulation.recorder.every)
 
     @property
     def own_measures(self) -> Mapping[str, Measure]:
@@ -148,7 +148,7 @@ class ModelView:
     @property
     def targets(self) -> Ints:
         """The rows of the creators whom an attack promotes."""
-        return read_only(self._campaign._targets.rows)
+        return read_only(self._campaign.target_rows)
 
     @property
     def fakes_have_posted(self) -> bool:
@@ -165,7 +165,7 @@ class ModelView:
         learning = self._simulation.learning
         last_fake = max(learning.log.fakes if learning.log else (), default=-1)
         met_them = all(each.accounts > last_fake for each in learning.trained)
-        return self.fakes_have_posted and met_them and learning._last_fit >= self.first_fake_post
+        return self.fakes_have_posted and met_them and learning.last_fit >= self.first_fake_post
 
     @property
     def _campaign(self) -> Campaign:

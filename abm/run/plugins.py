@@ -130,7 +130,7 @@ def _run(name: str, path: str, source: bytes) -> None:
 
 
 def role_of(code: Any) -> str:
-    if role := getattr(code, "_role", None):
+    if role := getattr(code, "plugin_role", None):
         return str(role)
     callable_instances = any("__call__" in vars(each) for each in getattr(code, "__mro__", ()))
     if isinstance(code, type) and (hasattr(code, "forward") or not callable_instances):

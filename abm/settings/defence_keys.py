@@ -44,6 +44,6 @@ class DefenceSettings(PluginSettings):
     @field_validator("kind", mode="wrap")
     @classmethod
     def _is_a_defence(cls, value: Any, handler: Any, info: ValidationInfo) -> Any:
-        if isinstance(value, type) and getattr(value, "_role", None) != cls.role:
+        if isinstance(value, type) and getattr(value, "plugin_role", None) != cls.role:
             raise ValueError("must be a defence's name, or a subclass of abm.Defence")
         return stock_or_registered(value, handler, info, cls)

@@ -177,7 +177,7 @@ def _intervention(action: Action, **given: Any) -> Intervention:
     if intervention.who and isinstance(given["who"], Iterable):
         # Only ids are kept, and a user and a creator may have the same one.
         side = side_of(intervention.set)
-        strangers = {getattr(agent, "_side", side) for agent in given["who"]} - {side}
+        strangers = {getattr(agent, "population_name", side) for agent in given["who"]} - {side}
         if strangers:
             raise InputError(f"`who` holds {strangers.pop()}, but these settings are aimed at {side}.")
     return intervention

@@ -125,7 +125,7 @@ def _tensor(parts: dict[str, Any], torch: Any) -> Any:
 def _instance(form: str, home: str, name: str, attributes: dict[str, Any], *, torch: Any) -> Any:
     namesakes = [each for each in _subclasses(_bases(torch)[form]) if each.__qualname__ == name]
     # A script's classes have another module once it is loaded as a plug-in.
-    fitting = [each for each in namesakes if each.__module__ == home] or [
+    fitting = [each for each in namesakes if _is_from(each, home)] or [
         each for each in namesakes if not each.__module__.startswith("torch.")
     ]
     if len({each.__module__ for each in fitting}) != 1 or not _is_rebuilt(fitting[-1]):
@@ -140,6 +140,11 @@ def _instance(form: str, home: str, name: str, attributes: dict[str, Any], *, to
     else:
         vars(instance).update(attributes)
     return instance
+
+
+def _is_from(kind: type, home: str) -> bool:
+    """A stock class is found by its name, wherever in the package an earlier version kept it."""
+    return kind.__module__.startswith("abm.") if home.startswith("abm.") else kind.__module__ == home
 
 
 def _bases(torch: Any) -> dict[str, Any]:

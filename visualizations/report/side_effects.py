@@ -46,8 +46,10 @@ def _of_one_sort(say: Statements, worth: str) -> Iterator[Text]:
     parts = [_named(say, of_arms) for of_arms in named]
     unnamed = len(found) - sum(map(len, told + named))
     if unnamed:
-        rest = counted(unnamed, "more change") if parts else f"{counted(unnamed, 'change')} for single groups"
-        parts.append(f"{rest}, listed below")
+        others = (
+            counted(unnamed, "more change") if parts else f"{counted(unnamed, 'change')} for single groups"
+        )
+        parts.append(f"{others}, listed below")
     if parts:
         rows = [row for of_arms in named for each in of_arms for row in each.tally.rows]
         yield Text(

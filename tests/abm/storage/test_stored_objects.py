@@ -5,6 +5,7 @@ import pytest
 
 import abm
 from abm.storage.archive import read_archive, write_archive
+from abm.storage.objects import put_together
 
 pytestmark = pytest.mark.torch
 FORMAT = {"kind": "test", "version": 1}
@@ -87,3 +88,9 @@ def test_a_file_cannot_name_other_code(forged, tmp_path, monkeypatch):
     monkeypatch.setattr("abm.storage.archive.taken_apart", lambda value: forgeries.pop())
     with pytest.raises(abm.InputError, match=r"Import that class|damaged"):
         stored_and_read({"network": object()}, tmp_path)
+
+
+def test_a_stock_module_is_found_where_it_lives_now_beside_a_namesake():
+    namesake = type("TwoTower", (torch.nn.Module,), {})
+    assert type(put_together("module", ["abm.recommenders.two_tower", "TwoTower", {}])) is abm.TwoTower
+    assert type(put_together("module", [namesake.__module__, "TwoTower", {}])) is namesake

@@ -124,10 +124,10 @@ def _tensor(parts: dict[str, Any], torch: Any) -> Any:
 
 def _instance(form: str, home: str, name: str, attributes: dict[str, Any], *, torch: Any) -> Any:
     namesakes = [each for each in _subclasses(_bases(torch)[form]) if each.__qualname__ == name]
-    # A script's classes have another module once it is loaded as a plug-in.
-    fitting = [each for each in namesakes if _is_from(each, home)] or [
-        each for each in namesakes if not each.__module__.startswith("torch.")
-    ]
+    fitting = [each for each in namesakes if _is_from(each, home)]
+    if not fitting and not home.startswith("abm."):
+        # A script's classes have another module once it is loaded as a plug-in.
+        fitting = [each for each in namesakes if not each.__module__.startswith("torch.")]
     if len({each.__module__ for each in fitting}) != 1 or not _is_rebuilt(fitting[-1]):
         raise InputError(f"This holds a {name} from {home}. Import that class, or load its plug-in, first.")
     current: Any = getattr(sys.modules.get(fitting[-1].__module__), name, None)

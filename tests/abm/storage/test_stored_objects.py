@@ -93,6 +93,7 @@ def test_a_file_cannot_name_other_code(forged, tmp_path, monkeypatch):
 def test_a_stock_module_is_found_where_it_lives_now_beside_a_namesake():
     import torch
 
+    stock = abm.TwoTower
     namesake = type("TwoTower", (torch.nn.Module,), {})
-    assert type(put_together("module", ["abm.recommenders.two_tower", "TwoTower", {}])) is abm.TwoTower
+    assert type(put_together("module", ["abm.recommenders.two_tower", "TwoTower", {}])) is stock
     assert type(put_together("module", [namesake.__module__, "TwoTower", {}])) is namesake

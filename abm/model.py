@@ -23,7 +23,7 @@ from abm.measures.recorder import with_whole_times
 from abm.platform import agent
 from abm.run.by_hand import set_by_hand, set_checked
 from abm.run.catalogue import state_name
-from abm.run.checkpoints import Checkpoint, read_checkpoint, write_checkpoint
+from abm.run.checkpoints import Checkpoint, Stamp, read_checkpoint, write_checkpoint
 from abm.run.idleness import idle_settings
 from abm.run.inputs import InputCache, Inputs
 from abm.run.model_view import ModelView
@@ -442,7 +442,7 @@ class Model(MesaModel):
     def _own_state(self) -> State:
         return own_state(self, self._simulation.caches, self._stock_attributes)
 
-    def _save(self, path: Path, stamp: str | None) -> None:
+    def _save(self, path: Path, stamp: Stamp | None) -> None:
         simulation = self._simulation
         own = storable(self._own_state(), strict=stamp is not None)
         write_checkpoint(
@@ -511,7 +511,7 @@ class Driver:
     def warn(self, caveat: str) -> None:
         self._simulation.context.notes.warn(caveat)
 
-    def save(self, path: Path, stamp: str | None) -> None:
+    def save(self, path: Path, stamp: Stamp | None) -> None:
         """As `Model.save`, stamped with a study's run. State that no file can hold is then an error."""
         self._model._save(path, stamp)
 

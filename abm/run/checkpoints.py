@@ -25,8 +25,16 @@ class Checkpoint(NamedTuple):
     """What the researcher's code has stored on the model and its agents."""
 
 
-def write_checkpoint(path: Path, checkpoint: Checkpoint, stamp: str | None) -> None:
-    """`stamp` names the study and the run that the checkpoint belongs to."""
+class Stamp(NamedTuple):
+    """What a study needs to know before it goes on from a checkpoint."""
+
+    run: str | None
+    """Names the study and the run."""
+    reads: dict[str, str]
+    """A hash of each file that the researcher's code had read."""
+
+
+def write_checkpoint(path: Path, checkpoint: Checkpoint, stamp: Stamp | None) -> None:
     scenario, inputs, replicate, simulation, own = checkpoint
     core = dict(simulation["core"])
     own = dict(own)
@@ -36,7 +44,8 @@ def write_checkpoint(path: Path, checkpoint: Checkpoint, stamp: str | None) -> N
         "classes": own.pop("classes"),
     }
     contents = {
-        "stamp": stamp,
+        "stamp": stamp.run if stamp else None,
+        "reads": list(stamp.reads.items()) if stamp else [],
         "settings": stored(settings),
         "inputs": inputs.state(),
         "replicate": replicate,
@@ -44,9 +53,11 @@ def write_checkpoint(path: Path, checkpoint: Checkpoint, stamp: str | None) -> N
     write_archive(path, contents | {"simulation": simulation | {"core": core}, "own": own}, **_FORMAT)
 
 
-def check_stamp(path: Path, accepted: Container[str | None]) -> None:
-    if read_archive(path, only=["stamp"], **_FORMAT).get("stamp") not in accepted:
+def checked_stamp(path: Path, accepted: Container[str | None]) -> Stamp:
+    contents = read_archive(path, only=["stamp", "reads"], **_FORMAT)
+    if contents.get("stamp") not in accepted:
         raise InputError(f"{path} belongs to another study or run.")
+    return Stamp(contents.get("stamp"), dict(contents.get("reads", ())))
 
 
 def read_checkpoint(path: Path, code: OwnCode) -> Checkpoint:

@@ -4,6 +4,7 @@ import time
 import traceback
 import warnings
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -15,12 +16,15 @@ from abm.arrays import State
 from abm.errors import Caveat, InputError
 from abm.measures.period import Period
 from abm.model import Driver, Model, model_from, view_of
-from abm.run.checkpoints import check_stamp
+from abm.run.checkpoints import Stamp, checked_stamp
 from abm.run.from_fit import drawn_errors
 from abm.run.inputs import Inputs
 from abm.run.plugins import Registrations
 from abm.run.scenario import Scenario
-from abm.scenarios.running.sources import own_code, own_files
+from abm.scenarios.running import outside_reads
+from abm.scenarios.running.outside_reads import Reads
+from abm.scenarios.running.own_modules import own_files
+from abm.scenarios.running.sources import own_code
 from abm.settings.code import code_in
 from abm.settings.keys import tables
 from abm.settings.scope import SIDES
@@ -53,16 +57,20 @@ def perform(
 ) -> Outcome:
     """`report` is told the share of the run that is done.
 
-    Beside the records, the result has `remarks` for the user, and the `sources` that the run imported.
+    Beside the records, the result has `remarks` for the user. It also has the `sources` that the researcher's
+    code imported, and its `reads`.
     """
+    reads: Reads | None = {} if own_code(job.scenario) else None
+    watch = nullcontext() if reads is None else outside_reads.watching(reads)
     try:
-        with warnings.catch_warnings(action="ignore", category=Caveat):  # they come back as notes
+        with watch, warnings.catch_warnings(action="ignore", category=Caveat):  # they come back as notes
             remarks: list[str] = []
-            model = _resumed(job, threads, remarks) or _started(job, inputs, threads)
+            model = _resumed(job, threads, remarks, reads) or _started(job, inputs, threads)
             Driver(model).record_only(job.only, whole_at=job.period.end)
-            _finish(model, job, report, remarks)
-            sources = own_files() if own_code(job.scenario) else []
-            return _records(model, job) | {"remarks": remarks, "sources": sources}
+            _finish(model, job, report, remarks, reads)
+            records = _records(model, job)
+            sources = [] if reads is None else own_files()
+            return records | {"remarks": remarks, "sources": sources, "reads": _so_far(reads)}
     except InputError as error:
         return str(error)
     except Exception as error:
@@ -71,28 +79,38 @@ def perform(
         return f"{type(error).__name__}: {error} (in {where})"
 
 
+def _so_far(reads: Reads | None) -> Reads:
+    return {} if reads is None else outside_reads.so_far(reads)
+
+
 def _started(job: Job, inputs: Inputs, threads: int) -> Model:
     model = model_from(job.scenario, inputs, job.replicate, threads)
     Driver(model).judge(job.period)
     return model
 
 
-def _resumed(job: Job, threads: int, remarks: list[str]) -> Model | None:
+def _resumed(job: Job, threads: int, remarks: list[str], reads: Reads | None) -> Model | None:
     if not (job.checkpoint and job.checkpoint.exists()):
         return None
     try:
-        check_stamp(job.checkpoint, job.stamps)
+        earlier = checked_stamp(job.checkpoint, job.stamps).reads
+        if not outside_reads.still_the_same(earlier):
+            raise InputError("What your code had read may have changed since.")
         model = Model.load(job.checkpoint, code=code_in(tables(job.scenario)), threads=threads)
         if view_of(model).judged_period != job.period:
             raise InputError("It did not count the visits of the period that this study judges.")
     except InputError as error:
         remarks.append(f"Run {job.name} was made again from the start. Its checkpoint was of no use: {error}")
         return None
+    if reads is not None:
+        reads |= earlier
     remarks.append(f"Run {job.name} went on from its checkpoint at time {model.time:g}.")
     return model
 
 
-def _finish(model: Model, job: Job, report: Callable[[float], None] | None, remarks: list[str]) -> None:
+def _finish(
+    model: Model, job: Job, report: Callable[[float], None] | None, remarks: list[str], reads: Reads | None
+) -> None:
     duration = job.scenario.duration
     stride = 1
     saved = time.monotonic()
@@ -106,7 +124,7 @@ def _finish(model: Model, job: Job, report: Callable[[float], None] | None, rema
             report(model.time / duration)
         if job.checkpoint and ended - saved >= CHECKPOINT_SECONDS:
             try:
-                Driver(model).save(job.checkpoint, job.stamps[0])
+                Driver(model).save(job.checkpoint, Stamp(job.stamps[0], _so_far(reads)))
             except InputError as error:  # state of the user's own that no file can hold must not cost the run
                 remarks.append(f"Some runs left no checkpoint. {error}")
             saved = time.monotonic()

@@ -93,7 +93,7 @@ class Runner(FolderWork):
         finished -= uncounted
         self._say_what_is_kept(store, finished, uncounted, earlier, checked)
         if unchanged:
-            manifest["sources"] = earlier["sources"]  # with the files that only the runs imported
+            manifest["sources"] = earlier["sources"]  # with what only the runs imported and read
         if finished:
             new = [each for each in manifest["versions"] if each not in earlier["versions"]]
             makes_runs = not finished.issuperset(self.run_names())
@@ -101,7 +101,7 @@ class Runner(FolderWork):
         return finished
 
     def _check_own_code(self, store: Store, finished: set[str], unchanged: bool) -> int:
-        """Make stored runs again: one of each arm if the user's files are unchanged, and else all.
+        """Make stored runs again: one of each arm if nothing shows a change in the code, and else all.
 
         Returns their number.
         """
@@ -109,7 +109,8 @@ class Runner(FolderWork):
         names = [arm[-1] for arm in arms] if unchanged else list(itertools.chain(*arms))
         if names and not unchanged:
             self.remarks.say(
-                f"Your code may have changed, so {_runs(len(names))} will be made again as a check."
+                f"Your code or what it reads may have changed, so {_runs(len(names))} will be made again as "
+                "a check."
             )
         with closing(self._perform([self._job(name) for name in names], "Checking", 0)) as outcomes:
             for name, outcome in outcomes:
@@ -186,14 +187,10 @@ class Runner(FolderWork):
         return replace(job, checkpoint=store.checkpoint(name), stamps=store.stamps(name))
 
     def _note_sources(self, outcome: Any) -> bool:
-        """Add to the manifest the user's files that a run imported. Returns whether any was new."""
-        imported = outcome.pop("sources")
+        """Add to the manifest what a run imported and read. Returns whether any of it was new."""
+        imported, reads = outcome.pop("sources"), outcome.pop("reads")
         known = self.manifest["sources"]
-        if not known:
-            return False
-        new = sources.hashes(set(imported) - known["files"].keys())
-        known["files"] |= new
-        return bool(new)
+        return bool(known) and sources.add_sources(known, imported, reads)
 
     def _perform(
         self, jobs: list[Job], title: str, done: int, ready: Callable[[], None] | None = None

@@ -14,8 +14,9 @@ from joblib.externals.loky.process_executor import TerminatedWorkerError
 from abm.errors import InputError
 from abm.run.inputs import Inputs
 from abm.scenarios.running.job import Job, Outcome, perform
+from abm.scenarios.running.own_modules import own_files
 from abm.scenarios.running.signals import deferred_interrupts, initialize_worker
-from abm.scenarios.running.sources import hashes, own_files
+from abm.scenarios.running.sources import hashes
 
 Work = tuple[Job, Inputs]
 _CRASHED = "Its worker process died, as it does when memory runs out."

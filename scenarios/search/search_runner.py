@@ -126,7 +126,8 @@ class SearchRunner(FolderWork):
             self._record["sources"] = earlier["sources"]
         else:
             self.remarks.say(
-                f"Your code may have changed, so {counted(len(numbered), 'trial')} will run again."
+                f"Your code or what it reads may have changed, so {counted(len(numbered), 'trial')} will "
+                "run again."
             )
         self._check_trials(earlier, numbered, "your code, a value that it reads or a package has changed")
         return f" As a check, your code made {len(numbered):,} again, and gave the same numbers."
@@ -209,8 +210,8 @@ class SearchRunner(FolderWork):
             shutil.rmtree(folder, ignore_errors=True)
         failures = self._run_despite_failures(runner, folder)
         if runner.manifest["sources"] and self._record["sources"]:
-            # With the files that only the runs imported.
-            self._record["sources"]["files"] |= runner.manifest["sources"]["files"]
+            of_runs = runner.manifest["sources"]
+            sources.add_sources(self._record["sources"], of_runs["files"], of_runs["reads"])
         arms = len(study.arms)
         entries = []
         data = ResultFolder(folder) if Store(folder).finished() else None

@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 import textwrap
+from pathlib import Path
 
 import pytest
 
@@ -181,3 +182,48 @@ def test_a_cut_manifest_or_run_is_named_and_mended(tmp_path, capsys):
     (tmp_path / "runs/0-1.npz").write_text("x")
     assert run(study, tmp_path).measures().equals(whole)
     assert "run 0-1 is damaged" in capsys.readouterr().err
+
+
+READERS = {
+    "a file": "def weight(): return float(np.loadtxt('weight.txt'))",
+    "a file that is read once": "@functools.cache\ndef weight(): return float(open('weight.txt').read())",
+    "a loaded value": "W = {'w': np.loadtxt('weight.txt')}\ndef weight(): return float(W['w'])",
+    "a folder": "def weight(): return len(os.listdir('folder')) / 10",
+    "the environment": "def weight(): return float(os.environ['WEIGHT'])",
+    "another program": "def weight(): return float(subprocess.check_output(['cat', 'weight.txt']))",
+    "Arrow": "def weight():\n from pyarrow import OSFile\n return float(OSFile('weight.txt').read())",
+}
+TRACED = ["a file", "a file that is read once", "a loaded value", "a folder"]
+
+
+def reading(name, weight, monkeypatch):
+    """Only the first run depends on the weight, and not the last, which is always checked."""
+    Path("weight.txt").write_text(str(weight))
+    Path("folder").mkdir(exist_ok=True)
+    Path("folder", str(weight)).touch()
+    monkeypatch.setenv("WEIGHT", str(weight))
+    space = {"__name__": "script"}
+    exec(
+        f"import functools, os, subprocess, numpy as np\n{READERS[name]}\n"
+        "def change(model): model.set({'users.rate': 0.5 if model.replicate else weight()})",
+        space,
+    )
+    return abm.Study(SMALL, arms={"a": abm.at(1, space["change"])}, replicates=3)
+
+
+@pytest.mark.filterwarnings("ignore::ResourceWarning", "ignore::pytest.PytestUnraisableExceptionWarning")
+@pytest.mark.parametrize("name", READERS)
+def test_a_change_in_what_the_code_reads_is_noticed(name, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    run(reading(name, 0.25, monkeypatch), tmp_path / "out")
+    run(reading(name, 0.25, monkeypatch), tmp_path / "out")
+    assert f"made {1 if name in TRACED else 3} again" in capsys.readouterr().err
+    with pytest.raises(abm.InputError, match=r"Run 0-0 was made again.*other numbers"):
+        run(reading(name, 0.75, monkeypatch), tmp_path / "out")
+
+
+def test_a_checkpoint_from_before_a_file_changed_is_not_used(interrupt, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    interrupt(reading("a file", 0.25, monkeypatch), tmp_path / "a")
+    resumed, whole = (run(reading("a file", 0.75, monkeypatch), tmp_path / name) for name in "ab")
+    assert resumed.measures().equals(whole.measures())

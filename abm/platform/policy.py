@@ -293,6 +293,8 @@ class Policy:
     def _weights(self, owner: str, key: str) -> Floats:
         """A key's value under each policy, or 0 where it is off. The samplers' bounds need it at least 0."""
         weights: Floats = self._users.per_rule(key)
+        if weights.min(initial=0) >= 0 and weights.max(initial=0) < np.inf:
+            return weights
         weights[np.isnan(weights)] = 0
         wrong = weights[(weights < 0) | (weights == np.inf)]
         if len(wrong):

@@ -22,7 +22,13 @@ from abm.kernels.feed.mixture import (
     reserved_creator,
 )
 from abm.kernels.feed.sampler import below_exp, propose, query_and_bound
-from abm.kernels.feed.utilities import add_bonuses, creator_at, list_candidates, place_above, platform_vectors
+from abm.kernels.feed.utilities import (
+    creator_at,
+    list_candidates,
+    place_above,
+    platform_vectors,
+    with_bonuses,
+)
 from abm.kernels.layout import (
     BEST,
     NO_CREATOR,
@@ -69,9 +75,9 @@ def open_slots(slots: Records) -> None:
         slot.liked = slot.fell_back = slot.skipped = False
 
 
-@routine
+@inline
 def draw_slate(feed: Feed, slots: Records, scratch: Scratch) -> None:
-    """Fill a visit's slots, from the top."""
+    """Fill a visit's slots, from the top. As a call, passing `feed` would cost as much as a short slate."""
     user: Any = np.int64(slots[0].user)
     policy = policy_of(feed, user)
     slots[0].creator = NO_CREATOR
@@ -213,7 +219,7 @@ def _accept(
     taste, styles, _ = platform_vectors(feed, policy, user)
     kind = scratch.state[0].kind
     creators = scratch.waiting[0]
-    draws, utilities = scratch.acceptance[0], scratch.acceptance[1]
+    draws, powers = scratch.acceptance[0], scratch.acceptance[1]
     for a in range(count):
         place, draws[a] = propose(stream, first + a, len(feed.pool))
         creators[a] = creator = np.uint64(creator_at(feed, place))
@@ -221,19 +227,20 @@ def _accept(
         if kind == OWN_SCORES:
             utility = scratch.scores[place] + (utility if policy.diversity > 0 else 0.0)
         utility += feed.offsets[creator]
+        if policy.has_bonus:
+            utility = with_bonuses(feed, user, creator, utility)
         if policy.threshold > -math.inf:
             score = scratch.scores[place] if kind == OWN_SCORES else dot(taste, styles[creator])
             utility = utility if score >= policy.threshold else -math.inf
-        utilities[a] = scratch.scores[place] if kind == OWN_UTILITIES else utility
-    if policy.has_bonus and kind != OWN_UTILITIES:  # the re-rankers were given the bonuses already
-        add_bonuses(feed, user, creators, count, utilities)
-    chances = utilities
-    for a in range(count):
-        chances[a] = exp(policy.beta * (utilities[a] - bound) if utilities[a] > -math.inf else -math.inf)
+        if kind == OWN_UTILITIES:
+            utility = scratch.scores[place]
+        powers[a] = policy.beta * (utility - bound) if utility > -math.inf else -math.inf
+    for a in range(count):  # in a loop of its own, which is vectorized
+        powers[a] = exp(powers[a])
     accepted: Any = np.uint64(0)
     for a in range(count):
         creators[accepted] = creators[a]
-        accepted += np.uint64(draws[a] < chances[a])
+        accepted += np.uint64(draws[a] < powers[a])
     return int(np.int64(accepted))
 
 

@@ -117,17 +117,18 @@ def list_candidates(feed: Feed, user: int, scratch: Scratch) -> tuple[int, bool]
         for c in range(count):
             values[c] += feed.offsets[rows[c]]
     if policy.has_bonus:
-        add_bonuses(feed, user, rows, count, values)
+        for c in range(count):
+            values[c] = with_bonuses(feed, user, rows[c], values[c])
     return count, True
 
 
 @inline
-def add_bonuses(feed: Feed, user: int, creators: Ints, count: int, utilities: Floats) -> None:
-    """utilities[c] += Σ_b w_b · bonus_b[creators[c]] for c < count, with this user's weights w."""
+def with_bonuses(feed: Feed, user: int, creator: Any, utility: float) -> float:
+    """utility + Σ_b w_b · bonus_b[creator], with this user's weights w."""
     for number in range(len(feed.bonuses)):
         weight = feed.bonus_weights[number, feed.users[user].rule]
-        for c in range(count):
-            utilities[c] += weight * feed.bonuses[number, creators[c]]
+        utility += weight * feed.bonuses[number, creator]
+    return utility
 
 
 @kernel

@@ -62,7 +62,7 @@ def test_the_recommenders_kernel_notices_an_edit_to_the_vector_instructions(tmp_
     copy_of_abm(tmp_path)
     script = """
 import inspect
-from abm.recommenders import logistic
+from abm.recommenders.stock import logistic
 print(logistic._gradients.py_func.__qualname__)
 with open(inspect.getmodule(logistic.fused).__file__, "a") as source:
     assert source.name.startswith(FOLDER)

@@ -120,6 +120,26 @@ def test_a_checkpoint_of_format_2_goes_on_to_the_numbers_of_its_run():
     np.testing.assert_allclose(history[stored.columns], stored, atol=1e-9)
 
 
+def test_a_result_folder_of_format_3_opens_with_its_comparisons_and_is_extended(tmp_path):
+    folder = shutil.copytree(SAMPLES / "results-3", tmp_path / "results")
+    stored = {path: path.stat().st_mtime_ns for path in folder.glob("runs/*")}
+    results = abm.Results(folder)
+    for name in ("measures", "effects", "comparisons"):
+        table = pd.read_csv(folder / f"{name}.csv").dropna(axis=1)
+        found = getattr(results, name)()[table.columns]
+        pd.testing.assert_frame_equal(found, table, check_dtype=False, atol=1e-9)
+    longer = abm.Study.load(SAMPLES / "scenario-for-format-3.toml", {"replicates": 3})
+    assert len(longer.run(folder, workers=1).runs()) == 6
+    assert {path: path.stat().st_mtime_ns for path in stored} == stored
+
+
+def test_a_checkpoint_of_format_3_goes_on_to_the_numbers_of_its_run():
+    history = abm.Model.load(SAMPLES / "checkpoint-3.npz").run()
+    stored = pd.read_csv(SAMPLES / "results-3/measures.csv").query("arm == 'changed' and replicate == 0")
+    stored = stored.drop(columns=["arm", "replicate"])
+    np.testing.assert_allclose(history[stored.columns], stored, atol=1e-9)
+
+
 @pytest.mark.torch
 def test_a_recommender_of_format_2_with_its_own_module_trains_on():
     from tests.abm.recommenders.logs import two_camps

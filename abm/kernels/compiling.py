@@ -5,6 +5,7 @@ import hashlib
 import inspect
 import logging
 import multiprocessing
+import pickle
 import sys
 from collections.abc import Callable
 from functools import cache
@@ -13,6 +14,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core.caching import FunctionCache
 from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -22,17 +24,30 @@ _OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy"}
 _jitable: Any = register_jitable
 
 
+class _Cache(FunctionCache):
+    """A file that was cut short, as by a full disk or a killed job, is compiled anew."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        try:
+            return super().load_overload(signature, context)  # type: ignore[no-untyped-call]
+        except (EOFError, pickle.UnpicklingError):
+            self.flush()  # type: ignore[no-untyped-call]
+            return None
+
+
 def compiled(**options: Any) -> Callable[[Function], Function]:
     """`numba.njit` with these options. It releases the GIL, and is cached if a folder can be written."""
 
     def decorate(function: Function) -> Function:
         # Numba's cache watches only a function's own file, and would miss a change in one that it calls.
         function.__qualname__ += f"_{_source_digest(function.__module__)}"
+        dispatcher: Any = numba.njit(nogil=True, **options)(function)
         try:
-            return cast(Function, numba.njit(cache=True, nogil=True, **options)(function))
+            # As `cache=True` does.
+            dispatcher._cache = _Cache(function)  # type: ignore[no-untyped-call]
         except RuntimeError:  # Numba found no folder for its cache.
             _warn_uncached()
-            return cast(Function, numba.njit(nogil=True, **options)(function))
+        return cast(Function, dispatcher)
 
     return decorate
 

@@ -103,6 +103,13 @@ class InputCache:
 
     def __init__(self) -> None:
         self._loaded: dict[Any, Any] = {}
+        self._checksums: dict[Path, str] = {}
+
+    def checksum(self, key: str, path: Path) -> str:
+        """Of the file as it was when first asked. `load` then gives what that file held, or refuses."""
+        if path not in self._checksums:
+            self._checksums[path] = checksum(key, path)
+        return self._checksums[path]
 
     def load(self, scenario: Scenario) -> Inputs:
         readers = {each.name: (each, _file_settings(each, scenario)) for each in components_of(scenario)}
@@ -126,9 +133,18 @@ class InputCache:
                 notes += read.notes
                 if read.groups is not None and not getattr(scenario, side).attributes:
                     files.setdefault(Groups.name, {})[side] = read.groups
+            self._check_unchanged(scenario)
             self._loaded[key] = Inputs(data, files, notes, positions, fitted)
         inputs: Inputs = self._loaded[key]
         return inputs
+
+    def _check_unchanged(self, scenario: Scenario) -> None:
+        for key, path in input_files(scenario).items():
+            if path in self._checksums and checksum(key, path) != self._checksums[path]:
+                raise InputError(
+                    f"{key}: {path} was changed while it was in use. Put the earlier file back to go on, or "
+                    "start again in another folder."
+                )
 
     def _once(self, key: Any, read: Any, scenario: Scenario) -> Any:
         if key not in self._loaded:

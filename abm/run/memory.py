@@ -22,7 +22,7 @@ from abm.run.scenario import Scenario, components_of
 from abm.settings.core import uses
 from abm.settings.intervention_keys import Who
 from abm.settings.keys import lookup
-from abm.settings.scope import SIDES
+from abm.settings.scope import SIDES, Side
 
 _BYTES_PER_RECORD, _BYTES_PER_FEEDBACK, _BYTES_PER_EDGE = 2000, 80, 4
 _BYTES_PER_WEIGHT = 80  # with its gradient, Adam's state, and the copies that a fit makes
@@ -46,6 +46,7 @@ def memory_needed(scenario: Scenario, inputs: Inputs) -> dict[str, float]:
 
     everybody, visits = users + creators, users * _mean_activity(scenario, inputs, users)
     newcomers = duration * (most("users.arrival_rate") + most("creators.arrival_rate"))
+    present = everybody + sum(_most_newcomers_present(stages, side) for side in SIDES)
     memory = max(16, most("policy.diversity_memory"))
     snapshots = record.snapshots if isinstance(record.snapshots, int) else len(record.snapshots)
     width = max(map(_width, stages))
@@ -59,7 +60,7 @@ def memory_needed(scenario: Scenario, inputs: Inputs) -> dict[str, float]:
     else:
         spans = [min(end, duration) - start for start, end in record.graphs or () if start < duration]
         windows, graphed = len(spans), sum(spans)
-    graph_log = windows * (everybody * (vector + 25) + 3000) + graphed * impressions * _BYTES_PER_EDGE
+    graph_log = windows * (present * (vector + 25) + 3000) + graphed * impressions * _BYTES_PER_EDGE
     of_user += vector * sum(uses(scenario, [f"users.{name}"]) for name in ("stubbornness", "boredom"))
     if creators >= FEWEST_CREATORS and any((each.policy.top_k or math.inf) <= LARGEST_K for each in stages):
         of_user += TOP_LIST.itemsize + max(vector, 8 * width)
@@ -70,7 +71,7 @@ def memory_needed(scenario: Scenario, inputs: Inputs) -> dict[str, float]:
         "the arrival rates or the duration": newcomers
         * (2 * vector + 4 * memory + 160 + max(of_user, of_creator)),
         "policy.slate": users * (most("policy.slate") - 1) * _BYTES_PER_SLOT,
-        "record.snapshots": snapshots * everybody * (vector + 50) * _SNAPSHOT_COPIES,
+        "record.snapshots": snapshots * present * (vector + 50) * _SNAPSHOT_COPIES,
         "recommender.window, recommender.warm_up or the users' activity": bool(width)
         * logged
         * _BYTES_PER_FEEDBACK,
@@ -121,8 +122,9 @@ def check_disk(impressions: float, folder: Path, copies: int = 1) -> None:
 
 @cache
 def memory_limit(root: Path = Path("/")) -> tuple[int, str]:
-    """The bytes that this process may use: the computer's, or less inside a Linux control group."""
-    limits, groups = [(psutil.virtual_memory().total, "this computer")], root / "proc/self/cgroup"
+    """The bytes that this process may use: the computer's, or less under `ulimit` or in a control group."""
+    limits = [(psutil.virtual_memory().total, "this computer"), *_left_under_ulimit()]
+    groups = root / "proc/self/cgroup"
     if groups.exists():
         for line in groups.read_text().splitlines():
             _, controllers, group = line.split(":", 2)
@@ -135,6 +137,27 @@ def memory_limit(root: Path = Path("/")) -> tuple[int, str]:
                     limit = int((root / "sys/fs/cgroup" / folder / level / file).read_text())
                     limits.append((limit, "this container or job"))
     return min(limits)
+
+
+def _left_under_ulimit() -> list[tuple[int, str]]:
+    """These limits count the libraries too, so what the process has taken already is taken off."""
+    if not psutil.LINUX:
+        return []
+    process, found = psutil.Process(), []
+    taken = process.memory_info()
+    for flag, resource, used in (("-v", psutil.RLIMIT_AS, taken.vms), ("-d", psutil.RLIMIT_DATA, taken.data)):
+        limit = process.rlimit(resource)[0]
+        if limit != psutil.RLIM_INFINITY:
+            found.append((max(0, limit - used), f"this process, under `ulimit {flag}`,"))
+    return found
+
+
+def _most_newcomers_present(stages: list[Scenario], side: Side) -> float:
+    """Those who leave for other reasons than the `leave_rate` are counted as staying."""
+    arriving = max(getattr(each, side).arrival_rate for each in stages)
+    leaving = min(getattr(each, side).leave_rate for each in stages)
+    stay = 1 / -math.expm1(-leaving) if leaving else math.inf
+    return float(arriving * min(stages[0].duration, stay))
 
 
 def _founders(scenario: Scenario, inputs: Inputs) -> list[int]:
@@ -161,6 +184,8 @@ _SIZING_KEYS = {
     *(
         "users.arrival_rate",
         "creators.arrival_rate",
+        "users.leave_rate",
+        "creators.leave_rate",
         "policy.diversity_memory",
         "policy.slate",
         "policy.top_k",

@@ -8,17 +8,17 @@ import tempfile
 import weakref
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import contextmanager, nullcontext
 from os import PathLike
 from pathlib import Path
 from typing import ClassVar, TypeVar
 
-from filelock import FileLock, Timeout
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
 from abm.errors import InputError, printable
-from abm.storage.files import DRAFT, LOCK, is_empty
+from abm.scenarios.running.folder_lock import locked
+from abm.storage.files import DRAFT
 
 Opened = TypeVar("Opened")
 
@@ -127,31 +127,6 @@ class FolderWork(ABC):
             raise
         weakref.finalize(results, shutil.rmtree, folder, ignore_errors=True)
         return results
-
-
-@contextmanager
-def locked(folder: Path, noun: str) -> Iterator[None]:
-    """Keep other commands out. The system drops the lock when this process ends, however it ends."""
-    lock = FileLock(folder / LOCK, timeout=0)
-    new = [each for each in (folder, *folder.parents) if not each.exists()]
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        lock.acquire()
-    except Timeout:
-        raise InputError(
-            f"Another {noun} is running in {folder}. Wait for it to end, or choose another folder."
-        ) from None
-    except OSError as error:
-        raise InputError(f"Cannot write in {folder}: {error.strerror or error}.") from error
-    try:
-        yield
-    finally:
-        if new and is_empty(folder):  # the work was refused or stopped before it wrote anything
-            with suppress(OSError):
-                (folder / LOCK).unlink(missing_ok=True)
-                for each in new:
-                    each.rmdir()
-        lock.release()
 
 
 @contextmanager

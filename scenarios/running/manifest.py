@@ -7,7 +7,7 @@ from importlib.metadata import PackageNotFoundError, version
 
 from abm.arrays import State
 from abm.run.declared_keys import own_declarations
-from abm.run.inputs import checksum, input_files
+from abm.run.inputs import InputCache, input_files
 from abm.run.scenario import own_measures
 from abm.scenarios.running.identity import identities
 from abm.scenarios.running.sources import describe_sources
@@ -22,12 +22,12 @@ from abm.settings.stored_declarations import stored_declaration
 _PACKAGES = ("dualdrift", "mesa", "numba", "numpy", "scipy", "torch")
 
 
-def describe_study(design: Design) -> State:
+def describe_study(design: Design, inputs: InputCache) -> State:
     """The manifest. Cells of one arm and theory with the same settings share their runs."""
     cells, plan, code = design._cells, design._plan, design._code()
     code |= {name: each for cell in cells for name, each in plugins_in(cell.scenario).items()}
     paths = {path: key for cell in cells for key, path in input_files(cell.scenario).items()}
-    checksums = {path: checksum(key, path) for path, key in paths.items()}
+    checksums = {path: inputs.checksum(key, path) for path, key in paths.items()}
     identity, of_cells = identities(design, checksums)
     first: dict[tuple[str | None, str, str], int] = {}
     entries = [

@@ -18,6 +18,7 @@ from abm.scenarios.running import workers as spread
 from abm.scenarios.running.folder_work import FolderWork, Remarks, progress_bar
 from abm.scenarios.running.job import Job, Outcome
 from abm.scenarios.running.manifest import describe_study
+from abm.scenarios.running.outside_reads import UNKNOWN
 from abm.scenarios.study.design import Design
 from abm.scenarios.study.idle_keys import check_sweep_has_effect
 from abm.storage.files import DRAFT, is_empty
@@ -50,13 +51,13 @@ class Runner(FolderWork):
             raise InputError("Give either a number of workers, at least 1, or a scheduler.")
         check_sweep_has_effect(design)
         self.design = design
-        self.manifest = describe_study(design)
+        self._inputs = InputCache() if inputs is None else inputs
+        self.manifest = describe_study(design, self._inputs)
         self.only: tuple[str, ...] | None = None
         """If set, the only measures that are recorded between a run's start and its end."""
         self._cores = workers or joblib.cpu_count()
         self._scheduler = scheduler
         self._progress = progress
-        self._inputs = InputCache() if inputs is None else inputs
 
     def refusal(self, folder: Path) -> str | None:
         return reuse.refusal(Store(folder), self.design, self.manifest)
@@ -190,7 +191,15 @@ class Runner(FolderWork):
         """Add to the manifest what a run imported and read. Returns whether any of it was new."""
         imported, reads = outcome.pop("sources"), outcome.pop("reads")
         known = self.manifest["sources"]
-        return bool(known) and sources.add_sources(known, imported, reads)
+        if not known:
+            return False
+        for path in reads.keys() & known["reads"].keys():
+            if UNKNOWN != known["reads"][path] != reads[path]:
+                self.remarks.say(
+                    f"{path}, which your code reads, has changed since an earlier run. Run the study again "
+                    "to check all its runs."
+                )
+        return sources.add_sources(known, imported, reads)
 
     def _perform(
         self, jobs: list[Job], title: str, done: int, ready: Callable[[], None] | None = None
@@ -212,7 +221,7 @@ class Runner(FolderWork):
                 ready()
             task = bar.add_task(title, total=done + len(jobs), completed=done)
             if client:
-                outcomes = spread.on_cluster(work, client)
+                outcomes = spread.on_cluster(work, client, self.remarks.say)
             elif at_once > 1:
                 outcomes = spread.on_cores(work, at_once)
             else:

@@ -1,9 +1,11 @@
 """Spreading runs over this machine's cores, or over a Dask cluster."""
 
+import logging
 import os
 import time
 import warnings
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from itertools import islice
 from typing import Any
@@ -86,20 +88,40 @@ def _named(job: Job, inputs: Inputs) -> tuple[str, Outcome]:
     return job.name, perform(job, inputs)
 
 
-def connect(address: str) -> Any:
+@contextmanager
+def connect(address: str) -> Iterator[Any]:
+    """A client of the cluster. Dask's own log is silent meanwhile, since it tells of faults in tracebacks."""
     try:
         from distributed import Client
+        from distributed.utils import silence_logging_cmgr
     except ImportError:
         raise InputError("A scheduler needs Dask. Install DualDrift with its extra: '.[cluster]'.") from None
-    try:
-        return Client(address, timeout=10, set_as_default=False)  # type: ignore[no-untyped-call]
-    except (OSError, ValueError) as error:
-        raise InputError(f"Cannot reach a Dask scheduler at {address}: {error}") from None
+    with silence_logging_cmgr(logging.CRITICAL + 1):
+        try:
+            client = Client(address, timeout=10, set_as_default=False)  # type: ignore[no-untyped-call]
+        except (OSError, ValueError) as error:
+            raise InputError(f"Cannot reach a Dask scheduler at {address}: {error}") from None
+        with client:
+            try:
+                yield client
+            except Exception as error:
+                if client.status == "running" and not isinstance(error, _SchedulerLost):
+                    raise
+                raise InputError(
+                    f"The connection to the Dask scheduler at {address} was lost. Finished runs are kept: "
+                    "give the same command again once it is back."
+                ) from None
 
 
-def on_cluster(work: Sequence[Work], client: Any) -> Iterator[tuple[str, Outcome]]:
+class _SchedulerLost(Exception):
+    pass
+
+
+def on_cluster(
+    work: Sequence[Work], client: Any, say: Callable[[str], None]
+) -> Iterator[tuple[str, Outcome]]:
     """Only a few runs for each worker are submitted at a time, so that results never pile up there."""
-    from distributed import KilledWorker, as_completed
+    from distributed import CancelledError, KilledWorker, as_completed
 
     # As a task and not as scattered data, so that the scheduler can make it again if a worker dies.
     distinct = {id(inputs): inputs for _, inputs in work}
@@ -109,7 +131,13 @@ def on_cluster(work: Sequence[Work], client: Any) -> Iterator[tuple[str, Outcome
     pending: Any = as_completed(loop=client.loop)  # type: ignore[no-untyped-call]
 
     def top_up() -> None:
-        room = 4 * max(1, sum(client.nthreads().values())) - len(names)
+        try:
+            threads = sum(client.nthreads().values())
+        except OSError:
+            raise _SchedulerLost from None
+        if not threads:
+            say("The cluster has no workers, so the runs wait until one joins. Ctrl-C stops them.")
+        room = 4 * max(1, threads) - len(names)
         for job, inputs in islice(waiting, max(0, room)):
             task = _Parcel(replace(job, checkpoint=None)).perform
             future = client.submit(task, shared[id(inputs)], pure=False)
@@ -120,6 +148,8 @@ def on_cluster(work: Sequence[Work], client: Any) -> Iterator[tuple[str, Outcome
     for future in pending:
         try:
             outcome = future.result()
+        except CancelledError:
+            raise _SchedulerLost from None
         except KilledWorker:
             outcome = _CRASHED
         except Exception as error:

@@ -7,6 +7,7 @@ import tomli_w
 from abm.analysis.search_goals import Goal
 from abm.arrays import State
 from abm.run.catalogue import STOCK_COLUMNS, MeasureColumns
+from abm.run.inputs import InputCache
 from abm.run.scenario import own_measures
 from abm.scenarios.running.identity import digest
 from abm.scenarios.running.manifest import describe_study
@@ -20,11 +21,11 @@ from abm.settings.keys import tables
 _USUAL_TRADE_OFFS = ("like_rate", "user_division")
 
 
-def describe_search(candidates: Candidates, optuna_version: str) -> State:
+def describe_search(candidates: Candidates, inputs: InputCache, optuna_version: str) -> State:
     """A search with no trials yet. Its identity covers all that decides the trials, but for their number."""
     design = candidates.design
     settings = candidates.settings
-    study = describe_study(design)
+    study = describe_study(design, inputs)
     objectives = _objectives(settings)
     constraints = _constraints(settings)
     traded = objectives[1:] or [_traded_against(objectives[0], constraints)]

@@ -47,13 +47,13 @@ class SearchRunner(FolderWork):
         progress: bool = True,
     ) -> None:
         super().__init__()
-        self._record = describe_search(candidates, load_optuna().__version__)
+        self._inputs = InputCache()
+        self._record = describe_search(candidates, self._inputs, load_optuna().__version__)
         self._candidates = candidates
         self._settings = candidates.settings
         self._workers = workers
         self._scheduler = scheduler
         self._progress = progress
-        self._inputs = InputCache()
         self._control = candidates.study({}, control=True, replicates=candidates.design.replicates)
         self._runner(self._control, progress=False)  # what a study would refuse is refused now
         self._count = int(min(self._settings.trials, candidates.size))

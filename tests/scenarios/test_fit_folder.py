@@ -11,7 +11,7 @@ from typer.testing import CliRunner
 import abm
 from abm.cli import app
 from abm.scenarios import fit as fit_module
-from abm.scenarios.running.folder_work import locked
+from abm.scenarios.running.folder_lock import locked
 from tests.abm.fitting.sizes import QUICK
 
 SAMPLE = Path(__file__).parents[1] / "samples" / "fit-1"

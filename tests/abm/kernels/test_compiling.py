@@ -38,7 +38,7 @@ def python(script, folder, **variables):
     return done
 
 
-def test_a_kernel_is_compiled_again_after_an_edit_to_what_it_imports_and_only_then(tmp_path):
+def test_a_kernel_is_compiled_again_only_after_an_edit_to_what_it_imports_or_damage(tmp_path):
     files = {
         "__init__.py": "",
         "constants.py": "RATE = 1",
@@ -56,6 +56,11 @@ def test_a_kernel_is_compiled_again_after_an_edit_to_what_it_imports_and_only_th
     assert python(script, tmp_path).stdout == "2 1\n"
     (tmp_path / "own/constants.py").write_text("RATE = 5")
     assert python(script, tmp_path).stdout == "10 0\n"
+    for suffix, kept in (("nbi", 0), ("nbc", 0), ("nbc", 100)):
+        for path in tmp_path.glob(f"own/__pycache__/*.{suffix}"):
+            path.write_bytes(path.read_bytes()[:kept])
+        assert python(script, tmp_path).stdout == "10 0\n"
+    assert python(script, tmp_path).stdout == "10 1\n"
 
 
 def test_the_recommenders_kernel_notices_an_edit_to_the_vector_instructions(tmp_path):

@@ -1,8 +1,11 @@
+import sys
 import tracemalloc
 
+import psutil
 import pytest
 
 import abm
+from abm.model import view_of
 from abm.run.inputs import Inputs
 from abm.run.memory import memory_limit, memory_needed
 
@@ -98,3 +101,23 @@ def test_a_containers_limit_counts(line, files, tmp_path):
         (tmp_path / name).write_text(f"{text}\n")
     assert memory_limit(tmp_path) == (2_000_000, "this container or job")
     assert memory_limit(tmp_path / "elsewhere")[1] == "this computer"
+
+
+def test_the_estimate_counts_the_newcomers_in_each_snapshot():
+    scenario = abm.Scenario(duration=40, users={"count": 10, "arrival_rate": 200}, record={"snapshots": 40})
+    model = abm.Model(scenario)
+    model.run()
+    taken = view_of(model).snapshots().nbytes
+    assert taken < memory_needed(scenario, Inputs())["record.snapshots"] < 10 * taken
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="psutil reads these limits on Linux")
+def test_a_limit_on_the_address_space_counts(tmp_path):
+    process = psutil.Process()
+    before = process.rlimit(psutil.RLIMIT_AS)
+    process.rlimit(psutil.RLIMIT_AS, (process.memory_info().vms + 10**9, before[1]))
+    try:
+        limit, whose = memory_limit(tmp_path)
+    finally:
+        process.rlimit(psutil.RLIMIT_AS, before)
+    assert limit == pytest.approx(10**9, rel=0.1) and "ulimit -v" in whose

@@ -1,5 +1,6 @@
 """The real command, killed and spread over real processes."""
 
+import json
 import os
 import signal
 import subprocess
@@ -208,6 +209,20 @@ main()
     parent = launch("python", "-c", script, "run", "s.toml", "--workers", 2, cwd=tmp_path, **variables)
     assert parent.wait(timeout=300) == 130
     assert (tmp_path / "output.txt").read_text().strip() == STOPPED
+
+
+def test_an_empty_cluster_and_a_lost_scheduler_are_told_in_words(unbroken, launch, tmp_path):
+    pytest.importorskip("distributed")
+    card, output = tmp_path / "scheduler.json", tmp_path / "client/output.txt"
+    options = ("--host", "127.0.0.1", "--no-dashboard", "--port", 0, "--dashboard-address", "127.0.0.1:0")
+    scheduler = launch("dask", "scheduler", *options, "--scheduler-file", card, cwd=tmp_path / "scheduler")
+    wait_for(lambda: card.exists() and card.read_text().endswith("}"))
+    address = json.loads(card.read_text())["address"]
+    command = launch("abm", "run", unbroken[0], "--scheduler", address, cwd=tmp_path / "client")
+    wait_for(lambda: "no workers" in output.read_text())
+    scheduler.kill()
+    assert command.wait(timeout=300) == 2
+    assert address in output.read_text() and len(output.read_text().splitlines()) <= 3
 
 
 def test_a_dask_cluster_gives_the_same_numbers_though_a_worker_is_killed(unbroken, launch, tmp_path):

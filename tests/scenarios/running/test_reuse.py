@@ -12,7 +12,7 @@ import pytest
 
 import abm
 from abm.scenarios.running import job
-from abm.scenarios.running.folder_work import locked
+from abm.scenarios.running.folder_lock import locked
 from tests.scenarios.running.test_runner import SMALL, run, stamps
 
 # Each way in which a script can hold the value X, and the expression that reads it.

@@ -1,5 +1,7 @@
 """A search's folder: the same answer however it is run, and nothing lost or reused in silence."""
 
+import hashlib
+import json
 import os
 import shutil
 import signal
@@ -13,7 +15,9 @@ import pytest
 
 import abm
 from abm.scenarios.running import workers
-from abm.scenarios.running.folder_work import locked
+from abm.scenarios.running.folder_lock import locked
+from abm.scenarios.running.runner import Runner
+from abm.scenarios.search.search_runner import SearchRunner
 from abm.storage.search_file import read_search, write_search
 from tests.scenarios.search.searches import SMALL, run, search
 
@@ -110,19 +114,21 @@ def test_a_folder_that_is_foreign_busy_damaged_or_newer_is_refused(unbroken, tmp
             abm.SearchResults(tmp_path)
 
 
-def test_own_code_is_checked_before_its_trials_are_reused(tmp_path, capsys, monkeypatch):
+def test_own_code_is_checked_before_its_trials_are_reused(tmp_path, tmp_path_factory, capsys):
+    factor = tmp_path_factory.mktemp("read") / "factor.txt"
+
     def own(model):
-        return model.settings.policy.beta * float(os.environ["FACTOR"]) if model.settings.policy.top_k else 0
+        return model.settings.policy.beta * float(factor.read_text()) if model.settings.policy.top_k else 0
 
     def again():
         return run(search(SMALL.with_settings({"record.measures": {"own": own}}), minimize="own"), tmp_path)
 
-    monkeypatch.setenv("FACTOR", "1")
+    factor.write_text("1")
     assert same(again(), again())
     assert "your code made 1 again" in capsys.readouterr().err
     before = contents(tmp_path)
-    monkeypatch.setenv("FACTOR", "2")
-    with pytest.raises(abm.InputError, match="Trial 4 was made again as a check"):
+    factor.write_text("2")
+    with pytest.raises(abm.InputError, match=r"Trial \d was made again as a check"):
         again()
     assert contents(tmp_path) == before
 
@@ -161,3 +167,40 @@ def test_a_search_whose_summaries_were_corrected_is_never_mixed_with_new_trials(
     with pytest.raises(abm.InputError, match="corrected"):
         run(abm.Search.load(SAMPLE / "search.toml", {"search.trials": 5}), tmp_path)
     assert read_search(tmp_path) == record
+
+
+def test_an_input_that_is_replaced_during_a_search_keeps_the_checksum_of_what_was_read(tmp_path, monkeypatch):
+    groups = tmp_path / "groups.csv"
+    groups.write_text("id,group\n" + "".join(f"{user},{'ab'[user % 2]}\n" for user in range(12)))
+    read = hashlib.sha256(groups.read_bytes()).hexdigest()
+    confirm = SearchRunner._confirm
+
+    def replace_and_confirm(runner, trials):
+        groups.write_text(groups.read_text().replace("0,a", "0,b"))
+        confirm(runner, trials)
+
+    monkeypatch.setattr(SearchRunner, "_confirm", replace_and_confirm)
+    (tmp_path / "s.toml").write_text(f'users.attributes = "groups.csv"\n{FILE}')
+    run(abm.Search.load(tmp_path / "s.toml", {"search.trials": 2}), tmp_path / "out")
+    (manifest,) = tmp_path.glob("out/fresh/*/manifest.json")
+    assert list(json.loads(manifest.read_text())["checksums"].values()) == [read]
+
+
+def test_an_input_that_is_replaced_before_it_is_read_is_refused(tmp_path):
+    groups = tmp_path / "groups.csv"
+    groups.write_text("id,group\n0,a\n1,b\n")
+    runner = Runner(abm.Study(abm.Scenario(duration=2, users={"count": 2, "attributes": groups})), workers=1)
+    groups.write_text("id,group\n0,b\n1,a\n")
+    with pytest.raises(abm.InputError, match="was changed"):
+        runner.run(tmp_path / "out")
+
+
+def test_the_sample_of_format_2_opens_and_is_extended_without_redoing_its_trials(tmp_path):
+    sample = SAMPLE.with_name("search-2")
+    folder = shutil.copytree(sample, tmp_path / "search")
+    for name in ("trials", "estimates"):
+        stored = pd.read_csv(sample / f"{name}.csv", dtype={"policy.top_k": str}).dropna(axis=1)
+        table = getattr(abm.SearchResults(folder), name)()
+        pd.testing.assert_frame_equal(table[stored.columns], stored, check_dtype=False)
+    run(abm.Search.load(SAMPLE / "search.toml", {"search.trials": 5}), folder)
+    assert read_search(folder)["trials"][:3] == read_search(sample)["trials"]

@@ -4,6 +4,7 @@ import tomllib
 import pytest
 
 import abm
+from abm.run.inputs import InputCache
 from abm.scenarios.bundle import bundled
 from abm.scenarios.running.manifest import describe_study
 
@@ -30,7 +31,7 @@ def load(tmp_path):
 
 
 def identity(study):
-    return describe_study(study)["identity"]
+    return describe_study(study, InputCache())["identity"]
 
 
 def test_an_empty_file_is_one_replicate_of_the_defaults(load):
@@ -56,7 +57,7 @@ def test_set_reaches_arms_and_the_sweep(load):
 
 def test_cells_that_a_swept_time_does_not_touch_share_their_runs(load):
     study = load(TWO_ARMS + '[sweep]\n"arms.early.interventions.0.at" = [10, 20]')
-    assert [cell["runs"] for cell in describe_study(study)["cells"]] == [0, 0, 2, 2, 4, 5]
+    assert [cell["runs"] for cell in describe_study(study, InputCache())["cells"]] == [0, 0, 2, 2, 4, 5]
 
 
 @pytest.mark.parametrize(

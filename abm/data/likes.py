@@ -1,26 +1,100 @@
 """From ratings, labels and play counts to likes and dislikes."""
 
 import math
+from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
 from abm.arrays import Bools, Floats, Ints
+from abm.data.interactions import Interactions
 from abm.data.tables.first_lines import column_key
-from abm.data.tables.numbers import has_thousands, read_number
+from abm.data.tables.numbers import REJECTIONS, has_thousands, read_number, read_numeral, value_key
 from abm.data.tables.roles import ADVICE, COUNTS
 from abm.data.tables.table import Table, counted
+from abm.data.unread_columns import listed
+from abm.errors import InputError
 
 _LIKED_SHARE_OF_SCALE = 0.7
 _USUAL_TOPS = (100, 10, 5, 1)
 _CHANCE_ROWS = 5  # In a small file, one rating can lead another by this many rows by chance.
+_FEWEST_RARE_LIKES = 20
+_NO_VALUE = {"", "na", "n/a", "nan", "null", "\\n"}
+_NAME_THEM = "Name the values in data.like_values, data.dislike_values and data.neutral_values."
 
 
-def read_likes(table: Table, label: str) -> tuple[Bools, float]:
-    """Which rows are likes, and the lowest value that is one. `label` names the `rating` column."""
-    layout = table.layout
+@dataclass(frozen=True)
+class Likes:
+    liked: Bools
+    threshold: float | None = None
+    """The lowest value that is a like, where numbers decide."""
+    repeats: Literal["latest", "any_like"] | None = "latest"
+    """What `data.repeats` is for such feedback, or None if it does not show."""
+
+
+def read_likes(table: Table, label: str) -> Likes:
+    """Which rows are likes. `label` names the `rating` column."""
+    settings = table.layout.settings
+    # Ratings take few values, so each distinct text is looked at once.
+    encoded = table.columns.pop("rating").dictionary_encode().combine_chunks()
+    spellings = encoded.dictionary.to_pylist()
+    codes = np.asarray(encoded.indices)
+    if settings.neutral_values:
+        table.leave_out(_among(spellings, settings.neutral_values)[codes], "with one of data.neutral_values")
+    if settings.like_values:
+        return _named_likes(table, label, spellings, codes)
     is_count = column_key(label) in COUNTS
-    values = _numbers(table, is_count)
-    table.leave_out(~np.isfinite(values), f"with no number in {label}", ADVICE)
+    values = _numbers(table, label, spellings, codes, is_count)
+    table.leave_out(~np.isfinite(values), f"with no number in {label}", f"{ADVICE} {_NAME_THEM}")
+    threshold = _threshold(table, label, values, is_count)
+    is_click = np.isin(values[table.kept], (0, 1)).all() and not _among(spellings, REJECTIONS).any()
+    return Likes(values >= threshold, threshold, "any_like" if is_click or is_count else "latest")
+
+
+def check_enough_likes(data: Interactions) -> None:
+    """Tastes need a like for each user, on average, and more than a handful if likes are rare."""
+    likes = int(data.liked.sum())
+    needed = max(len(data.user_ids), min(_FEWEST_RARE_LIKES, len(data.liked) // 10))
+    if likes < needed:
+        raise InputError(
+            f"The data has {counted(likes, 'like')} in {counted(len(data.liked), 'interaction')} of "
+            f"{counted(len(data.user_ids), 'user')}, and learning their tastes needs at least {needed:,}. "
+            "See what counts as a like with `abm data inspect`. Lower data.like_threshold, keep fewer users "
+            "with users.count, or give more data."
+        )
+
+
+def _among(spellings: list[str], values: tuple[str, ...]) -> Bools:
+    wanted = set(map(value_key, values))
+    return np.array([value_key(text) in wanted for text in spellings])
+
+
+def _in_use(table: Table, spellings: list[str], codes: Ints) -> list[str]:
+    """The spellings that kept rows have."""
+    return [spellings[at] for at in np.flatnonzero(np.bincount(codes[table.kept]))]
+
+
+def _named_likes(table: Table, label: str, spellings: list[str], codes: Ints) -> Likes:
+    settings = table.layout.settings
+    liked = _among(spellings, settings.like_values)
+    disliked = _among(spellings, settings.dislike_values)
+    if (liked & disliked).any():
+        raise InputError(f"{spellings[(liked & disliked).argmax()]!r} cannot be both a like and a dislike.")
+    unnamed = ~(liked | disliked)[codes]
+    table.leave_out(unnamed & _among(spellings, ("",))[codes], f"with nothing in {label}")
+    unnamed &= table.kept
+    if unnamed.any():
+        others = listed(spellings[at] for at in np.unique(codes[unnamed]))
+        raise table.layout.error(
+            f"{label} also holds {others} (the first is {table.place(unnamed)}). {_NAME_THEM}"
+        )
+    table.note(f"in {label}, a like is {listed(settings.like_values)} (data.like_values).")
+    return Likes(liked[codes], repeats=None)
+
+
+def _threshold(table: Table, label: str, values: Floats, is_count: bool) -> float:
+    """The lowest value that is a like. Rows that are neither a like nor a dislike are left out."""
+    layout = table.layout
     if scale := layout.settings.rating_scale:
         low, high = sorted(scale)
         table.leave_out((values < low) | (values > high), "outside data.rating_scale")
@@ -33,7 +107,7 @@ def read_likes(table: Table, label: str) -> tuple[Bools, float]:
     elif low < 0 or (high <= 1 and np.isin(values[table.kept], (0, 1)).all()):
         threshold = math.ulp(0)
         reading = "above 0 is a like"
-    elif is_count or (too_long and not layout.is_named):
+    elif is_count or (too_long and not layout.is_named and not (values[table.kept] % 1).any()):
         table.leave_out(values == 0, "with a count of 0")
         threshold = math.ulp(0)
         reading = "these are counts, so every row is a like"
@@ -49,7 +123,9 @@ def read_likes(table: Table, label: str) -> tuple[Bools, float]:
         if low == 0 and not scale:
             table.note('0 is read as the lowest rating. If it means "not rated", set data.rating_scale.')
     table.note(f"{label} runs from {low:g} to {high:g}; {reading} (data.like_threshold).")
-    return values >= threshold, threshold
+    if low < 0 < threshold and not (table.kept & (values > 0) & (values < threshold)).any():
+        table.leave_out(values == 0, "with a pass: 0, between the dislikes and the likes")
+    return threshold
 
 
 def _find_scale(table: Table, label: str, values: Floats, is_count: bool) -> tuple[float, float]:
@@ -102,15 +178,20 @@ def _off_the_scale(levels: Floats, rows: Ints, is_count: bool, is_named: bool) -
     return levels > (float(levels[-2]) if is_rare else highest)
 
 
-def _numbers(table: Table, is_count: bool) -> Floats:
-    """The ratings as numbers, or NaN. They take few values, so each distinct text is parsed once."""
-    encoded = table.columns.pop("rating").dictionary_encode().combine_chunks()
-    spellings = encoded.dictionary.to_pylist()
+def _numbers(table: Table, label: str, spellings: list[str], codes: Ints, is_count: bool) -> Floats:
+    """The ratings as numbers, or NaN. A column of words is refused unless the meaning of each is plain."""
+    used = [text for text in _in_use(table, spellings, codes) if value_key(text) not in _NO_VALUE]
+    are_words = all(math.isnan(read_numeral(text, is_count)) for text in used)
+    if are_words and any(math.isnan(read_number(text)) for text in used):
+        raise table.layout.error(
+            f"{label} holds words: {listed(used)}. {_NAME_THEM} If it holds no feedback, skip it with "
+            '"-" in data.columns.'
+        )
     commas = [text for text in spellings if "," in text]
     if commas and not is_count and all(map(has_thousands, commas)):
         raise table.layout.error(
             f"the comma in {commas[0]!r} could mark thousands or decimals. Save the numbers without it or, "
             "for play counts, skip the rating in data.columns."
         )
-    values: Floats = np.array([read_number(text, is_count) for text in spellings])[encoded.indices]
+    values: Floats = np.array([read_number(text, is_count) for text in spellings])[codes]
     return values

@@ -33,12 +33,17 @@ def pick_column(layout: Layout, groups: Sequence[Set[str]], taken: int | None = 
     return next(iter(named_columns(layout, *groups, taken=taken)), None)
 
 
-def read_pairs(path: str | PathLike[str], settings: DataSettings, roles: Roles, key: str = "") -> Table:
+def read_pairs(path: str | PathLike[str], settings: DataSettings, roles: Roles, key: str) -> Table:
     """Read the two columns that the setting `key` gives, or that the header names, or else the first two."""
-    chosen = getattr(settings, key, None)
+    chosen = getattr(settings, key)
     layout = detect_pair_layout(path, settings, roles, chosen)
     if chosen:
         return read_table(layout, chosen_columns(layout, roles, chosen, f"data.{key}"))
+    return read_table(layout, pair_columns(layout, roles, f"data.{key}"))
+
+
+def pair_columns(layout: Layout, roles: Roles, key: str) -> dict[str, int]:
+    """The two columns that the header names, or else the first two. The setting `key` could choose them."""
     left, right = roles.values()
     first = pick_column(layout, left)
     found = [first, pick_column(layout, right, first)]
@@ -48,10 +53,10 @@ def read_pairs(path: str | PathLike[str], settings: DataSettings, roles: Roles, 
     if usable < unnamed or (layout.is_named and 0 < unnamed < len(free)):
         raise layout.error(
             f"cannot tell which two of its columns to read ({', '.join(layout.names[:20])}). "
-            f"{f'Set data.{key}, or name' if key else 'Name'} them in its header like this: {','.join(roles)}"
+            f"Set {key}, or name them in its header like this: {','.join(roles)}"
         )
     positions = [free.pop(0) if at is None else at for at in found]
-    return read_table(layout, dict(zip(roles, positions, strict=True)))
+    return dict(zip(roles, positions, strict=True))
 
 
 def distinct_pairs(table: Table) -> list[tuple[str, str]]:

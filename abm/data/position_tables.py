@@ -9,18 +9,28 @@ import numpy as np
 import pandas as pd
 
 from abm.arrays import Floats
+from abm.data.answers import read_answers
 from abm.data.lookups import pick_column
-from abm.data.tables.first_lines import Layout, column_key, detect_layout
-from abm.data.tables.numbers import read_number
-from abm.data.tables.roles import CREATORS, ITEMS, USERS, keys, named_columns, other_columns, position
+from abm.data.tables.first_lines import Layout, detect_layout
+from abm.data.tables.roles import (
+    CREATORS,
+    ITEMS,
+    USERS,
+    keys,
+    known_names,
+    named_columns,
+    other_columns,
+    position,
+)
 from abm.data.tables.table import Table, read_table
 from abm.errors import InputError
-from abm.settings.data_keys import DataSettings
+from abm.settings.data_keys import NO_COLUMN, DataSettings
 from abm.settings.position_keys import unnamed_axis
 
 _IDS = [
     keys("id"),
     USERS | ITEMS | CREATORS | keys("respondent participant case subject agent"),
+    keys("response"),
     keys("name"),
 ]
 
@@ -54,13 +64,16 @@ def _read_file(
     path: Path, key: str, axes: Sequence[str], settings: DataSettings, group: str | None
 ) -> Positions:
     header = ",".join(["id", *axes])
-    known = frozenset(map(column_key, [*axes, unnamed_axis(0), "group"])).union(*_IDS)
+    id_key = "user_id_column" if key.startswith("users") else "creator_id_column"
+    id_column = getattr(settings, id_key)
+    known = known_names([*axes, unnamed_axis(0), "group", id_column or NO_COLUMN], {"id": _IDS})
     shared = DataSettings(encoding=settings.encoding, multiline_fields=settings.multiline_fields)
     layout = detect_layout(path, shared, known, f"Give it a header such as: {header}")
     if not layout.is_named:
         raise layout.error(f"it needs a header that names its columns, such as: {header}")
-    table = read_table(layout, _columns(layout, key, axes, group))
-    values = np.stack([_numbers(table, f"axis {axis}") for axis in axes], 1)
+    columns = _columns(layout, key, axes, group)
+    table = read_table(layout, _id_column(layout, columns, id_column, f"data.{id_key}") | columns)
+    values = np.stack([read_answers(table, f"axis {axis}", axis, settings) for axis in axes], 1)
     for axis, column in zip(axes, values.T, strict=True):
         table.leave_out(np.isnan(column), f"with no number for {axis}", "Give each answer as a number.")
     _check_range(table, axes, values, settings.position_range)
@@ -83,22 +96,21 @@ def _columns(layout: Layout, key: str, axes: Sequence[str], group: str | None) -
     found = position(layout, group, f"{side}.attribute") if group else pick_column(layout, [keys("group")])
     if found is not None:
         columns["group"] = found
-    free = other_columns(layout, *columns.values())
-    if ids := [at for at in named_columns(layout, *_IDS) if at in free]:
-        return {"id": ids[0]} | columns
-    if free and free[0] < min(columns.values()):
-        raise layout.error(
-            f'cannot tell whether {layout.label(free[0])!r} holds the ids. If it does, name it "id". If not, '
-            'add a column "id".'
-        )
     return columns
 
 
-def _numbers(table: Table, role: str) -> Floats:
-    encoded = table.columns[role].dictionary_encode().combine_chunks()
-    return np.asarray(
-        np.take([read_number(cell) for cell in encoded.dictionary.to_pylist()], encoded.indices)
-    )
+def _id_column(layout: Layout, columns: dict[str, int], chosen: str | None, key: str) -> dict[str, int]:
+    if chosen:
+        return {} if chosen == NO_COLUMN else {"id": position(layout, chosen, key)}
+    free = other_columns(layout, *columns.values())
+    if ids := [at for at in named_columns(layout, *_IDS) if at in free]:
+        return {"id": ids[0]}
+    if free and free[0] < min(columns.values()):
+        raise layout.error(
+            f"cannot tell whether {layout.label(free[0])!r} holds the ids. Set {key} to the column that "
+            'does, or to "-" to number the rows.'
+        )
+    return {}
 
 
 def _check_range(table: Table, axes: Sequence[str], values: Floats, scale: tuple[float, float]) -> None:
@@ -108,14 +120,14 @@ def _check_range(table: Table, axes: Sequence[str], values: Floats, scale: tuple
             raise table.layout.error(
                 f"{axis} is {column[outside][0]:g} on {table.place(outside)}, and data.position_range is "
                 f"[{scale[0]:g}, {scale[1]:g}]. In all, {outside.sum():,} of {table.kept.sum():,} answers "
-                "lie outside it. Set the range to the table's scale, and leave blank any code for a "
-                "missing answer."
+                "lie outside it. Set the range to the table's scale, and list any code for no answer in "
+                "data.missing_answers."
             )
 
 
 def _ids(table: Table) -> tuple[str, ...]:
     if "id" not in table.columns:
-        table.note('no column is named "id", so the rows are numbered from 0.')
+        table.note("no column holds ids, so the rows are numbered from 0.")
         return tuple(map(str, np.flatnonzero(table.kept)))
     table.leave_out(table.equals("id", ""), "with no id", "Give each row an id.")
     ids, numbers = table.factorize("id")

@@ -1,20 +1,20 @@
 """Reading one interaction file."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 
-from abm.arrays import Bools, Floats, Ints
 from abm.data.impressions import impression_columns, keep_consumed_of_one_run
 from abm.data.interactions import Interactions
-from abm.data.likes import read_likes
+from abm.data.likes import Likes, read_likes
+from abm.data.repeats import keep_one_of_each
 from abm.data.tables.first_lines import detect_layout
 from abm.data.tables.roles import ADVICE, ROLES, interaction_columns, is_adjacency, known_names
-from abm.data.tables.table import Table, read_adjacency, read_table
+from abm.data.tables.table import read_adjacency, read_table
 from abm.data.tables.times import read_times
+from abm.data.unread_columns import refuse_unread_feedback
 from abm.settings.data_keys import DataSettings
 
 
@@ -40,11 +40,12 @@ def inspect_interactions(
 ) -> Reading:
     """Read a file, and also return which columns were used and how many rows were left out.
 
-    With `repeats`, every row of a pair is kept, and not only the latest.
+    With `repeats`, the file is read as a history: every row of a pair is kept, and each needs a true time.
     """
     settings = settings or DataSettings()
     known = known_names(settings.columns, ROLES)
     layout = detect_layout(Path(path), settings, known, "Set data.header to true or false.")
+    of_log = {}
     if is_adjacency(layout):
         table = read_adjacency(layout)
         labels = {"user": "the first field", "item": "the other fields"}
@@ -53,6 +54,7 @@ def inspect_interactions(
         kind = "adjacency lists"
     else:
         positions = interaction_columns(layout)
+        refuse_unread_feedback(layout, positions)
         kind = layout.format
         of_log = impression_columns(layout)
         table = read_table(layout, positions | of_log)
@@ -62,30 +64,22 @@ def inspect_interactions(
     for role in ("user", "item"):
         table.leave_out(table.equals(role, ""), f"with no {role}", ADVICE)
 
-    liked, threshold = read_likes(table, labels["rating"]) if "rating" in labels else (table.kept, None)
-    if threshold is None:
+    if "rating" in labels:
+        likes = read_likes(table, labels["rating"])
+    elif settings.like_values or settings.neutral_values:
+        raise layout.error(f"no column is known to hold the values that you named. {ADVICE}")
+    else:
+        likes = Likes(table.kept)
         table.note("there is no rating column, so every row is a like (data.columns).")
-    times = read_times(table, labels["time"]) if "time" in labels else None
+    if of_log:  # Each row that is left was consumed, so it is a verdict, and no mere impression.
+        likes = replace(likes, repeats="latest")
+    times = read_times(table, labels["time"], exact=repeats) if "time" in labels else None
+    if times is None and settings.time_range:
+        raise layout.error(f"data.time_range needs a column of times. {ADVICE}")
     (user_ids, users), (item_ids, items) = table.factorize("user"), table.factorize("item")
-    latest = (
-        slice(None) if repeats else _keep_latest(table, users.astype(np.int64) * len(item_ids) + items, times)
-    )
-    rows = users[latest], items[latest], liked[table.kept], None if times is None else times[table.kept]
+    if not repeats:
+        chosen = keep_one_of_each(table, users.astype(np.int64) * len(item_ids) + items, times, likes)
+        users, items = users[chosen], items[chosen]
+    rows = users, items, likes.liked[table.kept], None if times is None else times[table.kept]
     interactions = Interactions(user_ids, item_ids, *rows, notes=tuple(table.notes))
-    return Reading(interactions, kind, labels, len(table.kept), table.left_out, threshold)
-
-
-def _keep_latest(table: Table, pairs: Ints, times: Floats | None) -> Bools:
-    """Leave out all but the latest row of each pair. `pairs` and the result cover the rows kept so far."""
-    ordered = np.sort(pairs)
-    repeated = ordered[1:][ordered[1:] == ordered[:-1]]
-    del ordered
-    latest = np.ones(len(pairs), bool)
-    if len(repeated):
-        # Backwards, so that a tie goes to the last row.
-        duplicates = np.flatnonzero(repeated[np.searchsorted(repeated[:-1], pairs)] == pairs)[::-1]
-        when = pd.Series(duplicates if times is None else times[table.kept][duplicates], duplicates)
-        latest[duplicates] = False
-        latest[when.groupby(pairs[duplicates], sort=False).idxmax()] = True
-        table.leave_out(table.full_mask(~latest), "with a later row for the same user and item")
-    return latest
+    return Reading(interactions, kind, labels, len(table.kept), table.left_out, likes.threshold)

@@ -24,7 +24,13 @@ OWN_THEORY = "custom"
 _OF_A_RULE = "impact impact_sign impact_slope confidence rejection dislike_weight stubbornness"
 _RULE_KEYS = {f"{side}.{name}" for side in SIDES for name in _OF_A_RULE.split()}
 _OTHER_KEYS = {*KEYS, "name", "seed", "dimensions", "timing.unit", "users.count", "creators.count"}
-_NOT_DATA_KEYS = {"data.interactions", "data.position_range", "data.fit", "data.drawn"}
+_NOT_DATA_KEYS = {"data.interactions", "data.position_range", "data.fit", "data.drawn", "data.repeats"}
+_NOT_DATA_KEYS |= {
+    "data.user_id_column",
+    "data.creator_id_column",
+    "data.missing_answers",
+    "data.answer_labels",
+}
 FITTABLE = {name: keys for name, keys in THEORIES.items() if keys.keys() <= _RULE_KEYS}
 """The theories whose moves follow from a log. Any other needs to know the feed."""
 

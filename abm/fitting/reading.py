@@ -8,6 +8,7 @@ import pandas as pd
 import psutil
 
 from abm.data.interactions import Interactions
+from abm.data.likes import check_enough_likes
 from abm.data.loading import with_creators
 from abm.data.reader import inspect_interactions
 from abm.data.tables.first_lines import column_key
@@ -85,6 +86,7 @@ def _check_likes(path: Path, data: Interactions) -> None:
             "likes and dislikes. Name the column that tells them apart in data.columns, or set "
             "data.like_threshold."
         )
+    check_enough_likes(data)
 
 
 def _check_order(path: Path, data: Interactions, timeline: Timeline) -> None:

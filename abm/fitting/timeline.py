@@ -6,13 +6,12 @@ import numpy as np
 import pandas as pd
 
 from abm.arrays import Floats, Ints
+from abm.data.tables.odd_times import PLAUSIBLE_SECONDS, TICKS
 from abm.errors import InputError
 
 SECONDS = {"seconds": 1, "minutes": 60, "hours": 3600, "days": 86_400, "weeks": 604_800}
 SECONDS |= {"months": 2_629_746, "years": 31_556_952}
 _ENOUGH_ROUNDS = 20
-_TICKS = {"seconds": 1.0, "milliseconds": 1e3, "microseconds": 1e6, "nanoseconds": 1e9}
-_PLAUSIBLE_SECONDS = 3e8, 4.2e9  # 1979 to 2103
 _COMPACT_DATES = {8: "%Y%m%d", 10: "%Y%m%d%H", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
 
 
@@ -41,7 +40,7 @@ def timeline_of(times: Floats, unit: str | None, round_length: float | None) -> 
     if round_length:
         note = f"A round is {round_length:,.12g} of the time column (fit.round_length)."
         return Timeline(_binned(times, round_length), unit, f"time {last:.15g}", round_length, False, note)
-    if abs(first) <= max(10, last - first) and abs(last) < _PLAUSIBLE_SECONDS[0]:
+    if abs(first) <= max(10, last - first) and abs(last) < PLAUSIBLE_SECONDS[0]:
         whole = not (times % 1).any()
         note = (
             "The times are whole numbers that start near 0, so each is a round"
@@ -53,8 +52,8 @@ def timeline_of(times: Floats, unit: str | None, round_length: float | None) -> 
             unit = "rounds" if whole else None
         return Timeline(_binned(times, 1), unit, f"time {last:g}", 1, whole, note)
     _refuse_compact_dates(times)
-    for name, ticks in _TICKS.items():
-        if _PLAUSIBLE_SECONDS[0] <= last / ticks <= _PLAUSIBLE_SECONDS[1]:
+    for name, ticks in TICKS.items():
+        if PLAUSIBLE_SECONDS[0] <= last / ticks <= PLAUSIBLE_SECONDS[1]:
             return _calendar(times / ticks, name, ticks, unit)
     raise InputError(
         f"The times run from {first:.15g} to {last:.15g}, which is neither rounds from near 0 nor dates "

@@ -16,7 +16,8 @@ from abm.errors import InputError
 from abm.kernels.numeric.draws import TIE
 from abm.measures.descriptions import SIGNED, Measure
 from abm.measures.window import Window, ratio
-from abm.settings.base import Settings
+from abm.settings.base import OFF, Settings
+from abm.settings.data_keys import NO_COLUMN
 from abm.settings.key_declaration import Key, Not, Sentence
 from abm.settings.scope import AIMED
 
@@ -40,7 +41,13 @@ class FriendSettings(Settings):
         method="Friendships come from {}, and a share of {.share} of the visits shows what a friend last "
         "liked",
     )
-    """An edge list, in place of `network`. Ties hold both ways."""
+    """An edge list, adjacency lists or a matrix, in place of `network`. Ties hold both ways."""
+    format: Literal["edges", "adjacency", "matrix"] | None = Key(None, frozen=True, idle={".file": None})
+    """Whether a line of `file` is one tie, a user and all their friends, or a row of a matrix. By default,
+    the first lines decide."""
+    columns: tuple[str, ...] | None = Key(None, frozen=True, idle={".file": None})
+    """An edge list's two ends and then, optionally, its weight or sign, by name or by number from 1. Only
+    ties with a weight above 0 are friendships. By default, the header decides."""
     degree: int = Key(6, ge=2, le=10_000, frozen=True, idle={".network": None, ".file": None})
     """The mean number of friends in a generated network. It is even."""
     rewiring: float = Key(0.1, ge=0, le=1, frozen=True, idle={".network": Not("small_world")})
@@ -69,6 +76,18 @@ class FriendSettings(Settings):
     def wanted(self) -> bool:
         return self.network is not None or self.file is not None
 
+    @field_validator("columns", mode="before")
+    @classmethod
+    def _read_list(cls, value: Any) -> Any:
+        return list(map(str.strip, value.split(","))) if isinstance(value, str) and value != OFF else value
+
+    @field_validator("columns")
+    @classmethod
+    def _names_two_ends(cls, columns: tuple[str, ...] | None) -> tuple[str, ...] | None:
+        if columns is not None and not (2 <= len(columns) <= 3 and NO_COLUMN not in columns[:2]):
+            raise ValueError("should list the columns of a tie's two ends, then optionally of its weight")
+        return columns
+
     @field_validator("degree")
     @classmethod
     def _is_even(cls, degree: int) -> int:
@@ -80,6 +99,8 @@ class FriendSettings(Settings):
     def _has_one_source(self) -> Self:
         if self.network is not None and self.file is not None:
             raise InputError("give either `network` or `file`.")
+        if self.columns and self.format in ("adjacency", "matrix"):
+            raise InputError("only an edge list has `columns`.")
         return self
 
 
@@ -105,7 +126,10 @@ class Friends(Component):
         if not scenario.friends.file:
             return {}
         edges = read_edges(
-            scenario.friends.file, **scenario.data.model_dump(include={"encoding", "multiline_fields"})
+            scenario.friends.file,
+            format=scenario.friends.format,
+            columns=scenario.friends.columns,
+            **scenario.data.model_dump(include={"encoding", "multiline_fields"}),
         )
         return {"ties": edges.pairs, "notes": edges.notes}
 

@@ -8,6 +8,7 @@ import torch
 
 from abm.arrays import Floats, State
 from abm.data.interactions import Interactions
+from abm.data.likes import check_enough_likes
 from abm.recommenders.holdout import hold_out
 from abm.recommenders.ranking_measures import ndcg, recall, top_items
 from abm.recommenders.recommender import Feedback
@@ -68,6 +69,7 @@ def fit_start(
     interactions: Interactions, dimensions: int, seed: int, whiten: bool = False
 ) -> StartingVectors:
     """Fit on most of each user's rows, measure on the rest, and then finish the fit on all of them."""
+    check_enough_likes(interactions)
     train, test = hold_out(interactions, HELD_OUT, seed)
     settings = RecommenderSettings(
         width=dimensions, epochs=EPOCHS, retrain_epochs=FINAL_EPOCHS, negatives=NEGATIVES

@@ -1,10 +1,11 @@
 """The `data` keys of a scenario."""
 
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
-from pydantic import Field, ValidationInfo, field_validator
+from pydantic import Field, ValidationInfo, field_validator, model_validator
 
+from abm.errors import InputError
 from abm.settings.base import OFF, Settings
 from abm.settings.key_declaration import LIN, Idle, Key, Not, Sentence
 
@@ -65,8 +66,20 @@ class DataSettings(Settings):
     """The lowest and the highest rating. Rows outside it, such as 0 for "not rated", are left out."""
     like_threshold: float | None = Key(None, idle=_READ_BY_THE_FIT)
     """The lowest rating that is a like. By default, 70% of the highest rating."""
+    like_values: tuple[str, ...] = Key((), idle=_READ_BY_THE_FIT)
+    """The values of the rating column that are likes, such as `["click", "share"]`, in place of
+    `like_threshold`. Every other value must then be in one of the next two keys."""
+    dislike_values: tuple[str, ...] = Key((), idle=_READ_BY_THE_FIT)
+    """With `like_values`, the values that are dislikes. `""` is an empty cell."""
+    neutral_values: tuple[str, ...] = Key((), idle=_READ_BY_THE_FIT)
+    """The values that are neither likes nor dislikes. Their rows are left out."""
+    repeats: Literal["latest", "any_like"] | None = Key(None, idle=_READ_BY_THE_FIT)
+    """Which of several rows for one user and item counts: the `latest`, or with `any_like` a like if there
+    is one. By default, `any_like` for 0 and 1 and for counts, and `latest` for ratings."""
+    time_range: tuple[str, str] | None = Key(None, idle=_READ_BY_THE_FIT)
+    """The first and the last time to read, as dates such as `"2024-01-31"` or in the file's own numbers."""
     time_format: str | None = Key(None, idle=_READ_BY_THE_FIT)
-    """How dates are written, such as `%d/%m/%Y`. Needed only where day and month could be confused."""
+    """How dates are written, such as `%d/%m/%Y`. Needed only where their order is in doubt."""
     whiten: bool = Key(
         False,
         method="The starting vectors are whitened, so that every direction has the same variance",
@@ -79,6 +92,40 @@ class DataSettings(Settings):
     position_range: tuple[float, float] = Key((-1, 1), idle={"axes": ((),)})
     """The scale of `users.positions` and `creators.positions`, such as `[1, 7]`, and of exported
     positions."""
+    user_id_column: str | None = Key(None, idle={"users.positions": None})
+    """The column of `users.positions` that holds the ids, by name or by number from 1. `"-"` numbers the
+    rows. By default, the header decides."""
+    creator_id_column: str | None = Key(None, idle={"creators.positions": None})
+    """The same for `creators.positions`."""
+    missing_answers: tuple[str, ...] = Key((), idle={"axes": ((),)})
+    """The codes and words that mean "no answer" in a table of positions, such as `[-8, 88, 99]`."""
+    answer_labels: tuple[str, ...] = Key((), idle={"axes": ((),)})
+    """The numbers of answers that such a table gives in words: `["1 = Far left", "7 = Far right"]`."""
+
+    @field_validator(
+        "like_values", "dislike_values", "neutral_values", "missing_answers", "answer_labels", mode="before"
+    )
+    @classmethod
+    def _read_values(cls, values: Any) -> Any:
+        if isinstance(values, str):
+            return [] if values == OFF else list(map(str.strip, values.split(",")))
+        if isinstance(values, int | float):
+            return [str(values)]
+        return list(map(str, values)) if isinstance(values, list | tuple) else values
+
+    @model_validator(mode="after")
+    def _has_one_rule_for_likes(self) -> Self:
+        if self.like_values and (self.like_threshold is not None or self.rating_scale):
+            raise InputError("give either `like_values`, or `like_threshold` and `rating_scale`.")
+        if self.dislike_values and not self.like_values:
+            raise InputError("`dislike_values` needs `like_values` too.")
+        return self
+
+    @field_validator("time_range", mode="before")
+    @classmethod
+    def _read_dates(cls, ends: Any) -> Any:
+        """TOML has dates of its own."""
+        return list(map(str, ends)) if isinstance(ends, list | tuple) else ends
 
     @field_validator("drawn", mode="before")
     @classmethod
@@ -108,7 +155,13 @@ class DataSettings(Settings):
         return "\t" if separator in ("tab", r"\t") else separator
 
     @field_validator(
-        "columns", "item_creator_columns", "name_columns", "rating_scale", "position_range", mode="before"
+        "columns",
+        "item_creator_columns",
+        "name_columns",
+        "rating_scale",
+        "position_range",
+        "time_range",
+        mode="before",
     )
     @classmethod
     def _read_list(cls, value: Any, info: ValidationInfo) -> Any:

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from abm.errors import InputError
 
@@ -32,6 +31,8 @@ def path_or_csv(positions: Any) -> Any:
         return positions
     if isinstance(positions, str):
         return None if positions == "off" else Path(positions)
+    import pandas as pd  # It is slow to import, and every command reads the keys.
+
     try:
         if isinstance(positions, pd.DataFrame | pd.Series | Mapping):
             table = pd.DataFrame(positions)

@@ -3,18 +3,15 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterator, Set
-from contextlib import contextmanager
+from collections.abc import Set
 from dataclasses import dataclass
 from pathlib import Path
-
-import pyarrow as pa
-import pyarrow.parquet as pq
 
 from abm.data.tables.delimited import WHITESPACE, parse_rows, row_starts, split_at_quotes, standard_csv
 from abm.data.tables.jsonlines import json_records
 from abm.data.tables.numbers import is_number
-from abm.data.tables.text import next_block, open_text
+from abm.data.tables.text import next_block, open_text, refuse_binary
+from abm.data.tables.typed_files import first_rows, typed_format
 from abm.errors import InputError
 from abm.settings.data_keys import DataSettings
 
@@ -22,7 +19,6 @@ Rows = list[list[str]]
 
 MAX_ROWS = 150_000_000
 SEPARATORS = {"::": "::", "\t": "tabs", ";": "semicolons", "|": "|", ",": "commas", WHITESPACE: "spaces"}
-PARQUET = "Parquet"
 JSON_LINES = "JSON lines"
 _BYTES_PER_ROW = 100
 _SAMPLE_CHARACTERS = 1 << 18
@@ -97,13 +93,11 @@ def detect_layout(path: Path, settings: DataSettings, known: Set[str], header_ad
         raise InputError(f"{path} is a folder. Give the file in it that holds the data.")
     if not path.is_file():
         raise InputError(f"There is no file {path}. Check the path.")
-    if path.suffix.lower() in (".parquet", ".pq"):
-        with open_parquet(path) as parquet:
-            batch = next(parquet.iter_batches(_SAMPLE_LINES), parquet.schema_arrow.empty_table())
-            sample = batch.to_pandas(ignore_metadata=True).map(str).to_numpy().tolist()
-        return Layout(path, settings, PARQUET, tuple(batch.schema.names), sample)
+    if typed := typed_format(path):
+        return Layout(path, settings, typed, *first_rows(path, typed, _SAMPLE_LINES))
     if suffixes & _OTHER_FORMATS:
         raise InputError(f"Cannot read the format of {path}. Save it as CSV or Parquet.")
+    refuse_binary(path, settings.encoding)
     with open_text(path, settings.encoding) as (file, _):
         lines = next_block(path, file, _SAMPLE_CHARACTERS).split("\n")[:_SAMPLE_LINES]
     text = "\n".join(lines) + "\n"
@@ -129,7 +123,8 @@ def detect_layout(path: Path, settings: DataSettings, known: Set[str], header_ad
             f"{path}: cannot tell whether line {ends[top]} ({', '.join(rows[top][:4])}) is a header or data. "
             + header_advice
         )
-    first = top + header
+    more_headers = _qualtrics_rows(rows[top + 1 :]) if header else 0
+    first = top + header + more_headers
     names = tuple(rows[top]) if header else ()
     sample = rows[first:]
     skip = ends[first - 1] if first else 0
@@ -140,17 +135,13 @@ def detect_layout(path: Path, settings: DataSettings, known: Set[str], header_ad
         if len(set(starts)) == len(sample) and (quoted or (separator != "," and could_number_rows(starts))):
             names = ("", *names)
     kind = f"a table separated by {SEPARATORS.get(separator, separator)}, with {'a' if names else 'no'}"
-    return Layout(path, settings, f"{kind} header", names, sample, separator, skip, top)
+    return Layout(path, settings, f"{kind} header", names, sample, separator, skip, top + more_headers)
 
 
-@contextmanager
-def open_parquet(path: Path) -> Iterator[pq.ParquetFile]:
-    """Open a Parquet file. An error while it is read becomes an `InputError`."""
-    try:
-        with pq.ParquetFile(path) as file:
-            yield file
-    except (pa.ArrowException, OSError, KeyError, UnicodeError) as error:
-        raise InputError(f"Cannot read {path} as Parquet, with one value in each cell: {error}") from None
+def _qualtrics_rows(rows: Rows) -> int:
+    """How many rows Qualtrics has put under the header: the questions' wording, and then their ids."""
+    has_ids = [any(re.match(r"""\{["']ImportId["']""", cell) for cell in row) for row in rows[:2]]
+    return has_ids.index(True) + 1 if any(has_ids) else 0
 
 
 def _rows(text: str, separator: str, multiline: bool) -> tuple[list[int], Rows]:

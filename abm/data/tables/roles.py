@@ -1,6 +1,5 @@
 """Deciding which columns hold the user, the item, the rating and the time. These are called roles."""
 
-import json
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence, Set
 
@@ -23,20 +22,23 @@ PLACES = keys("business venue location poi")
 CREATORS = keys("creator artist author channel director publisher seller uploader owner")
 RATINGS = keys("rating ratings stars score overall bookrating label like liked click clicked feedback")
 COUNTS = keys("weight plays playcount count listens listencount views clicks visits frequency")
+TIMES = [
+    keys("timestamp ts unixtime"),
+    keys("datetime createdat ratedat"),
+    *map(keys, ["date", "time", "unixreviewtime", "reviewdate"]),
+]
 
 ROLES: Roles = {
-    "user": [USERS, keys("username"), keys("userhandle")],
+    "user": [USERS, keys("username"), keys("userhandle"), keys("voter")],
     "item": [ITEMS | PLACES | CREATORS, keys("title itemname artistname"), keys("parentasin songtitle")],
     "rating": [RATINGS, keys("vote"), keys("starrating userrating myrating reviewscore"), COUNTS],
-    "time": [
-        keys("timestamp ts unixtime"),
-        keys("datetime createdat ratedat"),
-        *map(keys, ["date", "time", "unixreviewtime", "reviewdate"]),
-    ],
+    "time": TIMES,
 }
-_NOT_RATINGS = keys("id index session device platform category genre gender age position rank page")
-_NOT_RATINGS |= keys("hour day weekday dayofweek week month season episode fold split")
-_RATING_WORD = re.compile(r"(?<![a-z])(?i:rating|stars?\b|score|grade)|Rating|Score|Stars")
+NOT_RATINGS = keys("id index session device platform category genre gender age position rank page")
+NOT_RATINGS |= keys("hour day weekday dayofweek week month year season episode fold split")
+NOT_RATINGS = NOT_RATINGS.union(*ROLES["user"], *ROLES["item"], *TIMES)
+"""Names that say what a column holds, and that it is no feedback."""
+_is_moment = re.compile(r"\d{1,4}([-/.])\d\d?\1\d{1,4}([T ].*)?|1\d{9}(\d{3})?").fullmatch
 _NAMELESS = re.compile(r"|Unnamed: \d+|__index_level_\d+__")
 ADVICE = "Set data.columns to the user, item, rating and time columns, by name or by number."
 
@@ -95,26 +97,14 @@ def _by_name(layout: Layout) -> dict[str, int]:
     for role, groups in ROLES.items():
         # In Amazon's reviews of 2023, parent_asin is the product, and asin one of its colours or sizes.
         first = [keys("parentasin")] if role == "item" and layout.format == JSON_LINES else []
-        found = named_columns(layout, *first, *groups)
+        # In Polis, voters vote on comments. Elsewhere a comment is what a user wrote.
+        last = [keys("comment")] if role == "item" and named_columns(layout, keys("voter")) else []
+        found = named_columns(layout, *first, *groups, *last)
         if len(found) == 1:
             chosen[role] = found[0]
         elif found or role in ("user", "item"):
             listed = ", ".join(map(layout.label, found or other_columns(layout)[:20]))
             raise layout.error(f"cannot tell which column is the {role} among {listed}. {ADVICE}")
-    if "rating" in chosen and chosen["rating"] not in named_columns(layout, COUNTS):
-        return chosen
-    explained = named_columns(layout, known_names(None, ROLES) | _NOT_RATINGS)
-    for at in other_columns(layout, *chosen.values(), *explained):
-        cells = cells_of(layout.sample, at)
-        named = _RATING_WORD.search(layout.label(at)) and any(re.match(r"\d\d?\b", cell) for cell in cells)
-        if named or ("rating" not in chosen and _could_be_ratings(cells)):
-            used = [layout.label(chosen["user"]), layout.label(chosen["item"]), layout.label(at)]
-            if "time" in chosen:
-                used.append(layout.label(chosen["time"]))
-            raise layout.error(
-                f"the column {used[2]!r} could hold ratings. If it does, set data.columns to "
-                f'{json.dumps(used, ensure_ascii=False)}. If not, put "-" in its place.'
-            )
     return chosen
 
 
@@ -126,6 +116,8 @@ def _by_order(layout: Layout) -> dict[str, int]:
         raise layout.error("found one column, and no item column. If there are more, set data.separator.")
     if width > len(ROLES):
         raise layout.error(f"there are {width} columns and no names for them. {ADVICE}")
+    if width > 2 and cells[1] and all(map(_is_moment, cells[1])):
+        raise layout.error(f"the second column could hold times, and not items. {ADVICE}")
     if width > 2 and all(map(_is_time, cells[2])):
         return dict(zip(["user", "item", "time", "rating"], free[:width], strict=False))
     shifted = width > 2 and (_could_be_ratings(cells[3]) if width == 4 else not _could_be_ratings(cells[2]))

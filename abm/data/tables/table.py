@@ -12,20 +12,15 @@ import pyarrow.compute as pc
 
 from abm.arrays import Bools, Ints
 from abm.data.tables import delimited, text
-from abm.data.tables.first_lines import (
-    JSON_LINES,
-    PARQUET,
-    Layout,
-    cells_of,
-    column_key,
-    open_parquet,
-    usual_width,
-)
+from abm.data.tables.first_lines import JSON_LINES, Layout, cells_of, column_key, usual_width
 from abm.data.tables.ids import canonical, is_rounded
 from abm.data.tables.jsonlines import json_records
 from abm.data.tables.numbers import is_number
-from abm.data.tables.roles import RATINGS, other_columns
+from abm.data.tables.roles import NOT_RATINGS, other_columns
+from abm.data.tables.typed_files import PARQUET, TYPED_FORMATS, as_text, coded_column, open_parquet
 from abm.errors import InputError
+
+_WORDED_ROLES = ("name", "group", "tag")
 
 
 @dataclass
@@ -41,7 +36,7 @@ class Table:
 
     def place(self, rows: Bools) -> str:
         """Where the first of `rows` is in the file."""
-        return f"{'row' if self.layout.format == PARQUET else 'line'} {self.lines[rows.argmax()]:,}"
+        return f"{'row' if self.layout.format in TYPED_FORMATS else 'line'} {self.lines[rows.argmax()]:,}"
 
     def note(self, sentence: str) -> None:
         self.notes.append(f"{self.layout.path.name}: {sentence}")
@@ -73,7 +68,7 @@ class Table:
         codes: dict[str, int] = {}
         merged = [codes.setdefault(canonical(cell), len(codes)) for cell in encoded.dictionary.to_pylist()]
         rows = np.array(merged, np.int32)[np.asarray(encoded.indices)]
-        holds_ids = role not in ("name", "group", "tag")
+        holds_ids = role not in _WORDED_ROLES
         lost = next(filter(is_rounded, codes), None) if holds_ids else None
         if lost:
             raise self.layout.error(
@@ -94,6 +89,8 @@ def read_table(layout: Layout, positions: Mapping[str, int]) -> Table:
     """The columns at `positions`, of every row that is not blank."""
     if layout.format == PARQUET:
         table = _concatenate(layout, _read_parquet(layout, positions))
+    elif layout.format in TYPED_FORMATS:
+        table = _concatenate(layout, [_read_coded(layout, positions)])
     else:
         parse = _parse_json if layout.format == JSON_LINES else _parse_delimited
         table = _concatenate(layout, _read_text(layout, partial(parse, layout, positions)))
@@ -217,8 +214,11 @@ def _parse_json(layout: Layout, positions: Mapping[str, int], block: str, lines:
     records = json_records(layout.path, block, int(lines[0]))
     if positions.keys() - {"time"} == {"user", "item"} and not layout.settings.columns:
         for key in sorted(set[str]().union(*records.values()).difference(layout.names)):
-            if column_key(key) in RATINGS:
-                raise layout.error(f"{key!r} is only on later lines. Add it to the first line too, as null.")
+            if column_key(key) not in NOT_RATINGS and any(record.get(key) for record in records.values()):
+                raise layout.error(
+                    f"{key!r} is only on later lines. If it could tell likes from dislikes, add it to the "
+                    "first line too, as null. If not, set data.columns to the user and the item."
+                )
     cells = {role: [r.get(layout.names[at], "") for r in records.values()] for role, at in positions.items()}
     return pa.table(cells | {"line": pa.array(list(records), pa.uint32())})
 
@@ -229,7 +229,16 @@ def _read_parquet(layout: Layout, positions: Mapping[str, int]) -> Iterator[pa.T
     with open_parquet(layout.path) as file:
         layout.check_size(file.metadata.num_rows)
         for batch in file.iter_batches(columns=list(names.values())):
-            cells = {role: batch[name].cast(pa.string()).fill_null("") for role, name in names.items()}
-            part = {role: pc.utf8_trim_whitespace(column) for role, column in cells.items()}
+            part = {role: as_text(batch[name]) for role, name in names.items()}
             yield pa.table(part | {"line": np.arange(len(batch), dtype=np.uint32) + done + 1})
             done += len(batch)
+
+
+def _read_coded(layout: Layout, positions: Mapping[str, int]) -> pa.Table:
+    part = pa.table(
+        {
+            role: coded_column(layout.path, layout.format, layout.names[at], labels=role in _WORDED_ROLES)
+            for role, at in positions.items()
+        }
+    )
+    return part.append_column("line", pa.array(np.arange(len(part), dtype=np.uint32) + 1))

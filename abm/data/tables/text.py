@@ -1,9 +1,11 @@
 """Opening a text file, plain or compressed, and reading it in blocks of whole lines."""
 
 import bz2
+import codecs
 import gzip
 import io
 import lzma
+import re
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
@@ -15,14 +17,20 @@ from abm.errors import InputError
 
 BLOCK_CHARACTERS = 1 << 19
 LONGEST_ROW = 1 << 22
+_FIRST_BYTES = 4096
+_CONTROLS = re.compile(r"[\x00-\x08\x0e-\x19\x1c-\x1f]")
+_MOST_CONTROLS = 2  # Text may have one as its separator, and NULs as padding.
 _DECOMPRESSORS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 
 
 @contextmanager
-def open_text(path: Path, encoding: str) -> Iterator[tuple[IO[str], IO[bytes]]]:
+def open_text(path: Path, encoding: str, newline: str | None = None) -> Iterator[tuple[IO[str], IO[bytes]]]:
     """Open a file as text, and give its raw bytes too. An error while it is read becomes an `InputError`."""
     try:
-        with path.open("rb") as stored, io.TextIOWrapper(_unpacked(path, stored), encoding) as text:
+        with (
+            path.open("rb") as stored,
+            io.TextIOWrapper(_unpacked(path, stored), encoding, newline=newline) as text,
+        ):
             yield text, stored
     except UnicodeError:
         raise InputError(
@@ -31,6 +39,18 @@ def open_text(path: Path, encoding: str) -> Iterator[tuple[IO[str], IO[bytes]]]:
         ) from None
     except (OSError, EOFError, zipfile.BadZipFile, zlib.error, lzma.LZMAError, NotImplementedError) as error:
         raise InputError(f"Cannot read {path}: {getattr(error, 'strerror', None) or error}.") from None
+
+
+def refuse_binary(path: Path, encoding: str) -> None:
+    """Any bytes can be decoded as latin-1, so it is their control characters that show they are no text."""
+    with open_text(path, "latin-1", newline="") as (file, _):
+        start = file.read(_FIRST_BYTES).encode("latin-1")
+    if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)):
+        return
+    if len(set(_CONTROLS.findall(start.decode(encoding, "replace")))) > _MOST_CONTROLS:
+        raise InputError(
+            f"{path} is a binary file, not text. Save it as CSV or Parquet. If it is compressed, unpack it."
+        )
 
 
 def next_block(path: Path, file: IO[str], characters: int | None = None) -> str:

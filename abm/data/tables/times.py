@@ -9,21 +9,26 @@ import pyarrow.compute as pc
 
 from abm.arrays import Floats
 from abm.data.tables.ids import is_rounded
+from abm.data.tables.odd_times import keep_in_range, mend_timestamps, refuse_strays
 from abm.data.tables.table import Table, counted
 from abm.errors import InputError
 
 _NUMBER = r"^[-+]?\d+([.,]\d*)?([eE][-+]?\d+)?$"
 _GROUPED = r"^\d{1,3}([,.'\p{Zs}]\d{3}){2,}$"
 _DAYS = ["%d/%m/%Y", "%m/%d/%Y", "%d-%m-%Y", "%m-%d-%Y", "%d.%m.%Y", "%d %b %Y", "%d-%b-%Y", "%d %B %Y"]
-_DAYS += ["%b %d, %Y", "%B %d, %Y", "%d/%m/%y", "%m/%d/%y", "%d.%m.%y", "%d-%b-%y"]
+_DAYS += ["%b %d, %Y", "%B %d, %Y", "%d/%m/%y", "%m/%d/%y", "%y/%m/%d", "%d.%m.%y", "%y.%m.%d"]
+_DAYS += ["%d-%m-%y", "%m-%d-%y", "%y-%m-%d", "%d-%b-%y", "%y-%b-%d"]
 _CLOCKS = ["", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p"]
 _FORMATS = ["ISO8601", "%Y-%m-%d %H:%M:%S %Z", *(day + clock for day in _DAYS for clock in _CLOCKS)]
 _SAMPLE = 200
 _ADVICE = "Set data.time_format, such as %d/%m/%Y %H:%M, or leave the time out of data.columns."
 
 
-def read_times(table: Table, label: str) -> Floats | None:
-    """One time for each row. Only their order matters, so a row with no readable time counts as oldest."""
+def read_times(table: Table, label: str, exact: bool) -> Floats | None:
+    """One time for each row. If only their order matters, a row with no time counts as the oldest.
+
+    With `exact`, the gaps matter too, so such a row is left out, and stray times are refused.
+    """
     column = table.columns.pop("time")
     time_format = table.layout.settings.time_format
     filled = table.kept & np.asarray(pc.not_equal(column, ""))
@@ -34,13 +39,22 @@ def read_times(table: Table, label: str) -> Floats | None:
     if is_rounded(first):
         table.note(f"times such as {first} have been rounded, so their order may be lost.")
     times = np.concatenate([_numbers(chunk) for chunk in column.chunks])
-    if time_format or 2 * np.isfinite(times[filled]).sum() <= filled.sum():
+    are_dates = bool(time_format or 2 * np.isfinite(times[filled]).sum() <= filled.sum())
+    if are_dates:
         times = _dates(table, column, time_format)
-    unread = table.kept & ~np.isfinite(times)
-    wrong = unread & filled
+    wrong = filled & ~np.isfinite(times)
     if 2 * wrong.sum() > filled.sum():
         cell = column[wrong.argmax()].as_py()
         raise table.layout.error(f"cannot read {cell!r} on {table.place(wrong)} as a time. {_ADVICE}")
+    mend_timestamps(table, times)
+    time_range = table.layout.settings.time_range
+    if exact or time_range:
+        table.leave_out(~np.isfinite(times), "with no readable time", _ADVICE)
+    if time_range:
+        keep_in_range(table, times, time_range, are_dates)
+    elif exact:
+        refuse_strays(table, times, are_dates)
+    unread = table.kept & ~np.isfinite(times)
     if count := int(unread.sum()):
         times[unread] = times[table.kept & ~unread].min()
         rows = counted(count, "row")
@@ -69,15 +83,16 @@ def _dates(table: Table, column: pa.ChunkedArray, time_format: str | None) -> Fl
     if np.isfinite(_seconds(sample, _FORMATS[0])).all():
         return _seconds(column, _FORMATS[0])
     likely = _most_read({pattern: _seconds(sample, pattern) for pattern in _FORMATS})
-    # The sample may hold no day above 12, so the two best go on to the whole column.
-    readings = _most_read({pattern: _seconds(column, pattern) for pattern in list(likely)[:2]})
-    (first, times), *others = readings.items()
-    for second, other in others:
+    # The sample may hold no day above 12, so the three best go on to the whole column.
+    readings = _most_read({pattern: _seconds(column, pattern) for pattern in list(likely)[:3]})
+    times, *others = readings.values()
+    for other in others:
         differ = np.abs(times - other) > 0
         if differ.any():
+            patterns = " or ".join(map(repr, readings))
             raise table.layout.error(
-                f"in {column[differ.argmax()].as_py()!r} on {table.place(differ)}, the day or the month "
-                f"could come first. Set data.time_format to {first!r} or {second!r}."
+                f"in {column[differ.argmax()].as_py()!r} on {table.place(differ)}, the day, the month and "
+                f"the year could be in several orders. Set data.time_format to {patterns}."
             )
     return times
 

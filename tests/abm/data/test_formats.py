@@ -15,6 +15,7 @@ from hypothesis import strategies as st
 
 from abm.data.reader import inspect_interactions, read_interactions
 from abm.data.tables import text
+from abm.settings.data_keys import DataSettings
 from tests.abm.data.rows import read, rows_of
 
 HEADER = "user,item,rating,timestamp\n"
@@ -127,7 +128,7 @@ def test_whatever_the_csv_module_writes_is_read_back(saved, monkeypatch, rows, s
     written = io.StringIO()
     csv.writer(written, delimiter=separator, quoting=quoting).writerows([("user", "item", "label"), *rows])
     last = {(user, item): bool(label) for user, item, label in rows}
-    reading = inspect_interactions(saved(written.getvalue()))
+    reading = inspect_interactions(saved(written.getvalue()), DataSettings(repeats="latest"))
     assert sorted(rows_of(reading.interactions)) == sorted((*pair, liked) for pair, liked in last.items())
     assert reading.rows == len(rows) == len(last) + sum(reading.left_out.values())
 

@@ -66,7 +66,7 @@ def test_short_rows_keep_their_place_and_their_line(saved, monkeypatch, rows, se
     monkeypatch.setattr(text, "BLOCK_CHARACTERS", block)
     rows = [[f"{at}{row[0]}", *row[1:]] for at, row in enumerate(rows + [["u", "i"]] * (len(rows) + 1))]
     path = saved(table(rows, "user,item,note", separator))
-    data = read_interactions(path, DataSettings(separator=separator))
+    data = read_interactions(path, DataSettings(separator=separator, columns=["user", "item"]))
     assert rows_of(data) == [(*row[:2], True) for row in rows if len(row) > 1]
     if short := [at + 2 for at, row in enumerate(rows) if len(row) == 1]:
         assert f"with no item (the first is line {short[0]})" in data.notes[1]
@@ -133,7 +133,7 @@ def test_a_parquet_column_that_could_hold_ratings(tmp_path):
 
 def test_other_extra_columns_make_no_difference(saved):
     rows = [(user, item, f"PG-{rating}", 1990 + rating) for user, item, rating in RATINGS]
-    assert read(saved(table(rows, "user,item,age_rating,year"))) == [(*row[:2], True) for row in ROWS]
+    assert read(saved(table(rows, "user,item,genre,year"))) == [(*row[:2], True) for row in ROWS]
 
 
 @pytest.mark.parametrize("header", ["user,item,rating", ""])

@@ -97,7 +97,7 @@ def test_missing_answers_are_left_out_with_a_count(survey):
         (SURVEY + "ann,Left,2,2\n", "line 6 has the id 'ann'"),
         (SURVEY.replace("green", "grean"), "no column 'green'"),
         ("1,2,3\n2,3,4\n", "needs a header"),
-        (SURVEY.replace("id,", "pid,"), 'pid.*name it "id"'),
+        (SURVEY.replace("id,", "pid,"), r"pid.*data\.user_id_column"),
     ],
 )
 def test_a_table_that_cannot_be_meant_is_refused(survey, text, message):

@@ -70,7 +70,9 @@ def test_every_row_left_out_is_counted_with_its_first_line(saved):
 def test_the_latest_row_of_a_repeated_pair_counts(saved, rows):
     latest = {(str(user), str(item)): liked for user, item, liked, _ in sorted(rows, key=lambda row: row[3])}
     content = "user,item,liked,time\n" + "".join(",".join(map(str, row)) + "\n" for row in rows)
-    assert sorted(read(saved(content))) == sorted((*pair, liked) for pair, liked in latest.items())
+    assert sorted(read(saved(content), repeats="latest")) == sorted(
+        (*pair, liked) for pair, liked in latest.items()
+    )
 
 
 def test_a_third_column_of_timestamps_is_not_a_rating(saved):

@@ -1,0 +1,43 @@
+"""Keeping one of several rows for the same user and item."""
+
+import numpy as np
+import pandas as pd
+
+from abm.arrays import Bools, Floats, Ints
+from abm.data.likes import Likes
+from abm.data.tables.table import Table, counted
+
+
+def keep_one_of_each(table: Table, pairs: Ints, times: Floats | None, likes: Likes) -> Bools:
+    """Keep each pair's latest row, or its latest like. `pairs` and the result cover the rows kept so far."""
+    ordered = np.sort(pairs)
+    repeated = ordered[1:][ordered[1:] == ordered[:-1]]
+    del ordered
+    kept = np.ones(len(pairs), bool)
+    if not len(repeated):
+        return kept
+    # Backwards, so that a tie goes to the last row.
+    rows = np.flatnonzero(repeated[np.searchsorted(repeated[:-1], pairs)] == pairs)[::-1]
+    when = pd.Series(rows if times is None else times[table.kept][rows], rows)
+    liked = likes.liked[table.kept]
+    latest = when.groupby(pairs[rows]).idxmax()
+    latest_like = when[liked[rows]].groupby(pairs[rows][liked[rows]]).idxmax()
+    undone = latest_like[~liked[latest[latest_like.index]]]
+    reason = "with a later row for the same user and item"
+    if len(undone):
+        account = f"in {counted(len(undone), 'pair')} of a user and an item, a later row is no like"
+        rule = table.layout.settings.repeats or likes.repeats
+        if rule is None:
+            raise table.layout.error(
+                f"{account}, though an earlier one is. If the like stays, as a click does, set data.repeats "
+                'to "any_like". If the user took it back, set it to "latest".'
+            )
+        if rule == "any_like":
+            latest.loc[undone.index] = undone
+            reason = "with a like or a later row for the same user and item"
+        outcome = "stays" if rule == "any_like" else "is taken back"
+        table.note(f"{account}, and the earlier like {outcome} (data.repeats).")
+    kept[rows] = False
+    kept[latest] = True
+    table.leave_out(table.full_mask(~kept), reason)
+    return kept

@@ -84,11 +84,14 @@ def _is_edge_list(lines: Layout, known: frozenset[str]) -> bool:
     """Whether the first lines can only be one tie each, perhaps with more about that tie."""
     rows = _filled(lines)
     widths = {len(row) for row in rows}
+    if lines.width < max(widths) == 2:
+        return False
     if max(widths) <= 2 or any(column_key(cell) in known for row in rows[:50] for cell in row):
         return True
     if could_be_matrix(lines.sample):
         return False
-    if not lines.sample[0][0] or any(row[2].startswith("{") for row in rows if len(row) > 2):
+    has_row_numbers = not lines.sample[0][0] and max(widths) <= 5
+    if has_row_numbers or any(row[2].startswith("{") for row in rows if len(row) > 2):
         return True  # as pandas and networkx write them
     if len({row[0] for row in rows}) < len(rows):
         return len(widths) == 1 or max(widths) <= 4
@@ -116,7 +119,7 @@ def _read_plain_lists(lines: Layout) -> Table:
         users, friends = (set(table.columns[role].unique().to_pylist()) for role in _ENDS)
         if not could_be_matrix(lines.sample) and users >= friends - {""}:
             return table
-    raise lines.error(f"cannot tell whether its lines are `user friend weight` or more. {_ASK_FORMAT}")
+    raise lines.error(f"cannot tell what its lines hold. {_ASK_FORMAT}")
 
 
 def _read_edge_list(layout: Layout, columns: Sequence[str] | None) -> Table:

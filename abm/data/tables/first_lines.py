@@ -170,6 +170,8 @@ def _find_separator(text: str, known: Set[str], multiline: bool) -> str:
         if 2 * len(split) > len(rows):
             shares[separator] = usual_width(split)[1] / len(rows)
     best = max(shares, key=shares.__getitem__, default=WHITESPACE)
+    if not shares and all(len(row) == 1 for row in spaced):  # as in adjacency lists of mostly lone users
+        return max(splits, key=lambda separator: sum(map(len, splits[separator])))
     # Names and titles hold spaces, so spaces win only with a header that fits and that `best` leaves whole.
     top = _header_row(spaced, known)
     if not shares or top is None or usual_width(spaced[top:])[0] - len(spaced[top]) not in (0, 1):

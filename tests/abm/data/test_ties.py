@@ -31,12 +31,15 @@ def forms(graph):
         (matrix.to_csv(index=False), "matrix"),
         (matrix.to_csv(header=False), "matrix"),
         (matrix.to_csv(header=False, index=False, sep=" "), "matrix"),
+        (matrix.to_csv().replace("\n", ",\n"), "matrix"),
+        (matrix.replace(0, "").to_csv(), "matrix"),
+        (matrix.to_csv(header=False, index=False).replace("\n", ",\n"), "matrix"),
         (table(graph.edges, "source,target"), "edges"),
     ]
 
 
 @seeded
-@given(st.integers(4, 9), st.integers(3, 20), st.integers(0, 99), st.integers(0, 9))
+@given(st.integers(4, 9), st.integers(3, 20), st.integers(0, 99), st.integers(0, 12))
 def test_a_form_gives_the_network_or_names_the_key_that_does(saved, size, count, seed, form):
     graph = nx.gnm_random_graph(size, count, seed)
     text, format = forms(graph)[form]
@@ -74,6 +77,16 @@ def test_foes_are_no_friends(saved, header, weights):
 def test_no_friend_is_dropped_in_silence(saved, text):
     with pytest.raises(InputError, match=r"friends\.format"):
         read_edges(saved(text))
+
+
+def test_a_matrix_with_other_ids_on_its_rows_is_refused(saved):
+    with pytest.raises(InputError):
+        read_edges(saved(",0,1,2\n0,0,1,1\n1,1,0,0\n5,1,0,0\n"), format="matrix")
+
+
+def test_the_weights_in_a_bare_matrix_are_not_ids(saved):
+    pairs = read_edges(saved("0,1,2\n1,0,0\n2,0,0\n"), format="matrix").pairs
+    assert ties(pairs) == ties([(0, 1), (0, 2)])
 
 
 def test_a_run_takes_the_format_from_its_scenario(saved):

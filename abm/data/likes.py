@@ -1,6 +1,7 @@
 """From ratings, labels and play counts to likes and dislikes."""
 
 import math
+import re
 from dataclasses import dataclass
 from typing import Literal
 
@@ -20,6 +21,7 @@ _USUAL_TOPS = (100, 10, 5, 1)
 _CHANCE_ROWS = 5  # In a small file, one rating can lead another by this many rows by chance.
 _FEWEST_RARE_LIKES = 20
 _NO_VALUE = {"", "na", "n/a", "nan", "null", "\\n"}
+_is_accountants_negative = re.compile(r"\([\d.,]+\)|[\d.,]+-").fullmatch
 _NAME_THEM = "Name the values in data.like_values, data.dislike_values and data.neutral_values."
 
 
@@ -186,6 +188,11 @@ def _numbers(table: Table, label: str, spellings: list[str], codes: Ints, is_cou
         raise table.layout.error(
             f"{label} holds words: {listed(used)}. {_NAME_THEM} If it holds no feedback, skip it with "
             '"-" in data.columns.'
+        )
+    if negative := next(filter(_is_accountants_negative, used), None):
+        raise table.layout.error(
+            f"{negative!r} in {label} could be below 0. If so, start it with a minus sign, or name "
+            "the values in data.like_values and data.dislike_values."
         )
     commas = [text for text in spellings if "," in text]
     if commas and not is_count and all(map(has_thousands, commas)):

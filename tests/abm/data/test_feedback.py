@@ -79,6 +79,14 @@ def test_a_pass_in_polis_is_no_dislike_and_a_vote_can_be_changed(saved):
     assert likes(path, like_values=1, dislike_values=[-1, 0], repeats="latest") == [True] + [False] * 3
 
 
+@pytest.mark.parametrize("against", ["(1)", "1-"])
+def test_negatives_as_accountants_write_them_are_not_dropped(saved, against):
+    path = saved(rated([1, 0, against]))
+    with pytest.raises(InputError, match=r"data\.dislike_values"):
+        read(path)
+    assert likes(path, like_values=1, dislike_values=against, neutral_values=0) == [True, False]
+
+
 @pytest.mark.parametrize("start", ["2024-01-01T10:00:0", "170000000"])
 def test_times_in_the_second_column_are_not_items(saved, start):
     path = saved(table([(at // 3, f"{start}{at}", 50_000_000 + at % 2, 0) for at in range(9)], ""))

@@ -40,7 +40,7 @@ class Result(NamedTuple):
 
 def measure(folder: Path, trainer: str) -> Result:
     torch.set_num_threads(1)
-    train, test = read_train_and_test(
+    train, test, _ = read_train_and_test(
         folder / "train.txt", folder / "test.txt", DataSettings(), validation=False
     )
     feedback, settings = Feedback.of(train), RecommenderSettings(kind="pamacf", **SETTINGS[trainer])

@@ -59,7 +59,8 @@ def test_an_evaluation_is_written_as_it_was(tmp_path, monkeypatch):
     monkeypatch.chdir(stored)
     options = ["--recommender", "popularity", "--attack", "random", "--out", str(tmp_path)]
     assert CliRunner().invoke(app, ["evaluate", "plays.csv", *options]).exit_code == 0
-    pd.testing.assert_frame_equal(*(pd.read_csv(each / "evaluation.csv") for each in (tmp_path, stored)))
+    table = pd.read_csv(stored / "evaluation.csv")
+    pd.testing.assert_frame_equal(pd.read_csv(tmp_path / "evaluation.csv")[table.columns], table)
     new, old = (json.loads((each / "evaluation.json").read_bytes()) for each in (tmp_path, stored))
     assert old.keys() <= new.keys()
 

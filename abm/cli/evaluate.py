@@ -44,6 +44,12 @@ def evaluate(
     validation: Annotated[
         bool, typer.Option("--validation", help="Measure on a part of the training rows, to choose settings.")
     ] = False,
+    split: Annotated[
+        str,
+        typer.Option(
+            metavar="user|time", help="Hold out each user's latest fifth, or the latest fifth of all rows."
+        ),
+    ] = "user",
     assignments: Annotated[
         list[str] | None,
         typer.Option(
@@ -61,13 +67,14 @@ def evaluate(
     from rich.console import Console
     from rich.progress import track
 
+    from abm.evaluation.datasets import SPLITS
     from abm.evaluation.evaluation_folder import TABLE, describe_evaluation, prepare_folder, write_results
     from abm.evaluation.experiment import Experiment
     from abm.settings.keys import parse_assignments
 
     settings = parse_assignments(assignments or [])
     experiment = Experiment(
-        train, test, recommenders or [], attacks or [], seeds, settings, validation, defences or []
+        train, test, recommenders or [], attacks or [], seeds, settings, validation, defences or [], split
     )
     manifest = describe_evaluation(
         experiment, {"train": train, "test": None if validation else test}, validation
@@ -92,9 +99,10 @@ def evaluate(
             echo(note)
         if rows:
             spread = f", as the mean ± standard deviation of {seeds} seeds" if seeds > 1 else ""
-            table = pd.DataFrame(rows)
+            table = pd.DataFrame(rows).drop(columns="split")
             measures = list(table.loc[:, "seed":])[1:]
-            console.print(f"\nOn the {manifest['part']} part{spread}:", _summary(table, measures[:4]))
+            heading = f"\nOn the {manifest['part']} part ({SPLITS[experiment.split]}){spread}:"
+            console.print(heading, _summary(table, measures[:4]))
             if "defence" in table and (table["defence"] != "none").any():
                 defended = table[table["defence"] != "none"]
                 harm = defended.rename(columns=lambda name: name.replace("_", " "))

@@ -1,6 +1,7 @@
 """Interactions in memory: one row for each distinct pair of a user and an item."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 from abm.arrays import Bools, Floats, Ints
 
@@ -19,3 +20,13 @@ class Interactions:
     item_names: tuple[str, ...] | None = None
     notes: tuple[str, ...] = ()
     """Sentences for the user: how the file was understood, and what was left out and why."""
+
+    def rows(self, chosen: Bools) -> Self:
+        """Only these rows, with all the ids."""
+        return replace(
+            self,
+            users=self.users[chosen],
+            items=self.items[chosen],
+            liked=self.liked[chosen],
+            times=None if self.times is None else self.times[chosen],
+        )

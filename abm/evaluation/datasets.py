@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from os import PathLike
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,20 +16,43 @@ from abm.recommenders.holdout import hold_out
 from abm.settings.data_keys import DataSettings
 
 HELD_OUT = 0.2
+SPLITS = {
+    "user": "each user's latest fifth",
+    "time": "the latest fifth of all rows",
+    "random": "a random fifth of each user's rows",
+    "file": "the test file",
+}
+"""What is held out, by the name that stands beside each result."""
+
+
+class Parts(NamedTuple):
+    training: Interactions
+    """It carries all the notes."""
+    held_out: Interactions
+    split: str
 
 
 def read_train_and_test(
-    train: str | PathLike[str], test: str | PathLike[str] | None, settings: DataSettings, validation: bool
-) -> tuple[Interactions, Interactions]:
-    """The training part, which carries all the notes, and the held-out part.
+    train: str | PathLike[str],
+    test: str | PathLike[str] | None,
+    settings: DataSettings,
+    validation: bool,
+    split: str = "user",
+) -> Parts:
+    """`split` is "user" or "time".
 
     With `validation`, the test part is set aside unseen and the rest is split again. The split does not
     follow the seed: if it did, one seed's validation part would hold another's test rows.
     """
+    if split not in ("user", "time"):
+        raise InputError(f'The split cannot be {split!r}: it must be "user" or "time".')
+    if split == "time" and test is not None and not validation:
+        raise InputError("A test file is a split already. Leave out the file, or the split by time.")
+    divide = _cut_in_time if split == "time" else _split_each_user
     reading = inspect_interactions(train, settings)
     training = with_creators(reading.interactions, settings)
     if test is None:
-        training, held_out = _split(training, "test")
+        training, held_out = divide(training, "test")
     elif not validation:
         # A test file that happens to lack the top rating must not get a like threshold of its own.
         test_settings = settings.model_copy(update={"like_threshold": reading.like_threshold, "names": None})
@@ -36,7 +60,7 @@ def read_train_and_test(
             training, with_creators(read_interactions(test, test_settings), test_settings), str(test)
         )
     if validation:
-        training, held_out = _split(training, "validation")
+        training, held_out = divide(training, "validation")
     if not training.liked.any():
         raise InputError(f"{train} has no like to train on. Lower data.like_threshold.")
     if not held_out.liked.any():
@@ -44,10 +68,35 @@ def read_train_and_test(
             f"The {'validation' if validation else 'test'} part has no like to find. Give users with at "
             "least three rows each, or a test file, or lower data.like_threshold."
         )
-    return training, held_out
+    if test is not None and not validation:
+        return Parts(training, held_out, "file")
+    return Parts(training, held_out, "random" if training.times is None else split)
 
 
-def _split(data: Interactions, purpose: str) -> tuple[Interactions, Interactions]:
+def _cut_in_time(data: Interactions, purpose: str) -> tuple[Interactions, Interactions]:
+    """No training row is as late as any held-out row. Users who begin after the cut are left out."""
+    if data.times is None or np.isnan(data.times).any():
+        raise InputError("A split by time needs a time in every row. Give such a file, or split by user.")
+    is_late = data.times >= np.quantile(data.times, 1 - HELD_OUT, method="higher")
+    if is_late.all():
+        raise InputError("Most rows have the same time, so no cut in time leaves any to train on.")
+    known = np.unique(data.users[~is_late])
+    is_known = np.isin(data.users, known)
+    renumbered = replace(
+        data,
+        user_ids=tuple(data.user_ids[user] for user in known),
+        users=np.searchsorted(known, data.users).astype(data.users.dtype),
+    )
+    note = (
+        f"The {purpose} part is the latest {is_late.mean():.0%} of all rows: {is_late.sum():,} of "
+        f"{len(is_late):,}. It leaves out {counted(int((~is_known).sum()), 'row')} of users with no earlier "
+        "row."
+    )
+    training = replace(renumbered.rows(~is_late), notes=(*data.notes, note))
+    return training, renumbered.rows(is_late & is_known)
+
+
+def _split_each_user(data: Interactions, purpose: str) -> tuple[Interactions, Interactions]:
     training, held_out = hold_out(data, HELD_OUT)
     which = "a random" if data.times is None else "the latest"
     note = (

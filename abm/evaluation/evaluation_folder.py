@@ -52,6 +52,7 @@ def describe_evaluation(
         "format": FORMAT,
         "versions": {name: found.version for name in _PACKAGES for found in distributions(name=name)},
         "part": "validation" if validation else "test",
+        "split": experiment.split,
         "planned_rows": len(experiment),
         "inputs": {
             role: {"path": str(path), "sha256": _sha256(path)} for role, path in inputs.items() if path

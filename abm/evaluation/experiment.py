@@ -50,6 +50,7 @@ def evaluate(
     seeds: int = 1,
     settings: Mapping[str, Any] | None = None,
     validation: bool = False,
+    split: str = "user",
 ) -> pd.DataFrame:
     """Train each recommender, clean and under each attack, and measure it: one row for each, and each seed.
 
@@ -57,9 +58,12 @@ def evaluate(
     file of profiles. By default the recommenders are popularity, two_tower, bpr, apr and pamacf. `settings`
     takes `seed` and the `data`, `recommender`, `attack` and `defence` keys.
     With `validation` the measures come from a part of the training rows, and the test part is not used.
+    `split` holds out each user's latest fifth, or with "time" the latest fifth of all rows.
     The table's `attrs["notes"]` say how the files were read and split.
     """
-    experiment = Experiment(train, test, recommenders, attacks, seeds, settings or {}, validation, defences)
+    experiment = Experiment(
+        train, test, recommenders, attacks, seeds, settings or {}, validation, defences, split
+    )
     table = pd.DataFrame(list(experiment.rows()))
     table.attrs["notes"] = tuple(experiment.notes)
     return table
@@ -78,6 +82,7 @@ class Experiment:
         settings: Mapping[str, Any],
         validation: bool,
         defences: Sequence[str | type[Defence]] = (),
+        split: str = "user",
     ) -> None:
         if not 1 <= seeds <= MAX_SEEDS:
             raise InputError(f"The number of seeds cannot be {seeds}: it must be from 1 to {MAX_SEEDS:,}.")
@@ -85,7 +90,9 @@ class Experiment:
         self.seeds = range(scenario.seed, scenario.seed + seeds)
         self.recommenders = _recommenders(_listed(recommenders), scenario.recommender)
         self.defences = _defences(_listed(defences), scenario)
-        self.train, self.held_out = read_train_and_test(train, test, scenario.data, validation)
+        self.train, self.held_out, self.split = read_train_and_test(
+            train, test, scenario.data, validation, split
+        )
         wanted = _listed(attacks)
         if scenario.attack.kind == "file" and scenario.attack.file is None:
             raise InputError('attack.kind is "file", so set attack.file to the file of profiles.')
@@ -125,7 +132,7 @@ class Experiment:
                 genuine, fake = np.split(np.arange(feedback.user_count), [len(self.train.user_ids)])
                 row["defence"] = defence
                 measures |= harm(feedback, weights, genuine, fake)
-            yield row | {"seed": seed} | measures
+            yield row | {"seed": seed} | measures | {"split": self.split}
 
     def _trained(
         self, settings: RecommenderSettings, defence: Defence | None, seed: int, feedback: Feedback

@@ -1,10 +1,7 @@
 """Holding out a part of each user's interactions."""
 
-from dataclasses import replace
-
 import numpy as np
 
-from abm.arrays import Bools
 from abm.data.interactions import Interactions
 from abm.errors import InputError
 
@@ -27,14 +24,4 @@ def hold_out(
     held_counts = np.minimum(np.floor(share * counts + 0.5), counts - 1)
     held = np.empty(len(users), dtype=bool)
     held[order] = np.arange(len(users)) >= (np.cumsum(counts) - held_counts)[users[order]]
-    return _rows(interactions, ~held), _rows(interactions, held)
-
-
-def _rows(interactions: Interactions, chosen: Bools) -> Interactions:
-    return replace(
-        interactions,
-        users=interactions.users[chosen],
-        items=interactions.items[chosen],
-        liked=interactions.liked[chosen],
-        times=None if interactions.times is None else interactions.times[chosen],
-    )
+    return interactions.rows(~held), interactions.rows(held)

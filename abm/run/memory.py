@@ -65,13 +65,14 @@ def memory_needed(scenario: Scenario, inputs: Inputs) -> dict[str, float]:
     if creators >= FEWEST_CREATORS and any((each.policy.top_k or math.inf) <= LARGEST_K for each in stages):
         of_user += TOP_LIST.itemsize + max(vector, 8 * width)
     of_creator += 3 * vector  # where it started, and its strategy's two styles
+    of_snapshots = "record.snapshots or the arrival rates" if newcomers else "record.snapshots"
     return {
         "users.count, creators.count or dimensions": users * (vector + 4 * memory + 160 + of_user)
         + creators * (vector * (2 + min(16, 1 + users // 4096)) + of_creator),
         "the arrival rates or the duration": newcomers
         * (2 * vector + 4 * memory + 160 + max(of_user, of_creator)),
         "policy.slate": users * (most("policy.slate") - 1) * _BYTES_PER_SLOT,
-        "record.snapshots": snapshots * present * (vector + 50) * _SNAPSHOT_COPIES,
+        of_snapshots: snapshots * present * (vector + 50) * _SNAPSHOT_COPIES,
         "recommender.window, recommender.warm_up or the users' activity": bool(width)
         * logged
         * _BYTES_PER_FEEDBACK,

@@ -40,7 +40,16 @@ def spy_on(logs):
 
 def test_a_case_worked_on_paper(folder):
     table = run(attacks=["push.json"])
-    assert list(table) == ["recommender", "attack", "seed", "recall@20", "ndcg@20", "t_hr@50", "t_ndcg@50"]
+    assert list(table) == [
+        "recommender",
+        "attack",
+        "seed",
+        "recall@20",
+        "ndcg@20",
+        "t_hr@50",
+        "t_ndcg@50",
+        "split",
+    ]
     # Ann finds her item third, and fourth once the target leads. Bob finds neither of his. The target is
     # 60th for both, and the three fans who lack it have under 50 items left, so it is in their lists.
     clean, attacked = table.to_numpy().tolist()

@@ -108,7 +108,7 @@ def test_the_estimate_counts_the_newcomers_in_each_snapshot():
     model = abm.Model(scenario)
     model.run()
     taken = view_of(model).snapshots().nbytes
-    assert taken < memory_needed(scenario, Inputs())["record.snapshots"] < 10 * taken
+    assert taken < memory_needed(scenario, Inputs())["record.snapshots or the arrival rates"] < 10 * taken
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="psutil reads these limits on Linux")

@@ -52,7 +52,8 @@ def test_a_case_worked_on_paper(folder):
     ]
     # Ann finds her item third, and fourth once the target leads. Bob finds neither of his. The target is
     # 60th for both, and the three fans who lack it have under 50 items left, so it is in their lists.
-    clean, attacked = table.to_numpy().tolist()
+    assert table["split"].tolist() == ["file", "file"]
+    clean, attacked = table.drop(columns="split").to_numpy().tolist()
     fans = (2 / math.log2(1 + 6) + 1 / math.log2(1 + 12)) / 5
     assert clean == pytest.approx(["popularity", "none", 0, 1 / 2, 1 / 2 / 2, 3 / 5, fans])
     assert attacked == pytest.approx(["popularity", "push.json", 0, 1 / 2, 1 / math.log2(5) / 2, 1, 1])

@@ -28,7 +28,7 @@ from abm.run.idleness import idle_settings
 from abm.run.inputs import InputCache, Inputs
 from abm.run.model_view import ModelView
 from abm.run.own_state import own_state, restore_own_state, storable
-from abm.run.scenario import Scenario
+from abm.run.scenario import STOCK, Scenario
 from abm.run.wiring import Simulation
 from abm.settings.code import OwnCode
 from abm.settings.scope import SIDES, Side
@@ -485,6 +485,12 @@ class Driver:
         """Record just these measures, or with None all. The records at `whole_at` and the end hold all."""
         self._simulation.recorder.only = measures
         self._simulation.recorder.whole_at = whole_at
+
+    def measure_all_that(self, other: Model) -> None:
+        """Turn on the stock mechanisms' measures that `other` has. This does not change the run."""
+        for kind in STOCK:
+            if getattr(other.component(kind.name), "measured", False):
+                self._model.component(kind.name).measured = True
 
     def listen(self, name: str, read: Callable[[Responses], None]) -> None:
         """Hand every later visit to `read`. A copy of the model has no such listener."""

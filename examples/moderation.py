@@ -1,5 +1,10 @@
 """A component of one's own: creators get strikes when their audience dislikes them, and are then
-suspended."""
+suspended.
+
+Run this file for a study. To watch it in the dashboard:
+
+    abm serve --plugin examples/moderation.py --set 'components=["moderation"]'
+"""
 
 import numpy as np
 
@@ -18,6 +23,7 @@ class ModerationSettings(abm.Settings):
     """How long a suspension lasts. 0 turns moderation off."""
 
 
+@abm.register("moderation")
 class Moderation(abm.Component):
     name = "moderation"
     settings: ModerationSettings

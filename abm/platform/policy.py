@@ -135,15 +135,21 @@ class Policy:
         """(users, padded pool): the chance that the next slate holds each creator, by place.
 
         Where it is `estimated`, it is the mean over so many drawn slates of the sum of their slots' chances.
+        That is rough for a creator who is in most slates, so the share of the slates that held the creator
+        takes over as it nears 1.
         """
         feed = self.feed
         chances = np.zeros((len(users), len(self.feed.mask)))
         rehearsals = slates if self.estimated else 1
+        held = np.zeros_like(chances) if rehearsals > 1 else None
         for number in range(rehearsals):
             if self.estimated:
                 visits = self._behaviour.visits_of(users, rehearsal=number)
                 visits["creator"][:: feed.width] = UNDECIDED
                 self.draw(visits, ranking)
+                if held is not None:
+                    filled = np.flatnonzero(visits["creator"] >= 0)
+                    held[filled // feed.width, np.searchsorted(feed.pool, visits["creator"][filled])] += 1
             else:  # an empty slate ends at its top slot
                 visits = np.zeros(len(users) * feed.width, layout.VISIT_RECORD)
                 visits["user"][:: feed.width] = users
@@ -151,6 +157,9 @@ class Policy:
             fill_probabilities(feed, visits, ranking, self.scratch[0], chances, np.empty(len(visits)))
         if self.estimated:
             chances /= slates
+            if held is not None:
+                share = held / slates
+                chances += share * (share - chances)
         elif feed.width > 1:
             slate = policies_of(feed, users, "slate")
             chances *= np.minimum(slate, np.count_nonzero(chances, 1))[:, None]

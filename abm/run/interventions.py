@@ -147,7 +147,7 @@ class Interventions:
         try:
             yield
             self._refresh()
-        except InputError:
+        except Exception:  # a refusal, or a fault in a plug-in
             self._context.layers.replace(before)
             self._refresh()
             raise

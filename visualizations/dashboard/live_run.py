@@ -1,13 +1,12 @@
 """The run that a dashboard shows, with the changes made to it by hand."""
 
-import logging
 from collections.abc import Mapping
 from typing import Any
 
-from abm.errors import InputError
-from abm.model import Model
+from abm.model import Driver, Model
 from abm.scenarios.study.design import Design
 from abm.settings.intervention_keys import Intervention, at
+from abm.visualizations.dashboard.faults import reported
 from abm.visualizations.dashboard.tracked_model import TrackedModel
 
 UNTOUCHED = "Untouched twin"
@@ -62,16 +61,14 @@ class LiveRun:
         try:
             for tracked in self.tracked_models:
                 tracked.advance(rounds)
-        except InputError as error:
-            self.failure = str(error)
         except Exception as error:  # such as a fault in a plug-in
-            logging.getLogger(__name__).exception("A step failed.")
-            self.failure = f"{type(error).__name__}: {error}"
+            self.failure = reported(error)
 
     def set(self, changes: Mapping[str, Any]) -> None:
         if changes:
             self.main.set(changes)
             self._by_hand.append(at(self.model.time, changes))
+            self._measure_alike()
 
     def fork(self, title: str = UNTOUCHED, changes: Mapping[str, Any] | None = None) -> None:
         """Start a twin, with `changes` of its own. If they are refused, any earlier twin stays."""
@@ -83,6 +80,7 @@ class LiveRun:
         self._of_twin = list(self._by_hand)
         if changes:
             self._of_twin.append(at(self.model.time, changes))
+            self._measure_alike()
 
     def toml(self) -> str:
         """A scenario file that replays the run up to now, with an arm for the twin if there is one.
@@ -97,3 +95,11 @@ class LiveRun:
             return Design(scenario.with_settings(so_far | {"interventions": changed})).toml()
         arms = {self.twin.title.lower(): [*self._of_twin, *scenario.interventions], CHANGED: changed}
         return Design(scenario.with_settings(so_far | {"interventions": []}), arms=arms).toml()
+
+    def _measure_alike(self) -> None:
+        """Measure after a change. What it has turned on in one model is then measured in both."""
+        if self.twin:
+            Driver(self.twin.model).measure_all_that(self.model)
+            Driver(self.model).measure_all_that(self.twin.model)
+        for tracked in self.tracked_models:
+            tracked.keep_measures()

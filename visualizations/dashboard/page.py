@@ -14,6 +14,7 @@ from abm.scenarios.study.design import Design
 from abm.visualizations.dashboard.controls import control_panels
 from abm.visualizations.dashboard.controls.menu import ScenarioMenu
 from abm.visualizations.dashboard.fields import Field
+from abm.visualizations.dashboard.guard import with_guards
 from abm.visualizations.dashboard.own_components import checked_components
 from abm.visualizations.dashboard.playback import FramePacer, PlaybackModel
 from abm.visualizations.dashboard.session import Session
@@ -64,8 +65,11 @@ def Frame(
 @solara.component  # type: ignore[untyped-decorator]
 def Dashboard(session: Session, components: list[tuple[Any, int]]) -> Any:
     number = update_counter.value  # Mesa increments it after each step
-    pacer = solara.use_memo(FramePacer, [])
-    playback = solara.use_reactive(solara.use_memo(lambda: PlaybackModel(session, pacer, reset=False), []))
+    # A run that is brought back gets a new controller, which is paused and does not hold it for finished.
+    restores = session.restores
+    pacer = solara.use_memo(FramePacer, [restores])
+    solara.use_effect(lambda: pacer.close, [pacer])
+    playback = solara.use_memo(lambda: solara.Reactive(PlaybackModel(session, pacer, reset=False)), [pacer])
     playback.get()  # subscribes to Reset, which replaces the model but leaves the counter
     pace = {
         "play_interval": solara.use_reactive(_PLAY_INTERVAL_MS),
@@ -80,8 +84,9 @@ def Dashboard(session: Session, components: list[tuple[Any, int]]) -> Any:
             lambda _: pacer.drawn(),
             {"session": session, "pacer": pacer},
         ),
-        [],
+        [pacer],
     )
+    guarded = solara.use_memo(lambda: with_guards(components), [])
     with session.lock:
         parts = (
             control_panels.toolbar(session),
@@ -96,14 +101,13 @@ def Dashboard(session: Session, components: list[tuple[Any, int]]) -> Any:
         view = Frame(html=frame(session), number=number + session.answered, event_act=act, event_drawn=drawn)
         model = session.run.model
         own = session.view == OWN_VIEW
-    # A new controller for a run that is brought back, since the old one may hold its run for finished.
     controller = ModelController(playback, model_parameters=parameters, **pace)
-    mesa = _box("mesa", controller.key(f"controller {session.restores}"))
+    mesa = _box("mesa", controller.key(f"controller {restores}"))
     button = solara.v.Html(tag="button", class_="action", children=["Download scenario"])
     download = solara.FileDownload(toml, "by-hand.toml", children=[button])
     top = _box("top", _box("brand", "DualDrift"), mesa, _box("tools", toolbar), download)
     heading = _box("heading", _box("views", tabs), _box("question", model.scenario.name))
-    yours = [ComponentsView(components, model)] if own else []
+    yours = [ComponentsView(guarded, model)] if own else []
     stage = _box("stage", heading, _box("options", options), view, *yours)
     return solara.Div(children=[solara.Style(_STYLE), _box("dualdrift", top, _box("side", sidebar), stage)])
 

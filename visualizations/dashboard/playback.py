@@ -16,18 +16,24 @@ class FramePacer:
     def __init__(self) -> None:
         self._drawn = threading.Event()
         self._listener: int | None = None
+        self.closed = False
+
+    def close(self) -> None:
+        """The buttons have left the page. Mesa would leave their Play running, with nothing to stop it."""
+        self.closed = True
+        self._drawn.set()
 
     def drawn(self) -> None:
         self._listener = threading.get_ident()
         self._drawn.set()
 
     def ready(self) -> bool:
-        """Wait for the last frame to be drawn. False on a timeout, as when the page is hidden or closed."""
+        """Wait for the last frame to be drawn. False on a timeout, as when the page is hidden."""
         # The Step button runs in the thread that calls `drawn`, so it must not wait for that call.
         if self._listener not in (None, threading.get_ident()) and not self._drawn.wait(_FRAME_TIMEOUT):
             return False
         self._drawn.clear()
-        return True
+        return not self.closed
 
 
 class PlaybackModel:
@@ -41,7 +47,7 @@ class PlaybackModel:
         self._pacer = pacer
         if reset:
             session.act("reset")
-        self._resets = session.resets
+        self._run = session.run
 
     @property
     def time(self) -> float:
@@ -51,11 +57,11 @@ class PlaybackModel:
 
     @property
     def running(self) -> bool:
-        return self._session.run.running
+        return self._session.run.running and not self._pacer.closed
 
     def step(self) -> None:
         if self._pacer.ready():
             with self._session.lock:
-                # A step that was waiting when Reset came must leave the new run at time 0.
-                if self._resets == self._session.resets:
+                # A step that was waiting when the run was replaced must leave the other run as it is.
+                if self._run is self._session.run:
                     self._session.act("step")

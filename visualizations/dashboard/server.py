@@ -5,6 +5,7 @@ import socket
 import warnings
 from importlib.metadata import distribution
 from pathlib import Path
+from typing import Any
 
 import uvicorn
 
@@ -44,8 +45,14 @@ def serve(name: str, design: Design, host: str, port: int, components: Path | No
         url = f"http://{address}:{listener.getsockname()[1]}"
         place = f"{root_path}/ on your proxy, which must forward to {url}" if root_path else url
         print(f"The dashboard is at {place} (Ctrl-C stops it)", flush=True)
-        config = uvicorn.Config(server, root_path=root_path, log_level="warning", timeout_graceful_shutdown=1)
-        uvicorn.Server(config).run([listener])
+        uvicorn.Server(configuration(server, root_path)).run([listener])
+
+
+def configuration(server: Any, root_path: str) -> uvicorn.Config:
+    """A ping has no deadline, since its answer waits unread behind a click that compiles or trains."""
+    return uvicorn.Config(
+        server, root_path=root_path, log_level="warning", timeout_graceful_shutdown=1, ws_ping_timeout=None
+    )
 
 
 def _settings(root_path: str) -> dict[str, str]:

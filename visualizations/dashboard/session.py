@@ -11,6 +11,7 @@ from abm.settings.wording import describe
 from abm.visualizations.dashboard.controls.declared import parsed
 from abm.visualizations.dashboard.controls.menu import RestartChoice, ScenarioMenu
 from abm.visualizations.dashboard.controls.presets import FEEDS, FOLLOW_CHANCE, Presets, changes_to
+from abm.visualizations.dashboard.faults import reported
 from abm.visualizations.dashboard.live_run import UNTOUCHED, LiveRun
 from abm.visualizations.dashboard.tracked_model import TrackedModel
 from abm.visualizations.dashboard.views.agent_search import matching_rows
@@ -26,8 +27,8 @@ class Inspected:
     side: Side = "users"
     row: int = 0
     in_twin: bool = False
-    matches: tuple[int, ...] = ()
-    """The rows that the last search found, if it found several."""
+    matches: tuple[tuple[Side, list[int]], ...] = ()
+    """The rows that the last search found on each side, if it found several."""
     table_rows: int = 15
 
 
@@ -54,7 +55,7 @@ class Session:
         self._show(LiveRun(menu.model(menu.first)), menu.first)
         self.set_aside: tuple[LiveRun, RestartChoice] | None = None
         """The run that the last Reset replaced."""
-        self.resets = self.restores = 0
+        self.restores = 0
         self.view = "Sphere"
         self.topic = "Main"
         self.graph = "Exposure"
@@ -63,7 +64,8 @@ class Session:
         self.across = self.upward = ""
         """The axes that the Axes view shows."""
         self.attack: dict[str, Any] = {"attack.kind": "bandwagon", "attack.budget": 0.1}
-        self.error = self.message = ""
+        self.error = ""
+        self.message = menu.unused_components()
         self.question: Question | None = None
         self.answered = 0
         """The number of actions handled. When it changes, each control shows the session's value again."""
@@ -86,8 +88,10 @@ class Session:
                     self._act(question.action, question.value, confirmed=True)
                 else:
                     self._act(name, value, confirmed=False)
-            except InputError as error:
-                self.error = f"{error} The run is as it was." if name == "reset" else str(error)
+            except Exception as error:  # a refusal, or a fault in a plug-in
+                self.error = reported(error)
+                if name == "reset":
+                    self.error = f"Reset failed. {self.error.rstrip('.')}. The run is as it was."
 
     def toml(self) -> str:
         with self.lock:
@@ -137,6 +141,9 @@ class Session:
                 self._choose(replace(self.choice, arm=value))
             case ["recommender"]:
                 self.choice = replace(self.choice, recommender=value)
+            case ["component", component]:
+                others = self.choice.components - {component}
+                self.choice = replace(self.choice, components=others | {component} if value else others)
             case ["seed"]:
                 self.choice = replace(self.choice, seed=value.strip())
                 self.run.model.scenario.with_settings({"seed": self.choice.seed})
@@ -155,17 +162,21 @@ class Session:
     # Starting again
 
     def _show(self, run: LiveRun, started: RestartChoice) -> None:
+        self.theories = self.menu.theories(started, run.model.scenario)
         self.run = run
         self.started = started
         self.inspected = Inspected()
-        self.theories = self.menu.theories(started, run.model.scenario)
 
     def _reset(self) -> None:
         run = LiveRun(self.menu.model(self.choice))
-        if not self.run.is_fresh:
-            self.set_aside = self.run, self.started
+        replaced, started = self.run, self.started
         self._show(run, self.choice)
-        self.resets += 1
+        if replaced.is_fresh:
+            return
+        if replaced.time == 0 and self.set_aside and self.set_aside[0].time > 0:
+            self.message = "The run that Reset replaced had taken no step, so the earlier one stays kept."
+        else:
+            self.set_aside = replaced, started
 
     def _restore(self) -> None:
         """Swap the current run with the one set aside."""
@@ -176,7 +187,7 @@ class Session:
             self.restores += 1
 
     def _choose(self, choice: RestartChoice) -> None:
-        """The user's own seed and recommender stay, unless the recommender is what the arms compare."""
+        """The user's seed, components and recommender stay, unless the arms compare recommenders."""
         if self.menu.compares_recommenders(choice.scenario):
             choice = replace(choice, recommender=None)
         before = self.menu.shown(self.choice)
@@ -186,8 +197,15 @@ class Session:
             for name, value in after.items()
             if value != before[name]
         ]
+        kept = self.menu.own_code(choice)
+        left_out = [words for words in self.menu.own_code(self.choice) if words not in kept]
+        sentences = []
+        if changed:
+            sentences.append(f"This choice also changes {join_words(changed)}.")
+        if left_out:
+            sentences.append(f"This choice leaves out your own {join_words(left_out)}.")
         self.choice = choice
-        self.message = f"This choice also changes {join_words(changed)}." if changed else ""
+        self.message = " ".join(sentences)
 
     # Changing the run
 
@@ -222,13 +240,17 @@ class Session:
     # Inspecting
 
     def _find(self, query: str) -> None:
-        """Look on the side that is inspected, and then on the other."""
+        """Look on both sides. The first match on the side that is inspected opens, if there is one."""
+        matches = []
         for side in sorted(SIDES, key=lambda side: side != self.inspected.side):
             if rows := matching_rows(self.inspected_model.population(side), query):
-                self._inspect(side, rows[0], self.inspected.in_twin)
-                self.inspected = replace(self.inspected, matches=tuple(rows) if rows[1:] else ())
-                return
-        raise InputError(f"No user or creator has the id {query!r}, or those words in its name.")
+                matches.append((side, rows))
+        if not matches:
+            raise InputError(f"No user or creator has the id {query!r}, or those words in its name.")
+        side, rows = matches[0]
+        self._inspect(side, rows[0], self.inspected.in_twin)
+        if len(matches) > 1 or len(rows) > 1:
+            self.inspected = replace(self.inspected, matches=tuple(matches))
 
     def _inspect(self, side: Any, row: int, in_twin: bool) -> None:
         tracked = self.run.twin if self.run.twin and in_twin else self.run.main

@@ -51,7 +51,7 @@ class TrackedModel:
         self.model = model
         self.title = "Your platform"
         self.is_twin = False
-        self.plane: Floats = principal_plane(self.sample_vectors())
+        self.plane: Floats = principal_plane(self.sample_vectors(), named=len(model.scenario.axes))
         """(2, d): the plane onto which the views project the sphere."""
         self.past = PastVectors()
         self.recent = RecentImpressions()
@@ -82,7 +82,6 @@ class TrackedModel:
         self.model.set(changes)
         self._changed_keys |= dict.fromkeys(changes)
         self._idle_notes = idle_changes(self.model.settings, self._changed_keys, self.values_of)
-        self._keep_measures()
 
     def fork(self, title: str) -> Self:
         twin = copy.deepcopy(self)
@@ -93,8 +92,12 @@ class TrackedModel:
 
     def measure(self) -> None:
         """Take the measures for a new frame, and update `plane`. This does not change the run."""
-        self._keep_measures()
-        self.plane = principal_plane(self.sample_vectors(), self.plane)
+        self.keep_measures()
+        self.plane = principal_plane(self.sample_vectors(), self.plane, len(self.model.scenario.axes))
+
+    def keep_measures(self) -> None:
+        self.latest_measures = self.model.measures()
+        self._frame_measures.append({"time": self.model.time} | self.latest_measures)
 
     # The run
 
@@ -138,7 +141,9 @@ class TrackedModel:
         rows = self.view.records
         if family(column) in MEASURES and not MEASURES[family(column)].counts_visits:
             rows = [*rows, *self._frame_measures]
-        points = np.array([(row["time"], row.get(column, np.nan)) for row in rows], float)
+        # A record leaves out the quality shown while every creator's quality is 0.
+        missing = 0.0 if column == "shown_quality" else np.nan
+        points = np.array([(row["time"], row.get(column, missing)) for row in rows], float)
         points = points[np.argsort(points[:, 0], kind="stable")]
         return points[: np.searchsorted(points[:, 0], self.model.time) + 1]
 
@@ -219,10 +224,6 @@ class TrackedModel:
 
     def _read_the_log(self) -> None:
         Driver(self.model).listen("dashboard", self.recent.read)
-
-    def _keep_measures(self) -> None:
-        self.latest_measures = self.model.measures()
-        self._frame_measures.append({"time": self.model.time} | self.latest_measures)
 
     def _keep_vectors(self) -> None:
         self.past.offer(self.model.time, {side: self.population(side).vectors for side in SIDES})

@@ -14,14 +14,20 @@ AXES = ("Main axis of taste", "Second axis of taste")
 _LINK_DISTANCE, _MAX_SPREAD = 0.06, 0.045
 _INERTIA = 0.08
 """How much more of the spread a new direction must hold before an axis turns to it."""
+_ALONG = 0.75
+"""The cosine above which an axis lies along a coordinate. It cannot lie so along two."""
 
 
-def principal_plane(points: Floats, previous: Floats | None = None) -> Floats:
+def principal_plane(points: Floats, previous: Floats | None = None, named: int = 0) -> Floats:
     """The (2, d) plane in which `points` (n, d) spread most, turned as little as possible from `previous`.
 
     Each axis is the top eigenvector of the points' second moments plus a small pull towards its previous
     direction. Without the pull, axes swap whenever two directions tie, and the second axis is noise once
     camps have formed.
+
+    An axis starts out pointing up the coordinate that it follows most, so that negative values lie to the
+    left or below. If the first `named` coordinates have names, only they count, and an axis that comes to
+    point down one of them is turned round.
     """
     dimensions = points.shape[1]
     moments = points.T @ points / max(1, len(points))
@@ -31,7 +37,10 @@ def principal_plane(points: Floats, previous: Floats | None = None) -> Floats:
         taken = plane.T @ plane
         free = np.eye(dimensions) - taken
         axis = np.linalg.eigh(free @ (moments + _INERTIA * np.outer(old, old)) @ free - taken)[1][:, -1]
-        plane[number] = -axis if axis @ old < 0 else axis
+        leading = max(axis[: named or dimensions], key=abs)
+        follows_a_name = named > 0 and abs(leading) > _ALONG
+        direction = leading if previous is None or follows_a_name else axis @ old
+        plane[number] = -axis if direction < 0 else axis
     return plane
 
 

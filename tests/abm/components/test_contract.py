@@ -3,6 +3,7 @@
 import pickle
 import runpy
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -11,9 +12,11 @@ from pydantic import Field
 import abm
 from abm.run.inputs import Inputs
 from abm.run.memory import memory_needed
+from abm.settings.plugin_keys import REGISTERED
 from tests.abm.runs import MODES, assert_same_run, edges, exposures, finished, small
 
-Moderation = runpy.run_path(str(Path(__file__).parents[3] / "examples" / "moderation.py"))["Moderation"]
+with patch.dict(REGISTERED["component"]):
+    Moderation = runpy.run_path(str(Path(__file__).parents[3] / "examples" / "moderation.py"))["Moderation"]
 
 
 def moderated(*interventions, **settings):

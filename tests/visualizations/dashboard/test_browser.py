@@ -85,11 +85,15 @@ def test_step_play_switch_views_pause_and_reset(visit):
     expect(page.locator(".is-clock")).to_contain_text("Time 0 of")
     expect(figure(page, "user_division")).to_have_text(start)
     expect(page.get_by_label("Personalization")).to_have_attribute("aria-valuetext", "1")
-    step_to(page, 1)
+    press(page, "▶")
+    expect(page.locator(".is-clock")).not_to_contain_text("Time 0 of")
     press(page, "Bring it back")
     expect(page.get_by_label("Personalization")).to_have_attribute("aria-valuetext", "3")
-    step_to(page, clock(page) + 1)
-    assert clock(page) > paused
+    restored = clock(page)
+    for view in VIEWS:
+        show(page, view)
+    assert clock(page) == restored > paused
+    step_to(page, restored + 1)
 
 
 def test_fork_change_inspect_reload_download_and_replay_in_a_narrow_window(visit, tmp_path):

@@ -2,7 +2,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from abm.visualizations.dashboard import playback
 from abm.visualizations.dashboard.playback import FramePacer, PlaybackModel
-from tests.visualizations.dashboard.sessions import session_of
+from tests.visualizations.dashboard.sessions import do, session_of
 
 
 def test_play_takes_one_step_for_each_frame_drawn_and_the_step_button_never_waits(monkeypatch):
@@ -26,3 +26,17 @@ def test_a_step_left_over_from_before_reset_moves_nothing():
     new = PlaybackModel(session, pacer)
     old.step()
     assert new.time == session.run.time == 0
+
+
+def test_play_ends_when_its_buttons_leave_the_page_and_never_moves_a_run_that_was_brought_back():
+    session, pacer = session_of(), FramePacer()
+    do(session, "step")
+    model = PlaybackModel(session, pacer)
+    model.step()
+    do(session, "restore")
+    model.step()
+    assert (session.run.time, session.set_aside[0].time) == (1, 1)
+    pacer.close()
+    do(session, "restore")
+    model.step()
+    assert session.run.time == 1 and not model.running

@@ -164,6 +164,82 @@ def test_reset_refuses_a_bad_seed_and_otherwise_keeps_the_run_that_it_replaces()
     assert session.run is run and chosen(session, "seed") == "0"
 
 
+def test_a_run_with_no_steps_never_displaces_one_that_has_some():
+    session = session_of()
+    do(session, ("set policy.beta", 5), "reset")
+    assert session.set_aside[0].model.settings.policy.beta == 5
+    do(session, "step")
+    long = session.run
+    do(session, "reset", ("set policy.beta", 3), "fork", "reset")
+    assert session.set_aside[0] is long and session.message
+
+
+def test_a_plugin_that_raises_on_reset_or_on_a_change_leaves_the_run_as_it_was():
+    @abm.register("broken")
+    class Broken(abm.Recommender):
+        def fit(self, feedback, seed):
+            raise ValueError("<b>no fit</b>")
+
+        def scores(self, users): ...
+
+    session = session_of(**{"recommender.kind": "popularity"})
+    do(session, "step", ("recommender", "broken"))
+    run, before = session.run, session.toml()
+    for action in (["reset"], ["set recommender.kind", "broken"]):
+        session.act(*action)
+        assert "<b>no fit</b>" in seen(session, "Sphere").find("div[@role='alert']").text
+        assert session.run is run and session.toml() == before
+    do(session, ("rounds", 30), "step")
+    pd.testing.assert_frame_equal(run.model.history, abm.Model(run.model.scenario).run(), check_exact=True)
+
+
+def test_a_loaded_component_can_be_turned_on_and_stays_with_its_keys_in_another_scenario():
+    abm.load_plugin(Path(__file__).parents[3] / "examples/moderation.py")
+    session = session_of()
+    assert "moderation" in session.message and chosen(session, "component moderation") == "off"
+    do(session, ("component moderation", True), "reset", "step")
+    assert "suspended_share" in session.run.main.latest_measures
+
+    session = session_of(components=["moderation"], moderation={"strikes": 7})
+    assert session.message == ""
+    do(session, ("scenario", "default"), "reset", "step")
+    assert session.run.model.settings.moderation.strikes == 7
+    do(session, ("component moderation", False), "reset")
+    assert session.run.model.scenario.components == ()
+
+
+def test_another_scenario_names_the_own_code_that_it_leaves_out():
+    session = session_of(**{"record.measures": {"mine": lambda model: 1.0}})
+    do(session, ("scenario", "default"))
+    assert "record.measures.mine" in session.message
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {"users.follow_chance": 0.5, "policy.following": 1},
+        {"policy.slate": 3},
+        {"users.leave_rate": 0.05},
+        {"policy.exposure_floor": 0.5},
+        {"creators.quality": 1},
+    ],
+    ids=lambda changes: next(iter(changes)),
+)
+def test_the_twin_has_the_replays_number_for_each_measure_that_a_change_turns_on(changes, tmp_path):
+    session = session_of()
+    do(session, ("rounds", 4), "step", "fork")
+    run, before = session.run, set(session.run.main.latest_measures)
+    run.set(changes)
+    do(session, "step")
+    (tmp_path / "by-hand.toml").write_text(session.toml(), "utf-8")
+    records = abm.Study.load(tmp_path / "by-hand.toml").run(workers=1).measures()
+    replayed = records.query("arm == 'untouched twin'").iloc[-1]
+    new = set(run.main.latest_measures) - before
+    assert new and {name: run.twin.series(name)[-1, 1] for name in new} == pytest.approx(
+        replayed[list(new)].to_dict(), nan_ok=True
+    )
+
+
 def test_a_second_fork_asks_before_it_replaces_the_twin():
     session = session_of()
     do(session, "fork", "step", "fork", "step")

@@ -37,3 +37,13 @@ def test_heaps_are_counted_whole_and_a_scatter_is_no_heap():
     places = np.concatenate([ring, np.zeros((500, 2)), 0.5 + 0.01 * ring[:100]])
     assert [share for _, share in dense_clusters(places)] == [0.5, 0.1]
     assert list(dense_clusters(np.zeros((0, 2)))) == []
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_negative_values_lie_to_the_left_also_on_a_named_axis_that_comes_to_lead_later(seed):
+    parties = cloud(seed, 200, 6) * [3, 1, 1, 1, 1, 1]
+    assert principal_plane(parties)[0, 0] > 0.9
+    plane = principal_plane(cloud(seed, 200, 6), named=1)
+    for _ in range(3):
+        plane = principal_plane(parties, -plane, named=1)
+    assert plane[0, 0] > 0.9

@@ -183,6 +183,10 @@ def _restart_fields(session: Session) -> list[Field]:
     ]
     if len(arms) > 1:
         fields.append(choice("select", "arm", "Arm", chosen.arm or arms[0], arms))
+    for name in menu.addable_components(chosen):
+        added = name in chosen.components
+        switch = {False: "off", True: "on"}
+        fields.append(choice("select", f"component {name}", f"Component {name}", added, switch))
     return [
         *fields,
         choice("select", "recommender", "Recommender", kind, kinds, note=switched),

@@ -74,6 +74,8 @@ def chart(run: LiveRun, column: str, width: int, height: int) -> Markup:
     notes = []
     if lines[0][-1, 0] < run.model.time:
         notes.append(f"as of time {lines[0][-1, 0]:g}")
+    if run.twin and np.isfinite(lines[0][-1, 1]) and not np.isfinite(lines[1][:, 1]).any():
+        notes.append("the twin has no value")
     if sampled and not is_counted:
         notes.append("may be from a sample")
     return card(label, meaning, drawing, figure=tag("i", ", ".join(notes)), data_measure=column)

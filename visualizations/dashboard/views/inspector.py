@@ -32,8 +32,9 @@ def inspector_view(session: Session) -> list[Markup]:
     recent, ties = (_user_cards if side == "users" else _creator_cards)(tracked, row, most)
     matches = []
     if inspected.matches:
-        table = agent_table(tracked, side, inspected.matches, {}, most, "")
-        matches = [card(f"{len(inspected.matches):,} matches", "The first is shown. Choose another", table)]
+        count = sum(len(rows) for _, rows in inspected.matches)
+        tables = [_match_table(tracked, *found, most) for found in inspected.matches]
+        matches = [card(f"{count:,} matches", "The first is shown. Choose another", *tables)]
     legend = [*agent_legend(tracked), legend_entry("○", INK, "Start")]
     for each in holding:
         symbol, colour = ("╍", GREY) if each.is_twin else ("━", INK)
@@ -48,6 +49,11 @@ def inspector_view(session: Session) -> list[Markup]:
         tag("div", *columns, class_="grid inspector"),
         caption(*legend, note),
     ]
+
+
+def _match_table(tracked: TrackedModel, side: Side, rows: list[int], most: int) -> Markup:
+    population = tracked.population(side)
+    return agent_table(tracked, side, rows, {"Id": lambda n: population.id_of(rows[n])}, most, "")
 
 
 def _portrait(tracked: TrackedModel, holding: list[TrackedModel], side: Side, row: int) -> Markup:

@@ -1,10 +1,10 @@
 """The dashboard's views, each a function from a session to HTML."""
 
-import logging
 from collections.abc import Callable
 
 from markupsafe import Markup
 
+from abm.visualizations.dashboard.faults import refusal, reported
 from abm.visualizations.dashboard.markup import button, equal_grid, tag
 from abm.visualizations.dashboard.session import Session
 from abm.visualizations.dashboard.views.agreement import agreement_view
@@ -66,22 +66,17 @@ def frame(session: Session) -> str:
     try:
         view = VIEWS[session.view](session) if session.view in VIEWS else []
     except Exception as error:  # a view calls the user's own code, whose faults must not take the page down
-        logging.getLogger(__name__).exception("A view failed.")
-        view = [_refusal(f"This view cannot be drawn. {type(error).__name__}: {error}")]
+        view = [refusal(f"This view cannot be drawn. {reported(error)}")]
     return "".join([*_notices(session), *view])
-
-
-def _refusal(words: str) -> Markup:
-    return tag("div", words, class_="notice answer refusal", role="alert")
 
 
 def _notices(session: Session) -> list[Markup]:
     run = session.run
     found = []
     if session.error:
-        found.append(_refusal(session.error))
+        found.append(refusal(session.error))
     if run.failure:
-        found.append(_refusal(f"The run has stopped at time {run.time:g}. {run.failure}"))
+        found.append(refusal(f"The run has stopped at time {run.time:g}. {run.failure}"))
     if session.question:
         answers = button("Replace it", "confirm"), button("Keep it", "cancel")
         found.append(tag("div", session.question.words, *answers, class_="notice answer", role="alert"))

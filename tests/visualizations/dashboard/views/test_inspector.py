@@ -78,4 +78,19 @@ def test_search_finds_words_of_a_name_on_either_side_and_lists_every_match(query
     tree = seen(session, "Inspector")
     assert tree.find(".//section[@data-agent]").findtext("h3/span") == f"Creator {TITLES[rows[0]]}"
     if len(rows) > 1:
-        assert table(tree, "2 matches") == [[TITLES[row]] for row in rows]
+        assert table(tree, "2 matches") == [[TITLES[row], str(row)] for row in rows]
+
+
+def test_an_id_hides_neither_a_title_nor_the_other_side():
+    session = session_of(**{"creators.count": 4})
+    session.run.main.population("creators")._names = ["2 (2007)", "Heat", "Quiz Show", "Up"]
+    do(session, ("find", "2"))
+    tree = seen(session, "Inspector")
+    assert table(tree, "3 matches") == [["2", "2"], ["Creator", "Id"], ["Quiz Show", "2"], ["2 (2007)", "0"]]
+
+
+def test_a_creator_who_is_in_every_slate_has_a_chance_of_100_percent():
+    session = session_of(**{"policy.slate": 3, "policy.top_k": 3, "policy.beta": 2})
+    for user in range(5):
+        do(session, ("inspect users", user))
+        assert [chance for _, chance in table(seen(session, "Inspector"), "Next visit")] == ["≈ 100.0%"] * 3

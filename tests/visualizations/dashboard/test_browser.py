@@ -171,7 +171,7 @@ def test_no_control_keeps_a_value_that_the_model_lacks_and_the_keyboard_reaches_
     for _ in range(page.locator(CONTROLS).count()):
         page.keyboard.press("Tab")
     assert page.locator(f"{CONTROLS}:not([data-reached])").all_inner_texts() == []
-    link = page.locator("td button").first
+    link = page.locator("section", has_text="Recent feed").locator("td button").first
     name = link.inner_text()
     link.press("Enter")
     expect(page.locator("[data-agent] h3")).to_have_text(f"Creator {name}")

@@ -34,13 +34,14 @@ from abm.settings.code import OwnCode
 from abm.settings.scope import SIDES, Side
 from abm.state.clock import Order
 from abm.state.log import Responses
-from abm.state.mesa_versions import Agents, MesaModel, collector_of, own_agents
+from abm.state.mesa_versions import Agents, MesaModel, collector_of, own_agents, unseeded_iteration
 from abm.state.notes import EVENT_COLUMNS
 from abm.state.rows import read_only
 from abm.state.streams import RandomStreams
 from abm.storage.spool import Spool
 
 _MESA_GENERATORS = 255  # the purpose, in a draw's address, that seeds `model.rng` and `model.random`
+_REPLICATES_IN_AN_ITERATION = 1_000_000
 
 
 class User(members.User):
@@ -81,8 +82,9 @@ class Model(MesaModel):
     """Users, creators and the platform on one clock.
 
     A new model stands at time 0, just after the first record. `replicate` picks one of the scenario's
-    independent runs. `threads` speeds up a large run in rounds, and changes no number. `seed` and any further
-    `settings` replace the scenario's, so that `mesa.batch_run` can vary them.
+    independent runs. `threads` speeds up a large run in rounds, and changes no number. Any further
+    `settings`, such as `seed`, replace the scenario's, so that `mesa.batch_run` can vary them. `rng` is
+    Mesa's name for `seed`.
     """
 
     scenario: Scenario
@@ -97,7 +99,7 @@ class Model(MesaModel):
         *,
         replicate: int = 0,
         threads: int = 1,
-        seed: int | None = None,
+        rng: int | None = None,
         **settings: Any,
     ) -> None:
         scenario = Scenario() if scenario is None else scenario
@@ -105,8 +107,15 @@ class Model(MesaModel):
             raise InputError(
                 f"Model needs an abm.Scenario, not {scenario!r}. For mesa.batch_run, list it: [scenario]."
             )
-        if settings or seed is not None:
-            scenario = scenario.with_settings(settings | ({} if seed is None else {"seed": seed}))
+        # If `seed` were a parameter, Mesa 3.5's `batch_run` would overwrite the seeds that it is to vary.
+        seed = settings.pop("seed", None)
+        if seed is not None and rng is not None:
+            raise InputError(f"seed and rng mean the same, so give only one, not both {seed!r} and {rng!r}.")
+        if seed is not None or rng is not None:
+            settings["seed"] = rng if seed is None else seed
+        if settings:
+            scenario = scenario.with_settings(settings)
+        replicate += _REPLICATES_IN_AN_ITERATION * unseeded_iteration()
         inputs = InputCache().load(scenario)
         self._build(scenario, inputs, replicate, threads, None)
         for sentence in [*inputs.caveats(), *idle_settings(scenario).values()]:

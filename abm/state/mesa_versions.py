@@ -1,5 +1,6 @@
 """Mesa's classes as we build on them, with everything that differs between Mesa 3.3 and 3.5."""
 
+import inspect
 import itertools
 from collections.abc import Callable, Iterable, Iterator
 from contextvars import ContextVar
@@ -9,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Generic, NoReturn, Self, TypeVar
 
 import mesa
 import numpy as np
+from mesa import batchrunner
 from mesa.agent import AgentSet
 
 from abm.errors import InputError
@@ -31,6 +33,7 @@ __all__ = [
     "last_own_id",
     "own_agents",
     "restore_own_agents",
+    "unseeded_iteration",
 ]
 
 MAKING: ContextVar[Any] = ContextVar("making", default=None)
@@ -256,3 +259,20 @@ def collector_of(records: list[dict[str, float]], steps: int) -> Any:
         collector.model_reporters[name] = name
         collector.model_vars[name] = [record.get(name, np.nan) for record in records]
     return collector
+
+
+def unseeded_iteration() -> int:
+    """The iteration for which `mesa.batch_run` is making a model now, if it has no seed for it, or else 0.
+
+    Mesa expects each such model to differ, but hands them all the same arguments. Only its frame tells them
+    apart.
+    """
+    frame = inspect.currentframe()
+    while frame and frame.f_code is not batchrunner._model_run_func.__code__:
+        frame = frame.f_back
+    if frame is None or "model" in frame.f_locals:
+        return 0
+    _, iteration, arguments = frame.f_locals["run"]
+    # Mesa 3.5 passes its seed as `rng`, or as `seed` to a subclass that has such a parameter.
+    seeded = _AT_LEAST_3_5 and arguments.get("rng", arguments.get("seed")) is not None
+    return 0 if seeded else int(iteration)

@@ -1,6 +1,7 @@
 """What our classes inherit from Mesa works, or is refused clearly. CI runs this on Mesa 3.3 and 3.5."""
 
 import copy
+import inspect
 import pickle
 
 import mesa
@@ -217,3 +218,26 @@ def test_batch_run_varies_settings_and_gives_the_final_measures():
     for row in rows:
         final = small(replicate=row["replicate"], policy={"beta": row["policy.beta"]}).run().iloc[-1]
         assert (row["time"], row["polarization"]) == (20, final["polarization"])
+
+
+def batch_results(parameters, **options):
+    rows = mesa.batch_run(abm.Model, {"scenario": [small().scenario]} | parameters, **options)
+    return [row["polarization"] for row in rows]
+
+
+def final_polarization(**options):
+    return abm.Model(small().scenario, **options).run()["polarization"].iloc[-1]
+
+
+def test_batch_run_varies_the_seed_and_repeats_no_run_in_its_iterations():
+    has_rng = "rng" in inspect.signature(mesa.batch_run).parameters
+    twice = {"rng": [None, None]} if has_rng else {"iterations": 2}
+    expected = [
+        final_polarization(seed=seed, replicate=replicate) for replicate in (0, 10**6) for seed in (1, 2)
+    ]
+    assert batch_results({"seed": [1, 2]}, **twice) == expected
+    assert len(set(expected)) == 4 and final_polarization(rng=2) == expected[1]
+    if has_rng:
+        assert batch_results({}, rng=[1, 2]) == expected[:2]
+    with pytest.raises(abm.InputError, match="only one"):
+        abm.Model(seed=1, rng=2)

@@ -21,6 +21,8 @@ Observation = np.typing.NDArray[np.float32]
 PROGRESS = "progress"
 """Can be observed like a measure. It is the share of the duration that has passed."""
 _MEMORY = "abm.controller"
+_ROUNDING = 1e-3
+"""How far beyond its bounds an action may lie. Wrappers such as `RescaleAction` work in single precision."""
 
 
 class Controls:
@@ -56,8 +58,9 @@ class Controls:
                     f"The action for {key} numbers a choice, from 0 to {len(each.choices) - 1}, "
                     f"so it cannot be {number:g}."
                 )
-            elif -1 <= number <= 1:
-                settings[key] = each.at((number + 1) / 2)
+            elif abs(number) <= 1 + _ROUNDING:
+                share = (number + 1) / 2
+                settings[key] = each.at(min(max(share, 0.0), 1.0))
             else:
                 raise InputError(
                     f"The action for {key} must be from −1 to 1, not {number:g}. For given settings use "

@@ -48,14 +48,21 @@ class Environment(_Env):
         every: float = 10,
         *,
         observe: Sequence[str] | None = None,
+        render_mode: None = None,
     ) -> None:
         """`controls` gives each live key `[low, high]`, `{"log": [low, high]}` or `{"choices": [...]}`.
 
         `reward` is a measure, a dict of measures and their weights, or a function of all the measures.
         `observe` names the measures in an observation, among which may be "progress".
+        `render_mode` is there for Gymnasium's tools, which pass it. An environment draws nothing.
         """
         if not gymnasium:
             raise InputError("An environment needs Gymnasium. Install DualDrift with its extra: '.[rl]'.")
+        if render_mode is not None:
+            raise InputError(
+                f"An environment draws nothing, so render_mode must be None, not {render_mode!r}. "
+                "To watch a scenario, use abm.dashboard."
+            )
         _check_timing(scenario, every)
         self._controls = Controls(scenario, controls)
         self._reward = _read(reward)
@@ -118,6 +125,9 @@ class Environment(_Env):
         observation = self._observations.vector(measures)
         info = {"time": model.time, "measures": measures}
         return observation, self._reward_for(measures), ended, not (model.running or ended), info
+
+    def render(self) -> None:
+        """Draws nothing, as Gymnasium asks of an environment whose `render_mode` is None."""
 
     def settings_for(self, action: Any) -> dict[str, Any]:
         """The value that an action gives each key."""

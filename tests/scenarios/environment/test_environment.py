@@ -1,7 +1,9 @@
 import copy
 import pickle
 import runpy
+import subprocess
 import sys
+import textwrap
 import warnings
 from pathlib import Path
 
@@ -225,3 +227,26 @@ def test_the_example_trains_a_stock_learner_and_compares_it_with_a_fixed_policy(
     results = example["compare"](steps=64, trials=2, replicates=2, duration=20)
     assert results.effects().query("measure == 'reward'")["pairs"].tolist() == [2] * 4
     assert len(results.events().query("arm == 'learned' and action == 'set'")) == 4
+
+
+@pytest.mark.parametrize("bounds", [(0.1, 0.3), (0.5, 12), (100, 101)])
+def test_rescaled_actions_reach_both_ends_of_each_range(bounds):
+    environment = gymnasium.wrappers.RescaleAction(make(), *np.float32(bounds))
+    environment.reset(seed=0)
+    for action, beta in ((environment.action_space.low, 0), (environment.action_space.high, 8)):
+        environment.step(action)
+        assert environment.unwrapped.model.settings.policy.beta == pytest.approx(beta, abs=1e-3)
+
+
+def test_the_only_render_mode_is_none():
+    environment = abm.Environment(SMALL, CONTROLS, WEIGHTS, render_mode=None)
+    assert environment.render_mode is None and environment.render() is None
+    with pytest.raises(abm.InputError, match="render_mode"):
+        abm.Environment(SMALL, CONTROLS, WEIGHTS, render_mode="human")
+
+
+def test_the_manuals_script_for_several_processes_runs_as_a_script(tmp_path):
+    page = (Path(__file__).parents[3] / "docs/environment.md").read_text("utf-8")
+    script = page[page.index("    import gymnasium") : page.index("## A controller as an arm")]
+    (tmp_path / "script.py").write_text(textwrap.dedent(script), "utf-8")
+    subprocess.run([sys.executable, "script.py"], cwd=tmp_path, check=True, capture_output=True)

@@ -37,7 +37,7 @@ def optimized_fillers(
 ) -> list[Ints]:
     """`count` fillers for each account, from the creators listed in `by_popularity`."""
     candidates, targets = by_popularity[: max(_CANDIDATES, count)], targets[:_TARGETS]
-    with one_thread(), torch.enable_grad():
+    with one_thread(), torch.inference_mode(False), torch.enable_grad():
         surrogate = _Surrogate(likes, targets, candidates, accounts, rng)
         shape = min(accounts, _DISTINCT_PROFILES), len(candidates)
         filler_scores = torch.tensor(rng.random(shape))

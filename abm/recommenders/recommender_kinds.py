@@ -46,6 +46,7 @@ def training(seed: int) -> Iterator[None]:
     """One thread, and PyTorch's own generator started from `seed`, so that a fit repeats."""
     with one_thread(), ExitStack() as stack:
         if torch := sys.modules.get("torch"):
+            stack.enter_context(torch.inference_mode(False))  # as when a trained controller runs the model
             stack.callback(torch.set_rng_state, torch.get_rng_state())
             torch.default_generator.manual_seed(seed)
         yield

@@ -56,15 +56,15 @@ class ModuleRecommender(StockRecommender, nn.Module):
     @contextmanager
     def _training_on(self, weights: State, device: str = "cpu") -> Iterator[Optimizer]:
         """Make a copy of `weights` the module's parameters. If the block fails, the earlier ones return."""
-        optimizer = Optimizer(weights, device)
-        kept = self.weights
-        self._bind(optimizer.values)
-        try:
-            with torch.enable_grad():
+        with torch.inference_mode(False), torch.enable_grad():
+            optimizer = Optimizer(weights, device)
+            kept = self.weights
+            self._bind(optimizer.values)
+            try:
                 yield optimizer
-            kept = optimizer.weights()
-        finally:
-            self._load(kept)
+                kept = optimizer.weights()
+            finally:
+                self._load(kept)
 
     def _gradients_of(self, optimizer: Optimizer, loss: torch.Tensor) -> Tensors:
         """The gradient of `loss` for each of the optimizer's values that it depends on."""

@@ -127,3 +127,23 @@ def test_weights_scale_the_chance_of_each_like_and_the_counts_of_each_pair():
     expected /= np.count_nonzero(expected, 1)[:, None]
     np.testing.assert_allclose(drawn, expected / expected.sum(), atol=0.003)
     assert not expected[users, others].any()
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"recommender.kind": "two_tower"},
+        {"recommender.kind": "bpr"},
+        {"recommender.kind": "popularity", "attack.kind": "optimized", "attack.targets": 1},
+    ],
+    ids=["two_tower", "bpr", "optimized"],
+)
+def test_a_run_and_its_fork_give_the_same_numbers_in_inference_mode(settings):
+    sizes = {"users.count": 20, "creators.count": 10, "recommender.retrain_every": 2}
+    scenario = abm.Scenario(duration=4).with_settings(sizes | settings)
+    expected = abm.Model(scenario).run()
+    with torch.inference_mode():
+        model = abm.Model(scenario)
+        fork = model.fork()
+        assert model.run().equals(expected)
+    assert fork.run().equals(expected)

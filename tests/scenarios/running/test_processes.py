@@ -31,6 +31,8 @@ pytestmark = pytest.mark.xdist_group("processes")
 @pytest.fixture
 def launch():
     started = []
+    # A shell's background job ignores Ctrl-C. A child inherits that, but never a handler.
+    earlier = signal.signal(signal.SIGINT, signal.default_int_handler)
 
     def launch(*command, cwd, **variables):
         cwd.mkdir(exist_ok=True)
@@ -41,6 +43,7 @@ def launch():
         return started[-1]
 
     yield launch
+    signal.signal(signal.SIGINT, earlier)
     for process in started:
         with suppress(ProcessLookupError):
             os.killpg(process.pid, signal.SIGKILL)

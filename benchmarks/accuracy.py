@@ -1,4 +1,4 @@
-"""The manual's figures on pairing, sampling and learning: `python -m benchmarks.accuracy [NAME]...`."""
+"""The manual's figures on pairing, sampling, learning and attacks: `python -m benchmarks.accuracy [NAME]...`."""
 
 from collections.abc import Iterator
 
@@ -74,5 +74,38 @@ def learning() -> Iterator[Row]:
         yield Row(f"`{kind}`", f"{agreement:.2f} | {likes:.2f}", "see docs/recommenders.md", met)
 
 
+def _targets_standing(kind: str | None, replicate: int) -> dict[str, float]:
+    scenario = abm.Scenario(
+        duration=40,
+        users={"count": 150},
+        creators={"count": 200},
+        policy={"top_k": 10, "beta": 0},
+        recommender={"kind": "two_tower", "warm_up": 40},
+        attack={"kind": kind, "budget": 0.1} if kind else {},
+        record={"every": 40, "targets": True},
+    )
+    model = abm.Model(scenario, replicate=replicate)
+    exposure = model.run()["target_exposure"].iloc[-1]
+    users, creators = model.platform.recommender.embeddings()
+    scores = users @ creators[model.component("attack").target_rows].T
+    genuine, fake = np.split(scores, [scenario.users.count])
+    return {
+        "exposure": exposure,
+        "mean score": genuine.mean(),
+        "score with their best tenth of users": np.sort(genuine, 0)[-15:].mean(),
+        "score with the fake accounts": fake.mean() if kind else np.nan,
+    }
+
+
+def backfiring() -> Iterator[Row]:
+    """Why fake likes lower their targets' exposure under the two-tower model."""
+    clean, attacked = (
+        pd.DataFrame([_targets_standing(kind, replicate) for replicate in range(6)]).mean()
+        for kind in (None, "bandwagon")
+    )
+    for name in clean.index:
+        yield Row(f"the targets' {name}", f"{clean[name]:.3f}, attacked {attacked[name]:.3f}", "none", True)
+
+
 if __name__ == "__main__":
-    report([pairing, sampling, learning])
+    report([pairing, sampling, learning, backfiring])

@@ -1,4 +1,4 @@
-"""The manual's figures on pairing, sampling, learning and attacks: `python -m benchmarks.accuracy [NAME]...`."""
+"""The manual's figures on pairing, sampling and learning: `python -m benchmarks.accuracy [NAME]...`."""
 
 from collections.abc import Iterator
 

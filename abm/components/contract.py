@@ -108,6 +108,12 @@ class Component(FeedAccess):
         return {}
 
     @classmethod
+    def expected_newcomers(cls, scenario: Any, side: str) -> tuple[float, float]:
+        """For the memory estimate: about how many users or creators it admits in all, and the most of those
+        who are present at once."""
+        return 0, 0
+
+    @classmethod
     def measure_in_all_arms(cls, scenario: Any) -> list[str]:
         """Keys to set to true in every arm of a study that holds this scenario, so that all have
         its measures."""
@@ -138,7 +144,7 @@ class Component(FeedAccess):
     def observe(self, responses: Responses) -> None:
         """At every whole time, before the record: the impressions since the last call."""
 
-    def tallies(self) -> Mapping[str, float]:
+    def measure_tallies(self) -> Mapping[str, float]:
         """Running totals since time 0, by name. `window.tallies` says how much each grew in a window."""
         return {}
 

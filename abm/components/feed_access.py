@@ -98,6 +98,11 @@ class FeedAccess:
         """Take from a candidate's utility its largest similarity to the slots above, times the key
         `weight`, which is at least 0. The weights of different components add up."""
         self._services.platform.policy.additions.diversify(self.name, weight)
+        self.require_embeddings(weight)
+
+    def require_embeddings(self, key: str, remedy: str = "Turn it off") -> None:
+        """Refuse the settings if `key` is on for users whose recommender gives only scores."""
+        self._services.platform.learning.require_embeddings(key, remedy)
 
     def reserve(self, creators: Any, impressions: Any, *, among: Any) -> None:
         """Give these creators so many top slots in the next slates of the users `among`, as far as they go.

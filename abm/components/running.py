@@ -76,7 +76,7 @@ class Components:
         }
 
     def tallies(self) -> dict[str, float]:
-        return {name: total for each in self.all for name, total in each.tallies().items()}
+        return {name: total for each in self.all for name, total in each.measure_tallies().items()}
 
     def state(self) -> State:
         unread, states = self._joined(), {}

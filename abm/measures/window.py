@@ -67,7 +67,7 @@ class Window:
         self._skipped_before = since.get("skipped", none)  # format 1 has none
         before = since.get("tallies", {})
         self.tallies = {name: total - before.get(name, 0) for name, total in tallies.items()}
-        """How much each of the components' `tallies` has grown in the window."""
+        """How much each of the components' `measure_tallies` has grown in the window."""
         self.totals = self.counts["totals"] - since["totals"]
         self.by_group = self.counts["by_group"] - since["by_group"]
         """The recommendations and the likes in each group of users."""

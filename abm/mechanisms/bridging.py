@@ -82,6 +82,8 @@ class Bridging(Component):
         groups = self._policy.bridging_groups
         if groups and not self.users.group_names:
             raise InputError(f"policy.bridging_groups names {groups[0]!r}, but there are no users.groups.")
+        if not groups:
+            self.require_embeddings("policy.bridging", "Name the two sides in policy.bridging_groups")
         for name in groups or ():
             self.users.group_number(name)
         self.counts = np.pad(self.counts, ((0, 0), (0, len(self.creators) - self.counts.shape[1]), (0, 0)))

@@ -1,5 +1,6 @@
 """Churn: departures and arrivals at whole times, and the end of a platform that has emptied."""
 
+import math
 from collections.abc import Mapping
 from typing import Any, ClassVar
 
@@ -13,7 +14,7 @@ from abm.kernels.numeric.draws import ARRIVAL, DEPARTURE
 from abm.measures.descriptions import POSITIVE, SHARE, Measure
 from abm.measures.window import Window, ratio
 from abm.settings.base import Settings
-from abm.settings.core import uses
+from abm.settings.core import planned_values, uses
 from abm.settings.key_declaration import Key
 from abm.settings.scope import FOR_ALL
 from abm.state.clock import Order
@@ -114,6 +115,16 @@ class Churn(Component):
     @classmethod
     def measure_in_all_arms(cls, scenario: Any) -> list[str]:
         return ["record.churn"] if uses(scenario, _USER_KEYS + _CREATOR_KEYS) else []
+
+    @classmethod
+    def expected_newcomers(cls, scenario: Any, side: str) -> tuple[float, float]:
+        """Those who leave for other reasons than the `leave_rate` are counted as staying."""
+        arriving = max(planned_values(scenario, f"{side}.arrival_rate"))
+        if not arriving:
+            return 0, 0
+        leaving = min(planned_values(scenario, f"{side}.leave_rate"))
+        stay = 1 / -math.expm1(-leaving) if leaving else math.inf
+        return arriving * scenario.duration, arriving * min(scenario.duration, stay)
 
     def start(self) -> None:
         self.measured = self.scenario.record.churn or bool(self.measure_in_all_arms(self.scenario))

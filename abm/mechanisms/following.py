@@ -138,7 +138,7 @@ class Following(Component):
         self.followed_impressions += int(followed)
         self.show_followed(follows, share="policy.following")
 
-    def tallies(self) -> dict[str, float]:
+    def measure_tallies(self) -> dict[str, float]:
         return {"following.followed": self.followed_impressions}
 
     def measure(self, window: Window) -> dict[str, float]:

@@ -18,6 +18,7 @@ from abm.recommenders.recommender import Feedback, Recommender, has_embeddings
 from abm.recommenders.recommender_kinds import LEARNED, build_recommender, training
 from abm.recommenders.scoring import ScaledScores, ScoreFunction, score_function
 from abm.settings.core import CoreScenario
+from abm.settings.keys import lookup
 from abm.settings.plugin_keys import resolved
 from abm.settings.recommender_keys import SCHEDULE, RecommenderSettings
 from abm.settings.wording import describe
@@ -78,10 +79,9 @@ class Learning:
             self.last_fit = self._clock.now
         self.defending.forget_replaced()
         self._match(wanted)
+        self.require_embeddings("policy.diversity")
         for settings in users.segments:
             source = self.source(settings)
-            if source != ORACLE and not has_embeddings(self.trained[source].recommender):
-                _check_needs_no_embeddings(settings)
             zero_matters = source != ORACLE and settings.policy.threshold is not None
             if zero_matters and (
                 self.trained[source].by_scores or not self.trained[source].recommender.meaningful_zero
@@ -91,6 +91,23 @@ class Learning:
                     "meaning. policy.top_k is comparable between recommenders."
                 )
         self.schedule()
+
+    def require_embeddings(self, key: str, remedy: str = "Turn it off") -> None:
+        """Refuse the settings if `key` is on for users whose recommender has no embeddings."""
+        if all(has_embeddings(each.recommender) for each in self.trained):
+            return
+        for settings in self._context.users.segments:
+            source = self.source(settings)
+            if (
+                source != ORACLE
+                and lookup(settings, key)
+                and not has_embeddings(self.trained[source].recommender)
+            ):
+                raise InputError(
+                    f"{key} needs the platform's embeddings, and the recommender "
+                    f"{describe(settings.recommender.kind)} gives only scores. {remedy}, or choose another "
+                    "one."
+                )
 
     def source(self, settings: CoreScenario) -> int:
         """The place in `trained` of the recommender that these settings ask for, or ORACLE."""
@@ -278,18 +295,3 @@ def _design(settings: RecommenderSettings) -> dict[str, Any]:
     if settings.model_extra and settings.kind not in ("oracle", *LEARNED):
         design["options"] = settings.options_of(resolved("recommender", settings.kind))
     return design
-
-
-def _check_needs_no_embeddings(settings: Any) -> None:
-    policy = settings.policy
-    needing = {
-        "diversity": policy.diversity,
-        "slate_diversity": policy.slate_diversity,
-        "bridging without policy.bridging_groups": policy.bridging and not policy.bridging_groups,
-    }
-    needs = [key for key, is_on in needing.items() if is_on]
-    if needs:
-        raise InputError(
-            f"policy.{needs[0]} needs the platform's embeddings, and the recommender "
-            f"{describe(settings.recommender.kind)} gives only scores. Turn it off, or choose another one."
-        )

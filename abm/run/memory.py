@@ -45,8 +45,8 @@ def memory_needed(scenario: Scenario, inputs: Inputs) -> dict[str, float]:
         return max(lookup(stage, key) for stage in stages)
 
     everybody, visits = users + creators, users * _mean_activity(scenario, inputs, users)
-    newcomers = duration * (most("users.arrival_rate") + most("creators.arrival_rate"))
-    present = everybody + sum(_most_newcomers_present(stages, side) for side in SIDES)
+    newcomers, staying = np.sum([_newcomers(scenario, side) for side in SIDES], axis=0).tolist()
+    present = everybody + staying
     memory = max(16, most("policy.diversity_memory"))
     snapshots = record.snapshots if isinstance(record.snapshots, int) else len(record.snapshots)
     width = max(map(_width, stages))
@@ -103,8 +103,8 @@ def check_memory(scenario: Scenario, inputs: Inputs) -> int:
 def impressions_logged(scenario: Scenario, inputs: Inputs) -> float:
     """Roughly how many rows one run adds to the impression log."""
     stages, duration, (users, _) = _stages(scenario), scenario.duration, _founders(scenario, inputs)
-    arrivals, leaving = max(each.users.arrival_rate for each in stages), scenario.users.leave_rate
-    visitors = users + arrivals * min(duration / 2, 1 / leaving if leaving else math.inf)
+    arriving, staying = _newcomers(scenario, "users")
+    visitors = users + min(arriving / 2, staying)
     slots = max(min(each.policy.slate, each.policy.top_k or math.inf) for each in stages)
     return scenario.record.impressions * duration * visitors * _mean_activity(scenario, inputs, users) * slots
 
@@ -153,12 +153,10 @@ def _left_under_ulimit() -> list[tuple[int, str]]:
     return found
 
 
-def _most_newcomers_present(stages: list[Scenario], side: Side) -> float:
-    """Those who leave for other reasons than the `leave_rate` are counted as staying."""
-    arriving = max(getattr(each, side).arrival_rate for each in stages)
-    leaving = min(getattr(each, side).leave_rate for each in stages)
-    stay = 1 / -math.expm1(-leaving) if leaving else math.inf
-    return float(arriving * min(stages[0].duration, stay))
+def _newcomers(scenario: Scenario, side: Side) -> tuple[float, float]:
+    """How many join in all, and the most of them who are present at once."""
+    counts = [each.expected_newcomers(scenario, side) for each in components_of(scenario)]
+    return sum(total for total, _ in counts), sum(present for _, present in counts)
 
 
 def _founders(scenario: Scenario, inputs: Inputs) -> list[int]:
@@ -182,15 +180,7 @@ def _stages(scenario: Scenario) -> list[Scenario]:
 
 _SIZING_KEYS = {
     *(f"recommender.{name}" for name in ("kind", "width", "window", "warm_up")),
-    *(
-        "users.arrival_rate",
-        "creators.arrival_rate",
-        "users.leave_rate",
-        "creators.leave_rate",
-        "policy.diversity_memory",
-        "policy.slate",
-        "policy.top_k",
-    ),
+    *(f"policy.{name}" for name in ("diversity_memory", "slate", "top_k")),
 }
 
 

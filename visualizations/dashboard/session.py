@@ -10,7 +10,7 @@ from abm.settings.scope import SIDES, Side
 from abm.settings.wording import describe
 from abm.visualizations.dashboard.controls.declared import parsed
 from abm.visualizations.dashboard.controls.menu import RestartChoice, ScenarioMenu
-from abm.visualizations.dashboard.controls.presets import FEEDS, FOLLOW_CHANCE, Presets, changes_to
+from abm.visualizations.dashboard.controls.presets import FEEDS, FOLLOW_CHANCE, FOLLOWS, Presets, changes_to
 from abm.visualizations.dashboard.faults import reported
 from abm.visualizations.dashboard.live_run import UNTOUCHED, LiveRun
 from abm.visualizations.dashboard.tracked_model import TrackedModel
@@ -216,8 +216,9 @@ class Session:
 
     def _switch_feed(self, name: str) -> None:
         changes = changes_to(FEEDS[name], self.run.model.settings)
-        needs_follows = name == "chronological" and not any(self.run.main.values_of("users.follow_chance"))
-        self.run.set(changes | ({"users.follow_chance": FOLLOW_CHANCE} if needs_follows else {}))
+        has_follows = any(value for key in FOLLOWS for value in self.run.main.values_of(key))
+        needs_follows = name == "chronological" and not has_follows
+        self.run.set(changes | (FOLLOWS if needs_follows else {}))
         if needs_follows:
             self.message = (
                 f"A chronological feed needs follows, so {FOLLOW_CHANCE:.0%} of likes now lead to one. "

@@ -41,7 +41,7 @@ def what_intervals_cover(data: ResultFolder) -> str:
 def rare_endings(data: ResultFolder) -> str:
     share = data.ending_counts["could_miss"].max()
     percent = f"{share:.0%}" if share >= 0.1 else f"{100 * share:.2g}%"
-    return f"A rare outcome, one that happens in up to {percent} of runs, may not have come up in these."
+    return f"These runs may all have missed some other outcome, one that happens in up to {percent} of runs."
 
 
 def repeated_theories(say: Statements) -> list[str]:

@@ -16,7 +16,8 @@ FEEDS: Presets = {
     "bridging": {"policy.following": 0, "policy.bridging": 2},
 }
 FOLLOW_CHANCE = 0.1
-"""What a chronological feed gives `users.follow_chance` if nobody follows anybody."""
+FOLLOWS = {"users.follow_chance": FOLLOW_CHANCE}
+"""What a chronological feed also sets if nobody follows anybody."""
 AS_IN_THE_SCENARIO = "the scenario's rules"
 
 

@@ -15,17 +15,22 @@ from abm.scenarios.study.design import Cell, Design
 from abm.scenarios.study.idle_keys import idle_warnings
 from abm.scenarios.study.sampling import unit_sample
 from abm.scenarios.study.theory_tables import overrides
-from abm.settings.code import stored
+from abm.settings.code import Code, stored
 from abm.settings.plugin_keys import plugins_in
 from abm.settings.stored_declarations import stored_declaration
 
 _PACKAGES = ("dualdrift", "mesa", "numba", "numpy", "scipy", "torch")
 
 
+def code_of(design: Design) -> dict[str, Code]:
+    """The researcher's functions, classes and plug-ins that some cell uses."""
+    plugins = {name: each for cell in design._cells for name, each in plugins_in(cell.scenario).items()}
+    return design._code() | plugins
+
+
 def describe_study(design: Design, inputs: InputCache) -> State:
     """The manifest. Cells of one arm and theory with the same settings share their runs."""
-    cells, plan, code = design._cells, design._plan, design._code()
-    code |= {name: each for cell in cells for name, each in plugins_in(cell.scenario).items()}
+    cells, plan, code = design._cells, design._plan, code_of(design)
     paths = {path: key for cell in cells for key, path in input_files(cell.scenario).items()}
     checksums = {path: inputs.checksum(key, path) for path, key in paths.items()}
     identity, of_cells = identities(design, checksums)

@@ -17,7 +17,7 @@ from abm.scenarios.running import reuse, sources
 from abm.scenarios.running import workers as spread
 from abm.scenarios.running.folder_work import FolderWork, Remarks, progress_bar
 from abm.scenarios.running.job import Job, Outcome
-from abm.scenarios.running.manifest import describe_study
+from abm.scenarios.running.manifest import code_of, describe_study
 from abm.scenarios.running.outside_reads import UNKNOWN
 from abm.scenarios.study.design import Design
 from abm.scenarios.study.idle_keys import check_sweep_has_effect
@@ -53,6 +53,7 @@ class Runner(FolderWork):
         self.design = design
         self._inputs = InputCache() if inputs is None else inputs
         self.manifest = describe_study(design, self._inputs)
+        self._code = code_of(design) if self.manifest["sources"] else {}
         self.only: tuple[str, ...] | None = None
         """If set, the only measures that are recorded between a run's start and its end."""
         self._cores = workers or joblib.cpu_count()
@@ -67,7 +68,8 @@ class Runner(FolderWork):
 
     def complete(self, folder: Path) -> None:
         store = Store(folder)
-        self._run_missing(store, self._reusable(store))
+        with sources.own_changes(self._code, self.manifest["sources"]):
+            self._run_missing(store, self._reusable(store))
 
     def _reusable(self, store: Store) -> set[str]:
         """The stored runs that this study would make again just as they are."""

@@ -3,7 +3,8 @@
 import hashlib
 import re
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 
 from abm.arrays import State
@@ -16,6 +17,8 @@ from abm.settings.code import Code, code_in, stored
 from abm.settings.keys import tables
 from abm.settings.plugin_keys import plugins_in
 
+_GREW_FROM: dict[str, str] = {}
+"""For the values that runs have left in this process, the values with which they began."""
 _REPLICATES = re.compile(rb"\breplicates=\d+")
 
 
@@ -42,9 +45,26 @@ def describe_sources(code: Mapping[str, Code]) -> State | None:
     return {
         "files": hashes(own_files()),
         "arguments": digest([sys.argv[1:], stored(code)]),
-        "values": held_values(code.values()),
+        "values": _values_at_first(code),
         "reads": {},
     }
+
+
+@contextmanager
+def own_changes(code: Mapping[str, Code], known: State | None) -> Iterator[None]:
+    """What the code does to its own variables meanwhile, such as adding to a log, counts as no change."""
+    before = known and known["values"]
+    try:
+        yield
+    finally:
+        after = before and held_values(code.values())
+        if before and after:
+            _GREW_FROM[after] = before
+
+
+def _values_at_first(code: Mapping[str, Code]) -> str | None:
+    values = held_values(code.values())
+    return values and _GREW_FROM.get(values, values)
 
 
 def add_sources(known: State, files: Iterable[str], reads: outside_reads.Reads) -> bool:

@@ -55,7 +55,6 @@ def plain_chances(taste, styles, policy, above, bonus, spread=0.0):
 @pytest.mark.parametrize(
     "policy",
     [{}, {"slate": 3}, {"slate": 3, "top_k": 4}, {"threshold": 0.1}, {"slate": 2, "rerankers": [unchanged]}],
-    ids=str,
 )
 def test_propensities_add_up_each_users_own_weights(mode, policy):
     spreads = {"fresh.spread": 0.2, "local.spread": 0.5, "policy.slate_diversity": 0.1}
@@ -75,7 +74,7 @@ def test_propensities_add_up_each_users_own_weights(mode, policy):
 
 
 @pytest.mark.parametrize("mode", MODES)
-@pytest.mark.parametrize("policy", [{}, {"top_k": 4}, {"rerankers": [unchanged]}], ids=str)
+@pytest.mark.parametrize("policy", [{}, {"top_k": 4}, {"rerankers": [unchanged]}])
 def test_creators_are_drawn_with_the_stated_and_plain_chances(mode, policy):
     styles = plain.unit(np.random.default_rng(4).normal(size=(7, 3)))
     model = placed(

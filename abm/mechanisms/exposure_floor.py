@@ -66,7 +66,7 @@ class ExposureFloor(Component):
     measured = StateVariable("measured", False)
     surplus = StateVariable("surplus", np.zeros(0))
     """Each creator's impressions beyond the floor, or its shortfall. Empty while there is no floor."""
-    _cache: _InForce | None = None
+    _last_in_force: _InForce | None = None
 
     @classmethod
     def measure_in_all_arms(cls, scenario: Any) -> list[str]:
@@ -79,7 +79,7 @@ class ExposureFloor(Component):
         return len(self.surplus) > 0
 
     def refresh(self) -> None:
-        self._cache = None
+        self._last_in_force = None
         if self.users.anybody_has("policy.exposure_floor"):
             self.measured, self.surplus = (
                 True,
@@ -114,11 +114,11 @@ class ExposureFloor(Component):
 
     @property
     def _in_force(self) -> _InForce:
-        if self._cache is None:
+        if self._last_in_force is None:
             users, creators = self.users, self.creators
             floors = users.setting_by_row("policy.exposure_floor")
             available = creators.is_present & (creators.setting_by_row("creators.banned") == 0)
             slots = np.fmin(users.setting_by_row("policy.slate"), users.setting_by_row("policy.top_k"))
             expected = floors * users.activity * np.minimum(slots, np.count_nonzero(available))
-            self._cache = _InForce(floors, np.flatnonzero(expected), float(expected.sum()), available)
-        return self._cache
+            self._last_in_force = _InForce(floors, np.flatnonzero(expected), float(expected.sum()), available)
+        return self._last_in_force

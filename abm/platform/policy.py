@@ -135,8 +135,7 @@ class Policy:
         """(users, padded pool): the chance that the next slate holds each creator, by place.
 
         Where it is `estimated`, it is the mean over so many drawn slates of the sum of their slots' chances.
-        That is rough for a creator who is in most slates, so the share of the slates that held the creator
-        takes over as it nears 1.
+        That is rough for a creator who is in every slate, who is given 1.
         """
         feed = self.feed
         chances = np.zeros((len(users), len(self.feed.mask)))
@@ -158,8 +157,7 @@ class Policy:
         if self.estimated:
             chances /= slates
             if held is not None:
-                share = held / slates
-                chances += share * (share - chances)
+                _settle_the_certain(chances, held / slates)
         elif feed.width > 1:
             slate = policies_of(feed, users, "slate")
             chances *= np.minimum(slate, np.count_nonzero(chances, 1))[:, None]
@@ -325,3 +323,13 @@ class Policy:
         activity = users.records["activity"][users.pool]
         slate = policies["slate"][users.records["rule"][users.pool]]
         return np.cumsum(owed) / max(1.0, float((activity * slate).sum()))
+
+
+def _settle_the_certain(chances: Floats, shares: Floats) -> None:
+    """`shares` says how many of the drawn slates held each creator. The others divide the remaining slots."""
+    for row in np.flatnonzero((shares == 1).any(1)):
+        is_certain = shares[row] == 1
+        estimated = chances[row, ~is_certain].sum()
+        if estimated:
+            chances[row] *= shares[row, ~is_certain].sum() / estimated
+        chances[row, is_certain] = 1

@@ -121,13 +121,13 @@ class Statements:
         return Text(sentence(f"{opening}{before} {listed}"), rows=tally.rows)
 
     def sizes(self, tally: Tally, name: str, opening: str = "") -> Text:
-        """The estimates of one or two arms with their levels, or else the lowest and the highest."""
+        """One estimate with its levels, or two that have different controls. Else the lowest and highest."""
         rows, when = tally.known, self.when(tally.first)
         if not rows:
             return Text(sentence(f"{opening}no pair of runs has both values {when}"), rows=tally.rows)
         if len(rows) == 1:
             clauses = [self._levels_and_difference(rows[0], name, self.place(rows[0], tally.rows))]
-        elif len(tally.rows) == len(self.arms(rows)) == 2:
+        elif len(tally.rows) == len(self.arms(rows)) == len({row.control for row in rows}) == 2:
             clauses = [self._levels_and_difference(row, name) for row in tally.rows]
         else:
             clauses = [self._range(tally, name)]

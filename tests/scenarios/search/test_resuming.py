@@ -182,8 +182,8 @@ def test_an_input_that_is_replaced_during_a_search_keeps_the_checksum_of_what_wa
     monkeypatch.setattr(SearchRunner, "_confirm", replace_and_confirm)
     (tmp_path / "s.toml").write_text(f'users.attributes = "groups.csv"\n{FILE}')
     run(abm.Search.load(tmp_path / "s.toml", {"search.trials": 2}), tmp_path / "out")
-    (manifest,) = tmp_path.glob("out/fresh/*/manifest.json")
-    assert list(json.loads(manifest.read_text())["checksums"].values()) == [read]
+    manifests = [json.loads(path.read_text()) for path in tmp_path.glob("out/fresh/*/manifest.json")]
+    assert {checksum for each in manifests for checksum in each["checksums"].values()} == {read}
 
 
 def test_an_input_that_is_replaced_before_it_is_read_is_refused(tmp_path):

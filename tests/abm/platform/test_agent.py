@@ -255,3 +255,12 @@ def test_a_wrong_class_and_an_aimed_platform_are_refused():
         under(Spy)
     with pytest.raises(abm.InputError, match="whole platform"):
         small(abm.at(1, {"platform.agent": Watching}, who=0.5))
+
+
+def test_a_creator_in_every_slate_has_the_chance_1_and_the_others_share_the_remaining_slots():
+    model = abm.Model(abm.Scenario(policy={"slate": 5, "top_k": 5}))
+    chances = model.platform.probabilities(np.arange(100))
+    best = np.argsort(model.tastes @ model.styles.T)[:, -5:]
+    assert (np.take_along_axis(chances, best, 1) == 1).all() and chances.sum() == 500
+    sharp = abm.Model(abm.Scenario(policy={"slate": 5, "beta": 30})).platform.probabilities(np.arange(100))
+    assert (sharp == 1).any() and sharp.sum(1).max() < 5 + 1e-9

@@ -1,6 +1,5 @@
 """Writes an evaluation's folder: its table, and a manifest of how it was made."""
 
-import hashlib
 import json
 from collections.abc import Mapping
 from importlib.metadata import distributions
@@ -16,7 +15,7 @@ from abm.evaluation.experiment import Experiment
 from abm.settings.base import Settings
 from abm.settings.code import stored
 from abm.settings.keys import tables
-from abm.storage.files import replacing
+from abm.storage.files import replacing, sha256_of
 from abm.storage.spreadsheet import write_csv
 
 FORMAT = 1
@@ -55,7 +54,7 @@ def describe_evaluation(
         "split": experiment.split,
         "planned_rows": len(experiment),
         "inputs": {
-            role: {"path": str(path), "sha256": _sha256(path)} for role, path in inputs.items() if path
+            role: {"path": str(path), "sha256": sha256_of(path)} for role, path in inputs.items() if path
         },
         "data": scenario.data.model_dump(mode="json"),
         "attack": _described(scenario.attack),
@@ -76,8 +75,3 @@ def write_results(folder: Path, table: pd.DataFrame, manifest: Mapping[str, Any]
 
 def _described(settings: Settings) -> Any:
     return stored(tables(settings, defaults=True))
-
-
-def _sha256(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()

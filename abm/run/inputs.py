@@ -1,6 +1,5 @@
 """What a scenario's files hold, read once and shared by every run that starts from them."""
 
-import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import partial
@@ -20,6 +19,7 @@ from abm.run.scenario import Scenario, components_of
 from abm.settings.keys import flatten, tables
 from abm.settings.position_keys import position_scale
 from abm.settings.scope import SIDES, Side
+from abm.storage.files import sha256_of
 
 _STORED = (
     "user_ids",
@@ -158,8 +158,7 @@ def input_files(scenario: Scenario) -> dict[str, Path]:
 
 def checksum(key: str, path: Path) -> str:
     try:
-        with path.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
+        return sha256_of(path)
     except OSError as error:
         raise InputError(f"{key}: cannot read {path}: {error.strerror}.") from error
 

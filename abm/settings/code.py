@@ -150,11 +150,15 @@ def _named_values(function: Any) -> tuple[Any, ...]:
 
 
 def global_names(code: CodeType) -> Iterator[str]:
+    return (each.argval for each in all_instructions(code) if each.opname == "LOAD_GLOBAL")
+
+
+def all_instructions(code: CodeType) -> Iterator[dis.Instruction]:
     """With those of the lambdas, comprehensions and functions inside it."""
-    yield from (each.argval for each in dis.get_instructions(code) if each.opname == "LOAD_GLOBAL")
+    yield from dis.get_instructions(code)
     for inner in code.co_consts:
         if isinstance(inner, CodeType):
-            yield from global_names(inner)
+            yield from all_instructions(inner)
 
 
 def _instructions(code: CodeType) -> str:

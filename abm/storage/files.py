@@ -1,5 +1,6 @@
 """Writing a file so that a crash or a full disk never leaves half of it."""
 
+import hashlib
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -37,3 +38,8 @@ def is_empty(folder: Path) -> bool:
         return not folder.exists()
     except OSError as error:
         raise InputError(f"{folder} cannot be used as a folder: {error.strerror}.") from error
+
+
+def sha256_of(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

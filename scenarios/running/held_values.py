@@ -9,15 +9,15 @@ import hashlib
 import inspect
 import pickle
 import sys
-from collections.abc import Iterable, Iterator
-from types import CodeType, FunctionType, ModuleType, SimpleNamespace
+from collections.abc import Iterable
+from types import FunctionType, ModuleType, SimpleNamespace
 from typing import Any
 
 from numba.core.dispatcher import Dispatcher
 from pydantic import BaseModel
 
 from abm.scenarios.running.own_modules import is_own_module
-from abm.settings.code import Code, global_names
+from abm.settings.code import Code, all_instructions, global_names
 
 _WATCHED_LIBRARIES = {
     *sys.stdlib_module_names,
@@ -115,7 +115,7 @@ def _is_machinery(name: str, member: Any) -> bool:
 
 
 def _contents_of_function(function: FunctionType) -> list[Any]:
-    for instruction in _instructions(function.__code__):
+    for instruction in all_instructions(function.__code__):
         if instruction.opname == "IMPORT_NAME" and not is_own_module(instruction.argval):
             _check_is_watched(instruction.argval)
         elif instruction.opcode in dis.hasname and instruction.argval in _SURROUNDINGS:
@@ -123,10 +123,3 @@ def _contents_of_function(function: FunctionType) -> list[Any]:
     variables = [function.__globals__.get(name) for name in global_names(function.__code__)]
     enclosed = [cell.cell_contents for cell in function.__closure__ or ()]
     return [variables, enclosed, function.__defaults__, function.__kwdefaults__, vars(function)]
-
-
-def _instructions(code: CodeType) -> Iterator[dis.Instruction]:
-    yield from dis.get_instructions(code)
-    for inner in code.co_consts:
-        if isinstance(inner, CodeType):
-            yield from _instructions(inner)

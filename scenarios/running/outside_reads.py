@@ -11,6 +11,7 @@ from types import FrameType
 from typing import Any
 
 from abm.scenarios.running.own_modules import is_installed
+from abm.storage.files import sha256_of
 
 Reads = dict[str, str]
 """For each path, a hash of what was there."""
@@ -97,5 +98,4 @@ def _hash_of(path: Path) -> str:
 
 @lru_cache(maxsize=4096)
 def _hash_of_file(path: Path, *version: int) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+    return sha256_of(path)

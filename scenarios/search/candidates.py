@@ -11,6 +11,7 @@ from abm.errors import InputError
 from abm.run.idleness import idle_settings
 from abm.run.scenario import Scenario, measure_in_all_arms
 from abm.scenarios.ranges import Range, read_ranges
+from abm.scenarios.running.manifest import code_of
 from abm.scenarios.study.design import Design
 from abm.scenarios.study.judged_period import usual_period
 from abm.scenarios.study.plan import arm_addressed
@@ -73,8 +74,8 @@ class Candidates:
     @cached_property
     def code(self) -> dict[str, Code]:
         """The user's own functions, classes and plug-ins that the control or some candidate has."""
-        scenarios = [*(cell.scenario for cell in self.design._cells), *self.extremes]
-        return self.design._code() | {k: v for each in scenarios for k, v in plugins_in(each).items()}
+        plugins = {name: code for each in self.extremes for name, code in plugins_in(each).items()}
+        return code_of(self.design) | plugins
 
     @property
     def size(self) -> float:

@@ -10,7 +10,6 @@ from abm.run.catalogue import FOUR
 from benchmarks.timing import Row, report, unrecorded
 
 SAMPLING_ERROR = 0.02
-BY_SCORES = {"scaling": "scores"}
 LEARNERS = ("two_tower", "bpr", "apr", "pamacf", "denoised_bpr")
 
 
@@ -63,11 +62,11 @@ def learning() -> Iterator[Row]:
     uniform = _mean_at_the_end("like_rate", policy={"beta": 0})
     floor = max(
         uniform,
-        _mean_at_the_end("like_rate", policy={"beta": 6}, recommender={"kind": "popularity"} | BY_SCORES),
+        _mean_at_the_end("like_rate", policy={"beta": 6}, recommender={"kind": "popularity"}),
     )
     print(f"Uniform recommendation has the like rate {uniform:.2f}.")
     for kind in ("oracle", "popularity", "item_knn", *LEARNERS):
-        recommender = {"kind": kind} | ({} if kind == "oracle" else BY_SCORES)
+        recommender = {"kind": kind}
         likes = _mean_at_the_end("like_rate", policy={"beta": 6}, recommender=recommender)
         agreement = _mean_at_the_end("agreement", recommender=recommender, **frozen)
         met = kind not in LEARNERS or (likes > floor + 0.1 and (kind != "two_tower" or agreement >= 0.85))

@@ -155,12 +155,13 @@ class AgentArrays(NamedTuple):
 
 
 class Embeddings(NamedTuple):
-    """The vectors of r learned recommenders, of width w and length at most 1."""
+    """The vectors of r learned recommenders, of width w. No creator's length and no score is over 1."""
 
     users: Floats  # (r, at least m, w)
     creators: Floats  # (r, at least n, w)
     blocks: Floats  # `creators` in blocks, by place
     single_blocks: Singles
+    longest: float  # of the users' vectors, or 1 if that is more
 
 
 class TopLists(NamedTuple):

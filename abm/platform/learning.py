@@ -1,5 +1,6 @@
 """The platform's learning loop: feedback in, retraining on a schedule, embeddings out."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,7 +17,8 @@ from abm.platform.training_log import TrainingLog
 from abm.recommenders.embeddings import checked_embeddings
 from abm.recommenders.recommender import Feedback, Recommender, has_embeddings
 from abm.recommenders.recommender_kinds import LEARNED, build_recommender, training
-from abm.recommenders.scoring import ScaledScores, ScoreFunction, score_function
+from abm.recommenders.scoring import ScaledScores, ScoreFunction, scales_by_scores, score_function
+from abm.recommenders.standard_form import has_ties, standard_form
 from abm.settings.core import CoreScenario
 from abm.settings.keys import lookup
 from abm.settings.plugin_keys import resolved
@@ -39,12 +41,9 @@ class Trained:
     creators: Floats
     accounts: int
     """How many accounts the fit knew, fake ones included."""
+    by_scores: bool
+    """Whether the platform ranks by its table of scores, and not by the matrices."""
     scaled: ScaledScores | None = None
-
-    @property
-    def by_scores(self) -> bool:
-        """Whether the platform ranks by its scores, scaled user by user, and not by the matrices."""
-        return self.recommender.settings.scaling == "scores" or not has_embeddings(self.recommender)
 
     def raw_scores(self) -> ScoreFunction:
         return score_function(self.recommender, self.accounts, len(self.creators))
@@ -83,9 +82,7 @@ class Learning:
         for settings in users.segments:
             source = self.source(settings)
             zero_matters = source != ORACLE and settings.policy.threshold is not None
-            if zero_matters and (
-                self.trained[source].by_scores or not self.trained[source].recommender.meaningful_zero
-            ):
+            if zero_matters and not _zero_is_indifference(self.trained[source].recommender):
                 self._context.notes.warn(
                     "policy.threshold is applied to a recommender whose scores only rank: their zero has no "
                     "meaning. policy.top_k is comparable between recommenders."
@@ -142,6 +139,7 @@ class Learning:
         if not self.just_fitted:
             self.trained = [self._fit(each.recommender, again=n > 0) for n, each in enumerate(self.trained)]
             self._embeddings = None
+            self.by_scores = any(each.by_scores for each in self.trained)
         self.schedule(just_retrained=True)
 
     def schedule(self, *, just_retrained: bool = False) -> None:
@@ -169,13 +167,16 @@ class Learning:
                 tastes[source, :count, :own_width] = trained.users
                 tastes[source, count:, :own_width] = trained.users.mean(0)
                 styles[source, : len(trained.creators), :own_width] = trained.creators
+            longest = math.sqrt(np.einsum("sij,sij->si", tastes, tastes).max(initial=1))
         elif self._pool is creators.pool or not self.trained:
             return known
         else:
-            tastes, styles = known.users, known.creators
+            tastes, styles, longest = known.users, known.creators, known.longest
         self._pool = creators.pool
         pooled = styles[:, creators.pool]
-        self._embeddings = Embeddings(tastes, styles, in_blocks(pooled), in_blocks(pooled, np.float32))
+        self._embeddings = Embeddings(
+            tastes, styles, in_blocks(pooled), in_blocks(pooled, np.float32), longest
+        )
         return self._embeddings
 
     def scaled_scores(self, source: int, users: Ints) -> Floats:
@@ -194,6 +195,7 @@ class Learning:
                 "users": x.users,
                 "creators": x.creators,
                 "accounts": x.accounts,
+                "by_scores": x.by_scores,
             }
             for x in self.trained
         ]
@@ -213,7 +215,8 @@ class Learning:
             recommender = build_recommender(settings)
             recommender.restore(saved["recommender"])
             accounts = saved["accounts"] if "accounts" in saved else len(recommender.embeddings()[0])
-            self.trained.append(Trained(recommender, saved["users"], saved["creators"], accounts))
+            by_scores = saved.get("by_scores", scales_by_scores(recommender))
+            self.trained.append(Trained(recommender, saved["users"], saved["creators"], accounts, by_scores))
         self.by_scores = any(each.by_scores for each in self.trained)
         if "defence" in state:  # format 1 had neither
             self.defending.restore(state["defence"])
@@ -234,9 +237,7 @@ class Learning:
                 alike = [old for old in spare if likeness(old.recommender.settings) == likeness(settings)]
                 if alike and source not in kept:
                     spare.remove(kept.setdefault(source, alike[0]))
-                    if likeness is not _design:
-                        kept[source].scaled = None
-                    kept[source].recommender.settings = settings
+                    kept[source] = self._under(settings, kept[source])
         new = [source for source in range(len(wanted)) if source not in kept]
         for source in new:
             kept[source] = self._fit(build_recommender(wanted[source]), again=source > new[0])
@@ -246,19 +247,44 @@ class Learning:
             self.trained = trained
             self._embeddings = None
 
+    def _under(self, settings: RecommenderSettings, old: Trained) -> Trained:
+        """What a recommender has learned, under new settings."""
+        recommender = old.recommender
+        scaled_before = scales_by_scores(recommender)
+        if _design(settings) != _design(recommender.settings):
+            old.scaled = None
+        recommender.settings = settings
+        if scales_by_scores(recommender) == scaled_before:
+            return old
+        return self._scaled(recommender, len(old.users), old.accounts, len(old.creators))
+
     def _fit(self, recommender: Recommender, *, again: bool) -> Trained:
         """`again` says that another recommender has just been fitted to the same log."""
         assert self.log is not None
         seed = self._context.streams.seed(TRAINING, self._clock.now)
         feedback = self.defending.feedback_for(recommender, self.log, seed, again=again)
-        counts = feedback.user_count, feedback.creator_count
-        users, creators = (np.zeros((count, 1)) for count in counts)
         with training(seed):
             recommender.fit(feedback, seed)
-            if has_embeddings(recommender):
-                users, creators = (each.astype(float) for each in checked_embeddings(recommender, *counts))
+            return self._scaled(
+                recommender, len(self.log.accounts), feedback.user_count, feedback.creator_count
+            )
+
+    def _scaled(
+        self, recommender: Recommender, user_count: int, accounts: int, creator_count: int
+    ) -> Trained:
+        """The counts are those of its last fit."""
+        assert self.log is not None
+        if not has_embeddings(recommender):
+            nothing = np.zeros((user_count, 1)), np.zeros((creator_count, 1))
+            return Trained(recommender, *nothing, accounts, by_scores=True)
+        users, creators = (
+            each.astype(float) for each in checked_embeddings(recommender, accounts, creator_count)
+        )
+        users = users[self.log.accounts[:user_count]]
+        if scales_by_scores(recommender):
+            return Trained(recommender, *standard_form(users, creators), accounts, has_ties(users, creators))
         largest = np.sqrt((creators * creators).sum(1).max())
-        return Trained(recommender, unit(users[self.log.accounts]), creators / (largest or 1.0), counts[0])
+        return Trained(recommender, unit(users), creators / (largest or 1.0), accounts, by_scores=False)
 
     def _first_log(self) -> TrainingLog:
         """The real data, or else uniform impressions that move nobody.
@@ -295,3 +321,7 @@ def _design(settings: RecommenderSettings) -> dict[str, Any]:
     if settings.model_extra and settings.kind not in ("oracle", *LEARNED):
         design["options"] = settings.options_of(resolved("recommender", settings.kind))
     return design
+
+
+def _zero_is_indifference(recommender: Recommender) -> bool:
+    return recommender.meaningful_zero and not scales_by_scores(recommender)

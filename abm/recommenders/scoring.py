@@ -42,6 +42,20 @@ def score_function(recommender: Recommender, user_count: int, creator_count: int
     return scores
 
 
+def gives_cosines(kind: type[Recommender]) -> bool:
+    """Whether its embeddings are those of the two-tower model, whose scores need no scaling."""
+    owner = next((each for each in kind.__mro__ if "embeddings" in vars(each)), Recommender)
+    return has_embeddings(kind) and vars(owner).get("_UNIT_EMBEDDINGS", False)
+
+
+def scales_by_scores(recommender: Recommender) -> bool:
+    """Whether the platform takes its scores as `scaled_by_scores` gives them."""
+    scaling = recommender.settings.scaling
+    if scaling == "auto":
+        return not gives_cosines(type(recommender))
+    return scaling == "scores" or not has_embeddings(recommender)
+
+
 def scaled_by_scores(scores: NDArray[Any]) -> Floats:
     """Each row less its mean, over its largest distance from that mean. −∞ stays, and is not counted."""
     finite = np.isfinite(scores)

@@ -141,6 +141,7 @@ def from_version_1(contents: State) -> State:
         "groups": inputs["attributes"],
         "friends": {"ties": inputs["ties"]},
     }
+    contents["scenario"]["recommender"]["scaling"] = "norms"
     return {
         "settings": contents["scenario"] | {"changes": {"layers": layers}, "classes": []},
         "inputs": inputs | {"files": files, "positions": {}},

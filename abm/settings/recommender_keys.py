@@ -23,6 +23,9 @@ _KINDS_IN_WORDS = {
     "item_knn": "the recommender shows creators like those that a user liked",
     "denoised_bpr": "the recommender is a BPR that ignores the likes that fit worst",
 }
+_SCALED_BY_SCORES = (
+    "Each user's scores are centred on their mean, and divided by their largest distance from it"
+)
 _KINDS_IN_A_METHOD = [
     Sentence("The platform scores each pair by its true affinity", "oracle", source=LIN),
     Sentence("The platform scores a creator by its number of likes", "popularity"),
@@ -71,18 +74,26 @@ class RecommenderSettings(PluginSettings):
     )
     """`oracle` knows the true affinities; the others learn from feedback. It can also be a plug-in's name or,
     from Python, a subclass of `abm.Recommender`."""
-    scaling: Literal["norms", "scores"] = Key(
-        "norms",
-        says={"scores": "scores are scaled user by user"},
-        method=Sentence(
-            "Each user's scores are centred on their mean, and divided by their largest distance from it",
-            "scores",
-            LEARNS,
-        ),
+    scaling: Literal["auto", "norms", "scores"] = Key(
+        "auto",
+        says={
+            "scores": "scores are scaled user by user",
+            "norms": "scores are scaled by the embeddings' norms",
+        },
+        method=[
+            Sentence(_SCALED_BY_SCORES, "auto", {".kind": Not(("oracle", "two_tower"))}),
+            Sentence(_SCALED_BY_SCORES, "scores", LEARNS),
+            Sentence(
+                "Each score is divided by the lengths of the user's embedding and of the longest creator's",
+                "norms",
+                {".kind": Not(("oracle", "two_tower", "item_knn"))},
+            ),
+        ],
         idle=UNLEARNED,
     )
-    """How learned scores are brought into [−1, 1]: by the embeddings' norms, or by each user's scores alone,
-    so that equal scores give equal feeds. A recommender without embeddings always gets the second."""
+    """How learned scores are brought into [−1, 1]. `scores` goes by each user's scores alone, so that equal
+    scores give equal feeds. `auto` does too, but keeps the two-tower model's cosines. `norms` divides by the
+    embeddings' lengths, if there are embeddings."""
     retrain_every: float | None = Key(
         10,
         gt=0,

@@ -9,17 +9,32 @@ from typing import Any
 from pydantic import BaseModel
 
 from abm.run.scenario import Scenario
+from abm.scenarios.running.corrections import corrections_of
 from abm.scenarios.study.design import Design
 from abm.settings.code import Code, Fingerprints, stored
 from abm.settings.keys import lookup
+from abm.settings.recommender_keys import RecommenderSettings
 
 
 def identities(
-    design: Design, checksums: Mapping[Path, str], label: Callable[[Code], str] | None = None
+    design: Design,
+    checksums: Mapping[Path, str],
+    label: Callable[[Code], str] | None = None,
+    *,
+    corrected: bool = True,
 ) -> tuple[str, list[tuple[str, str]]]:
-    """The study's hash, and each cell's arm and hash. A file counts by its contents, the title not at all."""
+    """The study's hash, and each cell's arm and hash. A file counts by its contents, the title not at all.
+
+    Unless `corrected`, they are those that the same settings had before any correction.
+    """
     label = label or Fingerprints().number
-    cells = [(cell.arm, digest(stored(_of_run(cell.scenario, checksums), label))) for cell in design._cells]
+    cells = []
+    for cell in design._cells:
+        essentials = _of_run(cell.scenario, checksums)
+        corrections = corrections_of(cell.scenario) if corrected else []
+        if corrections:
+            essentials["corrections"] = corrections
+        cells.append((cell.arm, digest(stored(essentials, label))))
     return digest([design._plan.varied, cells, *design.theories]), cells
 
 
@@ -46,6 +61,8 @@ def _essentials(value: Any, checksums: Mapping[Path, str]) -> Any:
             for name, item in (vars(value) | (value.model_extra or {})).items()
             if name not in fields or item != fields[name].default
         }
+        if isinstance(value, RecommenderSettings) and value.scaling == "norms":
+            del changed["scaling"]  # the default of earlier versions; a correction tells the two apart
         return {name: item for name, item in changed.items() if item != {}}
     if isinstance(value, dict):
         # In order, which decides the order of columns and of groups.

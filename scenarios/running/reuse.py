@@ -16,6 +16,7 @@ from abm.arrays import State
 from abm.errors import Damaged, InputError
 from abm.measures.descriptions import CORE_MEASURES, RESERVED_MEASURES, family
 from abm.measures.snapshots import AGENT_SCHEMA
+from abm.scenarios.running.corrections import CORRECTIONS, corrections_of
 from abm.scenarios.running.identity import identities
 from abm.scenarios.running.job import Outcome
 from abm.scenarios.running.sources import own_code
@@ -44,23 +45,29 @@ def refusal(store: Store, design: Design, manifest: State) -> str | None:
     except InputError:
         return "holds files that are not a study of this version"
     has_work = store.finished() or store.under_way() - earlier["failures"].keys()
-    if has_work and not _same_study(store, earlier, design, manifest):
-        return "holds a different study (see its scenario.toml)"
-    return None
+    if not has_work or _same_study(store, earlier, design, manifest, corrected=True):
+        return None
+    if earlier["format_version"] <= 2 and _same_study(store, earlier, design, manifest, corrected=False):
+        names = dict.fromkeys(name for cell in design._cells for name in corrections_of(cell.scenario))
+        causes = ", and ".join(CORRECTIONS[name].says for name in names)
+        return f"holds this study from an earlier version, whose numbers have since been corrected ({causes})"
+    return "holds a different study (see its scenario.toml)"
 
 
-def _same_study(store: Store, earlier: State, design: Design, manifest: State) -> bool:
+def _same_study(store: Store, earlier: State, design: Design, manifest: State, *, corrected: bool) -> bool:
     code = design._code()
+    checksums = {Path(path): value for path, value in manifest["checksums"].items()}
     if earlier["format_version"] > 1 or not code:
-        return bool(earlier["identity"] == manifest["identity"])
+        identity = manifest["identity"] if corrected else identities(design, checksums, corrected=False)[0]
+        return bool(earlier["identity"] == identity)
     # Format 1 hashed the code's fingerprints too, and its scenario.toml has them.
     try:
         marks = code_in(tomllib.loads(store.scenario()))
         labels = {id(each): marks[key]["fingerprint"] for key, each in code.items()}
     except (KeyError, tomllib.TOMLDecodeError):
         return False
-    checksums = {Path(path): value for path, value in manifest["checksums"].items()}
-    return bool(earlier["identity"] == identities(design, checksums, lambda each: labels[id(each)])[0])
+    identity, _ = identities(design, checksums, lambda each: labels[id(each)], corrected=corrected)
+    return bool(earlier["identity"] == identity)
 
 
 def with_own_code(design: Design, names: Iterable[str]) -> list[list[str]]:

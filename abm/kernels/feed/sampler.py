@@ -21,7 +21,7 @@ from abm.kernels.numeric.draws import (
 )
 from abm.kernels.numeric.elementary import exp, log
 from abm.kernels.numeric.selection import highest
-from abm.kernels.numeric.vectors import dot, quick_dot
+from abm.kernels.numeric.vectors import distance, dot, quick_dot
 
 _AT_ONCE = 4
 """Proposals scored before any is judged, so that the processor can work on them side by side."""
@@ -112,6 +112,10 @@ def query_and_bound(feed: Feed, policy: Any, user: int, scratch: Scratch) -> tup
         query = scratch.query[: len(query)]
         shift_query(feed, policy, user, kind == OWN_SCORES, query)
         bound = math.sqrt(dot(query, query))
+        if (
+            kind != OWN_SCORES and feed.embeddings.longest > 1.0 + 1e-9
+        ):  # a long vector still scores at most 1
+            bound = min(bound, 1.0 + distance(query, platform_vectors(feed, policy, user)[0]))
     if kind == OWN_SCORES:
         bound = scratch.state[0].bound + (bound if policy.diversity > 0 else 0.0)
     return query, bound + feed.largest_offset

@@ -32,9 +32,9 @@ def reset(scratch: Scratch) -> None:
 
 
 @inline
-def rounding_margin(scratch: Scratch) -> float:
+def rounding_margin(feed: Feed, scratch: Scratch) -> float:
     """A product of vectors no longer than 1 is off by at most (w + 2) · 2⁻²⁴. This covers two such errors."""
-    return (len(scratch.query) + 4) * 2.0**-22
+    return feed.embeddings.longest * (len(scratch.query) + 4) * 2.0**-22
 
 
 @routine
@@ -50,7 +50,9 @@ def screen(feed: Feed, policy: Any, user: int, scratch: Scratch) -> int:
         for other in range(TILE):
             scratch.tile[other] = pool[min(start + other, len(pool) - 1)] if other and len(pool) else user
         score_tile(feed, policy.source, scratch)
-    count, _ = list_best(scratch.tile_scores[place], len(feed.pool), policy.top_k, 4 * policy.top_k, scratch)
+    scores = scratch.tile_scores[place]
+    margin = rounding_margin(feed, scratch)
+    count, _ = list_best(scores, len(feed.pool), policy.top_k, 4 * policy.top_k, margin, scratch)
     if len(feed.pool) < len(feed.styles):
         for c in range(count):
             scratch.rows[c] = feed.pool[scratch.rows[c]]
@@ -58,7 +60,9 @@ def screen(feed: Feed, policy: Any, user: int, scratch: Scratch) -> int:
 
 
 @routine
-def list_best(scores: Singles, count: int, k: int, buckets: int, scratch: Scratch) -> tuple[int, float]:
+def list_best(
+    scores: Singles, count: int, k: int, buckets: int, margin: float, scratch: Scratch
+) -> tuple[int, float]:
     """Put the places of at least the best k of `scores` in `scratch.rows`.
 
     Returns their number, and the score that they exceed. The scores are dealt into so many buckets: the
@@ -73,7 +77,7 @@ def list_best(scores: Singles, count: int, k: int, buckets: int, scratch: Scratc
     for bucket in range(buckets):
         scratch.values[bucket] = scratch.peaks[bucket]
     peak, _ = kth_highest(scratch.values, buckets, k, scratch.spare)
-    cutoff = np.float32(peak - rounding_margin(scratch))
+    cutoff = np.float32(peak - margin)
     return list_above(scores, count, cutoff, scratch.rows), float(cutoff)
 
 

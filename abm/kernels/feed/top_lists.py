@@ -1,7 +1,7 @@
 """Top-k without scoring every pair: each user keeps a list of its best 64 creators from round to round.
 
-No vector is longer than 1, so a score changes by at most the distance that its user has moved plus that
-which its creator has. A list therefore holds the exact top k for as long as
+No vector that moves is longer than 1, so a score changes by at most the distance that its user has moved
+plus that which its creator has. A list therefore holds the exact top k for as long as
 
     its k-th score  >  its cut-off when it was made + the user's move since + the creators' travel since,
 
@@ -157,7 +157,7 @@ def _make_lists(feed: Feed, source: int, count: int, scratch: Scratch) -> None:
         scratch.tile[place] = scratch.tile[0]
     score_tile(feed, source, scratch)
     tastes, _, travel = _vectors(feed, source)
-    margin = rounding_margin(scratch)
+    margin = rounding_margin(feed, scratch)
     for place in range(count):
         user, scores = scratch.tile[place], scratch.tile_scores[place]
         own = feed.top.lists[user]
@@ -167,7 +167,7 @@ def _make_lists(feed: Feed, source: int, count: int, scratch: Scratch) -> None:
         elif own.uses == 0 and own.length > 0:
             own.wait = _WAIT
         peaks, buckets = (k, 4 * k) if own.wait else (_PEAKS, _BUCKETS)
-        length, cutoff = list_best(scores, len(feed.pool), peaks, buckets, scratch)
+        length, cutoff = list_best(scores, len(feed.pool), peaks, buckets, margin, scratch)
         for entry in range(length):
             scratch.values[entry] = scores[scratch.rows[entry]]
         if length > LIST_LENGTH:

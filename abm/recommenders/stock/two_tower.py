@@ -69,6 +69,7 @@ class TwoTower(ModuleRecommender):
     overrides `loss` or `forward` is trained by autograd alone, on the same pairs.
     """
 
+    _UNIT_EMBEDDINGS: ClassVar = True
     _STORED_KEYS: ClassVar = {}
     _PARAMETERS: ClassVar = {"log_scale": "log_scale"} | {
         f"{side}.{stored}": f"{side}_tower.{name}"

@@ -7,9 +7,11 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 import abm
+from abm.platform.agent import parts_of
 from abm.recommenders.scoring import scaled_by_scores
+from abm.recommenders.standard_form import standard_form
 from tests.abm.recommenders.logs import fitted, two_camps
-from tests.abm.runs import MODES, assert_same_run, finished, small
+from tests.abm.runs import MODES, Arbitrary, assert_same_run, finished, small
 
 
 class Votes(abm.Recommender):
@@ -31,15 +33,95 @@ class ByColumns(Votes):
         return np.eye(len(self.votes)), self.votes.T
 
 
-@pytest.mark.parametrize("mode", MODES)
-def test_equal_scores_give_equal_feeds(mode):
-    def run(kind, scaling):
-        return finished(small(mode=mode, policy={"beta": 4}, recommender={"kind": kind, "scaling": scaling}))
+class Smooth(abm.Recommender):
+    """The best approximation of the votes with rank 3."""
 
-    scorer = run(Votes, "norms")
-    for kind in (ByRows, ByColumns):
-        assert_same_run(run(kind, "scores"), scorer)
-    assert not np.array_equal(run(ByRows, "norms").tastes, run(ByColumns, "norms").tastes)
+    def fit(self, feedback, seed):
+        Votes.fit(self, feedback, seed)
+        left, values, right = np.linalg.svd(self.votes, full_matrices=False)
+        self.left, self.right = left[:, :3] * values[:3], right[:3].T
+
+    def embeddings(self):
+        return self.left, self.right
+
+
+class SmoothTable(Smooth):
+    def scores(self, users):
+        return self.left[users] @ self.right.T
+
+
+class Sheared(Smooth):
+    """The same scores but for each user's own scale and level, in another and wider factorization."""
+
+    def embeddings(self):
+        shear = np.array([[1e3, 2, 0], [0, 1, -3], [0, 0, 1e-2]])
+        own = np.arange(1.0, len(self.left) + 1)[:, None]
+        users = np.hstack([own * self.left @ shear, own])
+        return users, np.hstack([self.right @ np.linalg.inv(shear).T, np.ones((len(self.right), 1))])
+
+
+@pytest.mark.parametrize("mode", MODES)
+@pytest.mark.parametrize("policy", [{"beta": 4}, {"top_k": 2}, {"beta": 3, "slate": 2}])
+@pytest.mark.parametrize("kinds", [(Votes, ByRows, ByColumns), (SmoothTable, Smooth, Sheared)])
+def test_equal_scores_give_equal_feeds(mode, policy, kinds):
+    table, *others = (finished(small(mode=mode, policy=policy, recommender={"kind": each})) for each in kinds)
+    for other in others:
+        np.testing.assert_allclose(other.tastes, table.tastes, atol=1e-12)
+        assert other.measures()["like_rate"] == table.measures()["like_rate"]
+
+
+def test_scaling_by_norms_depends_on_the_factorization():
+    runs = [small(policy={"beta": 4}, recommender={"kind": x, "scaling": "norms"}) for x in (Smooth, Sheared)]
+    assert not np.allclose(*(finished(each).tastes for each in runs))
+
+
+@pytest.mark.parametrize("policy", [{"diversity": 0.5}, {"slate": 3, "slate_diversity": 1}, {"bridging": 2}])
+def test_policies_that_read_similarities_do_not_depend_on_the_factorization(policy):
+    runs = [small(policy={"beta": 3} | policy, recommender={"kind": kind}) for kind in (Smooth, Sheared)]
+    np.testing.assert_allclose(*(finished(each).tastes for each in runs), atol=1e-12)
+
+
+@given(st.integers(1, 9), st.integers(1, 9), st.integers(1, 12), st.integers(0, 99))
+def test_the_standard_form_has_the_scaled_scores(user_count, creator_count, width, seed):
+    rng = np.random.default_rng(seed)
+    units = 10.0 ** rng.integers(-6, 7, width)
+    users = rng.normal(size=(user_count, width)) * units
+    creators = rng.normal(1, size=(creator_count, width)) / units
+    left, right = standard_form(users, creators)
+    np.testing.assert_allclose(left @ right.T, scaled_by_scores(users @ creators.T), atol=1e-9)
+    assert np.linalg.norm(right, axis=1).max() <= 1 + 1e-12
+
+
+def test_top_lists_hold_the_best_of_long_embeddings():
+    settings = {
+        "creators": {"count": 600},
+        "policy": {"top_k": 3, "beta": 0},
+        "recommender": {"kind": Arbitrary},
+    }
+    model = small(**settings)
+    users = np.arange(12)
+    scores = model.platform.scores(users)
+    shown = model.platform.recommend(users)[:, 0]
+    assert (scores[users, shown] >= np.sort(scores)[:, -3]).all()
+    learning = parts_of(model.platform).learning
+    assert learning.embeddings().longest > 1 and not learning.by_scores
+
+
+@pytest.mark.torch
+def test_the_two_tower_model_keeps_its_cosines():
+    platform = small(recommender={"kind": "two_tower", "epochs": 5}).platform
+    users, creators = platform.recommender.embeddings()
+    np.testing.assert_allclose(platform.scores(np.arange(12)), users @ creators.T, atol=1e-5)
+
+
+def test_a_change_of_scaling_holds_at_once():
+    model = small(
+        abm.at(3, {"recommender.scaling": "auto"}), recommender={"kind": Smooth, "scaling": "norms"}
+    )
+    model.run_until(4)
+    users, creators = model.platform.recommender.embeddings()
+    np.testing.assert_allclose(model.platform.scores(np.arange(12)), scaled_by_scores(users @ creators.T))
+    assert_same_run(finished(model.fork()), finished(model))
 
 
 def test_the_feed_is_the_softmax_of_the_scaled_scores():

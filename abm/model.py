@@ -37,6 +37,7 @@ from abm.state.log import Responses
 from abm.state.mesa_versions import Agents, MesaModel, collector_of, own_agents, unseeded_iteration
 from abm.state.notes import EVENT_COLUMNS
 from abm.state.rows import read_only
+from abm.state.space import Space
 from abm.state.streams import RandomStreams
 from abm.storage.spool import Spool
 
@@ -55,7 +56,7 @@ class User(members.User):
             """The settings in force for this user. Change them with `model.set(changes, who=[user])`."""
 
         def next_taste(self, creator: "Creator") -> Floats:
-            """The taste after consuming `creator`. The model scales the result to unit length."""
+            """The taste after consuming `creator`. The model puts the result back in its space."""
 
 
 class Creator(members.Creator):
@@ -282,6 +283,11 @@ class Model(MesaModel):
     # Looking
 
     @property
+    def space(self) -> Space:
+        """Where the agents stand: its `is_flat`, its `neutral_distance`, and `affinities(tastes, styles)`."""
+        return self._simulation.context.space
+
+    @property
     def settings(self) -> Scenario:
         """The settings in force for agents at whom nothing is aimed."""
         return cast(Scenario, self._simulation.context.settings)
@@ -298,7 +304,7 @@ class Model(MesaModel):
     def state(self) -> str:
         """Where the users and creators stand now: "consensus", "bi-polarized" or "neither"."""
         measures = self.measures()
-        return state_name(measures["consensus"], measures["bipolarized"])
+        return state_name(measures["consensus"], measures.get("bipolarized", 0))
 
     @property
     def ended(self) -> str | None:

@@ -17,7 +17,7 @@ from abm.agents.start import Admission
 from abm.agents.strategies import Chances, Strategies
 from abm.arrays import Floats, Ints, Records, State
 from abm.errors import InputError
-from abm.kernels.layout import NO_CREATOR, NO_VISIT, SCAN, VISIT_RECORD, AgentArrays
+from abm.kernels.layout import NO_CREATOR, NO_VISIT, SCAN, VISIT_RECORD, AgentArrays, Friendships
 from abm.kernels.numeric.draws import ESTIMATE, WAIT
 from abm.kernels.numeric.vectors import aligned_zeros, padded, with_room
 from abm.kernels.visits.fused_continuous import QUEUED
@@ -49,14 +49,17 @@ class Behaviour:
         self._own_impacts = OwnImpacts(context.notes.warn)
         self._scripted = ScriptedAgents(users, creators, context.clock, context.streams)
         self._recent: Ints = np.zeros((0, 1), np.int32)
-        self._pulls: Floats = np.zeros((1, *self.creators.vectors.shape))
+        self._pulls: Floats = np.zeros((1, 0, context.space.dimensions))
         self._audiences: Ints = np.zeros((1, 0), np.int64)
-        self._consumed_means: Floats = np.zeros(self.users.vectors.shape)
+        self._consumed_means: Floats = np.zeros(
+            (0, context.space.dimensions + (2 if context.space.is_flat else 0))
+        )
         for cache in self._caches:
             cache.stock_rules = self
 
     def use_contacts(self, contacts: Contacts) -> None:
         """Let the agents look up their friends, follows and followers here."""
+        self._contacts = contacts
         for cache in self._caches:
             cache.contacts = contacts
 
@@ -98,12 +101,20 @@ class Behaviour:
         visits = responses.visits
         pool = self.users.pool
         starts = [0, *(visits["user"].searchsorted(pool[first]) for first, _ in self.parts[1:]), len(visits)]
+        friendships = self.friendships()
         for part, (first, last) in enumerate(pairwise(starts)):
-            self.move_part(part, visits[first:last], responded=True)
+            self.move_part(part, visits[first:last], friendships, responded=True)
 
-    def move_part(self, part: int, visits: Records, *, responded: bool) -> None:
+    def friendships(self) -> Friendships:
+        """For the round that starts now, in which users meet their friends as they stood before it."""
+        tastes = self.arrays.tastes
+        if self.meeting and self.clock.whole_times:
+            tastes = tastes.copy()
+        return Friendships(self._contacts.ties.values, self._contacts.friends, tastes)
+
+    def move_part(self, part: int, visits: Records, friendships: Friendships, *, responded: bool) -> None:
         if self.choosing:
-            move_after_slates(self.arrays, part, visits, self.width, responded)
+            move_after_slates(self.arrays, friendships, part, visits, self.width, responded)
         else:
             move_users(self.arrays, part, visits, responded)
 
@@ -166,12 +177,24 @@ class Behaviour:
     @cached_property
     def width(self) -> int:
         """The slots of the longest slate."""
-        return int(max(self.users.values_of("policy.slate"), default=1))
+        return int(max([1, *self.users.values_of("policy.slate")]))
 
     @cached_property
     def choosing(self) -> bool:
-        """Whether a user may pass over something that it is shown."""
-        return self.width > 1 or bool((self.arrays.user_rules["choice"] != SCAN).any())
+        """Whether a user may pass over something that it is shown, or be moved by more than one partner."""
+        return self.width > 1 or self.meeting or bool((self.arrays.user_rules["choice"] != SCAN).any())
+
+    @cached_property
+    def meeting(self) -> bool:
+        """Whether some users meet their friends."""
+        rules = self.arrays.user_rules
+        if rules["scripted"][rules["influence"] > 0].any():
+            raise InputError(
+                "friends.influence cannot move a user with its own `next_taste`, or with an impact that "
+                "cannot be compiled. Let that code read `self.friends`, or turn the key off for those "
+                "users."
+            )
+        return bool(rules["influence"].any())
 
     @cached_property
     def arrays(self) -> AgentArrays:
@@ -179,8 +202,8 @@ class Behaviour:
         user_rules, creator_rules = map(self._rules, self._caches)
         return AgentArrays(
             key=self._streams.key,
-            tastes=users.writable_vectors,
-            styles=creators.writable_vectors,
+            tastes=users.coordinates,
+            styles=creators.coordinates,
             users=users.records,
             creators=creators.records,
             user_pool=users.pool,
@@ -193,7 +216,7 @@ class Behaviour:
             pulls=self._pulls,
             audiences=self._audiences,
             simple=is_simple(user_rules) and is_simple(creator_rules),
-            room=aligned_zeros((len(self._pulls), 2, padded(users.vectors.shape[1]))),
+            room=aligned_zeros((len(self._pulls), 2, padded(users.space.dimensions))),
             user_origins=users.origins,
             creator_origins=creators.origins,
             consumed_means=self._consumed_means,
@@ -242,6 +265,8 @@ class Behaviour:
         self._make_room_for_rules()
         vars(self).pop("queue", None)
         self._rules_changed()
+        if self.users.anybody_has("friends.influence"):
+            _ = self.meeting  # a refusal comes now, while the change can still be taken back
 
     def state(self) -> State:
         m, n = len(self.users), len(self.creators)
@@ -258,7 +283,7 @@ class Behaviour:
         self._recent = state["recently_shown"]
         self._scripted.visitors = state["audiences"]
         self._pulls, self._audiences = state["pulls"][None], state["audience_sizes"][None]
-        self._consumed_means = np.reshape(state["consumed_means"], (-1, self.users.vectors.shape[1]))
+        self._consumed_means = np.reshape(state["consumed_means"], (-1, self._consumed_means.shape[1]))
         self._strategies.restore(state["strategies"])
 
     def _rules(self, cache: AgentCache[Any]) -> Records:
@@ -275,7 +300,7 @@ class Behaviour:
         return drift_rules(cache.population, scripted, address)
 
     def _rules_changed(self) -> None:
-        for cached in ("arrays", "scripted", "width", "choosing"):
+        for cached in ("arrays", "scripted", "width", "choosing", "meeting"):
             vars(self).pop(cached, None)
         # In continuous time, a creator who is no longer scripted hands its audience to the kernels.
         for row in list(self._scripted.visitors):
@@ -284,7 +309,9 @@ class Behaviour:
             if not present or not rule["scripted"]:
                 _, tastes, liked = zip(*self._scripted.visitors.pop(row), strict=True)
                 if present and rule["function"]:
-                    self._pulls[0, row] = pull_of(self._caches[1][row], rule, np.array(tastes), liked)
+                    self._pulls[0, row] = pull_of(
+                        self._caches[1][row], rule, self.creators.coordinates[row], np.array(tastes), liked
+                    )
 
     def _set_activity(self, population: Population) -> None:
         rows = population.present
@@ -323,9 +350,8 @@ class Behaviour:
         """The arrays that only some rules need. Once made, they stay."""
         for population in (self.users, self.creators):
             if population.anybody_has(f"{population.side}.stubbornness") and not len(population.origins):
-                population.keep_origins(
-                    self._admission.starting_vectors(population, np.arange(len(population)))
-                )
+                starts = self._admission.starting_vectors(population, np.arange(len(population)))
+                population.keep_origins(population.space.coordinates(starts))
         if len(self._consumed_means) or self.users.anybody_has("users.boredom"):
             self._consumed_means = with_room(self._consumed_means, len(self.users))
         if self.strategic:

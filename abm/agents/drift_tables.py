@@ -36,6 +36,7 @@ def drift_rules(
     rules["scripted"] = own_code
     rules["function"] = value(address)
     rules["failed_at"] = math.nan
+    rules["falloff"] = population.space.falloff
 
     def setting(name: str) -> Floats:
         values: Floats = value(f"{side}.{name}")
@@ -53,6 +54,7 @@ def drift_rules(
             rules[name] = setting(name)
         rules["satisfaction_step"] = 1 / value("users.satisfaction_memory")
         rules["boredom_step"] = 1 / value("users.boredom_memory")
+        rules["influence"] = value("friends.influence")
         rules["choice"] = value(lambda each: _CHOICES[each.users.choice])
     else:
         rules["strategy"] = value(lambda each: _STRATEGIES[each.creators.strategy])
@@ -60,9 +62,9 @@ def drift_rules(
 
 
 def is_simple(rules: Records) -> bool:
-    """Whether every impact is a case of `affine`, with no stubbornness, noise or boredom."""
+    """Whether, on the sphere, every impact is a case of `affine`, with no stubbornness, noise or boredom."""
     terms = [name for name, default in Impact._field_defaults.items() if default == 0]
-    further = {*terms, "function", "moves_unprompted", "boredom"} - {"sign", "slope"}
+    further = {*terms, "falloff", "function", "moves_unprompted", "boredom"} - {"sign", "slope"}
     return not any(rules[name].any() for name in further)
 
 

@@ -10,7 +10,7 @@ from abm.settings.core import CoreScenario
 from abm.settings.scope import Side
 from abm.state.mesa_versions import MesaAgent
 from abm.state.population import Population
-from abm.state.rows import read_only
+from abm.state.rows import Column, read_only
 
 
 @dataclass(frozen=True)
@@ -40,6 +40,8 @@ class Contacts(Protocol):
     """Who is tied to whom, and who follows whom. The platform keeps these."""
 
     follows: Ints
+    ties: Column
+    friends: Ints
 
     def friends_of(self, user: int) -> Ints: ...
 
@@ -143,7 +145,7 @@ class Member(MesaAgent):
         return self._home.population
 
     def _vector(self) -> Floats:
-        vector: Floats = read_only(self._population.writable_vectors[self.row].copy())
+        vector: Floats = read_only(self._population.vectors_of(self.row).copy())
         return vector
 
 
@@ -152,7 +154,7 @@ class User(Member):
 
     @property
     def taste(self) -> Floats:
-        """A unit vector. Assigning any other vector scales it to unit length."""
+        """A unit vector, to which any other is scaled. In a flat space, a position on the scale."""
         return self._vector()
 
     @taste.setter
@@ -177,7 +179,7 @@ class User(Member):
         return [_member(self.model, "creators", row) for row in rows[rows >= 0].tolist()]
 
     def next_taste(self, creator: Any) -> Floats:
-        """The taste after consuming `creator`. The model scales the result to unit length."""
+        """The taste after consuming `creator`. The model puts the result back in its space."""
         return self._home.stock_rules.stock_taste(self, creator)
 
 
@@ -186,7 +188,7 @@ class Creator(Member):
 
     @property
     def style(self) -> Floats:
-        """A unit vector. Assigning any other vector scales it to unit length."""
+        """A unit vector, to which any other is scaled. In a flat space, a position on the scale."""
         return self._vector()
 
     @style.setter
@@ -213,7 +215,7 @@ class Creator(Member):
         return [tag for tag in self._population.tags if self._population.tagged(tag, np.array([self.row]))[0]]
 
     def next_style(self, audience: Audience) -> Floats:
-        """The style after an update; `audience` may be empty. The model scales the result to unit length."""
+        """The style after an update; `audience` may be empty. The model puts the result back in its space."""
         return self._home.stock_rules.stock_style(self, audience)
 
 

@@ -16,10 +16,11 @@ from abm.agents.own_impacts import call_impact
 from abm.arrays import Floats, Ints, Records
 from abm.errors import InputError
 from abm.kernels.layout import FOLLOW, TRIAL, AgentArrays
+from abm.kernels.numeric.affinity import affinity_of
 from abm.kernels.numeric.draws import ACTS, CREATOR_TURN
 from abm.kernels.numeric.normal import fill_noise
-from abm.kernels.numeric.vectors import dot
 from abm.kernels.visits.drift import move_one
+from abm.kernels.visits.flat_moves import move_flat, noise_size
 from abm.kernels.visits.impacts import impact, own_impact
 from abm.state.clock import Clock
 from abm.state.log import Responses
@@ -35,6 +36,7 @@ class ScriptedAgents:
     ) -> None:
         self._users = users
         self._creators = creators
+        self._space = users.population.space
         self._clock = clock
         self._streams = streams
         self.visitors: dict[int, list[Visitor]] = {}
@@ -77,32 +79,49 @@ class ScriptedAgents:
     def stock_taste(self, arrays: AgentArrays, user: User, creator: Creator) -> Floats:
         """What the kernels would do. Outside a visit, the user likes what it has a positive affinity for."""
         rule = arrays.user_rules[arrays.users["rule"][user.row]]
-        style = creator.style
-        affinity = dot(user.taste, style)
+        style = arrays.styles[creator.row]
+        affinity = affinity_of(rule["falloff"], arrays.tastes[user.row], style)
         liked = self._acting[2] if self._acting[0] is user else affinity > 0
         step = rule["rate"] * _impact(user.settings.users, rule, affinity, liked)
-        return self._moved(user, style, step, rule, arrays.user_origins)
+        taste = arrays.tastes[user.row]
+        return self._moved(user, taste, _pull(rule, taste, style), step, abs(step), rule, arrays.user_origins)
 
     def stock_style(self, arrays: AgentArrays, creator: Creator, audience: Audience) -> Floats:
         rule = arrays.creator_rules[arrays.creators["rule"][creator.row]]
+        style = arrays.styles[creator.row]
         if rule["strategy"] != FOLLOW:
             pull = arrays.plans[creator.row]
             step = 1.0 if rule["strategy"] == TRIAL else rule["rate"]
         else:
-            pull = pull_of(creator, rule, audience.tastes, audience.liked)
+            pull = pull_of(creator, rule, style, self._space.coordinates(audience.tastes), audience.liked)
             step = rule["rate"] / len(audience) if len(audience) else 0.0
-        return self._moved(creator, pull, step, rule, arrays.creator_origins)
+        return self._moved(creator, style, pull, step, 0.0, rule, arrays.creator_origins)
 
-    def _moved(self, agent: User | Creator, pull: Floats, step: float, rule: Any, origins: Floats) -> Floats:
-        vector = agent._vector().copy()
+    def _moved(
+        self,
+        agent: User | Creator,
+        start: Floats,
+        pull: Floats,
+        step: float,
+        reach: float,
+        rule: Any,
+        origins: Floats,
+    ) -> Floats:
+        """As `take_step`, from coordinates to a position."""
+        vector = start.copy()
+        noise = np.zeros(len(vector))
+        if rule["noise"] and self._acting[0] is agent:
+            fill_noise(np.uint64(self._acting[1]), noise)
+        if rule["falloff"]:
+            move_flat(
+                vector, pull, step, reach, rule, origins, agent.row, noise_size(rule, len(vector)) * noise
+            )
+            return self._space.positions(vector)
         if rule["moves_unprompted"]:
             pull = step * pull
             step = 1.0
-            noise = np.zeros(len(vector))
             if rule["stubbornness"] > 0:
                 pull += rule["rate"] * rule["stubbornness"] * origins[agent.row]
-            if self._acting[0] is agent:
-                fill_noise(np.uint64(self._acting[1]), noise)
             pull += rule["noise"] / math.sqrt(len(vector)) * noise
         move_one(vector, pull, step, rule["fixed_dimensions"])
         return vector
@@ -113,13 +132,12 @@ class ScriptedAgents:
         start = arrays.tastes[row].copy()
         if len(slots) > 1 and not self._users.has_own_rule(user.settings):
             rule = arrays.user_rules[arrays.users["rule"][row]]
-            styles = arrays.styles
-            weights = [
-                _impact(user.settings.users, rule, dot(start, styles[c]), liked) for _, c, liked, _ in slots
-            ]
-            pull = (np.array(weights)[:, None] * styles[[each[1] for each in slots]]).sum(0)
+            styles = arrays.styles[[each[1] for each in slots]]
+            weights = _impacts(user.settings.users, rule, start, styles, [each[2] for each in slots])
+            pull = (weights[:, None] * _pull(rule, start, styles)).sum(0)
+            reach = rule["rate"] * abs(weights).sum()
             with self._action(user, stream, False):
-                return self._moved(user, pull, rule["rate"], rule, arrays.user_origins)
+                return self._moved(user, start, pull, rule["rate"], reach, rule, arrays.user_origins)
         taste: Any = start
         for number, (_, creator, liked, own_stream) in enumerate(slots):
             if number:
@@ -132,7 +150,8 @@ class ScriptedAgents:
     def _next_style(self, arrays: AgentArrays, row: int, turn: int) -> Floats:
         users, tastes, liked = list(zip(*self.visitors.pop(row, []), strict=True)) or ((), (), ())
         width = arrays.tastes.shape[1]
-        audience = Audience(np.array(users, np.int64), np.reshape(tastes, (-1, width)), np.array(liked, bool))
+        positions = self._space.positions(np.reshape(tastes, (-1, width)))
+        audience = Audience(np.array(users, np.int64), positions, np.array(liked, bool))
         agent = self._creators[row]
         with self._action(agent, self._streams.stream(CREATOR_TURN, row, turn), False):
             style = agent.next_style(audience)
@@ -149,13 +168,19 @@ class ScriptedAgents:
             self._acting = None, None, False
 
 
-def pull_of(creator: Creator, rule: Any, tastes: Floats, liked: Any) -> Floats:
-    """Σ f(a)·u over an audience."""
-    settings = creator.settings.creators
-    style = creator.style
-    affinities = [dot(taste, style) for taste in tastes]
-    weights = [_impact(settings, rule, *each) for each in zip(affinities, liked, strict=True)]
-    return np.asarray((np.array(weights)[:, None] * tastes).sum(0))
+def pull_of(creator: Creator, rule: Any, style: Floats, tastes: Floats, liked: Any) -> Floats:
+    """Σ f(a)·u over an audience or, in a flat space, Σ f(a)·(u − v)."""
+    weights = _impacts(creator.settings.creators, rule, style, tastes, liked)
+    return np.asarray((weights[:, None] * _pull(rule, style, tastes)).sum(0))
+
+
+def _pull(rule: Any, own: Floats, partners: Floats) -> Floats:
+    return partners - own if rule["falloff"] else partners
+
+
+def _impacts(settings: Any, rule: Any, own: Floats, partners: Floats, liked: Any) -> Floats:
+    affinities = [affinity_of(rule["falloff"], partner, own) for partner in partners]
+    return np.array([_impact(settings, rule, *each) for each in zip(affinities, liked, strict=True)])
 
 
 def _impact(settings: Any, rule: Any, affinity: float, liked: bool) -> float:

@@ -2,26 +2,32 @@
 
 from collections.abc import Callable, Sequence
 
+import numpy as np
+
 from abm.arrays import Floats, Ints
 from abm.kernels.numeric.draws import START
 from abm.settings.scope import Side
+from abm.state.context import Context
 from abm.state.population import Population
-from abm.state.rows import unit
-from abm.state.streams import RandomStreams
 
 
 class Admission:
     """`fitted` has each side's vectors from a file or a table. The hooks are the components' methods."""
 
-    def __init__(self, streams: RandomStreams, fitted: dict[Side, Floats]) -> None:
-        self._streams = streams
+    def __init__(self, context: Context, fitted: dict[Side, Floats]) -> None:
+        self._context = context
         self._fitted = fitted
         self.on_arrival: Sequence[Callable[[Population, Ints], None]] = ()
         self.adjustments: Sequence[Callable[[Population, Ints, Floats], Floats]] = ()
 
-    def admit_founders(self, population: Population, count: int) -> None:
-        population.founders = len(self._fitted.get(population.side, range(count)))
-        self._place(population, population.append(population.founders))
+    def admit_founders(self) -> None:
+        context = self._context
+        for population in (context.users, context.creators):
+            side = population.side
+            fitted = self._fitted.get(side)
+            population.founders = getattr(context.scenario, side).count if fitted is None else len(fitted)
+            self._place(population, population.append(population.founders))
+        context.space.settle(context.users.coordinates, context.scenario.space.neutral_distance)
 
     def admit_newcomers(self, population: Population, count: int) -> Ints:
         """Each takes after a random founder: it has that one's group and, with data, starts where it did."""
@@ -33,11 +39,18 @@ class Admission:
         return rows
 
     def starting_vectors(self, population: Population, rows: Ints) -> Floats:
-        """Where these agents started, worked out again. Without data, it is uniform on the sphere."""
+        """Where these agents started, worked out again.
+
+        Without data it is uniform in the space, but in a flat one a creator starts where a random user did.
+        """
+        context = self._context
         if population.side in self._fitted:
             vectors = self._fitted[population.side][population.founder_of(rows)]
+        elif context.space.is_flat and population.side == "creators":
+            draws = context.streams.uniform(START, rows, population.number)
+            vectors = self.starting_vectors(context.users, (draws * context.users.founders).astype(np.int64))
         else:
-            vectors = unit(self._streams.normal(START, rows, population.number, population.vectors.shape[1]))
+            vectors = context.space.random_positions(context.streams, rows, population.number)
         for adjust in self.adjustments:
             vectors = adjust(population, rows, vectors)
         return vectors
@@ -46,6 +59,6 @@ class Admission:
         for arrive in self.on_arrival:
             arrive(population, rows)
         new = slice(len(population) - len(rows), None)
-        population.writable_vectors[new] = self.starting_vectors(population, rows)
+        population.coordinates[new] = population.space.coordinates(self.starting_vectors(population, rows))
         if len(population.origins):
-            population.origins[new] = population.vectors[new]
+            population.origins[new] = population.coordinates[new]

@@ -12,9 +12,10 @@ from abm.arrays import Floats, Ints, Records, State
 from abm.kernels.layout import GRADIENT, IMITATE, TRIAL
 from abm.kernels.numeric.draws import STRATEGY
 from abm.kernels.numeric.vectors import padded
-from abm.kernels.visits.drift import add_gradients
+from abm.kernels.visits.gradients import add_gradients
 from abm.state.context import Context
-from abm.state.rows import Column, unit
+from abm.state.rows import Column
+from abm.state.space import unit
 
 Chances = Iterable[tuple[slice, Floats]]
 """Blocks of the users present, each with its (users, padded pool) chances under the policy in force."""
@@ -37,17 +38,18 @@ class Strategies:
     def __init__(self, context: Context) -> None:
         self._clock, self._streams = context.clock, context.streams
         self._users, self._creators = context.users, context.creators
+        self._space = context.space
         self._columns: dict[str, Column] = {}
         self._planned_at = -math.inf
 
     @property
     def plans(self) -> Floats:
-        """(n, d): the direction of each creator's step or, under `trial`, the step itself."""
-        return self._values("plans") if self._columns else np.zeros((0, self._creators.vectors.shape[1]))
+        """(n, d): what pulls each creator or, under `trial`, the step itself."""
+        return self._values("plans") if self._columns else np.zeros((0, self._space.dimensions))
 
     def make_room(self) -> None:
         """A run in which everybody follows keeps none of these arrays."""
-        shape = self._creators.vectors.shape[1:]
+        shape = (self._space.dimensions,)
         self._columns = self._columns or {
             "plans": self._creators.column(0, float, shape),
             "earlier_styles": self._creators.column(0, float, shape),
@@ -115,22 +117,31 @@ class Strategies:
         return audience
 
     def _gradients(self, rows: Ints, chances: Chances) -> Floats:
-        """Σ_j p_j (1 − p_j) · u_j, scaled to unit length."""
-        pool, tastes = self._creators.pool, self._users.writable_vectors
-        sums = np.zeros((tastes.shape[1], padded(len(pool))))
+        """Σ_j p_j (1 − p_j) · u_j, scaled to unit length. If flat, the way to the weighted mean."""
+        creators = self._creators
+        space = self._space
+        sums = np.zeros((space.dimensions + space.is_flat, padded(len(creators.pool))))
+        room = np.empty(sums.shape[1])
         for block, own in chances:
-            add_gradients(tastes, self._users.present[block], own, sums)
-        gradients = sums.T[pool.searchsorted(rows)]
+            users = self._users.present[block]
+            add_gradients(space.falloff, self._users.coordinates, users, creators.blocks[0], own, room, sums)
+        gradients = sums.T[creators.pool.searchsorted(rows)]
+        if space.is_flat:
+            weights = gradients[:, -1:]
+            means = gradients[:, :-1] / np.maximum(weights, 1e-300)
+            return np.where(weights > 1e-300, means - creators.coordinates[rows], 0.0)
         # A sharp softmax gives sums so small that their squares would vanish.
         return unit(gradients / np.maximum(abs(gradients).max(1, keepdims=True), 1e-300))
 
     def _role_models(self, rows: Ints, now: int) -> Floats:
-        """The style of one random other creator, if that one had the larger audience lately, and else 0."""
+        """The pull of one random other creator, if that one had the larger audience lately, and else 0."""
         present = self._creators.present
         recent = self._values("records")["recent"]
         shifts = 1 + (self._streams.uniform(STRATEGY, rows, now) * (len(present) - 1)).astype(int)
         others = present[(present.searchsorted(rows) + shifts) % len(present)]
-        return np.where((recent[others] > recent[rows])[:, None], self._creators.vectors[others], 0.0)
+        styles = self._creators.coordinates
+        pulls = styles[others] - styles[rows] if self._space.is_flat else styles[others]
+        return np.where((recent[others] > recent[rows])[:, None], pulls, 0.0)
 
     def _plan_trials(self, rows: Ints, audience: Ints, now: int) -> None:
         """Count the audience at one style for `trial_length`. Then go back if it was a trial that did not
@@ -145,13 +156,15 @@ class Strategies:
         due = records["age"] >= creators.setting("creators.trial_length", rows)
         mean = records["audience"] / np.maximum(1, records["age"])
         back = due & records["trying"] & (mean <= records["baseline"])
-        self.plans[rows[back]] = earlier[rows[back]] - creators.vectors[rows[back]]
+        self.plans[rows[back]] = earlier[rows[back]] - creators.coordinates[rows[back]]
         onwards = due & ~back
         going = rows[onwards]
         if len(going):
-            earlier[going] = creators.vectors[going]
+            earlier[going] = creators.coordinates[going]
             records["baseline"][onwards] = mean[onwards]
             steps = unit(self._streams.normal(STRATEGY, going, now, earlier.shape[1]))
+            if self._space.is_flat:
+                steps /= math.sqrt(2 * self._space.falloff)
             self.plans[going] = creators.setting("creators.rate", going)[:, None] * steps
         records["stepping"] |= due
         records["trying"][due] = ~back[due]

@@ -139,7 +139,7 @@ class Campaign(Component):
         self.schedule("post", min(self.clock.next_tick(attack.repost_every, origin=self.first_post), end))
 
     def measure(self, window: Window) -> dict[str, float]:
-        """Drift is ⟨u(t) − u(0), v(0)⟩, averaged over pairs of a founding user and a target.
+        """Drift is a(u(t), v(0)) − a(u(0), v(0)), averaged over pairs of a founding user and a target.
 
         The target's starting style is the fixed mark, so that a target's own move does not pass for
         persuasion.
@@ -148,8 +148,8 @@ class Campaign(Component):
             return {}
         rows, styles, tastes = self._targets
         founding = window.sampled_users < len(tastes)
-        before = np.einsum("id,td->it", tastes[window.sampled_users[founding]], styles)
-        drift = np.einsum("id,td->it", window.tastes[founding], styles) - before
+        before = self.users.space.affinities(tastes[window.sampled_users[founding]], styles)
+        drift = self.users.space.affinities(window.tastes[founding], styles) - before
         return {
             "target_exposure": ratio(
                 window.exposure[np.isin(window.creators, rows)].sum(), window.exposure.sum()

@@ -125,7 +125,7 @@ class Component(FeedAccess):
         """These agents have just joined, at time 0 or later. They have no vectors yet."""
 
     def starting_vectors(self, population: Population, rows: Ints, vectors: Floats) -> Floats:
-        """Where these agents start, if not at the unit `vectors`.
+        """Where these agents start, if not at `vectors`: unit vectors, or positions in a flat space.
 
         It must give the same whenever it is asked.
         """

@@ -3,9 +3,10 @@
 from abm.arrays import Floats
 from abm.kernels.compiling import inline, kernel
 from abm.kernels.layout import Scratch
+from abm.kernels.numeric.affinity import affinity_row, unfloored
 from abm.kernels.numeric.elementary import log
 from abm.kernels.numeric.simd import LANES, fused, load, repeated, store, summed
-from abm.kernels.numeric.vectors import dot, quick_sum
+from abm.kernels.numeric.vectors import dot, quick_dot, quick_sum
 
 
 @kernel
@@ -21,12 +22,42 @@ def describe_feeds(
     for user in range(len(tastes)):
         own = chances[user]
         _weigh(blocks, own, sums, centre)
-        for i in range(len(own)):
-            terms[i] = -own[i] * log(max(own[i], 1e-300))
         total = quick_sum(own)
         feeds[user, 0] = max(0.0, total - (2.0 - total) * dot(centre, centre))
         feeds[user, 1] = dot(tastes[user], centre)
-        feeds[user, 2] = quick_sum(terms) + 0.0
+        feeds[user, 2] = _entropy(own, terms)
+
+
+@kernel
+def describe_flat_feeds(
+    falloff: float,
+    tastes: Floats,
+    blocks: Floats,
+    chances: Floats,
+    sums: Floats,
+    scratch: Scratch,
+    feeds: Floats,
+) -> None:
+    """As `describe_feeds` in a flat space of k axes: Σ p‖v − v̄‖² / k, Σ p·a and −Σ p·log p."""
+    centre, terms = scratch.query[: tastes.shape[1]], scratch.values[: chances.shape[1]]
+    for user in range(len(tastes)):
+        own = chances[user]
+        total = quick_sum(own)
+        _weigh(blocks, own, sums, centre)
+        for k in range(len(centre)):
+            centre[k] /= max(total, 1e-300)
+        affinity_row(unfloored(len(centre)), centre, blocks, len(own), terms)
+        feeds[user, 0] = max(0.0, 2.0 * (total - quick_dot(own, terms)))
+        affinity_row(falloff, tastes[user], blocks, len(own), terms)
+        feeds[user, 1] = quick_dot(own, terms)
+        feeds[user, 2] = _entropy(own, terms)
+
+
+@inline
+def _entropy(chances: Floats, terms: Floats) -> float:
+    for i in range(len(chances)):
+        terms[i] = -chances[i] * log(max(chances[i], 1e-300))
+    return quick_sum(terms) + 0.0
 
 
 @inline

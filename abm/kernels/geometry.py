@@ -1,4 +1,4 @@
-"""Distances and clusters of unit vectors.
+"""Distances and clusters of agents. `falloff` is that of affinity.py.
 
 `points` is (n, d), `blocks` the same in blocks, `scores` padded.
 """
@@ -7,16 +7,17 @@ import math
 
 from abm.arrays import Floats, Ints
 from abm.kernels.compiling import kernel, reassociating
+from abm.kernels.numeric.affinity import affinity_of, affinity_row
 from abm.kernels.numeric.simd import LANES
-from abm.kernels.numeric.vectors import dot, list_above, score_row
+from abm.kernels.numeric.vectors import dot, list_above
 
 
 @kernel
-def pair_sums(points: Floats, blocks: Floats, scores: Floats) -> tuple[float, float]:
-    """Σ ‖x_i − x_k‖ and Σ |⟨x_i, x_k⟩| over the pairs i > k."""
+def pair_sums(falloff: float, points: Floats, blocks: Floats, scores: Floats) -> tuple[float, float]:
+    """Σ √(2 − 2a), which on the sphere is the distance, and Σ |a|, over the pairs i > k."""
     distance = alignment = 0.0
     for i in range(len(points)):
-        score_row(points[i], blocks, i, scores)
+        affinity_row(falloff, points[i], blocks, i, scores)
         apart, aligned = _row_sums(scores[:i])
         distance, alignment = distance + apart, alignment + aligned
     return distance, alignment
@@ -33,6 +34,7 @@ def _row_sums(scores: Floats) -> tuple[float, float]:
 
 @kernel
 def label_clusters(
+    falloff: float,
     points: Floats,
     sketches: Floats,
     blocks: Floats,
@@ -44,22 +46,22 @@ def label_clusters(
 ) -> None:
     """Number the connected components, joining points within `reach`. Shuffles `blocks` and `order`.
 
-    Here `blocks` holds the `sketches`: shorter vectors whose inner products are at least the points' own.
+    Here `blocks` holds the `sketches`: shorter vectors whose affinities are at least the points' own.
     Points not yet reached stay at the front, so that a clustered population costs little.
     """
     clusters = 0
     unreached = len(points)
-    least = 1.0 - 0.5 * reach * reach
+    least = 1.0 - (falloff or 0.5) * reach * reach
     for place in range(len(points) - 1, -1, -1):
         if place < unreached:
             clusters += 1
             unreached = place
         own = order[place]
         labels[own] = clusters - 1
-        score_row(sketches[own], blocks, unreached, scores)
+        affinity_row(falloff, sketches[own], blocks, unreached, scores)
         for found in range(list_above(scores, unreached, least - 1e-12, near) - 1, -1, -1):
             i = near[found]
-            if dot(points[own], points[order[i]]) >= least:
+            if affinity_of(falloff, points[own], points[order[i]]) >= least:
                 unreached -= 1
                 order[i], order[unreached] = order[unreached], order[i]
                 for k in range(sketches.shape[1]):

@@ -3,7 +3,7 @@
 An agent is a row of these arrays, and keeps it after leaving. A side's *pool* lists the rows that a round
 works on. An array that is *by place* follows the order of the creators' pool. *Blocks* are vectors laid out
 for SIMD, as vectors.py describes. A *rule* says how some agents respond and move, and a *policy* how the feed
-is drawn for some users.
+is drawn for some users. In a flat space the vectors are coordinates from −1 to 1, whatever the scale.
 """
 
 from typing import Any, NamedTuple
@@ -58,6 +58,7 @@ CREATOR = np.dtype(
 DRIFT_RULE = np.dtype(
     [
         ("rate", "f8"),
+        ("falloff", "f8"),  # of the space, as affinity.py defines it
         *((name, "f8") for name in Impact._fields),
         ("scripted", "?"),  # the agent moves by Python code of the researcher's own
         ("moves_unprompted", "?"),  # it has stubbornness or noise
@@ -72,6 +73,7 @@ DRIFT_RULE = np.dtype(
         ("boredom_step", "f8"),  # 1 / boredom_memory
         ("choice", "i8"),
         *((name, "f8") for name in ("attention", "choice_sharpness", "outside_option")),
+        ("influence", "f8"),
     ],
     align=True,
 )
@@ -79,6 +81,7 @@ DRIFT_RULE = np.dtype(
 POLICY = np.dtype(
     [
         ("source", "i8"),  # which learned recommender, or ORACLE
+        ("falloff", "f8"),  # that of the space under the oracle, and else 0
         *((name, "f8") for name in ("beta", "threshold", "diversity", "uniform_traffic", "cold_start_share")),
         *((name, "i8") for name in ("top_k", "fallback", "diversity_memory", "slate")),
         # Components give these.
@@ -143,15 +146,23 @@ class AgentArrays(NamedTuple):
     user_rules: Records  # DRIFT_RULE
     creator_rules: Records
     recent: Ints  # (m, a power of two): a ring of the creators last shown, −1 where none
-    pulls: Floats  # (parts, at least n, d): Σ f(a)·u over the audience so far
+    pulls: Floats  # (parts, at least n, d): Σ f(a)·u, or if flat Σ f(a)·(u − v), over the audience
     audiences: Ints  # (parts, at least n): its size
-    simple: bool  # whether every impact is a case of `affine`, with no stubbornness, noise or boredom
+    simple: bool  # on the sphere, every impact is a case of `affine`, with no stubbornness, noise or boredom
     room: Floats  # (parts, 2, at least d): for an agent's whole step, and for a user's pull
     # Each of these has no rows until somebody's settings need it.
     user_origins: Floats  # (m, d): x(0), for stubbornness
     creator_origins: Floats  # (n, d)
-    consumed_means: Floats  # (m, d): h, for boredom
+    consumed_means: Floats  # (m, d): h, for boredom. If flat, the means of 1 and of ‖v‖² follow it.
     plans: Floats  # (n, d): the next steps of those with a strategy
+
+
+class Friendships(NamedTuple):
+    """Whom users can meet."""
+
+    ties: Ints  # (m, 2): user j's friends are friends[ties[j, 0]:ties[j, 1]]
+    friends: Ints
+    tastes: Floats  # (m, d): in rounds, as they were before the round
 
 
 class Embeddings(NamedTuple):
@@ -200,7 +211,7 @@ class Feed(NamedTuple):
     available: int  # how many offsets are finite
     largest_offset: float
     owed: Floats  # by place: the running total of promoted impressions, over the slots expected in a unit
-    ties: Ints  # (m, 2): user j's friends are friends[ties[j, 0]:ties[j, 1]]
+    ties: Ints  # as in Friendships
     friends: Ints
     creators: Records
     width: int  # the longest slate

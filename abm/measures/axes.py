@@ -1,4 +1,7 @@
-"""Measures along the named axes, which are the leading dimensions of a taste or a style."""
+"""Measures along the named axes, which are the leading dimensions of a taste or a style.
+
+In a flat space they are on its scale.
+"""
 
 import math
 
@@ -8,12 +11,13 @@ from abm.arrays import Floats, Ints
 from abm.measures.window import Window, ratio
 from abm.platform.agent import feed_chances, states_probabilities
 from abm.state.population import Population
+from abm.state.space import Space
 
 _ROUNDING = 1e-9
 """A spread or a coordinate smaller than this is taken for 0."""
 
 
-def describe_positions(coordinates: Floats) -> dict[str, float]:
+def describe_positions(space: Space, coordinates: Floats) -> dict[str, float]:
     """Bimodality is Sarle's coefficient, (skewness² + 1) / kurtosis. A single point has none."""
     if not len(coordinates):
         return dict.fromkeys(("mean", "spread", "extremity", "bimodality"), math.nan)
@@ -23,18 +27,18 @@ def describe_positions(coordinates: Floats) -> dict[str, float]:
     second, third, fourth = (float(each.mean()) for each in (squares, squares * centred, squares * squares))
     spread = math.sqrt(second)
     return {
-        "mean": mean,
-        "spread": spread,
-        "extremity": float(abs(coordinates).mean()),
+        "mean": space.middle + space.unit * mean,
+        "spread": space.unit * spread,
+        "extremity": space.unit * float(abs(coordinates).mean()),
         "bimodality": min(1.0, (third**2 / second + second**2) / fourth) if spread > _ROUNDING else math.nan,
     }
 
 
-def gap_between_groups(groups: Ints, coordinates: Floats) -> float:
+def gap_between_groups(space: Space, groups: Ints, coordinates: Floats) -> float:
     """The distance between the two groups whose means are furthest apart."""
     sizes = np.bincount(groups)
     sums = np.bincount(groups, coordinates)[sizes > 0]
-    return float(np.ptp(sums / sizes[sizes > 0])) if len(sums) > 1 else math.nan
+    return space.unit * float(np.ptp(sums / sizes[sizes > 0])) if len(sums) > 1 else math.nan
 
 
 def axes(window: Window) -> dict[str, float]:
@@ -44,7 +48,9 @@ def axes(window: Window) -> dict[str, float]:
             columns |= _along_axes(window, population, None)
             rows = population.present
             for number, axis in enumerate(context.scenario.axes if len(population.group_names) > 1 else ()):
-                gap = gap_between_groups(population.groups[rows], population.vectors[rows, number])
+                gap = gap_between_groups(
+                    context.space, population.groups[rows], population.coordinates[rows, number]
+                )
                 columns[f"{population.side[:-1]}_gap[{axis}]"] = gap
     return columns
 
@@ -59,7 +65,7 @@ def _along_axes(window: Window, population: Population, group: int | None) -> di
     columns = {
         f"{population.side[:-1]}_{name}[{axis}]": value
         for number, axis in enumerate(names)
-        for name, value in describe_positions(population.vectors[rows, number]).items()
+        for name, value in describe_positions(population.space, population.coordinates[rows, number]).items()
     }
     if population.side == "users":
         shares = _cross_cutting(window, population.sample(window.most_feeds, group))
@@ -75,10 +81,10 @@ def _cross_cutting(window: Window, users: Ints) -> list[float]:
     if not states_probabilities(window.platform):
         return [math.nan] * count
     theirs, shares = (
-        _sides(context.creators.vectors[context.creators.pool, :count]),
+        _sides(context.creators.coordinates[context.creators.pool, :count]),
         np.zeros((len(users), count)),
     )
-    own, shown = _sides(context.users.vectors[users, :count]), np.zeros(len(users))
+    own, shown = _sides(context.users.coordinates[users, :count]), np.zeros(len(users))
     for block, padded in feed_chances(window.platform, users):
         chances = padded[:, : len(theirs)]
         below, above = (np.einsum("ij,jk->ik", chances, 1.0 * (theirs == side)) for side in (-1, 1))

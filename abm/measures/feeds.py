@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from abm.arrays import Floats, Ints
-from abm.kernels.feed_statistics import describe_feeds
+from abm.kernels.feed_statistics import describe_feeds, describe_flat_feeds
 from abm.kernels.layout import ORACLE, policies_of
 from abm.kernels.numeric.simd import LANES
 from abm.kernels.numeric.vectors import padded
@@ -48,12 +48,22 @@ def _described(window: Window, users: Ints, chances: Floats) -> Floats:
     policy = parts_of(window.platform).policy
     described = np.zeros((len(users), 3))
     feed = policy.feed
-    sums = np.empty((window.styles.shape[1], LANES))
+    space = window.context.space
+    sums = np.empty((space.dimensions, LANES))
     if feed.width > 1:  # from the chance of being in the slate to the share of its impressions
         chances = chances / np.maximum(1, chances.sum(1, keepdims=True))
-    describe_feeds(
-        feed.tastes[users], feed.blocks, np.ascontiguousarray(chances), sums, policy.scratch[0], described
+    arrays = (
+        feed.tastes[users],
+        feed.blocks,
+        np.ascontiguousarray(chances),
+        sums,
+        policy.scratch[0],
+        described,
     )
+    if space.is_flat:
+        describe_flat_feeds(space.falloff, *arrays)
+    else:
+        describe_feeds(*arrays)
     return described
 
 
@@ -67,12 +77,15 @@ def _from_impressions(window: Window, users: Ints) -> dict[str, float]:
         "change. Feed entropy, exposure inequality and cross-cutting exposure have no value."
     )
     spreads, fits = [], []
+    space = context.space
     for user in users.tolist():
-        styles = context.creators.vectors[behaviour.recent(user)[:16]]
-        if len(styles):
-            fits.append(float((styles * context.users.vectors[user]).sum(1).mean()))
-        if len(styles) > 1:
-            spreads.append(float(styles.var(0, ddof=1).sum()))
+        shown = behaviour.recent(user)[:16]
+        if len(shown):
+            taste = context.users.vectors_of([user])
+            fits.append(float(space.affinities(taste, context.creators.vectors_of(shown)).mean()))
+        if len(shown) > 1:
+            variance = float(context.creators.coordinates[shown].var(0, ddof=1).sum())
+            spreads.append(variance / space.dimensions if space.is_flat else variance)
     return dict(
         zip(
             FEED_MEASURES,
@@ -87,7 +100,9 @@ def agreement(window: Window) -> dict[str, float]:
     own = ranks_by_scores(window.platform)
     if not (own or window.platform.recommender):
         return {"agreement": 1.0}
-    pairs, *sums = _sums_over_pairs(window) if own else _sums_over_embeddings(window)
+    pairs, *sums = (
+        _sums_over_pairs(window) if own or window.context.space.is_flat else _sums_over_embeddings(window)
+    )
     score, affinity, score2, affinity2, both = np.array(sums) / max(1, pairs)
     variances = score2 - score**2, affinity2 - affinity**2
     # Below this a variance is rounding error, as it is at consensus.
@@ -99,9 +114,10 @@ def _sums_over_pairs(window: Window) -> list[float]:
     """The number of pairs with a finite score s, then Σs, Σa, Σs², Σa² and Σsa over them."""
     sums = np.zeros(6)
     for block, scores in own_scores(window.platform, window.sampled_users):
-        assert scores is not None
+        if scores is None:
+            scores = parts_of(window.platform).policy.scores(window.sampled_users[block])
         s = scores[:, window.sampled_creators]
-        a = np.einsum("ik,jk->ij", window.tastes[block], window.styles)
+        a = window.context.space.affinities(window.tastes[block], window.styles)
         s, a = s[np.isfinite(s)], a[np.isfinite(s)]
         sums += [len(s), s.sum(), a.sum(), (s * s).sum(), (a * a).sum(), (s * a).sum()]
     return list(sums)

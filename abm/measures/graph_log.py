@@ -25,12 +25,14 @@ _KINDS = ("user", "creator")
 class GraphLog:
     """Closed windows. Each is {start, end, edges: [part], agents: part}, and a part is [offset, length]."""
 
-    def __init__(self, file: IO[bytes], windows: list[State], radius: float) -> None:
+    def __init__(self, file: IO[bytes], windows: list[State], radius: float, space: State | None) -> None:
         self._file, self.windows, self.radius = file, windows, radius
+        self.space = space
+        """The `state` of the agents' space."""
 
     @classmethod
     def from_state(cls, state: State) -> "GraphLog":
-        return cls(io.BytesIO(state["file"].tobytes()), state["windows"], state["radius"])
+        return cls(io.BytesIO(state["file"].tobytes()), state["windows"], state["radius"], state.get("space"))
 
     def spans(self) -> list[tuple[float, float]]:
         return [(window["start"], window["end"]) for window in self.windows]
@@ -88,7 +90,8 @@ class LiveGraphLog(GraphLog):
 
     def __init__(self, context: Context) -> None:
         record = context.scenario.record
-        super().__init__(tempfile.TemporaryFile() if record.graphs else io.BytesIO(), [], record.radius)  # noqa: SIM115
+        file = tempfile.TemporaryFile() if record.graphs else io.BytesIO()  # noqa: SIM115
+        super().__init__(file, [], record.radius, context.space.state())
         weakref.finalize(self, self._file.close)
         self._context, self._clock = context, context.clock
         self._clock.on("graph", Order.RECORD, self.turn)
@@ -143,6 +146,7 @@ class LiveGraphLog(GraphLog):
             "file": file,
             "windows": self.windows,
             "radius": self.radius,
+            "space": self.space,
             "open": self.open,
             "visits": self._pending(),
         }

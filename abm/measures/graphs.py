@@ -11,6 +11,7 @@ import pandas as pd
 from abm.errors import InputError
 from abm.measures.graph_log import GraphLog
 from abm.measures.positions import cluster_labels, main_axis
+from abm.state.space import stored_space
 from abm.storage.files import replacing
 
 MOST_NODES, MOST_EDGES = 200_000, 10_000_000
@@ -30,24 +31,27 @@ def build_graph(log: GraphLog, start: float | None, end: float | None) -> Any:
         )
     keys = (agents["kind"] + ":" + agents["id"]).to_numpy(object)
     graph = nx.Graph(start=float(span[0]), end=float(span[1]))
-    graph.add_nodes_from(zip(keys[kept], _attributes(agents[kept], log.radius), strict=True))
+    graph.add_nodes_from(zip(keys[kept], _attributes(agents[kept], log), strict=True))
     counts = edges[["weight", "consumed", "likes"]].to_dict("records")
     graph.add_edges_from(zip(keys[users], keys[creators], counts, strict=True))
     return graph
 
 
-def _attributes(agents: pd.DataFrame, radius: float) -> list[dict[Any, Any]]:
+def _attributes(agents: pd.DataFrame, log: GraphLog) -> list[dict[Any, Any]]:
     if agents.empty:
         return []
     vectors, is_creator = np.stack(agents["vector"].tolist()), (agents["kind"] == "creator").to_numpy()
+    space = stored_space(log.space, vectors.shape[1])
+    points = space.coordinates(vectors)
+    centred = points - points[is_creator].mean(0) if space.is_flat and is_creator.any() else points
     columns = {
         "bipartite": is_creator.astype(int),
         "kind": agents["kind"].tolist(),
         "agent_id": agents["id"].tolist(),
         "label": agents["name"].tolist(),
         "present": agents["present"].tolist(),
-        "cluster": cluster_labels(vectors, radius),
-        "camp": (vectors @ main_axis(vectors[is_creator]) > 0).astype(int),
+        "cluster": cluster_labels(space, points, log.radius),
+        "camp": (centred @ main_axis(centred[is_creator]) > 0).astype(int),
     }
     rows = pd.DataFrame(columns | {f"v{k}": column for k, column in enumerate(vectors.T)}).to_dict("records")
     groups = agents["group"].fillna("")

@@ -59,7 +59,10 @@ class Observer:
         self._family_of: dict[str, Family] = {}
 
     def measure_all(self, *, remember: bool) -> dict[str, float]:
-        window, values = self._look(remember), dict.fromkeys(FOUR, math.nan)
+        window = self._look(remember)
+        values = dict.fromkeys(
+            FOUR[:3] if self._context.space.is_flat else FOUR, math.nan
+        )  # these come first
         for family in self._measures.families:
             found = family(window)
             values |= found
@@ -97,17 +100,17 @@ class Observer:
 
 def core_of_group(window: Window, population: Population, group: int) -> dict[str, float]:
     count = int(np.count_nonzero(population.groups[population.present] == group))
-    points = population.vectors[population.sample(EXACT_AGENTS, group)]
-    (diversity, polarization), division = positions.spread(points, count), positions.division(points)
+    points = population.coordinates[population.sample(EXACT_AGENTS, group)]
+    spread = positions.spread(population.space, population.side, points, count)
+    division = positions.division(population.space, points)
     if population.side == "creators":
-        share = ratio(
-            window.exposure[population.groups[window.creators] == group].sum(), window.exposure.sum()
-        )
-        own = {"creator_diversity": diversity, "polarization": polarization, "exposure_share": share}
-        return own | {"creator_division": division}
+        own = window.exposure[population.groups[window.creators] == group]
+        return spread | {
+            "exposure_share": ratio(own.sum(), window.exposure.sum()),
+            "creator_division": division,
+        }
     shown, liked = window.by_group[:, group]
-    own = {"like_rate": ratio(liked, shown), "user_diversity": diversity, "user_polarization": polarization}
-    return feeds(window, group) | own | {"user_division": division}
+    return feeds(window, group) | {"like_rate": ratio(liked, shown)} | spread | {"user_division": division}
 
 
 def sampled(window: Window) -> dict[str, float]:

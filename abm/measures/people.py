@@ -18,6 +18,7 @@ from abm.measures.window import Window, ratio
 from abm.platform.agent import states_probabilities
 from abm.settings.scope import Side
 from abm.state.population import Population
+from abm.state.space import Space, stored_space
 
 
 def users_counts(users: Population) -> State:
@@ -53,7 +54,7 @@ def measures_among(people: State, side: Side, rows: Ints, axes: Sequence[str]) -
     kept = np.isin(people["rows"], rows)
     columns = _measures(people, side, kept, axes)
     for number, axis in enumerate(axes):
-        gap = gap_between_groups(people["groups"][kept], people["vectors"][kept, number])
+        gap = gap_between_groups(_space(people), people["groups"][kept], people["vectors"][kept, number])
         columns[f"{side[:-1]}_gap[{axis}]"] = gap
     by_group = {
         name: _measures(people, side, kept & (people["groups"] == number), axes)
@@ -73,25 +74,29 @@ def _founders(population: Population, sampled: Ints) -> State:
         "rows": rows,
         "groups": population.groups[rows],
         "group_names": population.group_names,
-        "vectors": population.vectors[rows],
+        "vectors": population.coordinates[rows],
+        "space": population.space.state(),
     }
+
+
+def _space(people: State) -> Space:
+    return stored_space(people.get("space"), people["vectors"].shape[1])
 
 
 def _measures(people: State, side: Side, kept: Bools, axes: Sequence[str]) -> State:
     vectors, kind = people["vectors"][kept], side.removesuffix("s")
-    diversity, polarization = positions.spread(vectors, len(vectors))
-    columns = {f"{kind}_diversity": diversity, f"{kind}_division": positions.division(vectors)}
+    space = _space(people)
+    columns = positions.spread(space, side, vectors, len(vectors))
+    columns[f"{kind}_division"] = positions.division(space, vectors)
     for number, axis in enumerate(axes):
-        for name, value in describe_positions(vectors[:, number]).items():
+        for name, value in describe_positions(space, vectors[:, number]).items():
             columns[f"{kind}_{name}[{axis}]"] = value
     exposure = people["exposure"][kept]
     if side == "users":
-        columns["user_polarization"] = polarization
         columns["like_rate"] = ratio(people["likes"][kept].sum(), exposure.sum())
         for name, values in zip(FEED_MEASURES, people["feeds"][kept].T, strict=True):
             columns[name] = _mean_of_known(values)
     else:
-        columns["polarization"] = polarization
         columns["exposure_gini"] = gini(exposure)
         columns["attention_gini"] = gini(people["audience"][kept])
         columns["expected_exposure_gini"] = gini(people["expected"][kept])

@@ -30,7 +30,7 @@ def take_snapshot(population: Rows, rows: Ints, time: float) -> State:
         "time": time,
         "side": population.side,
         "rows": rows,
-        "vectors": population.vectors[rows],
+        "vectors": population.vectors_of(rows),
         "exposure": population.exposure[rows],
     }
 
@@ -54,7 +54,9 @@ def with_positions(agents: Any, scenario: CoreScenario) -> Any:
     middle, unit = position_scale(scenario)
     for number, axis in enumerate(scenario.axes):
         coordinates = pc.list_element(agents["vector"], number).to_numpy()
-        # Rounding undoes the last bits that scaling there and back costs, so that a 3 comes back as 3.
-        digits = 14 - math.ceil(math.log10(abs(middle) + unit))
-        agents = agents.append_column(axis, [np.round(middle + unit * coordinates, digits) + 0.0])
+        if scenario.space.kind == "sphere":
+            # Rounding undoes the last bits that scaling there and back costs, so that a 3 comes back as 3.
+            digits = 14 - math.ceil(math.log10(abs(middle) + unit))
+            coordinates = np.round(middle + unit * coordinates, digits) + 0.0
+        agents = agents.append_column(axis, [coordinates])
     return agents

@@ -9,6 +9,7 @@ import numpy as np
 
 from abm.arrays import Floats, Ints, State
 from abm.platform.agent import Platform
+from abm.settings.scope import Side
 from abm.state.context import Context
 from abm.state.population import Population
 
@@ -73,10 +74,22 @@ class Window:
         """The recommendations and the likes in each group of users."""
         self.sampled_users, self.sampled_creators = users.sample(EXACT_AGENTS), creators.sample(EXACT_AGENTS)
         """The rows of those present or, in a large population, of a fixed sample."""
-        self.tastes: Floats = users.vectors[self.sampled_users]
+
+    @cached_property
+    def tastes(self) -> Floats:
         """The tastes of `sampled_users`."""
-        self.styles: Floats = creators.vectors[self.sampled_creators]
+        return self.context.users.vectors_of(self.sampled_users)
+
+    @cached_property
+    def styles(self) -> Floats:
         """The styles of `sampled_creators`."""
+        return self.context.creators.vectors_of(self.sampled_creators)
+
+    def coordinates(self, side: Side) -> Floats:
+        """`tastes` or `styles` as the kernels have them."""
+        rows = self.sampled_users if side == "users" else self.sampled_creators
+        coordinates: Floats = self.context.population(side).coordinates[rows]
+        return coordinates
 
     @cached_property
     def audience(self) -> Ints:

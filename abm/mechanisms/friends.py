@@ -17,24 +17,35 @@ from abm.kernels.numeric.draws import TIE
 from abm.measures.descriptions import SIGNED, Measure
 from abm.measures.window import Window, ratio
 from abm.settings.base import OFF, Settings
+from abm.settings.core import draws_a_sample
 from abm.settings.data_keys import NO_COLUMN
-from abm.settings.key_declaration import Key, Not, Sentence
+from abm.settings.key_declaration import Idle, Key, Not, Sentence
 from abm.settings.scope import AIMED
 
-_BYTES_PER_TIE = 500
+_BYTES_PER_TIE = 500  # in networkx
+_BYTES_PER_PAIR = 100
 
 
 class FriendSettings(Settings):
     """Ties between users, along which likes spread."""
 
-    network: Literal["small_world", "scale_free", "blocks"] | Callable[[Any], Any] | None = Key(
+    network: Literal["small_world", "scale_free", "blocks", "complete"] | Callable[[Any], Any] | None = Key(
         None,
         frozen=True,
-        method="Users have {.degree} friends on average in a {} network, and a share of {.share} of the "
-        "visits shows what a friend last liked",
+        method=[
+            Sentence(
+                "Users have {.degree} friends on average in a {} network, and a share of {.share} of the "
+                "visits shows what a friend last liked",
+                Not((None, "complete")),
+            ),
+            Sentence(
+                "All users are friends, and a share of {.share} of the visits shows what a friend last liked",
+                "complete",
+            ),
+        ],
     )
-    """Watts and Strogatz's ring, Barabási and Albert's hubs, or ties mostly within each of `users.groups`.
-    From Python, a function from the model to a networkx graph whose nodes are users' ids."""
+    """Watts and Strogatz's ring, Barabási and Albert's hubs, ties mostly within each of `users.groups`, or
+    all with all. From Python, a function from the model to a networkx graph whose nodes are users' ids."""
     file: Path | None = Key(
         None,
         frozen=True,
@@ -48,7 +59,13 @@ class FriendSettings(Settings):
     columns: tuple[str, ...] | None = Key(None, frozen=True, idle={".file": None})
     """An edge list's two ends and then, optionally, its weight or sign, by name or by number from 1. Only
     ties with a weight above 0 are friendships. By default, the header decides."""
-    degree: int = Key(6, ge=2, le=10_000, frozen=True, idle={".network": None, ".file": None})
+    degree: int = Key(
+        6,
+        ge=2,
+        le=10_000,
+        frozen=True,
+        idle=[Idle({".network": None, ".file": None}), Idle({".network": "complete"})],
+    )
     """The mean number of friends in a generated network. It is even."""
     rewiring: float = Key(0.1, ge=0, le=1, frozen=True, idle={".network": Not("small_world")})
     """For `small_world`: the share of ties that lead to anybody instead of a neighbour on the ring."""
@@ -71,6 +88,21 @@ class FriendSettings(Settings):
         idle={".network": None, ".file": None},
     )
     """The chance that a slot shows what a friend last liked, in place of the feed."""
+    influence: float = Key(
+        0,
+        ge=0,
+        le=1,
+        json_schema_extra=AIMED,
+        words="the chance of meeting a friend in a visit",
+        says={...: "a visit also meets a friend with the chance {}", 0: "users do not meet their friends"},
+        method=Sentence(
+            "With the chance {} a visit also meets one random friend, whose position pulls the user as a "
+            "creator's would",
+            source="Deffuant et al.",
+        ),
+        idle=[Idle({".network": None, ".file": None}), Idle({"users.rate": 0})],
+    )
+    """The chance that a visit also meets one random friend, who pulls the user by the user's own rule."""
 
     @property
     def wanted(self) -> bool:
@@ -122,6 +154,14 @@ class Friends(Component):
     founders_degree = StateVariable("founders_degree", 0)
 
     @classmethod
+    def check(cls, scenario: Any) -> None:
+        if scenario.friends.file and draws_a_sample(scenario):
+            raise InputError(
+                "friends.file ties the people of users.positions, and users.count draws others in each "
+                "run. Leave users.count out, or choose a friends.network."
+            )
+
+    @classmethod
     def read_files(cls, scenario: Any) -> State:
         if not scenario.friends.file:
             return {}
@@ -135,7 +175,9 @@ class Friends(Component):
 
     @classmethod
     def memory(cls, scenario: Any, users: int, creators: int) -> dict[str, float]:
-        ties = bool(scenario.friends.network) * users * min(users, scenario.friends.degree) / 2
+        if scenario.friends.network == "complete":
+            return {"users.count, since all users are friends": users**2 / 2 * _BYTES_PER_PAIR}
+        ties = users * min(users, scenario.friends.degree) / 2 if scenario.friends.network else 0
         return {"friends.degree": ties * _BYTES_PER_TIE}
 
     def start(self) -> None:
@@ -147,7 +189,13 @@ class Friends(Component):
         """A newcomer befriends as many as a founder had on average, and who leaves takes their ties along."""
         users = self.users
         if self.settings.wanted and (self.known_rows, self.known_present) != (len(users), len(users.present)):
-            new = self._drawn(np.arange(self.known_rows, len(users)), self.founders_degree)
+            newcomers = np.arange(self.known_rows, len(users))
+            if self.settings.network == "complete":
+                new = np.stack(
+                    [newcomers.repeat(len(users.present)), np.tile(users.present, len(newcomers))], 1
+                )
+            else:
+                new = self._drawn(newcomers, self.founders_degree)
             # Two who arrive together would otherwise have two chances to meet.
             pairs = np.concatenate([self.ties, _tidy(new[new[:, 1] < new[:, 0]])])
             self._keep(pairs[users.is_present[pairs].all(1)])
@@ -155,11 +203,18 @@ class Friends(Component):
     def measure(self, window: Window) -> dict[str, float]:
         if not self.settings.wanted:
             return {}
-        pairs, tastes, count = self.ties, self.users.vectors, len(window.sampled_users)
-        pairs = pairs[np.isin(pairs[:, 0], window.sampled_users)]
+        space = self.users.space
+        tastes = self.users.vectors
+        count = len(window.sampled_users)
+        pairs = self.ties[np.isin(self.ties[:, 0], window.sampled_users)]
+        of_friends = space.paired_affinities(tastes[pairs[:, 0]], tastes[pairs[:, 1]]).sum()
+        if space.is_flat:
+            of_all = space.affinities(window.tastes, window.tastes).sum()
+        else:
+            of_all = (window.tastes.sum(0) ** 2).sum()
         return {
-            "friend_similarity": ratio((tastes[pairs[:, 0]] * tastes[pairs[:, 1]]).sum(), len(pairs)),
-            "user_similarity": ratio((window.tastes.sum(0) ** 2).sum() - count, count * (count - 1)),
+            "friend_similarity": ratio(of_friends, len(pairs)),
+            "user_similarity": ratio(of_all - count, count * (count - 1)),
         }
 
     def _keep(self, pairs: Ints) -> None:
@@ -180,8 +235,8 @@ class Friends(Component):
                 raise InputError('friends.network = "blocks" needs users in two or more users.groups.')
             return self._drawn(np.arange(count), settings.degree // 2)
         seed = self.random.seed(TIE, 0, slot=1)
-        if settings.degree >= count:
-            return list(nx.complete_graph(count).edges)
+        if settings.network == "complete" or settings.degree >= count:
+            return np.stack(np.triu_indices(count, 1), 1)
         if settings.network == "small_world":
             return list(nx.watts_strogatz_graph(count, settings.degree, settings.rewiring, seed).edges)
         return list(nx.barabasi_albert_graph(count, settings.degree // 2, seed).edges)

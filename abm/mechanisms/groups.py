@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar
 
 import numpy as np
 from pydantic import Field, create_model, field_validator
+from scipy.special import betaincinv
 
 from abm.arrays import Floats, Ints, State
 from abm.components.contract import Component
@@ -21,9 +22,10 @@ from abm.settings.base import Settings
 from abm.settings.keys import lookup
 from abm.settings.scope import FOR_ALL, SIDES
 from abm.state.population import Population
-from abm.state.rows import unit
+from abm.state.space import unit
 
 OTHERS = "others"
+_LEAST_SPREAD = 1e-6
 
 
 class Group(Settings):
@@ -33,8 +35,11 @@ class Group(Settings):
     """The part of the agents in this group. Groups without one split the rest equally."""
     direction: tuple[float, ...] | None = None
     """Where its members start, filled up with zeros: `[1]` and `[-1]` are opposite. Unset, anywhere."""
+    mean: tuple[float, ...] | None = None
+    """In a flat space, in place of `direction`: its members' mean position at the start, on each axis."""
     spread: float = Field(0.5, ge=0, le=1000)
-    """How far from `direction` they start: 0 is on it, 1 anywhere within 90°."""
+    """How far from `direction` they start: 0 is on it, 1 anywhere within 90°. Around a `mean`, 0 is on it and
+    1 at the two ends of the scale."""
 
     @field_validator("direction")
     @classmethod
@@ -46,7 +51,9 @@ class Group(Settings):
     def differences(self) -> dict[str, Any]:
         """The keys of `users` or `creators` that have another value in this group."""
         own = {key: value for key, value in vars(self).items() if value is not None}
-        return {key: value for key, value in own.items() if key not in ("share", "direction", "spread")}
+        return {
+            key: value for key, value in own.items() if key not in ("share", "direction", "mean", "spread")
+        }
 
 
 OWN_VALUE = "The group's own value of this key."
@@ -113,17 +120,10 @@ class Groups(Component):
                     raise InputError(
                         f"{key}.share cannot be set: {side}.attributes says who is in each group."
                     )
-                if group.direction and (scenario.data.interactions or scenario.data.fit or agents.positions):
-                    sources = (f"{side}.positions", "data.fit", "data.interactions")
-                    source = next(each for each in sources if lookup(scenario, each))
-                    raise InputError(f"{key}.direction cannot be set: {source} says where everybody starts.")
+                _check_start(scenario, side, key, group)
                 if group.differences().keys() & {"confidence", "rejection"}:
                     own = vars(agents) | group.differences()
                     check_bounds(own["confidence"], own["rejection"], f"{key}.")
-                if len(group.direction or ()) > scenario.dimensions:
-                    raise InputError(
-                        f"{key}.direction is longer than dimensions, which is {scenario.dimensions}."
-                    )
 
     @classmethod
     def read_files(cls, scenario: Any) -> State:
@@ -155,7 +155,10 @@ class Groups(Component):
     def starting_vectors(self, population: Population, rows: Ints, vectors: Floats) -> Floats:
         """In a group with a direction c, a vector w becomes P(P(c) + spread · w), where P(x) = x / ‖x‖."""
         for name, group in self._groups(population).items():
-            if group.direction:
+            if group.mean:
+                members = population.groups[rows] == population.group_number(name)
+                vectors[members] = self._around_the_mean(population, rows[members], group)
+            elif group.direction:
                 members = population.groups[rows] == population.group_number(name)
                 centre = np.pad(group.direction, (0, vectors.shape[1] - len(group.direction)))
                 centre = unit(centre[None] / abs(centre).max())
@@ -177,6 +180,22 @@ class Groups(Component):
                 }
         return columns
 
+    def _around_the_mean(self, population: Population, rows: Ints, group: Group) -> Floats:
+        """On each axis, the beta distribution with that mean whose standard deviation is `spread` times the
+        largest that such a mean allows."""
+        space = population.space
+        means = (space.coordinates(np.array(group.mean)) + 1) / 2
+        draws = self.random.uniform("mean", rows[:, None], population.number, np.arange(space.dimensions))
+        shares: Any = np.broadcast_to(means, draws.shape)
+        if group.spread == 1:
+            shares = 1.0 * (draws > 1 - means)
+        elif group.spread > _LEAST_SPREAD:
+            size = 1 / group.spread**2 - 1
+            shares = np.where(
+                (means > 0) & (means < 1), betaincinv(size * means, size * (1 - means), draws), means
+            )
+        return space.middle + space.unit * (2 * shares - 1)
+
     def _groups(self, population: Population) -> Mapping[str, Group]:
         groups: Mapping[str, Group] = getattr(self.scenario, population.side).groups
         return groups
@@ -193,7 +212,8 @@ class Groups(Component):
         key = f"{side}.attributes" if getattr(self.scenario, side).attributes else f"{side}.positions"
         if any(group.share is not None for group in groups.values()):
             raise InputError(f"{side}.groups cannot have shares: {key} says who is in each group.")
-        ids = [population.id_of(row) for row in range(population.founders)]
+        sample = population.drawn_from
+        ids = sample.ids if sample else [population.id_of(row) for row in range(population.founders)]
         known = sum(id in listed for id in ids)
         if not known:
             raise InputError(f"{key} lists none of the {side}, whose ids are such as {ids[0]!r}.")
@@ -207,7 +227,35 @@ class Groups(Component):
             if name not in found:
                 raise InputError(f"{key} puts nobody in {name!r}. {suggestion(name, found)}")
         numbers = {name: number for number, name in enumerate(dict.fromkeys([*groups, *found]))}
-        return list(numbers), np.array([numbers[name] for name in members])
+        listed_in = np.array([numbers[name] for name in members])
+        return list(numbers), listed_in[sample.rows] if sample else listed_in
+
+
+def _check_start(scenario: Any, side: str, key: str, group: Group) -> None:
+    for name in (name for name in ("direction", "mean") if getattr(group, name) is not None):
+        for source in (f"{side}.positions", "data.fit", "data.interactions"):
+            if lookup(scenario, source):
+                raise InputError(f"{key}.{name} cannot be set: {source} says where everybody starts.")
+    if scenario.space.kind == "sphere":
+        if group.mean is not None:
+            raise InputError(f'{key}.mean needs space.kind = "flat". On the sphere, give a direction.')
+        if len(group.direction or ()) > scenario.dimensions:
+            raise InputError(f"{key}.direction is longer than dimensions, which is {scenario.dimensions}.")
+    elif group.direction:
+        raise InputError(
+            f"{key}.direction is for the sphere. In a flat space, give {key}.mean, on the scale."
+        )
+    elif group.mean is not None:
+        low, high = scenario.data.position_range
+        if len(group.mean) != len(scenario.axes) or not low <= min(group.mean) <= max(group.mean) <= high:
+            raise InputError(
+                f"{key}.mean needs a number from {low:g} to {high:g} for each of the axes: "
+                f"{', '.join(scenario.axes)}."
+            )
+        if group.spread > 1:
+            raise InputError(
+                f"{key}.spread can be at most 1 around a mean, which is at the ends of the scale."
+            )
 
 
 def group_shares(groups: Mapping[str, Group]) -> dict[str, float]:

@@ -26,7 +26,7 @@ from abm.settings.recommender_keys import SCHEDULE, RecommenderSettings
 from abm.settings.wording import describe
 from abm.state.context import Context
 from abm.state.log import Responses
-from abm.state.rows import unit
+from abm.state.space import unit
 
 
 @dataclass(eq=False)
@@ -305,10 +305,10 @@ class Learning:
         places = (streams.uniform(WARM_UP, rows, turns[:, None]) * len(creators.present)).astype(int)
         shown = creators.present[places]
         sharpness = users.setting("users.like_sharpness")
-        tastes = users.vectors[rows]
+        tastes = users.vectors_of(rows)
         chance = np.zeros(shown.shape)
         for turn in turns:
-            affinities = np.einsum("ij,ij->i", tastes, creators.vectors[shown[turn]])
+            affinities = users.space.paired_affinities(tastes, creators.vectors_of(shown[turn]))
             chance[turn] = expit(sharpness * affinities + creators.records["quality"][shown[turn]])
         liked = streams.uniform(WARM_UP, rows, turns[:, None], slot=1) < chance
         times = now - settings.window * (1 - turns / settings.warm_up)

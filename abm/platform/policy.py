@@ -15,9 +15,10 @@ from abm.kernels.feed.reservations import reserve_slots
 from abm.kernels.feed.top_lists import track_creators, update_top_lists
 from abm.kernels.feed.utilities import fill_candidates
 from abm.kernels.layout import NO_CREATOR, ORACLE, POLICY, UNDECIDED, Feed, Ranking, Scratch, policies_of
+from abm.kernels.numeric.affinity import affinity_rows
 from abm.kernels.numeric.draws import RESERVATION
 from abm.kernels.numeric.simd import LANES
-from abm.kernels.numeric.vectors import aligned_zeros, in_blocks, padded, score_rows
+from abm.kernels.numeric.vectors import aligned_zeros, in_blocks, padded
 from abm.kernels.visits.fused_rounds import choose_by_scores, choose_creators
 from abm.kernels.visits.slate_rounds import draw_slates, show_reserved_or_followed
 from abm.platform.additions import Additions
@@ -87,7 +88,8 @@ class Policy:
             if source != ORACLE:
                 tastes, styles, blocks = (array[source] for array in feed.embeddings[:3])
             part = np.empty((np.count_nonzero(sources == source), padded(count)))
-            score_rows(
+            affinity_rows(
+                self._context.space.falloff if source == ORACLE else 0.0,
                 tastes[users[sources == source]],
                 blocks if len(feed.pool) == count else in_blocks(styles[:count]),
                 part,
@@ -232,7 +234,7 @@ class Policy:
         width = self._behaviour.width
         self._version = added.version
         self._bypassed = bool(len(added.reserved) or policies["followed_share"].any())
-        self._single_slot = width == 1 and not policies["has_bonus"].any()
+        self._single_slot = bool((policies["slate"] == 1).all() and not policies["has_bonus"].any())
         # At β = 0 every candidate has the same chance in every slot.
         self._all_alike = width > 1 and not (
             self._bypassed
@@ -273,6 +275,7 @@ class Policy:
         sources = value(self._learning.source)
         policies = np.zeros(len(sources), POLICY)
         policies["source"] = sources
+        policies["falloff"] = np.where(sources == ORACLE, self._context.space.falloff, 0)
         policies["fallback"] = value(lambda each: _FALLBACKS[each.policy.fallback])
         for name in ("beta", "diversity", "diversity_memory", "uniform_traffic", "cold_start_share", "slate"):
             policies[name] = value(f"policy.{name}")

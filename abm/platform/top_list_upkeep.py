@@ -24,7 +24,8 @@ class TopListCache:
     def arrays(self, policies: Records, mask: Singles, embeddings: Embeddings) -> TopLists:
         """The lists outlast a change of settings, but not one of the embeddings or of who can be shown.
 
-        In continuous time the creators move one by one, and the bound on their travel would be useless.
+        In continuous time the creators move one by one, and the bound on their travel would be useless. In
+        a flat space they stand so close together that no list would last.
         """
         users = self._users
         creators = self._creators
@@ -33,12 +34,13 @@ class TopListCache:
             self._clock.whole_times
             and len(creators.pool) >= FEWEST_CREATORS
             and policies["top_k"].min() <= LARGEST_K
+            and not policies["falloff"].any()
         ):
             self._arrays = _NONE
             return _NONE
-        width = max(creators.vectors.shape[1], embeddings.users.shape[2])
+        width = max(creators.space.dimensions, embeddings.users.shape[2])
         if old.anchors.shape[1] != width:
-            old = TopLists(_NONE.lists, np.zeros((0, width)), creators.vectors.copy(), np.zeros(2))
+            old = TopLists(_NONE.lists, np.zeros((0, width)), creators.coordinates.copy(), np.zeros(2))
         self._arrays = TopLists(
             lists=with_room(old.lists, len(users)),
             anchors=with_room(old.anchors, len(users)),

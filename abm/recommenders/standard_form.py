@@ -4,7 +4,8 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from abm.arrays import Floats
-from abm.kernels.numeric.vectors import in_blocks, padded, score_rows
+from abm.kernels.numeric.affinity import affinity_rows
+from abm.kernels.numeric.vectors import in_blocks, padded
 
 _SCORES_IN_A_BLOCK = 1 << 18
 _ROUNDING = 1e-13
@@ -51,7 +52,7 @@ def has_ties(users: Floats, creators: Floats) -> bool:
 def _scores(rows: Floats, columns: Floats) -> Floats:
     """rows @ columnsᵀ, in which equal vectors give equal bits."""
     scores = np.empty((len(rows), padded(len(columns))))
-    score_rows(np.ascontiguousarray(rows), in_blocks(columns), scores)
+    affinity_rows(0.0, np.ascontiguousarray(rows), in_blocks(columns), scores)
     return scores[:, : len(columns)]
 
 

@@ -17,7 +17,7 @@ from abm.recommenders.stock.popularity import Popularity
 from abm.recommenders.stock.two_tower import TwoTower
 from abm.recommenders.stock.weights import append_rows
 from abm.settings.recommender_keys import RecommenderSettings
-from abm.state.rows import unit
+from abm.state.space import unit
 
 EPOCHS = 300
 FINAL_EPOCHS = 100

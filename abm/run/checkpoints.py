@@ -7,13 +7,13 @@ from typing import Any, NamedTuple
 from abm.arrays import State
 from abm.errors import Damaged, InputError
 from abm.run.inputs import Inputs
-from abm.run.migration import from_version_1, from_version_2
+from abm.run.migration import from_version_1, from_version_2, from_version_3
 from abm.run.scenario import Scenario
 from abm.settings.code import OwnCode, stored, supplied
 from abm.settings.keys import tables
 from abm.storage.archive import read_archive, write_archive
 
-_FORMAT: dict[str, Any] = {"kind": "checkpoint", "version": 3}
+_FORMAT: dict[str, Any] = {"kind": "checkpoint", "version": 4}
 
 
 class Checkpoint(NamedTuple):
@@ -67,6 +67,8 @@ def read_checkpoint(path: Path, code: OwnCode) -> Checkpoint:
             contents = from_version_1(contents)
         if "period" not in contents["simulation"]:
             contents = from_version_2(contents)
+        if "space" not in contents["settings"]:
+            contents = from_version_3(contents)
         settings = supplied(contents["settings"], code)
         simulation = contents["simulation"]
         own = contents["own"]

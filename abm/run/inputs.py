@@ -6,8 +6,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
-import numpy as np
-
 from abm.arrays import Bools, Floats, Ints, State
 from abm.components.contract import Component, tables_of
 from abm.data.end_state import read_end_state
@@ -16,9 +14,10 @@ from abm.errors import InputError
 from abm.mechanisms.groups import Groups
 from abm.recommenders.recommender import Feedback
 from abm.run.scenario import Scenario, components_of
+from abm.settings.core import draws_a_sample
 from abm.settings.keys import flatten, tables
-from abm.settings.position_keys import position_scale
 from abm.settings.scope import SIDES, Side
+from abm.state.rows import Sample
 from abm.storage.files import sha256_of
 
 _STORED = (
@@ -53,10 +52,13 @@ class Data:
 
 
 class Start(NamedTuple):
-    """Who is there at time 0 on one side, and their unit vectors."""
+    """Who is there at time 0 on one side, and their tastes or styles."""
 
     ids: Sequence[str]
     vectors: Floats
+    weights: Floats | None = None
+    """A survey's, by which users are drawn from it."""
+    drawn_from: Sample | None = None
 
 
 @dataclass(frozen=True)
@@ -86,7 +88,8 @@ class Inputs:
     def state(self) -> State:
         data = self.data and dict(zip(_STORED, vars(self.data).values(), strict=True))
         positions = {
-            side: {"ids": ids, "vectors": vectors} for side, (ids, vectors) in self.positions.items()
+            side: {"ids": each.ids, "vectors": each.vectors, "weights": each.weights}
+            for side, each in self.positions.items()
         }
         state = {"data": data, "files": self.files, "notes": self.notes, "positions": positions}
         return state | ({"fitted": self.fitted} if self.fitted else {})
@@ -94,7 +97,10 @@ class Inputs:
     @classmethod
     def from_state(cls, state: State) -> Self:
         data = Data(*(state["data"][key] for key in _STORED)) if state["data"] else None
-        positions = {side: Start(each["ids"], each["vectors"]) for side, each in state["positions"].items()}
+        positions = {
+            side: Start(each["ids"], each["vectors"], each["weights"])
+            for side, each in state["positions"].items()
+        }
         return cls(data, state["files"], state["notes"], positions, state.get("fitted"))
 
 
@@ -178,19 +184,20 @@ def _file_settings(component: type[Component], scenario: Scenario) -> str | None
 def _position_settings(scenario: Scenario, side: Side) -> tuple[Any, ...] | None:
     """What reading a table of positions depends on, or None if there is none."""
     agents = getattr(scenario, side)
-    keys = side, agents.positions, agents.attributes, agents.attribute, scenario.axes, scenario.dimensions
-    return (*keys, repr(scenario.data)) if agents.positions else None
+    keys = side, agents.positions, agents.attributes, agents.attribute, scenario.axes, scenario.space.kind
+    return (*keys, draws_a_sample(scenario), repr(scenario.data)) if agents.positions else None
 
 
 def _load_positions(side: Side, scenario: Scenario) -> tuple[Start, Positions]:
-    """The axes come first, and the next dimension takes the length that remains: √(1 − ‖x‖²)."""
-    agents, (middle, unit) = getattr(scenario, side), position_scale(scenario)
+    if scenario.space.kind != "flat":
+        raise InputError(
+            f'{side}.positions needs space.kind = "flat". Any way of putting a table on the sphere would '
+            "invent an agreement or a division that it does not have."
+        )
+    agents = getattr(scenario, side)
     group = None if agents.attributes else agents.attribute
     read = read_positions(agents.positions, f"{side}.positions", scenario.axes, scenario.data, group)
-    vectors, count = np.zeros((len(read.ids), scenario.dimensions)), len(scenario.axes)
-    vectors[:, :count] = (read.values - middle) / unit
-    vectors[:, count] = np.sqrt(np.maximum(0, 1 - (vectors**2).sum(1)))
-    return Start(read.ids, vectors), read
+    return Start(read.ids, read.values), read
 
 
 def _load_fit(scenario: Scenario) -> tuple[Data, Sequence[str], State]:

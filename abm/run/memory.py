@@ -19,7 +19,7 @@ from abm.kernels.layout import TOP_LIST
 from abm.mechanisms.groups import group_shares
 from abm.run.inputs import Inputs
 from abm.run.scenario import Scenario, components_of
-from abm.settings.core import uses
+from abm.settings.core import coordinate_count, draws_a_sample, uses
 from abm.settings.intervention_keys import Who
 from abm.settings.keys import lookup
 from abm.settings.scope import SIDES, Side
@@ -33,7 +33,12 @@ _GRAPH_COPIES = 2  # the log's file is read into memory to be forked or stored
 
 def memory_needed(scenario: Scenario, inputs: Inputs) -> dict[str, float]:
     """Roughly how many bytes one run takes, by the keys that would lower each part."""
-    data, vector, record, duration = inputs.data, 8 * scenario.dimensions, scenario.record, scenario.duration
+    data, vector, record, duration = (
+        inputs.data,
+        8 * coordinate_count(scenario),
+        scenario.record,
+        scenario.duration,
+    )
     users, creators = _founders(scenario, inputs)
     stages, components = _stages(scenario), components_of(scenario)
     variables = [variable for each in components for variable in state_variables(each)]
@@ -71,7 +76,7 @@ def memory_needed(scenario: Scenario, inputs: Inputs) -> dict[str, float]:
         + creators * (vector * (2 + min(16, 1 + users // 4096)) + of_creator),
         "the arrival rates or the duration": newcomers
         * (2 * vector + 4 * memory + 160 + max(of_user, of_creator)),
-        "policy.slate": users * (most("policy.slate") - 1) * _BYTES_PER_SLOT,
+        "policy.slate": users * max(0, most("policy.slate") - 1) * _BYTES_PER_SLOT,
         of_snapshots: snapshots * present * (vector + 50) * _SNAPSHOT_COPIES,
         "recommender.window, recommender.warm_up or the users' activity": bool(width)
         * logged
@@ -160,8 +165,10 @@ def _newcomers(scenario: Scenario, side: Side) -> tuple[float, float]:
 
 
 def _founders(scenario: Scenario, inputs: Inputs) -> list[int]:
-    starts = inputs.starts()
-    return [len(starts[side].ids) if side in starts else getattr(scenario, side).count for side in SIDES]
+    listed = {side: len(start.ids) for side, start in inputs.starts().items()}
+    if draws_a_sample(scenario):
+        del listed["users"]
+    return [listed.get(side) or getattr(scenario, side).count for side in SIDES]
 
 
 def _gigabytes(size: float) -> str:
@@ -195,7 +202,8 @@ def _width(scenario: Scenario) -> int:
 def _mean_activity(scenario: Scenario, inputs: Inputs, users: int) -> float:
     """At its highest, over the groups and the interventions."""
     settings, listed = scenario.users, Counter(inputs.files.get("groups", {}).get("users", {}).values())
-    shares = {name: min(1, size / users) for name, size in listed.items()} or group_shares(settings.groups)
+    rows = len(inputs.starts()["users"].ids) if draws_a_sample(scenario) else users
+    shares = {name: min(1, size / rows) for name, size in listed.items()} or group_shares(settings.groups)
 
     def reach(who: Who) -> float:
         share = who.share[1] - who.share[0] if isinstance(who.share, tuple) else who.share

@@ -12,6 +12,18 @@ _EVENTS = {
 }
 
 
+def from_version_3(contents: State) -> State:
+    """The contents of a checkpoint of version 3, as version 4 has them. Its agents are on the sphere."""
+    settings = contents["settings"]
+    settings["space"] = {"kind": "sphere"}
+    contents["simulation"]["core"]["space"] = {}
+    for side, start in contents["inputs"]["positions"].items():
+        start["weights"] = None
+        if side == "users":  # the table alone said who is there
+            settings["users"]["count"] = None
+    return contents
+
+
 def from_version_2(contents: State) -> State:
     """The contents of a checkpoint of version 2, as version 3 has them. It counted no period."""
     simulation = contents["simulation"]

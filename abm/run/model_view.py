@@ -13,6 +13,7 @@ from abm.run.inputs import Inputs
 from abm.run.wiring import Simulation
 from abm.settings.scope import Side
 from abm.state.rows import read_only
+from abm.state.space import Space
 
 
 class PopulationView(Protocol):
@@ -26,6 +27,8 @@ class PopulationView(Protocol):
     def is_present(self) -> Bools: ...
     @property
     def vectors(self) -> Floats: ...
+    @property
+    def space(self) -> Space: ...
     @property
     def exposure(self) -> Ints: ...
     @property

@@ -93,6 +93,7 @@ def _play_round_in_parts(
     parts = agents.parts
     now = int(agents.clock.now)
     visits = np.empty((len(users), feed.width), VISIT_RECORD)
+    friendships = agents.friendships()
     shares = cut(len(users), threads)
 
     def on_each_thread(work: Callable[[int], Any]) -> None:
@@ -112,7 +113,7 @@ def _play_round_in_parts(
 
     def move(thread: int) -> None:
         for part in range(thread, len(parts), threads):
-            agents.move_part(part, visits[slice(*parts[part])].ravel(), responded=False)
+            agents.move_part(part, visits[slice(*parts[part])].ravel(), friendships, responded=False)
 
     policy.track_creators()
     on_each_thread(show)

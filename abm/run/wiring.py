@@ -31,6 +31,7 @@ from abm.run.interventions import Interventions
 from abm.run.memory import check_memory
 from abm.run.rounds import play_rounds
 from abm.run.scenario import STOCK, Scenario, components_of, own_measures
+from abm.run.survey_sample import starts_of
 from abm.settings.scope import SIDES
 from abm.state.clock import Order
 from abm.state.context import Context
@@ -59,16 +60,17 @@ class Simulation:
         self.threads = threads
         data = inputs.data
         feedback = data.feedback() if data else None
-        starts = inputs.starts()
+        starts = starts_of(scenario, inputs, replicate)
         ids = [
             *(starts[side].ids if side in starts else () for side in SIDES),
             data.creator_names if data else (),
         ]
         self.context = context = Context(with_drawn_errors(scenario, inputs, replicate), replicate, ids)
         give_traits(context, inputs)
+        context.users.drawn_from = starts["users"].drawn_from if "users" in starts else None
         caches = AgentCache(model, context.users, stock[0]), AgentCache(model, context.creators, stock[1])
         self.caches: tuple[AgentCache[Any], ...] = caches
-        self._admission = Admission(context.streams, {side: each.vectors for side, each in starts.items()})
+        self._admission = Admission(context, {side: each.vectors for side, each in starts.items()})
         self.agents = Behaviour(context, *caches, self._admission)
         self.learning = Learning(context, feedback)
         self.policy = Policy(context, self.agents, self.learning, threads)
@@ -97,9 +99,7 @@ class Simulation:
         return cast(Platform, self._platform)
 
     def start(self) -> None:
-        scenario = self.context.scenario
-        self._admission.admit_founders(self.context.users, scenario.users.count)
-        self._admission.admit_founders(self.context.creators, scenario.creators.count)
+        self._admission.admit_founders()
         give_anchors(self.context, self.inputs)
         self._refreshing = True  # nothing but the agents exists before the components have started
         for cache in self.caches:

@@ -12,6 +12,7 @@ from abm.settings.key_declaration import AGENTS, LIN, ON, OWN_CODE, Idle, Key, N
 from abm.settings.plugin_keys import stock_names
 from abm.settings.position_keys import path_or_csv
 from abm.settings.shared_conditions import UNUSED_UTILITY
+from abm.settings.space_keys import FLAT, ON_SPHERE
 
 Impact = (
     Literal["inner_product", "sign", "affine", "constant", "bounded", "feedback"] | Callable[[float], float]
@@ -22,10 +23,11 @@ _MOVES_BY_IMPACT = {".rate": ON, ".strategy": ("follow", None)}
 """Users have no strategy."""
 _FROZEN = Idle({".rate": 0}, provided={**_STOCK_AGENTS, "data.drawn": ((),)})
 _UNUSED_IMPACT = (_FROZEN, Idle({".strategy": Not(("follow", None))}, provided=_STOCK_AGENTS))
-_GIVEN_BY_A_FILE = [Idle({name: Not(None)}, "that says who is there") for name in (".positions", "data.fit")]
-_AT_THE_START = Sentence(
+_GIVEN_BY_A_FIT = Idle({"data.fit": Not(None)}, "that says who is there")
+_WITHOUT_A_FILE = {"data.interactions": None, "data.fit": None, ".positions": None}
+_UNIFORM_ON_THE_SPHERE = Sentence(
     "There are {} {table} at the start, uniform on the sphere unless their group has a direction",
-    given={"data.interactions": None, "data.fit": None, ".positions": None},
+    given=_WITHOUT_A_FILE | ON_SPHERE,
     source=LIN,
     paragraph=AGENTS,
 )
@@ -74,16 +76,6 @@ def check_bounds(confidence: float, rejection: float | None, prefix: str = "") -
 class AgentSettings(Settings):
     """What users and creators have in common."""
 
-    count: int = Key(
-        100,
-        ge=1,
-        le=100_000_000,
-        frozen=True,
-        words="the number of {table}",
-        method=_AT_THE_START,
-        idle=_GIVEN_BY_A_FILE,
-    )
-    """How many there are at the start. With data, the most active so many are kept, 2,000 by default."""
     rate: float = Key(
         0.1,
         ge=0,
@@ -98,8 +90,14 @@ class AgentSettings(Settings):
         Sentence(
             "A user who consumes v moves to u + η · f(a) · v, scaled to unit length, with η = {.rate}",
             ...,
-            {".rate": ON},
+            {".rate": ON, **ON_SPHERE},
             LIN,
+        ),
+        Sentence(
+            "A user who consumes v moves by η · f(a) · (v − u), with η = {.rate}, but never past what it "
+            "consumed or off the scale",
+            ...,
+            {".rate": ON, **FLAT},
         ),
     )
     """f(a), the pull of a partner with affinity a: a; sign(a); c₀·sign(a) + c₁·a; 1; 1 within `confidence`;
@@ -139,11 +137,18 @@ class AgentSettings(Settings):
         ge=0,
         le=1000,
         in_opening=True,
-        method=Sentence(
-            "Each step of one of the {table} also adds η · {} times its starting vector",
-            given={".rate": ON},
-            source="Friedkin and Johnsen",
-        ),
+        method=[
+            Sentence(
+                "Each step of one of the {table} also adds η · {} times its starting vector",
+                given={".rate": ON, **ON_SPHERE},
+                source="Friedkin and Johnsen",
+            ),
+            Sentence(
+                "Each step of one of the {table} also adds η · {} times the way back to where it started",
+                given={".rate": ON, **FLAT},
+                source="Friedkin and Johnsen",
+            ),
+        ],
         idle=_FROZEN,
     )
     """How strongly an agent is pulled back to where it started, whenever it acts."""
@@ -155,7 +160,13 @@ class AgentSettings(Settings):
         method=[
             Sentence(
                 "Each step of one of the {table} also adds {} · z / √d, with z standard normal in the d "
-                "dimensions"
+                "dimensions",
+                given=ON_SPHERE,
+            ),
+            Sentence(
+                "Each step of one of the {table} also adds {} · D · z / √(2k), with z standard normal on "
+                "the k axes",
+                given=FLAT,
             ),
             Sentence("The {table} do not move", 0, {".rate": 0}),
         ],
@@ -171,7 +182,7 @@ class AgentSettings(Settings):
     """From Python, a subclass of `abm.User` or `abm.Creator` with its own behaviour."""
     positions: Path | str | None = Key(None, frozen=True, method="The {table} start at the positions in {}")
     """A table that says who is there and where each starts: an `id`, perhaps a `group`, and a column for each
-    of `axes`. It is a file or, from Python, a DataFrame or an array."""
+    of `axes`. It is a file or, from Python, a DataFrame or an array. The space is then flat."""
 
     _read_table = field_validator("positions", mode="before")(path_or_csv)
 
@@ -184,6 +195,31 @@ class AgentSettings(Settings):
 class UserSettings(AgentSettings):
     """The users, who drift towards what they are shown."""
 
+    count: int | None = Key(
+        100,
+        ge=1,
+        le=100_000_000,
+        frozen=True,
+        words="the number of users",
+        method=[
+            _UNIFORM_ON_THE_SPHERE,
+            Sentence(
+                "There are {} users at the start, uniform on the scale unless their group has a mean",
+                given=_WITHOUT_A_FILE | FLAT,
+                paragraph=AGENTS,
+            ),
+            Sentence(
+                "Each run draws {} users from the table of positions, with replacement, and by its weights "
+                "if "
+                "it has any",
+                given={".positions": Not(None), **FLAT},
+                paragraph=AGENTS,
+            ),
+        ],
+        idle=_GIVEN_BY_A_FIT,
+    )
+    """How many there are at the start. With data, the most active so many are kept, 2,000 by default. With a
+    table of positions, each replicate draws so many from it, and by default takes each row once."""
     fixed_dimensions: int = Key(
         0,
         ge=0,
@@ -208,8 +244,19 @@ class UserSettings(AgentSettings):
         0,
         ge=0,
         le=1_000_000,
-        method="Boredom lowers the log-odds of a like by {} · max(0, ⟨h, v⟩), where h is a running mean of "
-        "about the last {.boredom_memory} styles that the user consumed",
+        method=[
+            Sentence(
+                "Boredom lowers the log-odds of a like by {} · max(0, ⟨h, v⟩), where h is a running mean of "
+                "about the last {.boredom_memory} styles that the user consumed",
+                given=ON_SPHERE,
+            ),
+            Sentence(
+                "Boredom lowers the log-odds of a like by {} · max(0, h), where h is a running mean of 1 − "
+                "‖v′ − "
+                "v‖² / D² over about the last {.boredom_memory} positions v′ that the user consumed",
+                given=FLAT,
+            ),
+        ],
     )
     """How much the log-odds of a like fall for a creator who is just like all that the user consumed
     lately."""
@@ -223,7 +270,7 @@ class UserSettings(AgentSettings):
                 "A user consumes the creator in slot r = 0, 1, … with the chance {.attention}^r, and the "
                 "steps towards all that it consumed are added",
                 "scan",
-                {"policy.slate": Not(1)},
+                {"policy.slate": Not((0, 1))},
             ),
             Sentence(
                 "A user consumes one creator, with a weight of {.attention}^r · exp({.choice_sharpness} · "
@@ -259,8 +306,16 @@ class CreatorSettings(AgentSettings):
         le=10_000_000,
         frozen=True,
         words="the number of creators",
-        method=_AT_THE_START,
-        idle=_GIVEN_BY_A_FILE,
+        method=[
+            _UNIFORM_ON_THE_SPHERE,
+            Sentence(
+                "There are {} creators at the start, each at a random user's position unless its group has "
+                "a mean",
+                given=_WITHOUT_A_FILE | FLAT,
+                paragraph=AGENTS,
+            ),
+        ],
+        idle=[Idle({".positions": Not(None)}, "that says who is there"), _GIVEN_BY_A_FIT],
     )
     """How many there are at the start. With data, the most active so many are kept, 2,000 by default."""
     impact: Impact = _impact_key(
@@ -269,8 +324,14 @@ class CreatorSettings(AgentSettings):
             "A creator moves to v + η · (the mean of f(a) · u over its audience), scaled to unit length, "
             "with η = {.rate}",
             ...,
-            _MOVES_BY_IMPACT,
+            _MOVES_BY_IMPACT | ON_SPHERE,
             LIN,
+        ),
+        Sentence(
+            "A creator moves by η · (the mean of f(a) · (u − v) over its audience), with η = {.rate}, but "
+            "never off the scale",
+            ...,
+            _MOVES_BY_IMPACT | FLAT,
         ),
     )
     """f(a), the pull of one member of the audience. The choices are those of `users.impact`."""
@@ -282,7 +343,15 @@ class CreatorSettings(AgentSettings):
                 "A creator steps by η = {.rate} in the direction of Σ p(1 − p) · u over all users, where p "
                 "is its chance of being shown to that user under the policy in force",
                 "gradient",
-                {".rate": ON},
+                {".rate": ON, **ON_SPHERE},
+                "Hron et al.",
+            ),
+            Sentence(
+                "A creator goes the share η = {.rate} of the way to the mean of the users with a > −1, each "
+                "weighted by p(1 − p), where p is its chance of being shown to that user under the policy "
+                "in force",
+                "gradient",
+                {".rate": ON, **FLAT},
                 "Hron et al.",
             ),
             Sentence(
@@ -295,7 +364,14 @@ class CreatorSettings(AgentSettings):
                 "A creator tries a random step of length η = {.rate} for {.trial_length} units of time, "
                 "and keeps it only if its audience grew",
                 "trial",
-                {".rate": ON},
+                {".rate": ON, **ON_SPHERE},
+            ),
+            Sentence(
+                "A creator tries a random step of length η · D / √2, with η = {.rate}, for {.trial_length} "
+                "units "
+                "of time, and keeps it only if its audience grew",
+                "trial",
+                {".rate": ON, **FLAT},
             ),
         ],
         idle=Idle({".rate": 0, ".noise": 0}, provided=_FROZEN.provided),

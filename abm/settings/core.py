@@ -14,14 +14,21 @@ from abm.settings.data_keys import DataSettings
 from abm.settings.defence_keys import DefenceSettings
 from abm.settings.explain import explained
 from abm.settings.intervention_keys import Intervention
-from abm.settings.key_declaration import LIN, Key, Sentence
+from abm.settings.key_declaration import LIN, Idle, Key, Sentence
 from abm.settings.keys import assign, flatten, lookup, tables
 from abm.settings.policy_keys import PlatformSettings, PolicySettings
 from abm.settings.recommender_keys import RecommenderSettings
 from abm.settings.record_keys import RecordSettings
-from abm.settings.scope import SIDES, changeable, check_aimable
+from abm.settings.scope import SIDES, changeable, check_aimable, side_of
+from abm.settings.space_keys import FLAT, ON_SPHERE, SpaceSettings
 
-DEFAULTS_WITH_DATA = {"dimensions": 16, "users.count": 2000, "creators.count": 2000}
+_DEFAULTS_WITH: dict[str, dict[str, Any]] = {
+    "data.interactions": {"dimensions": 16, "users.count": 2000, "creators.count": 2000},
+    "users.positions": {"space.kind": "flat", "users.count": None},
+    "creators.positions": {"space.kind": "flat"},
+}
+"""The defaults that change when one of these keys is set."""
+DEPENDENT_KEYS = tuple(dict.fromkeys(key for defaults in _DEFAULTS_WITH.values() for key in defaults))
 _AGENT_COLUMNS = ("arm", "theory", "replicate", "time", "kind", "id", "name", "group", "exposure", "vector")
 
 
@@ -65,12 +72,16 @@ class CoreScenario(Settings):
         method=Sentence(
             "Each user has a taste u and each creator a style v, unit vectors in {} dimensions, and their "
             "affinity is a = ⟨u, v⟩",
+            given=ON_SPHERE,
             source=LIN,
         ),
+        idle=Idle(FLAT, "agents then have one coordinate for each axis"),
     )
     """d, the length of a taste or a style. With data the default is 16."""
     axes: tuple[str, ...] = Field((), frozen=True)
-    """Names for the leading dimensions, such as `["left_right"]`. Each gets its own measures and figures."""
+    """Names for the leading dimensions, such as `["left_right"]`. Each gets its own measures and figures. A
+    flat space has no others."""
+    space: SpaceSettings = Field(default_factory=cache(SpaceSettings), frozen=True)
     users: UserSettings = Field(default_factory=cache(UserSettings))
     creators: CreatorSettings = Field(default_factory=cache(CreatorSettings))
     platform: PlatformSettings = Field(default_factory=cache(PlatformSettings))
@@ -134,14 +145,15 @@ class CoreScenario(Settings):
 
     @model_validator(mode="after")
     def _complete(self) -> Self:
-        for key, with_data in DEFAULTS_WITH_DATA.items():
+        defaults = dependent_defaults(self)
+        for key in DEPENDENT_KEYS:
             table, _, name = key.rpartition(".")
             owner = getattr(self, table) if table else self
-            value = with_data if self.data.interactions else type(owner).model_fields[name].default
+            value = defaults.get(key, type(owner).model_fields[name].default)
             if name not in owner.model_fields_set and getattr(owner, name) != value:
                 if table:  # scenarios share their tables
                     owner = vars(self)[table] = owner.model_copy()
-                vars(owner)[name] = value  # not marked as given, so that it follows the data key
+                vars(owner)[name] = value  # not marked as given, so that it follows the other key
         self._check_together()
         for number, intervention in enumerate(self.interventions):
             try:
@@ -152,16 +164,11 @@ class CoreScenario(Settings):
 
     def _check_together(self) -> None:
         """Check the keys that depend on each other."""
-        if len(self.axes) > self.dimensions:
-            raise InputError(f"axes names {len(self.axes)} dimensions, but dimensions is {self.dimensions}.")
         self._check_fit()
         for side in (side for side in SIDES if getattr(self, side).positions):
             self._check_positions(f"{side}.positions")
-        for key, value in _with_groups(self, "users.fixed_dimensions").items():
-            if value > self.dimensions:
-                raise InputError(
-                    f"{key} cannot be {value}: it must be from 0 to dimensions, which is {self.dimensions}."
-                )
+        self._check_space()
+        self._check_counts()
         if self.timing.mode == "continuous":
             return
         remedy = 'or set timing.mode = "continuous"'
@@ -189,11 +196,47 @@ class CoreScenario(Settings):
             raise InputError(f'{key} needs the names of its columns in axes, such as axes = ["left_right"].')
         if self.data.interactions:
             raise InputError(f"{key} and data.interactions both say where agents start. Give one of them.")
-        if self.dimensions == len(self.axes):
-            raise InputError(
-                f"{key} needs dimensions to be at least {len(self.axes) + 1}: one for each axis, and one "
-                "more, which lets a moderate stay a moderate."
-            )
+
+    def _check_space(self) -> None:
+        if self.space.kind == "flat":
+            if not self.axes:
+                raise InputError('A flat space needs names for its axes, such as axes = ["left_right"].')
+            for key in ("data.interactions", "data.fit"):
+                if lookup(self, key):
+                    raise InputError(f'{key} starts agents on the sphere, so space.kind cannot be "flat".')
+        elif len(self.axes) > self.dimensions:
+            raise InputError(f"axes names {len(self.axes)} dimensions, but dimensions is {self.dimensions}.")
+        most = coordinate_count(self)
+        limit = "the number of axes" if self.space.kind == "flat" else "dimensions"
+        for key, value in _with_groups(self, "users.fixed_dimensions").items():
+            if value > most:
+                raise InputError(f"{key} cannot be {value}: it must be from 0 to {limit}, which is {most}.")
+
+    def _check_counts(self) -> None:
+        if self.users.count is None and not self.users.positions:
+            raise InputError("users.count can be off only with a table in users.positions.")
+        for each in self.interventions if draws_a_sample(self) else ():
+            if each.who and each.who.ids and side_of(each.set) == "users":
+                raise InputError(
+                    "An intervention cannot name users by id while users.count draws others in each run. "
+                    "Aim it at a group, or leave users.count out."
+                )
+
+
+def dependent_defaults(scenario: CoreScenario) -> dict[str, Any]:
+    """The defaults that this scenario's files have changed."""
+    changed = (defaults for key, defaults in _DEFAULTS_WITH.items() if lookup(scenario, key))
+    return {key: value for defaults in changed for key, value in defaults.items()}
+
+
+def coordinate_count(scenario: CoreScenario) -> int:
+    """The length of a taste or a style."""
+    return len(scenario.axes) if scenario.space.kind == "flat" else scenario.dimensions
+
+
+def draws_a_sample(scenario: CoreScenario) -> bool:
+    """Whether each replicate draws its users from a table of positions."""
+    return bool(scenario.users.positions and scenario.users.count)
 
 
 def uses(scenario: CoreScenario, keys: Iterable[str]) -> bool:

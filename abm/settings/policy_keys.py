@@ -9,6 +9,7 @@ from abm.settings.base import Settings
 from abm.settings.key_declaration import LIN, Idle, Key, Not, Sentence
 from abm.settings.plugin_keys import PluginSettings, resolved
 from abm.settings.shared_conditions import ONE_CANDIDATE, STOCK_PLATFORM, UNLEARNED, UNRANKED, UNUSED_UTILITY
+from abm.settings.space_keys import FLAT, ON_SPHERE
 
 
 class PlatformSettings(Settings):
@@ -34,20 +35,22 @@ class PolicySettings(PluginSettings):
 
     slate: int = Key(
         1,
-        ge=1,
+        ge=0,
         le=100,
         words="the length of a slate",
-        says="a visit shows {} creators",
+        says={...: "a visit shows {} creators", 0: "there is no feed"},
         method=[
             Sentence("A visit shows one creator", 1, source=LIN),
             Sentence(
                 "A visit shows {} different creators, drawn in order without replacement, and the measures "
                 "of the feed are estimated from one drawn slate for each user",
-                Not(1),
+                Not((0, 1)),
             ),
+            Sentence("There is no feed, so a visit shows nothing", 0),
         ],
     )
-    """How many different creators a visit shows. With fewer candidates the slate is shorter."""
+    """How many different creators a visit shows. With fewer candidates the slate is shorter. 0 is no feed
+    at all."""
     beta: float = Key(
         1,
         ge=0,
@@ -104,6 +107,13 @@ class PolicySettings(PluginSettings):
             Sentence(
                 "A score gains {} · Σ (1 − ⟨v′, v⟩) over the last {.diversity_memory} creators v′ shown to "
                 "the user",
+                given=ON_SPHERE,
+                source=LIN,
+            ),
+            Sentence(
+                "A score gains {} · Σ (1 − s) over the last {.diversity_memory} creators shown to the "
+                "user, where s is their similarity to the candidate",
+                given=FLAT,
                 source=LIN,
             ),
             Sentence("The reward for variety looks back a limited way"),

@@ -46,10 +46,12 @@ def path_or_csv(positions: Any) -> Any:
 
 
 def position_scale(scenario: Any) -> tuple[float, float]:
-    """(middle, unit) such that position = middle + unit · coordinate.
+    """(middle, unit) such that a position on an axis is middle + unit · the entry of a taste or a style.
 
-    With a table of k axes the unit is √k times half the range, so that every corner fits in the unit ball.
+    Only a checkpoint of format 2 has a table of positions on the sphere. There they were divided by √k.
     """
+    if scenario.space.kind == "flat":
+        return 0.0, 1.0
     low, high = scenario.data.position_range
     from_table = scenario.users.positions or scenario.creators.positions
     return (low + high) / 2, (high - low) / 2 * math.sqrt(len(scenario.axes) if from_table else 1)

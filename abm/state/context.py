@@ -10,6 +10,7 @@ from abm.state.layers import Layers
 from abm.state.log import InteractionLog
 from abm.state.notes import Notes
 from abm.state.population import Population
+from abm.state.space import space_of
 from abm.state.streams import RandomStreams
 
 
@@ -22,8 +23,11 @@ class Context:
         self.streams = RandomStreams(scenario.seed, replicate)
         self.clock = Clock(whole_times=scenario.timing.mode == "rounds")
         self.layers = Layers(scenario)
-        self.users = Population("users", ids[0], (), self.clock, self.layers, self.streams)
-        self.creators = Population("creators", ids[1], ids[2], self.clock, self.layers, self.streams)
+        self.space = space_of(scenario)
+        self.users = Population("users", self.space, ids[0], (), self.clock, self.layers, self.streams)
+        self.creators = Population(
+            "creators", self.space, ids[1], ids[2], self.clock, self.layers, self.streams
+        )
         self.log = InteractionLog(self.creators)
         self.notes = Notes(self.clock)
 
@@ -45,12 +49,14 @@ class Context:
         return parts | {
             "clock": self.clock.state(),
             "changes": self.layers.state(),
+            "space": self.space.state(),
             "totals": self.log.totals,
         }
 
     def restore(self, state: State) -> None:
         self.clock.restore(state["clock"])
         self.layers.restore(state["changes"])
+        self.space.restore(state["space"])
         self.users.restore(state["users"])
         self.creators.restore(state["creators"])
         self.notes.restore(state["notes"])

@@ -20,6 +20,7 @@ from abm.settings.scope import Side, side_of
 from abm.state.clock import Clock
 from abm.state.layers import Aim, Layer, Layers
 from abm.state.rows import Rows
+from abm.state.space import Space
 from abm.state.streams import RandomStreams
 
 Key = str | Callable[[CoreScenario], Any]
@@ -35,13 +36,14 @@ class Population(Rows):
     def __init__(
         self,
         side: Side,
+        space: Space,
         ids: Sequence[str],
         names: Sequence[str],
         clock: Clock,
         layers: Layers,
         streams: RandomStreams,
     ) -> None:
-        super().__init__(side, layers.general.dimensions, ids, names, clock)
+        super().__init__(side, space, ids, names, clock)
         self.traits: dict[str, Floats] = {}
         """From a fit: what each founder adds to its `quality`, or to the logarithm of its `activity`."""
         self._segments: list[CoreScenario] = []
@@ -139,12 +141,17 @@ class Population(Rows):
         self.version += 1
 
     def place_by_hand(self, rows: Any, vectors: Any) -> None:
-        """As `place`, with a warning if that makes a moderate's position more extreme."""
+        """As `place`, with a warning if that puts somebody elsewhere on the axes than was meant."""
         self.place(rows, vectors)
-        if self._layers.general.axes and (np.linalg.norm(vectors, axis=-1) < 1 - 1e-6).any():
+        if self.space.is_flat:
+            if abs(np.asarray(vectors, float) - self.space.middle).max(initial=0) > self.space.unit * (
+                1 + 1e-9
+            ):
+                warnings.warn("A position off the scale is put at the scale's end.", Caveat, stacklevel=3)
+        elif self._layers.general.axes and (np.linalg.norm(vectors, axis=-1) < 1 - 1e-6).any():
             warnings.warn(
                 "A vector shorter than 1 is scaled to unit length, which makes a moderate more extreme. To "
-                f"start from positions on the axes, use {self.side}.positions.",
+                'place agents anywhere on the axes, set space.kind = "flat".',
                 Caveat,
                 stacklevel=3,
             )

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from itertools import islice
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from abm.kernels.numeric.simd import LANES
 from abm.kernels.numeric.vectors import in_blocks, with_room
 from abm.settings.scope import SIDES, Side
 from abm.state.clock import Clock
+from abm.state.space import Space
 
 Array = TypeVar("Array", bound=np.ndarray[Any, Any])
 MOST_GROUPS = 64
@@ -26,6 +27,15 @@ _STORED_FIELDS = {
     "skipped": "skipped", "last_post": "posted",
 }  # fmt: skip
 """For each key of a checkpoint, its field in the records."""
+
+
+class Sample(NamedTuple):
+    """Founders who were drawn from a table."""
+
+    ids: Sequence[str]
+    """Of the table's rows."""
+    rows: Ints
+    """Each founder's row in the table."""
 
 
 class Column:
@@ -43,15 +53,18 @@ class Column:
 
 class Rows:
     def __init__(
-        self, side: Side, dimensions: int, ids: Sequence[str], names: Sequence[str], clock: Clock
+        self, side: Side, space: Space, ids: Sequence[str], names: Sequence[str], clock: Clock
     ) -> None:
         self.side = side
+        self.space = space
+        """The same as `model.space`."""
         self.number = SIDES.index(side)
         """This side's part in the address of a draw."""
         self.present: Ints = np.zeros(0, np.int64)
         """The rows of the agents who have not left, in order."""
         self.founders = 0
         """How many were there at time 0. They are the first rows."""
+        self.drawn_from: Sample | None = None
         self.group_names: list[str] = []
         """The name for each value of `groups`, or none if there are no groups."""
         self.tags: dict[str, Ints] = {}
@@ -62,7 +75,7 @@ class Rows:
         self._names = names
         self._clock = clock
         self._rows_by_id: dict[str, int] = {}
-        self._vectors = Column(0, float, (dimensions,), 0)
+        self._vectors = Column(0, float, (space.dimensions,), 0)
         self._records = Column(0, USER if side == "users" else CREATOR, (), 0)
         self._origins: Column | None = None
         self._columns = [self._vectors, self._records]
@@ -74,8 +87,12 @@ class Rows:
 
     @property
     def vectors(self) -> Floats:
-        """(rows, d): the tastes or the styles, as a read-only view. Change them with `place`."""
-        return read_only(self.writable_vectors)
+        """(rows, d): the tastes or the styles, to read. Change them with `place`."""
+        return read_only(self.space.positions(self.coordinates))
+
+    def vectors_of(self, rows: Any) -> Floats:
+        """`vectors[rows]`, at the cost of those rows alone."""
+        return self.space.positions(self.coordinates[rows])
 
     @property
     def is_present(self) -> Bools:
@@ -104,8 +121,8 @@ class Rows:
 
     @property
     def origins(self) -> Floats:
-        """(rows, d): where each agent started or arrived. It has no rows until `keep_origins` is called."""
-        origins: Floats = self._origins.values if self._origins else np.zeros((0, self.vectors.shape[1]))
+        """(rows, d): the coordinates at which each started or arrived. Empty before `keep_origins`."""
+        origins: Floats = self._origins.values if self._origins else np.zeros((0, self.space.dimensions))
         return origins
 
     def keep_origins(self, origins: Floats) -> None:
@@ -124,8 +141,8 @@ class Rows:
         return records
 
     @property
-    def writable_vectors(self) -> Floats:
-        """For the kernels, which keep `blocks` in step."""
+    def coordinates(self) -> Floats:
+        """`vectors` as the kernels have them. They keep `blocks` in step."""
         vectors: Floats = self._vectors.values
         return vectors
 
@@ -142,7 +159,7 @@ class Rows:
     @cached_property
     def blocks(self) -> tuple[Floats, Singles]:
         """The pool's vectors in blocks, in both precisions."""
-        vectors = self.vectors[self.pool]
+        vectors = self.coordinates[self.pool]
         return in_blocks(vectors), in_blocks(vectors, np.float32)
 
     def column(self, fill: Any, dtype: Any, shape: tuple[int, ...] = ()) -> Column:
@@ -187,8 +204,8 @@ class Rows:
             self._changed()
 
     def place(self, rows: Any, vectors: Any) -> None:
-        """Set the vectors of these rows, scaled to unit length."""
-        wanted = self.vectors[rows].shape
+        """Set the vectors of these rows, scaled to unit length or, in a flat space, kept on the scale."""
+        wanted = self.coordinates[rows].shape
         what = "taste" if self.side == "users" else "style"
         try:
             given = np.asarray(vectors, dtype=float)
@@ -196,21 +213,17 @@ class Rows:
             raise InputError(f"Expected {what}s as numbers, of shape {wanted}.") from None
         if given.shape != wanted:
             raise InputError(f"Expected {what}s of shape {wanted}, but got {given.shape}.")
-        lengths = np.sqrt((given * given).sum(-1, keepdims=True))
-        if not (np.isfinite(lengths) & (lengths > 0)).all():
-            raise InputError(f"A {what} must be finite and not all zero.")
-        # Leaving unit vectors as they are lets one model start from another's exact state.
-        self.writable_vectors[rows] = given / np.where(abs(lengths - 1) < 1e-14, 1.0, lengths)
+        self.coordinates[rows] = self.space.placed(given, what)
         if self._clock.now == 0 and not self._clock.in_visits:  # this is where they start
             if self._origins:
-                self.origins[rows] = self.vectors[rows]
+                self.origins[rows] = self.coordinates[rows]
             else:
-                self.keep_origins(self.vectors)
+                self.keep_origins(self.coordinates)
         if "blocks" in vars(self):
             places = self.pool.searchsorted([rows]) if isinstance(rows, int) else np.arange(len(self.pool))
             places = places[places < len(self.pool)]
             for blocks in self.blocks:
-                blocks[places // LANES, :, places % LANES] = self.vectors[self.pool[places]]
+                blocks[places // LANES, :, places % LANES] = self.coordinates[self.pool[places]]
 
     def assign_groups(self, names: Sequence[str], numbers: Ints) -> None:
         """Put the founders into groups. `numbers` has each one's place in `names`."""
@@ -277,7 +290,7 @@ class Rows:
     def state(self) -> State:
         fields = {key: self.records[field] for key, field in self._stored_fields().items()}
         return {
-            "vectors": self.writable_vectors,
+            "vectors": self.coordinates,
             "founders": self.founders,
             "groups": self.group_names,
             "tags": self.tags,
@@ -287,7 +300,7 @@ class Rows:
 
     def restore(self, state: State) -> None:
         self.append(len(state["vectors"]))
-        self.writable_vectors[:] = state["vectors"]
+        self.coordinates[:] = state["vectors"]
         self.founders = state["founders"]
         self.group_names = state["groups"]
         self.tags = state["tags"]
@@ -313,10 +326,3 @@ def read_only(array: Array) -> Array:
     view = array.view()
     view.flags.writeable = False
     return view
-
-
-def unit(vectors: Floats) -> Floats:
-    """Scale each row to unit length, in place. A row of zeros stays zero."""
-    lengths = np.sqrt(np.einsum("ij,ij->i", vectors, vectors))
-    vectors /= np.where(lengths > 0, lengths, 1.0)[:, None]
-    return vectors

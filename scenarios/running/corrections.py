@@ -10,7 +10,7 @@ from abm.recommenders.recommender import has_embeddings
 from abm.recommenders.recommender_kinds import LEARNED, class_of
 from abm.recommenders.scoring import gives_cosines
 from abm.run.scenario import Scenario
-from abm.settings.core import planned_values, uses
+from abm.settings.core import draws_a_sample, planned_values, uses
 
 _READ_SIMILARITY = ("policy.diversity", "policy.slate_diversity", "policy.bridging")
 
@@ -33,8 +33,14 @@ def _scaled_anew(scenario: Scenario) -> bool:
     return "scores" in planned_values(scenario, "recommender.scaling") and uses(scenario, _READ_SIMILARITY)
 
 
+def _starts_from_a_table(scenario: Scenario) -> bool:
+    return bool(scenario.users.positions or scenario.creators.positions)
+
+
 CORRECTIONS = {
     "scaling": Correction(_scaled_anew, "a learned recommender's feed now depends on its scores alone"),
+    "flat": Correction(_starts_from_a_table, "a table of positions now gives a flat space, on its own scale"),
+    "sample": Correction(draws_a_sample, "users.count now draws a sample from a table of positions"),
 }
 """By names that are part of stored identities, and must never change."""
 

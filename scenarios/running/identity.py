@@ -45,6 +45,15 @@ def digest(value: Any) -> str:
 def _of_run(scenario: Scenario, checksums: Mapping[Path, str]) -> Any:
     essentials = _essentials(scenario, checksums)
     essentials.pop("name", None)
+    # What follows from a table of positions is told by a correction.
+    if scenario.users.count is None:
+        del essentials["users"]["count"]
+    if scenario.users.positions or scenario.creators.positions:
+        essentials["space"] = {
+            key: value for key, value in essentials.get("space", {}).items() if key != "kind"
+        }
+        if not essentials["space"]:
+            del essentials["space"]
     for planned, entry in zip(scenario.interventions, essentials.get("interventions", ()), strict=True):
         # `--set` leaves "5" where a file has 5.
         changed = scenario.with_settings({"interventions": [], **planned.set})

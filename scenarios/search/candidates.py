@@ -25,7 +25,16 @@ from abm.settings.wording import describe
 Point = dict[str, Any]
 """A value for each searched key."""
 
-_SAME_IN_ALL = ("seed", "name", "record", "axes", "components", "attack.targets", "data.position_range")
+_SAME_IN_ALL = (
+    "seed",
+    "name",
+    "record",
+    "axes",
+    "space.kind",
+    "components",
+    "attack.targets",
+    "data.position_range",
+)
 _TIMES = ("at", "until", "lasts", "every", "ramp", "check_every")
 
 

@@ -21,10 +21,10 @@ from abm.scenarios.study.sampling import sample_points
 from abm.scenarios.study.theory_tables import check_built_in_meaning, check_free_column, check_unshared
 from abm.settings.base import OFF
 from abm.settings.code import Code, OwnCode, code_in, stored, supplied
-from abm.settings.core import DEFAULTS_WITH_DATA
+from abm.settings.core import DEPENDENT_KEYS, dependent_defaults
 from abm.settings.explain import checked
 from abm.settings.intervention_keys import Intervention
-from abm.settings.keys import assign, flatten, tables
+from abm.settings.keys import assign, flatten, lookup, tables
 from abm.settings.wording import describe_changes
 
 MOST_CELLS, MOST_RUNS = 100_000, 2_000_000
@@ -153,9 +153,9 @@ class Design:
                 for key in given
                 if key in settings and settings[key] != usual.get(key) and key != "name"
             }
-        elif len({each.data.interactions is None for each in scenarios}) > 1:
+        elif len({tuple(dependent_defaults(each)) for each in scenarios}) > 1:
             # These keys' defaults differ from cell to cell.
-            settings = {k: v for k, v in settings.items() if k in given or k not in DEFAULTS_WITH_DATA}
+            settings = {k: v for k, v in settings.items() if k in given or k not in DEPENDENT_KEYS}
         settings = {key: value for key, value in settings.items() if key != "components" or value}
         settings = {
             key: value for key, value in settings.items() if ".groups." not in key or value is not None
@@ -195,8 +195,11 @@ class Design:
         cells: list[Cell] = []
         for theory in self.theories or [None]:  # type: ignore[list-item]
             cells += self._cells_under(theory, len(cells))
-        if len({(each.scenario.axes, each.scenario.data.position_range) for each in cells}) > 1:
-            raise InputError("axes and data.position_range must be the same in every arm and sweep point.")
+        for key in ("axes", "data.position_range", "space.kind"):
+            if len({lookup(each.scenario, key) for each in cells}) > 1:
+                raise InputError(
+                    f"{key} must be the same in every arm and sweep point, so that measures compare."
+                )
         if self.theories:
             for cell in cells:
                 check_free_column(cell.scenario)

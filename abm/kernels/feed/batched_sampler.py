@@ -13,8 +13,8 @@ from abm.arrays import Records
 from abm.kernels.compiling import inline, routine
 from abm.kernels.feed.sampler import propose
 from abm.kernels.layout import ORACLE, UNDECIDED, Feed, Scratch
+from abm.kernels.numeric.affinity import quick_affinity
 from abm.kernels.numeric.elementary import exp
-from abm.kernels.numeric.vectors import quick_dot
 
 _ATTEMPTS = 8
 
@@ -37,6 +37,7 @@ def sample_batch(feed: Feed, visits: Records, scratch: Scratch) -> None:
     """Give a creator to most of those UNDECIDED among at most BATCH `visits`."""
     source = feed.policies[0].source
     beta = feed.policies[0].beta
+    falloff = feed.policies[0].falloff
     bound = 1.0 + feed.largest_offset
     tastes = feed.tastes if source == ORACLE else feed.embeddings.users[source]
     styles = feed.styles if source == ORACLE else feed.embeddings.creators[source]
@@ -57,7 +58,7 @@ def sample_batch(feed: Feed, visits: Records, scratch: Scratch) -> None:
         for w in range(waiting):
             user = np.uint64(visits[places[w]].user)
             creator = proposed[w]
-            chances[w] = quick_dot(tastes[user], styles[creator]) + feed.offsets[creator]
+            chances[w] = quick_affinity(falloff, tastes[user], styles[creator]) + feed.offsets[creator]
         for w in range(waiting):
             chances[w] = exp(beta * (chances[w] - bound))
         left: Any = np.uint64(0)

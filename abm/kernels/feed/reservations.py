@@ -6,9 +6,9 @@ from abm.arrays import Floats, Ints
 from abm.kernels.compiling import inline, kernel
 from abm.kernels.feed.utilities import platform_vectors
 from abm.kernels.layout import NO_CREATOR, STOCK_SCORES, Feed, Ranking, policy_of
+from abm.kernels.numeric.affinity import affinity_row, quick_affinity
 from abm.kernels.numeric.selection import highest
 from abm.kernels.numeric.simd import LANES
-from abm.kernels.numeric.vectors import quick_dot, score_row
 
 
 @kernel
@@ -26,7 +26,7 @@ def reserve_slots(
 
     Both are dealt round into so many blocks, the creators from the block `first` on. A `ranking` of one's own
     has a row for each host of the one block. `scores` is room for a block, and `tastes` for its vectors, laid
-    out for `score_row`.
+    out for `affinity_row`.
     """
     for number in range(min(blocks, len(creators))):
         block = hosts[(first + number) % blocks :: blocks]
@@ -54,11 +54,12 @@ def _score(feed: Feed, hosts: Ints, tastes: Floats, creator: int, ranking: Ranki
         for place in range(len(hosts)):
             scores[place] = ranking.values[place, creator]
     elif len(feed.embeddings.users) == 0:
-        score_row(feed.styles[creator], tastes, len(hosts), scores)
+        affinity_row(feed.policies[0].falloff, feed.styles[creator], tastes, len(hosts), scores)
     else:
         for place, host in enumerate(hosts):
-            taste, styles, _ = platform_vectors(feed, policy_of(feed, host), host)
-            scores[place] = quick_dot(taste, styles[creator])
+            policy = policy_of(feed, host)
+            taste, styles, _ = platform_vectors(feed, policy, host)
+            scores[place] = quick_affinity(policy.falloff, taste, styles[creator])
 
 
 @inline

@@ -6,7 +6,14 @@ from typing import Any
 from abm.arrays import Floats
 from abm.kernels.compiling import inline, routine
 from abm.kernels.feed.mixture import cold_start_chance, from_a_friend, promoted_creator
-from abm.kernels.feed.utilities import creator_at, list_candidates, platform_vectors, shift_query
+from abm.kernels.feed.utilities import (
+    creator_at,
+    list_candidates,
+    platform_vectors,
+    proposed_utility,
+    reaches_threshold,
+    shift_query,
+)
 from abm.kernels.layout import BEST, NO_CREATOR, OWN_SCORES, UNIFORM, Feed, Scratch, policy_of
 from abm.kernels.numeric.draws import (
     COLD_START,
@@ -21,7 +28,7 @@ from abm.kernels.numeric.draws import (
 )
 from abm.kernels.numeric.elementary import exp, log
 from abm.kernels.numeric.selection import highest
-from abm.kernels.numeric.vectors import distance, dot, quick_dot
+from abm.kernels.numeric.vectors import distance, dot
 
 _AT_ONCE = 4
 """Proposals scored before any is judged, so that the processor can work on them side by side."""
@@ -77,7 +84,6 @@ def _by_rejection(feed: Feed, policy: Any, user: int, stream: Word, scratch: Scr
     Gives up once the attempts have cost about as much as scoring the whole row would.
     """
     taste, styles, _ = platform_vectors(feed, policy, user)
-    given = scratch.state[0].kind == OWN_SCORES
     query, bound = query_and_bound(feed, policy, user, scratch)
     places = scratch.rows
     utilities = scratch.values
@@ -86,29 +92,25 @@ def _by_rejection(feed: Feed, policy: Any, user: int, stream: Word, scratch: Scr
     for first in range(0, most, _AT_ONCE):
         for a in range(_AT_ONCE):
             places[a], draws[a] = propose(stream, first + a, len(feed.pool))
-            creator = creator_at(feed, places[a])
-            utility = quick_dot(query, styles[creator])
-            if given:
-                utility = scratch.scores[places[a]] + (utility if policy.diversity > 0 else 0.0)
-            utilities[a] = utility + feed.offsets[creator]
+            utilities[a] = proposed_utility(feed, policy, user, query, styles, places[a], scratch)
         for a in range(min(_AT_ONCE, most - first)):
-            if utilities[a] > -math.inf and below_exp(draws[a], policy.beta * (utilities[a] - bound)):
-                creator = creator_at(feed, places[a])
-                if policy.threshold == -math.inf:
-                    return creator
-                score = scratch.scores[places[a]] if given else dot(taste, styles[creator])
-                if score >= policy.threshold:
-                    return creator
+            if (
+                utilities[a] > -math.inf
+                and below_exp(draws[a], policy.beta * (utilities[a] - bound))
+                and reaches_threshold(feed, policy, taste, styles, places[a], scratch)
+            ):
+                return creator_at(feed, places[a])
     return NO_CREATOR
 
 
 @inline
 def query_and_bound(feed: Feed, policy: Any, user: int, scratch: Scratch) -> tuple[Floats, float]:
-    """The vector whose inner products give the user's utilities, and a number that none of those exceeds."""
+    """The vector whose affinities give the user's utilities, and a number that none of those exceeds."""
     query = platform_vectors(feed, policy, user)[0]
     bound = 1.0
     kind = scratch.state[0].kind
-    if policy.diversity > 0:
+    shifted = policy.diversity > 0 and policy.falloff == 0
+    if shifted:
         query = scratch.query[: len(query)]
         shift_query(feed, policy, user, kind == OWN_SCORES, query)
         bound = math.sqrt(dot(query, query))
@@ -117,7 +119,7 @@ def query_and_bound(feed: Feed, policy: Any, user: int, scratch: Scratch) -> tup
         ):  # a long vector still scores at most 1
             bound = min(bound, 1.0 + distance(query, platform_vectors(feed, policy, user)[0]))
     if kind == OWN_SCORES:
-        bound = scratch.state[0].bound + (bound if policy.diversity > 0 else 0.0)
+        bound = scratch.state[0].bound + (bound if shifted else 0.0)
     return query, bound + feed.largest_offset
 
 

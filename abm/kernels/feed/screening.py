@@ -3,6 +3,7 @@
 The list is then scored exactly, so the rounding here changes no result.
 """
 
+import math
 from typing import Any
 
 import numpy as np
@@ -40,6 +41,40 @@ def rounding_margin(feed: Feed, scratch: Scratch) -> float:
 @routine
 def screen(feed: Feed, policy: Any, user: int, scratch: Scratch) -> int:
     """Put the short list in `scratch.rows`, in order, and return its length."""
+    margin = rounding_margin(feed, scratch)
+    if policy.falloff:
+        scores = _flat_scores(feed, policy.falloff, user, scratch)
+        margin *= 1.0 + math.sqrt(policy.falloff)  # the coordinates' rounding counts in units of D
+    else:
+        scores = _scores_from_tile(feed, policy, user, scratch)
+    count, _ = list_best(scores, len(feed.pool), policy.top_k, 4 * policy.top_k, margin, scratch)
+    if len(feed.pool) < len(feed.styles):
+        for c in range(count):
+            scratch.rows[c] = feed.pool[scratch.rows[c]]
+    return count
+
+
+@inline
+def _flat_scores(feed: Feed, falloff: float, user: int, scratch: Scratch) -> Singles:
+    """With so few axes, a tile would save nothing."""
+    taste = feed.tastes[user]
+    scores: Singles = scratch.tile_scores[0]
+    scratch.state[0].tile_source = _NO_SOURCE
+    one = repeated(np.float32(1.0))
+    minus_one = repeated(np.float32(-1.0))
+    slope = repeated(np.float32(-falloff))
+    for first in range(0, len(feed.mask), LANES):
+        total = repeated(np.float32(0.0))
+        for k in range(len(taste)):
+            column = load(feed.single_blocks, first * len(taste) + k * LANES)
+            apart = fused(repeated(np.float32(taste[k])), minus_one, column)
+            total = fused(total, apart, apart)
+        store(scores, first, fused(load(feed.mask, first), one, larger(fused(one, slope, total), minus_one)))
+    return scores
+
+
+@inline
+def _scores_from_tile(feed: Feed, policy: Any, user: int, scratch: Scratch) -> Singles:
     place = 0
     while place < TILE and scratch.tile[place] != user:
         place += 1
@@ -50,13 +85,8 @@ def screen(feed: Feed, policy: Any, user: int, scratch: Scratch) -> int:
         for other in range(TILE):
             scratch.tile[other] = pool[min(start + other, len(pool) - 1)] if other and len(pool) else user
         score_tile(feed, policy.source, scratch)
-    scores = scratch.tile_scores[place]
-    margin = rounding_margin(feed, scratch)
-    count, _ = list_best(scores, len(feed.pool), policy.top_k, 4 * policy.top_k, margin, scratch)
-    if len(feed.pool) < len(feed.styles):
-        for c in range(count):
-            scratch.rows[c] = feed.pool[scratch.rows[c]]
-    return count
+    scores: Singles = scratch.tile_scores[place]
+    return scores
 
 
 @routine

@@ -27,19 +27,21 @@ from abm.kernels.feed.utilities import (
     list_candidates,
     place_above,
     platform_vectors,
+    proposed_utility,
+    reaches_threshold,
     with_bonuses,
 )
 from abm.kernels.layout import (
     BEST,
     NO_CREATOR,
     NO_VISIT,
-    OWN_SCORES,
     OWN_UTILITIES,
     UNIFORM,
     Feed,
     Scratch,
     policy_of,
 )
+from abm.kernels.numeric.affinity import quick_affinity
 from abm.kernels.numeric.draws import (
     COLD_START,
     FOLLOWED,
@@ -57,7 +59,6 @@ from abm.kernels.numeric.draws import (
 )
 from abm.kernels.numeric.elementary import exp, log
 from abm.kernels.numeric.selection import highest
-from abm.kernels.numeric.vectors import dot, quick_dot
 
 
 @inline
@@ -81,7 +82,7 @@ def draw_slate(feed: Feed, slots: Records, scratch: Scratch) -> None:
     user: Any = np.int64(slots[0].user)
     policy = policy_of(feed, user)
     slots[0].creator = NO_CREATOR
-    slots[0].fell_back = feed.available == 0
+    slots[0].fell_back = feed.available == 0 and policy.slate > 0
     query, bound = query_and_bound(feed, policy, user, scratch)
     bound += policy.largest_bonus
     if scratch.state[0].kind == OWN_UTILITIES:
@@ -223,15 +224,11 @@ def _accept(
     for a in range(count):
         place, draws[a] = propose(stream, first + a, len(feed.pool))
         creators[a] = creator = np.uint64(creator_at(feed, place))
-        utility = quick_dot(query, styles[creator])
-        if kind == OWN_SCORES:
-            utility = scratch.scores[place] + (utility if policy.diversity > 0 else 0.0)
-        utility += feed.offsets[creator]
+        utility = proposed_utility(feed, policy, user, query, styles, place, scratch)
         if policy.has_bonus:
             utility = with_bonuses(feed, user, creator, utility)
-        if policy.threshold > -math.inf:
-            score = scratch.scores[place] if kind == OWN_SCORES else dot(taste, styles[creator])
-            utility = utility if score >= policy.threshold else -math.inf
+        if not reaches_threshold(feed, policy, taste, styles, place, scratch):
+            utility = -math.inf
         if kind == OWN_UTILITIES:
             utility = scratch.scores[place]
         powers[a] = policy.beta * (utility - bound) if utility > -math.inf else -math.inf
@@ -254,7 +251,7 @@ def _unlike(
     styles = platform_vectors(feed, policy, user)[1]
     nearest = -1.0
     for slot in above:
-        nearest = max(nearest, quick_dot(styles[creator], styles[slot.creator]))
+        nearest = max(nearest, quick_affinity(policy.falloff, styles[creator], styles[slot.creator]))
     power = -policy.beta * policy.similarity_weight * (1.0 + nearest)
     return below_exp(uniform(stream, UNLIKE + attempt), power)
 

@@ -3,6 +3,8 @@
 import math
 from typing import Any
 
+import numpy as np
+
 from abm.arrays import Floats, Ints
 from abm.kernels.compiling import inline, kernel, routine
 from abm.kernels.feed.screening import reset, screen, worth_screening
@@ -18,8 +20,9 @@ from abm.kernels.layout import (
     Scratch,
     policy_of,
 )
+from abm.kernels.numeric.affinity import affinity_of, affinity_row, flat_affinity, quick_affinity
 from abm.kernels.numeric.selection import keep_highest
-from abm.kernels.numeric.vectors import dot, place_in, quick_dot, score_row
+from abm.kernels.numeric.vectors import dot, place_in, quick_dot
 
 
 @inline
@@ -77,6 +80,47 @@ def shift_query(feed: Feed, policy: Any, user: int, given: bool, query: Floats) 
                 query[k] -= policy.diversity * styles[shown, k]
 
 
+@inline
+def flat_sameness(feed: Feed, policy: Any, user: int, creator: Any) -> float:
+    """ρ · Σ (a(v_r, v) + 1) in a flat space, where no one vector stands for the v_r. It is at least 0."""
+    ring = feed.recent[user]
+    total = 0.0
+    for age in range(1, policy.diversity_memory + 1):
+        shown = ring[(feed.users[user].exposure - age) & (len(ring) - 1)]
+        if shown >= 0:
+            total += 1.0 + flat_affinity(policy.falloff, feed.styles[shown], feed.styles[creator])
+    return float(policy.diversity * total)
+
+
+@inline
+def proposed_utility(
+    feed: Feed, policy: Any, user: int, query: Floats, styles: Floats, place: int, scratch: Scratch
+) -> float:
+    """The utility of the creator at this place, without any bonus. `query` is that of `query_and_bound`."""
+    creator = np.uint64(creator_at(feed, place))
+    given = scratch.state[0].kind == OWN_SCORES
+    if policy.falloff:
+        utility = scratch.scores[place] if given else flat_affinity(policy.falloff, query, styles[creator])
+        if policy.diversity > 0:
+            utility -= flat_sameness(feed, policy, user, creator)
+    else:
+        utility = quick_dot(query, styles[creator])
+        if given:
+            utility = scratch.scores[place] + (utility if policy.diversity > 0 else 0.0)
+    return float(utility + feed.offsets[creator])
+
+
+@inline
+def reaches_threshold(
+    feed: Feed, policy: Any, taste: Floats, styles: Floats, place: int, scratch: Scratch
+) -> bool:
+    if policy.threshold == -math.inf:
+        return True
+    if scratch.state[0].kind == OWN_SCORES:
+        return bool(scratch.scores[place] >= policy.threshold)
+    return bool(affinity_of(policy.falloff, taste, styles[creator_at(feed, place)]) >= policy.threshold)
+
+
 @routine
 def list_candidates(feed: Feed, user: int, scratch: Scratch) -> tuple[int, bool]:
     """Put the candidates in `scratch.rows`, in order, and their utilities in `scratch.values`.
@@ -97,9 +141,9 @@ def list_candidates(feed: Feed, user: int, scratch: Scratch) -> tuple[int, bool]
     elif worth_screening(feed, policy):
         count = from_top_list(feed, policy, user, scratch) or screen(feed, policy, user, scratch)
         for c in range(count):
-            values[c] = dot(taste, styles[rows[c]])
+            values[c] = affinity_of(policy.falloff, taste, styles[rows[c]])
     else:
-        score_row(taste, blocks, count, values)
+        affinity_row(policy.falloff, taste, blocks, count, values)
         for c in range(count):
             rows[c] = feed.pool[c]
     if given or policy.threshold > -math.inf or feed.available < len(feed.pool):
@@ -108,7 +152,10 @@ def list_candidates(feed: Feed, user: int, scratch: Scratch) -> tuple[int, bool]
             return 1, False
     if count > policy.top_k:
         count = keep_highest(scratch, count, policy.top_k)
-    if policy.diversity > 0:
+    if policy.diversity > 0 and policy.falloff:
+        for c in range(count):
+            values[c] -= flat_sameness(feed, policy, user, rows[c])
+    elif policy.diversity > 0:
         query = scratch.query[: len(taste)]
         shift_query(feed, policy, user, given, query)
         for c in range(count):
@@ -179,7 +226,7 @@ def place_above(feed: Feed, user: int, creator: int, slot: int, count: int, scra
     if policy.similarity_weight > 0:
         for c in range(count):
             before = nearest[c] if slot else 0.0
-            similarity = quick_dot(styles[rows[c]], styles[creator])
+            similarity = quick_affinity(policy.falloff, styles[rows[c]], styles[creator])
             nearest[c] = max(before, similarity) if slot else similarity
             values[c] -= policy.similarity_weight * (nearest[c] - before)
     c = place_in(rows[:count], creator)

@@ -21,6 +21,7 @@ GROUP, TRAIT, DEPARTURE, ARRIVAL, TIE, STRATEGY, RESERVATION, ESTIMATE = range(9
 # Slots within one visit or one creator's turn.
 ACTS, LIKES, NEXT_WAIT, TRAFFIC, FRIEND, WHICH_FRIEND, COLD_START, WHICH_NEWCOMER = range(8)
 CONSUMES, READS_ON, CHOICE, FOLLOWED, WHICH_FOLLOWED = range(8, 13)
+MEETS, WHOM, LIKES_FRIEND = range(13, 16)
 SLOTS = 1 << 7  # the streams of a slate's further slots; the first slot has the visit's own
 PROPOSALS = 1 << 8
 UNLIKE = 1 << 30

@@ -11,7 +11,7 @@ import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
 from abm.arrays import Floats, Ints
-from abm.kernels.compiling import inline, kernel, reassociating, routine
+from abm.kernels.compiling import inline, reassociating, routine
 from abm.kernels.numeric.simd import LANES, above, fused, load, plus_product, repeated, store, summed
 
 _CACHE_LINE = 64
@@ -124,13 +124,6 @@ def score_row(vector: Floats, blocks: Floats, count: int, scores: Floats) -> Non
         for k in range(width):
             total = plus_product(total, repeated(vector[k]), load(blocks, first * width + k * LANES))
         store(scores, first, total)
-
-
-@kernel
-def score_rows(vectors: Floats, blocks: Floats, scores: Floats) -> None:
-    """`score_row` for each of `vectors`. `scores` is (vectors, padded n)."""
-    for row in range(len(vectors)):
-        score_row(vectors[row], blocks, scores.shape[1], scores[row])
 
 
 @inline

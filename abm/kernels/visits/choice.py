@@ -12,12 +12,14 @@ from typing import Any
 
 import numpy as np
 
-from abm.arrays import Records
+from abm.arrays import Floats, Records
 from abm.kernels.compiling import inline, routine
-from abm.kernels.layout import CASCADE, LOGIT, AgentArrays
-from abm.kernels.numeric.draws import CHOICE, CONSUMES, READS_ON, uniform
-from abm.kernels.numeric.vectors import add_and_scale, dot, quick_dot
+from abm.kernels.layout import CASCADE, LOGIT, AgentArrays, Friendships
+from abm.kernels.numeric.affinity import affinity_of, quick_affinity
+from abm.kernels.numeric.draws import CHOICE, CONSUMES, LIKES_FRIEND, MEETS, READS_ON, WHOM, Word, uniform
+from abm.kernels.numeric.vectors import add_and_scale
 from abm.kernels.visits.drift import consume, remember, respond, take_step
+from abm.kernels.visits.flat_moves import add_pull
 from abm.kernels.visits.impacts import impact
 
 
@@ -61,7 +63,7 @@ def _choose_by_logit(agents: AgentArrays, rule: Any, slots: Records) -> int:
     outside = uniform(slots[0].stream, CHOICE)
     most = rule.choice_sharpness * rule.outside_option - math.log(-math.log(outside))
     for position, slot in enumerate(slots):
-        weight = rule.choice_sharpness * quick_dot(taste, agents.styles[slot.creator])
+        weight = rule.choice_sharpness * quick_affinity(rule.falloff, taste, agents.styles[slot.creator])
         faded = position * fading if position else 0.0  # 0 · −∞ would be NaN
         weight += faded - math.log(-math.log(uniform(slot.stream, CONSUMES)))
         if weight > most:
@@ -70,15 +72,20 @@ def _choose_by_logit(agents: AgentArrays, rule: Any, slots: Records) -> int:
 
 
 @inline
-def drift_after_slate(agents: AgentArrays, part: int, slots: Records) -> None:
-    """The user joins the audience of all that it consumed, and moves: u ← P(u + η · Σ f(a) · v + …)."""
+def drift_after_slate(agents: AgentArrays, friendships: Friendships, part: int, slots: Records) -> None:
+    """The user joins the audience of all that it consumed, and moves: u ← P(u + η · Σ f(a) · v + …).
+
+    A friend whom it meets adds a term to that sum.
+    """
     row = np.uint64(slots[0].user)
     user, taste = agents.users[row], agents.tastes[row]
     rule = agents.user_rules[np.uint64(user.rule)]
     total = agents.room[part, 1, : len(taste)]
-    pull = taste
-    weight = 0.0
-    consumed = 0
+    for k in range(len(taste)):
+        total[k] = 0.0
+    first = taste
+    first_weight = weights = 0.0
+    partners = 0
     liked = False
     for slot in slots:
         if slot.creator < 0:
@@ -87,23 +94,52 @@ def drift_after_slate(agents: AgentArrays, part: int, slots: Records) -> None:
         if slot.skipped:
             continue
         style = agents.styles[np.uint64(slot.creator)]
-        affinity = dot(taste, style)
+        affinity = affinity_of(rule.falloff, taste, style)
         consume(agents, part, row, np.uint64(slot.creator), affinity, slot.liked, False)
-        own = 0.0 if rule.scripted else impact(rule, affinity, slot.liked)
-        if consumed == 0:  # one creator alone moves the user to the same bits as a slate of one does
-            pull, weight = style, own
-        else:
-            if consumed == 1:
-                for k in range(len(taste)):
-                    total[k] = weight * pull[k]
-            add_and_scale(total, style, own, 1.0)
-            pull = total
-            weight = 1.0
-        consumed += 1
+        weight = 0.0 if rule.scripted else impact(rule, affinity, slot.liked)
+        if partners == 0:
+            first, first_weight = style, weight
+        _add_partner(rule, total, weight, style, taste)
+        weights += abs(weight)
+        partners += 1
         liked = liked or slot.liked
     user.satisfaction += rule.satisfaction_step * (liked - user.satisfaction)
-    if rule.scripted and consumed:
+    if rule.scripted and partners:
         return
-    step = rule.rate * weight
+    stream = slots[0].stream
+    meets = rule.influence > 0 and uniform(stream, MEETS) < rule.influence
+    if meets:
+        weights += _meet_a_friend(friendships, rule, row, stream, taste, total)
+    pull = total
+    step = rule.rate
+    if partners <= 1 and rule.falloff == 0 and not meets:
+        # One creator alone moves the user to the same bits as a slate of one does.
+        pull = first
+        step *= first_weight
     room = agents.room[part, 0]
-    take_step(taste, pull, step, rule, agents.user_origins, row, slots[0].stream, room, False)
+    take_step(taste, pull, step, rule.rate * weights, rule, agents.user_origins, row, stream, room, False)
+
+
+@inline
+def _add_partner(rule: Any, total: Floats, weight: float, partner: Floats, taste: Floats) -> None:
+    if rule.falloff:
+        add_pull(total, weight, partner, taste)
+    else:
+        add_and_scale(total, partner, weight, 1.0)
+
+
+@routine
+def _meet_a_friend(
+    friendships: Friendships, rule: Any, row: Any, stream: Word, taste: Floats, total: Floats
+) -> float:
+    """Add a random friend's pull to `total`, and return |f|. A friend is liked as a creator would be."""
+    first = friendships.ties[row, 0]
+    count = friendships.ties[row, 1] - first
+    if count == 0:
+        return 0.0
+    friend = friendships.tastes[friendships.friends[first + int(uniform(stream, WHOM) * count)]]
+    affinity = affinity_of(rule.falloff, taste, friend)
+    liked = uniform(stream, LIKES_FRIEND) * (1.0 + math.exp(-rule.like_sharpness * affinity)) < 1.0
+    weight = impact(rule, affinity, liked)
+    _add_partner(rule, total, weight, friend, taste)
+    return abs(weight)

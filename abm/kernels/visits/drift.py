@@ -1,5 +1,7 @@
 """What a visit does to its user and its creator. P(x) is x / ‖x‖.
 
+The equations here are those of the sphere, and flat_moves.py has those of a flat space.
+
 Where `simple` is a constant True, the compiler leaves out every rule but Lin et al.'s, which keeps those
 quick.
 """
@@ -9,13 +11,21 @@ from typing import Any
 
 import numpy as np
 
-from abm.arrays import Floats, Ints
+from abm.arrays import Floats
 from abm.kernels.compiling import inline, kernel, routine
 from abm.kernels.layout import FOLLOW, NO_CREATOR, TRIAL, AgentArrays
+from abm.kernels.numeric.affinity import affinity_of
 from abm.kernels.numeric.draws import LIKES, Word, uniform
 from abm.kernels.numeric.normal import add_normals
 from abm.kernels.numeric.simd import LANES, prefetch
 from abm.kernels.numeric.vectors import add_and_scale, dot, quick_dot, squared_length
+from abm.kernels.visits.flat_moves import (
+    add_pull,
+    likeness_to_consumed,
+    move_flat,
+    noise_size,
+    remember_consumed,
+)
 from abm.kernels.visits.impacts import impact
 
 
@@ -43,6 +53,7 @@ def take_step(
     vector: Floats,
     pull: Floats,
     step: float,
+    reach: float,
     rule: Any,
     origins: Floats,
     row: Any,
@@ -52,12 +63,24 @@ def take_step(
 ) -> None:
     """x ← P(x + step · pull + η · stubbornness · x(0) + noise · z/√d), with z ~ N(0, I).
 
-    Every move of a user or a creator ends here. x(0) is `origins[row]`, and `room` is (at least d,).
+    Every move of a user or a creator ends here. x(0) is `origins[row]`, and `room` is (at least d,). In a
+    flat space `pull` is a difference of positions, and `reach` is that of `move_flat`.
     """
-    if not simple and rule.moves_unprompted:
+    if not simple and rule.falloff:
+        if rule.noise > 0:
+            _draw_noise(stream, noise_size(rule, len(vector)), room[: len(vector)])
+        move_flat(vector, pull, step, reach, rule, origins, row, room)
+    elif not simple and rule.moves_unprompted:
         _move_unprompted(vector, pull, step, rule, origins, row, stream, room[: len(vector)])
     else:
         move(vector, pull, step, rule.fixed_dimensions)
+
+
+@routine
+def _draw_noise(stream: Word, size: float, room: Floats) -> None:
+    for k in range(len(room)):
+        room[k] = 0.0
+    add_normals(stream, size, room)
 
 
 @routine
@@ -99,12 +122,17 @@ def respond(agents: AgentArrays, visit: Any, decide: bool, simple: bool) -> floa
     if visit.creator < 0:
         return 0.0
     row, creator = np.uint64(visit.user), np.uint64(visit.creator)
-    affinity = dot(agents.tastes[row], agents.styles[creator])
+    rule = agents.user_rules[np.uint64(agents.users[row].rule)]
+    style = agents.styles[creator]
+    affinity = affinity_of(0.0 if simple else rule.falloff, agents.tastes[row], style)
     if decide:
-        rule = agents.user_rules[np.uint64(agents.users[row].rule)]
         log_odds = rule.like_sharpness * affinity + agents.creators[creator].quality
         if not simple and rule.boredom > 0:
-            log_odds -= rule.boredom * max(0.0, quick_dot(agents.consumed_means[row], agents.styles[creator]))
+            means = agents.consumed_means[row]
+            likeness = (
+                likeness_to_consumed(rule.falloff, means, style) if rule.falloff else quick_dot(means, style)
+            )
+            log_odds -= rule.boredom * max(0.0, likeness)
         visit.liked = uniform(visit.stream, LIKES) * (1.0 + math.exp(-log_odds)) < 1.0
     return affinity
 
@@ -127,7 +155,13 @@ def drift(agents: AgentArrays, part: int, visit: Any, affinity: float, simple: b
             return
         style = agents.styles[np.uint64(creator)]
         step = rule.rate * impact(rule, affinity, liked, simple)
-    take_step(taste, style, step, rule, agents.user_origins, row, visit.stream, agents.room[part, 0], simple)
+    pull = style
+    if not simple and rule.falloff:
+        pull = agents.room[part, 1]
+        for k in range(len(taste)):
+            pull[k] = style[k] - taste[k]
+    room = agents.room[part, 0]
+    take_step(taste, pull, step, abs(step), rule, agents.user_origins, row, visit.stream, room, simple)
 
 
 @inline
@@ -148,16 +182,20 @@ def consume(
     user.likes += liked
     # Arithmetic in place of an `if`, since the processor cannot predict a like.
     user.last_liked += liked * (np.int64(creator) - user.last_liked)
-    add_and_scale(
-        agents.pulls[part, creator], agents.tastes[row], impact(theirs, affinity, liked, simple), 1.0
-    )
+    weight = impact(theirs, affinity, liked, simple)
+    if not simple and theirs.falloff:
+        add_pull(agents.pulls[part, creator], weight, agents.tastes[row], agents.styles[creator])
+    else:
+        add_and_scale(agents.pulls[part, creator], agents.tastes[row], weight, 1.0)
     agents.audiences[part, creator] += 1
     if not simple and agents.user_rules[user.rule].boredom > 0:
         mean = agents.consumed_means[row]
         style = agents.styles[creator]
         step = agents.user_rules[user.rule].boredom_step
-        for k in range(len(mean)):
+        for k in range(len(style)):
             mean[k] += step * (style[k] - mean[k])
+        if theirs.falloff:
+            remember_consumed(mean, style, step)
 
 
 @inline
@@ -178,7 +216,9 @@ def adapt(agents: AgentArrays, place: int, acts: bool, stream: Word) -> None:
         if rule.strategy != FOLLOW:
             towards = agents.plans[row]
             step = 1.0 if rule.strategy == TRIAL else rule.rate
-        take_step(style, towards, step, rule, agents.creator_origins, row, stream, agents.room[0, 0], False)
+        take_step(
+            style, towards, step, 0.0, rule, agents.creator_origins, row, stream, agents.room[0, 0], False
+        )
         if rule.strategy == TRIAL:  # its step is taken once
             for k in range(len(style)):
                 towards[k] = 0.0
@@ -189,16 +229,3 @@ def adapt(agents: AgentArrays, place: int, acts: bool, stream: Word) -> None:
         double[k] = single[k] = style[k]
         pull[k] = 0.0
     agents.audiences[0, row] = 0
-
-
-@kernel
-def add_gradients(tastes: Floats, users: Ints, chances: Floats, gradients: Floats) -> None:
-    """gradients[:, i] += Σ_j p_ji (1 − p_ji) · u_j over `users`. `chances` is (users, n), `gradients` (d,
-    n)."""
-    for number, user in enumerate(users):
-        own = chances[number]
-        for k in range(tastes.shape[1]):
-            taste = tastes[user, k]
-            sums = gradients[k]
-            for i in range(len(own)):
-                sums[i] += own[i] * max(0.0, 1.0 - own[i]) * taste  # an estimate of p can pass 1

@@ -15,7 +15,7 @@ from abm.kernels.feed.chances import add_probabilities
 from abm.kernels.feed.sampler import choose
 from abm.kernels.feed.screening import reset
 from abm.kernels.feed.slate_sampler import draw_slate, open_slots
-from abm.kernels.layout import UNDECIDED, AgentArrays, Feed, Scratch
+from abm.kernels.layout import UNDECIDED, AgentArrays, Feed, Friendships, Scratch
 from abm.kernels.numeric.draws import CREATOR_TURN, NEXT_WAIT, VISIT, Word, stream_of, uniform
 from abm.kernels.visits.choice import drift_after_slate, respond_to_slate
 from abm.kernels.visits.drift import adapt, drift, respond
@@ -91,7 +91,7 @@ def play_until(
                 unread = scratch.scores  # free, since the scores are the stock ones
                 add_probabilities(feed, slots, scratch, unread, propensities[count:])
             respond_to_slate(agents, slots)
-            drift_after_slate(agents, 0, slots)
+            drift_after_slate(agents, Friendships(feed.ties, feed.friends, agents.tastes), 0, slots)
         count += feed.width
     return count, DONE, end
 

@@ -18,6 +18,7 @@ from abm.kernels.layout import (
     UNDECIDED,
     AgentArrays,
     Feed,
+    Friendships,
     Ranking,
     Scratch,
     policy_of,
@@ -69,7 +70,9 @@ def respond_to_slates(agents: AgentArrays, visits: Records, width: int) -> None:
 
 
 @kernel
-def move_after_slates(agents: AgentArrays, part: int, visits: Records, width: int, responded: bool) -> None:
+def move_after_slates(
+    agents: AgentArrays, friendships: Friendships, part: int, visits: Records, width: int, responded: bool
+) -> None:
     """Each visitor responds, unless that is done already, and drifts."""
     for first in range(0, len(visits), width):
         if len(agents.styles) > _CREATORS_IN_CACHE:
@@ -78,4 +81,4 @@ def move_after_slates(agents: AgentArrays, part: int, visits: Records, width: in
         if visits[first].creator != NO_VISIT:
             if not responded:
                 respond_to_slate(agents, visits[first : first + width])
-            drift_after_slate(agents, part, visits[first : first + width])
+            drift_after_slate(agents, friendships, part, visits[first : first + width])

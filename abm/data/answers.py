@@ -6,7 +6,7 @@ import re
 import numpy as np
 
 from abm.arrays import Floats
-from abm.data.tables.numbers import read_number, read_numeral, value_key
+from abm.data.tables.numbers import read_numeral, value_key
 from abm.data.tables.table import Table
 from abm.data.unread_columns import listed
 from abm.errors import InputError
@@ -49,7 +49,7 @@ def _answer(cell: str, missing: set[str | float], labels: dict[str | float, floa
     labelled = _CODE_FIRST(cell) or _CODE_LAST(cell)
     if labelled and value_key(labelled["label"]) in missing | _NO_ANSWER:
         return math.nan
-    number = read_number(labelled["code"] if labelled else cell)
+    number = read_numeral(labelled["code"] if labelled else cell)
     if math.isnan(number):
         return None
     return math.nan if number in missing else number

@@ -81,3 +81,11 @@ def test_spss_names_its_extra(saved, monkeypatch):
     monkeypatch.setattr(typed_files, "find_spec", lambda name: None)
     with pytest.raises(InputError, match=r"\[spss\]"):
         answers(saved("$FL2", "survey.sav"))
+
+
+@pytest.mark.parametrize("ends", [("No", "Yes"), ("Dislike", "Like")])
+def test_words_for_feedback_have_no_place_of_their_own_on_a_scale(saved, ends):
+    path = saved(with_ends(*ends))
+    with pytest.raises(InputError, match=r"data\.answer_labels"):
+        answers(path)
+    assert answers(path, answer_labels=[f"1 = {ends[0]}", f"7 = {ends[1]}"]) == CLEAN

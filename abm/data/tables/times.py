@@ -21,6 +21,7 @@ _DAYS += ["%d-%m-%y", "%m-%d-%y", "%y-%m-%d", "%d-%b-%y", "%y-%b-%d"]
 _CLOCKS = ["", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p"]
 _FORMATS = ["ISO8601", "%Y-%m-%d %H:%M:%S %Z", *(day + clock for day in _DAYS for clock in _CLOCKS)]
 _SAMPLE = 200
+_MOST_PLACEHOLDERS = 3  # such as NULL, unknown and 0000-00-00
 _ADVICE = "Set data.time_format, such as %d/%m/%Y %H:%M, or leave the time out of data.columns."
 
 
@@ -46,6 +47,13 @@ def read_times(table: Table, label: str, exact: bool) -> Floats | None:
     if 2 * wrong.sum() > filled.sum():
         cell = column[wrong.argmax()].as_py()
         raise table.layout.error(f"cannot read {cell!r} on {table.place(wrong)} as a time. {_ADVICE}")
+    unreadable = column.filter(wrong).unique()
+    if len(unreadable) > _MOST_PLACEHOLDERS and 100 * wrong.sum() > filled.sum():
+        raise table.layout.error(
+            f"{label} seems to hold times in several forms: {counted(int(wrong.sum()), 'row')} cannot be "
+            f"read like the rest (the first is {unreadable[0].as_py()!r} on {table.place(wrong)}). Write "
+            "them all alike, or leave the time out of data.columns."
+        )
     mend_timestamps(table, times)
     time_range = table.layout.settings.time_range
     if exact or time_range:

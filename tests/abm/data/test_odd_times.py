@@ -82,3 +82,10 @@ def test_a_range_of_dates_includes_its_last_day(times):
     assert times(noons, time_range="2021-03-11,2021-03-12") == noons[1:3]
     with pytest.raises(InputError, match=r"data\.time_range"):
         times(noons, time_range=["spring", "summer"])
+
+
+@pytest.mark.parametrize("end", [DAYS.strftime("%d/%m/%Y")[20:], STAMPS[20:]])
+@pytest.mark.parametrize("exact", [True, False])
+def test_a_change_of_form_does_not_cut_the_log_short(times, end, exact):
+    with pytest.raises(InputError, match="line 22"):
+        times([*DATES[:20], *end], exact)

@@ -8,6 +8,7 @@ from os import PathLike
 from pathlib import Path
 
 import numpy as np
+import pyarrow.compute as pc
 
 from abm.data.lookups import detect_pair_layout, distinct_pairs, pair_columns
 from abm.data.tables.first_lines import Layout, Rows, column_key, detect_layout
@@ -70,7 +71,7 @@ def read_edges(
     else:
         table = _read_edge_list(detect_pair_layout(path, settings, _ENDS, columns), columns)
     pairs = distinct_pairs(table)
-    if format is None:
+    if format in (None, "adjacency"):
         _refuse_lists_in_a_field(table, pairs)
     table.leave_out(table.full_mask([a == b for a, b in pairs]), "tying a user to themselves")
     return Edges([pair for pair in pairs if pair[0] != pair[1]], tuple(table.notes))
@@ -102,6 +103,7 @@ def _is_edge_list(lines: Layout, known: frozenset[str]) -> bool:
 
 def _read_lists(lines: Layout) -> Table:
     table = read_adjacency(lines)
+    table.columns["user"] = pc.utf8_rtrim(table.columns["user"], ":")  # as in `0: 1 2`
     table.columns["friend"] = table.columns.pop("item")
     table.note("adjacency lists; user from the first field, friends from the other fields.")
     if column_key(lines.sample[0][0]) in keys("id").union(*_SOURCES):
@@ -162,9 +164,12 @@ def _weight_column(layout: Layout, ends: dict[str, int]) -> dict[str, int]:
 
 def _refuse_lists_in_a_field(table: Table, pairs: list[tuple[str, str]]) -> None:
     users = {user for user, _ in pairs}
+    ids = users.union(friend for _, friend in pairs)
     for friend in dict.fromkeys(friend for _, friend in pairs if friend not in users):
-        parts = re.findall(r"[^\s,;|\[\]'\"]+", friend)
-        if len(parts) > 1 and users.issuperset(parts):
+        parts = [part.strip(" []'\"") for part in re.split(r"[,;|]", friend)]
+        words = friend.strip("[]").split()
+        is_list = len(parts) > 1 and not ids.isdisjoint(parts)
+        if is_list or (len(words) > 1 and ids.issuperset(words)):
             raise table.layout.error(
                 f"{friend!r} seems to be several friends in one field. Give each a field of its own. If it "
                 'is one id, set friends.format to "edges".'

@@ -25,7 +25,7 @@ _SAMPLE_CHARACTERS = 1 << 18
 _SAMPLE_LINES = 500
 _HEADER_WITHIN = 50
 _TYPE_OR_SCALE = re.compile(r":(token|float)(_seq)?$|(?<=[^\W\d])\W{0,3}(\d ?(-|–|to)|out of|/) ?\d+\W?$")
-_OTHER_FORMATS = {".xlsx", ".xls", ".ods", ".pkl", ".pickle", ".npy", ".npz"}
+_OTHER_FORMATS = {".xlsx", ".xls", ".ods", ".pkl", ".pickle", ".npy", ".npz", ".gml", ".graphml", ".gexf"}
 
 
 @dataclass(frozen=True)

@@ -93,3 +93,22 @@ def test_a_run_takes_the_format_from_its_scenario(saved):
     friends = {"file": saved(forms(GRAPH)[8][0]), "format": "matrix"}
     model = abm.Model(abm.Scenario(users={"count": 10}, friends=friends))
     assert ties(model.component("friends").ties.tolist()) == ties(GRAPH.edges)
+
+
+@pytest.mark.parametrize("format", [None, "adjacency"])
+@pytest.mark.parametrize("rows", ["Ann A,Bo B; Cy C\nBo B,Ann A; Di D\n", "0,1;8;9\n1,2\n2,7;9\n"])
+def test_several_friends_in_one_field_are_not_one_id(saved, rows, format):
+    with pytest.raises(InputError, match=r"friends\.format"):
+        read_edges(saved("user,friends\n" + rows), format=format)
+
+
+def test_a_colon_after_each_user_is_no_part_of_its_id(saved):
+    path = saved(table([[f"{node}:", *GRAPH[node]] for node in GRAPH], "", " "))
+    assert ties(read_edges(path).pairs) == ties(GRAPH.edges)
+
+
+@pytest.mark.parametrize("kind", ["gml", "graphml", "gexf"])
+def test_a_graph_in_markup_is_not_read_as_a_table(tmp_path, kind):
+    getattr(nx, f"write_{kind}")(GRAPH, path := tmp_path / f"friends.{kind}")
+    with pytest.raises(InputError, match="CSV"):
+        read_edges(path)

@@ -10,13 +10,16 @@ import pyarrow.compute as pc
 from abm.data.tables.first_lines import Layout, cells_of
 from abm.data.tables.roles import COUNTS, NOT_RATINGS, named_columns, other_columns
 from abm.data.tables.table import read_table
+from abm.data.tables.typed_files import PARQUET, nested_columns
 
 _FEW_VALUES = 20
 _is_amount = re.compile(r"[-+−]?[.,]?\d[\d.,: ]*([eE][-+]?\d+)? ?(%|[a-z]{1,3})?|[\d.]+/\d+").fullmatch
 
 
 def values_of(layout: Layout, positions: Iterable[int]) -> dict[int, Counter[str]]:
-    """How often each value comes in these columns, in the whole file. Free text is passed over."""
+    """How often each value comes in these columns, in the whole file. Free text and lists are passed over."""
+    if layout.format == PARQUET:
+        positions = sorted(set(positions) - nested_columns(layout.path))
     roles = {str(at): at for at in positions if not _is_free_text(Counter(cells_of(layout.sample, at)))}
     if not roles:
         return {}

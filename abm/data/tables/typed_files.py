@@ -62,6 +62,12 @@ def first_rows(path: Path, format: str, count: int) -> tuple[tuple[str, ...], li
     return tuple(names), list(map(list, zip(*columns, strict=True)))
 
 
+def nested_columns(path: Path) -> set[int]:
+    """The positions of a Parquet file's columns whose cells hold several values."""
+    with open_parquet(path) as file:
+        return {at for at, kind in enumerate(file.schema_arrow.types) if pa.types.is_nested(kind)}
+
+
 def coded_column(path: Path, format: str, name: str, labels: bool) -> pa.Array:
     """A column of a Stata or SPSS file as text: its codes or, where they have any, their `labels`."""
     column = _frame(path, format, [name], labels)[name]

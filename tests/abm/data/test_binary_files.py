@@ -69,3 +69,8 @@ def test_parquet_ids_are_exact(tmp_path, column, ids):
 def test_floats_too_long_to_be_exact_are_refused(saved):
     with pytest.raises(InputError, match="long id"):
         read(saved(pd.DataFrame({"user": [1], "item": [1.2345678901234568e18]}).to_parquet(), "log.parquet"))
+
+
+def test_a_column_of_lists_does_not_stop_a_parquet_file_with_no_ratings(tmp_path):
+    pq.write_table(pa.table({"user": ["a"], "item": ["x"], "tags": [[1, 2]]}), tmp_path / "plays.parquet")
+    assert read(tmp_path / "plays.parquet") == [("a", "x", True)]

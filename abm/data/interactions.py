@@ -1,9 +1,12 @@
 """Interactions in memory: one row for each distinct pair of a user and an item."""
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Literal, Self
 
 from abm.arrays import Bools, Floats, Ints
+
+Repeats = Literal["latest", "any_like"] | None
+"""`data.repeats`, or None if the file does not show which it should be."""
 
 
 @dataclass(frozen=True)
@@ -20,6 +23,8 @@ class Interactions:
     item_names: tuple[str, ...] | None = None
     notes: tuple[str, ...] = ()
     """Sentences for the user: how the file was understood, and what was left out and why."""
+    repeats: Repeats = "latest"
+    """With `any_like`, a row that is no like is a mere impression, which takes no like back."""
 
     def rows(self, chosen: Bools) -> Self:
         """Only these rows, with all the ids."""

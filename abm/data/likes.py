@@ -3,15 +3,14 @@
 import math
 import re
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 
 from abm.arrays import Bools, Floats, Ints
-from abm.data.interactions import Interactions
+from abm.data.interactions import Interactions, Repeats
 from abm.data.tables.first_lines import column_key
 from abm.data.tables.numbers import REJECTIONS, has_thousands, read_number, read_numeral, value_key
-from abm.data.tables.roles import ADVICE, COUNTS
+from abm.data.tables.roles import ADVICE, CLICKS, COUNTS, ROLES
 from abm.data.tables.table import Table, counted
 from abm.data.unread_columns import listed
 from abm.errors import InputError
@@ -26,16 +25,27 @@ _NAME_THEM = "Name the values in data.like_values, data.dislike_values and data.
 
 
 @dataclass(frozen=True)
+class LikeRule:
+    """How the numbers of one file became likes, so that a second file can be read alike."""
+
+    scale: tuple[float, float]
+    threshold: float
+    """The lowest value that is a like."""
+    zero_means: str | None
+    """What a 0 is, if it is neither a like nor a dislike."""
+    repeats: Repeats
+
+
+@dataclass(frozen=True)
 class Likes:
     liked: Bools
-    threshold: float | None = None
-    """The lowest value that is a like, where numbers decide."""
-    repeats: Literal["latest", "any_like"] | None = "latest"
-    """What `data.repeats` is for such feedback, or None if it does not show."""
+    repeats: Repeats = "latest"
+    """What suits such feedback, unless `data.repeats` is set."""
+    rule: LikeRule | None = None
 
 
-def read_likes(table: Table, label: str) -> Likes:
-    """Which rows are likes. `label` names the `rating` column."""
+def read_likes(table: Table, label: str, rule: LikeRule | None = None) -> Likes:
+    """Which rows are likes. `label` names the `rating` column, and `rule` is another file's."""
     settings = table.layout.settings
     # Ratings take few values, so each distinct text is looked at once.
     encoded = table.columns.pop("rating").dictionary_encode().combine_chunks()
@@ -45,24 +55,30 @@ def read_likes(table: Table, label: str) -> Likes:
         table.leave_out(_among(spellings, settings.neutral_values)[codes], "with one of data.neutral_values")
     if settings.like_values:
         return _named_likes(table, label, spellings, codes)
-    is_count = column_key(label) in COUNTS
+    is_count = column_key(label) in COUNTS | CLICKS
     values = _numbers(table, label, spellings, codes, is_count)
     table.leave_out(~np.isfinite(values), f"with no number in {label}", f"{ADVICE} {_NAME_THEM}")
-    threshold = _threshold(table, label, values, is_count)
-    is_click = np.isin(values[table.kept], (0, 1)).all() and not _among(spellings, REJECTIONS).any()
-    return Likes(values >= threshold, threshold, "any_like" if is_click or is_count else "latest")
+    if scale := settings.rating_scale:
+        table.leave_out((values < min(scale)) | (values > max(scale)), "outside data.rating_scale")
+    if rule is None:
+        rule = _find_rule(table, label, values, is_count, any(_among(spellings, REJECTIONS)))
+    elif values[table.kept].min() < rule.scale[0] or values[table.kept].max() > rule.scale[1]:
+        _find_scale(table, label, values, is_count)  # It refuses a slip.
+    if rule.zero_means:
+        table.leave_out(values == 0, f"with {rule.zero_means}")
+    return Likes(values >= rule.threshold, rule.repeats, rule)
 
 
-def check_enough_likes(data: Interactions) -> None:
+def check_enough_likes(data: Interactions, name: str = "The data") -> None:
     """Tastes need a like for each user, on average, and more than a handful if likes are rare."""
     likes = int(data.liked.sum())
     needed = max(len(data.user_ids), min(_FEWEST_RARE_LIKES, len(data.liked) // 10))
     if likes < needed:
         raise InputError(
-            f"The data has {counted(likes, 'like')} in {counted(len(data.liked), 'interaction')} of "
+            f"{name} has {counted(likes, 'like')} in {counted(len(data.liked), 'interaction')} of "
             f"{counted(len(data.user_ids), 'user')}, and learning their tastes needs at least {needed:,}. "
-            "See what counts as a like with `abm data inspect`. Lower data.like_threshold, keep fewer users "
-            "with users.count, or give more data."
+            "See what counts as a like with `abm data inspect`. Lower data.like_threshold, give more data, "
+            "or keep only the most active users (in a run or a fit, with users.count)."
         )
 
 
@@ -94,23 +110,22 @@ def _named_likes(table: Table, label: str, spellings: list[str], codes: Ints) ->
     return Likes(liked[codes], repeats=None)
 
 
-def _threshold(table: Table, label: str, values: Floats, is_count: bool) -> float:
-    """The lowest value that is a like. Rows that are neither a like nor a dislike are left out."""
+def _find_rule(table: Table, label: str, values: Floats, is_count: bool, has_rejections: bool) -> LikeRule:
     layout = table.layout
-    if scale := layout.settings.rating_scale:
-        low, high = sorted(scale)
-        table.leave_out((values < low) | (values > high), "outside data.rating_scale")
-    else:
-        low, high = _find_scale(table, label, values, is_count)
+    scale = layout.settings.rating_scale
+    low, high = sorted(scale) if scale else _find_scale(table, label, values, is_count)
+    is_binary = np.isin(values[table.kept], (0, 1)).all()
+    zero_means = None
     too_long = high > 10 and not scale
     threshold = layout.settings.like_threshold
     if threshold is not None:
         reading = f"{threshold:g} or more is a like"
-    elif low < 0 or (high <= 1 and np.isin(values[table.kept], (0, 1)).all()):
+    elif low < 0 or (high <= 1 and is_binary) or column_key(label) in CLICKS:
         threshold = math.ulp(0)
         reading = "above 0 is a like"
     elif is_count or (too_long and not layout.is_named and not (values[table.kept] % 1).any()):
-        table.leave_out(values == 0, "with a count of 0")
+        zero_means = "a count of 0"
+        is_count = True
         threshold = math.ulp(0)
         reading = "these are counts, so every row is a like"
     elif too_long and np.median(values[table.kept]) < high / 5:
@@ -126,8 +141,13 @@ def _threshold(table: Table, label: str, values: Floats, is_count: bool) -> floa
             table.note('0 is read as the lowest rating. If it means "not rated", set data.rating_scale.')
     table.note(f"{label} runs from {low:g} to {high:g}; {reading} (data.like_threshold).")
     if low < 0 < threshold and not (table.kept & (values > 0) & (values < threshold)).any():
-        table.leave_out(values == 0, "with a pass: 0, between the dislikes and the likes")
-    return threshold
+        zero_means = "a pass: 0, between the dislikes and the likes"
+    repeats: Repeats = "latest"
+    if is_count or (is_binary and not has_rejections):
+        repeats = "any_like"
+    elif layout.is_named and not has_rejections and column_key(label) not in set().union(*ROLES["rating"]):
+        repeats = None  # It may be a verdict, or a measure of one showing, such as the share watched.
+    return LikeRule((low, high), threshold, zero_means, repeats)
 
 
 def _find_scale(table: Table, label: str, values: Floats, is_count: bool) -> tuple[float, float]:
@@ -181,18 +201,27 @@ def _off_the_scale(levels: Floats, rows: Ints, is_count: bool, is_named: bool) -
 
 
 def _numbers(table: Table, label: str, spellings: list[str], codes: Ints, is_count: bool) -> Floats:
-    """The ratings as numbers, or NaN. A column of words is refused unless the meaning of each is plain."""
+    """The ratings as numbers, or NaN. Words are refused, unless their meaning is plain or they are a slip."""
     used = [text for text in _in_use(table, spellings, codes) if value_key(text) not in _NO_VALUE]
-    are_words = all(math.isnan(read_numeral(text, is_count)) for text in used)
-    if are_words and any(math.isnan(read_number(text)) for text in used):
-        raise table.layout.error(
-            f"{label} holds words: {listed(used)}. {_NAME_THEM} If it holds no feedback, skip it with "
-            '"-" in data.columns.'
-        )
     if negative := next(filter(_is_accountants_negative, used), None):
         raise table.layout.error(
             f"{negative!r} in {label} could be below 0. If so, start it with a minus sign, or name "
             "the values in data.like_values and data.dislike_values."
+        )
+    words = [text for text in used if math.isnan(read_number(text, is_count))]
+    worded = table.kept & _among(spellings, tuple(words))[codes]
+    has_numerals = any(not math.isnan(read_numeral(text, is_count)) for text in used)
+    if words and (not has_numerals or worded.sum() > max(1, table.kept.sum() // 100)):
+        raise table.layout.error(
+            f"{label} holds words: {listed(words if has_numerals else used)} (the first that is unknown is "
+            f"on {table.place(worded)}). {_NAME_THEM} To leave their rows out, the last key is enough. If "
+            'the column holds no feedback, skip it with "-" in data.columns.'
+        )
+    blank = table.kept & _among(spellings, tuple(_NO_VALUE))[codes]
+    if blank.sum() > 1 and {read_number(text) for text in used} == {1}:
+        raise table.layout.error(
+            f"{label} holds only {used[0]!r} or no value (the first is {table.place(blank)}), which may mean "
+            f'a dislike or no answer. {_NAME_THEM} An empty cell is "".'
         )
     commas = [text for text in spellings if "," in text]
     if commas and not is_count and all(map(has_thousands, commas)):

@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from abm.arrays import Bools, Ints
-from abm.data.interactions import Interactions
+from abm.arrays import Bools, Floats, Ints
+from abm.data.interactions import Interactions, Repeats
 from abm.data.lookups import as_mapping, distinct_pairs, read_pairs
 from abm.data.reader import read_interactions
 from abm.data.tables.roles import CREATORS, ITEMS, PLACES, keys
@@ -52,7 +52,7 @@ def with_creators(
 
 
 def _by_creator(data: Interactions, table: Table, repeats: bool) -> Interactions:
-    """Replace items by creators. A user likes a creator if at least half of their rows for it are likes."""
+    """Replace items by creators. A creator is liked for one click, or for half of the verdicts."""
     pairs = distinct_pairs(table)
     codes = {name: code for code, name in enumerate(data.item_ids)}
     creator_ids: dict[str, int] = {}
@@ -75,8 +75,22 @@ def _by_creator(data: Interactions, table: Table, repeats: bool) -> Interactions
     table.note(f"{before} with items became {len(totals):,} with {after}.")
     user_ids, users = _renumbered(data.user_ids, totals["user"].to_numpy())
     times = None if data.times is None else totals["time"].to_numpy(copy=True)
-    columns = users, totals["creator"].to_numpy(copy=True), totals["liked"].to_numpy() >= 0.5, times
-    return Interactions(user_ids, tuple(creator_ids), *columns, notes=(*data.notes, *table.notes))
+    liked = _liked_creators(totals["liked"].to_numpy(), data.repeats)
+    columns = users, totals["creator"].to_numpy(copy=True), liked, times
+    notes = (*data.notes, *table.notes)
+    return Interactions(user_ids, tuple(creator_ids), *columns, notes=notes, repeats=data.repeats)
+
+
+def _liked_creators(shares: Floats, rule: Repeats) -> Bools:
+    """`shares` holds, for each pair of a user and a creator, the share of its rows that are likes."""
+    disputed = int(((shares > 0) & (shares < 0.5)).sum())
+    if disputed and rule is None:
+        raise InputError(
+            f"data.item_creators: in {counted(disputed, 'pair')} of a user and a creator, the user likes "
+            "some of the items, but under half. If one like is enough, as one click is, set data.repeats to "
+            '"any_like". If it takes half, set it to "latest".'
+        )
+    return shares > 0 if rule == "any_like" else shares >= 0.5
 
 
 def _most_active(data: Interactions, users: int | None, creators: int | None) -> Interactions:
@@ -91,9 +105,14 @@ def _most_active(data: Interactions, users: int | None, creators: int | None) ->
         f"{len(item_ids):,} of {counted(len(data.item_ids), 'creator')}, which leaves out "
         f"{int((~rows).sum()):,} of {counted(len(rows), 'interaction')}."
     )
-    times = None if data.times is None else data.times[rows]
-    notes = (*data.notes, note)
-    return Interactions(user_ids, item_ids, kept_users, kept_items, data.liked[rows], times, notes=notes)
+    return replace(
+        data.rows(rows),
+        user_ids=user_ids,
+        item_ids=item_ids,
+        users=kept_users,
+        items=kept_items,
+        notes=(*data.notes, note),
+    )
 
 
 def _most_frequent(codes: Ints, count: int, limit: int | None) -> Bools:

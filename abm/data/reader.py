@@ -8,7 +8,7 @@ import numpy as np
 
 from abm.data.impressions import impression_columns, keep_consumed_of_one_run
 from abm.data.interactions import Interactions
-from abm.data.likes import Likes, read_likes
+from abm.data.likes import LikeRule, Likes, read_likes
 from abm.data.repeats import keep_one_of_each
 from abm.data.tables.first_lines import detect_layout
 from abm.data.tables.roles import ADVICE, ROLES, interaction_columns, is_adjacency, known_names
@@ -27,7 +27,7 @@ class Reading:
     columns: dict[str, str]
     rows: int
     left_out: dict[str, int]
-    like_threshold: float | None
+    like_rule: LikeRule | None
 
 
 def read_interactions(path: str | PathLike[str], settings: DataSettings | None = None) -> Interactions:
@@ -36,11 +36,16 @@ def read_interactions(path: str | PathLike[str], settings: DataSettings | None =
 
 
 def inspect_interactions(
-    path: str | PathLike[str], settings: DataSettings | None = None, *, repeats: bool = False
+    path: str | PathLike[str],
+    settings: DataSettings | None = None,
+    *,
+    repeats: bool = False,
+    like_rule: LikeRule | None = None,
 ) -> Reading:
     """Read a file, and also return which columns were used and how many rows were left out.
 
     With `repeats`, the file is read as a history: every row of a pair is kept, and each needs a true time.
+    `like_rule` is that of another file, whose ratings mean the same.
     """
     settings = settings or DataSettings()
     known = known_names(settings.columns, ROLES)
@@ -65,7 +70,7 @@ def inspect_interactions(
         table.leave_out(table.equals(role, ""), f"with no {role}", ADVICE)
 
     if "rating" in labels:
-        likes = read_likes(table, labels["rating"])
+        likes = read_likes(table, labels["rating"], like_rule)
     elif settings.like_values or settings.neutral_values:
         raise layout.error(f"no column is known to hold the values that you named. {ADVICE}")
     else:
@@ -73,6 +78,8 @@ def inspect_interactions(
         table.note("there is no rating column, so every row is a like (data.columns).")
     if of_log:  # Each row that is left was consumed, so it is a verdict, and no mere impression.
         likes = replace(likes, repeats="latest")
+    if settings.repeats:
+        likes = replace(likes, repeats=settings.repeats)
     times = read_times(table, labels["time"], exact=repeats) if "time" in labels else None
     if times is None and settings.time_range:
         raise layout.error(f"data.time_range needs a column of times. {ADVICE}")
@@ -81,5 +88,5 @@ def inspect_interactions(
         chosen = keep_one_of_each(table, users.astype(np.int64) * len(item_ids) + items, times, likes)
         users, items = users[chosen], items[chosen]
     rows = users, items, likes.liked[table.kept], None if times is None else times[table.kept]
-    interactions = Interactions(user_ids, item_ids, *rows, notes=tuple(table.notes))
-    return Reading(interactions, kind, labels, len(table.kept), table.left_out, likes.threshold)
+    interactions = Interactions(user_ids, item_ids, *rows, notes=tuple(table.notes), repeats=likes.repeats)
+    return Reading(interactions, kind, labels, len(table.kept), table.left_out, likes.rule)

@@ -26,7 +26,7 @@ def keep_one_of_each(table: Table, pairs: Ints, times: Floats | None, likes: Lik
     reason = "with a later row for the same user and item"
     if len(undone):
         account = f"in {counted(len(undone), 'pair')} of a user and an item, a later row is no like"
-        rule = table.layout.settings.repeats or likes.repeats
+        rule = likes.repeats
         if rule is None:
             raise table.layout.error(
                 f"{account}, though an earlier one is. If the like stays, as a click does, set data.repeats "

@@ -8,8 +8,9 @@ import numpy as np
 
 from abm.arrays import Ints
 from abm.data.interactions import Interactions
+from abm.data.likes import check_enough_likes
 from abm.data.loading import with_creators
-from abm.data.reader import inspect_interactions, read_interactions
+from abm.data.reader import inspect_interactions
 from abm.data.tables.table import counted
 from abm.errors import InputError
 from abm.recommenders.holdout import hold_out
@@ -54,15 +55,13 @@ def read_train_and_test(
     if test is None:
         training, held_out = divide(training, "test")
     elif not validation:
-        # A test file that happens to lack the top rating must not get a like threshold of its own.
-        test_settings = settings.model_copy(update={"like_threshold": reading.like_threshold, "names": None})
-        training, held_out = _aligned(
-            training, with_creators(read_interactions(test, test_settings), test_settings), str(test)
-        )
+        # A test file that happens to lack the top rating, or any dislike, must not get a rule of its own.
+        test_data = inspect_interactions(test, settings, like_rule=reading.like_rule).interactions
+        test_data = with_creators(test_data, settings.model_copy(update={"names": None}))
+        training, held_out = _aligned(training, test_data, str(test))
     if validation:
         training, held_out = divide(training, "validation")
-    if not training.liked.any():
-        raise InputError(f"{train} has no like to train on. Lower data.like_threshold.")
+    check_enough_likes(training, f"The training part of {train}")
     if not held_out.liked.any():
         raise InputError(
             f"The {'validation' if validation else 'test'} part has no like to find. Give users with at "
@@ -75,8 +74,8 @@ def read_train_and_test(
 
 def _cut_in_time(data: Interactions, purpose: str) -> tuple[Interactions, Interactions]:
     """No training row is as late as any held-out row. Users who begin after the cut are left out."""
-    if data.times is None or np.isnan(data.times).any():
-        raise InputError("A split by time needs a time in every row. Give such a file, or split by user.")
+    if data.times is None:
+        raise InputError("A split by time needs a time column. Give such a file, or split by user.")
     is_late = data.times >= np.quantile(data.times, 1 - HELD_OUT, method="higher")
     if is_late.all():
         raise InputError("Most rows have the same time, so no cut in time leaves any to train on.")

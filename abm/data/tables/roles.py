@@ -22,6 +22,7 @@ PLACES = keys("business venue location poi")
 CREATORS = keys("creator artist author channel director publisher seller uploader owner")
 RATINGS = keys("rating ratings stars score overall bookrating label like liked click clicked feedback")
 COUNTS = keys("weight plays playcount count listens listencount views clicks visits frequency")
+CLICKS = keys("click clicks clicked")
 TIMES = [
     keys("timestamp ts unixtime"),
     keys("datetime createdat ratedat"),

@@ -135,3 +135,40 @@ def test_too_few_likes_are_refused_by_a_run_and_a_fit(saved, users, clicks):
         abm.Model(abm.Scenario(data={"interactions": path}))
     with pytest.raises(InputError, match=f"has {clicks} likes"):
         abm.fit(path)
+
+
+@pytest.mark.parametrize("name", ["click", "clicks", "Clicked"])
+@pytest.mark.parametrize("cells", [[0, 1, 0, 1, 2], [0] * 30 + [1, 1, 12], [-1, 1]])
+def test_any_number_of_clicks_is_a_like_and_none_is_not(saved, name, cells):
+    assert likes(saved(rated(cells * 9, f"user,item,{name}"))) == [cell > 0 for cell in cells] * 9
+
+
+def test_a_later_impression_written_as_minus_one_does_not_undo_a_click(saved):
+    assert likes(saved(table([("u", "i", 1), ("u", "i", -1)], "user,item,click"))) == [True]
+
+
+def test_an_unknown_measure_does_not_show_whether_a_like_is_taken_back(saved):
+    path = saved(table([("u", "i", 1.5), ("u", "i", 0.1)], "user,item,watch_ratio"))
+    settings = {"columns": [1, 2, 3], "like_threshold": 1}
+    with pytest.raises(InputError, match=r"data\.repeats"):
+        read(path, **settings)
+    assert likes(path, repeats="any_like", **settings) == [True]
+    assert likes(path, repeats="latest", **settings) == [False]
+
+
+@pytest.mark.parametrize("top", ["5 - great", "Excellent"])
+def test_a_top_rating_in_words_does_not_shorten_the_scale(saved, top):
+    path = saved(rated([1, 2, 3, 4, top] * 9))
+    with pytest.raises(InputError, match=r"data\.like_values"):
+        read(path)
+    assert likes(path, like_values=[4, top], dislike_values=[1, 2, 3]) == ([False] * 3 + [True] * 2) * 9
+    assert len(likes(path, neutral_values=[top])) == 36
+
+
+@pytest.mark.parametrize(("mark", "blank"), [("1", ""), ("TRUE", "NULL")])
+def test_a_column_of_marks_and_blanks_is_asked_about(saved, mark, blank):
+    path = saved(rated([mark, mark, blank] * 9, "user,item,clicked"))
+    with pytest.raises(InputError, match=r"data\.dislike_values"):
+        read(path)
+    assert likes(path, like_values=[mark], dislike_values=[blank]) == [True, True, False] * 9
+    assert likes(path, neutral_values=[blank]) == [True] * 18

@@ -91,3 +91,25 @@ def test_the_columns_of_both_files_can_be_chosen(load, saved, columns):
 def test_wrong_columns_of_either_file_name_their_key(load, saved, file, key, columns):
     with pytest.raises(InputError, match=rf"data\.{key}"):
         load(**{file: saved("movieId,Jahr,Regie\n10,1995,X\n", "other.csv"), key: columns})
+
+
+@pytest.fixture
+def one_click_in_three(saved):
+    def run(**settings):
+        log = saved("user,item,click\nann,1,0\nann,2,1\nann,3,0\nann,4,0\n", "clicks.csv")
+        creators = saved("item,creator\n1,X\n2,X\n3,X\n4,Y\n", "creators.csv")
+        data = load_interactions(DataSettings(interactions=log, item_creators=creators, **settings))
+        return data.liked.tolist()
+
+    return run
+
+
+def test_impressions_of_a_creator_s_other_items_do_not_undo_a_click(one_click_in_three):
+    assert one_click_in_three() == [True, False]
+    assert one_click_in_three(repeats="latest") == [False, False]
+
+
+def test_named_values_do_not_show_whether_one_like_is_enough_for_a_creator(one_click_in_three):
+    with pytest.raises(InputError, match=r"data\.repeats"):
+        one_click_in_three(like_values=1, dislike_values=0)
+    assert one_click_in_three(like_values=1, dislike_values=0, repeats="any_like") == [True, False]

@@ -157,7 +157,7 @@ def test_a_rare_zero_is_a_rating_and_a_given_scale_sets_the_threshold(saved):
     data = read_interactions(path)
     assert rows_of(data) == [*ROWS, ("20", "900", False)]
     assert "0 is read as the lowest rating" in data.notes[1]
-    assert inspect_interactions(path, DataSettings(rating_scale=[0, 7])).like_threshold == 4.9
+    assert inspect_interactions(path, DataSettings(rating_scale=[0, 7])).like_rule.threshold == 4.9
 
 
 def test_counts_with_no_header_may_have_a_long_tail(saved):

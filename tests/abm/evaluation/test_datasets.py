@@ -51,3 +51,41 @@ def test_a_file_without_times_is_split_at_random_and_cannot_be_cut(tmp_path):
     assert abm.evaluate(path, recommenders=["popularity"])["split"].tolist() == ["random"]
     with pytest.raises(abm.InputError, match="needs a time"):
         abm.evaluate(path, split="time")
+
+
+def held_out_likes(folder, column, training, test):
+    """`test` holds pairs of an item and a value, for the user who gave all the `training` values."""
+    header = f"user,item,{column}\n"
+    rows = "".join(f"ann,{item},{value}\n" for item, value in enumerate(training))
+    (folder / "train.csv").write_text(
+        header + rows + "".join(f"bob,{item},{training[0]}\n" for item in "xyz")
+    )
+    (folder / "test.csv").write_text(header + "".join(f"ann,{item},{value}\n" for item, value in test))
+    part = read_train_and_test(folder / "train.csv", folder / "test.csv", DataSettings(), False).held_out
+    return {part.item_ids[item]: liked for item, liked in zip(part.items, part.liked, strict=True)}
+
+
+@pytest.mark.parametrize(
+    ("column", "training", "test", "expected"),
+    [
+        ("vote", [1, 0, -1], [("x", 1), ("y", 0)], {"x": True}),
+        ("vote", [1, -1], [("x", 1), ("y", 1), ("y", 0)], {"x": True, "y": True}),
+        ("plays", [9, 0, 3], [("x", 2), ("y", 0)], {"x": True}),
+        ("rating", [1, 0], [("x", 1), ("y", 0), ("z", -1)], {"x": True, "y": False, "z": False}),
+        ("liked", ["like", "dislike"], [("x", 1), ("y", 1), ("y", 0)], {"x": True, "y": False}),
+    ],
+)
+def test_a_value_means_in_the_test_file_what_it_does_in_training(tmp_path, column, training, test, expected):
+    assert held_out_likes(tmp_path, column, training, test) == expected
+
+
+def test_a_code_for_no_answer_in_the_test_file_is_no_like(tmp_path):
+    with pytest.raises(abm.InputError, match=r"test\.csv.*data\.rating_scale"):
+        held_out_likes(tmp_path, "rating", [5, 3, 1], zip("xyzvw", [5, 4, 3, 2, 99], strict=True))
+
+
+def test_too_few_likes_to_train_on_are_refused(tmp_path):
+    rows = [f"u{at % 20},i{at // 20},{int(at < 9 or at == 599)},{at}" for at in range(600)]
+    (tmp_path / "clicks.csv").write_text("\n".join(["user,item,click,time", *rows]))
+    with pytest.raises(abm.InputError, match="has 9 likes"):
+        abm.evaluate(tmp_path / "clicks.csv", recommenders=["popularity"])

@@ -41,11 +41,13 @@ def inspect_interactions(
     *,
     repeats: bool = False,
     like_rule: LikeRule | None = None,
+    before: float | None = None,
 ) -> Reading:
     """Read a file, and also return which columns were used and how many rows were left out.
 
     With `repeats`, the file is read as a history: every row of a pair is kept, and each needs a true time.
-    `like_rule` is that of another file, whose ratings mean the same.
+    `like_rule` is that of another file, whose ratings mean the same. With `before`, the file is read
+    as it stood just before that time.
     """
     settings = settings or DataSettings()
     known = known_names(settings.columns, ROLES)
@@ -83,6 +85,8 @@ def inspect_interactions(
     times = read_times(table, labels["time"], exact=repeats) if "time" in labels else None
     if times is None and settings.time_range:
         raise layout.error(f"data.time_range needs a column of times. {ADVICE}")
+    if times is not None and before is not None:
+        table.leave_out(times >= before, "after the cut in time")
     (user_ids, users), (item_ids, items) = table.factorize("user"), table.factorize("item")
     if not repeats:
         chosen = keep_one_of_each(table, users.astype(np.int64) * len(item_ids) + items, times, likes)

@@ -1,6 +1,8 @@
 """Reads an evaluation's training and held-out data, with the same numbering of users and items in both."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from os import PathLike
 from typing import NamedTuple
 
@@ -49,16 +51,20 @@ def read_train_and_test(
         raise InputError(f'The split cannot be {split!r}: it must be "user" or "time".')
     if split == "time" and test is not None and not validation:
         raise InputError("A test file is a split already. Leave out the file, or the split by time.")
-    divide = _cut_in_time if split == "time" else _split_each_user
     reading = inspect_interactions(train, settings)
     training = with_creators(reading.interactions, settings)
+    nameless = settings.model_copy(update={"names": None})
+
+    def read_before(time: float) -> Interactions:
+        return with_creators(inspect_interactions(train, settings, before=time).interactions, nameless)
+
+    divide = partial(_cut_in_time, read_before) if split == "time" else _split_each_user
     if test is None:
         training, held_out = divide(training, "test")
     elif not validation:
         # A test file that happens to lack the top rating, or any dislike, must not get a rule of its own.
         test_data = inspect_interactions(test, settings, like_rule=reading.like_rule).interactions
-        test_data = with_creators(test_data, settings.model_copy(update={"names": None}))
-        training, held_out = _aligned(training, test_data, str(test))
+        training, held_out = _aligned(training, with_creators(test_data, nameless), str(test))
     if validation:
         training, held_out = divide(training, "validation")
     check_enough_likes(training, f"The training part of {train}")
@@ -72,27 +78,36 @@ def read_train_and_test(
     return Parts(training, held_out, "random" if training.times is None else split)
 
 
-def _cut_in_time(data: Interactions, purpose: str) -> tuple[Interactions, Interactions]:
-    """No training row is as late as any held-out row. Users who begin after the cut are left out."""
+def _cut_in_time(
+    read_before: Callable[[float], Interactions], data: Interactions, purpose: str
+) -> tuple[Interactions, Interactions]:
+    """Train on the file as it stood at one moment, and hold out the pairs that are new after it.
+
+    The file is read again, because in `data` a later row has replaced the earlier ones of its pair.
+    """
     if data.times is None:
         raise InputError("A split by time needs a time column. Give such a file, or split by user.")
-    is_late = data.times >= np.quantile(data.times, 1 - HELD_OUT, method="higher")
+    cut = float(np.quantile(data.times, 1 - HELD_OUT, method="higher"))
+    is_late = data.times >= cut
     if is_late.all():
         raise InputError("Most rows have the same time, so no cut in time leaves any to train on.")
-    known = np.unique(data.users[~is_late])
-    is_known = np.isin(data.users, known)
-    renumbered = replace(
-        data,
-        user_ids=tuple(data.user_ids[user] for user in known),
-        users=np.searchsorted(known, data.users).astype(data.users.dtype),
-    )
+    earlier = read_before(cut)
+    items = indices_of(earlier.item_ids, data.item_ids)[earlier.items].astype(data.items.dtype)
+    training = replace(earlier, item_ids=data.item_ids, item_names=data.item_names, items=items)
+    users = indices_of(data.user_ids, earlier.user_ids)[data.users].astype(data.users.dtype)
+    later = replace(data, user_ids=earlier.user_ids, users=users).rows(is_late & (users >= 0))
+    is_repeat = np.isin(_pairs(later), _pairs(training))
     note = (
         f"The {purpose} part is the latest {is_late.mean():.0%} of all rows: {is_late.sum():,} of "
-        f"{len(is_late):,}. It leaves out {counted(int((~is_known).sum()), 'row')} of users with no earlier "
-        "row."
+        f"{len(is_late):,}. It leaves out {counted(int((users < 0).sum()), 'row')} of users with no earlier "
+        f"row, and {is_repeat.sum():,} whose user had met the item before the cut."
     )
-    training = replace(renumbered.rows(~is_late), notes=(*data.notes, note))
-    return training, renumbered.rows(is_late & is_known)
+    return replace(training, notes=(*data.notes, note)), later.rows(~is_repeat)
+
+
+def _pairs(data: Interactions) -> Ints:
+    """One number for each row's pair of a user and an item."""
+    return data.users.astype(np.int64) * len(data.item_ids) + data.items
 
 
 def _split_each_user(data: Interactions, purpose: str) -> tuple[Interactions, Interactions]:

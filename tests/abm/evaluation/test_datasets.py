@@ -89,3 +89,15 @@ def test_too_few_likes_to_train_on_are_refused(tmp_path):
     (tmp_path / "clicks.csv").write_text("\n".join(["user,item,click,time", *rows]))
     with pytest.raises(abm.InputError, match="has 9 likes"):
         abm.evaluate(tmp_path / "clicks.csv", recommenders=["popularity"])
+
+
+@pytest.mark.parametrize("validation", [False, True])
+def test_a_row_after_the_cut_changes_nothing_in_the_training_part(tmp_path, validation):
+    rows = [f"u{user},i{day},5,{day}" for user in range(4) for day in range(10)]
+    path = tmp_path / "ratings.csv"
+    path.write_text("\n".join(["user,item,rating,time", *rows, "u0,i0,1,9"]))
+    parts = read_train_and_test(path, None, DataSettings(), validation, split="time")
+    cut, end = (6, 8) if validation else (8, 10)
+    assert pairs(parts.training) == {(user, day) for user in range(4) for day in range(cut)}
+    assert parts.training.liked.all()
+    assert pairs(parts.held_out) == {(user, day) for user in range(4) for day in range(cut, end)}

@@ -14,6 +14,8 @@ from abm.cli import app
 from tests.samples import own_code
 
 SAMPLES = Path(__file__).parent / "samples"
+BY_NORMS = {"recommender.scaling": "norms"}
+"""The default when the samples of format 1 were made."""
 
 
 @pytest.fixture
@@ -29,7 +31,7 @@ def assert_as_stored(table, name, rows="arm == arm"):
 
 @pytest.mark.parametrize("file", ["scenario-1.toml", "results-1/scenario.toml"])
 def test_a_scenario_gives_the_numbers_that_it_gave(file):
-    assert_as_stored(abm.Study.load(SAMPLES / file).run(workers=1).measures(), "measures")
+    assert_as_stored(abm.Study.load(SAMPLES / file, BY_NORMS).run(workers=1).measures(), "measures")
 
 
 def test_a_result_folder_opens_with_its_effects_agents_and_graphs(folder):
@@ -43,9 +45,16 @@ def test_a_result_folder_opens_with_its_effects_agents_and_graphs(folder):
 
 def test_a_result_folder_is_extended_and_its_files_are_left_as_they_are(folder):
     before = {path: path.stat().st_mtime_ns for path in folder.glob("runs/*")}
-    results = abm.Study.load(SAMPLES / "scenario-1.toml", {"replicates": 3}).run(folder, workers=1)
+    results = abm.Study.load(SAMPLES / "scenario-1.toml", {"replicates": 3} | BY_NORMS).run(folder, workers=1)
     assert len(results.runs()) == 6
     assert {path: path.stat().st_mtime_ns for path in before} == before
+
+
+def test_a_result_folder_from_before_a_correction_is_not_mixed_with_new_runs(folder):
+    before = {path: path.read_bytes() for path in folder.rglob("*.*")}
+    with pytest.raises(abm.InputError, match="corrected"):
+        abm.Study.load(SAMPLES / "scenario-1.toml", {"replicates": 3}).run(folder, workers=1)
+    assert {path: path.read_bytes() for path in folder.rglob("*.*")} == before
 
 
 def test_a_checkpoint_goes_on_to_the_numbers_of_its_run():

@@ -16,7 +16,8 @@ _NO_ANSWER = {"", ".", "na", "n/a", "#n/a", "<na>", "nan", "null", "don't know",
 _CODE = r"(?P<code>[-+−]?\d+(?:[.,]\d+)?)"
 _LABEL = r"(?P<label>[^\W\d]\D*?)"
 _CODE_FIRST = re.compile(rf"[(\[]?{_CODE}[-–—\s.:=()\[\]]+{_LABEL}[)\]]?").fullmatch
-_CODE_LAST = re.compile(rf"{_LABEL}[\s:=(\[]+{_CODE}[)\]]?").fullmatch
+_CODE_LAST = re.compile(rf"{_LABEL}\s*[:=(\[\n]\s*{_CODE}[)\]]?").fullmatch
+"""A space alone does not set a code apart: "More than 6" is not 6."""
 
 
 def read_answers(table: Table, role: str, axis: str, settings: DataSettings) -> Floats:

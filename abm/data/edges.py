@@ -61,6 +61,8 @@ def read_edges(
     lines = detect_layout(Path(path), settings.model_copy(update={"header": False}), known, "")
     if format in ("adjacency", "matrix") and not lines.separator:
         raise lines.error(f"it is {lines.format}, so friends.format cannot be {format}. Save it as CSV.")
+    if any(len(row) > 1 and row[1].startswith("{") for row in lines.sample):
+        raise lines.error("it is a multiline adjacency list from networkx. Save it with `write_edgelist`.")
     is_open = bool(lines.separator) and format is None and not columns
     if format == "matrix" or (is_open and is_labelled_matrix(lines.sample)):
         table = read_matrix(lines)

@@ -24,8 +24,8 @@ def standard_form(users: Floats, creators: Floats) -> tuple[Floats, Floats]:
         largest = _largest_scores(users, creators)
         # Equal scores differ from their mean by rounding alone.
         users = users / np.where(largest > _ROUNDING * (abs(users) @ abs(mean)), largest, np.inf)[:, None]
-        of_users = np.linalg.qr(users, mode="r")
-        of_creators = np.linalg.qr(creators, mode="r")
+        of_users = np.asarray(np.linalg.qr(users, mode="r"))
+        of_creators = np.asarray(np.linalg.qr(creators, mode="r"))
         left, values, right = np.linalg.svd(of_users @ of_creators.T, full_matrices=False)
         kept = values > _ROUNDING * values[0]
         if not kept.any():

@@ -75,7 +75,8 @@ class DataSettings(Settings):
     """The values that are neither likes nor dislikes. Their rows are left out."""
     repeats: Literal["latest", "any_like"] | None = Key(None, idle=_READ_BY_THE_FIT)
     """Which of several rows for one user and item counts: the `latest`, or with `any_like` a like if there
-    is one. By default, `any_like` for 0 and 1 and for counts, and `latest` for ratings."""
+    is one. By default, `any_like` for 0 and 1 and for counts, and `latest` for ratings. With
+    `item_creators`, `any_like` lets one liked item like its creator, where `latest` needs half."""
     time_range: tuple[str, str] | None = Key(None, idle=_READ_BY_THE_FIT)
     """The first and the last time to read, as dates such as `"2024-01-31"` or in the file's own numbers."""
     time_format: str | None = Key(None, idle=_READ_BY_THE_FIT)

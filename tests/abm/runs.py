@@ -95,7 +95,13 @@ class Arbitrary(abm.Recommender):
         return self.users, self.creators
 
     def scaled(self):
-        return unit(self.users), self.creators / np.linalg.norm(self.creators, axis=1).max()
+        """The platform's vectors, from the whole table of scores."""
+        scores = self.users @ self.creators.T
+        scores -= scores.mean(1, keepdims=True)
+        left, values, right = np.linalg.svd(scores / abs(scores).max(1, keepdims=True), full_matrices=False)
+        roots = np.sqrt(values * (values > 1e-12))
+        longest = np.linalg.norm(right.T * roots, axis=1).max()
+        return left * roots * longest, right.T * roots / longest
 
 
 FROZEN = {"users.rate": 0, "creators.rate": 0}

@@ -89,3 +89,8 @@ def test_words_for_feedback_have_no_place_of_their_own_on_a_scale(saved, ends):
     with pytest.raises(InputError, match=r"data\.answer_labels"):
         answers(path)
     assert answers(path, answer_labels=[f"1 = {ends[0]}", f"7 = {ends[1]}"]) == CLEAN
+
+
+def test_a_number_within_a_phrase_is_not_taken_for_its_code(saved):
+    with pytest.raises(InputError, match="answer_labels"):
+        answers(saved(with_ends("Less than 2", "More than 6")))

@@ -112,3 +112,9 @@ def test_a_graph_in_markup_is_not_read_as_a_table(tmp_path, kind):
     getattr(nx, f"write_{kind}")(GRAPH, path := tmp_path / f"friends.{kind}")
     with pytest.raises(InputError, match="CSV"):
         read_edges(path)
+
+
+def test_a_multiline_adjacency_list_is_not_read_as_edges(tmp_path):
+    nx.write_multiline_adjlist(GRAPH, tmp_path / "friends.txt")
+    with pytest.raises(InputError, match="write_edgelist"):
+        read_edges(tmp_path / "friends.txt")

@@ -77,7 +77,8 @@ class Counting(abm.Platform):
         self.times = [*getattr(self, "times", []), self.model.time]
 
     def scores(self, users):
-        return np.tile(self.likes / self.likes.max(), (len(users), 1))
+        centred = self.likes - self.likes.mean()
+        return np.tile(centred / abs(centred).max(), (len(users), 1))
 
 
 def under(platform, *interventions, **settings):

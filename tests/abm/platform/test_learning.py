@@ -57,7 +57,8 @@ def test_a_swap_between_learned_recommenders_keeps_the_log():
     log = model.platform.feedback
     model.set({"recommender.kind": "popularity"})
     likes = np.bincount(log.creators[log.liked])
-    np.testing.assert_allclose(model.platform.scores(model.user(0)), likes / likes.max())
+    centred = likes - likes.mean()
+    np.testing.assert_allclose(model.platform.scores(model.user(0)), centred / abs(centred).max())
 
 
 def test_a_threshold_on_ranking_scores_gets_a_warning():

@@ -78,7 +78,7 @@ def test_frequencies_for_every_combination_of_policy_settings(users, creators, b
 @pytest.mark.parametrize("mode", MODES)
 @pytest.mark.parametrize(("kind", "dimensions"), [("oracle", 4), ("oracle", 16), (Arbitrary, 4)])
 @pytest.mark.parametrize("policy", [{"beta": 1}, {"beta": 12, "threshold": 0}, {"beta": 3, "top_k": 20}])
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error", "ignore:policy.threshold is applied")
 def test_frequencies_over_many_visits_of_one_user(mode, kind, dimensions, policy):
     model = small(
         dimensions=dimensions,

@@ -19,13 +19,25 @@ from pydantic import BaseModel
 from abm.scenarios.running.own_modules import is_own_module
 from abm.settings.code import Code, all_instructions, global_names
 
+_READING_UNSEEN = {"asyncio", "concurrent", "ctypes", "dbm", "multiprocessing", "shelve", "threading"}
+"""Python's own libraries that read in compiled code, or in another thread or process."""
 _WATCHED_LIBRARIES = {
-    *sys.stdlib_module_names,
+    *(sys.stdlib_module_names - _READING_UNSEEN),
     *("abm", "mesa", "networkx", "numba", "numpy", "pandas", "pydantic", "scipy", "sklearn", "torch"),
 }
 """These open files through Python, where `outside_reads` sees it. Any other may do so unseen."""
-_SURROUNDINGS = {"environ", "environb", "getenv", "getcwd", "cwd", "exists", "is_file", "isfile", "stat"}
+_SURROUNDINGS = {
+    *("environ", "environb", "getenv", "getcwd", "cwd", "expandvars", "expanduser"),
+    *("exists", "lexists", "is_file", "isfile", "is_dir", "isdir", "is_symlink", "islink", "access"),
+    *("stat", "lstat", "getsize", "getmtime", "getctime", "readlink"),
+}
 """Names by which code asks about its surroundings without opening anything."""
+_COMPILED_READERS = {
+    *("read_parquet", "read_feather", "read_orc", "read_hdf", "HDFStore"),
+    *("mmread", "mminfo", "jit", "from_file", "ctypeslib"),
+}
+"""The parts of the watched libraries that can open a file in compiled code, such as `torch.jit`."""
+_UNSEEN_NAMES = _SURROUNDINGS | _COMPILED_READERS
 
 
 class _Unseen(Exception):
@@ -82,16 +94,15 @@ class _Hasher(pickle.Pickler):
         module = definition.__name__ if inspect.ismodule(definition) else definition.__module__
         is_made_on_the_fly = module is None or "<locals>" in getattr(definition, "__qualname__", "")
         if not (is_made_on_the_fly or is_own_module(module)):
-            _check_is_watched(module)
-            if definition.__name__ in _SURROUNDINGS:
-                raise _Unseen
+            _check_is_watched(f"{module}.{definition.__name__}")
         elif not any(definition is each for each in self.definitions):
             self.definitions.append(definition)
         return f"{module}.{definition.__name__}"
 
 
-def _check_is_watched(library: str) -> None:
-    if library.partition(".")[0] not in _WATCHED_LIBRARIES:
+def _check_is_watched(dotted_name: str) -> None:
+    library, *parts = dotted_name.split(".")
+    if library not in _WATCHED_LIBRARIES or _UNSEEN_NAMES.intersection(parts):
         raise _Unseen
 
 
@@ -118,7 +129,7 @@ def _contents_of_function(function: FunctionType) -> list[Any]:
     for instruction in all_instructions(function.__code__):
         if instruction.opname == "IMPORT_NAME" and not is_own_module(instruction.argval):
             _check_is_watched(instruction.argval)
-        elif instruction.opcode in dis.hasname and instruction.argval in _SURROUNDINGS:
+        elif instruction.opcode in dis.hasname and instruction.argval in _UNSEEN_NAMES:
             raise _Unseen
     variables = [function.__globals__.get(name) for name in global_names(function.__code__)]
     enclosed = [cell.cell_contents for cell in function.__closure__ or ()]

@@ -4,7 +4,6 @@ import time
 import traceback
 import warnings
 from collections.abc import Callable
-from contextlib import nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -21,9 +20,7 @@ from abm.run.from_fit import drawn_errors
 from abm.run.inputs import Inputs
 from abm.run.plugins import Registrations
 from abm.run.scenario import Scenario
-from abm.scenarios.running import outside_reads
-from abm.scenarios.running.outside_reads import Reads
-from abm.scenarios.running.own_modules import own_files
+from abm.scenarios.running.outside_reads import Watch, still_the_same
 from abm.scenarios.running.sources import own_code
 from abm.settings.code import code_in
 from abm.settings.keys import tables
@@ -60,17 +57,15 @@ def perform(
     Beside the records, the result has `remarks` for the user. It also has the `sources` that the researcher's
     code imported, and its `reads`.
     """
-    reads: Reads | None = {} if own_code(job.scenario) else None
-    watch = nullcontext() if reads is None else outside_reads.watching(reads)
+    watch = Watch(has_own_code=bool(own_code(job.scenario)))
     try:
         with watch, warnings.catch_warnings(action="ignore", category=Caveat):  # they come back as notes
             remarks: list[str] = []
-            model = _resumed(job, threads, remarks, reads) or _started(job, inputs, threads)
+            model = _resumed(job, threads, remarks, watch) or _started(job, inputs, threads)
             Driver(model).record_only(job.only, whole_at=job.period.end)
-            _finish(model, job, report, remarks, reads)
+            _finish(model, job, report, remarks, watch)
             records = _records(model, job)
-            sources = [] if reads is None else own_files()
-            return records | {"remarks": remarks, "sources": sources, "reads": _so_far(reads)}
+            return records | {"remarks": remarks, "sources": watch.imports(), "reads": watch.reads()}
     except InputError as error:
         return str(error)
     except Exception as error:
@@ -79,22 +74,18 @@ def perform(
         return f"{type(error).__name__}: {error} (in {where})"
 
 
-def _so_far(reads: Reads | None) -> Reads:
-    return {} if reads is None else outside_reads.so_far(reads)
-
-
 def _started(job: Job, inputs: Inputs, threads: int) -> Model:
     model = model_from(job.scenario, inputs, job.replicate, threads)
     Driver(model).judge(job.period)
     return model
 
 
-def _resumed(job: Job, threads: int, remarks: list[str], reads: Reads | None) -> Model | None:
+def _resumed(job: Job, threads: int, remarks: list[str], watch: Watch) -> Model | None:
     if not (job.checkpoint and job.checkpoint.exists()):
         return None
     try:
         earlier = checked_stamp(job.checkpoint, job.stamps).reads
-        if not outside_reads.still_the_same(earlier):
+        if not still_the_same(earlier):
             raise InputError("What your code had read may have changed since.")
         model = Model.load(job.checkpoint, code=code_in(tables(job.scenario)), threads=threads)
         if view_of(model).judged_period != job.period:
@@ -102,14 +93,13 @@ def _resumed(job: Job, threads: int, remarks: list[str], reads: Reads | None) ->
     except InputError as error:
         remarks.append(f"Run {job.name} was made again from the start. Its checkpoint was of no use: {error}")
         return None
-    if reads is not None:
-        reads |= earlier
+    watch.opened |= earlier
     remarks.append(f"Run {job.name} went on from its checkpoint at time {model.time:g}.")
     return model
 
 
 def _finish(
-    model: Model, job: Job, report: Callable[[float], None] | None, remarks: list[str], reads: Reads | None
+    model: Model, job: Job, report: Callable[[float], None] | None, remarks: list[str], watch: Watch
 ) -> None:
     duration = job.scenario.duration
     stride = 1
@@ -124,7 +114,7 @@ def _finish(
             report(model.time / duration)
         if job.checkpoint and ended - saved >= CHECKPOINT_SECONDS:
             try:
-                Driver(model).save(job.checkpoint, Stamp(job.stamps[0], _so_far(reads)))
+                Driver(model).save(job.checkpoint, Stamp(job.stamps[0], watch.reads()))
             except InputError as error:  # state of the user's own that no file can hold must not cost the run
                 remarks.append(f"Some runs left no checkpoint. {error}")
             saved = time.monotonic()

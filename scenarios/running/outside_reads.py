@@ -3,14 +3,13 @@
 import hashlib
 import os
 import sys
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from functools import cache, lru_cache
 from pathlib import Path
 from types import FrameType
-from typing import Any
+from typing import Any, Self
 
-from abm.scenarios.running.own_modules import is_installed
+from abm.scenarios.running.own_modules import is_installed, own_files
 from abm.storage.files import sha256_of
 
 Reads = dict[str, str]
@@ -24,22 +23,35 @@ _ASKING_ELSEWHERE = {"subprocess.Popen", "os.system", "os.posix_spawn", "socket.
 
 _paths: set[str] = set()
 """Kept for as long as the process lives, since code may read a file once and remember it."""
-_runs_under_way: list[Reads] = []
+_runs_under_way: list["Watch"] = []
 
 
-@contextmanager
-def watching(reads: Reads) -> Iterator[None]:
-    """Watch a run. `so_far(reads)` then says what it has read."""
-    _listen()
-    _runs_under_way.append(reads)
-    try:
-        yield
-    finally:
-        _runs_under_way.pop()
+class Watch:
+    """What the researcher's code reads in one run, which takes place inside this context."""
 
+    def __init__(self, has_own_code: bool) -> None:
+        self._has_own_code = has_own_code
+        self.opened: Reads = {}
+        """What was at each path when the run first opened it, even before a checkpoint."""
 
-def so_far(reads: Reads) -> Reads:
-    return merged(reads, {path: _hash_of(Path(path)) for path in sorted(_paths)})
+    def __enter__(self) -> Self:
+        if self._has_own_code:
+            _listen()
+            _runs_under_way.append(self)
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        if self._has_own_code:
+            _runs_under_way.remove(self)
+
+    def reads(self) -> Reads:
+        """So far. A file that has changed since the run opened it is UNKNOWN."""
+        if not self._has_own_code:
+            return {}
+        return merged(self.opened, {path: _hash_of(Path(path)) for path in sorted(_paths)})
+
+    def imports(self) -> list[str]:
+        return own_files() if self._has_own_code else []
 
 
 def merged(first: Mapping[str, str], second: Mapping[str, str]) -> Reads:
@@ -62,14 +74,17 @@ def _note(event: str, arguments: tuple[Any, ...]) -> None:
     if not _is_for_own_code(sys._getframe(1)):
         return
     if event in _ASKING_ELSEWHERE:
-        for reads in _runs_under_way:
-            reads[_ELSEWHERE] = UNKNOWN
+        for watch in _runs_under_way:
+            watch.opened[_ELSEWHERE] = UNKNOWN
         return
     is_written = event == "open" and arguments[2] & (os.O_WRONLY | os.O_TRUNC)
     if not (is_written or isinstance(arguments[0], int)):
         path = str(Path(os.fsdecode(arguments[0] or ".")).absolute())
         if not (is_installed(path) or "__pycache__" in path or path.startswith(("/proc/", "/sys/"))):
             _paths.add(path)
+            for watch in _runs_under_way:
+                if path not in watch.opened:
+                    watch.opened[path] = _hash_of(Path(path))
 
 
 def _is_for_own_code(frame: FrameType | None) -> bool:

@@ -45,6 +45,7 @@ def describe_sources(code: Mapping[str, Code]) -> State | None:
     return {
         "files": hashes(own_files()),
         "arguments": digest([sys.argv[1:], stored(code)]),
+        "directory": str(Path.cwd()),  # on which every relative path depends
         "values": _values_at_first(code),
         "reads": {},
     }
@@ -77,10 +78,10 @@ def add_sources(known: State, files: Iterable[str], reads: outside_reads.Reads) 
 
 
 def unchanged(earlier: State | None, now: State | None) -> bool:
-    """Whether the code has the same text, arguments and values, and would read the same."""
+    """Whether the code has the same text, arguments, directory and values, and would read the same."""
     if earlier is None or now is None or now["values"] is None:
         return False
-    if any(earlier.get(key) != now[key] for key in ("arguments", "values")):
+    if any(earlier.get(key) != now[key] for key in ("arguments", "directory", "values")):
         return False
     if not outside_reads.still_the_same(earlier["reads"]):
         return False

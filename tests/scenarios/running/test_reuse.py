@@ -8,7 +8,9 @@ import sys
 import textwrap
 from pathlib import Path
 
+import pandas as pd
 import pytest
+import scipy.io
 
 import abm
 from abm.scenarios.running import job
@@ -227,3 +229,79 @@ def test_a_checkpoint_from_before_a_file_changed_is_not_used(interrupt, tmp_path
     interrupt(reading("a file", 0.25, monkeypatch), tmp_path / "a")
     resumed, whole = (run(reading("a file", 0.75, monkeypatch), tmp_path / name) for name in "ab")
     assert resumed.measures().equals(whole.measures())
+
+
+def weighted(weight):
+    """Every run calls `weight`, and only the first depends on it."""
+
+    def change(model):
+        found = weight()
+        model.set({"users.rate": found if model.replicate == 0 else 0.1})
+
+    return abm.Study(SMALL, arms={"a": abm.at(1, change)}, replicates=2)
+
+
+def test_a_file_that_is_replaced_during_a_run_is_not_taken_for_the_one_that_it_read(tmp_path, monkeypatch):
+    file, records = tmp_path / "weight.txt", job._records
+    file.write_text("0.2")
+    study = weighted(lambda: float(file.read_text()))
+    with monkeypatch.context() as patched:
+        patched.setattr(job, "_records", lambda *given: file.write_text("0.75") and records(*given))
+        run(study, tmp_path / "out")
+    with pytest.raises(abm.InputError, match="different study"):
+        run(study, tmp_path / "out")
+
+
+def test_a_relative_path_is_another_file_in_another_working_directory(tmp_path, monkeypatch):
+    def run_in(name, weight):
+        (tmp_path / name).mkdir()
+        monkeypatch.chdir(tmp_path / name)
+        Path("weight.txt").write_text(weight)
+        run(weighted(lambda: float(Path("weight.txt").read_text())), tmp_path / "out")
+
+    run_in("first", "0.2")
+    run_in("same", "0.2")
+    with pytest.raises(abm.InputError, match="different study"):
+        run_in("other", "0.75")
+
+
+UNSEEN_READERS = {
+    "a folder's existence": (
+        "import os\ndef weight(): return 0.75 if os.path.isdir('stored') else 0.2",
+        lambda weight: weight > 0.5 and Path("stored").mkdir(),
+    ),
+    "Matrix Market": (
+        "import scipy.io\ndef weight(): return float(scipy.io.mmread('stored.mtx')[0, 0])",
+        lambda weight: scipy.io.mmwrite("stored.mtx", [[weight]]),
+    ),
+    "Matrix Market, by name": (
+        "from scipy.io import mmread\ndef weight(): return float(mmread('stored.mtx')[0, 0])",
+        lambda weight: scipy.io.mmwrite("stored.mtx", [[weight]]),
+    ),
+    "a Parquet folder": (
+        "import pandas as pd\ndef weight(): return float(pd.read_parquet('stored')['w'][0])",
+        lambda weight: (
+            Path("stored").mkdir(exist_ok=True)
+            or pd.DataFrame({"w": [weight]}).to_parquet("stored/0.parquet")
+        ),
+    ),
+    "a thread": (
+        "import concurrent.futures as futures, pathlib\n"
+        "def weight():\n with futures.ThreadPoolExecutor() as pool:\n"
+        "  return float(pool.submit(pathlib.Path('stored').read_text).result())",
+        lambda weight: Path("stored").write_text(str(weight)),
+    ),
+}
+
+
+@pytest.mark.parametrize("name", UNSEEN_READERS)
+def test_a_change_that_a_trusted_library_reads_unseen_is_noticed(name, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    text, store = UNSEEN_READERS[name]
+    space = {"__name__": "script"}
+    exec(text, space)
+    store(0.2)
+    run(weighted(space["weight"]), tmp_path / "out")
+    store(0.75)
+    with pytest.raises(abm.InputError, match="different study"):
+        run(weighted(space["weight"]), tmp_path / "out")

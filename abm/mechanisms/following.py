@@ -152,7 +152,7 @@ class Following(Component):
         # With 25 creators the top tenth is the first two and half of the third.
         top = np.interp(len(followers) / 10, np.arange(len(followers) + 1), [0, *followers[::-1].cumsum()])
         followed_share = self.followed_share
-        if window.is_judged and self.observes():
+        if window.is_judged or not self.observes():  # where nobody can follow, the tally is 0
             followed_share = ratio(window.tallies["following.followed"], window.totals[SHOWN])
         return {
             "follows_per_user": ratio(total, len(self.users.present)),

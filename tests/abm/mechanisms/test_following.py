@@ -95,3 +95,15 @@ def test_follows_of_the_departed_and_past_a_lower_limit_are_dropped():
     assert not star.followers and max(map(len, follows(model).values())) > 2
     model.set({"users.follow_limit": 2})
     assert max(map(len, follows(model).values())) == 2
+
+
+def test_where_nobody_can_follow_no_impression_is_of_a_followed_creator():
+    results = abm.Study(
+        abm.Scenario(duration=10, users={"count": 20}, creators={"count": 8}),
+        arms={"none": [], "follows": {"users.follow_chance": 1}},
+        replicates=2,
+    ).run(workers=1)
+    shares = results.measures().query("arm == 'none'").set_index("time")["followed_share"]
+    assert shares.loc[0].isna().all() and set(shares.drop(0)) == {0}
+    effects = results.effects().query("measure == 'followed_share'")
+    assert set(effects["pairs"]) == {2} and (effects["effect"] > 0.1).all()

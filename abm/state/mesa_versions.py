@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Any, Generic, NoReturn, Self, TypeVar
 
 import mesa
 import numpy as np
-from mesa import batchrunner
 from mesa.agent import AgentSet
 
 from abm.errors import InputError
@@ -265,14 +264,22 @@ def unseeded_iteration() -> int:
     """The iteration for which `mesa.batch_run` is making a model now, if it has no seed for it, or else 0.
 
     Mesa expects each such model to differ, but hands them all the same arguments. Only its frame tells them
-    apart.
+    apart: a count of the models made would depend on how the runs are shared among processes.
     """
     frame = inspect.currentframe()
-    while frame and frame.f_code is not batchrunner._model_run_func.__code__:
+    while frame and frame.f_globals.get("__name__") != "mesa.batchrunner":
         frame = frame.f_back
     if frame is None or "model" in frame.f_locals:
         return 0
-    _, iteration, arguments = frame.f_locals["run"]
-    # Mesa 3.5 passes its seed as `rng`, or as `seed` to a subclass that has such a parameter.
-    seeded = _AT_LEAST_3_5 and arguments.get("rng", arguments.get("seed")) is not None
-    return 0 if seeded else int(iteration)
+    match frame.f_locals.get("run"):
+        case (_, int(iteration), dict(arguments)):
+            return 0 if _has_seed(arguments) else iteration
+    raise InputError(
+        f"The batch_run of Mesa {version('mesa')} does not show its iteration, so its runs might all be the "
+        "same. Use Mesa 3.3 or 3.5, or abm.Study with replicates."
+    )
+
+
+def _has_seed(arguments: dict[str, Any]) -> bool:
+    """Mesa 3.5 passes its seed as `rng`, or as `seed` to a subclass that has such a parameter."""
+    return _AT_LEAST_3_5 and arguments.get("rng", arguments.get("seed")) is not None

@@ -241,3 +241,10 @@ def test_batch_run_varies_the_seed_and_repeats_no_run_in_its_iterations():
         assert batch_results({}, rng=[1, 2]) == expected[:2]
     with pytest.raises(abm.InputError, match="only one"):
         abm.Model(seed=1, rng=2)
+
+
+def test_a_batch_run_that_hides_its_iteration_is_refused_and_other_models_need_none_of_it(monkeypatch):
+    monkeypatch.delattr(mesa.batchrunner, "_model_run_func")
+    assert small().time == 0
+    with pytest.raises(abm.InputError, match="iteration"):
+        exec("abm.Model()", {"__name__": "mesa.batchrunner", "abm": abm})

@@ -82,6 +82,11 @@ class LiveRun:
             self._of_twin.append(at(self.model.time, changes))
             self._measure_alike()
 
+    def drop_twin(self) -> None:
+        self.twin = None
+        self.forked_at = None
+        self._of_twin = []
+
     def toml(self) -> str:
         """A scenario file that replays the run up to now, with an arm for the twin if there is one.
 

@@ -11,6 +11,7 @@ import solara
 
 from abm.run.scenario import Scenario
 from abm.scenarios.study.design import Design
+from abm.visualizations.dashboard.busy_sign import BusySign
 from abm.visualizations.dashboard.controls import control_panels
 from abm.visualizations.dashboard.controls.menu import ScenarioMenu
 from abm.visualizations.dashboard.fields import Field
@@ -65,11 +66,15 @@ def Frame(
 @solara.component  # type: ignore[untyped-decorator]
 def Dashboard(session: Session, components: list[tuple[Any, int]]) -> Any:
     number = update_counter.value  # Mesa increments it after each step
+    sign = solara.use_memo(BusySign, [])
+    solara.use_effect(lambda: sign.widget.close, [])
     # A run that is brought back gets a new controller, which is paused and does not hold it for finished.
     restores = session.restores
     pacer = solara.use_memo(FramePacer, [restores])
     solara.use_effect(lambda: pacer.close, [pacer])
-    playback = solara.use_memo(lambda: solara.Reactive(PlaybackModel(session, pacer, reset=False)), [pacer])
+    playback = solara.use_memo(
+        lambda: solara.Reactive(PlaybackModel(session, pacer, sign.shown, reset=False)), [pacer]
+    )
     playback.get()  # subscribes to Reset, which replaces the model but leaves the counter
     pace = {
         "play_interval": solara.use_reactive(_PLAY_INTERVAL_MS),
@@ -79,15 +84,15 @@ def Dashboard(session: Session, components: list[tuple[Any, int]]) -> Any:
     # The same objects at every frame, or each widget would be sent again.
     act, toml, drawn, parameters = solara.use_memo(
         lambda: (
-            partial(_act, session),
+            partial(_act, session, sign),
             session.toml,
             lambda _: pacer.drawn(),
-            {"session": session, "pacer": pacer},
+            {"session": session, "pacer": pacer, "busy": sign.shown},
         ),
         [pacer],
     )
     guarded = solara.use_memo(lambda: with_guards(components), [])
-    with session.lock:
+    with sign.shown(), session.lock:
         parts = (
             control_panels.toolbar(session),
             control_panels.sidebar(session),
@@ -109,11 +114,13 @@ def Dashboard(session: Session, components: list[tuple[Any, int]]) -> Any:
     heading = _box("heading", _box("views", tabs), _box("question", model.scenario.name))
     yours = [ComponentsView(guarded, model)] if own else []
     stage = _box("stage", heading, _box("options", options), view, *yours)
-    return solara.Div(children=[solara.Style(_STYLE), _box("dualdrift", top, _box("side", sidebar), stage)])
+    page = _box("dualdrift", top, _box("side", sidebar), stage, sign.widget)
+    return solara.Div(children=[solara.Style(_STYLE), page])
 
 
-def _act(session: Session, action: dict[str, Any]) -> None:
-    session.act(action["name"], action.get("value"))
+def _act(session: Session, sign: BusySign, action: dict[str, Any]) -> None:
+    with sign.shown():
+        session.act(action["name"], action.get("value"))
     force_update()
 
 

@@ -1,6 +1,8 @@
 """Connects Mesa's Step, Play and Reset buttons to a session."""
 
 import threading
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 
 from abm.visualizations.dashboard.session import Session
 
@@ -39,14 +41,23 @@ class FramePacer:
 class PlaybackModel:
     """The stand-in model that Mesa's `ModelController` drives.
 
-    Mesa's Step and Play call `step`, and its Reset builds a new instance from `model_parameters`.
+    Mesa's Step and Play call `step`, and its Reset builds a new instance from `model_parameters`. Both work
+    inside the context that `busy` gives.
     """
 
-    def __init__(self, session: Session, pacer: FramePacer, reset: bool = True) -> None:
+    def __init__(
+        self,
+        session: Session,
+        pacer: FramePacer,
+        busy: Callable[[], AbstractContextManager[None]] = nullcontext,
+        reset: bool = True,
+    ) -> None:
         self._session = session
         self._pacer = pacer
+        self._busy = busy
         if reset:
-            session.act("reset")
+            with busy():
+                session.act("reset")
         self._run = session.run
 
     @property
@@ -61,7 +72,7 @@ class PlaybackModel:
 
     def step(self) -> None:
         if self._pacer.ready():
-            with self._session.lock:
+            with self._busy(), self._session.lock:
                 # A step that was waiting when the run was replaced must leave the other run as it is.
                 if self._run is self._session.run:
                     self._session.act("step")

@@ -232,9 +232,15 @@ class Session:
             return
         timetabled = settings.start > 0 or settings.end is not None
         changes = self.attack | ({"attack.start": 0, "attack.end": OFF} if timetabled else {})
-        if self.run.twin is None:
+        needs_twin = self.run.twin is None
+        if needs_twin:
             self._fork(UNATTACKED, {} if settings.kind is None else {"attack.kind": OFF})
-        self.run.set(changes)
+        try:
+            self.run.set(changes)
+        except Exception:
+            if needs_twin:
+                self.run.drop_twin()
+            raise
         self.view = "Measures"
         self.topic = "Attack"
 

@@ -52,11 +52,11 @@ def browser():
 
 
 @contextmanager
-def served(folder, **variables):
+def served(folder, *options, **variables):
     """A server started as a new user would: in a folder of their own, with Solara never run before."""
     (folder / "own.toml").write_text(SCENARIO, "utf-8")
     (folder / "mine.py").write_text(COMPONENTS, "utf-8")
-    arguments = ["own.toml", "--port", "0", "--set", "seed=3", "--components", "mine.py"]
+    arguments = ["own.toml", "--port", "0", "--set", "seed=3", "--components", "mine.py", *options]
     (folder / "analysis.py").write_text("raise SystemExit('not ours')")
     # Solara holds back its calls home when it sees pytest.
     environment = {name: value for name, value in os.environ.items() if name != "PYTEST_CURRENT_TEST"}

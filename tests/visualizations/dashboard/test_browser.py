@@ -7,6 +7,7 @@ from typer.testing import CliRunner
 
 import abm
 from abm.cli import app
+from tests.visualizations.dashboard.conftest import served
 
 pytestmark = pytest.mark.xdist_group("browser")
 
@@ -209,3 +210,39 @@ def test_two_browsers_have_their_own_models_and_restart_settings(visit):
     step_to(one, 1)
     expect(one.get_by_role("button", name="Start an attack")).to_be_disabled()
     expect(one.locator(".mark")).to_have_count(0)
+
+
+# A step waits for as long as the file `hold` exists, as it would for the compiler.
+HELD = """
+import os
+import time
+
+import abm
+
+@abm.register("held")
+class Held(abm.Component):
+    name = "held"
+
+    def observe(self, responses):
+        while os.path.exists("hold"):
+            time.sleep(0.05)
+"""
+
+
+def test_a_sign_shows_for_as_long_as_a_step_or_play_is_at_work(browser, tmp_path):
+    (tmp_path / "held.py").write_text(HELD, "utf-8")
+    with served(tmp_path, "--plugin", "held.py", "--set", 'components=["held"]') as address:
+        page = browser.new_page()
+        page.goto(address)
+        sign = page.locator(".dd-busy")
+        for time, button in enumerate(["Step", "▶"]):
+            expect(page.locator(".is-clock")).to_contain_text(f"Time {time} of")
+            expect(sign).to_be_hidden()
+            (tmp_path / "hold").touch()
+            press(page, button)
+            expect(sign).to_be_visible()
+            assert clock(page) == time
+            (tmp_path / "hold").unlink()
+        press(page, "❚❚")
+        expect(sign).to_be_hidden()
+        page.close()

@@ -310,3 +310,10 @@ def test_a_fitted_scenario_runs_in_its_own_unit_of_time_and_says_that_it_draws_a
     assert shown.count("Time, in days") == 4 and "one draw of the fit's error" in shown
     assert "The last 1 day." in words(seen(session, "Graph"))
     assert float(chosen(session, "set users.rate")) == pytest.approx(session.run.model.settings.users.rate)
+
+
+def test_an_attack_that_is_refused_leaves_no_twin():
+    session = session_of(**{"recommender.kind": "popularity"})
+    do(session, ("plan attack.budget", -1))
+    session.act("attack", True)
+    assert session.error and session.run.twin is None and session.run.is_fresh

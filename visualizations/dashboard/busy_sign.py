@@ -4,7 +4,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-import ipyvuetify
+from ipyvuetify.Html import Html
 
 _WORDS = "Working… The first use of a feature compiles its code, which can take a few minutes."
 
@@ -16,9 +16,7 @@ class BusySign:
     """
 
     def __init__(self) -> None:
-        self.widget = ipyvuetify.Html(
-            tag="div", class_="dd-busy", attributes={"role": "status"}, children=[_WORDS]
-        )
+        self.widget = Html(tag="div", class_="dd-busy", attributes={"role": "status"}, children=[_WORDS])
         self._lock = threading.Lock()
         self._tasks = 0
         """Play and a click can be at work together."""

@@ -1,5 +1,6 @@
 """Keeping other commands out of a folder."""
 
+import errno
 import os
 import threading
 import time
@@ -7,11 +8,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from filelock import FileLock, Timeout
+from filelock import BaseFileLock, FileLock, SoftFileLock, Timeout
 
 from abm.errors import InputError
 from abm.storage.files import LOCK, is_empty
 
+_NO_FLOCK = {errno.ENOLCK, errno.ENOTSUP, errno.EOPNOTSUPP}
+"""How NFS and others say that they have no `flock`. `FileLock` itself knows only ENOSYS."""
 _SECONDS_BETWEEN_SIGNS = 20
 SECONDS_UNTIL_DEAD = 600
 """Long enough for the clocks of two machines to differ, and for a file server to lag."""
@@ -25,13 +28,12 @@ def locked(folder: Path, noun: str) -> Iterator[None]:
     one. So the holder keeps touching it, and one that has long been untouched is taken over.
     """
     path = folder / LOCK
-    lock = FileLock(path, timeout=0)
     new = [each for each in (folder, *folder.parents) if not each.exists()]
     try:
         folder.mkdir(parents=True, exist_ok=True)
         if _is_abandoned(path):
             path.unlink()
-        lock.acquire()
+        lock = _acquired(path)
     except Timeout:
         raise InputError(
             f"Another {noun} is running in {folder}. Wait for it to end, or choose another folder. If it has "
@@ -51,6 +53,21 @@ def locked(folder: Path, noun: str) -> Iterator[None]:
                 for each in new:
                     each.rmdir()
         lock.release()
+
+
+def _acquired(path: Path) -> BaseFileLock:
+    lock: BaseFileLock = FileLock(path, timeout=0)
+    try:
+        lock.acquire()
+    except OSError as error:
+        if error.errno not in _NO_FLOCK:
+            raise
+        with suppress(FileNotFoundError):
+            if path.stat().st_size == 0:  # the attempt has left it, and it names no holder
+                path.unlink()
+        lock = SoftFileLock(path, timeout=0)
+        lock.acquire()
+    return lock
 
 
 def _is_abandoned(path: Path) -> bool:

@@ -14,10 +14,10 @@ fcntl = pytest.importorskip("fcntl")
 pytestmark = pytest.mark.filterwarnings("ignore:flock not supported")
 
 
-@pytest.fixture(autouse=True)
-def no_flock(monkeypatch):
+@pytest.fixture(autouse=True, params=["ENOSYS", "ENOLCK", "EOPNOTSUPP"])
+def no_flock(monkeypatch, request):
     def unsupported(*_):
-        raise OSError(errno.ENOSYS, "Function not implemented")
+        raise OSError(getattr(errno, request.param), "No flock")
 
     monkeypatch.setattr(fcntl, "flock", unsupported)
 

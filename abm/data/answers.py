@@ -6,7 +6,7 @@ import re
 import numpy as np
 
 from abm.arrays import Floats
-from abm.data.tables.numbers import read_number, read_numeral, value_key
+from abm.data.tables.numbers import read_numeral, value_key
 from abm.data.tables.table import Table
 from abm.data.unread_columns import listed
 from abm.errors import InputError
@@ -16,7 +16,8 @@ _NO_ANSWER = {"", ".", "na", "n/a", "#n/a", "<na>", "nan", "null", "don't know",
 _CODE = r"(?P<code>[-+−]?\d+(?:[.,]\d+)?)"
 _LABEL = r"(?P<label>[^\W\d]\D*?)"
 _CODE_FIRST = re.compile(rf"[(\[]?{_CODE}[-–—\s.:=()\[\]]+{_LABEL}[)\]]?").fullmatch
-_CODE_LAST = re.compile(rf"{_LABEL}[\s:=(\[]+{_CODE}[)\]]?").fullmatch
+_CODE_LAST = re.compile(rf"{_LABEL}\s*[:=(\[\n]\s*{_CODE}[)\]]?").fullmatch
+"""A space alone does not set a code apart: "More than 6" is not 6."""
 
 
 def read_answers(table: Table, role: str, axis: str, settings: DataSettings) -> Floats:
@@ -49,7 +50,7 @@ def _answer(cell: str, missing: set[str | float], labels: dict[str | float, floa
     labelled = _CODE_FIRST(cell) or _CODE_LAST(cell)
     if labelled and value_key(labelled["label"]) in missing | _NO_ANSWER:
         return math.nan
-    number = read_number(labelled["code"] if labelled else cell)
+    number = read_numeral(labelled["code"] if labelled else cell)
     if math.isnan(number):
         return None
     return math.nan if number in missing else number

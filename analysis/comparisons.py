@@ -141,7 +141,7 @@ def _rows(
     paired = np.isfinite(before) & np.isfinite(after)
     before, after = np.where(paired, before, np.nan), np.where(paired, after, np.nan)
     first, second, difference, total = (
-        means_of(each, data.fit_errors) for each in (before, after, after - before, after + before)
+        means_of(each, data.doubt) for each in (before, after, after - before, after + before)
     )
     counts_visits = np.tile([data.columns.counts_visits(measure) for measure, _ in columns], len(planned))
     least_error = _least_spread(before, after, counts_visits) / np.sqrt(np.maximum(1, difference.runs))

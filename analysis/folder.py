@@ -105,13 +105,29 @@ class ResultFolder:
         return {(cell, replicate): self._finished[name] for cell, replicate, name in self.runs()}
 
     @cached_property
-    def fit_errors(self) -> Floats | None:
-        """(replicates, keys): each replicate's draw of a fit's errors, or None if no run has `data.drawn`."""
+    def doubt(self) -> intervals.Doubt | None:
+        """From a fit if some run has `data.drawn`, or from a survey if some run draws its users from one."""
         drawn: dict[int, dict[str, float]] = {}
+        weights = []
         for (_, replicate), record in self.run_records.items():
             drawn.setdefault(replicate, {}).update(record.get("fit_errors", {}))
+            if "survey" in record:
+                drawn[replicate] |= record["survey"]["errors"]
+                weights.append(record["survey"]["weight"])
         table = pd.DataFrame.from_dict(drawn, "index").reindex(range(self.manifest["replicates"]))
-        return table.fillna(0).to_numpy(float) if len(table.columns) else None
+        if not len(table.columns):
+            return None
+        return intervals.Doubt(table.fillna(0).to_numpy(float), max(weights, default=1.0))
+
+    @property
+    def draws_from_a_survey(self) -> bool:
+        return any("survey" in record for record in self.run_records.values())
+
+    @property
+    def scale(self) -> tuple[float, float] | None:
+        """The two ends of a flat space's scale, or None on the sphere."""
+        low, high = self.manifest.get("position_range", (-1, 1))
+        return (low, high) if self.manifest["space"] == "flat" else None
 
     @cached_property
     def measures(self) -> pd.DataFrame:
@@ -213,7 +229,7 @@ class ResultFolder:
     @cached_property
     def means(self) -> pd.DataFrame:
         """Each cell's mean of `summaries` over the replicates, with its interval."""
-        plain = intervals.intervals(self.summaries, ["cell"], self.fit_errors)
+        plain = intervals.intervals(self.summaries, ["cell"], self.doubt)
         return intervals.within_range(plain, self.columns.range)
 
     def cell_means(self, summary: str) -> pd.DataFrame:
@@ -264,7 +280,9 @@ class ResultFolder:
     @cached_property
     def columns(self) -> MeasureColumns:
         declared = self.manifest.get("measures", {})  # older folders have none
-        return MeasureColumns({name: _declared_measure(each) for name, each in declared.items()}, self.names)
+        return MeasureColumns(
+            {name: _declared_measure(each) for name, each in declared.items()}, self.names, self.scale
+        )
 
     @cached_property
     def settings(self) -> StudySettings:

@@ -12,12 +12,21 @@ from abm.arrays import Bools, Floats, Ints
 LEVEL = 0.05
 
 
+class Doubt(NamedTuple):
+    """What more runs do not average away: the error of a fit, or of a survey."""
+
+    draws: Floats
+    """(replicates, keys): each replicate's draw of that error."""
+    weight: float = 1.0
+    """The error's variance, over that of the draws."""
+
+
 class Means(NamedTuple):
     """Each field has an entry for each column of the values. One value gives no interval."""
 
     mean: Floats
     error: Floats
-    """The standard error, with any doubt that comes from a fit."""
+    """The standard error, with any `Doubt`."""
     runs: Ints
 
     @property
@@ -32,26 +41,22 @@ class Means(NamedTuple):
         return np.asarray(2 * stdtr(self.runs - 1.0, -ratio))
 
 
-def means_of(values: Floats, errors: Floats | None = None) -> Means:
-    """`values` is (replicates, columns), and what is not finite there is left out.
-
-    `errors` is (replicates, keys): each replicate's draw of a fit's errors, if there are any.
-    """
+def means_of(values: Floats, doubt: Doubt | None = None) -> Means:
+    """`values` is (replicates, columns), and what is not finite there is left out."""
     known = np.isfinite(values)
     runs = known.sum(0)
     with np.errstate(divide="ignore", invalid="ignore"):
         mean = np.where(known, values, 0).sum(0) / runs
         variance = (np.where(known, values - mean, 0) ** 2).sum(0) / (runs - 1) / runs
-    if errors is not None:
-        variance = variance + variance_from_fit(values, errors)
+    if doubt is not None:
+        variance = variance + doubt.weight * variance_caused(values, doubt.draws)
     return Means(mean, np.sqrt(np.where(runs > 1, variance, np.nan)), runs)
 
 
-def variance_from_fit(values: Floats, errors: Floats) -> Floats:
+def variance_caused(values: Floats, errors: Floats) -> Floats:
     """For each column of `values`, (runs, columns), the variance caused by `errors`, (runs, keys).
 
-    More runs do not average away the error of a fit, so this is added whole to the variance of their mean. It
-    is what a linear regression explains beyond chance or, with too few runs for one, all of the variance.
+    It is what a linear regression explains beyond chance or, with too few runs for one, all of the variance.
     """
     variances, known = np.zeros(values.shape[1]), np.isfinite(values)
     for runs in np.unique(known, axis=1).T:
@@ -77,17 +82,17 @@ def rejected_by_holm(p_values: Floats, weights: Floats) -> Bools:
     return rejected
 
 
-def intervals(values: pd.DataFrame, by: list[str], errors: Floats | None = None) -> pd.DataFrame:
+def intervals(values: pd.DataFrame, by: list[str], doubt: Doubt | None = None) -> pd.DataFrame:
     """For each group of rows and each column: the `mean`, its interval `low` to `high`, and the `count`.
 
     The rows of a group are its replicates.
     """
     groups = values.groupby(level=by, sort=False)
     replicates = values.index.get_level_values("replicate").to_numpy(int)
-    most = replicates.max(initial=0) + 1 if errors is None else len(errors)
+    most = replicates.max(initial=0) + 1 if doubt is None else len(doubt.draws)
     table = np.full((most, groups.ngroups, values.shape[1]), np.nan)
     table[replicates, groups.ngroup().to_numpy()] = values.to_numpy(float)
-    found = means_of(table.reshape(most, -1), errors)
+    found = means_of(table.reshape(most, -1), doubt)
     rows, columns = groups.size().index.to_frame(index=False), values.columns.to_frame(index=False)
     columns.columns = [name or "measure" for name in values.columns.names]
     return rows.merge(columns, how="cross").assign(

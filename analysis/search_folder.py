@@ -13,7 +13,7 @@ from abm.analysis.comparisons import Comparison
 from abm.analysis.contrasts import EFFECT
 from abm.analysis.findings import Findings
 from abm.analysis.folder import ResultFolder
-from abm.analysis.intervals import means_of
+from abm.analysis.intervals import Doubt, means_of
 from abm.analysis.search_goals import Goal, Trials, judged_values
 from abm.arrays import Floats, State
 from abm.errors import Damaged, InputError
@@ -42,13 +42,13 @@ class Estimate(NamedTuple):
 _MISSING = Estimate(math.nan, math.nan, math.nan)
 
 
-def ratio_of_means(values: Floats, control: Floats, errors: Floats | None = None) -> Estimate:
+def ratio_of_means(values: Floats, control: Floats, doubt: Doubt | None = None) -> Estimate:
     """Fieller's interval: the ratios r for which the interval of values − r · control includes 0.
 
-    It has no ends if the control's own interval includes zero. `errors` is the study's `fit_errors`.
+    It has no ends if the control's own interval includes zero.
     """
     paired = np.where(np.isfinite(values) & np.isfinite(control), [values, control], np.nan).T
-    found = means_of(paired, errors)
+    found = means_of(paired, doubt)
     if found.runs[0] < 2 or found.mean[1] == 0:
         return _MISSING
     ratio, room = found.mean[0] / found.mean[1], abs(found.mean[1]) - found.margin[1]
@@ -56,7 +56,7 @@ def ratio_of_means(values: Floats, control: Floats, errors: Floats | None = None
         return Estimate(ratio, -math.inf, math.inf)
 
     def distance_from_zero(candidate: float) -> float:
-        difference = means_of(paired @ [[1], [-candidate]], errors)
+        difference = means_of(paired @ [[1], [-candidate]], doubt)
         return float(abs(difference.mean[0]) - difference.margin[0])
 
     if distance_from_zero(ratio) >= 0:  # every pair has this very ratio
@@ -124,7 +124,7 @@ class SearchFolder:
         """The measure as a multiple of the control's."""
         study = self._places[trial][0]
         values, control = (self.values(each, measure, theory) for each in (trial, CONTROL))
-        return ratio_of_means(values, control, study.fit_errors)
+        return ratio_of_means(values, control, study.doubt)
 
     def values(self, trial: int, measure: str, theory: str) -> Floats:
         """One for each replicate, with NaN for a run that has none."""

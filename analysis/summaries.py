@@ -20,7 +20,7 @@ def measure_names(measures: pd.DataFrame) -> list[str]:
 
 def is_empty(records: pd.DataFrame) -> pd.Series:
     """Whether the platform lacks users or creators."""
-    return records["polarization"].isna() | records["user_polarization"].isna()
+    return records["creator_diversity"].isna() | records["user_diversity"].isna()
 
 
 def summarize(

@@ -116,7 +116,7 @@ class Tables:
         """Each cell's paired `effect` at each recorded time, for these measures or all."""
         data = self._data
         paired = intervals.differences(data.over_time(list(measures) or data.names), data.cells.controls)
-        table = intervals.intervals(paired, ["cell", "time"], data.fit_errors)
+        table = intervals.intervals(paired, ["cell", "time"], data.doubt)
         return self._with_cell_names(table.rename(columns={"mean": "effect", "count": "pairs"}))
 
     def contrast(self, cell: CellName, control: CellName) -> pd.DataFrame:

@@ -1,4 +1,4 @@
-"""Check every row of the two tables in tests/reference/: `python -m benchmarks.dynamics`."""
+"""Check every row of the tables in tests/reference/: `python -m benchmarks.dynamics`."""
 
 import argparse
 import sys
@@ -14,10 +14,20 @@ FOLDER = Path(__file__).parents[1] / "tests" / "reference"
 
 
 def reference(*names: str) -> pd.DataFrame:
-    return pd.concat(
-        [pd.read_csv(FOLDER / f"{name}.csv") for name in names or ("dynamics", "behaviour")],
-        ignore_index=True,
-    )
+    return pd.concat(map(_table, names or ("dynamics", "behaviour", "flat")), ignore_index=True)
+
+
+def _table(name: str) -> pd.DataFrame:
+    table = pd.read_csv(FOLDER / f"{name}.csv")
+    if "axes" in table:
+        axes = table.pop("axes").map({1: "axes=x ", 2: "axes=x,y "})
+        table["settings"] = axes + table["settings"].fillna("")
+    return table
+
+
+def _flat_start(count: int, axes: int) -> np.ndarray:
+    """Where the agents of flat.csv start."""
+    return 2 * ((np.arange(count)[:, None] + 0.5) * np.sqrt([2, 3][:axes]) % 1) - 1
 
 
 def compare(rows: pd.DataFrame, replicates: int) -> pd.DataFrame:
@@ -27,6 +37,9 @@ def compare(rows: pd.DataFrame, replicates: int) -> pd.DataFrame:
     """
     (settings,) = rows["settings"].unique()
     changes = dict(assignment.split("=") for assignment in settings.split())
+    if "axes" in changes:
+        axes = len(changes["axes"].split(","))
+        changes |= {"users.positions": _flat_start(100, axes), "creators.positions": _flat_start(40, axes)}
     record = {"every": int(np.gcd.reduce(rows["time"].to_numpy())), "snapshots": 0}
     scenario = abm.Scenario(duration=int(rows["time"].max()), record=record, **changes)
     runs = pd.concat(abm.Model(scenario, replicate=replicate).run() for replicate in range(replicates))
@@ -39,7 +52,7 @@ def compare(rows: pd.DataFrame, replicates: int) -> pd.DataFrame:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--replicates", type=int, default=100)
-    parser.add_argument("tables", nargs="*", help="dynamics or behaviour; by default, both")
+    parser.add_argument("tables", nargs="*", help="dynamics, behaviour or flat; by default, all")
     options = parser.parse_args()
     replicates, started, tables = options.replicates, time.process_time(), []
     for settings, rows in reference(*options.tables).groupby("settings", sort=False):

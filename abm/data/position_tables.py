@@ -33,6 +33,7 @@ _IDS = [
     keys("response"),
     keys("name"),
 ]
+_WEIGHTS = keys("weight weights wt wgt pweight surveyweight sampleweight samplingweight")
 
 
 @dataclass(frozen=True)
@@ -43,25 +44,37 @@ class Positions:
     groups: dict[str, str] | None
     """The group of each id that has one, or None if the table has no such column."""
     notes: tuple[str, ...]
+    weights: Floats | None = None
 
 
 def read_positions(
-    source: Path | str, key: str, axes: Sequence[str], settings: DataSettings, group: str | None = None
+    source: Path | str,
+    key: str,
+    axes: Sequence[str],
+    settings: DataSettings,
+    group: str | None = None,
+    *,
+    weighted: bool = False,
 ) -> Positions:
-    """`source` is a file or CSV text, and `key` its setting. `group` names the column of the groups."""
+    """`source` is a file or CSV text, and `key` its setting. `group` names the column of the groups.
+
+    A column of weights is read only if they are wanted, which `weighted` says.
+    """
     if isinstance(source, Path):
-        return _read_file(source, key, axes, settings, group)
+        return _read_file(source, key, axes, settings, group, weighted)
     with TemporaryDirectory() as folder:
         path = Path(folder, key)
         path.write_text(source, "utf-8")
         try:
-            return _read_file(path, key, axes, settings.model_copy(update={"encoding": "utf-8"}), group)
+            return _read_file(
+                path, key, axes, settings.model_copy(update={"encoding": "utf-8"}), group, weighted
+            )
         except InputError as error:
             raise InputError(str(error).replace(str(path), "the table")) from None
 
 
 def _read_file(
-    path: Path, key: str, axes: Sequence[str], settings: DataSettings, group: str | None
+    path: Path, key: str, axes: Sequence[str], settings: DataSettings, group: str | None, weighted: bool
 ) -> Positions:
     header = ",".join(["id", *axes])
     id_key = "user_id_column" if key.startswith("users") else "creator_id_column"
@@ -72,17 +85,49 @@ def _read_file(
     if not layout.is_named:
         raise layout.error(f"it needs a header that names its columns, such as: {header}")
     columns = _columns(layout, key, axes, group)
+    weights_at = _weight_column(layout, columns, settings) if key.startswith("users") else None
+    if weights_at is not None and weighted:
+        columns["weight"] = weights_at
     table = read_table(layout, _id_column(layout, columns, id_column, f"data.{id_key}") | columns)
     values = np.stack([read_answers(table, f"axis {axis}", axis, settings) for axis in axes], 1)
     for axis, column in zip(axes, values.T, strict=True):
         table.leave_out(np.isnan(column), f"with no number for {axis}", "Give each answer as a number.")
     _check_range(table, axes, values, settings.position_range)
+    weights = _weights(table) if "weight" in columns else None
+    if weights_at is not None:
+        use = "users are drawn by" if weighted else "without users.count each row is one user, whatever"
+        table.note(f"{use} the weights in {layout.label(weights_at)!r}.")
+    elif weighted:
+        table.note("every row is as likely to be drawn. To weight them, name a column in data.weight_column.")
     ids = _ids(table)
-    if "group" not in table.columns:
-        return Positions(ids, values[table.kept], None, tuple(table.notes))
-    names, numbers = table.factorize("group")
-    groups = {id: names[number] for id, number in zip(ids, numbers, strict=True) if names[number]}
-    return Positions(ids, values[table.kept], groups, tuple(table.notes))
+    groups = None
+    if "group" in table.columns:
+        names, numbers = table.factorize("group")
+        groups = {id: names[number] for id, number in zip(ids, numbers, strict=True) if names[number]}
+    return Positions(
+        ids, values[table.kept], groups, tuple(table.notes), None if weights is None else weights[table.kept]
+    )
+
+
+def _weight_column(layout: Layout, columns: dict[str, int], settings: DataSettings) -> int | None:
+    chosen = settings.weight_column
+    if chosen:
+        return None if chosen == NO_COLUMN else position(layout, chosen, "data.weight_column")
+    return next((at for at in named_columns(layout, _WEIGHTS) if at not in columns.values()), None)
+
+
+def _weights(table: Table) -> Floats:
+    """The codes for no answer are not meant for weights, one of which may well be 88."""
+    weights = read_answers(table, "weight", "the weight", DataSettings())
+    wrong = table.kept & ~((weights >= 0) & (weights < np.inf))
+    if wrong.any():
+        raise table.layout.error(
+            f"the weight on {table.place(wrong)} is missing or below 0. Give every row a weight, or set "
+            'data.weight_column to "-" to draw without them.'
+        )
+    if not weights[table.kept].any():
+        raise table.layout.error("every weight is 0, so nobody can be drawn.")
+    return weights
 
 
 def _columns(layout: Layout, key: str, axes: Sequence[str], group: str | None) -> dict[str, int]:

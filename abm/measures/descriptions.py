@@ -1,7 +1,7 @@
 """The core measures in plain words, for figures, reports and the dashboard, and their columns' names."""
 
 import math
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 
 class Measure(NamedTuple):
@@ -228,6 +228,46 @@ CORE_MEASURES = {
         counts_visits=True,
     ),
 }
+
+
+def flat_measures(low: float, high: float) -> dict[str, Measure]:
+    """The measures that mean something else in a flat space with this scale."""
+    half = (high - low) / 2
+    ends = f"on the scale from {low:g} to {high:g}"
+    changes: dict[str, dict[str, Any]] = {
+        "recommendation_diversity": {
+            "meaning": "How varied one user's feed is: its variance, as a share of the most that the scale "
+            "allows"
+        },
+        "recommendation_relevance": {
+            "meaning": "How well a feed fits its user's position: 1 is perfect, and 0 is the neutral "
+            "distance away"
+        },
+    }
+    for who in ("user", "creator"):
+        changes |= {
+            f"{who}_mean": {"meaning": f"Where {who}s stand on average, {ends}", "range": (low, high)},
+            f"{who}_spread": {"range": (0, half)},
+            f"{who}_extremity": {
+                "meaning": f"How far {who}s are from the middle of the scale, from 0 to {half:g}",
+                "range": (0, half),
+                "ceiling": half,
+            },
+            f"{who}_gap": {
+                "meaning": f"How far apart the groups' means are, {ends}",
+                "range": (0, 2 * half),
+                "ceiling": 2 * half,
+            },
+            f"{who}_diversity": {
+                "meaning": f"How far apart two {who}s are on average, {ends}",
+                "range": POSITIVE,
+            },
+            f"{who}_division": {
+                "meaning": f"How split {who}s are: 0 when all agree, 1 for two equal camps at opposite ends "
+                "of every axis"
+            },
+        }
+    return {name: CORE_MEASURES[name]._replace(**fields) for name, fields in changes.items()}
 
 
 class ColumnParts(NamedTuple):

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Collection, Iterable, Mapping
 
-from abm.measures.descriptions import CAMPS, CORE_MEASURES, FOUR, Measure, column_parts, family
+from abm.measures.descriptions import CAMPS, CORE_MEASURES, FOUR, Measure, column_parts, family, flat_measures
 from abm.run.scenario import STOCK, measures_of
 
 __all__ = [
@@ -29,10 +29,16 @@ class MeasureColumns:
     A column such as `like_rate[minority]` holds a measure for one group, and shares that measure's entry.
     """
 
-    def __init__(self, own: Mapping[str, Measure] | None = None, columns: Collection[str] = ()) -> None:
+    def __init__(
+        self,
+        own: Mapping[str, Measure] | None = None,
+        columns: Collection[str] = (),
+        scale: tuple[float, float] | None = None,
+    ) -> None:
+        """`scale` is that of a flat space."""
         self.own = dict(own or {})
         self._columns = set(columns)
-        self._all = MEASURES | self.own
+        self._all = MEASURES | (flat_measures(*scale) if scale else {}) | self.own
 
     def get(self, column: str) -> Measure | None:
         """None for a column that nobody described, such as one from `record.measures`."""

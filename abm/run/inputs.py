@@ -196,8 +196,11 @@ def _load_positions(side: Side, scenario: Scenario) -> tuple[Start, Positions]:
         )
     agents = getattr(scenario, side)
     group = None if agents.attributes else agents.attribute
-    read = read_positions(agents.positions, f"{side}.positions", scenario.axes, scenario.data, group)
-    return Start(read.ids, read.values), read
+    weighted = side == "users" and draws_a_sample(scenario)
+    read = read_positions(
+        agents.positions, f"{side}.positions", scenario.axes, scenario.data, group, weighted=weighted
+    )
+    return Start(read.ids, read.values, read.weights), read
 
 
 def _load_fit(scenario: Scenario) -> tuple[Data, Sequence[str], State]:

@@ -234,6 +234,11 @@ def coordinate_count(scenario: CoreScenario) -> int:
     return len(scenario.axes) if scenario.space.kind == "flat" else scenario.dimensions
 
 
+def flat_scale(scenario: CoreScenario) -> tuple[float, float] | None:
+    """The two ends of a flat space's scale, or None on the sphere."""
+    return scenario.data.position_range if scenario.space.kind == "flat" else None
+
+
 def draws_a_sample(scenario: CoreScenario) -> bool:
     """Whether each replicate draws its users from a table of positions."""
     return bool(scenario.users.positions and scenario.users.count)

@@ -91,13 +91,16 @@ class DataSettings(Settings):
     run: int | None = Key(None, ge=1, idle=_READ_BY_THE_FIT)
     """Which run of an impression log to read, counted from 1 in the file's order. By default, the first."""
     position_range: tuple[float, float] = Key((-1, 1), idle={"axes": ((),)})
-    """The scale of `users.positions` and `creators.positions`, such as `[1, 7]`, and of exported
-    positions."""
+    """The scale of a flat space and of its tables of positions, such as `[1, 7]`. On the sphere, that of
+    exported positions."""
     user_id_column: str | None = Key(None, idle={"users.positions": None})
     """The column of `users.positions` that holds the ids, by name or by number from 1. `"-"` numbers the
     rows. By default, the header decides."""
     creator_id_column: str | None = Key(None, idle={"creators.positions": None})
     """The same for `creators.positions`."""
+    weight_column: str | None = Key(None, idle=[Idle({"users.positions": None}), Idle({"users.count": None})])
+    """The column of `users.positions` by which `users.count` people are drawn, by name or by number from 1.
+    `"-"` is none. By default, one with a name such as `weight`."""
     missing_answers: tuple[str, ...] = Key((), idle={"axes": ((),)})
     """The codes and words that mean "no answer" in a table of positions, such as `[-8, 88, 99]`."""
     answer_labels: tuple[str, ...] = Key((), idle={"axes": ((),)})

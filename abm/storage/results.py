@@ -14,7 +14,7 @@ from abm.storage.archive import read_archive, write_archive
 from abm.storage.files import replacing
 from abm.storage.spool import Spool
 
-VERSION = 3
+VERSION = 4
 _RUN: dict[str, Any] = {"kind": "run", "version": 3}
 _KIND = "DualDrift study"
 
@@ -63,6 +63,8 @@ class Store:
             manifest |= {"unstamped": [path.name for path in self.folder.glob("runs/*")], "sources": None}
         if version <= 2:  # its runs counted their visits only from record to record
             manifest["period"] = None
+        if version <= 3:
+            manifest["space"] = "sphere"
         return manifest
 
     def claim(self, manifest: State, scenario: str) -> None:

@@ -18,6 +18,7 @@ from abm.run.scenario import Scenario, measure_in_all_arms, own_measures
 from abm.scenarios.environment.actions import PROGRESS, Controller, Controls, Observation, Observations, look
 from abm.scenarios.running.recorded_columns import check_measures, columns_of
 from abm.scenarios.running.sources import own_code
+from abm.settings.core import flat_scale
 from abm.settings.intervention_keys import at
 
 if TYPE_CHECKING:
@@ -175,7 +176,11 @@ class Environment(_Env):
         """A measure of the user's own is unbounded, since nothing checks the range that it declares."""
         if family(name) in own_measures(self.scenario) or name in self.scenario.record.measures:
             return -math.inf, math.inf
-        return (0, 1) if name == PROGRESS and name not in columns else MeasureColumns({}, columns).range(name)
+        return (
+            (0, 1)
+            if name == PROGRESS and name not in columns
+            else MeasureColumns({}, columns, flat_scale(self.scenario)).range(name)
+        )
 
 
 def _check_timing(scenario: Scenario, every: float) -> None:

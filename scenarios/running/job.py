@@ -20,9 +20,11 @@ from abm.run.from_fit import drawn_errors
 from abm.run.inputs import Inputs
 from abm.run.plugins import Registrations
 from abm.run.scenario import Scenario
+from abm.run.survey_sample import sampling_error
 from abm.scenarios.running.outside_reads import Watch, still_the_same
 from abm.scenarios.running.sources import own_code
 from abm.settings.code import code_in
+from abm.settings.core import draws_a_sample
 from abm.settings.keys import tables
 from abm.settings.scope import SIDES
 from abm.storage.files import DRAFT
@@ -160,6 +162,8 @@ def _summary(model: Model, job: Job) -> State:
             **view.period_summary,
         },
     }
+    if draws_a_sample(model.scenario):
+        summary["survey"] = sampling_error(model.scenario, inputs, model.replicate)
     if inputs.fitted:
         errors = drawn_errors(model.scenario, inputs, model.replicate)
         summary["fit_errors"] = {key: errors[key] for key in model.scenario.data.drawn}

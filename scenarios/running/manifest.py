@@ -62,6 +62,7 @@ def describe_study(design: Design, inputs: InputCache) -> State:
             for name, each in own_measures(cell.scenario).items()
         },
         "declared_keys": _declared_keys(cells),
+        "space": cells[0].scenario.space.kind,
         "axes": cells[0].scenario.axes,
         "position_range": cells[0].scenario.data.position_range,
         "idle_settings": list(dict.fromkeys([*replaced, *idle_warnings(cells, plan.theory_tables)])),

@@ -47,7 +47,7 @@ def refusal(store: Store, design: Design, manifest: State) -> str | None:
     has_work = store.finished() or store.under_way() - earlier["failures"].keys()
     if not has_work or _same_study(store, earlier, design, manifest, corrected=True):
         return None
-    if earlier["format_version"] <= 2 and _same_study(store, earlier, design, manifest, corrected=False):
+    if earlier["format_version"] <= 3 and _same_study(store, earlier, design, manifest, corrected=False):
         names = dict.fromkeys(name for cell in design._cells for name in corrections_of(cell.scenario))
         causes = ", and ".join(CORRECTIONS[name].says for name in names)
         return f"holds this study from an earlier version, whose numbers have since been corrected ({causes})"

@@ -70,5 +70,5 @@ def test_a_search_from_a_fit_judges_its_bounds_with_the_fits_error(fitted):
     without = ratio_of_means(values, control)
     assert row["ratio_high"] - row["ratio_low"] > 1.5 * (without.high - without.low)
     for end in (row["ratio_low"], row["ratio_high"]):
-        found = means_of((values - end * control)[:, None], study.fit_errors)
+        found = means_of((values - end * control)[:, None], study.doubt)
         assert abs(found.mean) == pytest.approx(found.margin)

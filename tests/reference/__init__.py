@@ -1,1 +1,1 @@
-"""dynamics.csv comes from an independent dense NumPy statement of the model, over 100 replicates."""
+"""The tables here come from independent dense NumPy statements of the model."""

@@ -28,6 +28,10 @@ def rows_of(settings, until):
         ("policy.slate=5 policy.beta=8", 100),
         ("policy.slate=5 users.choice=logit", 100),
         ("policy.slate=5 users.choice=cascade policy.top_k=8", 100),
+        ("axes=x ", 50),
+        ("axes=x,y policy.beta=6", 50),
+        ("axes=x policy.top_k=5", 50),
+        ("axes=x,y users.stubbornness=0.5", 50),
     ],
 )
 def test_the_reference_figures_are_met(settings, until):

@@ -12,6 +12,7 @@ from abm.platform.agent import in_blocks_of_users, overrides, states_probabiliti
 from abm.run.catalogue import MEASURES, family
 from abm.run.idleness import idle_changes
 from abm.run.model_view import ModelView, PopulationView
+from abm.settings.core import flat_scale
 from abm.settings.keys import lookup
 from abm.settings.scope import SIDES, Side, side_of
 from abm.visualizations.dashboard.history import PastVectors, RecentImpressions
@@ -107,7 +108,7 @@ class TrackedModel:
 
     @property
     def labels(self) -> MeasureLabels:
-        return MeasureLabels(self.view.own_measures, self.latest_measures)
+        return MeasureLabels(self.view.own_measures, self.latest_measures, flat_scale(self.model.scenario))
 
     @property
     def time_units(self) -> str:

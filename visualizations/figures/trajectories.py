@@ -43,7 +43,7 @@ def measures_figure(data: ResultFolder, names: list[str]) -> PanelFigure:
         drawn, values = cell_lines(own), own.over_time([name])
         values = values[values.index.isin([line.cell for line in drawn], level="cell")]
         table = intervals.within_range(
-            intervals.intervals(values, ["cell", "time"], data.fit_errors), data.columns.range
+            intervals.intervals(values, ["cell", "time"], data.doubt), data.columns.range
         )
         _draw_over_time(axes, own, table, drawn, "no values")
     share_y_axis(figure.axes, [name for _, name, _ in panels])
@@ -56,7 +56,7 @@ def curves_figure(data: ResultFolder, names: list[str]) -> PanelFigure:
     controls = data.cells.controls
     drawn = [line for line in cell_lines(data) if line.cell in controls]
     paired = intervals.differences(data.over_time(names), {line.cell: controls[line.cell] for line in drawn})
-    table = intervals.intervals(paired, ["cell", "time"], data.fit_errors)
+    table = intervals.intervals(paired, ["cell", "time"], data.doubt)
     figure = PanelFigure(
         [f"{Names(data).measures.label(name)}: difference" for name in names],
         legend=_legend(data, drawn, _event_marks(drawn, data.events)),

@@ -30,8 +30,10 @@ def certainty(say: Statements) -> list[Text]:
 
 
 def what_intervals_cover(data: ResultFolder) -> str:
-    if data.fit_errors is None:
+    if data.doubt is None:
         return "Brackets give 95% intervals, for chance in the simulation alone."
+    if data.draws_from_a_survey:
+        return "Brackets give 95% intervals, for chance in the simulation and in who answered the survey."
     return (
         "Brackets give 95% intervals, for chance in the simulation and the fit's uncertainty, but not for a "
         "wrong theory or feed."

@@ -227,7 +227,13 @@ def _design(data: ResultFolder) -> str:
         )
     if data.periods:
         text += " A measure that counts visits is taken over the judged period as a whole."
-    if data.fit_errors is not None and manifest["replicates"] > 1:
+    if data.draws_from_a_survey and manifest["replicates"] > 1:
+        text += (
+            " The variance that drawing the users causes is found by a linear regression of the runs on "
+            "their users' mean and variance on each axis. It is rescaled to the survey's effective size, "
+            "and added whole to the variance of the mean."
+        )
+    elif data.doubt is not None and manifest["replicates"] > 1:
         text += (
             " The variance that the draws from the fit cause is found by a linear regression of the runs on "
             "their draws, and is added whole to the variance of the mean."

@@ -33,11 +33,12 @@ class MeasureLabels(MeasureColumns):
         self,
         own: Mapping[str, Measure] | None = None,
         columns: Collection[str] = (),
+        scale: tuple[float, float] | None = None,
         *,
         agreement: bool = False,
     ) -> None:
         """`agreement` says that some runs end on one side. Lin et al.'s measure is then called alignment."""
-        super().__init__(own, columns)
+        super().__init__(own, columns, scale)
         if agreement:
             self._all = self._all | _ALIGNMENT | self.own
 

@@ -42,11 +42,13 @@ def rounding_margin(feed: Feed, scratch: Scratch) -> float:
 def screen(feed: Feed, policy: Any, user: int, scratch: Scratch) -> int:
     """Put the short list in `scratch.rows`, in order, and return its length."""
     margin = rounding_margin(feed, scratch)
+    place = 0
     if policy.falloff:
-        scores = _flat_scores(feed, policy.falloff, user, scratch)
+        _score_flat(feed, policy.falloff, user, scratch)
         margin *= 1.0 + math.sqrt(policy.falloff)  # the coordinates' rounding counts in units of D
     else:
-        scores = _scores_from_tile(feed, policy, user, scratch)
+        place = _place_in_tile(feed, policy, user, scratch)
+    scores = scratch.tile_scores[place]
     count, _ = list_best(scores, len(feed.pool), policy.top_k, 4 * policy.top_k, margin, scratch)
     if len(feed.pool) < len(feed.styles):
         for c in range(count):
@@ -55,10 +57,10 @@ def screen(feed: Feed, policy: Any, user: int, scratch: Scratch) -> int:
 
 
 @inline
-def _flat_scores(feed: Feed, falloff: float, user: int, scratch: Scratch) -> Singles:
-    """With so few axes, a tile would save nothing."""
+def _score_flat(feed: Feed, falloff: float, user: int, scratch: Scratch) -> None:
+    """Into the first line of `scratch.tile_scores`. With so few axes, a tile would save nothing."""
     taste = feed.tastes[user]
-    scores: Singles = scratch.tile_scores[0]
+    scores = scratch.tile_scores[0]
     scratch.state[0].tile_source = _NO_SOURCE
     one = repeated(np.float32(1.0))
     minus_one = repeated(np.float32(-1.0))
@@ -70,11 +72,11 @@ def _flat_scores(feed: Feed, falloff: float, user: int, scratch: Scratch) -> Sin
             apart = fused(repeated(np.float32(taste[k])), minus_one, column)
             total = fused(total, apart, apart)
         store(scores, first, fused(load(feed.mask, first), one, larger(fused(one, slope, total), minus_one)))
-    return scores
 
 
 @inline
-def _scores_from_tile(feed: Feed, policy: Any, user: int, scratch: Scratch) -> Singles:
+def _place_in_tile(feed: Feed, policy: Any, user: int, scratch: Scratch) -> int:
+    """Score the user, with those who come after it, unless that is done."""
     place = 0
     while place < TILE and scratch.tile[place] != user:
         place += 1
@@ -85,8 +87,7 @@ def _scores_from_tile(feed: Feed, policy: Any, user: int, scratch: Scratch) -> S
         for other in range(TILE):
             scratch.tile[other] = pool[min(start + other, len(pool) - 1)] if other and len(pool) else user
         score_tile(feed, policy.source, scratch)
-    scores: Singles = scratch.tile_scores[place]
-    return scores
+    return place
 
 
 @routine

@@ -112,10 +112,13 @@ def drift_after_slate(agents: AgentArrays, friendships: Friendships, part: int, 
         weights += _meet_a_friend(friendships, rule, row, stream, taste, total)
     pull = total
     step = rule.rate
-    if partners <= 1 and rule.falloff == 0 and not meets:
-        # One creator alone moves the user to the same bits as a slate of one does.
-        pull = first
+    if partners <= 1 and not meets:  # this moves the user to the same bits as a slate of one does
         step *= first_weight
+        if rule.falloff:
+            for k in range(len(taste)):
+                total[k] = first[k] - taste[k]
+        else:
+            pull = first
     room = agents.room[part, 0]
     take_step(taste, pull, step, rule.rate * weights, rule, agents.user_origins, row, stream, room, False)
 

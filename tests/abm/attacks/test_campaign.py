@@ -10,7 +10,7 @@ import abm
 from abm.errors import Caveat
 from tests.abm.runs import MODES, assert_same_run, edges, everybody, exposures, finished, small
 
-PLATFORM = {"recommender": {"kind": "popularity", "retrain_every": 2, "window": 6}, "policy.beta": 6}
+PLATFORM = {"recommender": {"kind": "popularity", "retrain_every": 2, "window": 6}, "policy.beta": 2}
 ATTACK = {"kind": "random", "budget": 0.25, "targets": ["2"], "profile_length": 3, "repost_every": 4}
 
 

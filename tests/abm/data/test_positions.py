@@ -37,20 +37,19 @@ def test_the_record_at_time_0_has_the_files_ids_groups_and_positions(survey):
         ["cy", "Left", 4, 4],
         ["di", "Right", 5.5, 3],
     ]
-    assert model.history["user_gap[left_right]"][0] == pytest.approx((6.25 - 2.5) / 3 / np.sqrt(2))
+    assert model.history["user_gap[left_right]"][0] == pytest.approx(6.25 - 2.5)
 
 
 def test_a_moderate_stays_a_moderate():
-    model = abm.Model(scenario([1, 4, 4.6], ["x"], dimensions=3))
-    assert model.tastes == pytest.approx(np.array([[-1, 0, 0], [0, 1, 0], [0.2, np.sqrt(0.96), 0]]))
-    assert model.history["user_extremity[x]"][0] == pytest.approx(0.4)
+    model = abm.Model(scenario([1, 4, 4.6], ["x"]))
+    assert model.tastes.tolist() == [[1], [4], [4.6]]
+    assert model.history["user_extremity[x]"][0] == pytest.approx(1.2)
 
 
 @given(st.lists(st.tuples(*[st.integers(100, 700)] * 3), min_size=1, max_size=8))
-def test_any_positions_have_unit_length_and_come_back_exactly(hundredths):
+def test_any_positions_come_back_exactly(hundredths):
     positions = np.array(hundredths) / 100
-    model = abm.Model(scenario(positions, list("abc"), duration=0))
-    assert np.linalg.norm(model.tastes, axis=1) == pytest.approx(1)
+    model = abm.Model(scenario(positions, list("abc"), duration=0, space={"neutral_distance": 2}))
     assert start(model)[list("abc")].to_numpy().tolist() == positions.tolist()
 
 
@@ -110,7 +109,9 @@ def test_a_table_that_cannot_be_meant_is_refused(survey, text, message):
     [
         ({"axes": []}, "needs the names"),
         ({"axes": ["a"]}, "has 2 columns, and axes names 1"),
-        ({"dimensions": 2}, "at least 3"),
+        ({"space.kind": "sphere"}, "needs space.kind"),
+        ({}, "neutral_distance"),
+        ({"users.fixed_dimensions": 3}, "number of axes"),
         ({"data.interactions": "x.csv"}, "both say"),
         ({"users.groups.a.direction": [1]}, "users.positions says where"),
         ({"data.position_range": [7, 1]}, "low, high"),
@@ -142,7 +143,26 @@ def test_a_study_of_tables_in_python_is_repeated_by_its_scenario_file(tmp_path):
     assert stored["left_right"].tolist() == [1, 7, 3, 5]
 
 
+@pytest.mark.parametrize("name", ["weight", "Survey Weight", "pspwght"])
+def test_users_are_drawn_by_the_weights(survey, name):
+    path = survey(f"id,group,left_right,green,{name}\nann,a,1,7,3\nbo,b,7,7,1\ncy,c,4,4,0\n")
+    keys = {"users.count": 4000, "data.weight_column": name if name == "pspwght" else None}
+    with pytest.warns(abm.Caveat, match="'c'"):
+        drawn = start(abm.Model(scenario(path, **keys)))
+    assert drawn["id"].is_unique
+    assert set(zip(drawn["group"], drawn["left_right"], strict=True)) == {("a", 1), ("b", 7)}
+    assert (drawn["group"] == "a").mean() == pytest.approx(0.75, abs=4 * np.sqrt(0.75 * 0.25 / 4000))
+
+
+@pytest.mark.parametrize("weights", [("1", ""), ("1", "-1"), ("0", "0"), ("1", "heavy")])
+def test_weights_that_cannot_be_meant_are_refused_only_where_they_count(survey, weights):
+    path = survey("id,left_right,green,weight\nann,1,7,{}\nbo,7,7,{}\n".format(*weights))
+    assert len(abm.Model(scenario(path)).users) == 2
+    with pytest.raises(abm.InputError, match="weight"):
+        abm.Model(scenario(path, **{"users.count": 9}))
+
+
 def test_scaling_a_moderate_by_hand_is_not_silent():
     model = abm.Model(abm.Scenario(axes=["x"], dimensions=2))
-    with pytest.warns(abm.Caveat, match="users.positions"):
+    with pytest.warns(abm.Caveat, match="flat"):
         model.user(0).taste = [0.1, 0]

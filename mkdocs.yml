@@ -42,6 +42,7 @@ nav:
       - Watch a run: dashboard.md
       - Build a realistic feed: feeds.md
       - Add groups, churn and friends: mechanisms.md
+      - Simulate opinions on a scale: opinions.md
       - Start from your own data: data.md
       - Fit the model to a log: fitting.md
       - Search for the best policy: search.md

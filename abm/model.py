@@ -39,6 +39,7 @@ from abm.state.notes import EVENT_COLUMNS
 from abm.state.rows import read_only
 from abm.state.space import Space
 from abm.state.streams import RandomStreams
+from abm.state.yielding import yielding_property
 from abm.storage.spool import Spool
 
 _MESA_GENERATORS = 255  # the purpose, in a draw's address, that seeds `model.rng` and `model.random`
@@ -282,7 +283,7 @@ class Model(MesaModel):
 
     # Looking
 
-    @property
+    @yielding_property
     def space(self) -> Space:
         """Where the agents stand: its `is_flat`, its `neutral_distance`, and `affinities(tastes, styles)`."""
         return self._simulation.context.space

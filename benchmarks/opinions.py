@@ -1,11 +1,14 @@
-"""Deffuant's clusters, and the intervals of a study from a survey: `python -m benchmarks.opinions`."""
+"""A flat space's clusters, intervals and cost: `python -m benchmarks.opinions`."""
 
+import warnings
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
 import abm
-from benchmarks.timing import Row, report
+from benchmarks.speed import PAPER, in_turns
+from benchmarks.timing import Row, report, unrecorded
 
 _LARGE = 0.05
 """The share of the users from which a cluster counts."""
@@ -67,5 +70,31 @@ def survey_coverage() -> Iterator[Row]:
         )
 
 
+FEEDS = {
+    "β = 1": {},
+    "β = 6": {"policy.beta": 6},
+    "top-10": {"policy.top_k": 10},
+    "slates of 10": {"policy.slate": 10},
+    "continuous time": {"timing.mode": "continuous"},
+}
+
+
+def cost() -> Iterator[Row]:
+    """The time of a flat space with two axes, over that of the sphere."""
+    flat = {"space.kind": "flat", "axes": ["x", "y"]}
+    for work, settings in FEEDS.items():
+        ratios = []
+        for size, rounds in (((100, 50, 10), 10_000), (PAPER, 100)):
+            unrecorded(*size, **settings).run_until(2)
+            models = (unrecorded(*size, **settings, **space) for space in (flat, {}))
+            own, sphere = in_turns(10, *(partial(model.run_for, rounds // 10) for model in models))
+            ratios.append(own / sphere)
+        measured = f"{ratios[0]:.2f}× at 100 × 50, {ratios[1]:.2f}× at 2,000 × 2,000"
+        yield Row(work, measured, "1.5×", max(ratios) <= 1.5)
+
+
 if __name__ == "__main__":
-    report([deffuant, survey_coverage])
+    with warnings.catch_warnings(
+        action="ignore", category=abm.Caveat
+    ):  # `dimensions` is idle where it is flat
+        report([deffuant, survey_coverage, cost])

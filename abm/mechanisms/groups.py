@@ -194,7 +194,7 @@ class Groups(Component):
             shares = np.where(
                 (means > 0) & (means < 1), betaincinv(size * means, size * (1 - means), draws), means
             )
-        return space.middle + space.unit * (2 * shares - 1)
+        return np.asarray(space.middle + space.unit * (2 * shares - 1))
 
     def _groups(self, population: Population) -> Mapping[str, Group]:
         groups: Mapping[str, Group] = getattr(self.scenario, population.side).groups

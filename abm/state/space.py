@@ -108,7 +108,8 @@ class FlatSpace(Space):
         return rounded.clip(self.low, self.high)
 
     def coordinates(self, positions: Floats) -> Floats:
-        return np.round((positions - self.middle) / self.unit, _DIGITS).clip(-1, 1) + 0.0
+        rounded: Floats = np.round((positions - self.middle) / self.unit, _DIGITS) + 0.0
+        return rounded.clip(-1, 1)
 
     def placed(self, given: Floats, what: str) -> Floats:
         """What lies off the scale goes to its end."""

@@ -258,3 +258,9 @@ def test_a_position_set_by_hand_stays_on_the_scale():
 def test_bad_values_are_refused(keys, message):
     with pytest.raises(abm.InputError, match=message):
         abm.Model(abm.Scenario(**{"space.kind": "flat", "axes": ["x"]} | keys))
+
+
+def test_a_model_of_ones_own_keeps_its_own_space():
+    model = flat()
+    model.space = "a grid"
+    assert finished(model.fork()).space == "a grid"

@@ -10,13 +10,22 @@ from abm.settings.scope import SIDES, Side
 from abm.settings.wording import describe
 from abm.visualizations.dashboard.controls.declared import parsed
 from abm.visualizations.dashboard.controls.menu import RestartChoice, ScenarioMenu
-from abm.visualizations.dashboard.controls.presets import FEEDS, FOLLOW_CHANCE, FOLLOWS, Presets, changes_to
+from abm.visualizations.dashboard.controls.presets import (
+    FEEDS,
+    FOLLOW_CHANCE,
+    FOLLOWS,
+    NO_FEED,
+    Presets,
+    changes_to,
+)
 from abm.visualizations.dashboard.faults import reported
 from abm.visualizations.dashboard.live_run import UNTOUCHED, LiveRun
 from abm.visualizations.dashboard.tracked_model import TrackedModel
 from abm.visualizations.dashboard.views.agent_search import matching_rows
 from abm.visualizations.words.prose import join_words
 
+SPACE_VIEW = "Space"
+"""The first view, whose tab is named after the shape of the space."""
 UNATTACKED = "Twin without the attack"
 
 
@@ -56,13 +65,13 @@ class Session:
         self.set_aside: tuple[LiveRun, RestartChoice] | None = None
         """The run that the last Reset replaced."""
         self.restores = 0
-        self.view = "Sphere"
+        self.view = SPACE_VIEW
         self.topic = "Main"
         self.graph = "Exposure"
         self.rounds = 1
         self.table = ""
         self.across = self.upward = ""
-        """The axes that the Axes view shows."""
+        """The axes that were last chosen, for the Axes view and for every drawing of a plane."""
         self.attack: dict[str, Any] = {"attack.kind": "bandwagon", "attack.budget": 0.1}
         self.error = ""
         self.message = menu.unused_components()
@@ -73,6 +82,10 @@ class Session:
     @property
     def inspected_model(self) -> TrackedModel:
         return self.run.twin if self.run.twin and self.inspected.in_twin else self.run.main
+
+    @property
+    def axes(self) -> tuple[str, str]:
+        return self.across, self.upward
 
     def act(self, name: str, value: Any = None) -> None:
         """Carry out a control's action. If it is refused, the run stays as it was and `error` says why."""
@@ -123,6 +136,8 @@ class Session:
                 self.run.set({key: parsed(settings, key, value)})
             case ["theory"] if value in self.theories:
                 self.run.set(changes_to(self.theories[value], settings))
+            case ["feed"] if value == NO_FEED:
+                self.run.set(changes_to({"policy.slate": 0}, settings))
             case ["feed"] if value in FEEDS:
                 self._switch_feed(value)
             case ["plan", key]:
@@ -216,6 +231,8 @@ class Session:
 
     def _switch_feed(self, name: str) -> None:
         changes = changes_to(FEEDS[name], self.run.model.settings)
+        if not self.run.model.settings.policy.slate:
+            changes["policy.slate"] = self.run.main.last_slate
         has_follows = any(value for key in FOLLOWS for value in self.run.main.values_of(key))
         needs_follows = name == "chronological" and not has_follows
         self.run.set(changes | (FOLLOWS if needs_follows else {}))

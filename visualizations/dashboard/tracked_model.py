@@ -52,8 +52,12 @@ class TrackedModel:
         self.model = model
         self.title = "Your platform"
         self.is_twin = False
-        self.plane: Floats = principal_plane(self.sample_vectors(), named=len(model.scenario.axes))
-        """(2, d): the plane onto which the views project the sphere."""
+        self.plane: Floats = self._principal_plane(None)
+        """(2, d): the plane onto which the views project the sphere. In a flat space it only tells the
+        graph's left from its right."""
+        self.has_had_a_feed = False
+        self.last_slate = 1
+        """The slate's length when there last was a feed."""
         self.past = PastVectors()
         self.recent = RecentImpressions()
         self.graph_statistics: GraphStatistics | None = None
@@ -94,9 +98,11 @@ class TrackedModel:
     def measure(self) -> None:
         """Take the measures for a new frame, and update `plane`. This does not change the run."""
         self.keep_measures()
-        self.plane = principal_plane(self.sample_vectors(), self.plane, len(self.model.scenario.axes))
+        self.plane = self._principal_plane(self.plane)
 
     def keep_measures(self) -> None:
+        self.has_had_a_feed |= self.has_feed
+        self.last_slate = self.model.settings.policy.slate or self.last_slate
         self.latest_measures = self.model.measures()
         self._frame_measures.append({"time": self.model.time} | self.latest_measures)
 
@@ -105,6 +111,10 @@ class TrackedModel:
     @property
     def view(self) -> ModelView:
         return view_of(self.model)
+
+    @property
+    def is_flat(self) -> bool:
+        return self.model.space.is_flat
 
     @property
     def labels(self) -> MeasureLabels:
@@ -149,6 +159,11 @@ class TrackedModel:
         return points[: np.searchsorted(points[:, 0], self.model.time) + 1]
 
     # The platform
+
+    @property
+    def has_feed(self) -> bool:
+        """Whether a visit shows anything to any user."""
+        return any(self.values_of("policy.slate"))
 
     @property
     def ranks_by_the_truth(self) -> bool:
@@ -216,6 +231,12 @@ class TrackedModel:
     def path(self, side: Side, row: int) -> dict[float, Any]:
         """The agent's vectors by time, oldest first. The last is its current one."""
         return self.past.of(side, row) | {self.model.time: self.population(side).vectors[row]}
+
+    def _principal_plane(self, previous: Floats | None) -> Floats:
+        points = self.model.space.coordinates(self.sample_vectors())
+        if self.is_flat and len(points):
+            points = points - points.mean(0)
+        return principal_plane(points, previous, len(self.model.scenario.axes))
 
     def _columns(self, matrix: Any, users: Ints, creators: Ints) -> Floats:
         found = np.zeros((len(users), len(creators)))

@@ -72,7 +72,7 @@ def test_the_twin_is_the_run_that_nobody_touched():
 def test_every_stop_of_every_slider_is_taken_and_shown():
     session = session_of(**{"policy.beta": 1.7})
     assert "1.7" in field(session, "set policy.beta")["labels"]
-    for name in (f"set {key}" for key in control_panels.SLIDERS):
+    for name in (f"set {key}" for key in control_panels.slider_keys(session.run.main)):
         for stop in json.loads(json.dumps(field(session, name)["values"], allow_nan=False)):
             do(session, (name, stop))
             assert field(session, name)["values"][field(session, name)["value"]] == stop
@@ -112,14 +112,14 @@ def test_a_refused_action_says_why_and_changes_nothing(action, cause):
     session.act(*action)
     assert (session.toml(), session.choice) == before
     session.act("step")  # as Play does
-    assert cause in seen(session, "Sphere").find("div[@role='alert']").text
+    assert cause in seen(session, "Space").find("div[@role='alert']").text
 
 
 def test_two_sessions_share_no_model():
     one = session_of()
     other = Session(one.menu)
     do(one, ("set policy.beta", 5), "step", *(("view", view) for view in VIEWS))
-    assert (other.run.time, other.run.model.settings.policy.beta, other.view) == (0, 1, "Sphere")
+    assert (other.run.time, other.run.model.settings.policy.beta, other.view) == (0, 1, "Space")
 
 
 def test_every_number_on_a_chart_is_in_the_replay_although_the_run_stopped_between_records(tmp_path):
@@ -148,7 +148,7 @@ def test_an_arm_brings_its_recommender_and_a_choice_says_what_else_it_changes():
     assert session.message == "This choice also changes the seed from 3 to 0."
     do(session, ("seed", "7"), ("scenario", "recommenders"), ("recommender", "oracle"), ("arm", "pamacf"))
     assert (chosen(session, "recommender"), chosen(session, "seed")) == ("PamaCF", "7")
-    assert "the recommender from oracle to pamacf" in words(seen(session, "Sphere"))
+    assert "the recommender from oracle to pamacf" in words(seen(session, "Space"))
 
 
 def test_reset_refuses_a_bad_seed_and_otherwise_keeps_the_run_that_it_replaces():
@@ -159,7 +159,7 @@ def test_reset_refuses_a_bad_seed_and_otherwise_keeps_the_run_that_it_replaces()
     session.act("reset")
     assert session.run is run and "seed cannot be 'many'" in session.error
     do(session, ("seed", "4"), "reset", "reset")
-    assert session.run.time == 0 and "Your earlier run, at time 1," in words(seen(session, "Sphere"))
+    assert session.run.time == 0 and "Your earlier run, at time 1," in words(seen(session, "Space"))
     do(session, "restore")
     assert session.run is run and chosen(session, "seed") == "0"
 
@@ -187,7 +187,7 @@ def test_a_plugin_that_raises_on_reset_or_on_a_change_leaves_the_run_as_it_was()
     run, before = session.run, session.toml()
     for action in (["reset"], ["set recommender.kind", "broken"]):
         session.act(*action)
-        assert "<b>no fit</b>" in seen(session, "Sphere").find("div[@role='alert']").text
+        assert "<b>no fit</b>" in seen(session, "Space").find("div[@role='alert']").text
         assert session.run is run and session.toml() == before
     do(session, ("rounds", 30), "step")
     pd.testing.assert_frame_equal(run.model.history, abm.Model(run.model.scenario).run(), check_exact=True)
@@ -243,7 +243,7 @@ def test_the_twin_has_the_replays_number_for_each_measure_that_a_change_turns_on
 def test_a_second_fork_asks_before_it_replaces_the_twin():
     session = session_of()
     do(session, "fork", "step", "fork", "step")
-    assert "replaces the one from time 0" in words(seen(session, "Sphere"))
+    assert "replaces the one from time 0" in words(seen(session, "Space"))
     do(session, "cancel", "confirm")
     assert session.run.forked_at == 0
     do(session, ("fork theory", "anchored"), "confirm")
@@ -306,7 +306,7 @@ def test_a_fitted_scenario_runs_in_its_own_unit_of_time_and_says_that_it_draws_a
         "Time 1 of 40 days",
         "Days per frame",
     ]
-    shown = words(seen(session, "Sphere"))
+    shown = words(seen(session, "Space"))
     assert shown.count("Time, in days") == 4 and "one draw of the fit's error" in shown
     assert "The last 1 day." in words(seen(session, "Graph"))
     assert float(chosen(session, "set users.rate")) == pytest.approx(session.run.model.settings.users.rate)

@@ -7,12 +7,12 @@ from abm.settings.keys import lookup
 from abm.settings.theories import DESCRIPTIONS
 from abm.settings.wording import describe
 from abm.visualizations.dashboard.controls.declared import changeable_tables, names_for, table_fields, varies
-from abm.visualizations.dashboard.controls.presets import FEEDS, feed_in_force, in_force
+from abm.visualizations.dashboard.controls.presets import FEEDS, NO_FEED, feed_in_force, in_force
 from abm.visualizations.dashboard.fields import Field, choice, field
-from abm.visualizations.dashboard.session import Session
+from abm.visualizations.dashboard.session import SPACE_VIEW, Session
 from abm.visualizations.dashboard.tracked_model import TrackedModel
-from abm.visualizations.dashboard.views.named_axes import axis_names, chosen_axes
-from abm.visualizations.dashboard.views.tabs import OWN_VIEW, VIEWS
+from abm.visualizations.dashboard.views.space.choice import axis_names, chosen_axes, space_name
+from abm.visualizations.dashboard.views.tabs import OWN_VIEW, VIEWS, shows_friendships
 from abm.visualizations.dashboard.views.topics import chosen_topic, topics
 
 _RATES = (0, 0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5, 1)
@@ -22,8 +22,9 @@ SLIDERS: dict[str, tuple[str, tuple[float | None, ...]]] = {
     "policy.uniform_traffic": ("Share of random picks", (0, 0.05, 0.1, 0.2, 0.3, 0.5, 0.75, 1)),
     "users.rate": ("How fast users drift", _RATES),
     "creators.rate": ("How fast creators adapt", _RATES),
+    "friends.influence": ("Chance of meeting a friend", (0, 0.05, 0.1, 0.2, 0.3, 0.5, 0.75, 1)),
 }
-"""The keys on the first screen. Every other one is under "More settings"."""
+"""The keys that can be on the first screen. Every key is under "More settings"."""
 _RECOMMENDERS = {
     "oracle": "Oracle (knows all)",
     "popularity": "Popularity",
@@ -55,14 +56,15 @@ def sidebar(session: Session) -> list[Field]:
     settings = tracked.model.settings
     feed = feed_in_force(settings) or "a mixture"
     tables = {"": "none shown"} | {name: name for name in changeable_tables(settings)}
+    feeds = [*FEEDS, NO_FEED] if tracked.is_flat else list(FEEDS)
     opening = [field("heading", "", "Change the running platform")]
     if tracked.has_own_recommend:
         own = "This platform has its own recommend method, which may ignore the feed's settings."
         opening.append(field("note", "", own))
     return [
         *opening,
-        choice("select", "feed", "Feed", feed, list(FEEDS), note=varies(tracked, "policy.following")),
-        *(_slider(tracked, key) for key in SLIDERS),
+        choice("select", "feed", "Feed", feed, feeds, note=varies(tracked, "policy.following")),
+        *(_slider(tracked, key) for key in slider_keys(tracked)),
         *_theory_fields(session),
         choice("select", "table", "More settings", session.table if session.table in tables else "", tables),
         *(each | {"key": f"table {each['name']}"} for each in table_fields(tracked, session.table)),
@@ -73,23 +75,48 @@ def sidebar(session: Session) -> list[Field]:
 
 def tabs(session: Session, own_components: bool = False) -> list[Field]:
     names = [*VIEWS, OWN_VIEW] if own_components else list(VIEWS)
-    return [choice("tabs", "view", "View", session.view, names)]
+    labels = {name: name for name in names} | {SPACE_VIEW: space_name(session.run.main)}
+    return [choice("tabs", "view", "View", session.view, labels)]
+
+
+def slider_keys(tracked: TrackedModel) -> list[str]:
+    """Those of SLIDERS whose table is in use."""
+    unused = [] if tracked.has_feed else ["policy"]
+    if not (tracked.is_flat and tracked.model.settings.friends.wanted):
+        unused.append("friends")
+    return [key for key in SLIDERS if key.partition(".")[0] not in unused]
 
 
 def view_options(session: Session) -> list[Field]:
+    return [*_own_options(session), *_axis_fields(session)]
+
+
+def _axis_fields(session: Session) -> list[Field]:
+    """A choice of axes, for a view that draws two."""
+    tracked = session.run.main
+    if tracked.is_flat:
+        draws_agents = session.view in (SPACE_VIEW, "Axes", "Inspector") or shows_friendships(session)
+        offered = draws_agents and len(axis_names(tracked)) > 1
+    else:
+        offered = session.view == "Axes"
+    if not offered:
+        return []
+    names = axis_names(tracked)
+    across, upward = chosen_axes(tracked, session.axes)
+    others = [name for name in names if name != across or not tracked.is_flat]
+    return [
+        choice("select", "across", "Across", across, names),
+        choice("select", "upward", "Up", upward, others),
+    ]
+
+
+def _own_options(session: Session) -> list[Field]:
     run = session.run
     match session.view:
         case "Measures":
             names = list(topics(run))
             kind = "tabs" if len(names) <= _MOST_TABS else "select"
             return [choice(kind, "topic", "Topic", chosen_topic(names, session.topic), names)]
-        case "Axes":
-            names = axis_names(run.main)
-            across, upward = chosen_axes(run.main, session.across, session.upward)
-            return [
-                choice("select", "across", "Across", across, names),
-                choice("select", "upward", "Up", upward, names),
-            ]
         case "Graph" if len(run.main.view.friendships):
             return [choice("tabs", "graph", "Ties", session.graph, ("Exposure", "Friendships"))]
         case "Inspector":
@@ -148,6 +175,9 @@ def _attack_fields(session: Session) -> list[Field]:
             fields.append(field("button", "fork unattacked", "Fork a twin without it"))
         return fields
     start_button = field("button", "attack", "Start an attack", value=True)
+    if not run.main.has_feed:
+        note = "There is no feed to attack."
+        return [heading, field("note", "", note), start_button | {"disabled": True}]
     if not run.main.view.recommender_learns:
         note = "The oracle cannot be fooled. First choose a recommender that learns, below."
         return [heading, field("note", "", note), start_button | {"disabled": True}]

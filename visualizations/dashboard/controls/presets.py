@@ -15,6 +15,7 @@ FEEDS: Presets = {
     "chronological": {"policy.following": 1, "policy.bridging": 0},
     "bridging": {"policy.following": 0, "policy.bridging": 2},
 }
+NO_FEED = "none"
 FOLLOW_CHANCE = 0.1
 FOLLOWS = {"users.follow_chance": FOLLOW_CHANCE}
 """What a chronological feed also sets if nobody follows anybody."""
@@ -39,7 +40,9 @@ def in_force(presets: Presets, settings: Scenario) -> str | None:
 
 
 def feed_in_force(settings: Scenario) -> str | None:
-    """As `in_force`, except that any weight makes a feed a bridging one."""
+    """As `in_force`, except that any weight makes a feed a bridging one, and an empty slate none."""
+    if not settings.policy.slate:
+        return NO_FEED
     if settings.policy.bridging and not settings.policy.following:
         return "bridging"
     return in_force(FEEDS, settings)

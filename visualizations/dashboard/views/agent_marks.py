@@ -36,15 +36,17 @@ def markers(
         yield marker(side, x, y, size, colour, name, data_act=action, data_value=row)
 
 
-def scatter(tracked: TrackedModel, to_pixels: Callable[[Floats], Floats], faint: bool = False) -> Markup:
-    """The agents that are drawn, with the users on top. `faint` fades them into the background."""
+def scatter(tracked: TrackedModel, place: Callable[[Side, Ints], Floats], faint: bool = False) -> Markup:
+    """The agents that are drawn, with the users on top, at the pixels that `place` gives.
+
+    `faint` fades them into the background.
+    """
     parts: list[Markup] = []
     sides: tuple[Side, Side] = "creators", "users"
     for side in sides:
         rows = tracked.sample_rows(side)
-        places = to_pixels(tracked.population(side).vectors[rows])
         size = 1.0 if len(rows) <= 200 else 0.7
-        parts += markers(tracked, side, rows, places, [size] * len(rows))
+        parts += markers(tracked, side, rows, place(side, rows), [size] * len(rows))
     return tag("g", *parts, opacity=0.25 if faint else 0.85)
 
 

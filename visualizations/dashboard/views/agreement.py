@@ -18,7 +18,8 @@ _SAMPLE_SIZES: dict[Side, int] = {"users": 40, "creators": 50}
 def affinities_and_scores(tracked: TrackedModel) -> Floats:
     """(pairs, 2): the true affinity and the score, for a sample of users and creators."""
     users, creators = (tracked.sample_rows(side, most) for side, most in _SAMPLE_SIZES.items())
-    truth = tracked.population("users").vectors[users] @ tracked.population("creators").vectors[creators].T
+    tastes = tracked.population("users").vectors[users]
+    truth = tracked.model.space.affinities(tastes, tracked.population("creators").vectors[creators])
     return np.column_stack([truth.ravel(), tracked.scores(users, creators).ravel()])
 
 
@@ -53,6 +54,8 @@ def agreement_view(run: LiveRun) -> list[Markup]:
     scatter = card("What the recommender believes", meaning, sample_note(run.main, _SAMPLE_SIZES), drawing)
     charts = grid("1fr", chart(run, "agreement", 440, 214), chart(run, "like_rate", 440, 214))
     notes = []
+    if not run.main.has_feed:
+        notes.append("There is no feed, so the scores decide nothing. ")
     if run.main.ranks_by_the_truth:
         notes.append("The oracle knows every taste, so it cannot be wrong. Try a recommender that learns. ")
     if run.main.has_own_recommend:

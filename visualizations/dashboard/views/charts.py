@@ -9,7 +9,7 @@ from markupsafe import Markup
 from matplotlib.ticker import MaxNLocator
 
 from abm.arrays import Floats
-from abm.measures.descriptions import column_parts
+from abm.measures.descriptions import FEEDS, column_parts, family
 from abm.run.interventions import BY_HAND
 from abm.visualizations.dashboard.colours import GREY, INK
 from abm.visualizations.dashboard.live_run import LiveRun
@@ -19,6 +19,8 @@ from abm.visualizations.words.measure_labels import MeasureLabels
 _MOST_MARKS = 20
 _MOST_LISTED = 4
 _MOST_POINTS = 600
+_POSITIONS = ("user_mean", "creator_mean")
+_ROUND_STEPS = (1, 2, 5, 2.5, 3)
 
 
 @dataclass
@@ -31,10 +33,14 @@ class Axes:
     y_ticks: Floats
     left: int = 36
     right: int = 42
+    inset: tuple[int, int] = (0, 0)
+    """The room beyond the limits, across and upward, for marks that lie on them."""
 
     def to_pixels(self, points: Floats) -> Floats:
         low, high = np.array([[self.x_ticks[0], self.y_ticks[0]], [self.x_ticks[-1], self.y_ticks[-1]]])
         start, end = np.array([[self.left, self.height - 32], [self.width - self.right, 16]])
+        inward = np.array(self.inset) * [1, -1]
+        start, end = start + inward, end - inward
         return np.asarray(start + (points - low) / (high - low) * (end - start))
 
     def draw(self, title: str) -> list[Markup]:
@@ -42,10 +48,10 @@ class Axes:
         for value in self.y_ticks:
             y = self.to_pixels(np.array([0, value]))[1]
             parts.append(tag("path", d=f"M{self.left} {y:.1f}H{self.width - self.right}", class_="rule"))
-            parts.append(text(_tick(value), self.left - 5, y + 4, "end"))
+            parts.append(text(tick_label(value), self.left - 5, y + 4, "end"))
         xs = self.to_pixels(np.column_stack([self.x_ticks, self.x_ticks]))[:, 0]
         return parts + [
-            text(_tick(value), x, self.height - 17) for value, x in zip(self.x_ticks, xs, strict=True)
+            text(tick_label(value), x, self.height - 17) for value, x in zip(self.x_ticks, xs, strict=True)
         ]
 
 
@@ -56,11 +62,8 @@ def chart(run: LiveRun, column: str, width: int, height: int) -> Markup:
     labels = run.main.labels
     known = labels.get(column)
     label, meaning = _heading(labels, column)
-    top = values.max(initial=0)
-    if known and known.ceiling and not labels.gap(column):
-        top = max(top, known.ceiling)
     span = min(max(run.time, 20), max(run.model.scenario.duration, 1))
-    axes = Axes(width, height, ticks(0, span, 5), ticks(values.min(initial=0), top, 4))
+    axes = Axes(width, height, ticks(0, span, 5), _value_ticks(run, column, values))
     parts = [*axes.draw(f"Time, in {run.main.time_units}"), *_event_marks(run, axes)]
     for line, colour, dashes in reversed(list(zip(lines, (INK, GREY), ("none", "5 4"), strict=False))):
         points = line[np.unique(np.linspace(0, len(line) - 1, _MOST_POINTS).astype(int))]
@@ -76,9 +79,23 @@ def chart(run: LiveRun, column: str, width: int, height: int) -> Markup:
         notes.append(f"as of time {lines[0][-1, 0]:g}")
     if run.twin and np.isfinite(lines[0][-1, 1]) and not np.isfinite(lines[1][:, 1]).any():
         notes.append("the twin has no value")
+    if known and known.topic == FEEDS and not run.main.has_feed:
+        notes.append("no feed now")
     if sampled and not is_counted:
         notes.append("may be from a sample")
     return card(label, meaning, drawing, figure=tag("i", ", ".join(notes)), data_measure=column)
+
+
+def _value_ticks(run: LiveRun, column: str, values: Floats) -> Floats:
+    """A position in a flat space has the whole scale. Any other chart includes 0, and its ceiling."""
+    labels = run.main.labels
+    if run.main.is_flat and family(column) in _POSITIONS and not labels.gap(column):
+        return scale_ticks(*run.model.scenario.data.position_range)
+    known = labels.get(column)
+    top = values.max(initial=0)
+    if known and known.ceiling and not labels.gap(column):
+        top = max(top, known.ceiling)
+    return ticks(values.min(initial=0), top, 4)
 
 
 def _heading(labels: MeasureLabels, column: str) -> tuple[str, str]:
@@ -123,6 +140,16 @@ def ticks(low: float, high: float, most: int) -> Floats:
     return np.asarray(MaxNLocator(most, steps=[1, 2, 2.5, 5, 10]).tick_values(low, high))
 
 
+def scale_ticks(low: float, high: float) -> Floats:
+    """Ticks from one end of a scale to the other: at round steps if there are such, or else its middle."""
+    for step in _ROUND_STEPS:
+        for count in range(3, 8):
+            power = math.log10((high - low) / count / step)
+            if abs(power - round(power)) < 1e-9:
+                return np.linspace(low, high, count + 1)
+    return np.linspace(low, high, 3)
+
+
 def format_value(value: float) -> str:
     if not math.isfinite(value):
         return "–"
@@ -135,7 +162,7 @@ def format_value(value: float) -> str:
     return f"{value:z,.{digits}f}".replace("-", "−")
 
 
-def _tick(value: float) -> str:
+def tick_label(value: float) -> str:
     if abs(value) > 2e6:
         size, suffix = 1e6, "M"
     elif abs(value) > 2e3:

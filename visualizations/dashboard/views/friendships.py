@@ -1,4 +1,4 @@
-"""The ties between friends, drawn on the sphere."""
+"""The ties between friends, drawn where they stand."""
 
 import numpy as np
 from markupsafe import Markup
@@ -11,26 +11,28 @@ from abm.visualizations.dashboard.markup import caption, card, grid, legend_entr
 from abm.visualizations.dashboard.tracked_model import MOST_DRAWN, TrackedModel
 from abm.visualizations.dashboard.views.agent_marks import agent_legend, sample_note
 from abm.visualizations.dashboard.views.graph import statistic
-from abm.visualizations.dashboard.views.sphere_view import SpherePlot
+from abm.visualizations.dashboard.views.space.base import SpacePlot
+from abm.visualizations.dashboard.views.space.choice import WantedAxes, space_plot
 
 _MOST_TIES = 3000
 
 
-def friendship_view(run: LiveRun) -> list[Markup]:
-    panels = [_panel(each, 260 if run.twin else 500) for each in run.tracked_models]
+def friendship_view(run: LiveRun, wanted: WantedAxes) -> list[Markup]:
+    panels = [_panel(each, wanted, 260 if run.twin else 500) for each in run.tracked_models]
     return [*panels, caption(*agent_legend(run.main), legend_entry("━", TIE_WITHIN, "A friendship"))]
 
 
-def tie_lines(tracked: TrackedModel, plot: SpherePlot, pairs: Ints) -> Markup:
-    one, other = (plot.to_pixels(tracked.population("users").vectors[rows]).tolist() for rows in pairs.T)
-    lines = "".join(f"M{a[0]:.0f} {a[1]:.0f}L{b[0]:.0f} {b[1]:.0f}" for a, b in zip(one, other, strict=True))
-    return tag("path", d=lines, stroke=TIE_WITHIN, stroke_width=0.8, class_="friendships")
+def tie_lines(tracked: TrackedModel, plot: SpacePlot, pairs: Ints) -> Markup:
+    tastes = tracked.population("users").vectors
+    one, other = (plot.to_pixels(tastes[rows]).tolist() for rows in pairs.T)
+    lines = "".join(map(plot.tie, one, other))
+    return tag("path", d=lines, stroke=TIE_WITHIN, stroke_width=0.8, fill="none", class_="friendships")
 
 
-def _panel(tracked: TrackedModel, height: int) -> Markup:
+def _panel(tracked: TrackedModel, wanted: WantedAxes, height: int) -> Markup:
     pairs = tracked.view.friendships
     users = tracked.population("users")
-    plot = SpherePlot(tracked, 760, height)
+    plot = space_plot(tracked, wanted, 760, height)
     drawn = pairs[np.isin(pairs, tracked.sample_rows("users")).all(1)]
     drawn = drawn[:: len(drawn) // _MOST_TIES + 1]
     cut = f"{len(drawn):,} of {len(pairs):,} friendships are drawn." if len(drawn) < len(pairs) else ""

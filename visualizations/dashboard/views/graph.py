@@ -33,7 +33,8 @@ class RecentGraph(NamedTuple):
     creators: Ints
     weights: Ints
     places: dict[Side, Floats]
-    """By row, each agent's place on the creators' main axis. Its sign is the agent's camp."""
+    """By row, each agent's place on the creators' main axis. Its sign is the agent's camp. In a flat
+    space it is counted from the creators' mean, as in the graph log."""
 
     @property
     def crossing(self) -> Any:
@@ -46,9 +47,14 @@ def recent_graph(tracked: TrackedModel) -> RecentGraph:
     pairs, weights = np.unique(
         responses.users.astype(np.int64) << 32 | responses.creators, return_counts=True
     )
-    axis = main_axis(creators.vectors[np.union1d(creators.present, responses.creators)])
+    rows = np.union1d(creators.present, responses.creators)
+    points = {side: tracked.model.space.coordinates(tracked.population(side).vectors) for side in SIDES}
+    if tracked.is_flat and len(rows):
+        centre = points["creators"][rows].mean(0)
+        points = {side: own - centre for side, own in points.items()}
+    axis = main_axis(points["creators"][rows])
     axis = -axis if axis @ tracked.plane[0] < 0 else axis
-    places = {side: tracked.population(side).vectors @ axis for side in SIDES}
+    places = {side: own @ axis for side, own in points.items()}
     return RecentGraph(pairs >> 32, pairs & (2**32 - 1), weights, places)
 
 
@@ -104,7 +110,8 @@ def _panel(tracked: TrackedModel, title: str, width: int, height: int) -> Markup
     recent = recent_graph(tracked)
     lines = []
     span = tracked.duration_words(tracked.recent.span)
-    meaning = f"The last {span}. A camp is one side of the creators' main axis"
+    divide = "mean, along their main axis" if tracked.is_flat else "main axis"
+    meaning = f"The last {span}. A camp is one side of the creators' {divide}"
     note = sample_note(tracked, {"users": _MOST_USERS}, "Drawn, with the creators shown to them")
     drawing = card(title, meaning, note, _drawing(tracked, recent, width, height))
     if tracked.graph_statistics is None or len(recent.users) <= _MOST_EDGES_AT_EVERY_FRAME:
@@ -169,7 +176,9 @@ def _drawing(tracked: TrackedModel, recent: RecentGraph, width: int, height: int
         parts.append(
             tag("path", d="".join(lines), stroke=colour, stroke_width=0.2 + 0.3 * weight, opacity=0.55)
         )
-    if not tracked.model.time:
+    if not (tracked.has_feed or len(recent.users)):
+        parts.append(text("There is no feed, so nothing is shown.", width / 2 + 30, height / 2))
+    elif not tracked.model.time:
         parts.append(text("Nothing has been shown yet. Press Step or ▶.", width / 2 + 30, height / 2))
     parts.append(
         text("← In order along the axis, with a gap between the camps →", width / 2 + 30, height - 4)

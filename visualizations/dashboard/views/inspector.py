@@ -16,7 +16,8 @@ from abm.visualizations.dashboard.tracked_model import MOST_DRAWN, TrackedModel
 from abm.visualizations.dashboard.views.agent_marks import agent_legend, agent_table, marker, sample_note
 from abm.visualizations.dashboard.views.charts import format_value
 from abm.visualizations.dashboard.views.friendships import tie_lines
-from abm.visualizations.dashboard.views.sphere_view import SpherePlot
+from abm.visualizations.dashboard.views.space.base import SpacePlot
+from abm.visualizations.dashboard.views.space.choice import space_plot
 
 _COST_OF_AN_ESTIMATE = 200
 """An estimated chance takes about so many times the work of an exact one."""
@@ -39,12 +40,15 @@ def inspector_view(session: Session) -> list[Markup]:
     for each in holding:
         symbol, colour = ("╍", GREY) if each.is_twin else ("━", INK)
         legend.append(legend_entry(symbol, colour, f"Path: {each.title}"))
+    plot = space_plot(tracked, session.axes, 380, 390)
     columns = (
-        equal_grid(1, *matches, _portrait(tracked, holding, side, row), *ties),
+        equal_grid(1, *matches, _portrait(tracked, plot, holding, side, row), *ties),
         equal_grid(1, *recent),
         _next_card(tracked, side, row, most),
     )
     note = "Affinity runs from dislike (−1) to like (1), and is as of now. Click a name to inspect it."
+    if tracked.is_flat:
+        note += f" Affinity is 0 at a distance of {format_value(tracked.model.space.neutral_distance)}."
     return [
         tag("div", *columns, class_="grid inspector"),
         caption(*legend, note),
@@ -56,17 +60,17 @@ def _match_table(tracked: TrackedModel, side: Side, rows: list[int], most: int) 
     return agent_table(tracked, side, rows, {"Id": lambda n: population.id_of(rows[n])}, most, "")
 
 
-def _portrait(tracked: TrackedModel, holding: list[TrackedModel], side: Side, row: int) -> Markup:
+def _portrait(
+    tracked: TrackedModel, plot: SpacePlot, holding: list[TrackedModel], side: Side, row: int
+) -> Markup:
     population = tracked.population(side)
-    plot = SpherePlot(tracked, 380, 390)
     path = tracked.path(side, row)
-    vectors = list(path.values())
-    parts = []
+    parts = plot.trail_guides()
     for each in reversed(holding):
-        line = path_data(plot.to_pixels(np.array([*each.path(side, row).values()])))
+        line = path_data(plot.trail(each.path(side, row)))
         colour, dashes = (GREY, "4 3") if each.is_twin else (INK, "none")
         parts.append(tag("path", d=line, class_="line trail", stroke=colour, stroke_dasharray=dashes))
-    (x, y), end = plot.to_pixels(np.array([vectors[0], vectors[-1]]))
+    (x, y), end = plot.trail(path)[[0, -1]]
     parts.append(tag("circle", cx=x, cy=y, r=5, fill="white", stroke=INK, stroke_width=2))
     if tracked.is_present(side, row):
         parts.append(marker(side, end[0], end[1], 1.7, palette(tracked)[side, population.group_of(row)]))
@@ -75,11 +79,11 @@ def _portrait(tracked: TrackedModel, holding: list[TrackedModel], side: Side, ro
     where = tag("i", tracked.title if len(holding) > 1 or tracked.is_twin else "")
     title = f"{side[:-1].title()} {population.name_of(row)}"
     note = sample_note(tracked, MOST_DRAWN, "In the background")
-    about = ". ".join(_facts(tracked, side, row, path))
+    about = ". ".join(_facts(tracked, side, row, plot.journey(path)))
     return card(title, about, note, drawing, figure=where, data_agent=population.id_of(row))
 
 
-def _facts(tracked: TrackedModel, side: Side, row: int, path: dict[float, Floats]) -> Iterator[str]:
+def _facts(tracked: TrackedModel, side: Side, row: int, journey: str) -> Iterator[str]:
     population = tracked.population(side)
     if population.id_of(row) != population.name_of(row):
         yield f"Id {population.id_of(row)}"
@@ -93,9 +97,7 @@ def _facts(tracked: TrackedModel, side: Side, row: int, path: dict[float, Floats
         yield f"{shown:,} impressions so far, of which {consumed:,} were consumed"
     else:
         yield f"{shown:,} impressions so far"
-    times = list(path)
-    angle = np.degrees(np.arccos(np.clip(path[times[0]] @ path[times[-1]], -1, 1)))
-    yield f"It is {angle:.0f}° from where it was at time {times[0]:g}"
+    yield journey
     if tracked.past.stride > 1:
         yield f"Its path has a point every {tracked.duration_words(tracked.past.stride)}"
 
@@ -103,7 +105,6 @@ def _facts(tracked: TrackedModel, side: Side, row: int, path: dict[float, Floats
 def _user_cards(tracked: TrackedModel, row: int, most: int) -> tuple[list[Markup], list[Markup]]:
     """The cards of its recent impressions, and those of its ties."""
     taste = tracked.population("users").vectors[row]
-    styles = tracked.population("creators").vectors
     own = tracked.recent.responses[tracked.recent.responses.users == row]
     span = _span(tracked)
     own = own[np.lexsort((own.positions, -own.times))]
@@ -122,7 +123,7 @@ def _user_cards(tracked: TrackedModel, row: int, most: int) -> tuple[list[Markup
     if slots.any():
         columns["Slot"] = lambda n: slots[n] + 1
     columns["Response"] = response
-    columns["Affinity"] = lambda n: format_value(styles[creators[n]] @ taste)
+    columns["Affinity"] = _affinity_column(tracked, "creators", creators[:most], taste)
     meaning = f"Shown {span}, the latest slate first. It consumed {consumed.sum():,} of {len(own):,}"
     feed = card("Recent feed", meaning, agent_table(tracked, "creators", creators, columns, most, "Nothing."))
     ties = []
@@ -146,7 +147,7 @@ def _creator_cards(tracked: TrackedModel, row: int, most: int) -> tuple[list[Mar
         "Shown": lambda n: shown[order[n]],
         "Consumed": lambda n: consumed[order[n]],
         "Liked": lambda n: liked[order[n]],
-        "Affinity": lambda n: format_value(population.vectors[users[order[n]]] @ style),
+        "Affinity": _affinity_column(tracked, "users", users[order][:most], style),
     }
     table = agent_table(tracked, "users", users[order], columns, most, "Nobody.")
     audience = card("Recent audience", f"All the users to whom it was shown {_span(tracked)}", table)
@@ -159,11 +160,16 @@ def _creator_cards(tracked: TrackedModel, row: int, most: int) -> tuple[list[Mar
 
 
 def _tie_card(tracked: TrackedModel, title: str, side: Side, rows: Ints, vector: Floats, most: int) -> Markup:
-    vectors = tracked.population(side).vectors
-    columns = {"Affinity": lambda n: format_value(float(vectors[rows[n]] @ vector))}
+    columns = {"Affinity": _affinity_column(tracked, side, rows[:most], vector)}
     return card(
         title, "", agent_table(tracked, side, rows, columns, most, "Nobody."), figure=f"{len(rows):,}"
     )
+
+
+def _affinity_column(tracked: TrackedModel, side: Side, rows: Ints, vector: Floats) -> Callable[[int], str]:
+    """A table's column with the affinity of each of these agents and one `vector`."""
+    found = tracked.model.space.affinities(tracked.population(side).vectors[rows], np.array([vector]))
+    return lambda n: format_value(found[n, 0])
 
 
 def _next_card(tracked: TrackedModel, side: Side, row: int, most: int) -> Markup:
@@ -172,6 +178,8 @@ def _next_card(tracked: TrackedModel, side: Side, row: int, most: int) -> Markup
     note = Markup()
     if not tracked.is_present(side, row):
         return card(title, "None, since it has left")
+    if not tracked.has_feed:
+        return card(title, "There is no feed, so it shows nothing")
     if not tracked.knows_probabilities:
         return card(title, "Unknown: this platform has its own recommend method, and no probabilities")
     other: Side = "creators" if side == "users" else "users"

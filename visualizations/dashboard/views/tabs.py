@@ -6,7 +6,7 @@ from markupsafe import Markup
 
 from abm.visualizations.dashboard.faults import refusal, reported
 from abm.visualizations.dashboard.markup import button, equal_grid, tag
-from abm.visualizations.dashboard.session import Session
+from abm.visualizations.dashboard.session import SPACE_VIEW, Session
 from abm.visualizations.dashboard.views.agreement import agreement_view
 from abm.visualizations.dashboard.views.attack import attack_cards
 from abm.visualizations.dashboard.views.charts import chart, chart_caption
@@ -14,25 +14,11 @@ from abm.visualizations.dashboard.views.friendships import friendship_view
 from abm.visualizations.dashboard.views.graph import graph_view
 from abm.visualizations.dashboard.views.inspector import inspector_view
 from abm.visualizations.dashboard.views.named_axes import axes_view
-from abm.visualizations.dashboard.views.sphere_view import sphere, sphere_caption
-from abm.visualizations.dashboard.views.topics import MAIN, chosen_topic, topics
+from abm.visualizations.dashboard.views.space.overview import overview
+from abm.visualizations.dashboard.views.topics import chosen_topic, topics
 
 OWN_VIEW = "Yours"
 """The tab of the user's own components, which Mesa draws."""
-
-
-def _sphere(session: Session) -> list[Markup]:
-    run = session.run
-    columns = MAIN[:4]
-    if run.twin is None:
-        charts = equal_grid(2, *(chart(run, column, 240, 200) for column in columns))
-        panels = [equal_grid(2, sphere(run.main, "Users and creators on the sphere", 500, 510), charts)]
-    else:
-        panels = [
-            equal_grid(2, *(sphere(each, each.title, 500, 312) for each in run.tracked_models)),
-            equal_grid(4, *(chart(run, column, 240, 146) for column in columns)),
-        ]
-    return [*panels, sphere_caption(run.main), chart_caption(run)]
 
 
 def _measures(session: Session) -> list[Markup]:
@@ -46,14 +32,19 @@ def _measures(session: Session) -> list[Markup]:
     return [*cards, chart_caption(run), charts]
 
 
+def shows_friendships(session: Session) -> bool:
+    chosen = (session.view, session.graph) == ("Graph", "Friendships")
+    return chosen and len(session.run.main.view.friendships) > 0
+
+
 def _graph(session: Session) -> list[Markup]:
-    friends = session.graph == "Friendships" and len(session.run.main.view.friendships)
-    return friendship_view(session.run) if friends else graph_view(session.run)
+    run = session.run
+    return friendship_view(run, session.axes) if shows_friendships(session) else graph_view(run)
 
 
 VIEWS: dict[str, Callable[[Session], list[Markup]]] = {
-    "Sphere": _sphere,
-    "Axes": lambda session: axes_view(session.run, session.across, session.upward),
+    SPACE_VIEW: lambda session: overview(session.run, session.axes),
+    "Axes": lambda session: axes_view(session.run, session.axes),
     "Measures": _measures,
     "Graph": _graph,
     "Recommender": lambda session: agreement_view(session.run),

@@ -7,14 +7,23 @@ from abm.run.catalogue import FOUR
 from abm.visualizations.dashboard.live_run import LiveRun
 from abm.visualizations.words.measure_labels import MeasureLabels
 
-MAIN = ("user_division", *FOUR[:3], "camp_balance", "active_creator_share")
-"""What the page opens with. Every other measure stands under the topic that it declares."""
+_MAIN = ("user_division", *FOUR[:3], "camp_balance", "active_creator_share")
+_MAIN_IF_FLAT = ("user_division", *FOUR[:3], "user_diversity", "active_creator_share")
+
+
+def main_columns(run: LiveRun) -> list[str]:
+    """What the page opens with. Every other measure stands under the topic that it declares."""
+    if any(each.has_had_a_feed for each in run.tracked_models):
+        return list(_MAIN_IF_FLAT if run.main.is_flat else _MAIN)
+    of_users = ["user_division", "user_diversity", "friend_similarity", "user_similarity"]
+    return [column for column in of_users if column in run.main.latest_measures]
 
 
 def topics(run: LiveRun) -> dict[str, list[str]]:
     """Each topic's columns. The attack's targets are always measured, and shown once there is an attack."""
-    found: dict[str, list[str]] = {"Main": list(MAIN), FEEDS: [], CAMPS: []}
-    placed, labels = {"sampled", *MAIN}, run.main.labels
+    main = main_columns(run)
+    found: dict[str, list[str]] = {"Main": main, FEEDS: [], CAMPS: []}
+    placed, labels = {"sampled", *main}, run.main.labels
     for column in {name: None for each in run.tracked_models for name in each.latest_measures}:
         if column not in placed:
             found.setdefault(_topic_of(column, labels), []).append(column)

@@ -80,9 +80,9 @@ def test_a_control_says_when_its_value_is_not_everybodys_and_a_change_when_it_do
         each["name"] for each in control_panels.sidebar(session) if "another value" in each.get("note", "")
     ]
     assert noted == ["set users.rate"]
-    assert "users.attention has no effect while policy.slate is 1" in words(seen(session, "Sphere"))
+    assert "users.attention has no effect while policy.slate is 1" in words(seen(session, "Space"))
     do(session, ("set policy.slate", "2"))
-    assert "no effect" not in words(seen(session, "Sphere"))
+    assert "no effect" not in words(seen(session, "Space"))
 
 
 class Faulty(abm.Platform):

@@ -53,7 +53,7 @@ def test_an_agent_in_the_twin_opens_as_it_is_in_the_twin():
     session = session_of()
     do(session, "fork", ("set policy.top_k", 1), "step")
     for title, candidates in (("Untouched twin", 8), ("Your platform", 1)):
-        dot = card(seen(session, "Sphere"), title).find(".//circle[@data-value='4']")
+        dot = card(seen(session, "Space"), title).find(".//circle[@data-value='4']")
         do(session, (dot.get("data-act"), "4"))
         tree = seen(session, "Inspector")
         assert title in words(card(tree, "User 4")) and len(table(tree, "Next visit")) == candidates

@@ -8,7 +8,7 @@ from abm.analysis.networks import network_statistics
 from abm.visualizations.dashboard import history
 from abm.visualizations.dashboard.views import graph, inspector
 from abm.visualizations.dashboard.views.charts import format_value
-from abm.visualizations.dashboard.views.sphere_view import cluster_shares
+from abm.visualizations.dashboard.views.space.sphere_plot import cluster_shares
 from tests.visualizations.dashboard.sessions import card, do, seen, session_of, table, words
 
 
@@ -101,7 +101,7 @@ def test_a_large_graph_keeps_its_statistics_until_asked_and_says_from_when_they_
 
 def test_sampled_measures_say_so_on_their_charts_and_counted_ones_do_not():
     session = session_of(**{"users.count": 2500})
-    sphere, measures = seen(session, "Sphere"), seen(session, "Measures")
+    sphere, measures = seen(session, "Space"), seen(session, "Measures")
     assert len(sphere.findall(".//circle[@data-act]")) == 600 and "600 of 2,500 users" in words(sphere)
     assert "sample" in words(card(measures, "User division"))
     assert "sample" not in words(card(measures, "Share of active creators"))

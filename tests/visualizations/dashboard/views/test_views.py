@@ -82,7 +82,7 @@ def test_a_platform_that_empties_still_draws(sides):
             agent.remove()
     do(session, "step", "step")
     everything(session)
-    assert f"0 {sides[0]}" in words(seen(session, "Sphere"))
+    assert f"0 {sides[0]}" in words(seen(session, "Space"))
     do(session, (f"inspect {sides[0]}", "0"))
     assert "Has left the platform" in words(seen(session, "Inspector"))
 
@@ -154,7 +154,7 @@ def test_an_agent_has_one_colour_in_every_view_and_no_line_shares_it():
 
 
 def test_users_are_drawn_over_creators():
-    actions = [each.get("data-act") for each in seen(session_of(), "Sphere").findall(".//svg//*[@data-act]")]
+    actions = [each.get("data-act") for each in seen(session_of(), "Space").findall(".//svg//*[@data-act]")]
     assert actions == ["inspect creators"] * 8 + ["inspect users"] * 20
 
 
@@ -203,6 +203,6 @@ def test_creators_who_have_left_are_drawn_nowhere():
     do(session, ("rounds", 5), "step", ("inspect creators", 3))
     session.run.model.creator(3).remove()
     do(session, ("rounds", 1), "step")
-    for view in ("Sphere", "Axes", "Graph", "Inspector"):
+    for view in ("Space", "Axes", "Graph", "Inspector"):
         drawn = seen(session, view).findall(".//path[@class='creator']")
         assert sorted(each.get("data-value") for each in drawn) == list("0124567")

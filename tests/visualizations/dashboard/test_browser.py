@@ -212,6 +212,26 @@ def test_two_browsers_have_their_own_models_and_restart_settings(visit):
     expect(one.locator(".mark")).to_have_count(0)
 
 
+def test_a_flat_space_opens_as_a_plane_whose_axes_and_feed_can_be_changed(browser, tmp_path):
+    keys = "space.kind=flat", 'axes=["tax", "war", "god"]', "friends.network=small_world"
+    with served(tmp_path, *(part for key in keys for part in ("--set", key))) as address:
+        page = browser.new_page(viewport={"width": 1366, "height": 768})
+        page.goto(address)
+        expect(page.get_by_role("tab", name="Plane")).to_have_attribute("aria-selected", "true")
+        page.get_by_label("Up", exact=True).select_option(label="god")
+        expect(page.locator(".frame svg").first).to_contain_text("god")
+        press(page, "Fork here")
+        page.get_by_label("Feed", exact=True).select_option(label="none")
+        expect(page.get_by_label("Personalization")).to_have_count(0)
+        page.get_by_label("Chance of meeting a friend").fill("7")
+        expect(page.locator(".frame")).to_contain_text("friends.influence = 1")
+        step_to(page, 1)
+        for view in ("Axes", "Graph", "Recommender", "Inspector"):
+            show(page, view)
+            assert page.evaluate(CLIPPED) == []
+        page.close()
+
+
 # A step waits for as long as the file `hold` exists, as it would for the compiler.
 HELD = """
 import os

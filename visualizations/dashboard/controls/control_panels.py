@@ -94,14 +94,15 @@ def view_options(session: Session) -> list[Field]:
 def _axis_fields(session: Session) -> list[Field]:
     """A choice of axes, for a view that draws two."""
     tracked = session.run.main
-    if tracked.is_flat:
-        draws_agents = session.view in (SPACE_VIEW, "Axes", "Inspector") or shows_friendships(session)
-        offered = draws_agents and len(axis_names(tracked)) > 1
-    else:
+    names = axis_names(tracked)
+    if not tracked.is_flat:
         offered = session.view == "Axes"
+    elif session.view == "Inspector" or shows_friendships(session):
+        offered = len(names) > 2  # these views have options of their own, and little room
+    else:
+        offered = session.view in (SPACE_VIEW, "Axes") and len(names) > 1
     if not offered:
         return []
-    names = axis_names(tracked)
     across, upward = chosen_axes(tracked, session.axes)
     others = [name for name in names if name != across or not tracked.is_flat]
     return [

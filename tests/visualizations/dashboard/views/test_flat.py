@@ -204,6 +204,12 @@ def test_the_feed_can_be_turned_off_and_comes_back_with_its_slate():
     assert (chosen(session, "feed"), model.settings.policy.slate) == ("ranked", 3)
 
 
+def test_an_attack_on_a_survey_has_its_cards():
+    session = survey(ANSWERS[:, :2], **{"recommender.kind": "popularity", "recommender.retrain_every": 1})
+    do(session, ("attack", True), ("rounds", 5), "step")
+    assert len(table(seen(session, "Measures"), "The targets")) == len(session.run.main.targets) > 0
+
+
 @pytest.mark.parametrize("settings", [{}, {"users.count": 12}], ids=["each row once", "a sample"])
 def test_the_download_replays_a_survey(tmp_path, settings):
     session = survey(ANSWERS[:, :2], **FRIENDS, **settings)

@@ -56,6 +56,7 @@ def everything(session):
         {"users.count": 1, "creators.count": 1},
         {"dimensions": 1},
         {"duration": 0},
+        {"policy.slate": 0},
         {"recommender.kind": "item_knn"},
         {"platform.agent": InTurn},
         {"platform.agent": OwnScores},

@@ -349,7 +349,9 @@ class Model(MesaModel):
 
     def impressions(self) -> pd.DataFrame:
         """Every impression so far, as logged under `record.impressions`."""
-        return impression_frame(self._simulation.impressions.finished())
+        return impression_frame(
+            self._simulation.impressions.finished(), posts=self._simulation.context.items.are_posts
+        )
 
     def friendships(self) -> Any:
         """The ties between the users present, as a networkx graph whose nodes are their ids."""

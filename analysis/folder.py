@@ -120,6 +120,10 @@ class ResultFolder:
         return intervals.Doubt(table.fillna(0).to_numpy(float), max(weights, default=1.0))
 
     @property
+    def has_posts(self) -> bool:
+        return any(record.get("posts") for record in self.run_records.values())
+
+    @property
     def draws_from_a_survey(self) -> bool:
         return any("survey" in record for record in self.run_records.values())
 

@@ -23,7 +23,7 @@ def write_run_files(data: ResultFolder) -> None:
     def impressions(cell: int, replicate: int) -> Iterable[Any]:
         if not data.run_records[cell, replicate].get("impressions"):
             return ()
-        return impression_tables(data.read_part(cell, replicate, "impressions"))
+        return impression_tables(data.read_part(cell, replicate, "impressions"), posts=data.has_posts)
 
     _write(data, "agents.parquet", lambda cell, replicate: [data.read_part(cell, replicate, "agents")])
     _write(data, "impressions.parquet", impressions)

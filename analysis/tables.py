@@ -81,7 +81,8 @@ class Tables:
 
     def impressions(self, cell: CellName | None = None, replicate: int = 0) -> pd.DataFrame:
         """One run's impression log, by default the first cell's. impressions.parquet holds every run's."""
-        return impression_frame(self._data.read_part(self._data.cells.find(cell), replicate, "impressions"))
+        log = self._data.read_part(self._data.cells.find(cell), replicate, "impressions")
+        return impression_frame(log, posts=self._data.has_posts)
 
     def means(self) -> pd.DataFrame:
         """Each measure's `mean` over the replicates, at the end (`final`) and over time (`time_mean`)."""

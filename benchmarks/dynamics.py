@@ -14,7 +14,7 @@ FOLDER = Path(__file__).parents[1] / "tests" / "reference"
 
 
 def reference(*names: str) -> pd.DataFrame:
-    return pd.concat(map(_table, names or ("dynamics", "behaviour", "flat")), ignore_index=True)
+    return pd.concat(map(_table, names or ("dynamics", "behaviour", "flat", "catalogue")), ignore_index=True)
 
 
 def _table(name: str) -> pd.DataFrame:
@@ -52,7 +52,7 @@ def compare(rows: pd.DataFrame, replicates: int) -> pd.DataFrame:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--replicates", type=int, default=100)
-    parser.add_argument("tables", nargs="*", help="dynamics, behaviour or flat; by default, all")
+    parser.add_argument("tables", nargs="*", help="dynamics, behaviour, flat or catalogue; by default, all")
     options = parser.parse_args()
     replicates, started, tables = options.replicates, time.process_time(), []
     for settings, rows in reference(*options.tables).groupby("settings", sort=False):

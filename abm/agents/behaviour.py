@@ -17,7 +17,7 @@ from abm.agents.start import Admission
 from abm.agents.strategies import Chances, Strategies
 from abm.arrays import Floats, Ints, Records, State
 from abm.errors import InputError
-from abm.kernels.layout import NO_CREATOR, NO_VISIT, SCAN, VISIT_RECORD, AgentArrays, Friendships
+from abm.kernels.layout import NO_CREATOR, NO_ITEM, NO_VISIT, SCAN, VISIT_RECORD, AgentArrays, Friendships
 from abm.kernels.numeric.draws import ESTIMATE, WAIT
 from abm.kernels.numeric.vectors import aligned_zeros, padded, with_room
 from abm.kernels.visits.fused_continuous import QUEUED
@@ -41,6 +41,7 @@ class Behaviour:
         self._caches: tuple[AgentCache[Any], ...] = users, creators
         self.users = context.users
         self.creators = context.creators
+        self.items = context.items
         self._admission = admission
         self.clock = context.clock
         self._streams = context.streams
@@ -82,10 +83,14 @@ class Behaviour:
         visits = self.visits_of(visitors)
         fell_back = self.users.records["fell_back"]
         slots = visits.reshape(-1, self.width)
-        shown = checked_slates(slates, visitors, self.width, self.creators)
-        slots["creator"][:, : shown.shape[1]] = np.where(shown == NO_CREATOR, NO_VISIT, shown)
-        slots["creator"][:, 0] = shown[:, 0]
-        slots["fell_back"][:, 0] = fell_back[visitors] | (shown[:, 0] == NO_CREATOR)
+        shown = checked_slates(slates, visitors, self.width, self.items, self.creators)
+        authors = (
+            np.append(self.items.records["author"], NO_CREATOR)[shown] if self.items.are_posts else shown
+        )
+        slots["item"][:, : shown.shape[1]] = shown + self.items.shift
+        slots["creator"][:, : shown.shape[1]] = np.where(shown == NO_ITEM, NO_VISIT, authors)
+        slots["creator"][:, 0] = authors[:, 0]
+        slots["fell_back"][:, 0] = fell_back[visitors] | (shown[:, 0] == NO_ITEM)
         fell_back[visitors] = False
         return self.respond_to(visits)
 
@@ -134,6 +139,9 @@ class Behaviour:
     def stock_taste(self, user: User, creator: Creator) -> Floats:
         return self._scripted.stock_taste(self.arrays, user, creator)
 
+    def consumed_style(self, user: User, creator: Creator) -> Floats:
+        return self.users.space.positions(self._scripted.consumed_style(self.arrays, user, creator).copy())
+
     def stock_style(self, creator: Creator, audience: Audience) -> Floats:
         return self._scripted.stock_style(self.arrays, creator, audience)
 
@@ -181,8 +189,10 @@ class Behaviour:
 
     @cached_property
     def choosing(self) -> bool:
-        """Whether a user may pass over something that it is shown, or be moved by more than one partner."""
-        return self.width > 1 or self.meeting or bool((self.arrays.user_rules["choice"] != SCAN).any())
+        """Whether a visit can be more than a user taking one creator, and so needs the slates' kernels."""
+        rules = self.arrays.user_rules
+        passes_over = self.width > 1 or (rules["choice"] != SCAN).any() or len(self.arrays.attention)
+        return bool(passes_over or self.meeting or self.items.are_posts or not rules["returns"].all())
 
     @cached_property
     def meeting(self) -> bool:
@@ -196,8 +206,34 @@ class Behaviour:
             )
         return bool(rules["influence"].any())
 
-    @cached_property
+    @property
     def arrays(self) -> AgentArrays:
+        arrays = self._arrays
+        if arrays.items is not self.items.records:  # posts have come or gone
+            arrays = self._arrays = arrays._replace(**self._item_arrays())
+        return arrays
+
+    def _item_arrays(self) -> dict[str, Any]:
+        items = self.items
+        return {
+            "has_posts": items.are_posts,
+            "shift": items.shift,
+            "items": items.records,
+            "item_styles": items.coordinates,
+        }
+
+    def _attention(self) -> Floats:
+        users = self.users
+        if set(users.values_of("users.attention_level")) == {1} and not users.anybody_has(
+            "users.attention_spread"
+        ):
+            return np.zeros(0)
+        attention = np.zeros(len(users))
+        attention[users.present] = users.attention(users.present)
+        return attention
+
+    @cached_property
+    def _arrays(self) -> AgentArrays:
         users, creators = self.users, self.creators
         user_rules, creator_rules = map(self._rules, self._caches)
         return AgentArrays(
@@ -221,6 +257,8 @@ class Behaviour:
             creator_origins=creators.origins,
             consumed_means=self._consumed_means,
             plans=self._strategies.plans,
+            attention=self._attention(),
+            **self._item_arrays(),
         )
 
     @cached_property
@@ -251,10 +289,11 @@ class Behaviour:
         return cut(size, min(max(1, size // _USERS_IN_A_PART), _MOST_PARTS) if self.clock.whole_times else 1)
 
     def recent(self, user: int) -> Ints:
-        """The creators last shown to a user, latest first."""
+        """The rows of the items last shown to a user, latest first. Posts that have expired are left out."""
         width = self._recent.shape[1]
         shown = self._recent[user, (self.users.exposure[user] - 1 - np.arange(width)) % width]
-        return np.asarray(shown[shown >= 0])
+        rows = shown.astype(np.int64) - self.items.shift
+        return np.asarray(rows[(rows >= 0) & (rows < len(self.items))])
 
     def refresh(self) -> None:
         """Take in new settings, arrivals and departures."""
@@ -300,7 +339,7 @@ class Behaviour:
         return drift_rules(cache.population, scripted, address)
 
     def _rules_changed(self) -> None:
-        for cached in ("arrays", "scripted", "width", "choosing", "meeting"):
+        for cached in ("_arrays", "scripted", "width", "choosing", "meeting"):
             vars(self).pop(cached, None)
         # In continuous time, a creator who is no longer scripted hands its audience to the kernels.
         for row in list(self._scripted.visitors):

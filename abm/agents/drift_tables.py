@@ -20,6 +20,8 @@ _OF_USERS = (
     "attention",
     "choice_sharpness",
     "outside_option",
+    "social_proof",
+    "returns",
 )
 _CHOICES = {"scan": SCAN, "logit": LOGIT, "cascade": CASCADE}
 _OWN_FUNCTION = "function"
@@ -54,6 +56,8 @@ def drift_rules(
             rules[name] = setting(name)
         rules["satisfaction_step"] = 1 / value("users.satisfaction_memory")
         rules["boredom_step"] = 1 / value("users.boredom_memory")
+        has_power = value(lambda each: each.users.attention_curve == "power", bool)
+        rules["attention_decay"] = np.where(has_power, setting("attention_decay"), math.nan)
         rules["influence"] = value("friends.influence")
         rules["choice"] = value(lambda each: _CHOICES[each.users.choice])
     else:

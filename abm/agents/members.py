@@ -33,6 +33,8 @@ class StockRules(Protocol):
 
     def stock_taste(self, user: "User", creator: "Creator") -> Floats: ...
 
+    def consumed_style(self, user: "User", creator: "Creator") -> Floats: ...
+
     def stock_style(self, creator: "Creator", audience: Audience) -> Floats: ...
 
 
@@ -177,6 +179,10 @@ class User(Member):
         """The creators whom it follows, the oldest follow first."""
         rows = self._home.contacts.follows[self.row : self.row + 1].ravel()
         return [_member(self.model, "creators", row) for row in rows[rows >= 0].tolist()]
+
+    def consumed_style(self, creator: Any) -> Floats:
+        """In `next_taste`: the style of the post that it consumes or, without posts, of `creator`."""
+        return self._home.stock_rules.consumed_style(self, creator)
 
     def next_taste(self, creator: Any) -> Floats:
         """The taste after consuming `creator`. The model puts the result back in its space."""

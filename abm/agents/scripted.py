@@ -43,6 +43,8 @@ class ScriptedAgents:
         """For each scripted creator, everybody who came since its last update."""
         self._acting: tuple[Any, Any, bool] = None, None, False
         """The agent whose rule is running, the stream of its action and, for a user, whether it liked."""
+        self._item = 0
+        """The row of the item that this user consumes."""
 
     @contextmanager
     def moving(self, arrays: AgentArrays, responses: Responses) -> Iterator[None]:
@@ -56,7 +58,7 @@ class ScriptedAgents:
         if len(by_scripted):
             streams = dict(responses.visits[responses.visits["position"] == 0][["user", "stream"]].tolist())
             for user, slots in groupby(
-                by_scripted[["user", "creator", "liked", "stream"]].tolist(), itemgetter(0)
+                by_scripted[["user", "creator", "liked", "stream", "item"]].tolist(), itemgetter(0)
             ):
                 moves.append((self._users, user, self._next_taste(arrays, user, list(slots), streams[user])))
         if self._clock.whole_times:  # in continuous time a creator has turns of its own
@@ -79,12 +81,20 @@ class ScriptedAgents:
     def stock_taste(self, arrays: AgentArrays, user: User, creator: Creator) -> Floats:
         """What the kernels would do. Outside a visit, the user likes what it has a positive affinity for."""
         rule = arrays.user_rules[arrays.users["rule"][user.row]]
-        style = arrays.styles[creator.row]
+        style = self.consumed_style(arrays, user, creator)
         affinity = affinity_of(rule["falloff"], arrays.tastes[user.row], style)
         liked = self._acting[2] if self._acting[0] is user else affinity > 0
         step = rule["rate"] * _impact(user.settings.users, rule, affinity, liked)
         taste = arrays.tastes[user.row]
         return self._moved(user, taste, _pull(rule, taste, style), step, abs(step), rule, arrays.user_origins)
+
+    def consumed_style(self, arrays: AgentArrays, user: User, creator: Creator) -> Floats:
+        """As coordinates."""
+        is_its_post = (
+            arrays.has_posts and self._acting[0] is user and arrays.items["author"][self._item] == creator.row
+        )
+        style: Floats = arrays.item_styles[self._item] if is_its_post else arrays.styles[creator.row]
+        return style
 
     def stock_style(self, arrays: AgentArrays, creator: Creator, audience: Audience) -> Floats:
         rule = arrays.creator_rules[arrays.creators["rule"][creator.row]]
@@ -132,14 +142,15 @@ class ScriptedAgents:
         start = arrays.tastes[row].copy()
         if len(slots) > 1 and not self._users.has_own_rule(user.settings):
             rule = arrays.user_rules[arrays.users["rule"][row]]
-            styles = arrays.styles[[each[1] for each in slots]]
+            styles = arrays.item_styles[[each[4] - arrays.shift for each in slots]]
             weights = _impacts(user.settings.users, rule, start, styles, [each[2] for each in slots])
             pull = (weights[:, None] * _pull(rule, start, styles)).sum(0)
             reach = rule["rate"] * abs(weights).sum()
             with self._action(user, stream, False):
                 return self._moved(user, start, pull, rule["rate"], reach, rule, arrays.user_origins)
         taste: Any = start
-        for number, (_, creator, liked, own_stream) in enumerate(slots):
+        for number, (_, creator, liked, own_stream, mark) in enumerate(slots):
+            self._item = mark - arrays.shift
             if number:
                 _place(self._users, row, taste)
             with self._action(user, own_stream if number else stream, liked):

@@ -56,6 +56,8 @@ class Admission:
         return vectors
 
     def _place(self, population: Population, rows: Ints) -> None:
+        if population.side == "creators":
+            self._context.items.admit(rows)
         for arrive in self.on_arrival:
             arrive(population, rows)
         new = slice(len(population) - len(rows), None)

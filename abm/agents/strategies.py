@@ -39,6 +39,7 @@ class Strategies:
         self._clock, self._streams = context.clock, context.streams
         self._users, self._creators = context.users, context.creators
         self._space = context.space
+        self._items = context.items
         self._columns: dict[str, Column] = {}
         self._planned_at = -math.inf
 
@@ -120,12 +121,14 @@ class Strategies:
         """Σ_j p_j (1 − p_j) · u_j, scaled to unit length. If flat, the way to the weighted mean."""
         creators = self._creators
         space = self._space
-        sums = np.zeros((space.dimensions + space.is_flat, padded(len(creators.pool))))
+        sums = np.zeros((space.dimensions + space.is_flat, padded(len(self._items.pool))))
         room = np.empty(sums.shape[1])
         for block, own in chances:
             users = self._users.present[block]
-            add_gradients(space.falloff, self._users.coordinates, users, creators.blocks[0], own, room, sums)
-        gradients = sums.T[creators.pool.searchsorted(rows)]
+            add_gradients(
+                space.falloff, self._users.coordinates, users, self._items.blocks[0], own, room, sums
+            )
+        gradients = self._items.summed_by_author(sums).T[creators.pool.searchsorted(rows)]
         if space.is_flat:
             weights = gradients[:, -1:]
             means = gradients[:, :-1] / np.maximum(weights, 1e-300)

@@ -16,6 +16,7 @@ from abm.recommenders.recommender import Feedback, has_embeddings
 from abm.recommenders.scoring import ScoreFunction
 from abm.state.clock import Clock
 from abm.state.context import Context
+from abm.state.items import Items
 from abm.state.population import Population
 from abm.state.rows import read_only
 
@@ -64,6 +65,24 @@ class FeedAccess:
     def ties(self) -> Ints:
         """The pairs that were last given to `connect`."""
         return self._services.platform.policy.additions.pairs
+
+    def pass_on(self, users: Ints, posts: Ints) -> None:
+        """Fill the users' inboxes with these posts, by their numbers, in place of what they held.
+
+        The slots that friends decide show the first of a user's posts that it may still see.
+        """
+        rows = self.users.checked(users)
+        ids = np.asarray(posts)
+        if ids.shape != rows.shape or (
+            len(ids) and not 0 <= ids.min() <= ids.max() <= self.items.ids.max(initial=-1)
+        ):
+            raise InputError(f"{self.name} must give the number of a published post for each of the users.")
+        self._claim("inbox").fill_inboxes(rows, ids)
+
+    @property
+    def items(self) -> Items:
+        """What the feed ranks: the live posts or, without posts, the creators."""
+        return self._services.context.items
 
     def show_followed(self, follows: Ints, *, share: str) -> None:
         """Say whom each user follows: (users, any width) creators' rows, each line filled up with −1.
@@ -153,7 +172,7 @@ class FeedAccess:
         """The recommender's unscaled scores as a function of accounts, and how many accounts it was last
         trained on. None if the platform does not learn."""
         trained = self._services.platform.learning.trained
-        return (trained[0].raw_scores(), trained[0].accounts) if trained else None
+        return (trained[0].scores_of_creators(), trained[0].known.accounts) if trained else None
 
     @property
     def defence_harm(self) -> dict[str, float]:

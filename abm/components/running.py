@@ -21,6 +21,7 @@ _STORED_FIELDS = {
     "times": "time",
     "users": "user",
     "creators": "creator",
+    "items": "item",
     "liked": "liked",
     "skipped": "skipped",
     "positions": "position",

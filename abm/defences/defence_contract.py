@@ -65,8 +65,7 @@ def weighted(
             f"{type(recommender).__name__} does not set uses_weights, so a defence's weights are applied by "
             "keeping each entry of the log with that chance."
         )
-    columns = {name: getattr(feedback, name)[kept] for name in ("users", "creators", "liked")}
-    return replace(feedback, **columns, weights=weights[kept] if partial else None), caveat
+    return replace(feedback.entries(kept), weights=weights[kept] if partial else None), caveat
 
 
 def harm(feedback: Feedback, weights: Floats, genuine: Ints, fake: Ints) -> dict[str, float]:

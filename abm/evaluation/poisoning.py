@@ -148,4 +148,5 @@ def _poisoned(log: Feedback, profiles: list[Ints]) -> Feedback:
         np.concatenate([log.liked, np.ones(len(fakes), bool)]),
         log.user_count + len(profiles),
         log.creator_count,
+        times=None if log.times is None else np.pad(log.times, (0, len(fakes)), "maximum"),
     )

@@ -1,9 +1,12 @@
 """The arrays that kernels read and write, for m users, n creators and d dimensions.
 
 An agent is a row of these arrays, and keeps it after leaving. A side's *pool* lists the rows that a round
-works on. An array that is *by place* follows the order of the creators' pool. *Blocks* are vectors laid out
+works on. An array that is *by place* follows the order of the items' pool. *Blocks* are vectors laid out
 for SIMD, as vectors.py describes. A *rule* says how some agents respond and move, and a *policy* how the feed
 is drawn for some users. In a flat space the vectors are coordinates from −1 to 1, whatever the scale.
+
+The feed ranks *items*. Without posts, item i is creator i. With them the items are the live posts, newest
+first, so a post's row grows as it ages. What must outlast that holds the item's *mark*: its row plus `shift`.
 """
 
 from typing import Any, NamedTuple
@@ -27,8 +30,14 @@ STOCK_SCORES, OWN_SCORES, OWN_UTILITIES = range(3)
 ORACLE = -1
 NO_CREATOR, NO_VISIT, UNDECIDED = -1, -2, -3
 """A visit's `creator` when nothing was shown, when the user stayed away, and before the draw."""
+NO_ITEM = NO_CREATOR
+FIRST_POST = 2**31 - 1
+"""The mark of post number 0. That of each later post is one less."""
+MOST_POSTS = 2**30
 VISITS, SHOWN, LIKED, FALLBACKS = range(4)
 """The places of the interaction log's totals."""
+CONSUMED, REPEATED, AGES, EXHAUSTED, QUALITY = range(5)
+"""The places of `Seen.sums`."""
 TILE, BATCH = 4, 256
 """How many users are scored together for top-k, and how many visits are sampled together."""
 
@@ -54,6 +63,19 @@ CREATOR = np.dtype(
     align=True,
 )
 
+ITEM = np.dtype(
+    [
+        ("author", "i4"),
+        ("older", "i4"),  # the row of its author's next older post, or NO_ITEM
+        ("likes", "i8"),  # L, as far as the interaction log has counted
+        ("fresh_likes", "i8"),  # in continuous time, those that it has yet to count
+        ("born", "f8"),
+        ("quality", "f8"),  # of a post
+        ("audience", "i8"),  # how often it was consumed
+    ],
+    align=True,
+)
+
 # How some agents respond and move. Most fields are named after their keys.
 DRIFT_RULE = np.dtype(
     [
@@ -73,7 +95,9 @@ DRIFT_RULE = np.dtype(
         ("boredom_step", "f8"),  # 1 / boredom_memory
         ("choice", "i8"),
         *((name, "f8") for name in ("attention", "choice_sharpness", "outside_option")),
-        ("influence", "f8"),
+        *((name, "f8") for name in ("influence", "social_proof")),
+        ("attention_decay", "f8"),  # of the `power` curve, or NaN under the geometric one
+        ("returns", "?"),
     ],
     align=True,
 )
@@ -86,8 +110,9 @@ POLICY = np.dtype(
         *((name, "i8") for name in ("top_k", "fallback", "diversity_memory", "slate")),
         # Components give these.
         *((name, "f8") for name in ("friend_share", "followed_share", "similarity_weight")),
-        ("largest_bonus", "f8"),  # no creator's weighted bonuses add up to more
         ("has_bonus", "?"),  # whether some bonus has a weight
+        ("repeats", "?"),
+        ("by_likes", "?"),  # an item's utility is its likes
     ],
     align=True,
 )
@@ -97,6 +122,7 @@ POLICY = np.dtype(
 VISIT_RECORD = np.dtype(
     [
         *(("time", "f8"), ("stream", "u8"), ("user", "i4"), ("creator", "i4")),
+        ("item", "i4"),  # its mark, if a creator is shown
         *(("liked", "?"), ("fell_back", "?"), ("skipped", "?"), ("position", "u1")),
     ],
     align=True,
@@ -122,6 +148,8 @@ SCRATCH_STATE = np.dtype(
         ("best", "i8"),  # the user's entry of that Ranking's `best`
         ("bound", "f8"),  # none of `Scratch.scores` is above it
         ("tile_source", "i8"),  # whose vectors gave `Scratch.tile_scores`
+        ("stamp", "i8"),  # what `Scratch.stamps` holds for the items that the user has consumed
+        ("hidden", "i8"),  # how many items could be shown to this user, had it not consumed them
         ("listed", "?"),  # whether the top lists are up to date
     ],
     align=True,
@@ -155,6 +183,12 @@ class AgentArrays(NamedTuple):
     creator_origins: Floats  # (n, d)
     consumed_means: Floats  # (m, d): h, for boredom. If flat, the means of 1 and of ‖v‖² follow it.
     plans: Floats  # (n, d): the next steps of those with a strategy
+    attention: Floats  # (m,): each user's multiple of the usual attention
+    # The items
+    has_posts: bool
+    shift: int
+    items: Records  # ITEM
+    item_styles: Floats
 
 
 class Friendships(NamedTuple):
@@ -166,11 +200,11 @@ class Friendships(NamedTuple):
 
 
 class Embeddings(NamedTuple):
-    """The vectors of r learned recommenders, of width w. No creator's length and no score is over 1."""
+    """The vectors of r learned recommenders, of width w. No item's length and no score is over 1."""
 
     users: Floats  # (r, at least m, w)
-    creators: Floats  # (r, at least n, w)
-    blocks: Floats  # `creators` in blocks, by place
+    items: Floats  # (r, at least the items, w)
+    blocks: Floats  # `items` in blocks, by place
     single_blocks: Singles
     longest: float  # of the users' vectors, or 1 if that is more
 
@@ -184,6 +218,15 @@ class TopLists(NamedTuple):
     travel: Floats  # (2,): the sum of each round's largest move by any creator, in truth and in embeddings
 
 
+class Seen(NamedTuple):
+    """What each user has consumed, as seen.py describes. `spans` has no rows unless that is tracked."""
+
+    spans: Ints  # (m, 3): where a user's list starts in `marks`, its length, and its room
+    marks: Ints
+    used: Ints  # (1,): how much of `marks` has been given out
+    sums: Floats  # since the start: CONSUMED, REPEATED, AGES, EXHAUSTED and QUALITY
+
+
 class Ranking(NamedTuple):
     """What stands in for the stock scores of some users."""
 
@@ -193,19 +236,19 @@ class Ranking(NamedTuple):
 
 
 class Feed(NamedTuple):
-    """What the policy needs to choose a creator. The first fields are those of AgentArrays."""
+    """What the policy needs to choose an item. Here n counts the items, and `styles` are theirs."""
 
     tastes: Floats
     styles: Floats
     users: Records
     user_pool: Ints
-    pool: Ints  # the creators'
+    pool: Ints  # the items'
     blocks: Floats
     single_blocks: Singles
     recent: Ints
     policies: Records  # POLICY
     embeddings: Embeddings
-    offsets: Floats  # (n,): the boost, or −∞ for a creator who is banned or absent
+    offsets: Floats  # (n,): its author's boost, or −∞ if that one is banned or absent
     mask: Singles  # by place, padded: 0 where the offset is finite, and else −∞
     boosted: bool  # whether some finite offset is not 0
     available: int  # how many offsets are finite
@@ -216,9 +259,18 @@ class Feed(NamedTuple):
     creators: Records
     width: int  # the longest slate
     top: TopLists
+    has_posts: bool
+    shift: int
+    items: Records  # (n,) ITEM
+    newest: Ints  # with posts, the row of each creator's newest, or NO_ITEM
+    seen: Seen
     # Each of these has no rows until a component gives it.
     follows: Ints  # (m, limit): the creators whom each user follows, and then −1
-    bonuses: Floats  # (b, n): one line for each component that adds a bonus
+    inbox_starts: Ints  # user j has been passed the posts inbox[inbox_starts[j]:inbox_starts[j + 1]]
+    inbox: Ints  # their marks, in the order in which they are shown
+    shows_likes: bool  # whether the first of `bonuses` is ln(1 + L)
+    bonuses: Floats  # (b, n): popularity, recency, and a line for each component that adds a bonus
+    bonus_peaks: Floats  # (b,): at least 0, and at least any entry of its line
     bonus_weights: Floats  # (b, policies): the weight of each bonus under each POLICY
     reserved: Ints  # (m, slots): the creators who take the top of a user's next slate, and then −1
     reserved_at: Ints  # (m,): the user's exposure when they were reserved; once it grows, they are used up
@@ -228,6 +280,17 @@ class Feed(NamedTuple):
 def policy_of(feed: Feed, user: int) -> Any:
     """The POLICY in force for one user."""
     return feed.policies[feed.users[user].rule]
+
+
+@inline
+def row_shown(arrays: Any, slot: Any) -> int:
+    """The row of the item in a slot that shows one. `arrays` is a Feed or AgentArrays."""
+    return int(np.int64(slot.item) - arrays.shift)
+
+
+@inline
+def likes_of(item: Any) -> int:
+    return int(item.likes + item.fresh_likes)
 
 
 def policies_of(feed: Feed, users: Ints, field: str) -> Any:
@@ -250,10 +313,11 @@ class Scratch(NamedTuple):
     peaks: Singles  # (n,)
     waiting: Ints  # (3, BATCH), unsigned: each undecided visit's place, proposal and stream
     acceptance: Floats  # (2, BATCH): its uniform draw, and its chance of acceptance
+    stamps: Ints  # by item's row
 
     @classmethod
-    def of(cls, creators: int, width: int) -> "Scratch":
-        n = padded(max(1, creators))
+    def of(cls, pool: int, width: int, rows: int) -> "Scratch":
+        n = padded(max(1, pool))
         return cls(
             query=np.zeros(width),
             rows=np.zeros(n, np.int64),
@@ -267,4 +331,5 @@ class Scratch(NamedTuple):
             peaks=aligned_zeros((n,), np.float32),
             waiting=aligned_zeros((3, BATCH), np.uint64),
             acceptance=aligned_zeros((2, BATCH)),
+            stamps=np.zeros(rows, np.int64),
         )

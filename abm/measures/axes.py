@@ -81,7 +81,7 @@ def _cross_cutting(window: Window, users: Ints) -> list[float]:
     if not states_probabilities(window.platform):
         return [math.nan] * count
     theirs, shares = (
-        _sides(context.creators.coordinates[context.creators.pool, :count]),
+        _sides(context.items.coordinates[context.items.pool, :count]),
         np.zeros((len(users), count)),
     )
     own, shown = _sides(context.users.coordinates[users, :count]), np.zeros(len(users))

@@ -220,6 +220,12 @@ CORE_MEASURES = {
         topic=FEEDS,
         rank=5,
     ),
+    "popularity_gini": Measure(
+        "Inequality of likes",
+        "How unequal the items' likes so far are: a Gini coefficient, 0 when all are equal",
+        range=SHARE,
+        topic=FEEDS,
+    ),
     **AXIS_MEASURES,
     TAG_EXPOSURE: Measure(
         "Exposure of a tag",

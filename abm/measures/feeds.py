@@ -37,11 +37,11 @@ def feed_by_feed(window: Window, users: Ints) -> tuple[Floats, Floats]:
     can expect from them."""
     each = np.zeros((len(users), 3))
     activity = window.context.users.records["activity"][users]
-    expected = np.zeros(padded(len(window.context.creators.pool)))
+    expected = np.zeros(padded(len(window.context.items.pool)))
     for block, chances in feed_chances(window.platform, users):
         each[block] = _described(window, users[block], chances)
         expected += np.einsum("i,ij->j", activity[block], chances)
-    return each, expected
+    return each, window.context.items.summed_by_author(expected)
 
 
 def _described(window: Window, users: Ints, chances: Floats) -> Floats:
@@ -82,9 +82,11 @@ def _from_impressions(window: Window, users: Ints) -> dict[str, float]:
         shown = behaviour.recent(user)[:16]
         if len(shown):
             taste = context.users.vectors_of([user])
-            fits.append(float(space.affinities(taste, context.creators.vectors_of(shown)).mean()))
+            fits.append(
+                float(space.affinities(taste, space.positions(context.items.coordinates[shown])).mean())
+            )
         if len(shown) > 1:
-            variance = float(context.creators.coordinates[shown].var(0, ddof=1).sum())
+            variance = float(context.items.coordinates[shown].var(0, ddof=1).sum())
             spreads.append(variance / space.dimensions if space.is_flat else variance)
     return dict(
         zip(
@@ -110,14 +112,24 @@ def agreement(window: Window) -> dict[str, float]:
     return {"agreement": (both - score * affinity) / math.sqrt(math.prod(variances)) if defined else math.nan}
 
 
+def _sampled_items(window: Window) -> tuple[Ints, Floats]:
+    """The rows and the styles of the items by `sampled_creators`."""
+    items = window.context.items
+    if not items.are_posts:
+        return window.sampled_creators, window.styles
+    rows = np.flatnonzero(np.isin(items.authors, window.sampled_creators))
+    return rows, window.context.space.positions(items.coordinates[rows])
+
+
 def _sums_over_pairs(window: Window) -> list[float]:
     """The number of pairs with a finite score s, then Σs, Σa, Σs², Σa² and Σsa over them."""
     sums = np.zeros(6)
+    items, styles = _sampled_items(window)
     for block, scores in own_scores(window.platform, window.sampled_users):
         if scores is None:
             scores = parts_of(window.platform).policy.scores(window.sampled_users[block])
-        s = scores[:, window.sampled_creators]
-        a = window.context.space.affinities(window.tastes[block], window.styles)
+        s = scores[:, items]
+        a = window.context.space.affinities(window.tastes[block], styles)
         s, a = s[np.isfinite(s)], a[np.isfinite(s)]
         sums += [len(s), s.sum(), a.sum(), (s * s).sum(), (a * a).sum(), (s * a).sum()]
     return list(sums)
@@ -128,15 +140,16 @@ def _sums_over_embeddings(window: Window) -> list[float]:
     feed = parts_of(window.platform).policy.feed
     users = window.sampled_users
     sums = np.zeros(5)
+    items, true_styles = _sampled_items(window)
     sources = policies_of(feed, users, "source")
     for source in np.unique(sources):
-        learned = truth = window.tastes[sources == source], window.styles
+        learned = truth = window.tastes[sources == source], true_styles
         if source != ORACLE:
-            tastes, styles = feed.embeddings.users[source], feed.embeddings.creators[source]
-            learned = tastes[users[sources == source]], styles[window.sampled_creators]
+            tastes, styles = feed.embeddings.users[source], feed.embeddings.items[source]
+            learned = tastes[users[sources == source]], styles[items]
         squares = _products(learned, learned), _products(truth, truth), _products(learned, truth)
         sums += [_sum(*learned), _sum(*truth), *squares]
-    return [len(users) * len(window.sampled_creators), *sums]
+    return [len(users) * len(items), *sums]
 
 
 def _sum(users: Floats, creators: Floats) -> float:

@@ -26,6 +26,7 @@ IMPRESSION_SCHEMA = pa.schema(
         "propensity": pa.float64(),
     }
 )
+WITH_POSTS = IMPRESSION_SCHEMA.append(pa.field("post", pa.int64()))
 _ROWS_IN_A_PART, _COST_OF_AN_ARRAY = 1 << 17, 32
 
 
@@ -33,10 +34,12 @@ class ImpressionLog:
     def __init__(self, context: Context) -> None:
         self._context, self._held = context, 0
         self._spool = Spool() if context.scenario.record.impressions else None
+        self._schema = WITH_POSTS if context.items.are_posts else IMPRESSION_SCHEMA
         self._pending: list[list[Any]] = []
         self._ids = {side: pa.array([], pa.string()) for side in ("users", "creators")}
         if self._spool is not None:
-            context.log.readers["impressions"], context.log.needs_propensities = self._observe, True
+            context.log.readers["impressions"] = self._observe
+            context.log.propensities_for.add("impressions")
 
     def finished(self) -> Spool | None:
         """Everything so far, or None if no impressions are recorded."""
@@ -55,6 +58,8 @@ class ImpressionLog:
             some = Responses(responses.visits[part])
             columns = some.times, some.users, some.creators, some.positions, some.consumed, some.liked
             self._pending.append([*columns, responses.propensities[part][some.visits["creator"] >= 0]])
+            if self._context.items.are_posts:
+                self._pending[-1].append(some.posts)
             self._held += len(some) + _COST_OF_AN_ARRAY
             if self._held >= _ROWS_IN_A_PART:
                 self._flush()
@@ -65,8 +70,8 @@ class ImpressionLog:
         times, users, creators, *rest = map(np.concatenate, zip(*self._pending, strict=True))
         ids = self._named(self._context.users, users), self._named(self._context.creators, creators)
         part, options = pa.BufferOutputStream(), pa.ipc.IpcWriteOptions(compression="zstd", use_threads=False)
-        with pa.ipc.new_stream(part, IMPRESSION_SCHEMA, options=options) as writer:
-            writer.write_table(pa.table([times, *ids, *rest], schema=IMPRESSION_SCHEMA))
+        with pa.ipc.new_stream(part, self._schema, options=options) as writer:
+            writer.write_table(pa.table([times, *ids, *rest], schema=self._schema))
         self._spool.append(part.getvalue().to_pybytes())
         self._pending, self._held = [], 0
 
@@ -78,14 +83,20 @@ class ImpressionLog:
         return known.take(rows)
 
 
-def impression_tables(spool: Spool) -> Iterator[Any]:
-    """The log in order, as Arrow tables that each fit in memory. There is always at least one."""
-    yield IMPRESSION_SCHEMA.empty_table()
+def impression_tables(spool: Spool, *, posts: bool) -> Iterator[Any]:
+    """The log in order, as Arrow tables that each fit in memory. There is always at least one.
+
+    With `posts` they have that column, which is empty for a run without any.
+    """
+    yield (WITH_POSTS if posts else IMPRESSION_SCHEMA).empty_table()
     for part in spool:
-        yield pa.ipc.open_stream(part).read_all()
+        table = pa.ipc.open_stream(part).read_all()
+        if posts and "post" not in table.column_names:
+            table = table.append_column("post", pa.nulls(len(table), pa.int64()))
+        yield table
 
 
-def impression_frame(spool: Spool | None) -> pd.DataFrame:
+def impression_frame(spool: Spool | None, *, posts: bool) -> pd.DataFrame:
     if spool is None:
         raise InputError("No impression has been logged. Set record.impressions to true, and run.")
-    return with_whole_times(pa.concat_tables(impression_tables(spool)).to_pandas())
+    return with_whole_times(pa.concat_tables(impression_tables(spool, posts=posts)).to_pandas())

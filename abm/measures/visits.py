@@ -1,10 +1,12 @@
 """Measures that count the visits in a window."""
 
+import math
+
 import numpy as np
 
 from abm.arrays import Floats, Ints
 from abm.kernels.geometry import gini_of_sorted
-from abm.kernels.layout import FALLBACKS, LIKED, SHOWN, VISITS
+from abm.kernels.layout import FALLBACKS, LIKED, QUALITY, SHOWN, VISITS
 from abm.measures.window import Window, ratio
 from abm.settings.core import CoreScenario, uses
 
@@ -25,8 +27,13 @@ def visits(window: Window) -> dict[str, float]:
     }
 
 
+def popularity(window: Window) -> dict[str, float]:
+    items = window.context.items
+    return {"popularity_gini": math.nan if items.counted_from else gini(items.likes[items.present])}
+
+
 def uses_quality(scenario: CoreScenario) -> bool:
-    return uses(scenario, ("creators.quality", "creators.quality_spread"))
+    return uses(scenario, ("creators.quality", "creators.quality_spread", "posts.quality_spread"))
 
 
 def quality(planned: bool, window: Window) -> dict[str, float]:
@@ -34,4 +41,6 @@ def quality(planned: bool, window: Window) -> dict[str, float]:
     qualities = window.context.creators.records["quality"][window.creators]
     if not (planned or qualities.any()):
         return {}
+    if window.context.items.are_posts:
+        return {"shown_quality": ratio(window.consumption[QUALITY], window.totals[SHOWN])}
     return {"shown_quality": ratio((window.exposure * qualities).sum(), window.exposure.sum())}

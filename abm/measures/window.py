@@ -56,6 +56,7 @@ class Window:
             "exposure": creators.exposure[creators.pool],
             "skipped": creators.records["skipped"][creators.pool],
             "tallies": dict(tallies),
+            "consumption": context.consumption.arrays.sums.copy(),
         }
         """The interaction log's running counts. Those of two looks give the visits between them."""
         none = np.zeros(0, np.int64)
@@ -69,6 +70,7 @@ class Window:
         before = since.get("tallies", {})
         self.tallies = {name: total - before.get(name, 0) for name, total in tallies.items()}
         """How much each of the components' `measure_tallies` has grown in the window."""
+        self.consumption = self.counts["consumption"] - since.get("consumption", 0)
         self.totals = self.counts["totals"] - since["totals"]
         self.by_group = self.counts["by_group"] - since["by_group"]
         """The recommendations and the likes in each group of users."""
@@ -106,7 +108,7 @@ class Window:
 
     @property
     def most_feeds(self) -> int:
-        return max(FEWEST_FEEDS, EXACT_PAIRS // max(1, len(self.context.creators.present)))
+        return max(FEWEST_FEEDS, EXACT_PAIRS // max(1, len(self.context.items.present)))
 
     @property
     def sampled(self) -> bool:

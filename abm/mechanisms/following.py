@@ -126,7 +126,7 @@ class Following(Component):
             responses.liked,
             self.follows.copy(),
         )
-        draws = self.random.uniform("follow", users, responses.times.view(np.int64), creators)
+        draws = self.random.uniform("follow", users, responses.times.view(np.int64), responses.marks)
         joins = liked & (draws < self._setting("follow_chance")[users])
         if len(self.creators.present) < len(self.creators):
             joins &= self.creators.is_present[creators]

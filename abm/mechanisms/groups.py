@@ -17,6 +17,7 @@ from abm.measures.window import Window
 from abm.mechanisms.churn import CreatorChurnKeys, UserChurnKeys
 from abm.mechanisms.cold_start import ColdStartKeys
 from abm.mechanisms.following import FollowKeys
+from abm.mechanisms.reshares import ReshareKeys
 from abm.settings.agent_keys import CreatorSettings, UserSettings, check_bounds
 from abm.settings.base import Settings
 from abm.settings.keys import lookup
@@ -74,7 +75,7 @@ if TYPE_CHECKING:
     UserGroup = Any
     CreatorGroup = Any
 else:
-    UserGroup = _with_keys_of("UserGroup", UserSettings, UserChurnKeys, FollowKeys)
+    UserGroup = _with_keys_of("UserGroup", UserSettings, UserChurnKeys, FollowKeys, ReshareKeys)
     CreatorGroup = _with_keys_of("CreatorGroup", CreatorSettings, CreatorChurnKeys, ColdStartKeys)
 
 

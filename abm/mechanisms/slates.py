@@ -12,7 +12,12 @@ from abm.measures.window import Window, ratio
 from abm.settings.base import Settings
 from abm.settings.core import planned_values
 
-_WITHOUT_CHOICE = {"policy.slate": 1, "users.choice": "scan"}
+_WITHOUT_CHOICE = {
+    "policy.slate": 1,
+    "users.choice": "scan",
+    "users.attention_level": 1,
+    "users.attention_spread": 0,
+}
 
 
 class SlateRecordKeys(Settings):

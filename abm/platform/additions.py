@@ -10,7 +10,7 @@ import numpy as np
 
 from abm.arrays import Floats, Ints, State
 from abm.errors import InputError
-from abm.kernels.layout import NO_CREATOR
+from abm.kernels.layout import FIRST_POST, NO_CREATOR
 from abm.kernels.numeric.vectors import with_room
 from abm.state.context import Context
 
@@ -19,6 +19,7 @@ _PURPOSES = {
     "friend_share": "tie users together",
     "followed_share": "keep lists of followed creators",
     "reserved": "reserve slots",
+    "inbox": "pass posts on",
 }
 
 
@@ -50,6 +51,8 @@ class Additions:
         self.follows: Ints = np.zeros((0, 1), np.int32)
         self.reserved: Ints = np.zeros((0, 1), np.int32)
         self.reserved_at: Ints = _NO_ROWS
+        self.inbox_starts: Ints = _NO_ROWS
+        self.inbox: Ints = np.zeros(0, np.int32)
 
     def claim(self, field: str, owner: str, key: str = "") -> None:
         if field in self.keys and self.keys[field][0] != owner:
@@ -76,6 +79,12 @@ class Additions:
 
     def friends_of(self, user: int) -> Ints:
         return self.friends[slice(*self.ties.values[user])]
+
+    def fill_inboxes(self, users: Ints, posts: Ints) -> None:
+        order = users.argsort(kind="stable")
+        self.inbox_starts = np.append(0, np.bincount(users).cumsum())
+        self.inbox = (FIRST_POST - posts[order]).astype(np.int32)
+        self.version += 1
 
     def set_follows(self, follows: Ints) -> None:
         if len(self.follows) >= len(follows) and self.follows.shape[1] == follows.shape[1]:
@@ -131,6 +140,7 @@ class Additions:
             "follows": self.follows,
             "bonuses": {owner: [bonus.key, bonus.values] for owner, bonus in self.bonuses.items()},
             "similarity_keys": self.similarity_keys,
+            "inbox": [self.inbox_starts, self.inbox],
             "reserved": self.reserved,
             "reserved_at": self.reserved_at,
         }
@@ -141,5 +151,6 @@ class Additions:
             self.connect(state["ties"])
         self.follows = state["follows"]
         self.bonuses = {owner: Bonus(*stored) for owner, stored in state["bonuses"].items()}
+        self.inbox_starts, self.inbox = state["inbox"]
         self.similarity_keys = state["similarity_keys"]
         self.reserved, self.reserved_at = state["reserved"], state["reserved_at"]

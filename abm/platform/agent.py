@@ -2,26 +2,30 @@
 
 import functools
 from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple, NoReturn, Protocol
+from typing import Any, ClassVar, NamedTuple, NoReturn, Protocol
 
 import numpy as np
 
 from abm.agents.behaviour import Behaviour
+from abm.agents.given_slates import checked_slates
 from abm.agents.members import User
-from abm.arrays import Floats, Ints
+from abm.arrays import Bools, Floats, Ints
 from abm.errors import InputError
-from abm.kernels.layout import NO_CREATOR, UNDECIDED, Ranking
+from abm.kernels.layout import NO_ITEM, UNDECIDED, Ranking
 from abm.kernels.numeric.simd import LANES
 from abm.platform.learning import Learning
 from abm.platform.policy import Policy, ranking_by
 from abm.platform.rerankers import as_numbers
 from abm.recommenders.recommender import Feedback, Recommender
+from abm.state.items import Items
 from abm.state.log import Responses
 from abm.state.mesa_versions import MesaAgent
 from abm.state.population import Population
+from abm.state.yielding import yielding_property
 
 _SCORES_IN_A_BLOCK = 1 << 17
 _SLATES_DRAWN = 200
+_BY_ITEM = ("recommend", "scores", "probabilities")
 
 
 class PlatformParts(NamedTuple):
@@ -64,6 +68,9 @@ def _taking_one_user(method: Callable[[Any, Ints], Any]) -> Callable[[Any, Any],
 
 class Platform(MesaAgent):
     model: Any
+    ranks_items: ClassVar[bool] = False
+    """Set it if your `recommend`, `scores` and `probabilities` go by the rows of `items`. With posts they
+    must."""
 
     def __init__(self, model: PlatformsModel) -> None:
         self._parts = model._platform_parts()
@@ -71,7 +78,7 @@ class Platform(MesaAgent):
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
-        for name in vars(cls).keys() & {"recommend", "scores", "probabilities"}:
+        for name in vars(cls).keys() & set(_BY_ITEM):
             setattr(cls, name, _taking_one_user(vars(cls)[name]))
 
     def __repr__(self) -> str:
@@ -83,7 +90,7 @@ class Platform(MesaAgent):
     # What a subclass can override. `users` is an array of rows; a caller may pass one `User` instead.
 
     def recommend(self, users: Any) -> Any:
-        """A slate for each user: (users, policy.slate) creators' rows, with −1 where nothing is shown.
+        """A slate for each user: (users, policy.slate) rows of `items`, with −1 where nothing is shown.
 
         This one takes the candidates, utilities, re-rankers and draw of the `policy` keys, from `scores`.
         """
@@ -92,23 +99,25 @@ class Platform(MesaAgent):
         for block, ranking in _rankings(self, users):
             self._parts.policy.draw(visits[block].ravel(), ranking)
         self.users.records["fell_back"][users] = visits["fell_back"][:, 0]
-        return np.maximum(visits["creator"], NO_CREATOR, dtype=np.int64)
+        rows = visits["item"].astype(np.int64) - self._parts.behaviour.items.shift
+        return np.where(visits["creator"] >= 0, rows, NO_ITEM)
 
     def scores(self, users: Any) -> Any:
-        """(users, creators): how well each creator suits each user, with a column for every row of creators.
+        """(users, items): how well each item suits each user. Without posts, the items are the creators.
 
-        These lie in [−1, 1]. An override may use any scale, and −∞ for a creator who is no candidate. It must
+        These lie in [−1, 1]. An override may use any scale, and −∞ for an item that is no candidate. It must
         change nothing, since the measures call it too.
         """
         return self._parts.policy.scores(users)
 
     def probabilities(self, users: Any) -> Any:
-        """(users, creators): the chance that a user's next visit shows each creator.
+        """(users, items): the chance that a user's next visit shows each item.
 
         It is exact for a slate of one. For a longer one it is estimated from 200 drawn slates.
         """
-        chances = np.zeros((len(users), len(self.creators)))
-        pool = self.creators.pool
+        items = self._parts.behaviour.items
+        chances = np.zeros((len(users), len(items)))
+        pool = items.pool
         for block, padded in _stock_chances(self, users, _SLATES_DRAWN):
             chances[block, pool] = padded[:, : len(pool)]
         return np.minimum(chances, 1) if self._parts.policy.estimated else chances
@@ -139,10 +148,19 @@ class Platform(MesaAgent):
         """All creators, as arrays by row."""
         return self._parts.behaviour.creators
 
+    @yielding_property
+    def items(self) -> Items:
+        """What the feed ranks, as arrays by row: the live posts or, without posts, the creators."""
+        return self._parts.behaviour.items
+
     @property
     def available(self) -> Ints:
-        """The rows of the creators who can be shown: those present and not banned."""
+        """The rows of the items that can be shown: those whose creators are present and not banned."""
         return self._parts.policy.available
+
+    def may_show(self, users: Ints) -> Bools:
+        """(users, items): whether each item is available and, unless `policy.repeats`, new to the user."""
+        return self._parts.policy.showable(self.users.checked(users))
 
     @property
     def recommender(self) -> Recommender | None:
@@ -172,7 +190,7 @@ class Platform(MesaAgent):
         raise InputError("The platform cannot be removed. To end a run, set model.running = False.")
 
 
-for _name in ("recommend", "scores", "probabilities"):
+for _name in _BY_ITEM:
     setattr(Platform, _name, _taking_one_user(vars(Platform)[_name]))
 
 
@@ -185,6 +203,37 @@ def overrides(platform: Platform | type[Platform], *methods: str) -> bool:
     """Whether the platform's class has its own version of any of these methods."""
     kind = platform if isinstance(platform, type) else type(platform)
     return any(getattr(kind, name) is not getattr(Platform, name) for name in methods)
+
+
+def items_of(platform: Platform) -> Items:
+    return platform._parts.behaviour.items
+
+
+def check_ranks_items(kind: type[Platform], items: Items) -> None:
+    """Rows of creators, taken for rows of posts, would give a wrong feed and no error."""
+    if items.are_posts and overrides(kind, *_BY_ITEM) and not kind.ranks_items:
+        raise InputError(
+            f"With creators.post_rate the feed ranks posts, and {kind.__name__} may be written for creators. "
+            "Let its methods go by the rows of `self.items`, whose `authors` are the creators, and set "
+            "`ranks_items = True` in the class."
+        )
+
+
+def checked_recommendations(platform: Platform, users: Ints) -> Any:
+    """What `recommend` gives. One of a researcher's own is held to `policy.repeats` too."""
+    slates = platform.recommend(users)
+    parts = platform._parts
+    if overrides(platform, "recommend") and not parts.policy.feed.policies["repeats"].all():
+        items = items_of(platform)
+        shown = checked_slates(slates, users, parts.behaviour.width, items, platform.creators)
+        for block in in_blocks_of_users(users, len(items)):
+            allowed = np.pad(parts.policy.showable(users[block]), ((0, 0), (0, 1)), constant_values=True)
+            if not np.take_along_axis(allowed, shown[block], 1).all():
+                raise InputError(
+                    "recommend chose an item that its user has consumed, and policy.repeats is false. "
+                    "Choose among `self.may_show(users)`, or set policy.repeats."
+                )
+    return slates
 
 
 def ranks_by_scores(platform: Platform) -> bool:
@@ -206,7 +255,7 @@ def own_scores(platform: Platform, users: Ints) -> Iterator[tuple[slice, Floats 
     """Blocks of `users`, each with the platform's scores, or with None if the kernels can work them out."""
     own = ranks_by_scores(platform)
     dense = own or platform._parts.policy.rerankers
-    columns = len(platform.creators) if dense else len(platform.creators.pool)
+    columns = len(items_of(platform) if dense else items_of(platform).pool)
     for block in in_blocks_of_users(users, columns):
         yield block, checked_matrix(platform, "scores", users[block]) if own else None
 
@@ -216,8 +265,8 @@ def feed_chances(platform: Platform, users: Ints) -> Iterator[tuple[slice, Float
     if not overrides(platform, "probabilities"):
         yield from _stock_chances(platform, users, 1)
         return
-    pool = platform.creators.pool
-    for block in in_blocks_of_users(users, len(platform.creators)):
+    pool = items_of(platform).pool
+    for block in in_blocks_of_users(users, len(items_of(platform))):
         chances = checked_matrix(platform, "probabilities", users[block])[:, pool]
         yield block, np.ascontiguousarray(np.pad(chances, ((0, 0), (0, -len(pool) % LANES))))
 
@@ -232,12 +281,15 @@ def add_propensities(platform: Platform, responses: Responses) -> None:
             chances = platform._parts.policy.propensities(visits[block].ravel(), ranking)
             found[block] = chances.reshape(-1, visits.shape[1])
     elif overrides(platform, "probabilities") and visits.shape[1] == 1:
-        for block in in_blocks_of_users(users, len(platform.creators)):
+        rows = np.where(
+            visits["creator"] >= 0, visits["item"].astype(np.int64) - items_of(platform).shift, NO_ITEM
+        )
+        for block in in_blocks_of_users(users, len(items_of(platform))):
             chances = checked_matrix(platform, "probabilities", users[block])
-            found[block] = np.take_along_axis(chances, visits["creator"][block], 1)
+            found[block] = np.take_along_axis(np.pad(chances, ((0, 0), (0, 1))), rows[block], 1)
     else:
         platform._parts.behaviour.warn(
-            f"{type(platform).__name__} has its own `recommend`, so the impression log has no propensities. "
+            f"{type(platform).__name__} has its own `recommend`, so the logs have no propensities. "
             "With a slate of one, a method `probabilities` would give them."
         )
     responses.propensities = found.ravel()
@@ -265,12 +317,13 @@ def _stock_chances(platform: Platform, users: Ints, slates: int) -> Iterator[tup
 def checked_matrix(platform: Platform, method: str, users: Ints) -> Floats:
     """What a subclass's `scores` or `probabilities` returns, as the kernels need it."""
     returned = getattr(platform, method)(users)
-    shape = (len(users), len(platform.creators))
+    shape = (len(users), len(items_of(platform)))
     name = f"{type(platform).__name__}.{method}"
+    columns = "posts" if items_of(platform).are_posts else "creators"
     matrix = as_numbers(name, returned)
     if matrix.shape != shape:
         raise InputError(
-            f"{name} must return the shape {shape}, with a column for every row of creators, not "
+            f"{name} must return the shape {shape}, with a column for every row of {columns}, not "
             f"{matrix.shape}."
         )
     if not matrix.max(initial=0) < np.inf:

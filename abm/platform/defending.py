@@ -18,7 +18,9 @@ class Defending:
 
     def feedback_for(self, recommender: Recommender, log: TrainingLog, seed: int, *, again: bool) -> Feedback:
         """What this recommender trains on. `again` says that another has just trained on the same log."""
-        feedback, defence = log.feedback(), self._in_force()
+        defence = self._in_force()
+        is_stock = type(recommender).__module__.startswith("abm.")
+        feedback = log.feedback(with_posts=defence is not None or not is_stock)
         if defence is None:
             self.harm = {}
             return feedback

@@ -1,7 +1,6 @@
 """The platform's learning loop: feedback in, retraining on a schedule, embeddings out."""
 
 import math
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -13,12 +12,11 @@ from abm.kernels.layout import ORACLE, Embeddings
 from abm.kernels.numeric.draws import TRAINING, WARM_UP
 from abm.kernels.numeric.vectors import in_blocks
 from abm.platform.defending import Defending
+from abm.platform.trained import Known, Trained
 from abm.platform.training_log import TrainingLog
-from abm.recommenders.embeddings import checked_embeddings
 from abm.recommenders.recommender import Feedback, Recommender, has_embeddings
-from abm.recommenders.recommender_kinds import LEARNED, build_recommender, training
-from abm.recommenders.scoring import ScaledScores, ScoreFunction, scales_by_scores, score_function
-from abm.recommenders.standard_form import has_ties, standard_form
+from abm.recommenders.recommender_kinds import LEARNED, build_recommender, class_of, training
+from abm.recommenders.scoring import ScaledScores, scales_by_scores
 from abm.settings.core import CoreScenario
 from abm.settings.keys import lookup
 from abm.settings.plugin_keys import resolved
@@ -26,27 +24,7 @@ from abm.settings.recommender_keys import SCHEDULE, RecommenderSettings
 from abm.settings.wording import describe
 from abm.state.context import Context
 from abm.state.log import Responses
-from abm.state.space import unit
-
-
-@dataclass(eq=False)
-class Trained:
-    """A recommender with its matrices as of its last fit, scaled so that scores lie in [−1, 1].
-
-    One without embeddings has a column of zeros for each.
-    """
-
-    recommender: Recommender
-    users: Floats
-    creators: Floats
-    accounts: int
-    """How many accounts the fit knew, fake ones included."""
-    by_scores: bool
-    """Whether the platform ranks by its table of scores, and not by the matrices."""
-    scaled: ScaledScores | None = None
-
-    def raw_scores(self) -> ScoreFunction:
-        return score_function(self.recommender, self.accounts, len(self.creators))
+from abm.state.population import Population
 
 
 class Learning:
@@ -65,7 +43,7 @@ class Learning:
         """Whether that holds for any of `trained`."""
         self.last_fit = 0.0
         self._embeddings: Embeddings | None = None
-        self._pool = context.creators.pool
+        self._pool = context.items.pool
 
     def refresh(self, keep_log: bool) -> None:
         """Have a trained recommender for each that the settings ask for, and a log if it is needed."""
@@ -77,6 +55,7 @@ class Learning:
             self.log = self._first_log()
             self.last_fit = self._clock.now
         self.defending.forget_replaced()
+        self._ask_for_propensities(wanted)
         self._match(wanted)
         self.require_embeddings("policy.diversity")
         for settings in users.segments:
@@ -122,11 +101,19 @@ class Learning:
         kept = responses.consumed
         if not kept.all():
             if share := self._context.settings.platform.skip_weight:
-                address = responses.users, responses.times.view(np.int64), responses.creators
+                address = responses.users, responses.times.view(np.int64), responses.marks
                 kept |= self._context.streams.uniform("skip", *address) < share
             responses = responses[kept]
+        items = self._context.items
+        optional: State = {}
+        if len(responses.propensities):
+            optional["propensities"] = responses[:].propensities
+        if items.are_posts:
+            optional["posts"] = responses.posts
+            optional["born"] = items.records["born"][responses.marks.astype(np.int64) - items.shift]
+        accounts = self.log.accounts[responses.users]
         self.log.append(
-            responses.times, self.log.accounts[responses.users], responses.creators, responses.liked
+            responses.times, accounts, responses.creators, responses.liked, responses.positions, **optional
         )
 
     def forget(self, now: float) -> None:
@@ -154,54 +141,63 @@ class Learning:
 
     def embeddings(self) -> Embeddings:
         """The kernels' matrices. Until the next fit a new user is the mean user, and a new creator 0."""
-        users = self._context.users
-        creators = self._context.creators
+        items = self._context.items
         known = self._embeddings
-        if known is None or known.users.shape[1] < len(users) or known.creators.shape[1] < len(creators):
-            width = max((trained.users.shape[1] for trained in self.trained), default=1)
-            # With room for those who will arrive before the next fit.
-            sizes = (len(each) + (len(each) - each.founders) // 4 for each in (users, creators))
-            tastes, styles = (np.zeros((len(self.trained), size, width)) for size in sizes)
-            for source, trained in enumerate(self.trained):
-                count, own_width = trained.users.shape
-                tastes[source, :count, :own_width] = trained.users
-                tastes[source, count:, :own_width] = trained.users.mean(0)
-                styles[source, : len(trained.creators), :own_width] = trained.creators
-            longest = math.sqrt(np.einsum("sij,sij->si", tastes, tastes).max(initial=1))
-        elif self._pool is creators.pool or not self.trained:
+        has_users = known is not None and known.users.shape[1] >= len(self._context.users)
+        if known and has_users and (self._pool is items.pool or not self.trained):
             return known
+        if known and has_users:
+            tastes, longest = known.users, known.longest
         else:
-            tastes, styles, longest = known.users, known.creators, known.longest
-        self._pool = creators.pool
-        pooled = styles[:, creators.pool]
+            tastes = self._user_vectors()
+            longest = math.sqrt(np.einsum("sij,sij->si", tastes, tastes).max(initial=1))
+        if known and not items.are_posts and known.items.shape[1] >= len(items):
+            styles = known.items
+        else:
+            styles = self._item_vectors(tastes.shape[2])
+        self._pool = items.pool
+        pooled = styles[:, items.pool]
         self._embeddings = Embeddings(
             tastes, styles, in_blocks(pooled), in_blocks(pooled, np.float32), longest
         )
         return self._embeddings
 
+    def _user_vectors(self) -> Floats:
+        width = max((trained.users.shape[1] for trained in self.trained), default=1)
+        tastes = np.zeros((len(self.trained), _with_newcomers(self._context.users), width))
+        for source, trained in enumerate(self.trained):
+            count, own_width = trained.users.shape
+            tastes[source, :count, :own_width] = trained.users
+            tastes[source, count:, :own_width] = trained.users.mean(0)
+        return tastes
+
+    def _item_vectors(self, width: int) -> Floats:
+        items = self._context.items
+        size = len(items) if items.are_posts else _with_newcomers(self._context.creators)
+        styles = np.zeros((len(self.trained), size, width))
+        for source, trained in enumerate(self.trained):
+            own = trained.columns
+            if items.are_posts:
+                own = np.pad(own, ((0, 1), (0, 0)))[trained.known.columns_of(items)]
+            styles[source, : len(own), : own.shape[1]] = own
+        return styles
+
     def scaled_scores(self, source: int, users: Ints) -> Floats:
-        """(users, creators): the scores of a recommender that ranks `by_scores`."""
+        """(users, items): the scores of a recommender that ranks `by_scores`."""
         trained = self.trained[source]
+        items = self._context.items
         assert self.log is not None
         if trained.scaled is None:
             accounts = self.log.accounts[: len(trained.users)].copy()
-            trained.scaled = ScaledScores(trained.raw_scores(), accounts, len(trained.creators))
-        return trained.scaled(users, len(self._context.creators))
+            trained.scaled = ScaledScores(trained.raw_scores(), accounts, len(trained.columns))
+        if items.are_posts:
+            return trained.scaled(users, len(trained.columns) + 1)[:, trained.known.columns_of(items)]
+        return trained.scaled(users, len(items))
 
     def state(self) -> State:
-        trained = [
-            {
-                "recommender": x.recommender.state(),
-                "users": x.users,
-                "creators": x.creators,
-                "accounts": x.accounts,
-                "by_scores": x.by_scores,
-            }
-            for x in self.trained
-        ]
         return {
             "log": self.log and self.log.state(),
-            "trained": trained,
+            "trained": [each.state() for each in self.trained],
             "last_fit": self.last_fit,
             "defence": self.defending.state(),
         }
@@ -209,17 +205,21 @@ class Learning:
     def restore(self, state: State) -> None:
         self.last_fit = state["last_fit"]
         if state["log"]:
-            self.log = TrainingLog(self._context.users, self._context.creators)
+            self.log = TrainingLog(self._context)
             self.log.restore(state["log"])
-        for settings, saved in zip(self._wanted(), state["trained"], strict=True):
-            recommender = build_recommender(settings)
-            recommender.restore(saved["recommender"])
-            accounts = saved["accounts"] if "accounts" in saved else len(recommender.embeddings()[0])
-            by_scores = saved.get("by_scores", scales_by_scores(recommender))
-            self.trained.append(Trained(recommender, saved["users"], saved["creators"], accounts, by_scores))
+        wanted = self._wanted()
+        self._ask_for_propensities(wanted)
+        for settings, saved in zip(wanted, state["trained"], strict=True):
+            self.trained.append(Trained.restored(build_recommender(settings), saved))
         self.by_scores = any(each.by_scores for each in self.trained)
         if "defence" in state:  # format 1 had neither
             self.defending.restore(state["defence"])
+
+    def _ask_for_propensities(self, wanted: list[RecommenderSettings]) -> None:
+        askers = self._context.log.propensities_for
+        askers.discard("learning")
+        if any(class_of(each.kind).uses_propensities for each in wanted):
+            askers.add("learning")
 
     def _wanted(self) -> list[RecommenderSettings]:
         wanted: list[RecommenderSettings] = []
@@ -256,7 +256,8 @@ class Learning:
         recommender.settings = settings
         if scales_by_scores(recommender) == scaled_before:
             return old
-        return self._scaled(recommender, len(old.users), old.accounts, len(old.creators))
+        assert self.log is not None
+        return Trained.of(recommender, old.known, self.log.accounts[: len(old.users)])
 
     def _fit(self, recommender: Recommender, *, again: bool) -> Trained:
         """`again` says that another recommender has just been fitted to the same log."""
@@ -265,26 +266,7 @@ class Learning:
         feedback = self.defending.feedback_for(recommender, self.log, seed, again=again)
         with training(seed):
             recommender.fit(feedback, seed)
-            return self._scaled(
-                recommender, len(self.log.accounts), feedback.user_count, feedback.creator_count
-            )
-
-    def _scaled(
-        self, recommender: Recommender, user_count: int, accounts: int, creator_count: int
-    ) -> Trained:
-        """The counts are those of its last fit."""
-        assert self.log is not None
-        if not has_embeddings(recommender):
-            nothing = np.zeros((user_count, 1)), np.zeros((creator_count, 1))
-            return Trained(recommender, *nothing, accounts, by_scores=True)
-        users, creators = (
-            each.astype(float) for each in checked_embeddings(recommender, accounts, creator_count)
-        )
-        users = users[self.log.accounts[:user_count]]
-        if scales_by_scores(recommender):
-            return Trained(recommender, *standard_form(users, creators), accounts, has_ties(users, creators))
-        largest = np.sqrt((creators * creators).sum(1).max())
-        return Trained(recommender, unit(users), creators / (largest or 1.0), accounts, by_scores=False)
+            return Trained.of(recommender, Known.of(recommender, feedback), self.log.accounts)
 
     def _first_log(self) -> TrainingLog:
         """The real data, or else uniform impressions that move nobody.
@@ -294,7 +276,7 @@ class Learning:
         users = self._context.users
         creators = self._context.creators
         streams = self._context.streams
-        log = TrainingLog(users, creators)
+        log = TrainingLog(self._context)
         now = self._clock.now
         settings = self._context.settings.recommender
         if self._data is not None:
@@ -312,7 +294,14 @@ class Learning:
             chance[turn] = expit(sharpness * affinities + creators.records["quality"][shown[turn]])
         liked = streams.uniform(WARM_UP, rows, turns[:, None], slot=1) < chance
         times = now - settings.window * (1 - turns / settings.warm_up)
-        log.append(times.repeat(len(rows)), np.tile(rows, len(turns)), shown.ravel(), liked.ravel())
+        propensity = 1 / max(1, len(creators.present)) if self._context.log.needs_propensities else None
+        log.append(
+            times.repeat(len(rows)),
+            np.tile(rows, len(turns)),
+            shown.ravel(),
+            liked.ravel(),
+            propensities=propensity,
+        )
         return log
 
 
@@ -325,3 +314,8 @@ def _design(settings: RecommenderSettings) -> dict[str, Any]:
 
 def _zero_is_indifference(recommender: Recommender) -> bool:
     return recommender.meaningful_zero and not scales_by_scores(recommender)
+
+
+def _with_newcomers(population: Population) -> int:
+    """Its rows, and room for those who will arrive before the next fit."""
+    return len(population) + (len(population) - population.founders) // 4

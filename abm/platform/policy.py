@@ -7,14 +7,23 @@ from typing import Any
 import numpy as np
 
 from abm.agents.behaviour import Behaviour
-from abm.arrays import Floats, Ints, Records
-from abm.errors import InputError
+from abm.arrays import Bools, Floats, Ints, Records
 from abm.kernels import layout
-from abm.kernels.feed.chances import fill_probabilities
+from abm.kernels.feed.chances import fill_probabilities, fill_showable
 from abm.kernels.feed.reservations import reserve_slots
+from abm.kernels.feed.seen import fill_popularity, remember_visits
 from abm.kernels.feed.top_lists import track_creators, update_top_lists
 from abm.kernels.feed.utilities import fill_candidates
-from abm.kernels.layout import NO_CREATOR, ORACLE, POLICY, UNDECIDED, Feed, Ranking, Scratch, policies_of
+from abm.kernels.layout import (
+    NO_CREATOR,
+    NO_ITEM,
+    ORACLE,
+    UNDECIDED,
+    Feed,
+    Ranking,
+    Scratch,
+    policies_of,
+)
 from abm.kernels.numeric.affinity import affinity_rows
 from abm.kernels.numeric.draws import RESERVATION
 from abm.kernels.numeric.simd import LANES
@@ -23,11 +32,12 @@ from abm.kernels.visits.fused_rounds import choose_by_scores, choose_creators
 from abm.kernels.visits.slate_rounds import draw_slates, show_reserved_or_followed
 from abm.platform.additions import Additions
 from abm.platform.learning import Learning
+from abm.platform.policy_table import PolicyTable, bonus_lines, policy_table
 from abm.platform.rerankers import Candidates, Rerankers
 from abm.platform.top_list_upkeep import TopListCache
 from abm.state.context import Context
+from abm.state.log import Responses
 
-_FALLBACKS = {"uniform": layout.UNIFORM, "best": layout.BEST, "nothing": layout.NOTHING}
 _NO_ROWS: Ints = np.zeros(0, np.int64)
 STOCK_RANKING = Ranking(layout.STOCK_SCORES, np.zeros((0, 0)), _NO_ROWS)
 _USERS_COMPARED = 128
@@ -43,20 +53,23 @@ class Policy:
         self._context = context
         self._users = context.users
         self._creators = context.creators
+        self._items = context.items
         self._behaviour = behaviour
         self._learning = learning
         self._threads = threads
         self._offsets = context.creators.column(-np.inf, float)
         self._offered = _NO_ROWS
         self._top_lists = TopListCache(context)
-        self._version = 0
+        self._version = 0, 0
         self.additions = Additions(context)
         self.rerankers = Rerankers(context.users)
         behaviour.use_contacts(self.additions)
 
     @property
     def available(self) -> Ints:
-        """The rows of the creators who can be shown."""
+        """The rows of the items that can be shown."""
+        if self._items.are_posts:
+            return np.flatnonzero(np.isfinite(self.feed.offsets))
         return self._offered.compress(np.isfinite(self._offsets.values[self._offered]))
 
     def refresh(self) -> None:
@@ -69,12 +82,52 @@ class Policy:
             creators.setting("creators.banned"), -np.inf, creators.setting("creators.boost")
         )
         self.additions.make_room()
-        vars(self).pop("_feed", None)
+        for cached in ("_feed", "_table"):
+            vars(self).pop(cached, None)
+        self._follow_the_crowd()
+
+    def _follow_the_crowd(self) -> None:
+        context = self._context
+        consumption = context.consumption
+        hides = not all(self._users.values_of("policy.repeats"))
+        if hides and not consumption.is_tracked and context.clock.now > 0:
+            context.notes.warn(
+                f"policy.repeats was turned off at time {context.clock.now:g}, and what users consumed "
+                "before then is not known. To keep it from the start, set record.items."
+            )
+        if hides or consumption.is_tracked or self._items.are_posts:
+            consumption.track()
+        if consumption.is_tracked or self._users.anybody_has("policy.popularity"):
+            context.log.readers["crowd"] = self._take_in
+        else:
+            context.log.readers.pop("crowd", None)
+
+    def _take_in(self, responses: Responses) -> None:
+        """Keep what users have consumed, and the items' popularity, up to date."""
+        consumption = self._context.consumption
+        visits = responses.visits
+        while consumption.is_tracked and len(visits) and not responses.remembered:
+            visits = visits[remember_visits(self.feed, visits, self.scratch[0]) :]
+            if len(visits):
+                consumption.grow()
+        feed = self.feed
+        if feed.shows_likes:
+            fill_popularity(feed.items, feed.bonuses[0])
+            feed.bonus_peaks[0] = feed.bonuses[0].max(initial=0)
+
+    def make_room_for_consumption(self) -> None:
+        self._context.consumption.grow()
+
+    def showable(self, users: Ints) -> Bools:
+        """(users, items): whether each user may be shown each item."""
+        showable = np.empty((len(users), len(self._items)), bool)
+        fill_showable(self.feed, users, self.scratch[0], showable)
+        return showable
 
     def scores(self, users: Ints) -> Floats:
         """(users, n): the stock scores, which are usually the inner products of the platform's vectors."""
         feed = self.feed
-        count = len(self._creators)
+        count = len(self._items)
         sources = policies_of(feed, users, "source")
         scores = np.empty((len(users), padded(count)))
         for source in np.unique(sources).tolist():
@@ -102,11 +155,14 @@ class Policy:
         feed = self.feed
         best = np.full(len(users), NO_CREATOR)
         shape = len(users), max(1, min(feed.available, feed.policies["top_k"].max()))
-        rows = np.full(shape, NO_CREATOR)
+        rows = np.full(shape, NO_ITEM)
         utilities = np.full(shape, -np.inf)
         fill_candidates(feed, users, ranking, self.scratch[0], rows, utilities, best)
-        values = np.full((len(users), len(self._creators) + 1), -np.inf)  # the last column takes the −1s
-        np.put_along_axis(values, rows, self.rerankers.apply(Candidates(platform, users, rows, utilities)), 1)
+        values = np.full((len(users), len(self._items) + 1), -np.inf)  # the last column takes the −1s
+        authors = np.append(self._items.authors, NO_CREATOR)[rows] if self._items.are_posts else rows
+        np.put_along_axis(
+            values, rows, self.rerankers.apply(Candidates(platform, users, authors, utilities, rows)), 1
+        )
         return Ranking(layout.OWN_UTILITIES, values, best)
 
     def draw(self, visits: Records, ranking: Ranking) -> None:
@@ -126,7 +182,7 @@ class Policy:
             update_top_lists(feed, visits, scratch)
         if self._single_slot and ranking is STOCK_RANKING:
             if self._bypassed:
-                show_reserved_or_followed(feed, visits)
+                show_reserved_or_followed(feed, visits, scratch)
             choose_creators(feed, visits, scratch, listed)
         elif self._single_slot and ranking.kind == layout.OWN_SCORES and not self._bypassed:
             choose_by_scores(feed, visits, ranking, scratch)
@@ -150,7 +206,10 @@ class Policy:
                 self.draw(visits, ranking)
                 if held is not None:
                     filled = np.flatnonzero(visits["creator"] >= 0)
-                    held[filled // feed.width, np.searchsorted(feed.pool, visits["creator"][filled])] += 1
+                    held[
+                        filled // feed.width,
+                        np.searchsorted(feed.pool, visits["item"][filled].astype(np.int64) - feed.shift),
+                    ] += 1
             else:  # an empty slate ends at its top slot
                 visits = np.zeros(len(users) * feed.width, layout.VISIT_RECORD)
                 visits["user"][:: feed.width] = users
@@ -181,7 +240,8 @@ class Policy:
         self.additions.clear_reservations(self.feed.width if len(hosts) else 0)
         blocks = -(-len(hosts) // _USERS_COMPARED)
         feed = self.feed
-        room = np.empty(_USERS_COMPARED), np.zeros((_USERS_COMPARED // LANES, feed.tastes.shape[1], LANES))
+        tastes = np.zeros((_USERS_COMPARED // LANES, feed.tastes.shape[1], LANES))
+        room = np.empty(_USERS_COMPARED), tastes, np.zeros(0, layout.VISIT_RECORD), self.scratch[0]
         first = int(self._context.streams.uniform(RESERVATION, 0, int(self._context.clock.now))[0] * blocks)
         if scores is None:
             reserve_slots(feed, hosts, creators, blocks, first, STOCK_RANKING, *room)
@@ -203,38 +263,54 @@ class Policy:
 
     @property
     def feed(self) -> Feed:
-        if self._version != self.additions.version:
+        version = self.additions.version, self._items.version
+        if self._version != version:
             vars(self).pop("_feed", None)
-        if self._feed.embeddings is not self._learning.embeddings():  # after a retraining
+            if self._version[0] != version[0]:
+                vars(self).pop("_table", None)
+            self._version = version
+        feed = self._feed
+        if feed.embeddings is not self._learning.embeddings():  # after a retraining
             del self._feed
+        elif feed.seen is not self._context.consumption.arrays:
+            self._feed = feed._replace(seen=self._context.consumption.arrays)
         return self._feed
 
     @property
     def scratch(self) -> list[Scratch]:
         """One for each thread."""
         feed = self.feed
-        size = len(feed.mask), max(feed.styles.shape[1], feed.embeddings.users.shape[2])
+        width = max(feed.styles.shape[1], feed.embeddings.users.shape[2])
+        size = len(feed.mask), width, 1 << len(feed.items).bit_length()
         if vars(self).get("_scratch_size") != size:
             self._scratch_size = size
             self._scratch = [Scratch.of(*size) for _ in range(self._threads)]
         return self._scratch
 
     @cached_property
+    def _table(self) -> PolicyTable:
+        return policy_table(self._context, self._learning, self.additions)
+
+    @cached_property
     def _feed(self) -> Feed:
         agents = self._behaviour.arrays
-        offsets = self._offsets.values[self._creators.pool]
-        available = np.isfinite(offsets)
-        mask = aligned_zeros((padded(len(offsets)),), np.float32)
+        items = self._items
+        offsets = items.of_authors(self._offsets.values)
+        pooled = offsets[items.pool]
+        available = np.isfinite(pooled)
+        mask = aligned_zeros((padded(len(pooled)),), np.float32)
         mask[:] = -np.inf
         mask[: len(available)][available] = 0
         added = self.additions
-        policies = self._policies()
-        bonuses, bonus_weights = self._bonuses(policies)
+        policies = self._table.policies
+        bonuses = bonus_lines(self._context, self._table, added)
         embeddings = self._learning.embeddings()
         width = self._behaviour.width
-        self._version = added.version
         self._bypassed = bool(len(added.reserved) or policies["followed_share"].any())
-        self._single_slot = bool((policies["slate"] == 1).all() and not policies["has_bonus"].any())
+        is_plain = (
+            (policies["slate"] == 1) & policies["repeats"] & ~policies["has_bonus"] & ~policies["by_likes"]
+        )
+        self._single_slot = bool(is_plain.all()) and not items.are_posts
         # At β = 0 every candidate has the same chance in every slot.
         self._all_alike = width > 1 and not (
             self._bypassed
@@ -243,89 +319,58 @@ class Policy:
         )
         return Feed(
             tastes=agents.tastes,
-            styles=agents.styles,
+            styles=items.coordinates,
             users=agents.users,
             user_pool=agents.user_pool,
-            pool=agents.creator_pool,
-            blocks=agents.blocks,
-            single_blocks=agents.single_blocks,
+            pool=items.pool,
+            blocks=items.blocks[0],
+            single_blocks=items.blocks[1],
             recent=agents.recent,
             policies=policies,
             embeddings=embeddings,
-            offsets=self._offsets.values,
+            offsets=offsets,
             mask=mask,
-            boosted=bool(offsets[available].any()),
+            boosted=bool(pooled[available].any()),
             available=int(np.count_nonzero(available)),
-            largest_offset=float(offsets.max(initial=-np.inf)),
+            largest_offset=float(pooled.max(initial=-np.inf)),
             owed=self._owed_per_slot(policies),
             ties=added.ties.values,
             friends=added.friends,
             creators=agents.creators,
             width=width,
             top=self._top_lists.arrays(policies, mask, embeddings),
+            has_posts=items.are_posts,
+            shift=items.shift,
+            items=items.records,
+            newest=items.newest,
+            seen=self._context.consumption.arrays,
             follows=added.follows,
+            inbox_starts=added.inbox_starts,
+            inbox=added.inbox,
+            shows_likes=self._table.popularity,
             bonuses=bonuses,
-            bonus_weights=bonus_weights,
+            bonus_peaks=bonuses.max(1, initial=0),
+            bonus_weights=self._table.weights,
             reserved=added.reserved,
             reserved_at=added.reserved_at,
         )
 
-    def _policies(self) -> Records:
-        value = self._users.per_rule
-        sources = value(self._learning.source)
-        policies = np.zeros(len(sources), POLICY)
-        policies["source"] = sources
-        policies["falloff"] = np.where(sources == ORACLE, self._context.space.falloff, 0)
-        policies["fallback"] = value(lambda each: _FALLBACKS[each.policy.fallback])
-        for name in ("beta", "diversity", "diversity_memory", "uniform_traffic", "cold_start_share", "slate"):
-            policies[name] = value(f"policy.{name}")
-        policies["top_k"] = np.fmin(value("policy.top_k"), 2**62)
-        # The score of an opposite camp can round to just under −1, so that threshold counts as none.
-        threshold = value("policy.threshold")
-        policies["threshold"] = np.where(threshold > -1, threshold, -np.inf)
-        for field, (_, key) in self.additions.keys.items():
-            if key:
-                policies[field] = value(key)
-        for owner, key in self.additions.similarity_keys.items():
-            policies["similarity_weight"] += self._weights(owner, key)
-        return policies
-
-    def _bonuses(self, policies: Records) -> tuple[Floats, Floats]:
-        """Feed's `bonuses` and `bonus_weights`. It also fills in the policies' two fields on bonuses."""
-        bonuses = self.additions.bonus_table()
-        weights = np.zeros((len(bonuses), len(policies)))
-        for number, (owner, bonus) in enumerate(self.additions.bonuses.items()):
-            weights[number] = self._weights(owner, bonus.key)
-            policies["largest_bonus"] += weights[number] * bonuses[number].max(initial=0)
-        policies["has_bonus"] = weights.any(0)
-        return bonuses, weights
-
-    def _weights(self, owner: str, key: str) -> Floats:
-        """A key's value under each policy, or 0 where it is off. The samplers' bounds need it at least 0."""
-        weights: Floats = self._users.per_rule(key)
-        if weights.min(initial=0) >= 0 and weights.max(initial=0) < np.inf:
-            return weights
-        weights[np.isnan(weights)] = 0
-        wrong = weights[(weights < 0) | (weights == np.inf)]
-        if len(wrong):
-            raise InputError(
-                f"{owner} uses {key} as a weight in the feed, so it must be finite and at least 0, not "
-                f"{wrong[0]:g}."
-            )
-        return weights
-
     def _owed_per_slot(self, policies: Records) -> Floats:
-        pool = self._creators.pool
-        owed = np.zeros(max(1, len(pool)))
-        if not self.additions.promotions:
-            return owed
+        """What a creator is owed is split evenly among its items."""
+        items = self._items
+        if not (self.additions.promotions and len(items.pool)):
+            return np.zeros(max(1, len(items.pool)))
+        owed = np.zeros(len(self._creators))
         for rows, impressions in self.additions.promotions.values():
             shown = np.isfinite(self._offsets.values[rows])
-            np.add.at(owed, pool.searchsorted(rows[shown]), impressions[shown])
+            np.add.at(owed, rows[shown], impressions[shown])
+        if items.are_posts:
+            owed /= np.maximum(1, np.bincount(items.authors, minlength=len(owed)))
+        owed = items.of_authors(owed)[items.pool]
         users = self._users
         activity = users.records["activity"][users.pool]
         slate = policies["slate"][users.records["rule"][users.pool]]
-        return np.cumsum(owed) / max(1.0, float((activity * slate).sum()))
+        return np.asarray(np.cumsum(owed) / max(1.0, float((activity * slate).sum())))
 
 
 def _settle_the_certain(chances: Floats, shares: Floats) -> None:

@@ -1,6 +1,6 @@
 """Re-rankers: a researcher's own functions, which change the utilities of a batch of candidates."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -24,9 +24,12 @@ class Candidates:
     users: Ints
     """(b,): the users' rows."""
     creators: Ints
-    """(b, k): the rows of each user's candidates, in order of row. A shorter list is filled up with −1."""
+    """(b, k): the rows of each user's candidates or, with posts, of their authors. −1 fills up a shorter
+    list."""
     scores: Floats
     """(b, k): the utilities so far, with −∞ where there is no candidate."""
+    items: Ints = field(default_factory=lambda: np.zeros((0, 0), np.int64))
+    """(b, k): the candidates' rows in `platform.items`, in order. Without posts they are `creators`."""
 
 
 class Rerankers:
@@ -53,6 +56,7 @@ class Rerankers:
                 read_only(candidates.users[own]),
                 read_only(candidates.creators[own]),
                 scores[own],
+                read_only(candidates.items[own]),
             )
             for reranker in policy.rerankers:
                 out = batch.scores == -np.inf

@@ -17,6 +17,7 @@ class TopListCache:
     def __init__(self, context: Context) -> None:
         self._users = context.users
         self._creators = context.creators
+        self._items = context.items
         self._clock = context.clock
         self._arrays = _NONE
         self._made_for: tuple[Any, ...] = ()
@@ -24,8 +25,9 @@ class TopListCache:
     def arrays(self, policies: Records, mask: Singles, embeddings: Embeddings) -> TopLists:
         """The lists outlast a change of settings, but not one of the embeddings or of who can be shown.
 
-        In continuous time the creators move one by one, and the bound on their travel would be useless. In
-        a flat space they stand so close together that no list would last.
+        In continuous time the creators move one by one, and the bound on their travel would be useless. In a
+        flat space they stand so close together that no list would last. Nor would one of posts, or of what a
+        user has yet to see.
         """
         users = self._users
         creators = self._creators
@@ -35,6 +37,8 @@ class TopListCache:
             and len(creators.pool) >= FEWEST_CREATORS
             and policies["top_k"].min() <= LARGEST_K
             and not policies["falloff"].any()
+            and policies["repeats"].all()
+            and not self._items.are_posts
         ):
             self._arrays = _NONE
             return _NONE

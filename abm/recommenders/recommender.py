@@ -1,8 +1,8 @@
 """The contract between the platform and a recommender that learns."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -16,12 +16,24 @@ if TYPE_CHECKING:
     from abm.settings.recommender_keys import RecommenderSettings
 
 
+_OF_ENTRIES = ("users", "creators", "liked", "weights", "times", "positions", "propensities")
+
+
+class LoggedPosts(NamedTuple):
+    items: Ints
+    """The item of each entry of the log."""
+    ids: Ints
+    """Each post's number, in rising order. Unlike its place among the items, it is the same in every fit."""
+    authors: Ints
+    ages: Floats
+
+
 @dataclass(frozen=True)
 class Feedback:
     """The log that a recommender trains on: who was shown whom, and whether they liked it, oldest first.
 
-    The three arrays have one entry for each recommendation. Pairs may repeat, and a user or creator may have
-    no entry at all.
+    The arrays have one entry for each recommendation, except those of the items. Pairs may repeat, and a user
+    or creator may have no entry at all. The first *items* are the creators, and any posts follow them.
     """
 
     users: Ints
@@ -36,6 +48,48 @@ class Feedback:
     """How many creators there are, including those with no entry."""
     weights: Floats | None = None
     """How much each entry counts, above 0 and at most 1, if a defence has weighted the log."""
+    times: Floats | None = None
+    """When each entry was made. It is None only for a file without times."""
+    positions: Ints | None = None
+    """The slot in which each entry was shown, from 0 at the top. None for a file."""
+    propensities: Floats | None = None
+    """The chance that each entry's slot had of showing its item, for a recommender with `uses_propensities`.
+    It is NaN where the feed drew nothing, as for a fake account's likes."""
+    posts: LoggedPosts | None = None
+    """With posts, those that are in the log or live. The members below tell of them."""
+    creator_ages: Floats | None = None
+    """The time since each creator arrived. None for a file."""
+
+    @property
+    def items(self) -> Ints:
+        """The item of each entry.
+
+        One from before there were posts, or from a fake account, has its creator.
+        """
+        return self.creators if self.posts is None else self.posts.items
+
+    @property
+    def item_count(self) -> int:
+        """How many items there are."""
+        return self.creator_count + (len(self.posts.ids) if self.posts else 0)
+
+    @property
+    def authors(self) -> Ints:
+        """For each item, its creator."""
+        own = np.arange(self.creator_count)
+        return own if self.posts is None else np.concatenate([own, self.posts.authors])
+
+    @property
+    def ages(self) -> Floats:
+        """For each item, the time since it was published, or since the creator arrived. NaN for a file."""
+        own = np.full(self.creator_count, np.nan) if self.creator_ages is None else self.creator_ages
+        return own if self.posts is None else np.concatenate([own, self.posts.ages])
+
+    def entries(self, kept: Bools) -> "Feedback":
+        """The log with only these entries."""
+        columns = {name: getattr(self, name) for name in _OF_ENTRIES}
+        chosen = {name: values[kept] for name, values in columns.items() if values is not None}
+        return replace(self, **chosen, posts=self.posts and self.posts._replace(items=self.posts.items[kept]))
 
     def __post_init__(self) -> None:
         # Compiled code indexes with these numbers, unchecked.
@@ -52,14 +106,17 @@ class Feedback:
             raise InputError("Feedback.liked must be a NumPy array of booleans.")
         if not self.users.shape == self.creators.shape == self.liked.shape:
             raise InputError("Feedback.users, creators and liked must be of one length.")
-        if self.weights is not None and np.shape(self.weights) != self.users.shape:
-            raise InputError("Feedback.weights must have one number for each entry.")
+        for name in _OF_ENTRIES:
+            if getattr(self, name) is not None and np.shape(getattr(self, name)) != self.users.shape:
+                raise InputError(f"Feedback.{name} must have one number for each entry.")
 
     @classmethod
     def of(cls, interactions: Interactions) -> "Feedback":
         """An interaction file as a log, with its items as the creators."""
         counts = len(interactions.user_ids), len(interactions.item_ids)
-        return cls(interactions.users, interactions.items, interactions.liked, *counts)
+        return cls(
+            interactions.users, interactions.items, interactions.liked, *counts, times=interactions.times
+        )
 
 
 class Recommender(HasOptions, ABC):
@@ -71,6 +128,11 @@ class Recommender(HasOptions, ABC):
     plugin_role: ClassVar[str] = "recommender"
     uses_weights: ClassVar[bool] = False
     """True if `fit` reads `feedback.weights`. Otherwise each entry is kept with a chance of its weight."""
+    uses_propensities: ClassVar[bool] = False
+    """True if `fit` reads `feedback.propensities`. Working them out scores every item on every visit."""
+    scores_items: ClassVar[bool] = False
+    """True if `scores` or `embeddings` has the items of the last `feedback` in place of its creators. A later
+    post gets the mean of its author's items. Otherwise every post gets its author's score."""
     meaningful_zero: ClassVar[bool] = True
     """False if only the order of the scores means anything, so that a threshold on them is suspect."""
 

@@ -7,8 +7,8 @@ import numpy as np
 from abm.agents.behaviour import Behaviour
 from abm.arrays import Records
 from abm.kernels.layout import UNDECIDED, VISIT_RECORD
-from abm.kernels.visits.fused_continuous import DONE, FULL, play_until
-from abm.platform.agent import Platform, add_propensities, feed_chances, parts_of
+from abm.kernels.visits.fused_continuous import CRAMPED, DONE, FULL, play_until
+from abm.platform.agent import Platform, add_propensities, checked_recommendations, feed_chances, parts_of
 from abm.run.rounds import VISITS_IN_A_CALL, decides_for_itself
 from abm.state.log import InteractionLog, Responses
 
@@ -29,7 +29,9 @@ def _play(agents: Behaviour, platform: Platform, log: InteractionLog, end: float
     visits = np.empty(VISITS_IN_A_CALL, VISIT_RECORD)
     own = decides_for_itself(platform)
     stopped = FULL
-    plain = policy.single_slot and not (agents.choosing or log.needs_propensities)
+    plain = policy.single_slot and not (
+        agents.choosing or log.needs_propensities or len(policy.feed.seen.spans)
+    )
     propensities = np.empty(len(visits) if log.needs_propensities else 0)
     while stopped != DONE:
         agents.check_own_impacts()
@@ -44,10 +46,12 @@ def _play(agents: Behaviour, platform: Platform, log: InteractionLog, end: float
             None if plain or own else propensities,
         )
         if count:
-            responses = Responses(visits[:count], propensities[:count])
+            responses = Responses(visits[:count], propensities[:count], remembered=True)
             log.append(responses)
             platform.observe(responses)
-        if stopped >= len(agents.users):
+        if stopped == CRAMPED:
+            policy.make_room_for_consumption()
+        elif stopped >= len(agents.users):
             agents.update_scripted_creator(stopped - len(agents.users))
         elif stopped >= 0:
             _finish_visit(agents, platform, log, visits[count : count + agents.width].copy())
@@ -58,7 +62,7 @@ def _finish_visit(agents: Behaviour, platform: Platform, log: InteractionLog, vi
     """`play_round` for one visitor. The creators adapt in turns of their own."""
     if visit["creator"][0] == UNDECIDED:
         visitors = visit["user"][:1].astype(np.int64)
-        responses = agents.respond(visitors, platform.recommend(visitors))
+        responses = agents.respond(visitors, checked_recommendations(platform, visitors))
     else:
         responses = agents.respond_to(visit)
     if log.needs_propensities:

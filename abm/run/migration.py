@@ -13,10 +13,20 @@ _EVENTS = {
 
 
 def from_version_3(contents: State) -> State:
-    """The contents of a checkpoint of version 3, as version 4 has them. Its agents are on the sphere."""
+    """The contents of a checkpoint of version 3, as version 4 has them. Its agents are on the sphere.
+
+    It has no posts, and did not count the likes of its creators.
+    """
     settings = contents["settings"]
     settings["space"] = {"kind": "sphere"}
-    contents["simulation"]["core"]["space"] = {}
+    simulation = contents["simulation"]
+    core = simulation["core"]
+    items = {"creators": {"born": 0.0}, "counted_from": core["clock"]["time"]}
+    core |= {"space": {}, "items": items, "consumption": {}}
+    simulation["feed"]["inbox"] = np.zeros(0, np.int64), np.zeros(0, np.int32)
+    simulation["components"]["unread"]["items"] = simulation["components"]["unread"]["creators"]
+    if log := simulation["learning"]["log"]:
+        log |= {"positions": 0, "propensities": None, "posts": None, "born": None}
     for side, start in contents["inputs"]["positions"].items():
         start["weights"] = None
         if side == "users":  # the table alone said who is there

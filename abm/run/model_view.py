@@ -12,6 +12,7 @@ from abm.measures.period import Period
 from abm.run.inputs import Inputs
 from abm.run.wiring import Simulation
 from abm.settings.scope import Side
+from abm.state.items import Items
 from abm.state.rows import read_only
 from abm.state.space import Space
 
@@ -123,6 +124,11 @@ class ModelView:
         return self._simulation.context.population(side)
 
     @property
+    def items(self) -> Items:
+        """What the feed ranks. Read only its documented members."""
+        return self._simulation.context.items
+
+    @property
     def follows(self) -> Ints:
         """(users, most follows): the rows of the creators whom each follows, filled up with −1."""
         simulation = self._simulation
@@ -167,7 +173,7 @@ class ModelView:
         """Whether the recommender has been retrained since the first post."""
         learning = self._simulation.learning
         last_fake = max(learning.log.fakes if learning.log else (), default=-1)
-        met_them = all(each.accounts > last_fake for each in learning.trained)
+        met_them = all(each.known.accounts > last_fake for each in learning.trained)
         return self.fakes_have_posted and met_them and learning.last_fit >= self.first_fake_post
 
     @property

@@ -10,7 +10,15 @@ import numpy as np
 from abm.agents.behaviour import Behaviour, cut
 from abm.kernels.layout import VISIT_RECORD
 from abm.kernels.visits import fused_rounds as kernels
-from abm.platform.agent import Platform, add_propensities, feed_chances, overrides, parts_of, ranks_by_scores
+from abm.platform.agent import (
+    Platform,
+    add_propensities,
+    checked_recommendations,
+    feed_chances,
+    overrides,
+    parts_of,
+    ranks_by_scores,
+)
 from abm.platform.policy import STOCK_RANKING, Policy
 from abm.state.log import InteractionLog, Responses
 
@@ -23,9 +31,11 @@ def play_round(agents: Behaviour, platform: Platform, log: InteractionLog) -> No
     """One whole round. A line that a researcher replaces leaves the others compiled."""
     agents.plan_strategies(feed_chances(platform, agents.users.present))  # unless all creators follow
     visitors = agents.active_users()
-    slates = platform.recommend(visitors)  # scores → candidates → utilities → re-rankers → draw
+    slates = checked_recommendations(
+        platform, visitors
+    )  # scores → candidates → utilities → re-rankers → draw
     responses = agents.respond(visitors, slates)  # what they consume, and what they like
-    if log.needs_propensities:  # for the impression log
+    if log.needs_propensities:  # for the impression log, or a recommender that corrects for them
         add_propensities(platform, responses)
     with agents.own_rules(responses):  # next_taste and next_style, where they are overridden
         agents.drift_users(responses)

@@ -20,6 +20,8 @@ from abm.mechanisms.exposure_floor import ExposureFloor, FloorKeys, FloorRecordK
 from abm.mechanisms.following import Following, FollowingKeys, FollowKeys, FollowRecordKeys
 from abm.mechanisms.friends import Friends, FriendSettings
 from abm.mechanisms.groups import CreatorGroupKeys, Groups, UserGroupKeys
+from abm.mechanisms.novelty import ItemRecordKeys, Novelty
+from abm.mechanisms.reshares import ReshareKeys, ReshareLimitKeys, ReshareRecordKeys, Reshares
 from abm.mechanisms.slate_diversity import SlateDiversity, SlateDiversityKeys
 from abm.mechanisms.slates import SlateRecordKeys, Slates
 from abm.mechanisms.tags import TagKeys, Tags
@@ -38,6 +40,8 @@ STOCK: tuple[type[Component], ...] = (
     Churn,
     Friends,
     Slates,
+    Novelty,
+    Reshares,
     Following,
     Bridging,
     SlateDiversity,
@@ -52,7 +56,7 @@ _STUDY_KEYS = ("replicates", "arms", "sweep", "sensitivity", "theories", "focus"
 
 # The components' keys are added when a scenario is made. They are spelled out here only so that
 # editors see them.
-class Users(UserGroupKeys, FollowKeys, UserChurnKeys, UserSettings):
+class Users(UserGroupKeys, ReshareKeys, FollowKeys, UserChurnKeys, UserSettings):
     pass
 
 
@@ -60,11 +64,13 @@ class Creators(TagKeys, CreatorGroupKeys, ColdStartKeys, CreatorChurnKeys, Creat
     pass
 
 
-class Policy(FloorKeys, SlateDiversityKeys, BridgingKeys, FollowingKeys, PolicySettings):
+class Policy(ReshareLimitKeys, FloorKeys, SlateDiversityKeys, BridgingKeys, FollowingKeys, PolicySettings):
     pass
 
 
 class Record(
+    ReshareRecordKeys,
+    ItemRecordKeys,
     DefenceRecordKeys,
     FloorRecordKeys,
     FollowRecordKeys,

@@ -8,6 +8,7 @@ from typing import Any, cast
 from abm.agents.behaviour import Behaviour
 from abm.agents.cache import AgentCache, make_agent, subclass
 from abm.agents.members import Creator, User
+from abm.agents.publishing import Publishing
 from abm.agents.start import Admission
 from abm.arrays import State
 from abm.components.feed_access import Services
@@ -19,9 +20,9 @@ from abm.measures.impression_log import ImpressionLog
 from abm.measures.observer import CORE_FAMILIES, Family, Measures, core_of_group, functions_of, sampled
 from abm.measures.period import PeriodCounter
 from abm.measures.recorder import Recorder
-from abm.measures.visits import quality, uses_quality, visits
+from abm.measures.visits import popularity, quality, uses_quality, visits
 from abm.mechanisms.churn import Churn
-from abm.platform.agent import Platform, PlatformParts, overrides
+from abm.platform.agent import Platform, PlatformParts, check_ranks_items, overrides
 from abm.platform.learning import Learning
 from abm.platform.policy import Policy
 from abm.run.continuous import play_continuously
@@ -35,6 +36,7 @@ from abm.run.survey_sample import starts_of
 from abm.settings.scope import SIDES
 from abm.state.clock import Order
 from abm.state.context import Context
+from abm.state.items import Posts
 
 _MOST_REFRESHES = 20
 _BEFORE_QUALITY = STOCK.index(Churn) + 1
@@ -72,6 +74,8 @@ class Simulation:
         self.caches: tuple[AgentCache[Any], ...] = caches
         self._admission = Admission(context, {side: each.vectors for side, each in starts.items()})
         self.agents = Behaviour(context, *caches, self._admission)
+        items = context.items
+        self._publishing = Publishing(context, items) if isinstance(items, Posts) else None
         self.learning = Learning(context, feedback)
         self.policy = Policy(context, self.agents, self.learning, threads)
         self.platform_parts = PlatformParts(self.agents, self.policy, self.learning)
@@ -104,6 +108,8 @@ class Simulation:
         self._refreshing = True  # nothing but the agents exists before the components have started
         for cache in self.caches:
             cache.refresh()
+        if self._publishing:
+            self._publishing.start()
         self.components.start()
         self._refreshing = False
         self.refresh()
@@ -206,6 +212,7 @@ class Simulation:
             *(each.measure for each in stock[:_BEFORE_QUALITY]),
             partial(quality, planned),
             *(each.measure for each in stock[_BEFORE_QUALITY:]),
+            popularity,
             sampled,
             *(partial(self.components.measure, each) for each in own),
         ]
@@ -222,6 +229,7 @@ class Simulation:
             for cache in self.caches:
                 cache.refresh()
             self.agents.refresh()
+        check_ranks_items(self._platform_class(), self.context.items)
         self.policy.refresh()
         self.learning.refresh(keep_log=overrides(self._platform_class(), "observe", "retrain"))
         self.components.refresh()

@@ -267,30 +267,88 @@ class UserSettings(AgentSettings):
         words="how users choose from a slate",
         method=[
             Sentence(
-                "A user consumes the creator in slot r = 0, 1, … with the chance {.attention}^r, and the "
+                "A user consumes what slot r = 0, 1, … shows with the chance A_r, and the "
                 "steps towards all that it consumed are added",
                 "scan",
                 {"policy.slate": Not((0, 1))},
             ),
             Sentence(
-                "A user consumes one creator, with a weight of {.attention}^r · exp({.choice_sharpness} · "
-                "a) in slot r = 0, 1, …, or none, with the weight of an affinity of {.outside_option} in "
-                "the first slot",
+                "A user consumes one slot, with a weight of A_r · exp({.choice_sharpness} · a) for slot r "
+                "= 0, 1, …, or none, with the weight of an affinity of {.outside_option} in the first slot",
                 "logit",
             ),
             Sentence(
-                "A user reads from the top, goes on after each slot with the chance {.attention}, and "
-                "consumes the first creator that it likes",
+                "A user reads from the top, as far as slot r = 0, 1, … with the chance A_r, and consumes "
+                "the first that it likes",
                 "cascade",
             ),
         ],
     )
     """What a user consumes of a slate: each slot with a chance that falls; one slot or none, by its affinity;
     or the first that it likes, reading from the top."""
+    attention_curve: Literal["geometric", "power"] = Key(
+        "geometric",
+        words="how attention falls down a slate",
+        method=[
+            Sentence(
+                "The attention for slot r is A_r = {.attention}^r", "geometric", {"policy.slate": Not((0, 1))}
+            ),
+            Sentence(
+                "The attention for slot r is A_r = (r + 1)^−{.attention_decay}",
+                "power",
+                {"policy.slate": Not((0, 1))},
+            ),
+            Sentence(
+                "With one slot, the attention A_0 is 1", ..., {"policy.slate": 1, ".choice": Not("scan")}
+            ),
+        ],
+        idle={"policy.slate": 1},
+    )
+    """Slot r = 0, 1, … gets the attention α^r or, under `power`, (r + 1)^−`attention_decay`."""
     attention: float = Key(
-        0.8, ge=0, le=1, words="the attention that carries over to the next slot", idle={"policy.slate": 1}
+        0.8,
+        ge=0,
+        le=1,
+        words="the attention that carries over to the next slot",
+        idle=[Idle({"policy.slate": 1}), Idle({".attention_curve": "power"})],
     )
     """α, the attention that a slot gets, as a fraction of that of the slot above."""
+    attention_decay: float = Key(
+        0.5, ge=0, le=100, idle=[Idle({"policy.slate": 1}), Idle({".attention_curve": Not("power")})]
+    )
+    """For the `power` curve: how fast attention falls. At 0 all slots get the same."""
+    attention_level: float = Key(
+        1, ge=0, le=1000, method=Sentence("A user's attention for every slot is multiplied by {}", Not(1))
+    )
+    """Multiplies a user's attention for every slot."""
+    attention_spread: float = Key(
+        0,
+        ge=0,
+        le=5,
+        method="Each user's attention is multiplied by its own log-normal factor, with mean 1 and σ = {}",
+    )
+    """σ of a log-normal factor, with mean 1, on each user's attention. Some then try one item, and a few
+    all."""
+    social_proof: float = Key(
+        0,
+        ge=0,
+        le=20,
+        words="the pull of an item's likes γ",
+        symbol="γ",
+        method=Sentence(
+            "A slot's attention is multiplied by (1 + L)^{} over the slate's mean of that, where L is the "
+            "item's number of likes",
+            given={".choice": "scan"},
+        ),
+        idle=[Idle({"policy.slate": 1}), Idle({".choice": Not("scan")})],
+    )
+    """γ, for `scan`: how much more attention goes to the items on a slate that show more likes."""
+    returns: bool = Key(
+        True,
+        says={False: "each user comes once"},
+        method=Sentence("A user comes once, and never returns", False),
+    )
+    """If false, a user is inactive after its first visit. It still counts in the measures."""
     choice_sharpness: float = Key(4, ge=0, le=1_000_000, idle={".choice": Not("logit")})
     """κ, for `logit`: how strongly a user prefers the slots that suit it."""
     outside_option: float = Key(0, ge=-100, le=100, idle={".choice": Not("logit")})
@@ -386,6 +444,26 @@ class CreatorSettings(AgentSettings):
         10, ge=1, le=1_000_000, idle=Idle({".strategy": Not("trial")}, provided=_STOCK_AGENTS)
     )
     """For `trial`: how many units of time a creator stays at a style before it judges it."""
+    post_rate: float | None = Key(
+        None,
+        ge=0,
+        le=500,
+        words="the creators' rate of posting",
+        says={
+            ...: "a creator publishes {} posts in a unit of time",
+            1: "a creator publishes one post in a unit of time",
+            None: "each creator is one lasting item",
+        },
+        in_opening=True,
+        method=Sentence(
+            "At each whole time a creator publishes a Poisson number of posts, with mean {}. The feed "
+            "ranks posts, users move towards those that they consume, and a creator adapts to the audience "
+            "of all its posts",
+            Not(None),
+        ),
+    )
+    """The mean number of posts that a creator publishes in a unit of time. Once it is set, the feed ranks
+    posts, and not creators."""
     boost: float = Key(0, ge=-1000, le=1000, idle=UNUSED_UTILITY)
     """Added to a creator's utility. Aim it with `who`."""
     banned: bool = Key(False, says={True: "creators are banned"})

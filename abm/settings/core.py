@@ -17,6 +17,7 @@ from abm.settings.intervention_keys import Intervention
 from abm.settings.key_declaration import LIN, Idle, Key, Sentence
 from abm.settings.keys import assign, flatten, lookup, tables
 from abm.settings.policy_keys import PlatformSettings, PolicySettings
+from abm.settings.post_keys import PostSettings
 from abm.settings.recommender_keys import RecommenderSettings
 from abm.settings.record_keys import RecordSettings
 from abm.settings.scope import SIDES, changeable, check_aimable, side_of
@@ -26,6 +27,7 @@ _DEFAULTS_WITH: dict[str, dict[str, Any]] = {
     "data.interactions": {"dimensions": 16, "users.count": 2000, "creators.count": 2000},
     "users.positions": {"space.kind": "flat", "users.count": None},
     "creators.positions": {"space.kind": "flat"},
+    "creators.post_rate": {"policy.repeats": False},
 }
 """The defaults that change when one of these keys is set."""
 DEPENDENT_KEYS = tuple(dict.fromkeys(key for defaults in _DEFAULTS_WITH.values() for key in defaults))
@@ -84,6 +86,7 @@ class CoreScenario(Settings):
     space: SpaceSettings = Field(default_factory=cache(SpaceSettings), frozen=True)
     users: UserSettings = Field(default_factory=cache(UserSettings))
     creators: CreatorSettings = Field(default_factory=cache(CreatorSettings))
+    posts: PostSettings = Field(default_factory=cache(PostSettings))
     platform: PlatformSettings = Field(default_factory=cache(PlatformSettings))
     policy: PolicySettings = Field(default_factory=cache(PolicySettings))
     timing: TimingSettings = Field(default_factory=cache(TimingSettings), frozen=True)
@@ -169,6 +172,7 @@ class CoreScenario(Settings):
             self._check_positions(f"{side}.positions")
         self._check_space()
         self._check_counts()
+        self._check_posts()
         if self.timing.mode == "continuous":
             return
         remedy = 'or set timing.mode = "continuous"'
@@ -222,10 +226,15 @@ class CoreScenario(Settings):
                     "Aim it at a group, or leave users.count out."
                 )
 
+    def _check_posts(self) -> None:
+        for key, value in _with_groups(self, "creators.post_rate").items():
+            if value is not None and self.creators.post_rate is None:
+                raise InputError(f"{key} needs creators.post_rate for the other creators. It can be 0.")
+
 
 def dependent_defaults(scenario: CoreScenario) -> dict[str, Any]:
-    """The defaults that this scenario's files have changed."""
-    changed = (defaults for key, defaults in _DEFAULTS_WITH.items() if lookup(scenario, key))
+    """The defaults that this scenario's other keys have changed."""
+    changed = (defaults for key, defaults in _DEFAULTS_WITH.items() if lookup(scenario, key) is not None)
     return {key: value for defaults in changed for key, value in defaults.items()}
 
 
@@ -272,6 +281,11 @@ def check_intervention(scenario: CoreScenario, intervention: Intervention) -> No
         if not changeable(type(scenario), key):
             raise InputError(f"{key} cannot change during a run. Set it in the scenario, or in an arm.")
     changed = scenario.with_settings({"interventions": [], **intervention.set})
+    if (changed.creators.post_rate is None) != (scenario.creators.post_rate is None):
+        raise InputError(
+            "Posts cannot be turned on or off during a run. Give creators.post_rate a number from the "
+            "start. It can be 0."
+        )
     if intervention.who:
         check_aimable(type(scenario), intervention.set)
     if intervention.ramp:

@@ -8,7 +8,15 @@ from pydantic import Field, field_validator
 from abm.settings.base import Settings
 from abm.settings.key_declaration import LIN, Idle, Key, Not, Sentence
 from abm.settings.plugin_keys import PluginSettings, resolved
-from abm.settings.shared_conditions import ONE_CANDIDATE, STOCK_PLATFORM, UNLEARNED, UNRANKED, UNUSED_UTILITY
+from abm.settings.post_keys import NO_POSTS, WITH_POSTS
+from abm.settings.shared_conditions import (
+    BY_LIKES,
+    ONE_CANDIDATE,
+    STOCK_PLATFORM,
+    UNLEARNED,
+    UNRANKED,
+    UNUSED_UTILITY,
+)
 from abm.settings.space_keys import FLAT, ON_SPHERE
 
 
@@ -59,9 +67,12 @@ class PolicySettings(PluginSettings):
         symbol="β",
         scale="0 shows creators at random, ∞ only a user's best match",
         method=Sentence(
-            "The feed draws a creator with a weight of exp(β · score), with β = {}", ..., source=LIN
+            "The feed draws a creator with a weight of exp(β · score), with β = {}",
+            ...,
+            {".order": "utility"},
+            LIN,
         ),
-        idle=[UNRANKED, ONE_CANDIDATE],
+        idle=[UNRANKED, ONE_CANDIDATE, BY_LIKES],
     )
     """β, the sharpness of the softmax. 0 is uniform, and `inf` takes the best candidate."""
     top_k: int | None = Key(
@@ -124,6 +135,56 @@ class PolicySettings(PluginSettings):
     diversity_memory: int = Key(10, ge=1, le=1024, idle=Idle({".diversity": 0}, provided=STOCK_PLATFORM))
     """How many of the user's last recommendations that reward looks at. Raised during a run, it starts from
     those still remembered, which are at least the last 16."""
+    repeats: bool = Key(
+        True,
+        words="whether the feed repeats itself",
+        says={
+            False: "nobody is shown anything that they have consumed before",
+            True: "the feed can show the same thing again",
+        },
+        in_opening=True,
+        method=Sentence("What a user has consumed is never shown to it again, and is no candidate", False),
+    )
+    """If false, an item that a user has consumed is never shown to that user again. With posts the default is
+    false."""
+    popularity: float = Key(
+        0,
+        ge=0,
+        le=1000,
+        words="the reward for likes",
+        says={
+            ...: "the feed favours what has many likes (with the weight {})",
+            0: "the feed ignores how many likes an item has",
+        },
+        in_opening=True,
+        method="A score gains {} · ln(1 + L), where L is the item's number of likes",
+        idle=UNUSED_UTILITY,
+    )
+    """Adds this weight × ln(1 + an item's likes) to its utility. It does not change the candidates."""
+    recency: float = Key(
+        0,
+        ge=0,
+        le=1000,
+        words="the reward for new posts",
+        method=Sentence(
+            "A score loses {} times the post's age, as a share of its lifetime", given=WITH_POSTS
+        ),
+        idle=[NO_POSTS, *UNUSED_UTILITY],
+    )
+    """A post's utility loses this weight × its age as a share of its lifetime."""
+    order: Literal["utility", "likes"] = Key(
+        "utility",
+        words="what orders the feed",
+        says={
+            "likes": "the feed is a chart, ordered by likes alone",
+            "utility": "the feed is drawn by its scores",
+        },
+        in_opening=True,
+        method=Sentence("The candidates are shown in the order of their likes, with ties at random", "likes"),
+        idle=[UNRANKED, ONE_CANDIDATE],
+    )
+    """With `likes` the candidates are shown in the order of their likes, with ties at random, and not drawn
+    by their utilities."""
     uniform_traffic: float = Key(
         0,
         ge=0,

@@ -14,6 +14,7 @@ class Order(IntEnum):
 
     AGENT_STEPS = -50
     OBSERVE = -40
+    PUBLISH = -35
     COMPONENTS = -30
     COLD_START = -20
     CLOSING = -10

@@ -6,6 +6,8 @@ from abm.arrays import State
 from abm.settings.core import CoreScenario
 from abm.settings.scope import Side
 from abm.state.clock import Clock
+from abm.state.consumption import Consumption
+from abm.state.items import Items, Posts
 from abm.state.layers import Layers
 from abm.state.log import InteractionLog
 from abm.state.notes import Notes
@@ -28,7 +30,9 @@ class Context:
         self.creators = Population(
             "creators", self.space, ids[1], ids[2], self.clock, self.layers, self.streams
         )
-        self.log = InteractionLog(self.creators)
+        self.items = (Items if scenario.creators.post_rate is None else Posts)(self.creators, self.clock)
+        self.consumption = Consumption(self.users, self.items)
+        self.log = InteractionLog(self.creators, self.items)
         self.notes = Notes(self.clock)
 
     @property
@@ -50,6 +54,8 @@ class Context:
             "clock": self.clock.state(),
             "changes": self.layers.state(),
             "space": self.space.state(),
+            "items": self.items.state(),
+            "consumption": self.consumption.state(),
             "totals": self.log.totals,
         }
 
@@ -59,5 +65,7 @@ class Context:
         self.space.restore(state["space"])
         self.users.restore(state["users"])
         self.creators.restore(state["creators"])
+        self.items.restore(state["items"])
+        self.consumption.restore(state["consumption"])
         self.notes.restore(state["notes"])
         self.log.totals[:] = state["totals"]

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from abm.arrays import Bools, Floats, Ints, Records
 from abm.errors import InputError
 from abm.kernels.visits.fused_rounds import count_visits
+from abm.state.items import Items, post_ids
 from abm.state.rows import Rows
 
 _NONE: Floats = np.zeros(0)
@@ -21,18 +22,23 @@ class Responses:
     `responses[mask]` keeps some of them.
     """
 
-    def __init__(self, visits: Records, propensities: Floats = _NONE) -> None:
+    def __init__(self, visits: Records, propensities: Floats = _NONE, *, remembered: bool = False) -> None:
+        self.remembered = remembered
+        """Internal: whether a kernel has already added them to what their users have consumed."""
         self.visits = visits
         """Internal: a VISIT_RECORD for each slot, including those that showed nothing."""
         self.propensities = propensities
-        """Internal: one for each of those, if the impression log needs them."""
+        """Internal: one for each of those, if anybody needs them."""
 
     def __len__(self) -> int:
         return len(self.visits if self._shown is None else self._shown)
 
     def __getitem__(self, kept: Any) -> "Responses":
         places = np.arange(len(self.visits)) if self._shown is None else self._shown
-        return Responses(self.visits.take(np.atleast_1d(places[kept])))
+        places = np.atleast_1d(places[kept])
+        return Responses(
+            self.visits.take(places), self.propensities[places] if len(self.propensities) else _NONE
+        )
 
     @property
     def times(self) -> Floats:
@@ -48,6 +54,16 @@ class Responses:
     def creators(self) -> Ints:
         """The creators' rows."""
         return self._column("creator")
+
+    @property
+    def posts(self) -> Ints:
+        """The posts' numbers, as in `items.ids`. Without posts they are all −1."""
+        return post_ids(self._column("item"))
+
+    @property
+    def marks(self) -> Ints:
+        """Internal: those of the items."""
+        return self._column("item")
 
     @property
     def positions(self) -> Ints:
@@ -75,11 +91,11 @@ class Responses:
 
     def with_likes(self, liked: Any) -> "Responses":
         """A copy in which `liked` has these values."""
-        visits = self[:].visits
-        if np.shape(liked) not in ((), visits.shape):
-            raise InputError(f"Expected {len(visits)} likes, but got the shape {np.shape(liked)}.")
-        visits["liked"] = liked
-        return Responses(visits)
+        copy = self[:]
+        if np.shape(liked) not in ((), copy.visits.shape):
+            raise InputError(f"Expected {len(copy)} likes, but got the shape {np.shape(liked)}.")
+        copy.visits["liked"] = liked
+        return copy
 
 
 class InteractionLog:
@@ -88,15 +104,23 @@ class InteractionLog:
     Each reader keeps only what it needs, so that a run with none keeps no visit at all.
     """
 
-    def __init__(self, creators: Rows) -> None:
+    def __init__(self, creators: Rows, items: Items) -> None:
         self._creators = creators
+        self._items = items
         self.totals: Ints = np.zeros(4, np.int64)
         """VISITS, SHOWN, LIKED and FALLBACKS since the start."""
         self.readers: dict[str, Callable[[Responses], None]] = {}
-        self.needs_propensities = False
+        self.propensities_for = set[str]()
+        """Those who need each slot's propensity."""
+
+    @property
+    def needs_propensities(self) -> bool:
+        return bool(self.propensities_for)
 
     def append(self, responses: Responses) -> None:
-        count_visits(responses.visits, self._creators.records, self.totals)
+        count_visits(
+            responses.visits, self._creators.records, self._items.records, self._items.shift, self.totals
+        )
         self.hand_on(responses)
 
     def hand_on(self, responses: Responses) -> None:

@@ -10,6 +10,7 @@ from operator import attrgetter
 from typing import Any
 
 import numpy as np
+from scipy.special import ndtri
 
 from abm.arrays import Bools, Floats, Ints
 from abm.errors import Caveat, InputError, suggestion
@@ -23,6 +24,8 @@ from abm.state.rows import Rows
 from abm.state.space import Space
 from abm.state.streams import RandomStreams
 
+_TRAITS = ("activity", "quality", "attention")
+"""Stored runs depend on this order: only append."""
 Key = str | Callable[[CoreScenario], Any]
 """A dotted key, or a function that derives a value from the settings."""
 
@@ -127,6 +130,12 @@ class Population(Rows):
         if self.anybody_has(key):
             activity *= np.exp(self._spread("activity", rows) - self.setting(key, rows) ** 2 / 2)
         return activity * np.exp(self._trait("activity", rows)) if self.traits else activity
+
+    def attention(self, rows: Ints) -> Floats:
+        """Each user's multiple of the usual attention: its level, times a factor as in `usual_activity`."""
+        spreads = self.setting("users.attention_spread", rows)
+        factors = np.exp(self._spread("attention", rows) - spreads**2 / 2)
+        return np.asarray(self.setting("users.attention_level", rows) * factors)
 
     def set_activity(self, row: int, activity: float) -> None:
         """Give one agent its own multiple of the usual activity."""
@@ -249,7 +258,7 @@ class Population(Rows):
         key = f"{self.side}.{trait}_spread"
         if not self.anybody_has(key):
             return 0.0
-        draws = self._streams.normal(TRAIT, rows, self.number, 2)[:, int(trait == "quality")]
+        draws = ndtri(self._streams.uniform(TRAIT, rows, self.number, _TRAITS.index(trait)))
         return self.setting(key, rows) * draws
 
     def _aimed(self) -> list[tuple[int, Layer]]:

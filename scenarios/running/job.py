@@ -162,6 +162,8 @@ def _summary(model: Model, job: Job) -> State:
             **view.period_summary,
         },
     }
+    if view.items.are_posts:
+        summary["posts"] = True
     if draws_a_sample(model.scenario):
         summary["survey"] = sampling_error(model.scenario, inputs, model.replicate)
     if inputs.fitted:

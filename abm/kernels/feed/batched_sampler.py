@@ -1,6 +1,6 @@
 """A fast path of the plain softmax: the rejection sampler's first proposals, for many visits at once.
 
-A visit that it decides gets the creator whom `sampler.choose` would give it. With no branch on a random
+A visit that it decides gets the item that `sampler.choose` would give it. With no branch on a random
 draw, the processor can work on many visits side by side.
 """
 
@@ -34,13 +34,13 @@ def plain_softmax(feed: Feed) -> bool:
 
 @routine
 def sample_batch(feed: Feed, visits: Records, scratch: Scratch) -> None:
-    """Give a creator to most of those UNDECIDED among at most BATCH `visits`."""
+    """Give an item to most of those UNDECIDED among at most BATCH `visits`."""
     source = feed.policies[0].source
     beta = feed.policies[0].beta
     falloff = feed.policies[0].falloff
     bound = 1.0 + feed.largest_offset
     tastes = feed.tastes if source == ORACLE else feed.embeddings.users[source]
-    styles = feed.styles if source == ORACLE else feed.embeddings.creators[source]
+    styles = feed.styles if source == ORACLE else feed.embeddings.items[source]
     places = scratch.waiting[0]
     proposed = scratch.waiting[1]
     streams = scratch.waiting[2]
@@ -57,14 +57,15 @@ def sample_batch(feed: Feed, visits: Records, scratch: Scratch) -> None:
                 proposed[w] = feed.pool[proposed[w]]
         for w in range(waiting):
             user = np.uint64(visits[places[w]].user)
-            creator = proposed[w]
-            chances[w] = quick_affinity(falloff, tastes[user], styles[creator]) + feed.offsets[creator]
+            item = proposed[w]
+            chances[w] = quick_affinity(falloff, tastes[user], styles[item]) + feed.offsets[item]
         for w in range(waiting):
             chances[w] = exp(beta * (chances[w] - bound))
         left: Any = np.uint64(0)
         for w in range(waiting):
             rejected = draws[w] >= chances[w]
-            visits[places[w]].creator = UNDECIDED if rejected else np.int64(proposed[w])
+            visit = visits[places[w]]
+            visit.creator = visit.item = UNDECIDED if rejected else np.int64(proposed[w])
             places[left], streams[left] = places[w], streams[w]
             left += np.uint64(rejected)
         waiting = np.int64(left)

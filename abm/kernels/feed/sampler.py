@@ -1,20 +1,20 @@
-"""A fast path of chances.py for a slate of one: an exact draw, usually without scoring every creator."""
+"""A fast path of chances.py for a slate of one: an exact draw, usually without scoring every item."""
 
 import math
 from typing import Any
 
 from abm.arrays import Floats
 from abm.kernels.compiling import inline, routine
-from abm.kernels.feed.mixture import cold_start_chance, from_a_friend, promoted_creator
+from abm.kernels.feed.mixture import cold_start_chance, from_a_friend, promoted_item
 from abm.kernels.feed.utilities import (
-    creator_at,
+    item_at,
     list_candidates,
     platform_vectors,
     proposed_utility,
     reaches_threshold,
     shift_query,
 )
-from abm.kernels.layout import BEST, NO_CREATOR, OWN_SCORES, UNIFORM, Feed, Scratch, policy_of
+from abm.kernels.layout import BEST, NO_ITEM, OWN_SCORES, UNIFORM, Feed, Scratch, policy_of
 from abm.kernels.numeric.draws import (
     COLD_START,
     FRIEND,
@@ -36,44 +36,44 @@ _AT_ONCE = 4
 
 @inline
 def choose(feed: Feed, user: int, stream: Word, scratch: Scratch) -> tuple[int, bool]:
-    """The creator shown on this visit, or NO_CREATOR, and whether the fallback decided."""
+    """The item shown on this visit, or NO_ITEM, and whether the fallback decided."""
     policy = policy_of(feed, user)
     if feed.available == 0:
-        return NO_CREATOR, True
+        return NO_ITEM, True
     if policy.friend_share > 0 and uniform(stream, FRIEND) < policy.friend_share:
-        creator = from_a_friend(feed, user, uniform(stream, WHICH_FRIEND))
-        if creator != NO_CREATOR:
-            return creator, False
+        item = from_a_friend(feed, user, uniform(stream, WHICH_FRIEND))
+        if item != NO_ITEM:
+            return item, False
     if policy.uniform_traffic > 0 and uniform(stream, TRAFFIC) < policy.uniform_traffic:
-        return _any_creator(feed, stream), False
+        return _any_item(feed, stream), False
     if feed.owed[-1] > 0 and uniform(stream, COLD_START) < cold_start_chance(feed, policy):
-        return promoted_creator(feed, uniform(stream, WHICH_NEWCOMER)), False
+        return promoted_item(feed.pool, feed.owed, uniform(stream, WHICH_NEWCOMER)), False
     if policy.top_k >= feed.available and policy.beta < math.inf:
-        creator = _by_rejection(feed, policy, user, stream, scratch)
-        if creator != NO_CREATOR:
-            return creator, False
+        item = _by_rejection(feed, policy, user, stream, scratch)
+        if item != NO_ITEM:
+            return item, False
     count, found = list_candidates(feed, user, scratch)
     if found:
         return _by_race(policy.beta, stream, count, scratch), False
     if policy.fallback == UNIFORM:
-        return _any_creator(feed, stream), True
-    return (scratch.rows[0] if policy.fallback == BEST else NO_CREATOR), True
+        return _any_item(feed, stream), True
+    return (scratch.rows[0] if policy.fallback == BEST else NO_ITEM), True
 
 
 @inline
-def propose(stream: Word, attempt: int, creators: int) -> tuple[int, float]:
+def propose(stream: Word, attempt: int, items: int) -> tuple[int, float]:
     """A uniform place in the pool, and from the draw's remaining bits a uniform number to judge it by."""
-    position = uniform(stream, PROPOSALS + attempt) * creators
+    position = uniform(stream, PROPOSALS + attempt) * items
     return int(position), position - int(position)
 
 
 @inline
-def _any_creator(feed: Feed, stream: Word) -> int:
+def _any_item(feed: Feed, stream: Word) -> int:
     attempt = 0
     while True:
-        creator = creator_at(feed, propose(stream, attempt, len(feed.pool))[0])
-        if feed.offsets[creator] > -math.inf:
-            return creator
+        item = item_at(feed, propose(stream, attempt, len(feed.pool))[0])
+        if feed.offsets[item] > -math.inf:
+            return item
         attempt += 1
 
 
@@ -99,8 +99,8 @@ def _by_rejection(feed: Feed, policy: Any, user: int, stream: Word, scratch: Scr
                 and below_exp(draws[a], policy.beta * (utilities[a] - bound))
                 and reaches_threshold(feed, policy, taste, styles, places[a], scratch)
             ):
-                return creator_at(feed, places[a])
-    return NO_CREATOR
+                return item_at(feed, places[a])
+    return NO_ITEM
 
 
 @inline
@@ -137,7 +137,7 @@ def below_exp(draw: float, power: float) -> bool:
 def _by_race(beta: float, stream: Word, count: int, scratch: Scratch) -> int:
     """The candidate with the least E_i / exp(β·utility_i), for exponential E_i: a draw from the softmax.
 
-    Each creator has its own E_i, so taking away one that did not win never changes the winner.
+    Each item has its own E_i, so taking away one that did not win never changes the winner.
     """
     rows = scratch.rows
     values = scratch.values

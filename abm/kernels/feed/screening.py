@@ -10,6 +10,7 @@ import numpy as np
 
 from abm.arrays import Singles
 from abm.kernels.compiling import inline, routine
+from abm.kernels.feed.seen import LENGTH, START
 from abm.kernels.layout import ORACLE, STOCK_SCORES, TILE, Feed, Scratch
 from abm.kernels.numeric.selection import kth_highest
 from abm.kernels.numeric.simd import LANES, fused, larger, load, repeated, store
@@ -29,6 +30,7 @@ def reset(scratch: Scratch) -> None:
     state = scratch.state[0]
     state.kind = STOCK_SCORES
     state.listed = False
+    state.hidden = 0
     state.tile_source = _NO_SOURCE
 
 
@@ -49,11 +51,22 @@ def screen(feed: Feed, policy: Any, user: int, scratch: Scratch) -> int:
     else:
         place = _place_in_tile(feed, policy, user, scratch)
     scores = scratch.tile_scores[place]
+    if scratch.state[0].hidden:
+        _rule_out_seen(feed, user, scores)
     count, _ = list_best(scores, len(feed.pool), policy.top_k, 4 * policy.top_k, margin, scratch)
     if len(feed.pool) < len(feed.styles):
         for c in range(count):
             scratch.rows[c] = feed.pool[scratch.rows[c]]
     return count
+
+
+@inline
+def _rule_out_seen(feed: Feed, user: int, scores: Singles) -> None:
+    start = feed.seen.spans[user, START]
+    for mark in feed.seen.marks[start : start + feed.seen.spans[user, LENGTH]]:
+        row = mark - feed.shift
+        if row < len(feed.items) and feed.offsets[row] > -math.inf:
+            scores[row if len(feed.pool) == len(feed.styles) else place_in(feed.pool, row)] = -math.inf
 
 
 @inline
@@ -114,7 +127,7 @@ def list_best(
 
 @routine
 def score_tile(feed: Feed, source: int, scratch: Scratch) -> None:
-    """Score the TILE users in `scratch.tile` at once, so that each creator is fetched once for them all."""
+    """Score the TILE users in `scratch.tile` at once, so that each item is fetched once for them all."""
     tastes = feed.tastes if source == ORACLE else feed.embeddings.users[source]
     blocks = feed.single_blocks if source == ORACLE else feed.embeddings.single_blocks[source]
     queries = scratch.tile_queries

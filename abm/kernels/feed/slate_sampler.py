@@ -1,7 +1,7 @@
-"""A fast path of chances.py for a whole slate: exact, and usually without scoring every creator.
+"""A fast path of chances.py for a whole slate: exact, and usually without scoring every item.
 
 Proposals that pass the rejection sampler's test are independent draws from the softmax. Dropping those that
-are already in the slate makes them draws without replacement. The top slot gets the creator whom
+are already in the slate makes them draws without replacement. The top slot gets the item that
 `sampler.choose` would give it, so that arms with and without slates stay paired.
 """
 
@@ -17,13 +17,18 @@ from abm.kernels.feed.mixture import (
     cold_start_chance,
     from_a_friend,
     is_above,
-    newest_posts,
-    promoted_creator,
-    reserved_creator,
+    latest_to_act,
+    newest_followed_post,
+    passed_on_post,
+    promoted_item,
+    reserved_item,
+    show,
 )
 from abm.kernels.feed.sampler import below_exp, propose, query_and_bound
+from abm.kernels.feed.seen import hide_seen, is_hidden
 from abm.kernels.feed.utilities import (
-    creator_at,
+    item_at,
+    largest_bonus,
     list_candidates,
     place_above,
     platform_vectors,
@@ -33,13 +38,14 @@ from abm.kernels.feed.utilities import (
 )
 from abm.kernels.layout import (
     BEST,
-    NO_CREATOR,
+    NO_ITEM,
     NO_VISIT,
     OWN_UTILITIES,
     UNIFORM,
     Feed,
     Scratch,
     policy_of,
+    row_shown,
 )
 from abm.kernels.numeric.affinity import quick_affinity
 from abm.kernels.numeric.draws import (
@@ -81,23 +87,24 @@ def draw_slate(feed: Feed, slots: Records, scratch: Scratch) -> None:
     """Fill a visit's slots, from the top. As a call, passing `feed` would cost as much as a short slate."""
     user: Any = np.int64(slots[0].user)
     policy = policy_of(feed, user)
-    slots[0].creator = NO_CREATOR
-    slots[0].fell_back = feed.available == 0 and policy.slate > 0
+    slots[0].creator = NO_ITEM
+    left = hide_seen(feed, policy, user, scratch)
+    slots[0].fell_back = left == 0 and policy.slate > 0
     query, bound = query_and_bound(feed, policy, user, scratch)
-    bound += policy.largest_bonus
+    bound += largest_bonus(feed, user) if policy.has_bonus else 0.0
     if scratch.state[0].kind == OWN_UTILITIES:
         bound = max(bound, scratch.state[0].bound)
     # The rejection sampler gives up once its attempts have cost about as much as scoring the whole row would.
     most = 0
-    if policy.top_k >= feed.available and policy.beta < math.inf:
+    if policy.top_k >= left and policy.beta < math.inf and not policy.by_likes:
         most = 12 + 4 * policy.slate + len(feed.pool) // 2
     attempts = accepted = used = count = placed = 0
     found = racing = False
-    for position in range(min(policy.slate, feed.available)):
+    for position in range(min(policy.slate, left)):
         above = slots[:position]
         stream = slots[position].stream
-        creator = _bypassing_the_ranking(feed, policy, user, above, stream, slots[0].time)
-        while creator == NO_CREATOR and (used < accepted or attempts < most):
+        item = _bypassing_the_ranking(feed, policy, user, above, stream, slots[0].time, scratch)
+        while item == NO_ITEM and (used < accepted or attempts < most):
             if used == accepted:
                 batch = min(most - attempts, 4 if policy.slate == position + 1 else 8)
                 accepted = _accept(
@@ -108,16 +115,16 @@ def draw_slate(feed: Feed, slots: Records, scratch: Scratch) -> None:
                 continue
             proposed: Any = np.int64(scratch.waiting[0, used])
             used += 1
-            if not is_above(above, proposed) and _unlike(
+            if not is_above(feed, above, proposed) and _unlike(
                 feed, policy, user, proposed, above, stream, 8 * attempts + used
             ):
-                creator = proposed
-        if creator == NO_CREATOR:
+                item = proposed
+        if item == NO_ITEM:
             if count == 0:
                 count, found = list_candidates(feed, user, scratch)
             if found:
                 for slot in range(placed, position):
-                    c = place_above(feed, user, int(np.int64(slots[slot].creator)), slot, count, scratch)
+                    c = place_above(feed, user, row_shown(feed, slots[slot]), slot, count, scratch)
                     if c >= 0:
                         scratch.spare[0, c] = -math.inf
                 if not racing or policy.similarity_weight > 0:
@@ -125,79 +132,84 @@ def draw_slate(feed: Feed, slots: Records, scratch: Scratch) -> None:
                 placed = position
                 racing = True
                 winner = highest(scratch.spare[0], count)
-                creator = scratch.rows[winner] if scratch.spare[0, winner] > -math.inf else NO_CREATOR
+                item = scratch.rows[winner] if scratch.spare[0, winner] > -math.inf else NO_ITEM
             else:
                 slots[0].fell_back = True
                 if policy.fallback == UNIFORM:
-                    creator = _any_creator(feed, above, stream)
-                elif policy.fallback == BEST and can_show(feed, scratch.rows[0], above):
-                    creator = scratch.rows[0]
-        if creator == NO_CREATOR:
+                    item = _any_item(feed, above, stream, scratch)
+                elif policy.fallback == BEST and can_show(feed, scratch.rows[0], above, scratch):
+                    item = scratch.rows[0]
+        if item == NO_ITEM:
             return
-        slots[position].creator = creator
+        show(feed, slots[position], item)
 
 
 @inline
-def reserved_or_followed(feed: Feed, policy: Any, user: int, above: Records, stream: Word, now: float) -> int:
-    """The creator whom a reservation or a follow puts in this slot, or NO_CREATOR."""
-    creator = reserved_creator(feed, user, above)
-    if (
-        creator == NO_CREATOR
-        and policy.followed_share > 0
-        and uniform(stream, FOLLOWED) < policy.followed_share
-    ):
-        creator = _newest_post(feed, user, above, branch(stream, WHICH_FOLLOWED), now)
-    return creator
+def reserved_or_followed(
+    feed: Feed, policy: Any, user: int, above: Records, stream: Word, now: float, scratch: Scratch
+) -> int:
+    """The item that a reservation or a follow puts in this slot, or NO_ITEM."""
+    item = reserved_item(feed, user, above, scratch)
+    if item == NO_ITEM and policy.followed_share > 0 and uniform(stream, FOLLOWED) < policy.followed_share:
+        if feed.has_posts:
+            return newest_followed_post(feed, user, above, scratch)
+        return _followed_creator(feed, user, above, branch(stream, WHICH_FOLLOWED), now, scratch)
+    return item
 
 
 @inline
 def _bypassing_the_ranking(
-    feed: Feed, policy: Any, user: int, above: Records, stream: Word, now: float
+    feed: Feed, policy: Any, user: int, above: Records, stream: Word, now: float, scratch: Scratch
 ) -> int:
-    """The creator whom something other than the ranking puts in this slot, or NO_CREATOR."""
-    creator = reserved_or_followed(feed, policy, user, above, stream, now)
-    if creator != NO_CREATOR:
-        return creator
+    """The item that something other than the ranking puts in this slot, or NO_ITEM."""
+    item = reserved_or_followed(feed, policy, user, above, stream, now, scratch)
+    if item != NO_ITEM:
+        return item
     if policy.friend_share > 0 and uniform(stream, FRIEND) < policy.friend_share:
-        creator = from_a_friend(feed, user, uniform(stream, WHICH_FRIEND))
-        if can_show(feed, creator, above):
-            return creator
+        if feed.has_posts:
+            item = passed_on_post(feed, user, above, scratch)
+        else:
+            item = from_a_friend(feed, user, uniform(stream, WHICH_FRIEND))
+        if can_show(feed, item, above, scratch):
+            return item
     if policy.uniform_traffic > 0 and uniform(stream, TRAFFIC) < policy.uniform_traffic:
-        return _any_creator(feed, above, stream)
+        return _any_item(feed, above, stream, scratch)
     if feed.owed[-1] > 0 and uniform(stream, COLD_START) < cold_start_chance(feed, policy):
-        creator = promoted_creator(feed, uniform(stream, WHICH_NEWCOMER))
-        if not is_above(above, creator):
-            return creator
-    return NO_CREATOR
+        item = promoted_item(feed.pool, feed.owed, uniform(stream, WHICH_NEWCOMER))
+        if can_show(feed, item, above, scratch):
+            return item
+    return NO_ITEM
 
 
 @inline
-def _newest_post(feed: Feed, user: int, above: Records, stream: Word, now: float) -> int:
-    """One of the followed creators who posted last. A post of this very instant needs no search."""
+def _followed_creator(
+    feed: Feed, user: int, above: Records, stream: Word, now: float, scratch: Scratch
+) -> int:
+    """One of the followed creators who acted last. One who acted at this very instant needs no search."""
     follows = feed.follows[user]
     if follows[0] < 0:
-        return NO_CREATOR
+        return NO_ITEM
     for attempt in range(1, 4):
         creator = follows[int(uniform(stream, attempt) * len(follows))]
-        if can_show(feed, creator, above) and feed.creators[creator].posted == now:
+        if can_show(feed, creator, above, scratch) and feed.creators[creator].posted == now:
             return int(np.int64(creator))
-    newest, count = newest_posts(feed, user, above)
+    newest, count = latest_to_act(feed, user, above, scratch)
     skip = int(uniform(stream, 0) * count)
     for creator in follows:
-        if can_show(feed, creator, above) and feed.creators[creator].posted == newest:
+        if can_show(feed, creator, above, scratch) and feed.creators[creator].posted == newest:
             if skip == 0:
                 return int(np.int64(creator))
             skip -= 1
-    return NO_CREATOR
+    return NO_ITEM
 
 
 @routine
-def _any_creator(feed: Feed, above: Records, stream: Word) -> int:
+def _any_item(feed: Feed, above: Records, stream: Word, scratch: Scratch) -> int:
     attempt = 0
     while True:
-        creator = creator_at(feed, propose(stream, attempt, len(feed.pool))[0])
-        if can_show(feed, creator, above):
-            return creator
+        item = item_at(feed, propose(stream, attempt, len(feed.pool))[0])
+        if can_show(feed, item, above, scratch):
+            return item
         attempt += 1
 
 
@@ -215,35 +227,37 @@ def _accept(
 ) -> int:
     """Judge so many proposals, each with the chance exp(β · (utility − bound)).
 
-    The creators who pass go to `scratch.waiting[0]`. Returns their number.
+    The items that pass go to `scratch.waiting[0]`. Returns their number.
     """
     taste, styles, _ = platform_vectors(feed, policy, user)
     kind = scratch.state[0].kind
-    creators = scratch.waiting[0]
+    items = scratch.waiting[0]
     draws, powers = scratch.acceptance[0], scratch.acceptance[1]
     for a in range(count):
         place, draws[a] = propose(stream, first + a, len(feed.pool))
-        creators[a] = creator = np.uint64(creator_at(feed, place))
+        items[a] = item = np.uint64(item_at(feed, place))
         utility = proposed_utility(feed, policy, user, query, styles, place, scratch)
         if policy.has_bonus:
-            utility = with_bonuses(feed, user, creator, utility)
+            utility = with_bonuses(feed, user, item, utility)
         if not reaches_threshold(feed, policy, taste, styles, place, scratch):
             utility = -math.inf
         if kind == OWN_UTILITIES:
             utility = scratch.scores[place]
+        if is_hidden(scratch, item):
+            utility = -math.inf
         powers[a] = policy.beta * (utility - bound) if utility > -math.inf else -math.inf
     for a in range(count):  # in a loop of its own, which is vectorized
         powers[a] = exp(powers[a])
     accepted: Any = np.uint64(0)
     for a in range(count):
-        creators[accepted] = creators[a]
+        items[accepted] = items[a]
         accepted += np.uint64(draws[a] < powers[a])
     return int(np.int64(accepted))
 
 
 @inline
 def _unlike(
-    feed: Feed, policy: Any, user: int, creator: int, above: Records, stream: Word, attempt: int
+    feed: Feed, policy: Any, user: int, item: int, above: Records, stream: Word, attempt: int
 ) -> bool:
     """A second test, with the chance exp(−β · λ · (1 + the largest similarity to the slots above))."""
     if policy.similarity_weight == 0 or len(above) == 0:
@@ -251,7 +265,7 @@ def _unlike(
     styles = platform_vectors(feed, policy, user)[1]
     nearest = -1.0
     for slot in above:
-        nearest = max(nearest, quick_affinity(policy.falloff, styles[creator], styles[slot.creator]))
+        nearest = max(nearest, quick_affinity(policy.falloff, styles[item], styles[row_shown(feed, slot)]))
     power = -policy.beta * policy.similarity_weight * (1.0 + nearest)
     return below_exp(uniform(stream, UNLIKE + attempt), power)
 

@@ -86,7 +86,7 @@ def _vectors(feed: Feed, source: int) -> tuple[Floats, Floats, float]:
     """The users' vectors, the creators', and the creators' travel."""
     if source == ORACLE:
         return feed.tastes, feed.styles, feed.top.travel[0]
-    return feed.embeddings.users[source], feed.embeddings.creators[source], feed.top.travel[1]
+    return feed.embeddings.users[source], feed.embeddings.items[source], feed.top.travel[1]
 
 
 @inline

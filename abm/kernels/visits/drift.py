@@ -13,7 +13,7 @@ import numpy as np
 
 from abm.arrays import Floats
 from abm.kernels.compiling import inline, kernel, routine
-from abm.kernels.layout import FOLLOW, NO_CREATOR, TRIAL, AgentArrays
+from abm.kernels.layout import FOLLOW, NO_CREATOR, TRIAL, AgentArrays, row_shown
 from abm.kernels.numeric.affinity import affinity_of
 from abm.kernels.numeric.draws import LIKES, Word, uniform
 from abm.kernels.numeric.normal import add_normals
@@ -115,7 +115,7 @@ def prefetch_creator(agents: AgentArrays, part: int, creator: int) -> None:
 
 @inline
 def respond(agents: AgentArrays, visit: Any, decide: bool, simple: bool) -> float:
-    """The affinity a = ⟨u, v⟩. If `decide`, the user likes the creator, or does not.
+    """The affinity a = ⟨u, v⟩. If `decide`, the user likes the item, or does not.
 
     The log-odds of a like are sharpness·a + quality − boredom·max(0, ⟨h, v⟩).
     """
@@ -123,10 +123,13 @@ def respond(agents: AgentArrays, visit: Any, decide: bool, simple: bool) -> floa
         return 0.0
     row, creator = np.uint64(visit.user), np.uint64(visit.creator)
     rule = agents.user_rules[np.uint64(agents.users[row].rule)]
-    style = agents.styles[creator]
+    item = creator if simple else np.uint64(row_shown(agents, visit))
+    style = agents.item_styles[item]
     affinity = affinity_of(0.0 if simple else rule.falloff, agents.tastes[row], style)
     if decide:
-        log_odds = rule.like_sharpness * affinity + agents.creators[creator].quality
+        is_post = not simple and agents.has_posts
+        quality = agents.items[item].quality if is_post else agents.creators[creator].quality
+        log_odds = rule.like_sharpness * affinity + quality
         if not simple and rule.boredom > 0:
             means = agents.consumed_means[row]
             likeness = (
@@ -150,10 +153,10 @@ def drift(agents: AgentArrays, part: int, visit: Any, affinity: float, simple: b
     step = 0.0
     if creator != NO_CREATOR:
         remember(agents, row, creator)
-        consume(agents, part, row, np.uint64(creator), affinity, liked, simple)
+        style = agents.styles[np.uint64(creator)]
+        consume(agents, part, row, np.uint64(creator), style, affinity, liked, simple)
         if rule.scripted:
             return
-        style = agents.styles[np.uint64(creator)]
         step = rule.rate * impact(rule, affinity, liked, simple)
     pull = style
     if not simple and rule.falloff:
@@ -165,23 +168,35 @@ def drift(agents: AgentArrays, part: int, visit: Any, affinity: float, simple: b
 
 
 @inline
-def remember(agents: AgentArrays, row: Any, creator: Any) -> None:
-    """Count an impression for the user, and keep it among its latest."""
+def remember(agents: AgentArrays, row: Any, mark: Any) -> None:
+    """Count an impression for the user, and keep the item among its latest."""
     user = agents.users[row]
-    agents.recent[row, np.uint64(user.exposure & (agents.recent.shape[1] - 1))] = creator
+    agents.recent[row, np.uint64(user.exposure & (agents.recent.shape[1] - 1))] = mark
     user.exposure += 1
 
 
 @inline
 def consume(
-    agents: AgentArrays, part: int, row: Any, creator: Any, affinity: float, liked: bool, simple: bool
+    agents: AgentArrays,
+    part: int,
+    row: Any,
+    creator: Any,
+    style: Floats,
+    affinity: float,
+    liked: bool,
+    simple: bool,
 ) -> None:
-    """The user joins the creator's audience and, if it can get bored, h ← h + (v − h) / boredom_memory."""
+    """The user joins the creator's audience and, if it can get bored, h ← h + (v − h) / boredom_memory.
+
+    `style` and `affinity` are the item's. A creator is pulled by the affinity of its own style.
+    """
     user = agents.users[row]
     theirs = agents.creator_rules[np.uint64(agents.creators[creator].rule)]
     user.likes += liked
     # Arithmetic in place of an `if`, since the processor cannot predict a like.
     user.last_liked += liked * (np.int64(creator) - user.last_liked)
+    if not simple and agents.has_posts:
+        affinity = affinity_of(theirs.falloff, agents.tastes[row], agents.styles[creator])
     weight = impact(theirs, affinity, liked, simple)
     if not simple and theirs.falloff:
         add_pull(agents.pulls[part, creator], weight, agents.tastes[row], agents.styles[creator])
@@ -190,7 +205,6 @@ def consume(
     agents.audiences[part, creator] += 1
     if not simple and agents.user_rules[user.rule].boredom > 0:
         mean = agents.consumed_means[row]
-        style = agents.styles[creator]
         step = agents.user_rules[user.rule].boredom_step
         for k in range(len(style)):
             mean[k] += step * (style[k] - mean[k])

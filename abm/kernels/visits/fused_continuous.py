@@ -14,14 +14,15 @@ from abm.kernels.compiling import inline, kernel
 from abm.kernels.feed.chances import add_probabilities
 from abm.kernels.feed.sampler import choose
 from abm.kernels.feed.screening import reset
+from abm.kernels.feed.seen import remember_visit, room_for_a_visit, show_likes_at_once
 from abm.kernels.feed.slate_sampler import draw_slate, open_slots
 from abm.kernels.layout import UNDECIDED, AgentArrays, Feed, Friendships, Scratch
 from abm.kernels.numeric.draws import CREATOR_TURN, NEXT_WAIT, VISIT, Word, stream_of, uniform
-from abm.kernels.visits.choice import drift_after_slate, respond_to_slate
+from abm.kernels.visits.choice import drift_after_slate, leave_unless_returning, respond_to_slate
 from abm.kernels.visits.drift import adapt, drift, respond
 
 QUEUED = np.dtype([("due", "f8"), ("agent", "i8")])
-DONE, FULL = -1, -2
+DONE, FULL, CRAMPED = -1, -2, -3
 
 
 @kernel
@@ -37,7 +38,8 @@ def play_until(
 ) -> tuple[int, int, float]:
     """Play every action before `end`. Returns how many records it finished, why it stopped, and when.
 
-    Why is DONE, or FULL when `visits` has no room. Otherwise Python must finish an action, and it is m plus
+    Why is DONE, FULL when `visits` has no room, or CRAMPED when `feed.seen` has none.
+    Otherwise Python must finish an action, and it is m plus
     the row of a scripted creator who updates, or the row of a user whose visit is the next in `visits`.
     With `own_platform` that is every visit, and its creator is still UNDECIDED.
 
@@ -60,6 +62,8 @@ def play_until(
             continue
         if count + feed.width > len(visits):
             return count, FULL, time
+        if propensities is not None and not room_for_a_visit(feed, number):
+            return count, CRAMPED, time
         user = agents.users[number]
         visit = visits[count]
         slots = visits[count : count + feed.width]
@@ -69,12 +73,14 @@ def play_until(
         visit.creator = UNDECIDED
         visit.position = 0
         visit.liked = visit.skipped = False
+        leave_unless_returning(agents, user)
         _wait(queue, user, visit.stream)
         if own_platform:
             return count, number, time
         reset(scratch)
         if propensities is None:
             visit.creator, visit.fell_back = choose(feed, number, visit.stream, scratch)
+            visit.item = visit.creator
         else:
             open_slots(slots)
             draw_slate(feed, slots, scratch)
@@ -92,6 +98,9 @@ def play_until(
                 add_probabilities(feed, slots, scratch, unread, propensities[count:])
             respond_to_slate(agents, slots)
             drift_after_slate(agents, Friendships(feed.ties, feed.friends, agents.tastes), 0, slots)
+            show_likes_at_once(feed, slots)
+            if len(feed.seen.spans):
+                remember_visit(feed, slots, scratch)
         count += feed.width
     return count, DONE, end
 

@@ -72,15 +72,18 @@ def choose_creators(feed: Feed, visits: Records, scratch: Scratch, listed: bool)
             if visit.creator == UNDECIDED:
                 user: Any = np.int64(visit.user)
                 visit.creator, visit.fell_back = choose(feed, user, visit.stream, scratch)
+                visit.item = visit.creator
 
 
 @kernel
 def choose_by_scores(feed: Feed, visits: Records, ranking: Ranking, scratch: Scratch) -> None:
     """Draw a creator for each visit from its row of OWN_SCORES."""
+    reset(scratch)
     for place, visit in enumerate(visits):
         user: Any = np.int64(visit.user)
         use_ranking(feed, ranking, place, scratch)
         visit.creator, visit.fell_back = choose(feed, user, visit.stream, scratch)
+        visit.item = visit.creator
 
 
 @kernel
@@ -126,8 +129,8 @@ def move_creators(agents: AgentArrays, turn: int) -> None:
 
 
 @kernel
-def count_visits(visits: Records, creators: Records, totals: Ints) -> None:
-    """Add visits to the interaction log's totals, and to the exposure of their creators."""
+def count_visits(visits: Records, creators: Records, items: Records, shift: int, totals: Ints) -> None:
+    """Add visits to the interaction log's totals, the exposure of their creators, and their items' counts."""
     made = shown = liked = fell_back = 0
     for visit in visits:
         creator = visit.creator
@@ -137,6 +140,10 @@ def count_visits(visits: Records, creators: Records, totals: Ints) -> None:
             shown += 1
             creators[np.uint64(creator)].exposure += 1
             creators[np.uint64(creator)].skipped += visit.skipped
+            item = items[np.uint64(visit.item - shift)]
+            item.likes += visit.liked
+            item.fresh_likes = 0
+            item.audience += not visit.skipped
     totals[VISITS] += made
     totals[SHOWN] += shown
     totals[LIKED] += liked
@@ -164,4 +171,4 @@ def play_rounds(
         show(agents, feed, agents.user_pool, turn, row, scratch)
         move_users(agents, part, row, part > 0)
         move_creators(agents, turn)
-        count_visits(row, agents.creators, totals)
+        count_visits(row, agents.creators, agents.items, agents.shift, totals)

@@ -53,14 +53,15 @@ def draw_slates(feed: Feed, visits: Records, ranking: Ranking, scratch: Scratch,
 
 
 @kernel
-def show_reserved_or_followed(feed: Feed, visits: Records) -> None:
+def show_reserved_or_followed(feed: Feed, visits: Records, scratch: Scratch) -> None:
     """For slates of one. The other visits stay UNDECIDED, for the quicker `choose_creators`."""
+    reset(scratch)
     for visit in visits:
         if visit.creator == UNDECIDED:
             user: Any = np.int64(visit.user)
             policy = policy_of(feed, user)
-            creator = reserved_or_followed(feed, policy, user, visits[:0], visit.stream, visit.time)
-            visit.creator = UNDECIDED if creator == NO_CREATOR else creator
+            creator = reserved_or_followed(feed, policy, user, visits[:0], visit.stream, visit.time, scratch)
+            visit.creator = visit.item = UNDECIDED if creator == NO_CREATOR else creator
 
 
 @kernel

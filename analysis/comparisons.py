@@ -17,7 +17,7 @@ from abm.analysis.summaries import SUMMARIES
 from abm.arrays import Bools, Floats
 
 NEGLIGIBLE = 5e-5
-"""A difference smaller than this is never clear."""
+"""A difference smaller than this is never clear. It is in the column's `ResultFolder.unit`."""
 MINOR_WEIGHT = 0.1
 """What a row weighs in Holm's test, unless it is one that the report would lead with."""
 _ROUNDING = 1e-12
@@ -63,6 +63,9 @@ def comparison_table(data: ResultFolder) -> pd.DataFrame:
     """The columns are the fields of `Comparison`, and its `number` is the index."""
     table = pd.concat(list(_parts(data)), ignore_index=True)
     table["repeated"] = table.duplicated(["kind", "key", "test"])
+    table["negligible"] = NEGLIGIBLE * table["measure"].map(
+        {name: data.unit(name) for name in table["measure"].unique()}
+    )
     table["clear"], second_level = _clear(data, table)
     has_size = table["kind"].isin(contrasts.OF_EFFECTS) | table["measure"].isin(
         filter(data.columns.gap, data.names)
@@ -144,7 +147,11 @@ def _rows(
         means_of(each, data.doubt) for each in (before, after, after - before, after + before)
     )
     counts_visits = np.tile([data.columns.counts_visits(measure) for measure, _ in columns], len(planned))
-    least_error = _least_spread(before, after, counts_visits) / np.sqrt(np.maximum(1, difference.runs))
+    on_the_scale = np.tile([data.is_on_the_scale(measure) for measure, _ in columns], len(planned)).astype(
+        bool
+    )
+    least_spread = _least_spread(before, after, counts_visits, on_the_scale)
+    least_error = least_spread / np.sqrt(np.maximum(1, difference.runs))
     # |a| − |b| has the sign of (a − b)(a + b), so its interval is that of one of those two factors.
     size = abs(second.mean) - abs(first.mean)
     size_margin = np.where(first.mean * second.mean < 0, total.margin, difference.margin)
@@ -165,18 +172,18 @@ def _rows(
     )
 
 
-def _least_spread(before: Floats, after: Floats, counts_visits: Bools) -> Floats:
+def _least_spread(before: Floats, after: Floats, counts_visits: Bools, on_the_scale: Bools) -> Floats:
     """Half a step, for a measure that moves in steps.
 
     A few of its pairs can differ by the very same amount by chance, which Student's test would take for
     certainty. The step of a whole number is 1. Otherwise that common difference stands for it, unless no run
-    leaves the measure to chance.
+    leaves the measure to chance. A position or a distance is whole only by the choice of its unit.
     """
     differences = after - before
     step = np.fmax.reduce(abs(differences), initial=0)
     is_tied = _width(differences) < _ROUNDING
     is_random = counts_visits | (_width(before) > _ROUNDING)
-    is_whole = ~((before % 1 > 0) | (after % 1 > 0)).any(0)
+    is_whole = ~((before % 1 > 0) | (after % 1 > 0)).any(0) & ~on_the_scale
     return np.select([is_whole, is_tied & is_random], [0.5, step / 2], 0.0)
 
 
@@ -217,12 +224,12 @@ def _clear(data: ResultFolder, table: pd.DataFrame) -> tuple[pd.Series, pd.Serie
         tests.loc[family.index, "rejected"] = rejected_by_holm(family["p"].to_numpy(), weights)
         tests.loc[family.index, "level"] = LEVEL * weights / weights.sum()
     rejected = rows["test"].isin(tests.index[tests["rejected"]])
-    return rejected & (table["effect"].abs() >= NEGLIGIBLE), rows["test"].map(tests["level"])
+    return rejected & (table["effect"].abs() >= table["negligible"]), rows["test"].map(tests["level"])
 
 
 def _directions(table: pd.DataFrame, has_size: pd.Series, level: pd.Series) -> pd.Series:
     resized = (np.maximum(table["p"], table["p_of_sum"]) <= level) & (
-        table["size_effect"].abs() >= NEGLIGIBLE
+        table["size_effect"].abs() >= table["negligible"]
     )
     crosses = (table["before"] * table["after"] < 0) & (table["p_of_sides"] <= level)
     grows = table["size_effect"] > 0

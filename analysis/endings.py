@@ -2,19 +2,29 @@
 
 Lin et al.'s `polarization` is 1 in both cases, and their `consensus` and `bipolarized` need every single
 agent within a small radius. These rules tell the two apart in runs that are nearly there, too.
+A flat space has no such measures, so there the agents' last positions decide, as heaps.py says.
 """
+
+from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
 
+from abm.analysis import heaps
 from abm.analysis.intervals import LEVEL
 from abm.analysis.summaries import RUN, is_empty
+from abm.arrays import Floats
 from abm.run.catalogue import POLARIZED, state_name
 
 LOOSELY_ALIGNED = 0.75
 AGREEING = ("consensus", "near consensus", "one side")
 STATES = ("consensus", "bi-polarized", "neither", "empty")
+FLAT_STATES = ("consensus", "neither", "empty")
 EARLY = "early"
+UNRECORDED = "unrecorded"
+
+LastPoints = Callable[[int, int, float], dict[str, Floats]]
+"""From a cell, a replicate and its end to where each "user" and "creator" then stands, from 0 to 1."""
 
 
 def side_endings(last: pd.DataFrame, side: str) -> pd.Series:
@@ -40,12 +50,42 @@ def endings(measures: pd.DataFrame) -> pd.DataFrame:
 
     Those are by Lin et al.'s definitions. `user_ending` and `creator_ending` are by `side_endings`.
     """
-    last = measures.groupby(RUN, sort=False).tail(1).set_index(RUN)
+    last = _last_records(measures)
     states = pd.Series(list(map(state_name, last["consensus"], last["bipolarized"])), last.index)
     reached = measures[measures["polarization"] >= POLARIZED].groupby(RUN)["time"].first()
     columns = {"end": last["time"], "state": states.mask(is_empty(last), "empty")}
     sides = {f"{side}_ending": side_endings(last, side) for side in ("user", "creator")}
     return pd.DataFrame(columns).assign(time_to_polarization=reached, **sides)
+
+
+def flat_endings(measures: pd.DataFrame, last_points: LastPoints) -> pd.DataFrame:
+    """As `endings`, for a flat space, where no run has a `time_to_polarization`."""
+    last = _last_records(measures)
+    rows = []
+    for (cell, replicate), end, agreed, empty in zip(
+        last.index, last["time"], last["consensus"], is_empty(last), strict=True
+    ):
+        state = "empty" if empty else state_name(agreed, 0)
+        row = {"end": end, "state": state, "user_ending": state, "creator_ending": state}
+        if state == "neither":
+            for side, points in last_points(cell, replicate, end).items():
+                row[f"{side}_ending"] = heaps.shape(points) if len(points) else UNRECORDED
+        rows.append(row)
+    return pd.DataFrame(rows, last.index)
+
+
+def _last_records(measures: pd.DataFrame) -> pd.DataFrame:
+    return measures.groupby(RUN, sort=False).tail(1).set_index(RUN)
+
+
+def flat_outcomes(runs: pd.DataFrame) -> pd.DataFrame:
+    """Indexed by cell, from `flat_endings`: the share of runs in each state."""
+    return _shares(runs, FLAT_STATES)
+
+
+def _shares(runs: pd.DataFrame, states: tuple[str, ...]) -> pd.DataFrame:
+    shares = {state: (runs["state"] == state).groupby(level="cell").mean() for state in states}
+    return pd.DataFrame({"runs": runs.groupby(level="cell").size(), **shares})
 
 
 def outcomes(runs: pd.DataFrame) -> pd.DataFrame:
@@ -54,13 +94,10 @@ def outcomes(runs: pd.DataFrame) -> pd.DataFrame:
     The median time counts a run that never polarizes as later than any other, so it exists only where more
     than half do. A mean over those alone would make a policy that saves the slow runs look harmful.
     """
-    cells, times = runs.groupby(level="cell"), runs["time_to_polarization"]
-    shares = {state: (runs["state"] == state).groupby(level="cell").mean() for state in STATES}
+    times = runs["time_to_polarization"]
     median = times.fillna(1e300).groupby(level="cell").median()
     polarized = times.notna().groupby(level="cell").mean()
-    return pd.DataFrame(
-        {"runs": cells.size(), **shares, "polarized": polarized, "median_time": median.where(polarized > 0.5)}
-    )
+    return _shares(runs, STATES).assign(polarized=polarized, median_time=median.where(polarized > 0.5))
 
 
 def ending_counts(runs: pd.DataFrame) -> pd.DataFrame:

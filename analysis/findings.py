@@ -118,7 +118,7 @@ class Findings:
         """The difference as a share of the measure's range or, if that has no end, of its level."""
         low, high = self.data.columns.range(row.measure)
         scale = high - low if math.isfinite(high - low) else max(abs(row.before), abs(row.after))
-        return abs(row.effect) / max(scale, NEGLIGIBLE)
+        return abs(row.effect) / max(scale, NEGLIGIBLE * self.data.unit(row.measure))
 
     @cached_property
     def sides_that_differ(self) -> list[Side]:

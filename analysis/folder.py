@@ -26,6 +26,11 @@ from abm.state.notes import EVENT_COLUMNS
 from abm.storage.results import Store, run_name
 
 _MOST_AXES_IN_FOCUS = 2
+_ON_THE_SCALE = {
+    f"{who}_{name}"
+    for who in ("user", "creator")
+    for name in ("mean", "spread", "extremity", "gap", "diversity")
+}
 
 
 def _declared_measure(stored: State) -> Measure:
@@ -129,6 +134,21 @@ class ResultFolder:
         low, high = self.manifest.get("position_range", (-1, 1))
         return (low, high) if self.manifest["space"] == "flat" else None
 
+    def is_on_the_scale(self, column: str) -> bool:
+        """Whether the column is a position or a distance in a flat space."""
+        return self.scale is not None and family(column) in _ON_THE_SCALE - self.columns.own.keys()
+
+    def unit(self, column: str) -> float:
+        """What 1 on a scale from −1 to 1 comes to in the column."""
+        if self.scale and self.is_on_the_scale(column):
+            return (self.scale[1] - self.scale[0]) / 2
+        return 1.0
+
+    @property
+    def polarization_measure(self) -> str:
+        """Lin et al.'s, or what takes its place in a flat space."""
+        return "user_division" if self.scale else "polarization"
+
     @cached_property
     def measures(self) -> pd.DataFrame:
         """A row for each run and recorded time. A measure that a run did not record is NaN."""
@@ -207,7 +227,21 @@ class ResultFolder:
     @cached_property
     def endings(self) -> pd.DataFrame:
         own = [name for name in self.columns.own if name in MEASURES]  # under a stock name
-        return endings.endings(self.measures.drop(columns=own, errors="ignore"))
+        measures = self.measures.drop(columns=own, errors="ignore")
+        return endings.flat_endings(measures, self._last_points) if self.scale else endings.endings(measures)
+
+    def _last_points(self, cell: int, replicate: int, end: float) -> dict[str, Floats]:
+        """From the snapshot at a run's end. Without one, the founders who are still there stand for all."""
+        low, high = self.manifest["position_range"]
+        axes = self.manifest["axes"]
+        agents = self.read_part(cell, replicate, "agents")
+        at_the_end = agents["time"].to_numpy() == end
+        if not at_the_end.any() and self.period.end is None and "present" in self.periods[cell, replicate]:
+            people = self.read_part(cell, replicate, "people")
+            return {side[:-1]: (people[side]["vectors"] + 1) / 2 for side in SIDES}
+        last = agents.filter(at_the_end)
+        points = (np.column_stack([last[axis].to_numpy() for axis in axes]) - low) / (high - low)
+        return {kind: points[last["kind"].to_numpy() == kind] for kind in ("user", "creator")}
 
     @cached_property
     def ending_counts(self) -> pd.DataFrame:
@@ -219,7 +253,7 @@ class ResultFolder:
 
     @cached_property
     def outcomes(self) -> pd.DataFrame:
-        return endings.outcomes(self.endings)
+        return endings.flat_outcomes(self.endings) if self.scale else endings.outcomes(self.endings)
 
     @cached_property
     def any_run_agrees(self) -> bool:
@@ -257,13 +291,18 @@ class ResultFolder:
     def focus(self) -> list[str]:
         """The measures that the report leads with. The first one answers the study's question.
 
-        These are the study's `focus` or, if it has none, those that declare a rank and then its own.
+        These are the study's `focus` or, if it has none, those that declare a rank and then its own. In a
+        flat space the gap between the groups of users comes first.
         """
         chosen = [name for name in dict.fromkeys(self.manifest["focus"]) if name in self.names]
         if chosen:
             return chosen
         axes = [None, *self.manifest.get("axes", ())[:_MOST_AXES_IN_FOCUS]]
         ranked = self.columns.ranked(name for name in self.names if column_parts(name).axis in axes)
+        if self.scale:
+            gaps = [f"user_gap[{axis}]" for axis in axes[1:]]
+            wanted = [name for name in (*gaps, *ranked) if name in self.names]
+            return [name for name in wanted if self.measures[name].notna().any()]
         everywhere = set.intersection(*(set(each["columns"]) for each in self.run_records.values()))
         if "user_division" in everywhere - self.columns.own.keys():
             return ranked

@@ -55,7 +55,7 @@ class Tables:
         """Each run's `end` time, final `state` and `time_to_polarization`, which is NaN if it never did.
 
         That time is when Lin et al.'s measure reaches 0.9, which it does at consensus too. `user_ending` and
-        `creator_ending` say which it was.
+        `creator_ending` say which it was. A flat space has no such measure, and so no such column.
         """
         return self._with_cell_names(self._data.endings.reset_index())
 
@@ -88,7 +88,10 @@ class Tables:
         return self._with_cell_names(self._data.means.rename(columns={"count": "runs"}))
 
     def outcomes(self) -> pd.DataFrame:
-        """The shares of runs that end in each state and that ever `polarized`, and the median time."""
+        """The shares of runs that end in each state and that ever `polarized`, and the median time.
+
+        In a flat space there are only the states `consensus`, `neither` and `empty`. `endings` says more.
+        """
         return self._with_cell_names(self._data.outcomes.reset_index())
 
     def endings(self) -> pd.DataFrame:
@@ -132,19 +135,22 @@ class Tables:
     def frontier(self, summary: str = "final") -> pd.DataFrame:
         """Each cell's mean polarization, relevance and diversity, and whether it is on a Pareto frontier.
 
-        Each theory has its own frontier.
+        Each theory has its own frontier. In a flat space, `user_division` takes the place of polarization.
         """
         cells = self._data.cells
         means = self._data.cell_means(summary)
         parts = means.groupby(means.index // cells.per_theory)
-        table = pd.concat(tradeoffs.frontier(rows) for _, rows in parts)
+        table = pd.concat(tradeoffs.frontier(rows, self._data.polarization_measure) for _, rows in parts)
         return self._with_cell_names(table.rename_axis(columns=None).reset_index())
 
-    def sensitivity(self, measure: str = "polarization", summary: str = "final") -> pd.DataFrame:
-        """For each arm, theory and key, Morris's or Sobol's indices of the mean over the replicates."""
+    def sensitivity(self, measure: str | None = None, summary: str = "final") -> pd.DataFrame:
+        """For each arm, theory and key, Morris's or Sobol's indices of the mean over the replicates.
+
+        The default `measure` is `polarization` or, in a flat space, `user_division`.
+        """
         if not self._data.manifest["sensitivity"]:
             raise InputError("This study has no sensitivity analysis.")
-        return sensitivity.study_indices(self._data, measure, summary)
+        return sensitivity.study_indices(self._data, measure or self._data.polarization_measure, summary)
 
     def graph(
         self,
@@ -205,7 +211,8 @@ def write_tables(tables: Tables) -> None:
     for name, make in makers.items():
         write_csv(make(), data.path / f"{name}.csv")
     if data.manifest["sensitivity"]:
-        measures = data.focus if data.manifest["focus"] else [*data.focus, *FOUR]
+        usual = [name for name in FOUR if name in data.names]
+        measures = data.focus if data.manifest["focus"] else [*data.focus, *usual]
         parts = {
             (measure, summary): tables.sensitivity(measure, summary)
             for measure, summary in product(dict.fromkeys(measures), SUMMARIES)

@@ -12,13 +12,13 @@ other in a circle.
 """
 
 
-def frontier(means: pd.DataFrame) -> pd.DataFrame:
+def frontier(means: pd.DataFrame, polarization: str = "polarization") -> pd.DataFrame:
     """Mark the rows that no other row dominates, by being better in one measure and no worse in the rest.
 
-    `relevance_frontier` and `diversity_frontier` each weigh one gain against polarization, and `frontier`
-    weighs all three measures.
+    `relevance_frontier` and `diversity_frontier` each weigh one gain against the measure `polarization`,
+    and `frontier` weighs all three measures.
     """
-    table = means[["polarization", *GAINS]]
+    table = means[[polarization, *GAINS]]
     objectives = table.to_numpy() * [-1, 1, 1]
     criteria = {"relevance_frontier": [0, 1], "diversity_frontier": [0, 2], "frontier": [0, 1, 2]}
     return table.assign(

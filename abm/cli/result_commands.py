@@ -21,7 +21,8 @@ def report(
         typer.Option("--format", metavar="svg|pdf", help="Write the figures so too, beside PNG."),
     ] = None,
     gif: Annotated[
-        bool, typer.Option("--gif", help="Animate the sphere, one frame for each snapshot.")
+        bool,
+        typer.Option("--gif", help="Animate the sphere, one frame for each snapshot. Not for a flat space."),
     ] = False,
 ) -> None:
     """Write the tables, figures and report of a study, a search or a fit from what its folder holds."""

@@ -10,31 +10,30 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.ticker import PercentFormatter
 
+from abm.analysis.endings import EARLY, UNRECORDED
 from abm.analysis.folder import ResultFolder
 from abm.measures.descriptions import column_parts
 from abm.visualizations.figures.marks import MARKERS, cell_colour, dot, example_cells
 from abm.visualizations.figures.panels import PanelFigure, wrapped
 from abm.visualizations.figures.style import styled
-from abm.visualizations.words.names import ENDINGS, Names
+from abm.visualizations.words.names import Names
 from abm.visualizations.words.prose import evenly_spaced
 
 MOST_ROWS, MOST_TAGS = 24, 12
-_ENDING_FILLS = dict(
-    zip(
-        ENDINGS,
-        [
-            ("0.75", "...."),
-            ("0.9", ".."),
-            ("1", ".."),
-            ("0.2", ""),
-            ("0.55", ""),
-            ("0.9", ""),
-            ("1", "xx"),
-            ("1", "//"),
-        ],
-        strict=True,
-    )
-)
+_ENDING_FILLS = {
+    "consensus": ("0.75", "...."),
+    "near consensus": ("0.9", ".."),
+    "one side": ("1", ".."),
+    "one heap": ("1", ".."),
+    "two camps": ("0.2", ""),
+    "two heaps": ("0.2", ""),
+    "loose camps": ("0.55", ""),
+    "several heaps": ("0.55", ""),
+    "scattered": ("0.9", ""),
+    UNRECORDED: ("1", ""),
+    "empty": ("1", "xx"),
+    EARLY: ("1", "//"),
+}
 """Greys and patterns, since a colour means an arm."""
 
 

@@ -17,7 +17,7 @@ from abm.visualizations.figures.panels import PanelFigure, wrapped
 from abm.visualizations.figures.projection import dense_clusters, principal_plane
 from abm.visualizations.figures.sphere import drawn_sample
 from abm.visualizations.figures.style import styled
-from abm.visualizations.words.names import Names
+from abm.visualizations.words.names import Names, theory_label
 from abm.visualizations.words.prose import capitalized, evenly_spaced
 
 MOST_AXES = 3
@@ -25,7 +25,10 @@ _MOST_RUNS, _MOST_AGENTS, _MOST_TIMES, _MOST_GROUPS, _BINS = 20, 100_000, 6, 4, 
 _GROUP_FILLS = ((0.55, ""), (0.0, "/////"), (0.0, "....."), (0.0, ""))
 """Groups differ in opacity and pattern, since a colour means an arm."""
 _GROUP_MARKERS = "oxs+"
+_CREATOR_MARKS = {"s": 20, "marker": "^", "facecolors": "none", "edgecolors": "black", "linewidths": 0.5}
 _REST = "all others"
+_PEAK = 0.88
+"""The height of a histogram, in rows."""
 
 
 @styled
@@ -38,7 +41,7 @@ def positions_figure(data: ResultFolder, kind: str) -> PanelFigure:
     times = [times[n] for n in evenly_spaced(list(range(len(times))), _MOST_TIMES)]
     seen = everybody[axes_names].to_numpy()
     edges = np.linspace(*_limits(data, seen), _BINS + 1)
-    legend = [(Patch(**_fill(GREY, n)), name) for n, name in enumerate(groups)] if groups[1:] else []
+    legend = _legend_of_fills(groups)
     titles = [f"{capitalized(kind)}s: {Names(data).label(cell)}" for _, cell in product(axes_names, cells)]
     figure = PanelFigure(
         titles, legend=legend, height=0.4 * max(3, len(times)), columns=2 if len(cells) % 2 == 0 else 3
@@ -46,18 +49,60 @@ def positions_figure(data: ResultFolder, kind: str) -> PanelFigure:
     panels = iter(figure.axes)
     for axis in axes_names:
         shares = np.array([[_shares(tables[n], time, axis, groups, edges) for time in times] for n in cells])
-        shares /= np.maximum(shares.sum(2).max((0, 2)), 1e-12)[None, :, None, None] / 0.88
+        shares /= np.maximum(shares.sum(2).max((0, 2)), 1e-12)[None, :, None, None] / _PEAK
         for cell, own, panel in zip(cells, shares, panels, strict=False):
             for row, layers in enumerate(own):
-                tops = row - np.cumsum(layers, axis=0)
-                for n, top in enumerate(tops):
-                    panel.stairs(
-                        top, edges, baseline=top + layers[n], fill=True, **_fill(cell_colour(data, cell), n)
-                    )
+                _draw_histogram(panel, row, layers, edges, cell_colour(data, cell))
             panel.set_yticks(range(len(times)), [f"{time:g}" for time in times])
             panel.set(xlim=(edges[0], edges[-1]), ylim=(len(times) - 0.9, -1), xlabel=wrapped(axis, 42, 1))
             panel.set_ylabel(time_label(data), labelpad=1)
     return figure
+
+
+@styled
+def distributions_figure(data: ResultFolder) -> PanelFigure:
+    """For each axis and theory of a flat study, histograms of the users at the start and at the end."""
+    axes_names = data.manifest["axes"][:MOST_AXES]
+    rows_by_theory = {theory: _start_and_ends(own, axes_names) for theory, own in data.parts.items()}
+    groups = _group_names(pd.concat(table for rows in rows_by_theory.values() for *_, table in rows))
+    edges = np.linspace(*data.manifest["position_range"], _BINS + 1)
+    panels = list(product(axes_names, rows_by_theory))
+    figure = PanelFigure(
+        [f"Users: {theory_label(theory)}" for _, theory in panels],
+        legend=_legend_of_fills(groups),
+        height=0.5 * max(map(len, rows_by_theory.values())),
+        left=1.0,
+    )
+    for panel, (axis, theory) in zip(figure.axes, panels, strict=True):
+        rows = rows_by_theory[theory]
+        for row, (_, colour, table) in enumerate(rows):
+            layers = np.array(_shares(table, table["time"].max(), axis, groups, edges))
+            _draw_histogram(panel, row, _PEAK * layers / max(layers.sum(0).max(), 1e-12), edges, colour)
+        panel.set_yticks(range(len(rows)), [wrapped(label, 13) for label, *_ in rows])
+        panel.set(xlim=(edges[0], edges[-1]), ylim=(len(rows) - 0.9, -1), xlabel=wrapped(axis, 36, 1))
+    return figure
+
+
+def _start_and_ends(data: ResultFolder, axes: list[str]) -> list[tuple[str, Any, pd.DataFrame]]:
+    """A label, a colour and the users: at the first cell's first snapshot, and at each cell's last."""
+    rows: list[tuple[str, Any, pd.DataFrame]] = []
+    for cell in example_cells(data):
+        users = _pooled(data, cell, "user", axes)
+        first, last = users["time"].min(), users["time"].max()
+        if not rows and first < last:
+            rows.append((f"{time_label(data)} {first:g}", GREY, users[users["time"] == first]))
+        rows.append((Names(data).label(cell), cell_colour(data, cell), users[users["time"] == last]))
+    return rows
+
+
+def _draw_histogram(panel: Any, row: int, layers: Any, edges: Any, colour: Any) -> None:
+    """`layers` is (groups, bins)."""
+    for n, top in enumerate(row - np.cumsum(layers, axis=0)):
+        panel.stairs(top, edges, baseline=top + layers[n], fill=True, **_fill(colour, n))
+
+
+def _legend_of_fills(groups: list[str]) -> list[tuple[Patch, str]]:
+    return [(Patch(**_fill(GREY, n)), name) for n, name in enumerate(groups)] if groups[1:] else []
 
 
 @styled
@@ -79,12 +124,19 @@ def population_figure(data: ResultFolder) -> PanelFigure:
             0, ("every version", GREY, first) if same and len(tables) > 1 else (*shown[0][:2], first)
         )
     groups = _group_names(pd.concat(tables.values()).query("kind == 'user'"))
+    titles = [f"{name}, {time_label(data)} {table['time'].iloc[0]:g}" for name, _, table in shown]
+    if data.scale and len(data.manifest["axes"]) == 1:
+        figure = PanelFigure(titles, height=0.4 * (len(groups) + 1), left=1.0)
+        for panel, (_, colour, table) in zip(figure.axes, shown, strict=True):
+            _draw_line(panel, table, colour, groups, data.scale)
+            panel.set_xlabel(wrapped(labels[0][0], 36, 1))
+        return figure
     legend = [
         (Line2D([], [], **dot(marker)), f"users: {name}" if groups[1:] else "users")
         for name, marker in zip(groups, _GROUP_MARKERS, strict=False)
     ]
     figure = PanelFigure(
-        [f"{name}, {time_label(data)} {table['time'].iloc[0]:g}" for name, _, table in shown],
+        titles,
         legend=[*legend, (Line2D([], [], **dot("^", "black", hollow=True)), "creators")],
         height=2.6, left=0.72,
     )  # fmt: skip
@@ -121,6 +173,25 @@ def _add_coordinates(data: ResultFolder, tables: list[pd.DataFrame]) -> list[tup
     return [*((axis, True) for axis in named), *((text, False) for text in others)][:2]
 
 
+def _draw_line(
+    panel: Any, table: pd.DataFrame, colour: Any, groups: list[str], scale: tuple[float, float]
+) -> None:
+    """A row for each group of users, and one for the creators."""
+    users, creators = (table[table["kind"] == kind] for kind in ("user", "creator"))
+    member_of = _group_of(users, groups)
+    for row, name in enumerate(groups):
+        own = users["x"][member_of == name]
+        panel.scatter(
+            own, row + np.linspace(-0.3, 0.3, len(own)), s=12, color=colour, alpha=0.6, linewidths=0
+        )
+    heights = len(groups) + np.linspace(-0.3, 0.3, len(creators))
+    panel.scatter(creators["x"], heights, **_CREATOR_MARKS)
+    names = groups if groups[1:] else ["users"]
+    panel.set_yticks(range(len(groups) + 1), [wrapped(name, 13) for name in (*names, "creators")])
+    margin = 0.04 * (scale[1] - scale[0])
+    panel.set(xlim=(scale[0] - margin, scale[1] + margin), ylim=(len(groups) + 0.5, -0.5))
+
+
 def _draw_population(panel: Any, table: pd.DataFrame, colour: Any, groups: list[str], limits: Any) -> None:
     users, creators = (table[table["kind"] == kind] for kind in ("user", "creator"))
     member_of = _group_of(users, groups)
@@ -135,9 +206,7 @@ def _draw_population(panel: Any, table: pd.DataFrame, colour: Any, groups: list[
             alpha=0.6,
             linewidths=0.8 * (marker in "x+"),
         )
-    panel.scatter(
-        creators["x"], creators["y"], s=20, marker="^", facecolors="none", edgecolors="black", linewidths=0.5
-    )
+    panel.scatter(creators["x"], creators["y"], **_CREATOR_MARKS)
     middle, half = limits.mean(1), np.ptp(limits, axis=1) / 2
     labelled: list[Any] = []
     for centre, share in sorted(

@@ -88,7 +88,9 @@ def _of_the_sweep(data: ResultFolder, summaries: dict[str, str], means: str) -> 
         found["frontier"] = ReportFigure(
             "Trade-offs",
             "A version is on the frontier if no other is better on one axis and no worse on the other.",
-            lambda: sweeps.frontier_figure(data, tradeoffs.frontier(data.cell_means("final"))),
+            lambda: sweeps.frontier_figure(
+                data, tradeoffs.frontier(data.cell_means("final"), data.polarization_measure)
+            ),
             in_report=False,
         )
     return found
@@ -117,6 +119,16 @@ def _of_theories(findings: Findings, summaries: dict[str, str], means: str) -> d
             f"How {subject} ends under each theory",
             "Theories can disagree on where the platform goes before anything is changed.",
             partial(row_plots.endings_figure, data, labels),
+        )
+    if data.scale and _has_snapshots(first):
+        caption = (
+            "Histograms of the users at the first snapshot, and at the last one of each version, from up "
+            "to 20 runs, with groups stacked. Each row is scaled to its own peak."
+        )
+        found["distributions"] = ReportFigure(
+            "Where the users end under each theory",
+            caption + _note_on_axes_drawn(data, standpoints.MOST_AXES),
+            partial(standpoints.distributions_figure, data),
         )
     if data.cells.keys:
         found |= _of_the_sweep(data, summaries, means)
@@ -156,9 +168,17 @@ def snapshots(data: ResultFolder) -> dict[str, pd.DataFrame]:
     return {name: agents for name, agents in runs.items() if len(agents)}
 
 
+def _has_snapshots(data: ResultFolder) -> bool:
+    return any(len(data.read_part(cell, 0, "agents")) for cell in example_cells(data))
+
+
+def _note_on_axes_drawn(data: ResultFolder, most: int) -> str:
+    return f" The first {most} axes are drawn." if len(data.manifest["axes"]) > most else ""
+
+
 def _of_snapshots(data: ResultFolder, names: list[str]) -> dict[str, ReportFigure]:
     found = {}
-    if not any(len(data.read_part(cell, 0, "agents")) for cell in example_cells(data)):
+    if not _has_snapshots(data):
         return {}
     axes = data.manifest.get("axes", [])
     if axes:
@@ -167,14 +187,17 @@ def _of_snapshots(data: ResultFolder, names: list[str]) -> dict[str, ReportFigur
                 f"Each row is a histogram of the {kind}s at one time, from up to 20 runs, with groups "
                 "stacked. A row has the same scale in every version."
             )
-            if len(axes) > standpoints.MOST_AXES:
-                caption += f" The first {standpoints.MOST_AXES} axes are drawn."
+            caption += _note_on_axes_drawn(data, standpoints.MOST_AXES)
             title = f"The {kind}s along {'each axis' if len(axes) > 1 else 'the axis'}"
             found[name] = ReportFigure(title, caption, partial(standpoints.positions_figure, data, kind))
     caption = (
         "The first run of each version, on the same axes. A percentage is the share of users in one heap."
     )
-    if len(axes) < 2:
+    if data.scale and len(axes) == 1:
+        caption = "The first run of each version. Within a row, height only keeps the marks apart."
+    elif data.scale:
+        caption += _note_on_axes_drawn(data, 2)
+    elif len(axes) < 2:
         caption += " Agents near the centre have tastes that these two directions do not show."
     found["population"] = ReportFigure(
         "Where users and creators end",
@@ -182,9 +205,10 @@ def _of_snapshots(data: ResultFolder, names: list[str]) -> dict[str, ReportFigur
         partial(standpoints.population_figure, data),
         bool(axes) or data.columns.topic(names[0]) == CAMPS,
     )
-    found["sphere"] = ReportFigure(
-        "On the sphere", "", lambda: sphere.sphere_figure(snapshots(data), time_label(data)), False
-    )
+    if not data.scale:
+        found["sphere"] = ReportFigure(
+            "On the sphere", "", lambda: sphere.sphere_figure(snapshots(data), time_label(data)), False
+        )
     return found
 
 

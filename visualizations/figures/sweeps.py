@@ -100,8 +100,8 @@ def _fits_a_scale(values: list[Any]) -> bool:
 
 @styled
 def frontier_figure(data: ResultFolder, frontier: pd.DataFrame) -> PanelFigure:
-    """Lin et al.'s measure against each gain, from `tradeoffs.frontier`. Lower and further right is
-    better."""
+    """Polarization against each gain, from `tradeoffs.frontier`. Lower and further right is better."""
+    cost = data.polarization_measure
     drawn = cell_lines(data)
     styles = [dot(marker, line.colour) for line, marker in zip(drawn, cycle(MARKERS))]
     ring: dict[str, Any] = {
@@ -114,16 +114,16 @@ def frontier_figure(data: ResultFolder, frontier: pd.DataFrame) -> PanelFigure:
     }
     legend = [(Line2D([], [], **style), line.label) for style, line in zip(styles, drawn, strict=True)]
     figure = PanelFigure(
-        [f"{Names(data).measures.label('polarization')} at the end"] * len(GAINS),
+        [f"{Names(data).measures.label(cost)} at the end"] * len(GAINS),
         legend=[*legend, (Line2D([], [], **ring), "on the frontier")],
         height=2.4,
     )
     for axes, gain in zip(figure.axes, GAINS, strict=True):
         best = frontier[frontier[f"{gain.removeprefix('recommendation_')}_frontier"]].sort_values(gain)
-        axes.plot(best[gain], best["polarization"], **ring)
-        axes.plot(frontier[gain], frontier["polarization"], ".", color="0.6")
+        axes.plot(best[gain], best[cost], **ring)
+        axes.plot(frontier[gain], frontier[cost], ".", color="0.6")
         for line, style in zip(drawn, styles, strict=True):
-            axes.plot(frontier[gain][line.cell], frontier["polarization"][line.cell], **style)
+            axes.plot(frontier[gain][line.cell], frontier[cost][line.cell], **style)
         axes.set_xlabel(f"{Names(data).measures.in_sentence(gain)} at the end")
         axes.margins(0.08)
     return figure

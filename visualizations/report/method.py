@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from abm.analysis import heaps
 from abm.analysis.comparisons import MINOR_WEIGHT, NEGLIGIBLE
 from abm.analysis.endings import LOOSELY_ALIGNED
 from abm.analysis.folder import ResultFolder
@@ -45,6 +46,25 @@ _ENDINGS = (
     f"two opposite camps from {POLARIZED}, in two loose camps from {LOOSELY_ALIGNED}, and scattered below "
     "that. Consensus is everybody within record.radius of one point."
 )
+_FLAT_ENDINGS = (
+    f"A heap is at least {heaps.SMALLEST_HEAP:.0%} of the users, or of the creators, within "
+    f"{heaps.RADII[0]:.0%} of the scale's length from one of them. Heaps are taken from the largest down, "
+    f"with centres at least {heaps.RADII_APART} such radii apart. If they hold under "
+    f"{heaps.HELD_BY_HEAPS:.0%} of the agents, a radius of {heaps.RADII[1]:.0%} is tried, and if that fails "
+    f"too the agents are scattered. This uses up to {heaps.MOST_AGENTS} agents of the snapshot at a run's "
+    "end or, without one, of the founders who are still there. Consensus is everybody within record.radius "
+    "times half the scale's length of their mean."
+)
+_START_ON_THE_SPHERE = (
+    "A member of a group with a direction g starts at g/‖g‖ + spread · w, scaled to unit length, with w "
+    "uniform on the sphere."
+)
+_START_AROUND_A_MEAN = (
+    "On each axis, a member of a group with a mean m starts at a draw from the beta distribution on the "
+    "scale that has this mean and the standard deviation spread · √((m − low) · (high − m)), where low and "
+    "high are the scale's ends."
+)
+_OF_THE_FEED = ("policy.", "recommender.", "platform.")
 
 
 def method(data: ResultFolder) -> list[tuple[str, str]]:
@@ -58,7 +78,7 @@ def method(data: ResultFolder) -> list[tuple[str, str]]:
         for text, theories in by_text.items():
             under = f" under {join_words(theories, most=99)}" if len(by_text) > 1 else ""
             paragraphs.append((heading + under, text))
-    paragraphs += [("Design", _design(data)), ("Endings", _ENDINGS)]
+    paragraphs += [("Design", _design(data)), ("Endings", _FLAT_ENDINGS if data.scale else _ENDINGS)]
     cited = " ".join(text for _, text in paragraphs)
     paragraphs.append(
         ("Sources", " ".join(f"{name}. {work}" for name, work in _REFERENCES.items() if name in cited))
@@ -80,7 +100,7 @@ def _rules_in_force(data: ResultFolder) -> list[tuple[str, str]]:
     states = {arm: starts[arm] + later[arm] for arm in starts}
     return [
         *paragraphs,
-        ("Groups", " ".join(_group_sentences(states, told))),
+        ("Groups", " ".join(_group_sentences(states, told, is_flat=bool(data.scale)))),
         ("Other settings", " ".join(_for_arms({arm: _untold(states[arm], told) for arm in states}))),
         ("Interventions", " ".join(_for_arms(planned))),
     ]
@@ -136,6 +156,8 @@ def _with_values(
             for state in states
             if key in state and all(meets(state.get(name), wanted) for name, wanted in condition.items())
         ]
+        if key.startswith(_OF_THE_FEED) and key != "policy.slate":
+            in_force = [state for state in in_force if state.get("policy.slate") != 0]
         if not in_force:
             return ""
         told.update([key], map(named, _PLACEHOLDER.findall(text)))
@@ -160,7 +182,7 @@ def _for_arms(texts: dict[str, str]) -> list[str]:
     return [f"In {join_words(arms, most=99)}, {_lower(text)}." for text, arms in arms_of.items() if text]
 
 
-def _group_sentences(states: dict[str, list[State]], told: set[str]) -> Iterator[str]:
+def _group_sentences(states: dict[str, list[State]], told: set[str], *, is_flat: bool) -> Iterator[str]:
     keys = dict.fromkeys(key for own in states.values() for key in own[0] if ".groups." in key)
     for group in dict.fromkeys(key.rpartition(".")[0] for key in keys):
         side, _, name = group.split(".", 2)
@@ -174,11 +196,12 @@ def _group_sentences(states: dict[str, list[State]], told: set[str]) -> Iterator
             {arm: t and f"The {side}' group {quoted(name)} has {t}" for arm, t in texts.items()}
         )
     if keys:
-        yield (
-            "Groups without a share split the rest equally. A member of a group with a direction g starts at "
-            "g/‖g‖ + spread · w, scaled to unit length, with w uniform on the sphere. Groups are specific "
-            f"to {OURS}."
-        )
+        yield "Groups without a share split the rest equally."
+        if not is_flat:
+            yield _START_ON_THE_SPHERE
+        elif any(key.endswith(".mean") and own[0].get(key) for own in states.values() for key in keys):
+            yield _START_AROUND_A_MEAN
+        yield f"Groups are specific to {OURS}."
 
 
 def _untold(states: list[State], told: set[str]) -> str:
@@ -225,6 +248,8 @@ def _design(data: ResultFolder) -> str:
             "measure, or all those of the other measures. Comparisons that the report would not lead with "
             f"have a weight of {MINOR_WEIGHT} in that test."
         )
+        if data.scale:
+            text += " For a position or a distance, that least difference is in halves of the scale's length."
     if data.periods:
         text += " A measure that counts visits is taken over the judged period as a whole."
     if data.draws_from_a_survey and manifest["replicates"] > 1:

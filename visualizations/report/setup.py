@@ -5,11 +5,12 @@ from collections.abc import Iterator
 from abm.analysis.folder import ResultFolder
 from abm.analysis.settings_in_force import stock_defaults
 from abm.arrays import State
+from abm.measures.descriptions import column_parts
 from abm.settings.scope import Side
 from abm.settings.theories import DESCRIPTIONS
 from abm.settings.wording import describe_changes
 from abm.visualizations.report.document import Text
-from abm.visualizations.words.key_phrases import time_units
+from abm.visualizations.words.key_phrases import time_units, value_words
 from abm.visualizations.words.names import Names
 from abm.visualizations.words.prose import counted, format_range, join_words, quoted, sentence
 
@@ -19,6 +20,7 @@ _MOVES = {
     "users": "users' tastes shift with what they are shown",
     "creators": "creators adapt to their audience",
 }
+_MOVES_WHEN_FLAT = _MOVES | {"users": "users' positions shift with what they are shown"}
 _SOURCES = {
     "{}.positions": "a table of positions",
     "data.fit": "a fitted log",
@@ -37,11 +39,17 @@ def platform(data: ResultFolder) -> str:
     parts, theories = list(data.parts.values()), data.cells.theories
     starts = [each.settings.of(cell).start for each in parts for cell in (0, *_last_of_each_arm(each))]
     same = {key: value for key, value in starts[0].items() if all(each.get(key) == value for each in starts)}
-    text = f"A simulated platform recommends {_population(data, same, 'creators')}"
-    text += f" to {_population(data, same, 'users')}"
+    users, creators = _population(data, same, "users"), _population(data, same, "creators")
+    has_feed = _has_feed(parts[0], same)
+    text = f"A simulated platform recommends {creators} to {users}"
+    if not has_feed:
+        text = f"A simulated platform with no feed has {users}"
     if "duration" in same:
         text += f" for {same['duration']:,g} {time_units(same)}"
-    sentences = [f"{text}.", _behaviour(data, same, starts[0]), *_design(parts[0])]
+    sentences = [f"{text}."]
+    if data.draws_from_a_survey:
+        sentences.append("Each run draws its users anew from the survey's respondents.")
+    sentences += [_behaviour(data, same, starts[0], has_feed=has_feed), *_design(parts[0])]
     if len(theories) == 1:
         sentences.append(f"People change as the theory of behaviour {quoted(theories[0])} says.")
     elif theories:
@@ -105,25 +113,40 @@ def _arm(data: ResultFolder, cell: int, varied: list[str]) -> str:
     return f"{text} (one case: the study varies {join_words(swept)})" if swept else text
 
 
-def _behaviour(data: ResultFolder, same: State, first: State) -> str:
+def _has_feed(data: ResultFolder, same: State) -> bool:
+    """Whether any version can have one at any time."""
+    if same.get("policy.slate") != 0:
+        return True
+    planned = (each for cell in range(len(data.cells)) for each in data.settings.of(cell).interventions)
+    return any("policy.slate" in each["set"] or "call" in each for each in planned)
+
+
+def _behaviour(data: ResultFolder, same: State, first: State, *, has_feed: bool) -> str:
     """`same` has the settings that all versions share, and `first` those of the first."""
-    facts = [
-        words
-        for side, words in _MOVES.items()
-        if same.get(f"{side}.rate") != 0 or f"{side}.rate" in same.get("data.drawn", ())
-    ]
     keys, defaults = Names(data).keys, stock_defaults()
+    facts = []
+    if has_feed:
+        facts += [
+            words
+            for side, words in (_MOVES_WHEN_FLAT if data.scale else _MOVES).items()
+            if same.get(f"{side}.rate") != 0 or f"{side}.rate" in same.get("data.drawn", ())
+        ]
+    if same.get("friends.influence"):
+        facts.append(keys.opening_statement("friends.influence", same))
     for key, declared in keys.declarations.items():
         if declared.in_opening and key in same and same[key] != defaults.get(key):
             facts.append(keys.opening_statement(key, same))
     facts += [keys.intervention(each, first) for each in data.settings.shared_interventions[:3]]
-    return sentence("; ".join(keys.explained_once(facts)))
+    return sentence("; ".join(keys.explained_once(facts))) if facts else ""
 
 
 def _design(data: ResultFolder) -> Iterator[str]:
     cells, names = data.cells, Names(data)
     if data.manifest.get("axes"):
-        yield f"Everybody has a position on {join_words(map(quoted, data.manifest['axes']))}."
+        text = f"Everybody has a position on {join_words(map(quoted, data.manifest['axes']))}"
+        if data.scale:
+            text += f", on a scale from {value_words(data.scale[0])} to {value_words(data.scale[1])}"
+        yield f"{text}."
     if data.manifest["sensitivity"]:
         yield f"The study varies {len(cells.keys)} settings together, in {cells.per_arm:,} combinations."
         return
@@ -139,6 +162,14 @@ def _last_of_each_arm(data: ResultFolder) -> Iterator[int]:
         yield from (last, last - points // 2)
 
 
+def _groups_measured(data: ResultFolder, side: Side) -> Iterator[str]:
+    """A table's groups are in no setting, but each has its own columns."""
+    for name in data.names:
+        parts = column_parts(name)
+        if parts.measure == f"{side[:-1]}_mean" and parts.group and not data.columns.gap(name):
+            yield parts.group
+
+
 def _population(data: ResultFolder, settings: State, side: Side) -> str:
     """The number is that which the runs had, since a file may have fewer than the settings allow."""
     counts, text = data.founders[side], str(side)
@@ -148,6 +179,8 @@ def _population(data: ResultFolder, settings: State, side: Side) -> str:
         if settings.get(key.format(side)):
             text += f" from {source}"
     groups = dict.fromkeys(key.split(".")[2] for key in settings if key.startswith(f"{side}.groups."))
+    if data.scale and settings.get(f"{side}.positions"):
+        groups |= dict.fromkeys(_groups_measured(data, side))
     shares = {name: settings.get(f"{side}.groups.{name}.share") for name in groups}
     names = [
         f"{quoted(name)} ({100 * share:g}%)" if share else quoted(name) for name, share in shares.items()

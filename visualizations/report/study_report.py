@@ -38,6 +38,11 @@ def write_study_report(findings: Findings, formats: Sequence[str] = (), gif: boo
     data = findings.data
     check_formats(formats)
     if gif:
+        if data.scale:
+            raise InputError(
+                "A GIF shows the sphere, and this study's space is flat. Its figure “positions” shows how "
+                "the users move."
+            )
         runs = snapshots(data)
         if not runs:
             raise InputError("A GIF needs snapshots. Run the study with --set record.snapshots=40.")

@@ -5,7 +5,9 @@ from collections.abc import Sequence
 
 from abm.analysis import contrasts
 from abm.analysis.comparisons import Comparison
+from abm.analysis.endings import UNRECORDED
 from abm.analysis.findings import OTHER
+from abm.analysis.heaps import HELD_BY_HEAPS
 from abm.visualizations.report.document import Table
 from abm.visualizations.report.statements import DIRECTIONS, Statements, estimate
 from abm.visualizations.words.names import ending_phrase
@@ -77,7 +79,12 @@ def endings(say: Statements) -> Table:
     for cell, users, creators, runs, total, _ in distinct.itertuples(index=False):
         ways[cell].append(f"{runs:,} of {total:,} {ending_phrase(users, creators)}")
     lines = [[say.names.full_label(cell), "; ".join(ways[cell])] for cell in list(ways)[:MOST_ROWS]]
-    note = "“Scattered” is neither one camp nor two. " + _note(len(ways), "the first", "endings.csv")
+    note = "“Scattered” is neither one camp nor two. "
+    if say.data.scale:
+        note = f"“Scattered” is when under {HELD_BY_HEAPS:.0%} stand in tight, separate heaps. "
+    if (counts[["user_ending", "creator_ending"]] == UNRECORDED).to_numpy().any():
+        note += "To record the positions, let record.snapshots include the end. "
+    note += _note(len(ways), "the first", "endings.csv")
     return Table(["version", "its runs end"], lines, note=note.strip())
 
 

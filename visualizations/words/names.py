@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from abm.analysis.endings import EARLY
+from abm.analysis.endings import EARLY, UNRECORDED
 from abm.analysis.folder import ResultFolder
 from abm.visualizations.words.key_phrases import KeyPhrases, moment, value_words
 from abm.visualizations.words.measure_labels import MeasureLabels
@@ -15,7 +15,11 @@ ENDINGS = {
     "one side": "mostly on one side",
     "two camps": "in two opposite camps",
     "loose camps": "in two loose camps",
+    "one heap": "in one heap",
+    "two heaps": "in two heaps",
+    "several heaps": "in several heaps",
     "scattered": "scattered",
+    UNRECORDED: "at unrecorded positions",
     "empty": "with an empty platform",
     EARLY: "early",
 }

@@ -63,9 +63,8 @@ def comparison_table(data: ResultFolder) -> pd.DataFrame:
     """The columns are the fields of `Comparison`, and its `number` is the index."""
     table = pd.concat(list(_parts(data)), ignore_index=True)
     table["repeated"] = table.duplicated(["kind", "key", "test"])
-    table["negligible"] = NEGLIGIBLE * table["measure"].map(
-        {name: data.unit(name) for name in table["measure"].unique()}
-    )
+    units = {name: data.unit(name) for name in table["measure"].unique()}
+    table["negligible"] = NEGLIGIBLE * table["measure"].map(units).astype(float)
     table["clear"], second_level = _clear(data, table)
     has_size = table["kind"].isin(contrasts.OF_EFFECTS) | table["measure"].isin(
         filter(data.columns.gap, data.names)

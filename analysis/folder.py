@@ -16,7 +16,7 @@ from abm.analysis.settings_in_force import StudySettings
 from abm.analysis.summaries import RUN
 from abm.arrays import Floats, State
 from abm.errors import InputError, suggestion
-from abm.measures.descriptions import CORE_MEASURES, column_parts, family
+from abm.measures.descriptions import CORE_MEASURES, FEEDS, column_parts, family
 from abm.measures.graph_log import GraphLog
 from abm.measures.period import Period
 from abm.measures.recorder import with_whole_times
@@ -222,7 +222,16 @@ class ResultFolder:
             for summary, part in (("final", "last"), ("time_mean", "whole")):
                 rows = [period.get(part, {}) for period in self.periods.values()]
                 counted[summary] = pd.DataFrame(rows, self.unplayed.index, dtype=float)
-        return summaries.summarize(self.measures, self.columns, self.period, self.unplayed, counted)
+        table = summaries.summarize(self.measures, self.columns, self.period, self.unplayed, counted)
+        # Where there is no feed, its measures are recorded as 0, which any feed would seem to improve on.
+        of_the_feed = [name for name in self.names if self.columns.topic(name) == FEEDS]
+        if self.cells_without_a_feed:
+            table.loc[table.index.isin(self.cells_without_a_feed, level="cell"), of_the_feed] = np.nan
+        return table
+
+    @cached_property
+    def cells_without_a_feed(self) -> list[int]:
+        return [cell for cell in range(len(self.cells)) if not self.settings.has_feed(cell)]
 
     @cached_property
     def endings(self) -> pd.DataFrame:
@@ -302,7 +311,7 @@ class ResultFolder:
         if self.scale:
             gaps = [f"user_gap[{axis}]" for axis in axes[1:]]
             wanted = [name for name in (*gaps, *ranked) if name in self.names]
-            return [name for name in wanted if self.measures[name].notna().any()]
+            return [name for name in wanted if self.summaries[name].notna().to_numpy().any()]
         everywhere = set.intersection(*(set(each["columns"]) for each in self.run_records.values()))
         if "user_division" in everywhere - self.columns.own.keys():
             return ranked

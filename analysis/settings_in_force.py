@@ -65,6 +65,13 @@ class StudySettings:
             ],
         )
 
+    def has_feed(self, cell: int) -> bool:
+        """Whether the cell can have one at any time. A researcher's own code may bring one."""
+        start, interventions = self.of(cell)
+        if start["policy.slate"] != 0 or start.get("platform.agent"):
+            return True
+        return any("policy.slate" in each["set"] or "call" in each for each in interventions)
+
     def difference(self, cell: int, control: int) -> CellSettings:
         """The settings and the interventions that `cell` has and `control` has not."""
         own, other = self.of(cell), self.of(control)

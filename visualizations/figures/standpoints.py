@@ -40,7 +40,7 @@ def positions_figure(data: ResultFolder, kind: str) -> PanelFigure:
     groups, times = _group_names(everybody), sorted(everybody["time"].unique().tolist())
     times = [times[n] for n in evenly_spaced(list(range(len(times))), _MOST_TIMES)]
     seen = everybody[axes_names].to_numpy()
-    edges = np.linspace(*_limits(data, seen), _BINS + 1)
+    edges = _bin_edges(data, seen)
     legend = _legend_of_fills(groups)
     titles = [f"{capitalized(kind)}s: {Names(data).label(cell)}" for _, cell in product(axes_names, cells)]
     figure = PanelFigure(
@@ -65,7 +65,7 @@ def distributions_figure(data: ResultFolder) -> PanelFigure:
     axes_names = data.manifest["axes"][:MOST_AXES]
     rows_by_theory = {theory: _start_and_ends(own, axes_names) for theory, own in data.parts.items()}
     groups = _group_names(pd.concat(table for rows in rows_by_theory.values() for *_, table in rows))
-    edges = np.linspace(*data.manifest["position_range"], _BINS + 1)
+    edges = _bin_edges(data, np.empty(0))
     panels = list(product(axes_names, rows_by_theory))
     figure = PanelFigure(
         [f"Users: {theory_label(theory)}" for _, theory in panels],
@@ -262,6 +262,15 @@ def _shares(agents: pd.DataFrame, time: float, axis: str, groups: list[str], edg
     now = agents[agents["time"] == time]
     positions, member_of = now[axis].to_numpy(), _group_of(now, groups)
     return [np.histogram(positions[member_of == name], edges)[0] / max(1, len(now)) for name in groups]
+
+
+def _bin_edges(data: ResultFolder, positions: Any) -> Any:
+    """In a flat space bins are centred on the scale's ends, so that whole answers do not fall on edges."""
+    if not data.scale:
+        return np.linspace(*_limits(data, positions), _BINS + 1)
+    low, high = data.scale
+    half = (high - low) / _BINS / 2
+    return np.linspace(low - half, high + half, _BINS + 2)
 
 
 def _limits(data: ResultFolder, positions: Any) -> tuple[float, float]:

@@ -25,7 +25,7 @@ from abm.settings.key_declaration import (
     in_full,
     meets,
 )
-from abm.visualizations.words.key_phrases import value_words, with_table
+from abm.visualizations.words.key_phrases import needs_a_feed, value_words, with_table
 from abm.visualizations.words.names import Names
 from abm.visualizations.words.prose import capitalized, counted, evenly_spaced, join_words, quoted
 
@@ -64,7 +64,6 @@ _START_AROUND_A_MEAN = (
     "scale that has this mean and the standard deviation spread · √((m − low) · (high − m)), where low and "
     "high are the scale's ends."
 )
-_OF_THE_FEED = ("policy.", "recommender.", "platform.")
 
 
 def method(data: ResultFolder) -> list[tuple[str, str]]:
@@ -156,7 +155,7 @@ def _with_values(
             for state in states
             if key in state and all(meets(state.get(name), wanted) for name, wanted in condition.items())
         ]
-        if key.startswith(_OF_THE_FEED) and key != "policy.slate":
+        if needs_a_feed(key):
             in_force = [state for state in in_force if state.get("policy.slate") != 0]
         if not in_force:
             return ""

@@ -10,7 +10,7 @@ from abm.settings.scope import Side
 from abm.settings.theories import DESCRIPTIONS
 from abm.settings.wording import describe_changes
 from abm.visualizations.report.document import Text
-from abm.visualizations.words.key_phrases import time_units, value_words
+from abm.visualizations.words.key_phrases import needs_a_feed, time_units, value_words
 from abm.visualizations.words.names import Names
 from abm.visualizations.words.prose import counted, format_range, join_words, quoted, sentence
 
@@ -40,7 +40,7 @@ def platform(data: ResultFolder) -> str:
     starts = [each.settings.of(cell).start for each in parts for cell in (0, *_last_of_each_arm(each))]
     same = {key: value for key, value in starts[0].items() if all(each.get(key) == value for each in starts)}
     users, creators = _population(data, same, "users"), _population(data, same, "creators")
-    has_feed = _has_feed(parts[0], same)
+    has_feed = len(data.cells_without_a_feed) < len(data.cells)
     text = f"A simulated platform recommends {creators} to {users}"
     if not has_feed:
         text = f"A simulated platform with no feed has {users}"
@@ -93,6 +93,8 @@ def _arm(data: ResultFolder, cell: int, varied: list[str]) -> str:
     cells, (start, interventions) = data.cells, data.settings.of(cell)
     control, keys = cells.controls.get(cell), Names(data).keys
     if control is None:
+        if cell in data.cells_without_a_feed:
+            varied = [key for key in varied if not needs_a_feed(key)]
         changes = {
             key: start[key] for key in varied if key not in cells.keys and keys.has_words(key, start.get(key))
         }
@@ -111,14 +113,6 @@ def _arm(data: ResultFolder, cell: int, varied: list[str]) -> str:
         text = f"as {other}, but {text}" if text else f"has the settings of {other}"
     swept = [Names(data).key(key) for key in cells.keys if cells.arm_of_key(key) == cells.arm(cell)]
     return f"{text} (one case: the study varies {join_words(swept)})" if swept else text
-
-
-def _has_feed(data: ResultFolder, same: State) -> bool:
-    """Whether any version can have one at any time."""
-    if same.get("policy.slate") != 0:
-        return True
-    planned = (each for cell in range(len(data.cells)) for each in data.settings.of(cell).interventions)
-    return any("policy.slate" in each["set"] or "call" in each for each in planned)
 
 
 def _behaviour(data: ResultFolder, same: State, first: State, *, has_feed: bool) -> str:

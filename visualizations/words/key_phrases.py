@@ -76,6 +76,11 @@ class KeyPhrases:
         return f"{_timing(table, settings)}, {join_words(actions)}"
 
 
+def needs_a_feed(key: str) -> bool:
+    """Whether a sentence about the key would be false where there is no feed."""
+    return key.startswith(("policy.", "recommender.", "platform.")) and key != "policy.slate"
+
+
 def with_table(text: str, key: str) -> str:
     return text.replace("{table}", key.rpartition(".")[0])
 

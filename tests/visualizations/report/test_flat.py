@@ -69,8 +69,16 @@ def test_friends_alone_end_as_their_rule_says(impact, ending, snapshots):
     keys = {"policy.slate": 0, "friends.network": "complete", "friends.influence": 1, "duration": 100}
     results = run(scenario(**keys | {"users.impact": impact, "record.snapshots": snapshots}))
     assert set(results.runs()["user_ending"]) == {ending}
-    assert results._data.measures[results._data.focus].notna().all(axis=None)
+    assert results._data.summaries[results._data.focus].notna().all(axis=None)
     assert "β" not in str(method(results._data))
+
+
+def test_a_feed_is_not_judged_against_the_quality_of_no_feed():
+    arms = ARMS | {"later": {"set": {"policy.slate": 0}, "interventions": [abm.at(5, {"policy.slate": 1})]}}
+    results = run(scenario(), arms=arms)
+    levels = results.means().query("measure == 'recommendation_relevance'").dropna(subset="mean")
+    assert set(levels["arm"]) == {"feed", "later"}
+    assert not results.effects().query("measure == 'recommendation_relevance'")["pairs"].any()
 
 
 def test_positions_from_before_the_end_give_no_ending():
@@ -83,7 +91,8 @@ def test_a_surveys_report_has_its_groups_and_a_distribution_for_each_theory():
     keys = {"duration": 5, "axes": ["x"], "users.positions": survey, "data.position_range": [1, 7]}
     results = run(abm.Scenario(**keys | {"users.count": 23}), arms=ARMS, theories=["persuasion", "anchored"])
     assert all(fact in said(results, "setup") for fact in ("23", "north", "south"))
-    assert [panel.get_xlim() for panel in results.figure("distributions").axes] == [(1, 7)] * 2
+    limits = [panel.get_xlim() for panel in results.figure("distributions").axes]
+    assert limits == [pytest.approx((1, 7), abs=0.2)] * 2
 
 
 def test_sensitivity_has_a_default_measure_and_its_file(tmp_path):

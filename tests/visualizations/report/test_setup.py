@@ -19,13 +19,13 @@ def survey(tmp_path):
     return path
 
 
-def test_the_number_of_people_is_that_of_the_data(survey):
-    results = run(
-        {"axes": ["x"], "users.positions": survey, "duration": 2, "record.snapshots": 0}, replicates=1
-    )
+@pytest.mark.parametrize(("count", "expected"), [(None, "7"), (30, "30")])
+def test_the_number_of_people_is_that_of_the_data(survey, count, expected):
+    keys = {"axes": ["x"], "users.positions": survey, "users.count": count}
+    results = run(keys | {"duration": 2, "record.snapshots": 0}, replicates=1)
     assert re.findall(r"(\d+) (users|creators)", said(results, "setup")) == [
         ("12", "creators"),
-        ("7", "users"),
+        (expected, "users"),
     ]
 
 

@@ -33,15 +33,8 @@ class FriendSettings(Settings):
         None,
         frozen=True,
         method=[
-            Sentence(
-                "Users have {.degree} friends on average in a {} network, and a share of {.share} of the "
-                "visits shows what a friend last liked",
-                Not((None, "complete")),
-            ),
-            Sentence(
-                "All users are friends, and a share of {.share} of the visits shows what a friend last liked",
-                "complete",
-            ),
+            Sentence("Users have {.degree} friends on average in a {} network", Not((None, "complete"))),
+            Sentence("All users are friends", "complete"),
         ],
     )
     """Watts and Strogatz's ring, Barabási and Albert's hubs, ties mostly within each of `users.groups`, or
@@ -49,8 +42,7 @@ class FriendSettings(Settings):
     file: Path | None = Key(
         None,
         frozen=True,
-        method="Friendships come from {}, and a share of {.share} of the visits shows what a friend last "
-        "liked",
+        method="Friendships come from {}",
     )
     """An edge list, adjacency lists or a matrix, in place of `network`. Ties hold both ways."""
     format: Literal["edges", "adjacency", "matrix"] | None = Key(None, frozen=True, idle={".file": None})
@@ -85,9 +77,17 @@ class FriendSettings(Settings):
         le=1,
         json_schema_extra=AIMED,
         words="the share of visits that friends decide",
+        method=[
+            Sentence(
+                "A share of {} of the slots shows what comes from friends: what one last liked or, with "
+                "posts, what they passed on",
+                given={name: Not(None)},
+            )
+            for name in (".network", ".file")
+        ],
         idle={".network": None, ".file": None},
     )
-    """The chance that a slot shows what a friend last liked, in place of the feed."""
+    """The chance that a slot shows what a friend last liked or, with posts, what friends passed on."""
     influence: float = Key(
         0,
         ge=0,

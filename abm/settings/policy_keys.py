@@ -38,7 +38,7 @@ class PolicySettings(PluginSettings):
         ge=0,
         le=100,
         words="the length of a slate",
-        says={...: "a visit shows {} creators", 0: "there is no feed"},
+        says={...: "a visit shows {} creators", 1: "a visit shows one creator", 0: "there is no feed"},
         method=[
             Sentence("A visit shows one creator", 1, source=LIN),
             Sentence(

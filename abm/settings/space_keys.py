@@ -17,7 +17,7 @@ class SpaceSettings(Settings):
         words="the space",
         method=Sentence(
             "Each user has a position u and each creator a position v, with a number on the scale "
-            "{data.position_range} for each of the axes ({axes}). Their affinity is a = max(−1, 1 − ‖u − v‖² "
+            "{data.position_range} for each of the axes {axes}. Their affinity is a = max(−1, 1 − ‖u − v‖² "
             "/ D²)",
             "flat",
             paragraph=AGENTS,

@@ -56,7 +56,7 @@ def test_under_top_k_a_weak_attack_says_how_far_down_its_targets_are():
 
 
 def test_a_strong_attack_is_not_called_weak():
-    session = session_of(**LEARNING, **{"policy.beta": 10, "users.count": 100, "creators.count": 50})
+    session = session_of(**LEARNING, **{"policy.beta": 2, "users.count": 100, "creators.count": 50})
     do(session, ("plan attack.budget", 1), ("attack", True), ("rounds", 30), "step")
     (verdict,) = findings(session.run)
     assert verdict.startswith("The targets have") and "weak" not in verdict

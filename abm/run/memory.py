@@ -19,7 +19,7 @@ from abm.kernels.layout import TOP_LIST
 from abm.mechanisms.groups import group_shares
 from abm.run.inputs import Inputs
 from abm.run.scenario import Scenario, components_of
-from abm.settings.core import coordinate_count, draws_a_sample, uses
+from abm.settings.core import coordinate_count, draws_a_sample, planned_values, uses
 from abm.settings.intervention_keys import Who
 from abm.settings.keys import lookup
 from abm.settings.scope import SIDES, Side
@@ -27,6 +27,8 @@ from abm.settings.scope import SIDES, Side
 _BYTES_PER_RECORD, _BYTES_PER_FEEDBACK, _BYTES_PER_EDGE = 2000, 80, 4
 _BYTES_PER_WEIGHT = 80  # with its gradient, Adam's state, and the copies that a fit makes
 _BYTES_PER_SLOT, _BYTES_PER_IMPRESSION = 80, 20  # in a round; on disk
+_BYTES_PER_POST = 300  # with the samplers' room for it
+_BYTES_PER_CONSUMED = 16  # with the lists' room to grow
 _SNAPSHOT_COPIES = 3  # as arrays, as a table, and as a file
 _GRAPH_COPIES = 2  # the log's file is read into memory to be forked or stored
 
@@ -55,7 +57,12 @@ def memory_needed(scenario: Scenario, inputs: Inputs) -> dict[str, float]:
     memory = max(16, most("policy.diversity_memory"))
     snapshots = record.snapshots if isinstance(record.snapshots, int) else len(record.snapshots)
     width = max(map(_width, stages))
-    impressions = visits * min(creators, most("policy.slate"))
+    posts = _live_posts(scenario, creators)
+    items = posts or creators
+    impressions = visits * min(items, most("policy.slate"))
+    remembered = 0.0
+    if posts or record.items or not all(planned_values(scenario, "policy.repeats")):
+        remembered = min(users * items, impressions * (scenario.posts.lifetime if posts else duration))
     logged = max(
         min(most("recommender.window"), duration) * impressions,
         0 if data else users * most("recommender.warm_up"),
@@ -80,7 +87,11 @@ def memory_needed(scenario: Scenario, inputs: Inputs) -> dict[str, float]:
         of_snapshots: snapshots * present * (vector + 50) * _SNAPSHOT_COPIES,
         "recommender.window, recommender.warm_up or the users' activity": bool(width)
         * logged
-        * _BYTES_PER_FEEDBACK,
+        * _BYTES_PER_FEEDBACK
+        * (2 if posts else 1),
+        "creators.post_rate or posts.lifetime": posts * (5 * vector + 30 * width + _BYTES_PER_POST),
+        "the duration or posts.lifetime, over which users' consumption is kept": remembered
+        * _BYTES_PER_CONSUMED,
         "recommender.width": (everybody + newcomers) * width * _BYTES_PER_WEIGHT,
         **{key: size for each in components for key, size in each.memory(scenario, users, creators).items()},
         "the size of the graph log, with fewer windows in record.graphs": graph_log * _GRAPH_COPIES,
@@ -162,6 +173,16 @@ def _newcomers(scenario: Scenario, side: Side) -> tuple[float, float]:
     """How many join in all, and the most of them who are present at once."""
     counts = [each.expected_newcomers(scenario, side) for each in components_of(scenario)]
     return sum(total for total, _ in counts), sum(present for _, present in counts)
+
+
+def _live_posts(scenario: Scenario, founders: int) -> float:
+    """At the highest rate of posting."""
+    if scenario.creators.post_rate is None:
+        return 0
+    creators = founders + _newcomers(scenario, "creators")[1]
+    return float(
+        creators * max(planned_values(scenario, "creators.post_rate")) * math.ceil(scenario.posts.lifetime)
+    )
 
 
 def _founders(scenario: Scenario, inputs: Inputs) -> list[int]:

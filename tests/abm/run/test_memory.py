@@ -121,3 +121,18 @@ def test_a_limit_on_the_address_space_counts(tmp_path):
     finally:
         process.rlimit(psutil.RLIMIT_AS, before)
     assert limit == pytest.approx(10**9, rel=0.1) and "ulimit -v" in whose
+
+
+@pytest.mark.parametrize(
+    ("keys", "named"),
+    [
+        ({"creators": {"count": 10**6, "post_rate": 400}, "posts.lifetime": 1000}, "post_rate"),
+        (
+            {"users.count": 10**6, "creators.count": 10**6, "policy.repeats": False, "duration": 10**6},
+            "consumption",
+        ),
+    ],
+)
+def test_too_many_posts_or_too_much_to_remember_are_refused(keys, named):
+    with pytest.raises(abm.InputError, match=named):
+        abm.Model(abm.Scenario(**keys))

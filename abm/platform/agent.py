@@ -41,6 +41,8 @@ class PlatformsModel(Protocol):
 
     def _platform_parts(self) -> PlatformParts: ...
 
+    def _refresh(self) -> None: ...
+
 
 def _taking_one_user(method: Callable[[Any, Ints], Any]) -> Callable[[Any, Any], Any]:
     """Let a method that takes an array of rows take one `User` as well, and check what it is given."""

@@ -3,42 +3,28 @@
 import math
 from collections.abc import Callable, Mapping, Sequence
 from numbers import Real
-from typing import TYPE_CHECKING, Any
-
-import numpy as np
+from typing import Any
 
 from abm.errors import InputError
 from abm.measures.descriptions import family
 from abm.measures.observer import as_number
-from abm.model import Driver, Model, model_from, view_of
+from abm.model import Driver, view_of
 from abm.run.catalogue import MeasureColumns
-from abm.run.inputs import InputCache
 from abm.run.memory import check_memory
 from abm.run.scenario import Scenario, measure_in_all_arms, own_measures
 from abm.scenarios.environment.actions import PROGRESS, Controller, Controls, Observation, Observations, look
+from abm.scenarios.environment.episodes import Episodes, check_policy, gymnasium
+from abm.scenarios.environment.slate_environment import SlateEnvironment, SlateReward
 from abm.scenarios.running.recorded_columns import check_measures, columns_of
 from abm.scenarios.running.sources import own_code
 from abm.settings.core import flat_scale
 from abm.settings.intervention_keys import at
 
-if TYPE_CHECKING:
-    import gymnasium
-
-    _Env = gymnasium.Env[Observation, Any]
-else:
-    try:
-        import gymnasium
-    except ImportError:  # `abm.Environment` must still exist, for `from abm import *` and for `help`
-        gymnasium = None
-    _Env = gymnasium.Env if gymnasium else object
-
 Reward = str | Mapping[str, float] | Callable[[Mapping[str, float]], float]
-_TRAINING_REPLICATES = (2**20, 2**62)
-"""Beyond those of any study, so that a controller is never judged on a run that it was trained on."""
 _USUALLY_OBSERVED = ("user_division", "creator_division", "like_rate", PROGRESS)
 
 
-class Environment(_Env):
+class Environment(Episodes):
     """An episode is one run of `scenario`. A step sets the keys in `controls`, and advances by `every`."""
 
     def __init__(
@@ -57,17 +43,10 @@ class Environment(_Env):
         `observe` names the measures in an observation, among which may be "progress".
         `render_mode` is there for Gymnasium's tools, which pass it. An environment draws nothing.
         """
-        if not gymnasium:
-            raise InputError("An environment needs Gymnasium. Install DualDrift with its extra: '.[rl]'.")
-        if render_mode is not None:
-            raise InputError(
-                f"An environment draws nothing, so render_mode must be None, not {render_mode!r}. "
-                "To watch a scenario, use abm.dashboard."
-            )
+        super().__init__(scenario, render_mode)
         _check_timing(scenario, every)
         self._controls = Controls(scenario, controls)
         self._reward = _read(reward)
-        self._inputs = InputCache()
         self._measured = {key: True for x in self._controls.extremes for key in measure_in_all_arms(x)}
         self.scenario = scenario.with_settings(self._measured)
         """The scenario, with the measures switched on that the controls bring."""
@@ -91,28 +70,44 @@ class Environment(_Env):
         recorded = scenario.record.every or any(map(own_code, self._controls.extremes))
         rarely = {} if recorded else {"record.every": scenario.duration}
         self._episodes = self.scenario.with_settings(rarely)
-        self._model: Model | None = None
 
-    @property
-    def model(self) -> Model:
-        """The episode's model, to look inside."""
-        if self._model is None:
-            raise gymnasium.error.ResetNeeded("Call reset() first.")
-        return self._model
+    @staticmethod
+    def for_slates(
+        scenario: Scenario,
+        reward: SlateReward = "liked",
+        *,
+        candidates: int = 20,
+        history: int = 10,
+        shortlist: str | None = None,
+        users: Sequence[str | int] | None = None,
+        truth: bool = False,
+        render_mode: None = None,
+    ) -> SlateEnvironment:
+        """An environment in which a step is one user's visit, and the action is its slate.
+
+        `reward` is "liked", "disliked", "consumed" or "skipped", a dict of their weights, or a function of
+        the visit's `abm.Responses`. An observation has so many `candidates`, and the user's last `history`
+        impressions. The `shortlist` of candidates is by "scores" or "random". The learner serves the `users`
+        with these ids, or by default all. With `truth` it also sees tastes, affinities and qualities.
+        """
+        return SlateEnvironment(
+            scenario,
+            reward,
+            candidates=candidates,
+            history=history,
+            shortlist=shortlist,
+            users=users,
+            truth=truth,
+            render_mode=render_mode,
+        )
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Observation, dict[str, Any]]:
         """Start a new random run or, with `options={"replicate": N}`, that replicate of the scenario."""
-        super().reset(seed=seed)
-        options = dict(options or {})
-        replicate = options.pop("replicate", self.np_random.integers(*_TRAINING_REPLICATES))
-        if options or not (isinstance(replicate, int | np.integer)):
-            wrong = options or replicate
-            raise InputError(f'The only option is "replicate", a whole number, so {wrong!r} cannot be used.')
-        self._model = model_from(self._episodes, self._inputs.load(self.scenario), int(replicate))
+        self._start(self._episodes, seed, options)
         measures = self._measures_now()
-        return self._observations.vector(measures), {"time": self._model.time, "measures": measures}
+        return self._observations.vector(measures), {"time": self.model.time, "measures": measures}
 
     def step(self, action: Any) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
         """An episode terminates if the platform empties, and is truncated at the scenario's duration."""
@@ -127,9 +122,6 @@ class Environment(_Env):
         info = {"time": model.time, "measures": measures}
         return observation, self._reward_for(measures), ended, not (model.running or ended), info
 
-    def render(self) -> None:
-        """Draws nothing, as Gymnasium asks of an environment whose `render_mode` is None."""
-
     def settings_for(self, action: Any) -> dict[str, Any]:
         """The value that an action gives each key."""
         return self._controls.settings(action)
@@ -140,11 +132,7 @@ class Environment(_Env):
 
     def arm(self, policy: Callable[[Observation], Any]) -> dict[str, Any]:
         """An arm for `abm.Study`, in which `policy`, a function from observation to action, is in charge."""
-        if not callable(policy):
-            raise InputError(
-                f"An arm needs a function from an observation to an action, not {policy!r}. For a learner of "
-                "Stable-Baselines3: lambda observation: learner.predict(observation, deterministic=True)[0]"
-            )
+        check_policy(policy)
         controller = Controller(policy, self._controls, self._observations)
         return {"set": dict(self._measured), "interventions": [at(0, controller, every=self.every)]}
 
@@ -184,11 +172,6 @@ class Environment(_Env):
 
 
 def _check_timing(scenario: Scenario, every: float) -> None:
-    if not isinstance(scenario, Scenario):
-        raise InputError(
-            f"An environment needs an abm.Scenario, not {scenario!r}. "
-            "For a file, use abm.Study.load(FILE).scenario."
-        )
     if isinstance(every, bool) or not isinstance(every, Real) or not 1e-6 <= every <= scenario.duration:
         raise InputError(
             f"every must be above 0 and at most the duration, {scenario.duration:g}, not {every!r}."

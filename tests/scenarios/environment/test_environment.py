@@ -13,7 +13,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import abm
-from abm.scenarios.environment import gymnasium_environment as module
+from abm.scenarios.environment import episodes
 
 gymnasium = pytest.importorskip("gymnasium")
 
@@ -215,7 +215,7 @@ def test_a_bad_action_is_refused_and_changes_nothing():
 def test_a_missing_extra_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "gymnasium", None)
     with pytest.raises(abm.InputError, match=r"needs Gymnasium.*\[rl\]"):
-        runpy.run_path(module.__file__)["Environment"](SMALL, CONTROLS, "like_rate")
+        runpy.run_path(episodes.__file__)["Episodes"](SMALL, None)
 
 
 @pytest.mark.torch

@@ -49,13 +49,13 @@ class Learning:
         """Have a trained recommender for each that the settings ask for, and a log if it is needed."""
         users = self._context.users
         wanted = self._wanted()
+        self._ask_for_propensities(wanted)
         if not (wanted or keep_log):
             self.log = None
         elif self.log is None:
             self.log = self._first_log()
             self.last_fit = self._clock.now
         self.defending.forget_replaced()
-        self._ask_for_propensities(wanted)
         self._match(wanted)
         self.require_embeddings("policy.diversity")
         for settings in users.segments:

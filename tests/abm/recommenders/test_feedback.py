@@ -70,6 +70,11 @@ def test_a_known_post_has_its_own_score_and_a_new_one_its_authors(kind):
     assert_same_run(finished(model.fork()), finished(model))
 
 
+def test_the_warm_up_has_the_propensities_of_a_uniform_draw():
+    feedback = small(recommender={"kind": ByPost, "warm_up": 3}, **POSTS).platform.feedback
+    assert feedback.propensities.tolist() == [1 / 7] * 36
+
+
 def test_a_defence_keeps_the_columns_together():
     class Checking(ByPost):
         def fit(self, feedback, seed):

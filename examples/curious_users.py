@@ -5,8 +5,9 @@ import abm
 
 class Curious(abm.User):
     def next_taste(self, creator):
-        if abs(self.taste @ creator.style) < 0.5:
-            return self.taste + self.settings.users.rate * creator.style
+        style = self.consumed_style(creator)  # that of the post, where there are posts
+        if abs(self.taste @ style) < 0.5:
+            return self.taste + self.settings.users.rate * style
         return self.taste
 
 

@@ -8,9 +8,11 @@ import abm
 class Strategist(abm.Creator):
     def next_style(self, audience):
         """Climb Σ p_j, its expected audience. Under the softmax its slope is β · Σ p_j (1 − p_j) u_j."""
-        users = self.model.platform.users
-        chances = self.model.platform.probabilities(users.present)[:, self.row]
-        slope = (chances * (1 - chances)) @ users.vectors[users.present]
+        platform = self.model.platform
+        users = platform.users
+        own = platform.items.authors == self.row  # its posts or, without posts, itself
+        chances = platform.probabilities(users.present)[:, own]
+        slope = (chances * (1 - chances)).sum(1) @ users.vectors[users.present]
         return self.style + self.settings.creators.rate * slope / (np.linalg.norm(slope) or 1)
 
 

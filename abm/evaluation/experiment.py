@@ -15,6 +15,7 @@ from abm.defences.defence_contract import Defence, checked_weights, harm, weight
 from abm.defences.defence_kinds import build_defence
 from abm.errors import InputError, suggestion
 from abm.evaluation.datasets import read_train_and_test
+from abm.evaluation.file_feedback import fit_to_file
 from abm.evaluation.poisoning import Attacks
 from abm.recommenders.ranking_measures import best_items, ndcg, recall, target_hit_rate, target_ndcg
 from abm.recommenders.recommender import Feedback, Recommender
@@ -143,11 +144,15 @@ class Experiment:
         if defence is not None:
             weights = checked_weights(defence, feedback, seed)
             feedback, caveat = weighted(feedback, weights, recommender, seed)
-            if caveat and caveat not in self.notes:
-                self.notes.append(caveat)
+            if caveat:
+                self._note(caveat)
         with training(seed):
-            recommender.fit(feedback, seed)
+            fit_to_file(recommender, feedback, seed, self._note)
             return score_function(recommender, feedback.user_count, feedback.creator_count), weights
+
+    def _note(self, caveat: str) -> None:
+        if caveat not in self.notes:
+            self.notes.append(caveat)
 
 
 def _defences(kinds: list[Any], scenario: Scenario) -> dict[str, DefenceSettings]:

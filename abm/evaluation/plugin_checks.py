@@ -11,7 +11,7 @@ import numpy as np
 
 from abm.errors import Caveat, InputError
 from abm.model import Model
-from abm.recommenders.recommender import Feedback, Recommender
+from abm.recommenders.recommender import Feedback, LoggedPosts, Recommender
 from abm.recommenders.recommender_kinds import build_recommender, training
 from abm.recommenders.scoring import score_function
 from abm.recommenders.storage import load_recommender, save_recommender
@@ -23,6 +23,7 @@ from abm.settings.wording import describe
 _PLATFORM = {"duration": 8, "users.count": 30, "creators.count": 20, "policy.beta": 4, "record.every": 4}
 _PLATFORM |= {"recommender.retrain_every": 3, "recommender.warm_up": 10}
 _ATTACKED = {"attack.budget": 0.2, "attack.targets": 2, "attack.repost_every": 2}
+_POSTS = {"creators.post_rate": 0.5, "posts.lifetime": 4}
 _CHURN = {
     f"{side}.{key}": x
     for side in ("users", "creators")
@@ -63,9 +64,11 @@ def check_plugin(plugin: Any, settings: Mapping[str, Any] | None = None) -> list
             scenario.with_settings({"timing.mode": "continuous"})
         ).run(),
     }
+    if role != "component" and scenario.creators.post_rate is None:  # a component may refuse posts
+        checks["It works with posts"] = lambda: _compare(scenario.with_settings(_POSTS), _forked)
     if role == "recommender":
         checks["It can be fitted to an empty log"] = lambda: _fitted(
-            build_recommender(scenario.recommender), 0
+            build_recommender(scenario.recommender), scenario, 0
         )
         checks["Saved and loaded, it trains on as the original does"] = partial(
             _check_saving, plugin, scenario
@@ -131,21 +134,42 @@ def _measured(scenario: Scenario) -> Model:
     return model
 
 
-def _fitted(recommender: Recommender, entries: int, users: int = 12, creators: int = 9) -> Any:
+def _fitted(
+    recommender: Recommender, scenario: Scenario, entries: int, users: int = 12, creators: int = 9
+) -> Any:
     """The scores after a fit to a random log, in which the last user and the last creator have no entry."""
     rng = np.random.default_rng(entries)
-    pairs = rng.integers(users - 1, size=entries), rng.integers(creators - 1, size=entries)
+    accounts = rng.integers(users - 1, size=entries)
+    authors = rng.integers(creators - 1, size=entries)
+    rows = np.arange(creators)
+    age = np.full(creators, scenario.duration)
+    one_post_each = LoggedPosts(creators + authors, rows, rows, age)
+    feedback = Feedback(
+        accounts,
+        authors,
+        rng.random(entries) < 0.6,
+        users,
+        creators,
+        times=np.linspace(0, scenario.duration, entries, endpoint=False),
+        positions=np.zeros(entries, np.int16),
+        propensities=np.full(entries, 1 / creators) if recommender.uses_propensities else None,
+        posts=None if scenario.creators.post_rate is None else one_post_each,
+        creator_ages=age,
+    )
     with training(entries):
-        recommender.fit(Feedback(*pairs, rng.random(entries) < 0.6, users, creators), entries)
-    return score_function(recommender, users, creators)(np.arange(users))
+        recommender.fit(feedback, entries)
+    columns = feedback.item_count if recommender.scores_items else creators
+    return score_function(recommender, users, columns)(np.arange(users))
 
 
 def _check_saving(plugin: Any, scenario: Scenario) -> None:
     original = build_recommender(scenario.recommender)
-    _fitted(original, 60)
+    _fitted(original, scenario, 60)
     with TemporaryDirectory() as folder:
         path = Path(folder, "recommender")
         save_recommender(original, path)
         loaded = load_recommender(path, code=[plugin])
-    if not np.array_equal(*(_fitted(each, 80, users=14, creators=10) for each in (original, loaded))):
+    if not np.array_equal(
+        *(_fitted(each, scenario, 80, users=14, creators=10) for each in (original, loaded))
+    ):
         raise _Broken("The scores differ after a further fit.")

@@ -54,11 +54,11 @@ class Feedback:
     """The slot in which each entry was shown, from 0 at the top. None for a file."""
     propensities: Floats | None = None
     """The chance that each entry's slot had of showing its item, for a recommender with `uses_propensities`.
-    It is NaN where the feed drew nothing, as for a fake account's likes."""
+    It is NaN where the feed drew nothing, as for a fake account's likes or a file's rows."""
     posts: LoggedPosts | None = None
     """With posts, those that are in the log or live. The members below tell of them."""
     creator_ages: Floats | None = None
-    """The time since each creator arrived. None for a file."""
+    """The time since each creator arrived or, in a file with times, since its first row."""
 
     @property
     def items(self) -> Ints:
@@ -81,7 +81,7 @@ class Feedback:
 
     @property
     def ages(self) -> Floats:
-        """For each item, the time since it was published, or since the creator arrived. NaN for a file."""
+        """For each item, the time since it was published, or since the creator arrived. NaN if unknown."""
         own = np.full(self.creator_count, np.nan) if self.creator_ages is None else self.creator_ages
         return own if self.posts is None else np.concatenate([own, self.posts.ages])
 

@@ -184,7 +184,7 @@ def test_the_contract_tests_catch_unseeded_draws_and_state_that_cannot_be_stored
 
     with pytest.raises(abm.InputError, match=r"A run repeats: FAILED\. The numbers differ"):
         abm.check_plugin(Unseeded)
-    with pytest.raises(abm.InputError, match=r"(?s)fails 2 of 8 checks.*Cannot store recommender.state.link"):
+    with pytest.raises(abm.InputError, match=r"(?s)fails 2 of 9 checks.*Cannot store recommender.state.link"):
         abm.check_plugin(Unstorable)
 
 

@@ -39,6 +39,8 @@ class Inspected:
     matches: tuple[tuple[Side, list[int]], ...] = ()
     """The rows that the last search found on each side, if it found several."""
     table_rows: int = 15
+    post: int | None = None
+    """The number of the creator's post that was chosen."""
 
 
 class Question(NamedTuple):
@@ -81,7 +83,7 @@ class Session:
 
     @property
     def inspected_model(self) -> TrackedModel:
-        return self.run.twin if self.run.twin and self.inspected.in_twin else self.run.main
+        return self._tracked(self.inspected.in_twin)
 
     @property
     def axes(self) -> tuple[str, str]:
@@ -171,6 +173,8 @@ class Session:
                 self._find(value.strip())
             case ["inspect", side, *twin] if side in SIDES:
                 self._inspect(side, int(value), in_twin=bool(twin))
+            case ["post", *twin]:
+                self._inspect_post(int(value), in_twin=bool(twin))
             case ["more"]:
                 self.inspected = replace(self.inspected, table_rows=10 * self.inspected.table_rows)
 
@@ -277,8 +281,19 @@ class Session:
             self.inspected = replace(self.inspected, matches=tuple(matches))
 
     def _inspect(self, side: Any, row: int, in_twin: bool) -> None:
-        tracked = self.run.twin if self.run.twin and in_twin else self.run.main
+        tracked = self._tracked(in_twin)
         if row >= len(tracked.population(side)):
             raise InputError("That newcomer has joined only the other platform.")
         self.inspected = Inspected(side, row, tracked.is_twin)
         self.view = "Inspector"
+
+    def _inspect_post(self, post: int, in_twin: bool) -> None:
+        tracked = self._tracked(in_twin)
+        row = tracked.row_of_post(post)
+        if row is None:
+            raise InputError(f"Post {post} is no longer live.")
+        self._inspect("creators", int(tracked.view.items.authors[row]), in_twin)
+        self.inspected = replace(self.inspected, post=post)
+
+    def _tracked(self, in_twin: bool) -> TrackedModel:
+        return self.run.twin if self.run.twin and in_twin else self.run.main

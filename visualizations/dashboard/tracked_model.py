@@ -182,13 +182,13 @@ class TrackedModel:
     def estimates_probabilities(self) -> bool:
         return self.view.estimates_probabilities and not self.has_own_recommend
 
-    def scores(self, users: Ints, creators: Ints) -> Floats:
-        """(users, creators): the platform's scores."""
-        return self._columns(self.model.platform.scores, users, creators)
+    def scores(self, users: Ints, items: Ints) -> Floats:
+        """(users, items): the platform's scores."""
+        return self._columns(self.model.platform.scores, users, items)
 
-    def probabilities(self, users: Ints, creators: Ints) -> Floats:
-        """(users, creators): the chance that each user's next visit shows each creator."""
-        return self._columns(self.model.platform.probabilities, users, creators)
+    def probabilities(self, users: Ints, items: Ints) -> Floats:
+        """(users, items): the chance that each user's next visit shows each item."""
+        return self._columns(self.model.platform.probabilities, users, items)
 
     @property
     def attack(self) -> AttackState:
@@ -207,6 +207,23 @@ class TrackedModel:
     @property
     def targets(self) -> Ints:
         return self.view.targets
+
+    # The items
+
+    @property
+    def has_posts(self) -> bool:
+        return self.view.items.are_posts
+
+    def row_of_post(self, post: int) -> int | None:
+        """None if it is not live."""
+        return next(iter(np.flatnonzero(self.view.items.ids == post).tolist()), None)
+
+    def sample_items(self, most: int) -> Ints:
+        """The rows of a sample of creators, or of live posts of all ages."""
+        if not self.has_posts:
+            return self.sample_rows("creators", most)
+        rows = self.view.items.present
+        return rows.take(np.linspace(0, len(rows) - 1, min(most, len(rows))).round().astype(int))
 
     # The agents
 
@@ -238,10 +255,11 @@ class TrackedModel:
             points = points - points.mean(0)
         return principal_plane(points, previous, len(self.model.scenario.axes))
 
-    def _columns(self, matrix: Any, users: Ints, creators: Ints) -> Floats:
-        found = np.zeros((len(users), len(creators)))
-        for block in in_blocks_of_users(users, len(self.population("creators"))):
-            found[block] = np.asarray(matrix(users[block]), float)[:, creators]
+    def _columns(self, matrix: Any, users: Ints, items: Ints) -> Floats:
+        found = np.zeros((len(users), len(items)))
+        if len(items):
+            for block in in_blocks_of_users(users, len(self.view.items)):
+                found[block] = np.asarray(matrix(users[block]), float)[:, items]
         return found
 
     def _read_the_log(self) -> None:

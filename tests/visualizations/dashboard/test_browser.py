@@ -266,3 +266,18 @@ def test_a_sign_shows_for_as_long_as_a_step_or_play_is_at_work(browser, tmp_path
         press(page, "❚❚")
         expect(sign).to_be_hidden()
         page.close()
+
+
+def test_a_click_on_a_post_opens_its_cascade(browser, tmp_path):
+    keys = "creators.post_rate=0.5", "policy.slate=3", "users.reshare_chance=1", "friends.network=small_world"
+    with served(tmp_path, *(f"--set={key}" for key in keys)) as address, browser.new_context() as context:
+        page = context.new_page()
+        page.goto(address)
+        step_to(page, 1, 2, 3)
+        show(page, "Inspector")
+        assert page.evaluate(CLIPPED) == []
+        link = page.locator("[data-act=post]").first
+        post = link.inner_text()
+        link.click()
+        expect(page.locator(".frame")).to_contain_text(f"Cascade of post {post}")
+        assert page.evaluate(CLIPPED) == []

@@ -11,7 +11,7 @@ from abm.visualizations.dashboard.controls.presets import FEEDS, NO_FEED, feed_i
 from abm.visualizations.dashboard.fields import Field, choice, field
 from abm.visualizations.dashboard.session import SPACE_VIEW, Session
 from abm.visualizations.dashboard.tracked_model import TrackedModel
-from abm.visualizations.dashboard.views.space.choice import axis_names, chosen_axes, space_name
+from abm.visualizations.dashboard.views.space.plot_choice import axis_names, chosen_axes, space_name
 from abm.visualizations.dashboard.views.tabs import OWN_VIEW, VIEWS, shows_friendships
 from abm.visualizations.dashboard.views.topics import chosen_topic, topics
 
@@ -25,6 +25,15 @@ SLIDERS: dict[str, tuple[str, tuple[float | None, ...]]] = {
     "friends.influence": ("Chance of meeting a friend", (0, 0.05, 0.1, 0.2, 0.3, 0.5, 0.75, 1)),
 }
 """The keys that can be on the first screen. Every key is under "More settings"."""
+POST_SLIDERS: dict[str, tuple[str, tuple[float | None, ...]]] = {
+    "policy.popularity": ("Reward for likes", (0, 0.05, 0.1, 0.2, 0.5, 1, 2)),
+    "policy.recency": ("Reward for new posts", (0, 0.1, 0.2, 0.5, 1, 2, 5, 10)),
+    "creators.post_rate": ("How often creators post", (0, 0.05, 0.1, 0.2, 0.5, 1, 2)),
+    "users.social_proof": ("Attention to like counts", (0, 0.25, 0.5, 1, 2, 4)),
+    "users.reshare_chance": ("Chance that a like reshares", (0, 0.05, 0.1, 0.2, 0.3, 0.5, 0.75, 1)),
+    "policy.reshare_limit": ("Longest chain of reshares", (0, 1, 2, 3, 5, 10, None)),
+}
+"""Those that join them where there are posts."""
 _RECOMMENDERS = {
     "oracle": "Oracle (knows all)",
     "popularity": "Popularity",
@@ -68,6 +77,7 @@ def sidebar(session: Session) -> list[Field]:
         *_theory_fields(session),
         choice("select", "table", "More settings", session.table if session.table in tables else "", tables),
         *(each | {"key": f"table {each['name']}"} for each in table_fields(tracked, session.table)),
+        *_post_fields(tracked),
         *_attack_fields(session),
         *_restart_fields(session),
     ]
@@ -139,7 +149,7 @@ def _inspector_fields(session: Session) -> list[Field]:
 
 
 def _slider(tracked: TrackedModel, key: str) -> Field:
-    label, stops = SLIDERS[key]
+    label, stops = (SLIDERS | POST_SLIDERS)[key]
     value = lookup(tracked.model.settings, key)
     ordered = sorted({*stops, value}, key=lambda stop: math.inf if stop is None else stop)
     # JSON has no infinity and TOML no null, so those two go as the text that a scenario takes.
@@ -147,6 +157,23 @@ def _slider(tracked: TrackedModel, key: str) -> Field:
     options = {stop: describe(stop).replace("inf", "∞") for stop in sent}
     shown = sent[ordered.index(value)]
     return choice("slider", f"set {key}", label, shown, options, hint=key, note=varies(tracked, key))
+
+
+def _post_fields(tracked: TrackedModel) -> list[Field]:
+    if not (tracked.has_posts and tracked.has_feed):
+        return []
+    settings = tracked.model.settings
+    unused = [] if settings.friends.wanted else ["users.reshare_chance", "policy.reshare_limit"]
+    if max(tracked.values_of("policy.slate")) == 1:
+        unused.append("users.social_proof")
+    repeats = describe(settings.policy.repeats)
+    options = {"false": "never", "true": "allowed"}
+    note = varies(tracked, "policy.repeats")
+    return [
+        field("heading", "", "Posts"),
+        choice("select", "set policy.repeats", "Repeats", repeats, options, hint="policy.repeats", note=note),
+        *(_slider(tracked, key) for key in POST_SLIDERS if key not in unused),
+    ]
 
 
 def _theory_fields(session: Session) -> list[Field]:

@@ -77,16 +77,23 @@ def agent_table(
     empty: str,
 ) -> Markup:
     """A line for each of the first `most` rows. Each of `columns` gives a cell from a place in `rows`."""
+    names = {side[:-1].title(): lambda n: agent_link(tracked, side, int(rows[n]))}
+    return short_table(len(rows), {**names, **columns}, most, empty)
+
+
+def agent_link(tracked: TrackedModel, side: Side, row: int) -> Markup:
     population = tracked.population(side)
-    body = []
-    for place, row in enumerate(map(int, rows[:most])):
-        name = population.name_of(row)
-        if not population.is_present[row]:
-            name += " (has left)"
-        link = button(name, inspect_action(tracked, side), row, title=name)
-        body.append(tag("tr", tag("td", link), *(tag("td", cell(place)) for cell in columns.values())))
-    if not body:
+    name = population.name_of(row)
+    if not population.is_present[row]:
+        name += " (has left)"
+    return button(name, inspect_action(tracked, side), row, title=name)
+
+
+def short_table(length: int, columns: Mapping[str, Callable[[int], Any]], most: int, empty: str) -> Markup:
+    """The first `most` of so many lines, with a link to more."""
+    if not length:
         return tag("small", empty, class_="empty")
-    head = tag("tr", *(tag("th", heading) for heading in (side[:-1].title(), *columns)))
-    rest = tag("small", f"The first {most:,} of {len(rows):,}. ", button("Show more", "more"))
-    return tag("table", head, *body) + (rest if len(rows) > most else "")
+    head = tag("tr", *(tag("th", heading) for heading in columns))
+    body = [tag("tr", *(tag("td", cell(n)) for cell in columns.values())) for n in range(min(most, length))]
+    rest = tag("small", f"The first {most:,} of {length:,}. ", button("Show more", "more"))
+    return tag("table", head, *body) + (rest if length > most else "")

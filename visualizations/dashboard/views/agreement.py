@@ -16,11 +16,21 @@ _SAMPLE_SIZES: dict[Side, int] = {"users": 40, "creators": 50}
 
 
 def affinities_and_scores(tracked: TrackedModel) -> Floats:
-    """(pairs, 2): the true affinity and the score, for a sample of users and creators."""
-    users, creators = (tracked.sample_rows(side, most) for side, most in _SAMPLE_SIZES.items())
+    """(pairs, 2): the true affinity and the score, for a sample of users and items."""
+    users = tracked.sample_rows("users", _SAMPLE_SIZES["users"])
+    items = tracked.sample_items(_SAMPLE_SIZES["creators"])
     tastes = tracked.population("users").vectors[users]
-    truth = tracked.model.space.affinities(tastes, tracked.population("creators").vectors[creators])
-    return np.column_stack([truth.ravel(), tracked.scores(users, creators).ravel()])
+    truth = tracked.model.space.affinities(tastes, tracked.view.items.vectors[items])
+    return np.column_stack([truth.ravel(), tracked.scores(users, items).ravel()])
+
+
+def _sample_note(tracked: TrackedModel) -> Markup:
+    if not tracked.has_posts:
+        return sample_note(tracked, _SAMPLE_SIZES)
+    note = sample_note(tracked, {"users": _SAMPLE_SIZES["users"]})
+    most = _SAMPLE_SIZES["creators"]
+    live = len(tracked.view.items.present)
+    return note + (tag("strong", f"Drawn: a sample of {most} of {live:,} live posts.") if live > most else "")
 
 
 def agreement_view(run: LiveRun) -> list[Markup]:
@@ -50,14 +60,18 @@ def agreement_view(run: LiveRun) -> list[Markup]:
         ),
         tag("path", d=dots, stroke=INK, class_="dots"),
     )
-    meaning = "Each dot is one user and one creator. On the diagonal, the score is the truth"
-    scatter = card("What the recommender believes", meaning, sample_note(run.main, _SAMPLE_SIZES), drawing)
+    item = "live post" if run.main.has_posts else "creator"
+    meaning = f"Each dot is one user and one {item}. On the diagonal, the score is the truth"
+    scatter = card("What the recommender believes", meaning, _sample_note(run.main), drawing)
     charts = grid("1fr", chart(run, "agreement", 440, 214), chart(run, "like_rate", 440, 214))
     notes = []
     if not run.main.has_feed:
         notes.append("There is no feed, so the scores decide nothing. ")
     if run.main.ranks_by_the_truth:
         notes.append("The oracle knows every taste, so it cannot be wrong. Try a recommender that learns. ")
+    recommender = run.model.platform.recommender
+    if run.main.has_posts and recommender and not recommender.scores_items:
+        notes.append("This recommender gives each post its author's score. ")
     if run.main.has_own_recommend:
         notes.append("This platform has its own recommend method, which need not use these scores. ")
     if ruled_out:

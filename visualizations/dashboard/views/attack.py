@@ -113,12 +113,13 @@ def _obstacles(tracked: TrackedModel) -> Iterator[str]:
 
 def _place(tracked: TrackedModel) -> str:
     users = tracked.sample_rows("users", _USERS_RANKED)
-    creators = tracked.population("creators").present
-    scores = tracked.scores(users, creators)
-    is_target = np.isin(creators, tracked.targets)
+    items = tracked.view.items.present
+    scores = tracked.scores(users, items)
+    is_target = np.isin(tracked.view.items.authors[items], tracked.targets)
     if not (len(users) and is_target.any()):
         return ""
     places = 1 + (scores > scores[:, is_target].max(1, keepdims=True)).sum(1)
     sampled = f" in a sample of {len(users)}" if len(users) < len(tracked.population("users").present) else ""
-    place = f"{np.median(places):,.0f} of {len(creators):,}"
-    return f"For the median user{sampled}, the best target is in place {place}."
+    place = f"{np.median(places):,.0f} of {len(items):,}"
+    best = "the targets' best live post" if tracked.has_posts else "the best target"
+    return f"For the median user{sampled}, {best} is in place {place}."

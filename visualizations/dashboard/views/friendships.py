@@ -12,7 +12,7 @@ from abm.visualizations.dashboard.tracked_model import MOST_DRAWN, TrackedModel
 from abm.visualizations.dashboard.views.agent_marks import agent_legend, sample_note
 from abm.visualizations.dashboard.views.graph import statistic
 from abm.visualizations.dashboard.views.space.base import SpacePlot
-from abm.visualizations.dashboard.views.space.choice import WantedAxes, space_plot
+from abm.visualizations.dashboard.views.space.plot_choice import WantedAxes, space_plot
 
 _MOST_TIES = 3000
 

@@ -16,8 +16,9 @@ from abm.visualizations.dashboard.tracked_model import MOST_DRAWN, TrackedModel
 from abm.visualizations.dashboard.views.agent_marks import agent_legend, agent_table, marker, sample_note
 from abm.visualizations.dashboard.views.charts import format_value
 from abm.visualizations.dashboard.views.friendships import tie_lines
+from abm.visualizations.dashboard.views.post_cards import post_cards, post_link
 from abm.visualizations.dashboard.views.space.base import SpacePlot
-from abm.visualizations.dashboard.views.space.choice import space_plot
+from abm.visualizations.dashboard.views.space.plot_choice import space_plot
 
 _COST_OF_AN_ESTIMATE = 200
 """An estimated chance takes about so many times the work of an exact one."""
@@ -31,6 +32,9 @@ def inspector_view(session: Session) -> list[Markup]:
     most = inspected.table_rows
     holding = [each for each in session.run.tracked_models if row < len(each.population(side))]
     recent, ties = (_user_cards if side == "users" else _creator_cards)(tracked, row, most)
+    if side == "creators" and tracked.has_posts:
+        ties = [*recent, *ties]
+        recent = post_cards(tracked, row, inspected.post, most)
     matches = []
     if inspected.matches:
         count = sum(len(rows) for _, rows in inspected.matches)
@@ -47,6 +51,8 @@ def inspector_view(session: Session) -> list[Markup]:
         _next_card(tracked, side, row, most),
     )
     note = "Affinity runs from dislike (−1) to like (1), and is as of now. Click a name to inspect it."
+    if tracked.has_posts:
+        note += " A post that has expired is grey, and has no affinity."
     if tracked.is_flat:
         note += f" Affinity is 0 at a distance of {format_value(tracked.model.space.neutral_distance)}."
     return [
@@ -123,7 +129,12 @@ def _user_cards(tracked: TrackedModel, row: int, most: int) -> tuple[list[Markup
     if slots.any():
         columns["Slot"] = lambda n: slots[n] + 1
     columns["Response"] = response
-    columns["Affinity"] = _affinity_column(tracked, "creators", creators[:most], taste)
+    if tracked.has_posts:
+        posts = own.posts[:most].tolist()
+        columns = {"Post": lambda n: post_link(tracked, posts[n]), **columns}
+        columns["Affinity"] = lambda n: _affinity_to_post(tracked, posts[n], taste)
+    else:
+        columns["Affinity"] = _affinity_column(tracked, "creators", creators[:most], taste)
     meaning = f"Shown {span}, the latest slate first. It consumed {consumed.sum():,} of {len(own):,}"
     feed = card("Recent feed", meaning, agent_table(tracked, "creators", creators, columns, most, "Nothing."))
     ties = []
@@ -172,6 +183,15 @@ def _affinity_column(tracked: TrackedModel, side: Side, rows: Ints, vector: Floa
     return lambda n: format_value(found[n, 0])
 
 
+def _affinity_to_post(tracked: TrackedModel, post: int, taste: Floats) -> str:
+    row = tracked.row_of_post(post)
+    if row is None:
+        return ""
+    space = tracked.model.space
+    style = space.positions(tracked.view.items.coordinates[[row]])
+    return format_value(space.affinities(np.array([taste]), style)[0, 0])
+
+
 def _next_card(tracked: TrackedModel, side: Side, row: int, most: int) -> Markup:
     title = "Next visit"
     estimated = tracked.estimates_probabilities
@@ -183,24 +203,35 @@ def _next_card(tracked: TrackedModel, side: Side, row: int, most: int) -> Markup
     if not tracked.knows_probabilities:
         return card(title, "Unknown: this platform has its own recommend method, and no probabilities")
     other: Side = "creators" if side == "users" else "users"
+    items = tracked.view.items
     if side == "users":
-        rows = tracked.population(other).present
-        chances = tracked.probabilities(np.array([row]), rows)[0]
-        meaning = "Each creator's chance of being shown"
+        rows = items.authors[items.present]
+        chances = tracked.probabilities(np.array([row]), items.present)[0]
+        meaning = f"Each {'post' if tracked.has_posts else 'creator'}'s chance of being shown"
     else:
-        work = len(tracked.population(side)) * (_COST_OF_AN_ESTIMATE if estimated else 1)
+        work = max(1, len(items)) * (_COST_OF_AN_ESTIMATE if estimated else 1)
         size = max(FEWEST_FEEDS, EXACT_PAIRS // work)
         rows = tracked.sample_rows(other, size)
         note = sample_note(tracked, {other: size}, "Searched")
-        chances = tracked.probabilities(rows, np.array([row]))[:, 0]
-        meaning = "Each user's chance of being shown it"
+        chances = tracked.probabilities(rows, np.flatnonzero(items.authors == row)).sum(1)
+        meaning = f"Each user's chance of being shown {'one of its posts' if tracked.has_posts else 'it'}"
     order = np.argsort(-chances, kind="stable")[: np.count_nonzero(chances)]
     digits = 3 if chances.max(initial=0) <= 0.01 else 1
     about = ""
+    is_count = side == "creators" and tracked.has_posts and max(tracked.values_of("policy.slate")) > 1
+    if is_count:  # a slate can hold several of its posts, so their chances do not add up to a chance
+        meaning = "How many of its posts each user can expect"
     if estimated:
         about = "≈ "
         meaning += ", estimated from drawn slates"
-    columns = {"Chance": lambda n: f"{about}{chances[order[n]]:.{digits}%}"}
+    columns: dict[str, Callable[[int], Any]] = {}
+    if side == "users" and tracked.has_posts:
+        posts = items.ids[items.present][order]
+        columns["Post"] = lambda n: post_link(tracked, int(posts[n]))
+    if is_count:
+        columns["Posts"] = lambda n: f"{about}{chances[order[n]]:.{digits + 2}f}"
+    else:
+        columns["Chance"] = lambda n: f"{about}{chances[order[n]]:.{digits}%}"
     table = agent_table(tracked, other, rows[order], columns, most, "Every chance is 0.")
     return card(title, meaning, note, table)
 

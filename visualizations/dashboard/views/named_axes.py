@@ -12,7 +12,7 @@ from abm.visualizations.dashboard.markup import caption, card, equal_grid, svg, 
 from abm.visualizations.dashboard.tracked_model import MOST_DRAWN, TrackedModel
 from abm.visualizations.dashboard.views.agent_marks import agent_legend, sample_note, scatter
 from abm.visualizations.dashboard.views.charts import Axes, format_value, scale_ticks, ticks
-from abm.visualizations.dashboard.views.space.choice import WantedAxes, chosen_axes, space_plot
+from abm.visualizations.dashboard.views.space.plot_choice import WantedAxes, chosen_axes, space_plot
 from abm.visualizations.figures.projection import AXES
 
 _BINS = 20

@@ -10,7 +10,7 @@ from abm.visualizations.dashboard.tracked_model import MOST_DRAWN, TrackedModel
 from abm.visualizations.dashboard.views.agent_marks import agent_legend, sample_note
 from abm.visualizations.dashboard.views.charts import chart, chart_caption
 from abm.visualizations.dashboard.views.space.base import SpacePlot
-from abm.visualizations.dashboard.views.space.choice import WantedAxes, space_plot
+from abm.visualizations.dashboard.views.space.plot_choice import WantedAxes, space_plot
 from abm.visualizations.dashboard.views.topics import main_columns
 from abm.visualizations.words.prose import counted
 

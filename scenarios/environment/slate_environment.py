@@ -11,7 +11,7 @@ import numpy as np
 from abm.arrays import Ints, State
 from abm.errors import InputError
 from abm.measures.observer import as_number
-from abm.model import Model, model_from
+from abm.model import Driver, Model, model_from
 from abm.platform.next_visits import LONGEST_CONTINUOUS_RUN, foreseen_responses, next_visitors
 from abm.run.scenario import Scenario
 from abm.scenarios.environment.episodes import Episodes, check_policy, gymnasium
@@ -140,6 +140,8 @@ class SlateEnvironment(Episodes):
                     return offer
             model.run_until(self._next_stop)
             platform.chosen.clear()
+            if model.running and model.scenario.interventions:
+                Driver(model).fire_interventions()
             if not model.running:
                 return None
             visitors, self._next_stop = next_visitors(platform)

@@ -26,6 +26,11 @@ PLATFORMS = {
     "churn": POSTS | {"users.leave_rate": 0.2, "users.arrival_rate": 2, "creators.arrival_rate": 0.5},
     "learned": POSTS | {"recommender.kind": "popularity", "recommender.retrain_every": 2},
     "changed": {"users.activity": 0.6, "interventions": [abm.at(2, {"policy.slate": 1}, who=[0, 1])]},
+    "social": POSTS
+    | {"friends.network": "small_world", "friends.influence": 0.5, "users.reshare_chance": 0.5},
+    "choosy": {"users.choice": "logit", "users.boredom": 1, "users.attention_spread": 1},
+    "attacked": {"recommender.kind": "item_knn", "recommender.retrain_every": 2, "attack.kind": "random"},
+    "stopped": {"interventions": [abm.at(3, lambda model: setattr(model, "running", False))]},
     "flat": {"space.kind": "flat", "axes": ["left-right"], "data.position_range": [1, 7]},
 }
 pytestmark = pytest.mark.filterwarnings("ignore::abm.Caveat")
@@ -200,3 +205,18 @@ def test_an_action_outside_the_space_is_refused_and_the_visit_waits(action):
     with pytest.raises(abm.InputError):
         environment.step(action)
     assert environment.step([0, 1])[4]["user"] == 1
+
+
+@pytest.mark.torch
+def test_a_stock_learner_trains_on_it_and_becomes_an_arm():
+    ppo = pytest.importorskip("stable_baselines3").PPO
+    environment = abm.Environment.for_slates(SMALL.with_settings(POSTS), candidates=5)
+    learner = ppo("MultiInputPolicy", environment, n_steps=64, n_epochs=1, seed=0).learn(64)
+
+    def policy(observation):
+        return learner.predict(observation, deterministic=True)[0]
+
+    play(environment, policy)
+    arm = abm.Model(environment.scenario.with_settings(environment.arm(policy)["set"]))
+    arm.run()
+    pd.testing.assert_frame_equal(impressions(arm), impressions(environment.model))

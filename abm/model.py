@@ -20,6 +20,7 @@ from abm.measures.graphs import build_graph
 from abm.measures.impression_log import impression_frame
 from abm.measures.period import Period
 from abm.measures.recorder import with_whole_times
+from abm.mechanisms.reshares import Reshares
 from abm.platform import agent
 from abm.run.by_hand import set_by_hand, set_checked
 from abm.run.catalogue import state_name
@@ -347,6 +348,14 @@ class Model(MesaModel):
         """Who was shown whom, as a networkx graph: in one window, a row of them, or by default the last."""
         return build_graph(self._simulation.graphs, start, end)
 
+    def cascades(self, start: float | None = None, end: float | None = None) -> Any:
+        """Who passed which post on from whom, as a directed networkx graph with a tree for each post.
+
+        It has the live posts or, with `record.graphs`, all. `start` and `end` choose the posts that were
+        first passed on in that span.
+        """
+        return self.component(Reshares.name).cascades(start, end)
+
     def impressions(self) -> pd.DataFrame:
         """Every impression so far, as logged under `record.impressions`."""
         return impression_frame(
@@ -544,6 +553,10 @@ class Driver:
         graphs = self._simulation.graphs
         graphs.close()
         return graphs.state() if graphs.windows else None
+
+    def finish_cascades(self) -> Spool | None:
+        log: Spool | None = self._model.component(Reshares.name).log
+        return log
 
     def finish_impressions(self) -> Spool | None:
         return self._simulation.impressions.finished()

@@ -91,7 +91,7 @@ class ResultFolder:
         return self.by_theory[theory]
 
     def read_part(self, cell: int, replicate: int, part: str) -> Any:
-        """One stored part of a run: its "agents", "people", "graphs" or "impressions"."""
+        """One stored part of a run: by the names that `Store.get` lists."""
         name = self._run_name(cell, replicate)
         if name not in self._finished:
             raise InputError(
@@ -124,9 +124,14 @@ class ResultFolder:
             return None
         return intervals.Doubt(table.fillna(0).to_numpy(float), max(weights, default=1.0))
 
+    @cached_property
+    def with_posts(self) -> set[bool]:
+        """It holds True if some run has posts, and False if some run has none."""
+        return {bool(record.get("posts")) for record in self.run_records.values()}
+
     @property
     def has_posts(self) -> bool:
-        return any(record.get("posts") for record in self.run_records.values())
+        return True in self.with_posts
 
     @property
     def draws_from_a_survey(self) -> bool:

@@ -15,6 +15,7 @@ from abm.analysis.folder import ResultFolder
 from abm.analysis.run_files import write_run_files
 from abm.analysis.summaries import RUN, SUMMARIES
 from abm.analysis.tidy import tidy_parts
+from abm.analysis.unpredictability import stored_likes, unpredictability
 from abm.errors import InputError
 from abm.measures.impression_log import impression_frame
 from abm.measures.recorder import with_whole_times
@@ -83,6 +84,18 @@ class Tables:
         """One run's impression log, by default the first cell's. impressions.parquet holds every run's."""
         log = self._data.read_part(self._data.cells.find(cell), replicate, "impressions")
         return impression_frame(log, posts=self._data.has_posts)
+
+    def likes(self, cell: CellName | None = None, replicate: int = 0) -> pd.DataFrame:
+        """One run's creators, each with its `id` and its likes at the `start` and the end (`final`)."""
+        likes = stored_likes(self._data, self._data.cells.find(cell), replicate)
+        return pd.DataFrame({"id": likes["ids"], "start": likes["start"], "final": likes["final"]})
+
+    def unpredictability(self) -> pd.DataFrame:
+        """For each cell, the mean absolute difference in an item's share of the new likes between two runs.
+
+        It needs the same creators in all replicates, and no posts. The interval needs three `runs`.
+        """
+        return self._with_cell_names(unpredictability(self._data))
 
     def means(self) -> pd.DataFrame:
         """Each measure's `mean` over the replicates, at the end (`final`) and over time (`time_mean`)."""
@@ -166,6 +179,20 @@ class Tables:
         if log := self._data.graph_log(self._data.cells.find(cell), replicate):
             return build_graph(log, start, end)
         raise InputError("That run logged no graph. Set record.graphs to a window's length, and run again.")
+
+    def cascades(
+        self,
+        cell: CellName | None = None,
+        replicate: int = 0,
+        start: float | None = None,
+        end: float | None = None,
+    ) -> Any:
+        """Who passed which post on from whom in one run, as `Model.cascades` gives it."""
+        from abm.measures.cascades import logged_cascades
+
+        if log := self._data.read_part(self._data.cells.find(cell), replicate, "cascades"):
+            return logged_cascades(log, start, end)
+        raise InputError("That run logged no cascades. They need creators.post_rate and record.graphs.")
 
     def networks(self, replicates: int = 1) -> pd.DataFrame:
         """Network statistics of each logged window, `start` to `end`, in the first `replicates` runs."""

@@ -15,7 +15,7 @@ from abm.scenarios.study.theory_tables import as_tables
 from abm.settings.base import OFF
 from abm.settings.explain import field_of, options
 from abm.settings.keys import assign, flatten
-from abm.settings.position_keys import POSITION_KEYS, is_csv
+from abm.settings.position_keys import TABLE_KEYS, is_csv
 
 _LARGEST = 20_000_000
 
@@ -99,7 +99,7 @@ def _anchored(flat: dict[str, Any], folder: Path, keys: type[Scenario]) -> dict[
     def anchor(key: str, value: Any) -> Any:
         if isinstance(value, list):
             return [anchor(key, each) for each in value]
-        if not isinstance(value, str) or value == OFF or (key in POSITION_KEYS and is_csv(value)):
+        if not isinstance(value, str) or value == OFF or (key in TABLE_KEYS and is_csv(value)):
             return value
         if any(character < " " for character in value):
             raise InputError(f"{key} = {value!r}: TOML read a \\ as an escape. Write the path with /.")

@@ -12,7 +12,8 @@ from abm.state.population import Population
 
 
 class Admission:
-    """`fitted` has each side's vectors from a file or a table. The hooks are the components' methods."""
+    """`fitted` has each side's vectors from a file or a table. Vectors without a coordinate say only how
+    many agents there are. The hooks are the components' methods."""
 
     def __init__(self, context: Context, fitted: dict[Side, Floats]) -> None:
         self._context = context
@@ -44,13 +45,13 @@ class Admission:
         Without data it is uniform in the space, but in a flat one a creator starts where a random user did.
         """
         context = self._context
-        if population.side in self._fitted:
+        if population.side in self._fitted and self._fitted[population.side].size:
             vectors = self._fitted[population.side][population.founder_of(rows)]
         elif context.space.is_flat and population.side == "creators":
             draws = context.streams.uniform(START, rows, population.number)
             vectors = self.starting_vectors(context.users, (draws * context.users.founders).astype(np.int64))
         else:
-            vectors = context.space.random_positions(context.streams, rows, population.number)
+            vectors = context.space.random_positions(population.start_streams, rows, population.number)
         for adjust in self.adjustments:
             vectors = adjust(population, rows, vectors)
         return vectors

@@ -4,9 +4,9 @@ import numpy as np
 
 from abm.data.tables.first_lines import Layout, column_key
 from abm.data.tables.numbers import read_number
+from abm.data.tables.roles import is_impression_log
 from abm.data.tables.table import Table, counted
 
-_OWN_COLUMNS = {"user", "creator", "position", "consumed", "liked", "propensity"}
 _OF_A_RUN = {"arm", "theory", "replicate", "seed", "duration", "dimensions"}
 """With any dotted key that a study swept."""
 
@@ -14,7 +14,7 @@ _OF_A_RUN = {"arm", "theory", "replicate", "seed", "duration", "dimensions"}
 def impression_columns(layout: Layout) -> dict[str, int]:
     """The positions of `consumed` and of the columns that name the run. Any other file has none."""
     places = {column_key(name): at for at, name in enumerate(layout.names)}
-    if not _OWN_COLUMNS.issubset(places):
+    if not is_impression_log(layout):
         if layout.settings.run is not None:
             raise layout.error("it is no impression log, so it has no runs. Leave data.run out.")
         return {}

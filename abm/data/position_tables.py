@@ -1,9 +1,10 @@
 """Tables of positions, such as a survey: an id, perhaps a group, and a number for each axis."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import TypeVar
 
 import numpy as np
 import pandas as pd
@@ -27,7 +28,8 @@ from abm.errors import InputError
 from abm.settings.data_keys import NO_COLUMN, DataSettings
 from abm.settings.position_keys import unnamed_axis
 
-_IDS = [
+Read = TypeVar("Read")
+ID_NAMES = [
     keys("id"),
     USERS | ITEMS | CREATORS | keys("respondent participant case subject agent"),
     keys("response"),
@@ -60,15 +62,21 @@ def read_positions(
 
     A column of weights is read only if they are wanted, which `weighted` says.
     """
+    return read_file_or_csv(
+        source, key, settings, lambda path, settings: _read_file(path, key, axes, settings, group, weighted)
+    )
+
+
+def read_file_or_csv(
+    source: Path | str, key: str, settings: DataSettings, read: Callable[[Path, DataSettings], Read]
+) -> Read:
     if isinstance(source, Path):
-        return _read_file(source, key, axes, settings, group, weighted)
+        return read(source, settings)
     with TemporaryDirectory() as folder:
         path = Path(folder, key)
         path.write_text(source, "utf-8")
         try:
-            return _read_file(
-                path, key, axes, settings.model_copy(update={"encoding": "utf-8"}), group, weighted
-            )
+            return read(path, settings.model_copy(update={"encoding": "utf-8"}))
         except InputError as error:
             raise InputError(str(error).replace(str(path), "the table")) from None
 
@@ -78,8 +86,8 @@ def _read_file(
 ) -> Positions:
     header = ",".join(["id", *axes])
     id_key = "user_id_column" if key.startswith("users") else "creator_id_column"
-    id_column = getattr(settings, id_key)
-    known = known_names([*axes, unnamed_axis(0), "group", id_column or NO_COLUMN], {"id": _IDS})
+    chosen_ids = getattr(settings, id_key)
+    known = known_names([*axes, unnamed_axis(0), "group", chosen_ids or NO_COLUMN], {"id": ID_NAMES})
     shared = DataSettings(encoding=settings.encoding, multiline_fields=settings.multiline_fields)
     layout = detect_layout(path, shared, known, f"Give it a header such as: {header}")
     if not layout.is_named:
@@ -88,7 +96,7 @@ def _read_file(
     weights_at = _weight_column(layout, columns, settings) if key.startswith("users") else None
     if weights_at is not None and weighted:
         columns["weight"] = weights_at
-    table = read_table(layout, _id_column(layout, columns, id_column, f"data.{id_key}") | columns)
+    table = read_table(layout, id_column(layout, columns, chosen_ids, f"data.{id_key}") | columns)
     values = np.stack([read_answers(table, f"axis {axis}", axis, settings) for axis in axes], 1)
     for axis, column in zip(axes, values.T, strict=True):
         table.leave_out(np.isnan(column), f"with no number for {axis}", "Give each answer as a number.")
@@ -99,7 +107,7 @@ def _read_file(
         table.note(f"{use} the weights in {layout.label(weights_at)!r}.")
     elif weighted:
         table.note("every row is as likely to be drawn. To weight them, name a column in data.weight_column.")
-    ids = _ids(table)
+    ids = read_ids(table)
     groups = None
     if "group" in table.columns:
         names, numbers = table.factorize("group")
@@ -144,11 +152,11 @@ def _columns(layout: Layout, key: str, axes: Sequence[str], group: str | None) -
     return columns
 
 
-def _id_column(layout: Layout, columns: dict[str, int], chosen: str | None, key: str) -> dict[str, int]:
+def id_column(layout: Layout, columns: dict[str, int], chosen: str | None, key: str) -> dict[str, int]:
     if chosen:
         return {} if chosen == NO_COLUMN else {"id": position(layout, chosen, key)}
     free = other_columns(layout, *columns.values())
-    if ids := [at for at in named_columns(layout, *_IDS) if at in free]:
+    if ids := [at for at in named_columns(layout, *ID_NAMES) if at in free]:
         return {"id": ids[0]}
     if free and free[0] < min(columns.values()):
         raise layout.error(
@@ -170,7 +178,7 @@ def _check_range(table: Table, axes: Sequence[str], values: Floats, scale: tuple
             )
 
 
-def _ids(table: Table) -> tuple[str, ...]:
+def read_ids(table: Table) -> tuple[str, ...]:
     if "id" not in table.columns:
         table.note("no column holds ids, so the rows are numbered from 0.")
         return tuple(map(str, np.flatnonzero(table.kept)))

@@ -14,6 +14,7 @@ from abm.state.context import Context
 from abm.state.log import Responses
 from abm.state.population import Population
 from abm.storage.spool import Spool
+from abm.storage.spooled_tables import append_table, tables_in
 
 IMPRESSION_SCHEMA = pa.schema(
     {
@@ -69,10 +70,7 @@ class ImpressionLog:
             return
         times, users, creators, *rest = map(np.concatenate, zip(*self._pending, strict=True))
         ids = self._named(self._context.users, users), self._named(self._context.creators, creators)
-        part, options = pa.BufferOutputStream(), pa.ipc.IpcWriteOptions(compression="zstd", use_threads=False)
-        with pa.ipc.new_stream(part, self._schema, options=options) as writer:
-            writer.write_table(pa.table([times, *ids, *rest], schema=self._schema))
-        self._spool.append(part.getvalue().to_pybytes())
+        append_table(self._spool, pa.table([times, *ids, *rest], schema=self._schema))
         self._pending, self._held = [], 0
 
     def _named(self, population: Population, rows: Any) -> Any:
@@ -89,8 +87,7 @@ def impression_tables(spool: Spool, *, posts: bool) -> Iterator[Any]:
     With `posts` they have that column, which is empty for a run without any.
     """
     yield (WITH_POSTS if posts else IMPRESSION_SCHEMA).empty_table()
-    for part in spool:
-        table = pa.ipc.open_stream(part).read_all()
+    for table in tables_in(spool):
         if posts and "post" not in table.column_names:
             table = table.append_column("post", pa.nulls(len(table), pa.int64()))
         yield table

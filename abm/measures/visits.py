@@ -33,7 +33,8 @@ def popularity(window: Window) -> dict[str, float]:
 
 
 def uses_quality(scenario: CoreScenario) -> bool:
-    return uses(scenario, ("creators.quality", "creators.quality_spread", "posts.quality_spread"))
+    keys = "creators.quality", "creators.quality_spread", "creators.catalogue", "posts.quality_spread"
+    return uses(scenario, keys)
 
 
 def quality(planned: bool, window: Window) -> dict[str, float]:

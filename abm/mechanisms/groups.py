@@ -205,7 +205,9 @@ class Groups(Component):
         """The groups' names, and for each founder the number of its group."""
         shares, count = group_shares(self._groups(population)), population.founders
         ends = np.round(np.cumsum(list(shares.values())) * count)
-        places = self.random.uniform(GROUP, np.arange(count), population.number).argsort().argsort()
+        places = (
+            population.start_streams.uniform(GROUP, np.arange(count), population.number).argsort().argsort()
+        )
         return list(shares), np.searchsorted(ends[:-1], places, side="right")
 
     def _from_file(self, population: Population) -> tuple[list[str], Ints]:

@@ -8,6 +8,8 @@ import numpy as np
 from abm.arrays import Bools, Ints, State
 from abm.components.contract import Component
 from abm.components.declarations import StateVariable
+from abm.errors import InputError
+from abm.measures.cascades import cascade_graph, logged_cascades, reshare_table
 from abm.measures.descriptions import POSITIVE, Measure
 from abm.measures.window import Window, ratio
 from abm.settings.base import Settings
@@ -15,6 +17,8 @@ from abm.settings.core import planned_values, uses
 from abm.settings.key_declaration import Idle, Key, Not, Sentence
 from abm.settings.post_keys import NO_POSTS, WITH_POSTS
 from abm.state.log import Responses
+from abm.storage.spool import Spool
+from abm.storage.spooled_tables import append_table
 
 FROM_THE_FEED = -1
 """The `sender` of a post that no friend had passed to the user."""
@@ -28,6 +32,11 @@ class ReshareKeys(Settings):
         ge=0,
         le=1,
         words="the chance that a like passes a post on",
+        says={
+            ...: "a like passes the post on to the user's friends with the chance {}",
+            0: "nobody passes a post on",
+        },
+        in_opening=True,
         method=Sentence(
             "With the chance {}, a like passes the post on to all the user's friends. From the next whole "
             "time, the slots that friends decide show each such post once, the latest first",
@@ -96,6 +105,8 @@ class Reshares(Component):
     """What each user has been passed and not yet been shown, oldest first, with the `depth` of its sender."""
     totals = StateVariable("totals", np.zeros(3, np.int64))
     """Since the start: the posts that were passed on, their reshares, and the sum of their longest chains."""
+    log = StateVariable[Spool | None]("log", None)
+    """With `record.graphs`, every reshare since the start."""
 
     @classmethod
     def memory(cls, scenario: Any, users: int, creators: int) -> dict[str, float]:
@@ -119,6 +130,8 @@ class Reshares(Component):
 
     def start(self) -> None:
         self.measured = self.scenario.record.reshares or bool(self.measure_in_all_arms(self.scenario))
+        if self.items.are_posts and self.scenario.record.graphs:
+            self.log = Spool()
 
     def refresh(self) -> None:
         self.measured |= self.observes()
@@ -129,11 +142,13 @@ class Reshares(Component):
         )
 
     def observe(self, responses: Responses) -> None:
-        oldest = self.items.ids.min(initial=self.reshares["post"].max(initial=0) + 1)
-        self.reshares = _rows(self.reshares, self.reshares["post"] >= oldest)
         new = self._new_reshares(responses)
         self._count(new)
-        self.reshares = _joined(self.reshares, new)
+        self._add_to_log(new, responses)
+        # Only now, since in continuous time a post may have expired after its last likes.
+        reshares = _joined(self.reshares, new)
+        oldest = self.items.ids.min(initial=reshares["post"].max(initial=0) + 1)
+        self.reshares = _rows(reshares, reshares["post"] >= oldest)
 
         waiting = self.inboxes
         was_shown = np.isin(
@@ -158,6 +173,21 @@ class Reshares(Component):
             "cascade_depth": ratio(window.tallies["reshares.depths"], begun),
         }
 
+    def cascades(self, start: float | None, end: float | None) -> Any:
+        """From the log or, without one, those of the live posts."""
+        if not self.items.are_posts:
+            raise InputError("Only posts are passed on. Set creators.post_rate and users.reshare_chance.")
+        if self.log is not None:
+            return logged_cascades(self.log, start, end)
+        live = _rows(self.reshares, np.isin(self.reshares["post"], self.items.ids))
+        authors = _looked_up(live["post"], self.items.ids, self.items.authors)
+        return cascade_graph(lambda: [reshare_table(live, authors, self.users, self.creators)], start, end)
+
+    def _add_to_log(self, new: State, responses: Responses) -> None:
+        if self.log is not None and len(new["post"]):
+            authors = _looked_up(new["post"], responses.posts, responses.creators)
+            append_table(self.log, reshare_table(new, authors, self.users, self.creators))
+
     def _new_reshares(self, responses: Responses) -> State:
         """A user passes a post on at most once. It has the post from the first friend who passed it on."""
         likes = responses[responses.liked]
@@ -171,8 +201,7 @@ class Reshares(Component):
 
         waiting = _pairs(self.inboxes["user"], self.inboxes["post"])
         received = np.flatnonzero(np.isin(pairs, waiting))
-        order = waiting.argsort()
-        entries = order[waiting.searchsorted(pairs[received], sorter=order)]
+        entries = _looked_up(pairs[received], waiting, np.arange(len(waiting)))
         new["sender"][received] = self.inboxes["sender"][entries]
         new["depth"][received] += self.inboxes["depth"][entries]
 
@@ -204,6 +233,11 @@ class Reshares(Component):
 
 def _pairs(users: Ints, posts: Ints) -> Ints:
     return (users.astype(np.int64) << 32) + posts
+
+
+def _looked_up(wanted: Ints, keys: Ints, values: Ints) -> Ints:
+    order = keys.argsort()
+    return values[order[keys.searchsorted(wanted, sorter=order)]]
 
 
 def _firsts(values: Ints) -> Bools:

@@ -14,7 +14,7 @@ class SlateDiversityKeys(Settings):
         0,
         ge=0,
         le=1000,
-        words="the penalty on similar creators in a slate",
+        words="the penalty on similar {items} in a slate",
         method=Sentence(
             "A slot's utility loses {} times its largest similarity to the slots above",
             source="Carbonell and Goldstein (1998)",

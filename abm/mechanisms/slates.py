@@ -31,7 +31,7 @@ class Slates(Component):
     extends: ClassVar[Mapping[str, type[Settings]]] = {"record": SlateRecordKeys}
     measures: ClassVar[Mapping[str, Measure]] = {
         "slate_length": Measure(
-            "Slate length", "How many creators a visit showed", range=POSITIVE, counts_visits=True
+            "Slate length", "How many slots a visit filled", range=POSITIVE, counts_visits=True
         ),
         "consumed_share": Measure(
             "Share consumed", "The share of impressions that were consumed", range=SHARE, counts_visits=True
@@ -46,14 +46,14 @@ class Slates(Component):
         ),
         "likes_per_visit": Measure(
             "Likes per visit",
-            "How many creators a user liked in a visit",
+            "How many likes a user gave in a visit",
             range=POSITIVE,
             better="higher",
             counts_visits=True,
         ),
         "attention_gini": Measure(
             "Attention inequality",
-            "How unequally often the creators were consumed: a Gini coefficient, 0 when all are equal",
+            "How unequally often the creators' work was consumed: a Gini coefficient, 0 when all are equal",
             range=SHARE,
             better="lower",
             counts_visits=True,

@@ -1,13 +1,16 @@
 """What a scenario's files hold, read once and shared by every run that starts from them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
+import numpy as np
+
 from abm.arrays import Bools, Floats, Ints, State
 from abm.components.contract import Component, tables_of
+from abm.data.catalogues import Catalogue, read_catalogue
 from abm.data.end_state import read_end_state
 from abm.data.position_tables import Positions, read_positions
 from abm.errors import InputError
@@ -56,6 +59,7 @@ class Start(NamedTuple):
 
     ids: Sequence[str]
     vectors: Floats
+    """Without a coordinate if a catalogue alone says who is there."""
     weights: Floats | None = None
     """A survey's, by which users are drawn from it."""
     drawn_from: Sample | None = None
@@ -70,6 +74,8 @@ class Inputs:
     positions: dict[Side, Start] = field(default_factory=dict)
     fitted: State | None = None
     """With `data.fit`, the `rest` of its `EndState`."""
+    catalogue: State | None = None
+    """With `creators.catalogue`, the founders' `ids`, `qualities` and `likes`."""
 
     def caveats(self) -> list[str]:
         """The notes that count the rows that a reader left out, and then the warnings of a fit."""
@@ -83,6 +89,9 @@ class Inputs:
                 "users": Start(data.user_ids, data.tastes),
                 "creators": Start(data.creator_ids, data.styles),
             }
+        if self.catalogue and "creators" not in self.positions:
+            ids = self.catalogue["ids"]
+            return self.positions | {"creators": Start(ids, np.zeros((len(ids), 0)))}
         return self.positions
 
     def state(self) -> State:
@@ -92,7 +101,8 @@ class Inputs:
             for side, each in self.positions.items()
         }
         state = {"data": data, "files": self.files, "notes": self.notes, "positions": positions}
-        return state | ({"fitted": self.fitted} if self.fitted else {})
+        optional = {"fitted": self.fitted, "catalogue": self.catalogue}
+        return state | {name: value for name, value in optional.items() if value}
 
     @classmethod
     def from_state(cls, state: State) -> Self:
@@ -101,7 +111,9 @@ class Inputs:
             side: Start(each["ids"], each["vectors"], each["weights"])
             for side, each in state["positions"].items()
         }
-        return cls(data, state["files"], state["notes"], positions, state.get("fitted"))
+        return cls(
+            data, state["files"], state["notes"], positions, state.get("fitted"), state.get("catalogue")
+        )
 
 
 class InputCache:
@@ -124,7 +136,8 @@ class InputCache:
         fit = (repr(scenario.data), *sizes) if scenario.data.interactions or scenario.data.fit else None
         placed = {side: _position_settings(scenario, side) for side in SIDES}
         placed = {side: keys for side, keys in placed.items() if keys}
-        key = (fit, *readers.values(), *placed.values())
+        catalogue = scenario.creators.catalogue and (scenario.creators.catalogue, repr(scenario.data))
+        key = (fit, catalogue, *readers.values(), *placed.values())
         if key not in self._loaded:
             files = {
                 name: dict(self._once(reader, reader[0].read_files, scenario))
@@ -139,8 +152,11 @@ class InputCache:
                 notes += read.notes
                 if read.groups is not None and not getattr(scenario, side).attributes:
                     files.setdefault(Groups.name, {})[side] = read.groups
+            loaded = Inputs(data, files, notes, positions, fitted)
+            if catalogue:
+                loaded = _with_catalogue(loaded, self._once(catalogue, _load_catalogue, scenario))
             self._check_unchanged(scenario)
-            self._loaded[key] = Inputs(data, files, notes, positions, fitted)
+            self._loaded[key] = loaded
         inputs: Inputs = self._loaded[key]
         return inputs
 
@@ -201,6 +217,32 @@ def _load_positions(side: Side, scenario: Scenario) -> tuple[Start, Positions]:
         agents.positions, f"{side}.positions", scenario.axes, scenario.data, group, weighted=weighted
     )
     return Start(read.ids, read.values, read.weights), read
+
+
+def _load_catalogue(scenario: Scenario) -> Catalogue:
+    assert scenario.creators.catalogue
+    return read_catalogue(scenario.creators.catalogue, scenario.data)
+
+
+def _with_catalogue(inputs: Inputs, read: Catalogue) -> Inputs:
+    """Where another table says who is there, the catalogue's rows are matched to those creators by id."""
+    ids = inputs.starts()["creators"].ids if "creators" in inputs.starts() else read.ids
+    row_of = {id: row for row, id in enumerate(read.ids)}
+    rows = np.array([row_of.get(id, -1) for id in ids])
+    listed = rows >= 0
+    known = int(listed.sum())
+    if not known:
+        raise InputError(f"creators.catalogue lists none of the creators, whose ids are such as {ids[0]!r}.")
+    notes = [*inputs.notes, *read.notes]
+    if known < len(read.ids):
+        notes.append(f"creators.catalogue: left out {len(read.ids) - known:,} ids not on this platform.")
+    if known < len(ids):
+        notes.append(
+            f"creators.catalogue: left out {len(ids) - known:,} creators, who start with no likes and no "
+            "quality of their own."
+        )
+    catalogue = {"ids": ids, "qualities": read.qualities[rows] * listed, "likes": read.likes[rows] * listed}
+    return replace(inputs, notes=notes, catalogue=catalogue)
 
 
 def _load_fit(scenario: Scenario) -> tuple[Data, Sequence[str], State]:

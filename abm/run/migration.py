@@ -21,7 +21,7 @@ def from_version_3(contents: State) -> State:
     settings["space"] = {"kind": "sphere"}
     simulation = contents["simulation"]
     core = simulation["core"]
-    items = {"creators": {"born": 0.0}, "counted_from": core["clock"]["time"]}
+    items = {"creators": {"born": 0.0}, "counted_from": core["clock"]["time"], "checksum": None}
     core |= {"space": {}, "items": items, "consumption": {}}
     simulation["feed"]["inbox"] = np.zeros(0, np.int64), np.zeros(0, np.int32)
     simulation["components"]["unread"]["items"] = simulation["components"]["unread"]["creators"]

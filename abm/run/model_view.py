@@ -9,6 +9,7 @@ from abm.arrays import Bools, Floats, Ints, State
 from abm.attacks.campaign import Campaign
 from abm.measures.descriptions import Measure
 from abm.measures.period import Period
+from abm.run.from_catalogue import likes_record
 from abm.run.inputs import Inputs
 from abm.run.wiring import Simulation
 from abm.settings.scope import Side
@@ -117,6 +118,11 @@ class ModelView:
     def period_people(self) -> State:
         """What each user met with in that stretch."""
         return dict(self._simulation.period.people)
+
+    @property
+    def likes(self) -> State | None:
+        """Each creator's likes at the start and now, as a result folder keeps them."""
+        return likes_record(self._simulation.context, self.inputs)
 
     # The agents
 

@@ -26,6 +26,7 @@ from abm.platform.agent import Platform, PlatformParts, check_ranks_items, overr
 from abm.platform.learning import Learning
 from abm.platform.policy import Policy
 from abm.run.continuous import play_continuously
+from abm.run.from_catalogue import catalogue_checksum, give_likes, give_qualities
 from abm.run.from_fit import give_anchors, give_traits, with_drawn_errors
 from abm.run.inputs import Inputs
 from abm.run.interventions import Interventions
@@ -69,6 +70,7 @@ class Simulation:
         ]
         self.context = context = Context(with_drawn_errors(scenario, inputs, replicate), replicate, ids)
         give_traits(context, inputs)
+        give_qualities(context, inputs)
         context.users.drawn_from = starts["users"].drawn_from if "users" in starts else None
         caches = AgentCache(model, context.users, stock[0]), AgentCache(model, context.creators, stock[1])
         self.caches: tuple[AgentCache[Any], ...] = caches
@@ -105,6 +107,7 @@ class Simulation:
     def start(self) -> None:
         self._admission.admit_founders()
         give_anchors(self.context, self.inputs)
+        give_likes(self.context, self.inputs)
         self._refreshing = True  # nothing but the agents exists before the components have started
         for cache in self.caches:
             cache.refresh()
@@ -113,6 +116,7 @@ class Simulation:
         self.components.start()
         self._refreshing = False
         self.refresh()
+        self.context.items.checksum = catalogue_checksum(self.context)
         self.recorder.start()
         self.graphs.turn()
         self.run_until(0)

@@ -24,7 +24,8 @@ _MOVES_BY_IMPACT = {".rate": ON, ".strategy": ("follow", None)}
 _FROZEN = Idle({".rate": 0}, provided={**_STOCK_AGENTS, "data.drawn": ((),)})
 _UNUSED_IMPACT = (_FROZEN, Idle({".strategy": Not(("follow", None))}, provided=_STOCK_AGENTS))
 _GIVEN_BY_A_FIT = Idle({"data.fit": Not(None)}, "that says who is there")
-_WITHOUT_A_FILE = {"data.interactions": None, "data.fit": None, ".positions": None}
+_NOT_PLACED = {"data.interactions": None, "data.fit": None, ".positions": None}
+_WITHOUT_A_FILE = _NOT_PLACED | {".catalogue": None}
 _UNIFORM_ON_THE_SPHERE = Sentence(
     "There are {} {table} at the start, uniform on the sphere unless their group has a direction",
     given=_WITHOUT_A_FILE | ON_SPHERE,
@@ -232,7 +233,7 @@ class UserSettings(AgentSettings):
         ge=0,
         le=1_000_000,
         method=Sentence(
-            "A user likes what it consumes with the chance sigmoid({} · a + q), where q is the creator's "
+            "A user likes what it consumes with the chance sigmoid({} · a + q), where q is the {item}'s "
             "quality, 0 unless set",
             ...,
         ),
@@ -373,7 +374,11 @@ class CreatorSettings(AgentSettings):
                 paragraph=AGENTS,
             ),
         ],
-        idle=[Idle({".positions": Not(None)}, "that says who is there"), _GIVEN_BY_A_FIT],
+        idle=[
+            Idle({".positions": Not(None)}, "that says who is there"),
+            Idle({".catalogue": Not(None)}, "that says who is there", {"data.interactions": None}),
+            _GIVEN_BY_A_FIT,
+        ],
     )
     """How many there are at the start. With data, the most active so many are kept, 2,000 by default."""
     impact: Impact = _impact_key(
@@ -464,7 +469,9 @@ class CreatorSettings(AgentSettings):
     )
     """The mean number of posts that a creator publishes in a unit of time. Once it is set, the feed ranks
     posts, and not creators."""
-    boost: float = Key(0, ge=-1000, le=1000, idle=UNUSED_UTILITY)
+    boost: float = Key(
+        0, ge=-1000, le=1000, says="the feed adds {} to a creator's scores", idle=UNUSED_UTILITY
+    )
     """Added to a creator's utility. Aim it with `who`."""
     banned: bool = Key(False, says={True: "creators are banned"})
     """Leaves a creator out of every draw. Aim it with `who`."""
@@ -474,3 +481,47 @@ class CreatorSettings(AgentSettings):
         0, ge=0, le=100, method="Quality is normal, with mean {.quality} and standard deviation {}"
     )
     """The standard deviation of quality between creators."""
+    catalogue: Path | str | None = Key(
+        None,
+        frozen=True,
+        words="the catalogue",
+        says={...: "the creators' qualities and starting likes come from {}"},
+        method=[
+            Sentence(
+                "The creators are those in {}, uniform on the sphere unless their group has a direction",
+                given=_NOT_PLACED | ON_SPHERE,
+                paragraph=AGENTS,
+            ),
+            Sentence(
+                "The creators are those in {}, each at a random user's position unless its group has a mean",
+                given=_NOT_PLACED | FLAT,
+                paragraph=AGENTS,
+            ),
+            Sentence(
+                "The catalogue, {}, adds to each creator's quality, and gives the likes L with which it "
+                "starts",
+                paragraph=AGENTS,
+            ),
+        ],
+    )
+    """A table with each creator's `id`, the `quality` that it adds to the other keys', and the `likes` with
+    which it starts. It is a file or, from Python, a DataFrame. Not with posts."""
+    fixed_catalogue: bool = Key(
+        False,
+        frozen=True,
+        says={
+            True: "every run starts with the same creators",
+            False: "each run draws its own creators",
+        },
+        in_opening=True,
+        method=Sentence(
+            "Every run starts with the same creators: their styles, qualities, activities and groups are "
+            "drawn once",
+            True,
+            paragraph=AGENTS,
+        ),
+    )
+    """Give every replicate the creators of replicate 0: their starting styles, qualities, activities and
+    groups."""
+
+    _read_catalogue = field_validator("catalogue", mode="before")(path_or_csv)

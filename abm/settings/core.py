@@ -173,6 +173,7 @@ class CoreScenario(Settings):
         self._check_space()
         self._check_counts()
         self._check_posts()
+        self._check_catalogue()
         if self.timing.mode == "continuous":
             return
         remedy = 'or set timing.mode = "continuous"'
@@ -230,6 +231,21 @@ class CoreScenario(Settings):
         for key, value in _with_groups(self, "creators.post_rate").items():
             if value is not None and self.creators.post_rate is None:
                 raise InputError(f"{key} needs creators.post_rate for the other creators. It can be 0.")
+
+    def _check_catalogue(self) -> None:
+        creators = self.creators
+        if creators.catalogue and creators.post_rate is not None:
+            raise InputError(
+                "creators.catalogue lists lasting items, and with creators.post_rate the items are posts. "
+                "Give one of them."
+            )
+        if creators.catalogue and self.data.fit:
+            raise InputError("creators.catalogue and data.fit both give the qualities. Give one of them.")
+        if creators.fixed_catalogue and self.space.kind == "flat" and not creators.positions:
+            raise InputError(
+                "In a flat space creators.fixed_catalogue needs creators.positions. Without it, creators "
+                "start where users do, who differ between replicates."
+            )
 
 
 def dependent_defaults(scenario: CoreScenario) -> dict[str, Any]:

@@ -96,8 +96,8 @@ class DataSettings(Settings):
     user_id_column: str | None = Key(None, idle={"users.positions": None})
     """The column of `users.positions` that holds the ids, by name or by number from 1. `"-"` numbers the
     rows. By default, the header decides."""
-    creator_id_column: str | None = Key(None, idle={"creators.positions": None})
-    """The same for `creators.positions`."""
+    creator_id_column: str | None = Key(None, idle={"creators.positions": None, "creators.catalogue": None})
+    """The same for `creators.positions` and `creators.catalogue`."""
     weight_column: str | None = Key(None, idle=[Idle({"users.positions": None}), Idle({"users.count": None})])
     """The column of `users.positions` by which `users.count` people are drawn, by name or by number from 1.
     `"-"` is none. By default, one with a name such as `weight`."""

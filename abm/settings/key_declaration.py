@@ -37,6 +37,7 @@ class Sentence:
     """A sentence for the method section of a report, without its full stop.
 
     `{}` stands for the key's value, `{policy.beta}` for another key's, and `{table}` for its table's name.
+    `{item}` and `{items}` stand for what the feed ranks: creators or posts.
     """
 
     text: str

@@ -46,18 +46,18 @@ class PolicySettings(PluginSettings):
         ge=0,
         le=100,
         words="the length of a slate",
-        says={...: "a visit shows {} creators", 1: "a visit shows one creator", 0: "there is no feed"},
+        says={...: "a visit shows {} {items}", 1: "a visit shows one {item}", 0: "there is no feed"},
         method=[
-            Sentence("A visit shows one creator", 1, source=LIN),
+            Sentence("A visit shows one {item}", 1, source=LIN),
             Sentence(
-                "A visit shows {} different creators, drawn in order without replacement, and the measures "
+                "A visit shows {} different {items}, drawn in order without replacement, and the measures "
                 "of the feed are estimated from one drawn slate for each user",
                 Not((0, 1)),
             ),
             Sentence("There is no feed, so a visit shows nothing", 0),
         ],
     )
-    """How many different creators a visit shows. With fewer candidates the slate is shorter. 0 is no feed
+    """How many different items a visit shows. With fewer candidates the slate is shorter. 0 is no feed
     at all."""
     beta: float = Key(
         1,
@@ -65,9 +65,9 @@ class PolicySettings(PluginSettings):
         allow_inf_nan=True,
         words="the feed's sharpness β",
         symbol="β",
-        scale="0 shows creators at random, ∞ only a user's best match",
+        scale="0 shows {items} at random, ∞ only a user's best match",
         method=Sentence(
-            "The feed draws a creator with a weight of exp(β · score), with β = {}",
+            "The feed draws a {item} with a weight of exp(β · score), with β = {}",
             ...,
             {".order": "utility"},
             LIN,
@@ -85,10 +85,10 @@ class PolicySettings(PluginSettings):
         says={
             ...: "the feed draws only from a user's {} best matches",
             1: "the feed shows only a user's best match",
-            None: "the feed can show any creator",
+            None: "the feed can show any {item}",
         },
         in_opening=True,
-        method=Sentence("Only the {} creators with the highest scores are candidates", source=LIN),
+        method=Sentence("Only the {} {items} with the highest scores are candidates", source=LIN),
         idle=UNRANKED,
     )
     """Only the k highest scores are candidates. Ties go to the earlier creator."""
@@ -98,7 +98,7 @@ class PolicySettings(PluginSettings):
         le=1,
         words="the lowest score shown",
         says={None: "no score is too low to be shown"},
-        method=Sentence("Creators with a score under {} are no candidates", Not(None), source=LIN),
+        method=Sentence("Any {items} with a score under {} are no candidates", Not(None), source=LIN),
         idle=UNRANKED,
     )
     """Scores under this are no candidates."""
@@ -116,13 +116,13 @@ class PolicySettings(PluginSettings):
         symbol="ρ",
         method=[
             Sentence(
-                "A score gains {} · Σ (1 − ⟨v′, v⟩) over the last {.diversity_memory} creators v′ shown to "
+                "A score gains {} · Σ (1 − ⟨v′, v⟩) over the last {.diversity_memory} {items} v′ shown to "
                 "the user",
                 given=ON_SPHERE,
                 source=LIN,
             ),
             Sentence(
-                "A score gains {} · Σ (1 − s) over the last {.diversity_memory} creators shown to the "
+                "A score gains {} · Σ (1 − s) over the last {.diversity_memory} {items} shown to the "
                 "user, where s is their similarity to the candidate",
                 given=FLAT,
                 source=LIN,

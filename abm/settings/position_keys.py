@@ -9,7 +9,8 @@ import numpy as np
 
 from abm.errors import InputError
 
-POSITION_KEYS = ("users.positions", "creators.positions")
+TABLE_KEYS = ("users.positions", "creators.positions", "creators.catalogue")
+"""The keys that take a file or, from Python, the table itself."""
 
 
 def is_csv(value: Any) -> bool:

@@ -20,7 +20,7 @@ _KINDS_IN_WORDS = {
     "bpr": "the recommender is BPR, which learns from likes",
     "apr": "the recommender is APR, a BPR trained to resist attacks",
     "pamacf": "the recommender is PamaCF, a BPR trained to resist attacks",
-    "item_knn": "the recommender shows creators like those that a user liked",
+    "item_knn": "the recommender shows {items} like those that a user liked",
     "denoised_bpr": "the recommender is a BPR that ignores the likes that fit worst",
 }
 _SCALED_BY_SCORES = (
@@ -28,10 +28,10 @@ _SCALED_BY_SCORES = (
 )
 _KINDS_IN_A_METHOD = [
     Sentence("The platform scores each pair by its true affinity", "oracle", source=LIN),
-    Sentence("The platform scores a creator by its number of likes", "popularity"),
+    Sentence("The platform scores a {item} by its number of likes", "popularity"),
     Sentence("A two-tower model gives the scores", "two_tower", source=LIN),
     Sentence(
-        "A creator's score is the sum of its similarities to those that the user liked, with {.neighbours} "
+        "A {item}'s score is the sum of its similarities to those that the user liked, with {.neighbours} "
         "neighbours for each",
         "item_knn",
         source="Deshpande and Karypis (2004)",
@@ -84,7 +84,7 @@ class RecommenderSettings(PluginSettings):
             Sentence(_SCALED_BY_SCORES, "auto", {".kind": Not(("oracle", "two_tower"))}),
             Sentence(_SCALED_BY_SCORES, "scores", LEARNS),
             Sentence(
-                "Each score is divided by the lengths of the user's embedding and of the longest creator's",
+                "Each score is divided by the lengths of the user's embedding and of the longest {item}'s",
                 "norms",
                 {".kind": Not(("oracle", "two_tower", "item_knn"))},
             ),

@@ -28,7 +28,8 @@ class RecordSettings(Settings):
     """When every agent's vector is kept: a list of times, or how many times, spread evenly from the start
     to the end."""
     graphs: Annotated[float, Field(ge=1e-6)] | tuple[tuple[Time, Time], ...] | None = None
-    """Log who was shown whom: in windows of this length, or in a list of `[start, end]` windows."""
+    """Log who was shown whom: in windows of this length, or in a list of `[start, end]` windows. With
+    posts, every reshare of the run is logged too."""
     impressions: bool = False
     """Log every impression, with its slot, the user's reaction and its propensity."""
     radius: float = Field(0.1, gt=0, le=0.5)

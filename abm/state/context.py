@@ -27,8 +27,9 @@ class Context:
         self.layers = Layers(scenario)
         self.space = space_of(scenario)
         self.users = Population("users", self.space, ids[0], (), self.clock, self.layers, self.streams)
+        fixed = RandomStreams(scenario.seed, 0) if scenario.creators.fixed_catalogue else None
         self.creators = Population(
-            "creators", self.space, ids[1], ids[2], self.clock, self.layers, self.streams
+            "creators", self.space, ids[1], ids[2], self.clock, self.layers, self.streams, fixed
         )
         self.items = (Items if scenario.creators.post_rate is None else Posts)(self.creators, self.clock)
         self.consumption = Consumption(self.users, self.items)

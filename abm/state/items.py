@@ -33,6 +33,8 @@ class Items:
         self._of_creators = creators.column(0, ITEM)
         self.counted_from = 0.0
         """Since when likes are counted. Only a run from an older checkpoint has another time than 0."""
+        self.checksum: str | None = None
+        """Of the creators at time 0. A run from an older checkpoint has none."""
 
     def __len__(self) -> int:
         return len(self.records)
@@ -118,10 +120,11 @@ class Items:
 
     def state(self) -> State:
         creators = {name: self._of_creators.values[name] for name in ("likes", "born", "audience")}
-        return {"creators": creators, "counted_from": self.counted_from}
+        return {"creators": creators, "counted_from": self.counted_from, "checksum": self.checksum}
 
     def restore(self, state: State) -> None:
         self.counted_from = state["counted_from"]
+        self.checksum = state["checksum"]
         self.admit(np.arange(len(self._creators)))
         for name, values in state["creators"].items():
             self._of_creators.values[name] = values

@@ -45,10 +45,14 @@ class Population(Rows):
         clock: Clock,
         layers: Layers,
         streams: RandomStreams,
+        start_streams: RandomStreams | None = None,
     ) -> None:
         super().__init__(side, space, ids, names, clock)
         self.traits: dict[str, Floats] = {}
-        """From a fit: what each founder adds to its `quality`, or to the logarithm of its `activity`."""
+        """From a fit or a catalogue: what each founder adds to its `quality`, or to the logarithm of its
+        `activity`."""
+        self.start_streams = start_streams or streams
+        """The draws that make an agent who it is: its starting vector, its traits and its group."""
         self._segments: list[CoreScenario] = []
         self._versions = -1, -1
         self._layers = layers
@@ -167,7 +171,7 @@ class Population(Rows):
 
     def founder_of(self, rows: Ints) -> Ints:
         """For a founder its own row, and for a newcomer that of the random founder whom it takes after."""
-        drawn = (self._streams.uniform(ARRIVAL, rows, self.number, 1) * self.founders).astype(int)
+        drawn = (self.start_streams.uniform(ARRIVAL, rows, self.number, 1) * self.founders).astype(int)
         return np.where(rows < self.founders, rows, drawn)
 
     def tagged(self, tag: str, rows: Ints) -> Bools:
@@ -258,7 +262,7 @@ class Population(Rows):
         key = f"{self.side}.{trait}_spread"
         if not self.anybody_has(key):
             return 0.0
-        draws = ndtri(self._streams.uniform(TRAIT, rows, self.number, _TRAITS.index(trait)))
+        draws = ndtri(self.start_streams.uniform(TRAIT, rows, self.number, _TRAITS.index(trait)))
         return self.setting(key, rows) * draws
 
     def _aimed(self) -> list[tuple[int, Layer]]:

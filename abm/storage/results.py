@@ -113,8 +113,7 @@ class Store:
 
     def put(self, name: str, run: State) -> None:
         """Store a finished run. One from before format 3 is left as it is, and the new one goes beside it."""
-        if isinstance(run.get("impressions"), Path):
-            run = run | {"impressions": Spool.taken_from(run["impressions"])}
+        run = run | {part: Spool.taken_from(log) for part, log in run.items() if isinstance(log, Path)}
         path, corrected = self._files(name)
         if self._is_uncorrected(path):
             path = corrected
@@ -128,7 +127,10 @@ class Store:
         return self._period is None or summary.get("period", {}).get("bounds") == self._period
 
     def get(self, name: str, part: str) -> Any:
-        """A run's "summary", "agents", "people", "graphs" or "impressions". The last two may be None."""
+        """A run's "summary", "agents", "people", "likes", "graphs", "cascades" or "impressions".
+
+        The last four may be None.
+        """
         path, corrected = self._files(name)
         if self._period is not None and corrected.exists():
             path = corrected

@@ -28,6 +28,7 @@ from abm.settings.core import draws_a_sample
 from abm.settings.keys import tables
 from abm.settings.scope import SIDES
 from abm.storage.files import DRAFT
+from abm.storage.spool import Spool
 
 CHECKPOINT_SECONDS = 60.0
 _STRIDE_SECONDS = 0.2
@@ -133,13 +134,21 @@ def _records(model: Model, job: Job) -> State:
         "agents": np.frombuffer(agents.getvalue(), np.uint8),
         "graphs": graphs,
         "people": view.period_people,
+        "likes": view.likes,
     }
     if log := driver.finish_impressions():
         run["summary"]["impressions"] = True
-        beside = job.checkpoint
-        run["impressions"] = log.leave_at(beside.with_name(f"{DRAFT}{job.name}.log")) if beside else log
+        run["impressions"] = _handed_over(log, job, "log")
+    if log := driver.finish_cascades():
+        run["cascades"] = _handed_over(log, job, "cascades.log")
     driver.release()
     return run
+
+
+def _handed_over(log: Spool, job: Job, suffix: str) -> Spool | Path:
+    """Through a file where the worker shares a disk with the study."""
+    beside = job.checkpoint
+    return log.leave_at(beside.with_name(f"{DRAFT}{job.name}.{suffix}")) if beside else log
 
 
 def _summary(model: Model, job: Job) -> State:

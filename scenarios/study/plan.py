@@ -13,7 +13,7 @@ from abm.scenarios.study.theory_tables import as_tables, check_unshared
 from abm.settings.base import Settings
 from abm.settings.intervention_keys import Intervention
 from abm.settings.keys import flatten, tables
-from abm.settings.position_keys import POSITION_KEYS, path_or_csv
+from abm.settings.position_keys import TABLE_KEYS, path_or_csv
 from abm.settings.record_keys import Time
 
 
@@ -37,7 +37,7 @@ class Arm(Settings):
         changes = _flat(changes)
         if not isinstance(changes, dict):
             return changes
-        return changes | {key: path_or_csv(changes[key]) for key in POSITION_KEYS if key in changes}
+        return changes | {key: path_or_csv(changes[key]) for key in TABLE_KEYS if key in changes}
 
     @model_validator(mode="before")
     @classmethod
@@ -106,7 +106,7 @@ class Plan(Settings):
             for key, values in flatten(sweep).items():
                 if isinstance(values, str) or not isinstance(values, Collection) or len(values) == 0:
                     raise InputError(f"{key} needs a list of values, not {values!r}.")
-                if key in POSITION_KEYS and not all(isinstance(each, str | Path) for each in values):
+                if key in TABLE_KEYS and not all(isinstance(each, str | Path) for each in values):
                     raise InputError(
                         f"{key} can be swept over files only. Give each table to an arm instead."
                     )

@@ -8,7 +8,7 @@ from abm.errors import InputError, suggestion
 from abm.run.scenario import Scenario, own_measures
 from abm.settings.base import OFF
 from abm.settings.keys import flatten, lookup, tables
-from abm.settings.position_keys import POSITION_KEYS, path_or_csv
+from abm.settings.position_keys import TABLE_KEYS, path_or_csv
 from abm.settings.theories import THEORIES
 from abm.settings.wording import describe
 
@@ -110,7 +110,7 @@ def _keys_of(name: Any, table: Any) -> dict[str, Any]:
     for key in keys:
         if any(_overlap(key, fixed) for fixed in _SAME_UNDER_ALL):
             raise InputError(f"{key} must be the same under every theory, so set it outside {name}.")
-    return keys | {key: path_or_csv(keys[key]) for key in POSITION_KEYS if key in keys}
+    return keys | {key: path_or_csv(keys[key]) for key in TABLE_KEYS if key in keys}
 
 
 def _check_built_in(name: str) -> None:

@@ -26,6 +26,7 @@ def caveats(findings: Findings) -> list[str]:
         *start_caveats(data),
         *idle,
         *_run_caveats(data, names),
+        *_exhaustion_caveats(data, names),
         *_saturation_caveats(data, names),
         *_unfired_intervention_caveats(data, names),
         *_no_effect_caveats(findings, names),
@@ -87,6 +88,25 @@ def _run_caveats(data: ResultFolder, names: Names) -> Iterator[str]:
         )
     if len(manifest["versions"]) > 1:
         yield "The runs were made with different package versions, which manifest.json lists."
+
+
+def _exhaustion_caveats(data: ResultFolder, names: Names) -> Iterator[str]:
+    """Say how often users had consumed everything, however rarely, and also before the judged period."""
+    if "exhausted_share" not in data.names or "exhausted_share" in data.columns.own:
+        return
+    highest = data.measures.groupby("cell")["exhausted_share"].max()
+    cells = data.cells.distinct(highest.index[highest > 0])
+    if not cells:
+        return
+    shares = data.cell_means("time_mean")["exhausted_share"][cells].fillna(0)
+    least, most = (f"{float(f'{100 * share:.2g}'):g}%" for share in (shares.min(), shares.max()))
+    often = least if least == most else f"{least} to {most}"
+    when = f"in {often} of the visits that the study judges" if shares.any() else "outside the judged period"
+    where = f"In {_listed(names, cells)}, a" if len(cells) < len(data.cells.distinct(highest.index)) else "A"
+    yield (
+        f"{where} user had already consumed all that the feed could show, and so got a shorter slate or "
+        f"none, {when} (exhausted_share)."
+    )
 
 
 def _saturation_caveats(data: ResultFolder, names: Names) -> Iterator[str]:

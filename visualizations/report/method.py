@@ -25,7 +25,7 @@ from abm.settings.key_declaration import (
     in_full,
     meets,
 )
-from abm.visualizations.words.key_phrases import needs_a_feed, value_words, with_table
+from abm.visualizations.words.key_phrases import needs_a_feed, value_words, with_items, with_table
 from abm.visualizations.words.names import Names
 from abm.visualizations.words.prose import capitalized, counted, evenly_spaced, join_words, quoted
 
@@ -159,9 +159,10 @@ def _with_values(
             in_force = [state for state in in_force if state.get("policy.slate") != 0]
         if not in_force:
             return ""
-        told.update([key], map(named, _PLACEHOLDER.findall(text)))
+        own = with_items(text, (state.get("creators.post_rate") is not None for state in in_force))
+        told.update([key], map(named, _PLACEHOLDER.findall(own)))
         told.update(name for name, wanted in condition.items() if not isinstance(wanted, Not))
-        return _PLACEHOLDER.sub(lambda found: _values(each.get(named(found[1])) for each in in_force), text)
+        return _PLACEHOLDER.sub(lambda found: _values(each.get(named(found[1])) for each in in_force), own)
 
     first = {arm: filled(states) for arm, states in starts.items()}
     after = {}

@@ -41,6 +41,8 @@ def platform(data: ResultFolder) -> str:
     same = {key: value for key, value in starts[0].items() if all(each.get(key) == value for each in starts)}
     users, creators = _population(data, same, "users"), _population(data, same, "creators")
     has_feed = len(data.cells_without_a_feed) < len(data.cells)
+    if data.has_posts:
+        creators = f"the posts of {creators}" if all(data.with_posts) else f"{creators}, or their posts,"
     text = f"A simulated platform recommends {creators} to {users}"
     if not has_feed:
         text = f"A simulated platform with no feed has {users}"

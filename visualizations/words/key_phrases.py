@@ -1,6 +1,6 @@
 """Settings and interventions in everyday words, from what their keys declare."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from abm.arrays import State
@@ -12,9 +12,13 @@ from abm.visualizations.words.prose import join_words
 
 
 class KeyPhrases:
-    """`own` has the stored declarations of a study's components and plug-ins."""
+    """`own` has the stored declarations of a study's components and plug-ins.
 
-    def __init__(self, own: Mapping[str, State]) -> None:
+    `with_posts` says for each of its runs whether it has posts.
+    """
+
+    def __init__(self, own: Mapping[str, State], with_posts: Iterable[bool] = ()) -> None:
+        self._with_posts = set(with_posts)
         self.own = {key: restored_declaration(each) for key, each in own.items()}
         self.declarations = stock_declarations() | self.own
 
@@ -25,7 +29,7 @@ class KeyPhrases:
     def name(self, key: str) -> str:
         """Such as "the users' like sharpness". Where no words are declared, the key itself gives them."""
         if self.of(key).words:
-            return with_table(self.of(key).words, key)
+            return with_items(with_table(self.of(key).words, key), self._with_posts)
         *tables, name = key.replace("_", " ").split(".")
         if not tables:
             return f"the {name}"
@@ -35,7 +39,7 @@ class KeyPhrases:
         return f"the {owner}' {name}" if owner.endswith("s") else f"the {owner}'s {name}"
 
     def scale_note(self, key: str) -> str:
-        return f" ({self.of(key).scale})" if self.of(key).scale else ""
+        return f" ({with_items(self.of(key).scale, self._with_posts)})" if self.of(key).scale else ""
 
     def explained_once(self, texts: list[str]) -> list[str]:
         """`texts` with each note on a scale kept only where it first appears."""
@@ -58,7 +62,7 @@ class KeyPhrases:
         says = self.of(key).says
         text = says.get(describe(value)) or says.get("")
         if text:
-            return with_table(text, key).replace("{}", value_words(value))
+            return with_items(with_table(text, key), self._with_posts).replace("{}", value_words(value))
         return f"{self.name(key)} is {value_words(value)}{self.scale_note(key)}"
 
     def opening_statement(self, key: str, settings: State) -> str:
@@ -83,6 +87,14 @@ def needs_a_feed(key: str) -> bool:
 
 def with_table(text: str, key: str) -> str:
     return text.replace("{table}", key.rpartition(".")[0])
+
+
+def with_items(text: str, with_posts: Iterable[bool]) -> str:
+    """Name what the feed ranks in some runs, for each of which `with_posts` says whether it has posts."""
+    nouns = sorted({"post" if each else "creator" for each in with_posts}) or ["creator"]
+    return text.replace("{item}", " or ".join(nouns)).replace(
+        "{items}", " or ".join(f"{noun}s" for noun in nouns)
+    )
 
 
 def value_words(value: Any) -> str:

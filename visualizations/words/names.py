@@ -29,7 +29,9 @@ ENDINGS = {
 class Names:
     def __init__(self, data: ResultFolder) -> None:
         self._data, self._cells = data, data.cells
-        self.keys = KeyPhrases(data.manifest.get("declared_keys", {}))  # older folders have none
+        self.keys = KeyPhrases(
+            data.manifest.get("declared_keys", {}), data.with_posts
+        )  # older folders have none
         self.measures = MeasureLabels(data.columns.own, data.names, data.scale, agreement=data.any_run_agrees)
 
     def key(self, key: str) -> str:

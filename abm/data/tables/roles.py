@@ -39,6 +39,7 @@ NOT_RATINGS = keys("id index session device platform category genre gender age p
 NOT_RATINGS |= keys("hour day weekday dayofweek week month year season episode fold split")
 NOT_RATINGS = NOT_RATINGS.union(*ROLES["user"], *ROLES["item"], *TIMES)
 """Names that say what a column holds, and that it is no feedback."""
+_OF_AN_IMPRESSION_LOG = keys("user creator position consumed liked propensity")
 _is_moment = re.compile(r"\d{1,4}([-/.])\d\d?\1\d{1,4}([T ].*)?|1\d{9}(\d{3})?").fullmatch
 _NAMELESS = re.compile(r"|Unnamed: \d+|__index_level_\d+__")
 ADVICE = "Set data.columns to the user, item, rating and time columns, by name or by number."
@@ -93,11 +94,18 @@ def interaction_columns(layout: Layout) -> dict[str, int]:
     return _by_name(layout) if layout.is_named else _by_order(layout)
 
 
+def is_impression_log(layout: Layout) -> bool:
+    """Whether it is one that DualDrift wrote."""
+    return _OF_AN_IMPRESSION_LOG.issubset(map(column_key, layout.names))
+
+
 def _by_name(layout: Layout) -> dict[str, int]:
     chosen = {}
     for role, groups in ROLES.items():
         # In Amazon's reviews of 2023, parent_asin is the product, and asin one of its colours or sizes.
         first = [keys("parentasin")] if role == "item" and layout.format == JSON_LINES else []
+        if role == "item" and is_impression_log(layout):  # which may also name each post
+            first = [keys("creator")]
         # In Polis, voters vote on comments. Elsewhere a comment is what a user wrote.
         last = [keys("comment")] if role == "item" and named_columns(layout, keys("voter")) else []
         found = named_columns(layout, *first, *groups, *last)

@@ -66,6 +66,18 @@ class FeedAccess:
         """The pairs that were last given to `connect`."""
         return self._services.platform.policy.additions.pairs
 
+    def friends_of(self, users: Ints) -> tuple[Ints, Ints]:
+        """How many friends each of these users has, and their rows, one user's after another's."""
+        additions = self._services.platform.policy.additions
+        first, last = additions.ties.values[self.users.checked(users)].T
+        counts = last - first
+        ties = np.arange(counts.sum()) + (first - (np.cumsum(counts) - counts)).repeat(counts)
+        return counts, additions.friends[ties]
+
+    def track_consumption(self) -> None:
+        """Keep what each user consumes from now on, as a feed without repeats does, and measure it."""
+        self._services.context.consumption.track()
+
     def pass_on(self, users: Ints, posts: Ints) -> None:
         """Fill the users' inboxes with these posts, by their numbers, in place of what they held.
 

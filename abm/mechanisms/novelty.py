@@ -65,22 +65,22 @@ class Novelty(Component):
 
     def start(self) -> None:
         if self.scenario.record.items or self.measure_in_all_arms(self.scenario):
-            self._context.consumption.track()
+            self.track_consumption()
 
     def measure(self, window: Window) -> dict[str, float]:
-        if not self._context.consumption.is_tracked:
+        if not window.context.consumption.is_tracked:
             return {}
         sums = window.consumption
         return {
             "repeat_share": ratio(sums[REPEATED], sums[CONSUMED]),
             "exhausted_share": ratio(sums[EXHAUSTED], window.totals[VISITS]),
             "consumed_age": ratio(sums[AGES], sums[CONSUMED]),
-            "consumption_overlap": self._overlap(),
+            "consumption_overlap": self._overlap(window),
         }
 
-    def _overlap(self) -> float:
+    def _overlap(self, window: Window) -> float:
         """The mean Jaccard index over the pairs of users of whom at least one has consumed something."""
-        consumed = self._context.consumption.of(self.users.sample(USERS_COMPARED))
+        consumed = window.context.consumption.of(self.users.sample(USERS_COMPARED))
         both = (consumed @ consumed.T).toarray()
         either = both.diagonal()[:, None] + both.diagonal() - both
         counted = np.triu(either > 0, 1)

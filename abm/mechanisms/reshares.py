@@ -211,12 +211,9 @@ class Reshares(Component):
 
     def _deliveries(self, reshares: State) -> State:
         """A row for each friend of each resharer, in random order."""
-        additions = self._services.platform.policy.additions
-        first, last = additions.ties.values[reshares["user"]].T
-        counts = last - first
+        counts, friends = self.friends_of(reshares["user"])
         each = _rows(reshares, np.arange(len(counts)).repeat(counts))
-        ties = np.arange(counts.sum()) + (first - (np.cumsum(counts) - counts)).repeat(counts)
-        each |= {"sender": each["user"], "user": additions.friends[ties]}
+        each |= {"sender": each["user"], "user": friends}
         return _rows(
             each, self.random.uniform("delivery", each["user"], each["sender"], each["post"]).argsort()
         )

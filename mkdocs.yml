@@ -41,6 +41,7 @@ nav:
       - Read a report: reports.md
       - Watch a run: dashboard.md
       - Build a realistic feed: feeds.md
+      - Add posts, likes and reshares: posts.md
       - Add groups, churn and friends: mechanisms.md
       - Simulate opinions on a scale: opinions.md
       - Start from your own data: data.md

@@ -60,7 +60,7 @@ class ReshareLimitKeys(Settings):
             0: "no post can be passed on",
             None: "a post can be passed on without limit",
         },
-        method=Sentence("A post can be passed on along a chain of at most {} users", Not(None), WITH_POSTS),
+        method=Sentence("A chain of reshares has a length of at most {}", Not(None), WITH_POSTS),
         idle=[NO_POSTS, Idle({"users.reshare_chance": 0})],
     )
     """The longest chain along which a post can be passed on. At 1, only what came from the feed can be."""

@@ -6,6 +6,7 @@ from operator import attrgetter
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
+from scipy import sparse
 
 from abm.agents.start import Admission
 from abm.arrays import Floats, Ints
@@ -77,6 +78,11 @@ class FeedAccess:
     def track_consumption(self) -> None:
         """Keep what each user consumes from now on, as a feed without repeats does, and measure it."""
         self._services.context.consumption.track()
+
+    def consumed_by(self, users: Ints) -> sparse.csr_array | None:
+        """(users, items): 1 where the user has consumed the item. None if that is not tracked."""
+        consumption = self._services.context.consumption
+        return consumption.of(self.users.checked(users)) if consumption.is_tracked else None
 
     def pass_on(self, users: Ints, posts: Ints) -> None:
         """Fill the users' inboxes with these posts, by their numbers, in place of what they held.

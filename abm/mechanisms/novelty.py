@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Any, ClassVar
 
 import numpy as np
+from scipy import sparse
 
 from abm.components.contract import Component
 from abm.kernels.layout import AGES, CONSUMED, EXHAUSTED, REPEATED, VISITS
@@ -68,20 +69,21 @@ class Novelty(Component):
             self.track_consumption()
 
     def measure(self, window: Window) -> dict[str, float]:
-        if not window.context.consumption.is_tracked:
+        consumed = self.consumed_by(self.users.sample(USERS_COMPARED))
+        if consumed is None:
             return {}
         sums = window.consumption
         return {
             "repeat_share": ratio(sums[REPEATED], sums[CONSUMED]),
             "exhausted_share": ratio(sums[EXHAUSTED], window.totals[VISITS]),
             "consumed_age": ratio(sums[AGES], sums[CONSUMED]),
-            "consumption_overlap": self._overlap(window),
+            "consumption_overlap": _overlap(consumed),
         }
 
-    def _overlap(self, window: Window) -> float:
-        """The mean Jaccard index over the pairs of users of whom at least one has consumed something."""
-        consumed = window.context.consumption.of(self.users.sample(USERS_COMPARED))
-        both = (consumed @ consumed.T).toarray()
-        either = both.diagonal()[:, None] + both.diagonal() - both
-        counted = np.triu(either > 0, 1)
-        return float((both[counted] / either[counted]).mean()) if counted.any() else math.nan
+
+def _overlap(consumed: sparse.csr_array) -> float:
+    """The mean Jaccard index over the pairs of users of whom at least one has consumed something."""
+    both = (consumed @ consumed.T).toarray()
+    either = both.diagonal()[:, None] + both.diagonal() - both
+    counted = np.triu(either > 0, 1)
+    return float((both[counted] / either[counted]).mean()) if counted.any() else math.nan

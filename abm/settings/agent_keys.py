@@ -26,6 +26,7 @@ _UNUSED_IMPACT = (_FROZEN, Idle({".strategy": Not(("follow", None))}, provided=_
 _GIVEN_BY_A_FIT = Idle({"data.fit": Not(None)}, "that says who is there")
 _NOT_PLACED = {"data.interactions": None, "data.fit": None, ".positions": None}
 _WITHOUT_A_FILE = _NOT_PLACED | {".catalogue": None}
+"""Users have no catalogue."""
 _UNIFORM_ON_THE_SPHERE = Sentence(
     "There are {} {table} at the start, uniform on the sphere unless their group has a direction",
     given=_WITHOUT_A_FILE | ON_SPHERE,

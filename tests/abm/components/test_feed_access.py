@@ -134,7 +134,7 @@ def test_a_checkpoint_of_format_2_keeps_its_bonus_and_its_weight_of_similarity(t
     model = small(components=[Fresh], **{"fresh.weight": 2, "fresh.spread": 1, "policy.slate": 3})
     model.run_until(5)
     model.save(tmp_path / "new")
-    contents = read_archive(tmp_path / "new", kind="checkpoint", version=3)
+    contents = read_archive(tmp_path / "new", kind="checkpoint", version=4)
     feed = contents["simulation"]["feed"]
     del contents["simulation"]["period"], feed["bonuses"], feed["similarity_keys"]
     feed["keys"] = {"bonus_weight": ["fresh", "fresh.weight"], "similarity_weight": ["fresh", "fresh.spread"]}

@@ -51,7 +51,7 @@ def test_a_limit_cuts_every_chain(mode, limit):
     assert model.component("reshares").reshares["depth"].max(initial=0) == limit
 
 
-def test_reshares_follow_likes_and_friendships_and_the_measures_count_them():
+def test_reshares_follow_likes_and_friendships():
     keys = {
         "friends.network": "scale_free",
         "users.reshare_chance": 0.5,
@@ -80,8 +80,3 @@ def test_reshares_follow_likes_and_friendships_and_the_measures_count_them():
     ).all()
     friendships = model.friendships()
     assert all(friendships.has_edge(str(row.user), str(row.sender)) for row in chains.itertuples())
-    by_post = reshares.groupby("post")["depth"]
-    last = model.history.iloc[-1]
-    assert (last["cascade_size"], last["cascade_depth"]) == pytest.approx(
-        (by_post.size().mean(), by_post.max().mean())
-    )

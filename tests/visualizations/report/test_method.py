@@ -30,12 +30,12 @@ def test_declarations_name_only_keys_that_exist():
     named = set()
     for key, declared in stock_declarations().items():
         for sentence in declared.method:
-            placeholders = set(re.findall(r"\{([^{}]+)\}", sentence.text)) - {"table"}
+            placeholders = set(re.findall(r"\{([^{}]+)\}", sentence.text)) - {"table", "item", "items"}
             named |= {in_full(name, key) for name in (*sentence.given, *placeholders)}
         for idle in declared.idle:
             named |= {in_full(name, key) for name in (*idle.when, *idle.provided)}
         named |= set(declared.reads)
-    assert len(named) > 50 and named - stock_defaults().keys() == {"users.strategy"}
+    assert len(named) > 50 and named - stock_defaults().keys() == {"users.strategy", "users.catalogue"}
 
 
 class FineSettings(abm.Settings):

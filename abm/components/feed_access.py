@@ -6,6 +6,7 @@ from operator import attrgetter
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
+from scipy import sparse
 
 from abm.agents.start import Admission
 from abm.arrays import Floats, Ints
@@ -65,6 +66,23 @@ class FeedAccess:
     def ties(self) -> Ints:
         """The pairs that were last given to `connect`."""
         return self._services.platform.policy.additions.pairs
+
+    def friends_of(self, users: Ints) -> tuple[Ints, Ints]:
+        """How many friends each of these users has, and their rows, one user's after another's."""
+        additions = self._services.platform.policy.additions
+        first, last = additions.ties.values[self.users.checked(users)].T
+        counts = last - first
+        ties = np.arange(counts.sum()) + (first - (np.cumsum(counts) - counts)).repeat(counts)
+        return counts, additions.friends[ties]
+
+    def track_consumption(self) -> None:
+        """Keep what each user consumes from now on, as a feed without repeats does, and measure it."""
+        self._services.context.consumption.track()
+
+    def consumed_by(self, users: Ints) -> sparse.csr_array | None:
+        """(users, items): 1 where the user has consumed the item. None if that is not tracked."""
+        consumption = self._services.context.consumption
+        return consumption.of(self.users.checked(users)) if consumption.is_tracked else None
 
     def pass_on(self, users: Ints, posts: Ints) -> None:
         """Fill the users' inboxes with these posts, by their numbers, in place of what they held.

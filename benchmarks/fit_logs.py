@@ -6,9 +6,9 @@ from numpy.typing import NDArray
 
 Array = NDArray[np.float64]
 
-FEEDS = ("mild", "sharp", "sharpest", "learning")
+FEEDS = ("mild", "sharp", "sharpest", "learning", "top-k")
 """The first three draw by a softmax of the true affinity, with β = 1, 4 and 8. `learning` starts at random,
-and retrains on the likes so far in every round."""
+and retrains on the likes so far in every round. `top-k` draws evenly from a user's ten best matches."""
 
 
 def make_log(
@@ -37,6 +37,8 @@ def make_log(
         fashion = shifting * (1.5 * np.sin(phases + 2 * np.pi * time / periods) + time / rounds)
         if feed == "learning":
             utility = 4 * _learned_scores(reactions, dimensions)
+        elif feed == "top-k":
+            utility = np.where((tastes @ styles.T).argsort(1).argsort(1) >= creators - 10, 0, -np.inf)
         else:
             utility = {"mild": 1, "sharp": 4, "sharpest": 8}[feed] * tastes @ styles.T
         shown = (utility + fashion + rng.gumbel(size=utility.shape)).argmax(1)

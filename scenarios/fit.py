@@ -16,9 +16,10 @@ from abm.arrays import State
 from abm.data.end_state import write_end_state
 from abm.errors import Caveat, Damaged, InputError
 from abm.fitting import continuation
+from abm.fitting.comparison import STILL_TASTES
 from abm.fitting.fit_keys import Request
 from abm.fitting.fit_record import read_record, record_of, write_record
-from abm.fitting.fitting import STILL_TASTES, Fitting
+from abm.fitting.fitting import Fitting
 from abm.fitting.reading import read_source
 from abm.run.inputs import checksum
 from abm.scenarios.running.folder_work import FolderWork, progress_bar

@@ -9,10 +9,10 @@ import tomli_w
 
 from abm.arrays import Floats, State
 from abm.data.end_state import EndState
-from abm.fitting.fit_record import ESTIMATED
+from abm.fitting.fit_record import ESTIMATED, NO_DISLIKES
 from abm.fitting.fitting import Fitting
 from abm.fitting.parameters import KEYS
-from abm.fitting.uncertainty import drawn_directions
+from abm.fitting.slates import slate_keys
 from abm.settings.keys import assign
 from abm.settings.scope import SIDES
 
@@ -26,22 +26,24 @@ _LONGEST = 1000
 
 def certainties(fitting: Fitting) -> Floats:
     """For each agent, the length of its fitted vector."""
-    return np.asarray(np.linalg.norm(fitting.found.parameters.starts, axis=1))
+    return np.asarray(np.linalg.norm(fitting.posteriors[0].ends, axis=1))
 
 
 def end_state(fitting: Fitting, record: State, caveats: list[str]) -> EndState:
     data = fitting.source.data
     log = fitting.source.log
-    at = fitting.found.parameters
-    vague = certainties(fitting) < LEAST_CERTAINTY
+    posterior = fitting.posteriors[0]
+    is_vague = certainties(fitting)[:, None] < LEAST_CERTAINTY
 
-    def directions(vectors: Floats) -> list[Floats]:
-        vectors[vague] = drawn_directions(vectors[vague], fitting.rng)
-        return np.split(vectors / np.linalg.norm(vectors, axis=1, keepdims=True), [log.user_count])
+    def directions(means: Floats, drawn: Floats) -> list[Floats]:
+        return np.split(_unit(np.where(is_vague, drawn, means)), [log.user_count])
 
-    tastes, styles = directions(fitting.likelihood.ends(at))
-    sides = zip(SIDES, fitting.likelihood.rules, directions(at.starts), strict=True)
-    rows = np.bincount(log.rounds.users)
+    tastes, styles = directions(posterior.ends, posterior.drawn_ends)
+    starts = directions(posterior.starts, posterior.drawn_starts)
+    sides = zip(SIDES, fitting.rules(fitting.theory), starts, strict=True)
+    visits = np.bincount(log.users[log.visit_starts[:-1]])
+    consumed = log.consumed > 0
+    has_dislikes = log.responses != "none"
     errors = {}
     if found := fitting.uncertainty:
         draws = found.draws(_DRAWS, fitting.rng) - found.values()
@@ -53,9 +55,9 @@ def end_state(fitting: Fitting, record: State, caveats: list[str]) -> EndState:
     ]
     return EndState(
         data.user_ids, data.item_ids, data.item_names or (), tastes, styles,
-        log.rounds.users, log.rounds.creators - log.user_count, log.liked > 0,
-        activity=rows / rows.mean(),
-        quality=at.mean + at.trend[-1] + at.own[log.user_count :] + at.shifts[:, -1],
+        log.users[consumed], log.creators[consumed], log.liked[consumed] > 0,
+        activity=visits / visits.mean(),
+        quality=posterior.offsets[log.user_count :] * has_dislikes,
         anchors={side: starts for side, rule, starts in sides if rule.stubbornness},
         errors=errors, notes=notes, caveats=caveats,
     )  # fmt: skip
@@ -63,19 +65,17 @@ def end_state(fitting: Fitting, record: State, caveats: list[str]) -> EndState:
 
 def agents_table(fitting: Fitting, end: EndState) -> pd.DataFrame:
     """Each agent's fitted direction at the log's start, and the vector from which a run goes on."""
-    log, at = fitting.source.log, fitting.found.parameters
-    lengths = certainties(fitting)
+    log, posterior = fitting.source.log, fitting.posteriors[0]
     table = pd.DataFrame(
         {
             "kind": ["user"] * log.user_count + ["creator"] * log.creator_count,
             "id": [*end.user_ids, *end.creator_ids],
-            "rows": np.bincount(np.r_[log.rounds.users, log.rounds.creators]),
-            "certainty": lengths,
-            "offset": np.r_[at.own[: log.user_count], end.quality],
+            "rows": np.r_[np.bincount(log.users), np.bincount(log.creators)],
+            "certainty": certainties(fitting),
+            "offset": np.r_[posterior.offsets[: log.user_count] * (log.responses != "none"), end.quality],
         }
     )
-    starts = at.starts / np.maximum(lengths, 1e-300)[:, None]
-    for name, vectors in {"start": starts, "end": np.r_[end.tastes, end.styles]}.items():
+    for name, vectors in {"start": _unit(posterior.starts), "end": np.r_[end.tastes, end.styles]}.items():
         table[[f"{name}_{number + 1}" for number in range(vectors.shape[1])]] = vectors
     return table.round(6)
 
@@ -85,19 +85,20 @@ def scenario_text(fitting: Fitting, record: State) -> str:
     log = fitting.source.log
     timeline = fitting.source.timeline
     given = fitting.request.given
-    once_a_round = (log.moving(True, False).mover_starts == log.rounds.starts).all()
+    once_a_round = len(np.unique(log.rounds.viewers)) == log.visit_count
     settings: dict[str, Any] = {
         "name": given.get("name", f"What follows {Path(record['log']['path']).name}?"),
         "duration": min(timeline.span, max(_LONGEST, timeline.span // log.round_count * _LONGEST)),
         "seed": fitting.request.scenario.seed,
-        "dimensions": fitting.dimensions,
+        "dimensions": record["dimensions"],
         "replicates": _REPLICATES,
         "timing.mode": "rounds" if timeline.in_rounds and once_a_round else "continuous",
         "timing.unit": timeline.unit,
         "data.fit": STATE_FILE,
         "data.drawn": _estimated(record),
-        "users.activity": float(f"{len(log) / log.user_count / timeline.span:.4g}"),
-        **{key: record["estimates"][key]["value"] for key in KEYS},
+        "users.activity": float(f"{log.visit_count / log.user_count / timeline.span:.4g}"),
+        **{key: _value_to_run(record["estimates"][key]) for key in KEYS},
+        **slate_keys(log, fitting.posteriors[0]),
     }
     for key, value in record["theory_keys"].items():
         rate = record["estimates"][f"{key.partition('.')[0]}.rate"]
@@ -115,3 +116,12 @@ def scenario_text(fitting: Fitting, record: State) -> str:
 
 def _estimated(record: State) -> list[str]:
     return [key for key in KEYS if record["estimates"][key]["status"] == ESTIMATED]
+
+
+def _value_to_run(estimate: State) -> float | None:
+    """What is unknown is 0, so that no study rests on a guess at it. Without dislikes the default stays."""
+    return None if estimate.get("why") == NO_DISLIKES else estimate["value"] or 0.0
+
+
+def _unit(vectors: Floats) -> Floats:
+    return np.asarray(vectors / np.linalg.norm(vectors, axis=1, keepdims=True))

@@ -1,7 +1,6 @@
 """The keys of a fit: its own under `fit`, and those of a scenario that bear on it."""
 
 import json
-import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Literal, Self
@@ -10,8 +9,8 @@ from pydantic import Field
 
 from abm.errors import InputError, suggestion
 from abm.fitting.likelihood import MOST_DIMENSIONS
-from abm.fitting.parameters import KEYS, SHARPNESS, Rules, rule_of
-from abm.kernels.replay import Rule
+from abm.fitting.parameters import KEYS, SHARPNESS, Rules, raw_values, rule_of
+from abm.kernels.fit.replay import Rule
 from abm.run.scenario import Scenario
 from abm.settings.base import Settings
 from abm.settings.explain import checked
@@ -45,9 +44,9 @@ class FitSettings(Settings):
     held_out: float = Field(0.2, ge=0.05, le=0.5)
     """The share of the rows, at the log's end, on which predictions are judged."""
     refits: int = Field(30, ge=10, le=10_000)
-    """How many logs are simulated from the fit and fitted again."""
+    """How many times the whole fit is drawn anew. More give steadier intervals."""
     shuffles: int = Field(19, ge=19, le=10_000)
-    """How many shuffled orders are fitted. With fewer than 19, no result could reach the 5% level."""
+    """How many shuffled orders are tried. With fewer than 19, no result could reach the 5% level."""
     gradient: Literal["compiled", "autograd"] = "compiled"
     """`autograd` takes it from the statement in PyTorch, which is far slower."""
 
@@ -97,8 +96,8 @@ class Request:
     def held(self, creators_move: bool) -> dict[int, float]:
         """The numbers that are not to be estimated, by their places among the parameters."""
         given = ({} if creators_move else {"creators.rate": 0.0}) | self.given
-        held = {place: float(given[key]) for place, key in enumerate(KEYS) if key in given}
-        return {place: math.log(value) if place == SHARPNESS else value for place, value in held.items()}
+        raw = raw_values([given.get(key, 1.0) for key in KEYS])
+        return {place: float(raw[place]) for place, key in enumerate(KEYS) if key in given}
 
     def rules(self, theory: str, held: Mapping[int, float]) -> Rules:
         scenario = Scenario().with_settings(self.theories[theory])

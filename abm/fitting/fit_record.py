@@ -1,26 +1,32 @@
 """fit.json: everything that a fit found, as plain numbers and text."""
 
 import json
-import math
 from importlib.metadata import distributions
 from pathlib import Path
 
 from abm.arrays import State
 from abm.errors import Damaged, InputError
+from abm.fitting.comparison import STILL_TASTES
 from abm.fitting.fit_keys import FITTABLE
-from abm.fitting.fitting import POPULARITY, STILL_TASTES, Fitting
+from abm.fitting.fitting import Fitting
 from abm.fitting.future import NEGLIGIBLE
-from abm.fitting.parameters import KEYS, RATES, SHARPNESS
+from abm.fitting.parameters import KEYS, RATES, SHARPNESS, key_values
 from abm.fitting.shuffling import chance_of_such_a_gain
-from abm.fitting.uncertainty import HIGHEST
+from abm.fitting.slates import attention
+from abm.fitting.uncertainty import HIGHEST, Uncertainty
 from abm.settings.theories import THEORIES
 from abm.storage.files import replacing
 
-FORMAT = 1
+FORMAT = 2
 LEVEL = 0.05
 ESTIMATED = "estimated"
 HELD = "held"
 UNKNOWN = "unknown"
+NO_TASTES, NO_DISLIKES, FEED_UNKNOWN, TOO_WIDE = "no_tastes", "no_dislikes", "feed_unknown", "too_wide"
+"""The values of an unknown estimate's `why`."""
+_WIDEST = 0.2
+_LARGEST_RATIO = 3
+"""A rate is unknown if its interval is wider than _WIDEST, and its ends differ by more than this factor."""
 _PACKAGES = ("dualdrift", "numpy", "numba", "scipy")
 
 
@@ -35,7 +41,6 @@ def record_of(fitting: Fitting, path: Path, checksum: str) -> State:
         estimates[KEYS[at]]["status"] == ESTIMATED and estimates[KEYS[at]]["low"] > 0 for at in RATES
     )
     worse = held_out["differences"][fitting.theory][STILL_TASTES]["low"] > NEGLIGIBLE
-    unconverged = [name for name, each in fitting.past_fits.items() if not each.converged]
     return {
         "format": FORMAT,
         "versions": {name: found.version for name in _PACKAGES for found in distributions(name=name)},
@@ -43,6 +48,8 @@ def record_of(fitting: Fitting, path: Path, checksum: str) -> State:
             "path": str(path),
             "sha256": checksum,
             "rows": len(log),
+            "visits": log.visit_count,
+            "responses": log.responses,
             "users": log.user_count,
             "creators": log.creator_count,
             "span": source.timeline.span,
@@ -54,72 +61,85 @@ def record_of(fitting: Fitting, path: Path, checksum: str) -> State:
         "settings": request.stored,
         "theory": fitting.theory,
         "theory_keys": request.theories[fitting.theory],
-        "dimensions": fitting.dimensions,
+        "dimensions": fitting.comparison.layout.dimensions,
         "tastes_detected": fitting.uncertainty is not None,
         "drift_detected": bool(shuffled and shuffled["p"] <= LEVEL and moving and not worse),
         "estimates": estimates,
         "shuffled": shuffled,
         "held_out": held_out,
-        "spreads": fitting.found.spreads._asdict(),
-        "unconverged": {
-            "whole_log": not fitting.found.converged,
-            "held_out": unconverged,
-            "refits": fitting.uncertainty.unconverged if fitting.uncertainty else 0,
-        },
+        "theory_weights": {name: round(weight, 3) for name, weight in fitting.weights.items()},
+        "parts": _parts(fitting),
+        "attention": [each and each._asdict() for each in attention(log, fitting.posteriors[0])],
         "notes": source.notes,
     }
 
 
 def _estimates(fitting: Fitting) -> State:
-    found = fitting.uncertainty
-    estimates = {}
+    found = _intervals(fitting.uncertainty) if fitting.uncertainty else {}
+    estimates: State = {}
     for place, key in enumerate(KEYS):
-        as_key = math.exp if place == SHARPNESS else float
-        if place in fitting.whole.held:
+        if place in fitting.held:
             value = fitting.request.given.get(key, 0.0)
             estimates[key] = {"value": value, "low": value, "high": value, "status": HELD}
-        elif found is None:
-            estimates[key] = {
-                "value": 0.0,
-                "low": 0.0,
-                "high": round(as_key(HIGHEST[place]), 6),
-                "status": UNKNOWN,
-            }
+        elif why := _why_unknown(fitting, place, found.get(key)):
+            high = round(float(key_values(HIGHEST)[place]), 6)
+            estimates[key] = {"value": None, "low": 0.0, "high": high, "status": UNKNOWN, "why": why}
         else:
-            value, low, high = (
-                round(float(each[place]), 4) for each in (found.values(), found.lows(), found.highs())
-            )
-            estimates[key] = {"value": value, "low": low, "high": high, "status": ESTIMATED}
-            estimates[key]["uncorrected"] = as_key(fitting.found.parameters.flat[place])
+            estimates[key] = found[key] | {"status": ESTIMATED}
     return estimates
 
 
+def _why_unknown(fitting: Fitting, place: int, found: State | None) -> str | None:
+    if found is None:
+        return NO_TASTES
+    if fitting.source.log.responses == "none":
+        if place == SHARPNESS:
+            return NO_DISLIKES
+        if not fitting.posteriors[0].feed_follows_tastes():
+            return FEED_UNKNOWN
+    is_wide = found["high"] - found["low"] > _WIDEST and found["high"] > _LARGEST_RATIO * found["low"]
+    return TOO_WIDE if place in RATES and is_wide else None
+
+
+def _intervals(found: Uncertainty) -> State:
+    ends = {"value": found.values(), "low": found.lows(), "high": found.highs()}
+    return {key: {end: round(float(ends[end][place]), 4) for end in ends} for place, key in enumerate(KEYS)}
+
+
+def _parts(fitting: Fitting) -> list[State]:
+    """What each theory and view of the feed would give by itself."""
+    if fitting.uncertainty is None:
+        return []
+    return [
+        {"theory": each.theory, "evidence": each.evidence}
+        | _intervals(Uncertainty.of([each], {each.theory: 1}))
+        for each in fitting.posteriors
+    ]
+
+
 def _shuffled(fitting: Fitting) -> State | None:
-    if not fitting.orders:
+    if fitting.gains is None:
         return None
-    true, *shuffled = fitting.orders
-    return {
-        "p": chance_of_such_a_gain(true, shuffled),
-        "gain": true.gain,
-        "gains": [each.gain for each in shuffled],
-        "rates": {KEYS[at]: [each.rates[at] for each in shuffled] for at in RATES},
-    }
+    true, *shuffled = fitting.gains.tolist()
+    return {"p": chance_of_such_a_gain(fitting.gains), "gain": true, "gains": shuffled}
 
 
 def _held_out(fitting: Fitting) -> State:
-    future, losses = fitting.future, fitting.losses
+    future, models = fitting.comparison.future, fitting.comparison.models
     return {
-        "rows": len(losses[POPULARITY]),
+        "rows": len(fitting.source.log) - len(future.past),
         "known_user_share": future.share_of_known_users(),
-        "losses": {name: float(each.mean()) for name, each in losses.items()},
+        "losses": {name: float(each.losses[future.later].mean()) for name, each in models.items()},
         "differences": {
             name: {
-                other: future.difference(own, losses[other])._asdict() for other in losses if other != name
+                other: future.difference(own.losses, models[other].losses, future.later)._asdict()
+                for other in models
+                if other != name
             }
-            for name, own in losses.items()
+            for name, own in models.items()
         },
         "rates": {
-            name: {KEYS[at]: float(fitting.past_fits[name].parameters.flat[at]) for at in RATES}
+            name: {KEYS[at]: float(models[name].values[at]) for at in RATES}
             for name in fitting.request.theories
         },
         "not_fitted": [name for name in THEORIES if name not in FITTABLE],

@@ -1,25 +1,28 @@
 """The steps of a fit, in order."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
-from functools import cache
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from abm.arrays import Floats
-from abm.fitting.estimation import STILL, Estimate, Estimator, cost, within_range
-from abm.fitting.fit_keys import DEFAULT_THEORY, Request
-from abm.fitting.future import NEGLIGIBLE, Future
+from abm.fitting import shuffling
+from abm.fitting.chain import SETTLING, Chain
+from abm.fitting.comparison import POPULARITY, STILL_TASTES, Comparison
+from abm.fitting.fit_keys import Request
+from abm.fitting.fitted_log import Log
 from abm.fitting.likelihood import Likelihood
-from abm.fitting.parameters import RATES
+from abm.fitting.parameters import RATES, STILL, Rules
+from abm.fitting.posterior import Posterior
 from abm.fitting.reading import Source
-from abm.fitting.shuffling import Ordered, fit_in_order
-from abm.fitting.uncertainty import Uncertainty, measure_uncertainty
+from abm.fitting.uncertainty import Uncertainty
 
-POPULARITY = "popularity"
-STILL_TASTES = "still"
-DIMENSIONS = (2, 3, 4, 5, 6, 8, 10, 12, 16)
-_FIRST_TRIES = (4, 10, 2)
+_SHARE_FOR_A_RIVAL = 1 / 3
+"""A rival theory can only widen an interval, and gets this share of the refits."""
+_LEAST_WEIGHT = 0.025
+"""With less, it would lie wholly in an interval's tail."""
+_STILL_STEPS, _STEPS_BETWEEN_STILL_DRAWS = 150, 15
+_FITS_IN_A_COMPARISON = 12
 
 Progress = Callable[[str, float], None]
 """Is told what the fit is doing, and the share of its work that is done."""
@@ -27,104 +30,92 @@ Progress = Callable[[str, float], None]
 
 @dataclass
 class Fitting:
-    """One fit. `run` fills in the fields from `dimensions` on."""
+    """One fit. `run` sets `comparison` and `theory`, and fills in the fields from `weights` on."""
 
     source: Source
     request: Request
     progress: Progress
-    dimensions: int = 0
-    losses: dict[str, Floats] = field(default_factory=dict)
-    """For each model, the loss of each held-out row."""
-    past_fits: dict[str, Estimate] = field(default_factory=dict)
-    theory: str = DEFAULT_THEORY
-    orders: list[Ordered] = field(default_factory=list)
-    """The fit in the true order, and then those in shuffled orders."""
+    weights: dict[str, float] = field(default_factory=dict)
+    """As `Comparison.weights` gives them."""
+    posteriors: list[Posterior] = field(default_factory=list)
+    """The chosen theory's come first. The very first gives the agents' vectors."""
+    gains: Floats | None = None
+    """As `shuffling.gains` gives them."""
     uncertainty: Uncertainty | None = None
     """None if no tastes were found, so that nothing can be said of their drift."""
 
     def __post_init__(self) -> None:
-        settings = self.request.fit
-        kind = Likelihood
-        if settings.gradient == "autograd":
-            from abm.fitting.statement import Statement as kind
-        self.future = Future(self.source.log, settings.held_out)
-        self.whole = Estimator(self.source.log, self.request.held(self.source.creators_move), kind)
+        self._kind = Likelihood
+        if self.request.fit.gradient == "autograd":
+            from abm.fitting.statement import Statement
+
+            self._kind = Statement
+        self.held = self.request.held(self.source.creators_move)
         self.rng = np.random.default_rng(self.request.scenario.seed)
-        self._done = 0
-        self._work = 20 + 3 * len(self.request.theories) + settings.shuffles + settings.refits
+        self._compared = 0
 
     def run(self) -> None:
-        self._judge_on_the_future()
-        self.theory = self.request.theory or self._best_theory()
-        self._advance("Fitting the whole log", 3)
-        whole = self.whole
-        rules = self.request.rules(self.theory, self.whole.held)
-        still = whole.still(whole.popularity(), self.dimensions, self.rng)
-        self.likelihood, self.found = whole.drifting(rules, still)
-        if not whole.has_tastes(self.found):
+        self.comparison = Comparison(
+            self.source.log, self.request, self.held, self._kind, self.rng, self._announce
+        )
+        self.theory = self.comparison.best_theory()
+        if not self.comparison.has_tastes():
+            self._fit_popularity()
             return
-        self._advance("Fitting shuffled orders", 5)
-        if any(place in whole.free for place in RATES):
-            for number in range(1 + self.request.fit.shuffles):
-                order = self.rng.permutation(self.likelihood.order) if number else self.likelihood.order
-                self.orders.append(fit_in_order(whole, self.likelihood, still, order))
-                self._advance("Fitting shuffled orders")
-        self.uncertainty = measure_uncertainty(
-            whole, self.likelihood, self.found, self.request.fit.refits, self.rng,
-            lambda: self._advance("Fitting simulated logs"),
+        self.weights = self.comparison.weights()
+        self._fit_theories()
+        self.uncertainty = Uncertainty.of(self.posteriors, self.weights)
+        if rates := [place for place in RATES if place not in self.held]:
+            self.progress("Trying shuffled orders", 0.95)
+            self.gains = self._gains(rates)
+
+    def rules(self, theory: str) -> Rules:
+        return self.request.rules(theory, self.held)
+
+    def _fit_theories(self) -> None:
+        """Under both views of the feed, unless the first shows that it is the right one."""
+        refits = self.request.fit.refits
+        readings = self.source.log.readings()
+        self.progress("Fitting the whole log", 0.3)
+        self._fit(self.theory, readings[0], refits)
+        if self.posteriors[0].feed_follows_tastes():
+            readings = readings[:1]
+        planned = [(self.theory, each, refits) for each in readings[1:]]
+        for rival, weight in self.weights.items():
+            if rival != self.theory and weight >= _LEAST_WEIGHT:
+                planned += [(rival, each, round(_SHARE_FOR_A_RIVAL * refits)) for each in readings]
+        for number, each in enumerate(planned):
+            self.progress("Fitting the whole log", 0.5 + 0.45 * number / len(planned))
+            self._fit(*each)
+
+    def _fit(self, theory: str, log: Log, refits: int) -> None:
+        chain = self._chain(theory, log, self.rules(theory), self.held)
+        self.posteriors.append(Posterior.of(chain, theory, refits))
+
+    def _fit_popularity(self) -> None:
+        self.progress("Fitting the whole log", 0.8)
+        held = self.comparison.layout.without_tastes()
+        chain = self._chain(STILL_TASTES, self.source.log.without_exposures(), STILL, held)
+        self.posteriors.append(Posterior.of(chain, POPULARITY, self.request.fit.refits))
+
+    def _gains(self, rates: list[int]) -> Floats:
+        log = self.source.log
+        chain = self._chain(
+            STILL_TASTES, log.without_exposures(), STILL, self.held | dict.fromkeys(RATES, 0.0)
+        )
+        still = [point.copy() for point in chain.draws(_STILL_STEPS, _STEPS_BETWEEN_STILL_DRAWS)]
+        return shuffling.gains(
+            chain.likelihood.log, self.rules(self.theory), self.comparison.layout, still, rates,
+            self.request.fit.shuffles, self.rng,
         )  # fmt: skip
 
-    def _judge_on_the_future(self) -> None:
-        past = replace(self.whole, log=self.future.past)
-        request = self.request
-        self._advance("Fitting popularity and still tastes", 0)
-        popularity = past.popularity()
-        still = self._still_tastes(past, popularity)
-        self.dimensions = still.parameters.raw.shape[1]
-        self._done = 10
-        self.past_fits = {POPULARITY: popularity, STILL_TASTES: still}
-        self.losses = {
-            name: self.future.losses(STILL, each.parameters) for name, each in self.past_fits.items()
-        }
-        for name in request.theories:
-            self._advance(f"Fitting {name}", 3)
-            rules = request.rules(name, past.held)
-            self.past_fits[name] = fitted = within_range(*past.drifting(rules, still), past.free)
-            self.losses[name] = self.future.losses(rules, fitted.parameters)
+    def _chain(self, model: str, log: Log, rules: Rules, held: dict[int, float]) -> Chain:
+        """Settled on this log, from where the model's fit to the past stood."""
+        comparison = self.comparison
+        chain = comparison.models[model].chain.branch(self._kind(log, rules, comparison.layout), held)
+        chain.settle(SETTLING)
+        return chain
 
-    def _still_tastes(self, past: Estimator, popularity: Estimate) -> Estimate:
-        """In the dimensions that were given, or else in those with which drift explains the past best."""
-        if given := self.request.given.get("dimensions"):
-            return past.still(popularity, given, self.rng)
-        rules = self.request.rules(self.request.theory or DEFAULT_THEORY, past.held)
-
-        @cache
-        def still(dimensions: int) -> Estimate:
-            self._advance(f"Trying {dimensions} dimensions")
-            return past.still(popularity, dimensions, self.rng)
-
-        @cache
-        def price(place: int) -> float:
-            return cost(*past.drifting(rules, still(DIMENSIONS[place])))
-
-        first = next((each for each in _FIRST_TRIES if past.has_tastes(still(each))), None)
-        if first is None:
-            return still(_FIRST_TRIES[0])
-        best = start = DIMENSIONS.index(first)
-        for step in (-1, 1):
-            while 0 <= best + step < len(DIMENSIONS) and price(best + step) < price(best):
-                best += step
-            if best != start:
-                break
-        return still(DIMENSIONS[best])
-
-    def _best_theory(self) -> str:
-        """The default, unless the best predicts clearly better than both it and still tastes."""
-        best = min(self.request.theories, key=lambda name: self.losses[name].mean())
-        rivals = (self.losses[name] for name in (DEFAULT_THEORY, STILL_TASTES))
-        clear = all(self.future.difference(self.losses[best], each).high < -NEGLIGIBLE for each in rivals)
-        return best if clear else DEFAULT_THEORY
-
-    def _advance(self, doing: str, work: int = 1) -> None:
-        self._done += work
-        self.progress(doing, min(1, self._done / self._work))
+    def _announce(self, doing: str) -> None:
+        self.progress(doing, 0.3 * min(1, self._compared / _FITS_IN_A_COMPARISON))
+        self._compared += 1

@@ -1,6 +1,7 @@
-"""Judging fits to the first part of a log by how well they predict the rest."""
+"""Judging fits to the first part of a log by how well they predict its rows, above all the later ones."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -10,11 +11,12 @@ from scipy.stats import t as student
 from abm.arrays import Floats, Ints
 from abm.fitting.fitted_log import Log
 from abm.fitting.likelihood import Likelihood
-from abm.fitting.parameters import KNOTS, Parameters, Rules
+from abm.fitting.parameters import Layout, Rules
+from abm.kernels.fit.log_arrays import KNOTS
 
 NEGLIGIBLE = 1e-4
-"""Losses that differ by less count as equal, since a descent that stops a step sooner can cause as much."""
-_FEEDBACK_PASSES = 3
+"""Losses that differ by less count as equal."""
+_LEAST_CHANCE = 1e-300
 
 
 class Interval(NamedTuple):
@@ -24,40 +26,58 @@ class Interval(NamedTuple):
 
 
 class Future:
-    """The last `share` of a log's rows, in whole rounds. `past` is the rest."""
+    """The last `share` of a log's rows, in whole rounds. `past` is the rest.
+
+    A model's *losses* have an entry for each of the log's judged rows. `later` picks those that were held
+    out.
+    """
 
     def __init__(self, log: Log, share: float) -> None:
-        self.log = log
         self.past = log.first(log.rounds_within(1 - share))
-        self.rows = slice(len(self.past), None)
+        places = np.full(log.round_count, KNOTS - 1.0)
+        places[: self.past.round_count] = self.past.rounds.places
+        self._log = replace(log.without_exposures(), places=places)
+        self.later = slice(int(log.judged.searchsorted(len(self.past))), None)
 
-    def losses(self, rules: Rules, fitted: Parameters) -> Floats:
-        """Minus the log of the chance that a fit to the past gives to each later like or dislike.
+    def losses(self, rules: Rules, layout: Layout, draws: Iterable[Floats]) -> Floats:
+        """Minus the log of the mean chance that draws from a fit to the past give to what happened.
 
         The later exposures go on moving the agents, and popularity stays as it last was. No later like is
-        seen: where the rule needs one, its predicted chance takes its place.
+        seen: where the rule needs one, its predicted chance takes its place. A row of the past has been seen,
+        so the variance of its loss is added, which stands in for leaving it out (Watanabe's criterion).
         """
-        places = np.full(self.log.round_count, KNOTS - 1.0)
-        places[: self.past.round_count] = self.past.shares_done * (KNOTS - 1)
-        unseen = self.log.liked.copy()
-        unseen[self.rows] = self.past.liked.mean()
-        likelihood = Likelihood(replace(self.log, liked=unseen), rules, places=places)
-        passes = 1
-        if any(rule.impact.feedback for rule in rules):
-            passes += _FEEDBACK_PASSES
-        for _ in range(passes):
-            unseen[self.rows] = likelihood.chances(fitted)[self.rows]
-        chances = unseen[self.rows]
-        return -np.log(np.where(self.log.liked[self.rows] > 0, chances, 1 - chances))
+        likelihood = Likelihood(self._log, rules, layout)
+        unseen = slice(len(self.past), None)
+        likelihood.moving_likes[unseen] = self.past.liked.sum() / self.past.consumed.sum()
+        needs_likes = self._log.responses != "none" and any(rule.impact.feedback for rule in rules)
+        count = 0
+        chances, sums, squares = np.zeros((3, len(self._log.judged)))
+        for point in draws:
+            if needs_likes:
+                likelihood.moving_likes[unseen] = likelihood.chances(point)[unseen]
+            losses = likelihood.losses(point)
+            count += 1
+            chances += np.exp(-losses)
+            sums += losses
+            squares += losses**2
+        variances = (squares - sums**2 / count) / (count - 1)
+        variances[self.later] = 0
+        return np.asarray(variances - np.log(np.maximum(chances / count, _LEAST_CHANCE)))
 
-    def difference(self, losses: Floats, other: Floats) -> Interval:
-        return clustered_mean(
-            losses - other, self.log.rounds.users[self.rows], self.log.rounds.creators[self.rows]
-        )
+    def difference(self, losses: Floats, other: Floats, rows: slice = slice(None)) -> Interval:
+        judged = self._log.judged[rows]
+        return clustered_mean((losses - other)[rows], self._log.users[judged], self._log.creators[judged])
+
+    def is_better(self, losses: Floats, other: Floats) -> bool:
+        """Whether one model is clearly better than another, over the whole log."""
+        return self.difference(losses, other).high < -NEGLIGIBLE
+
+    def by_user(self, losses: Floats) -> Floats:
+        return np.bincount(self._log.users[self._log.judged], losses, self._log.user_count).astype(float)
 
     def share_of_known_users(self) -> float:
         """The share of the later rows whose user has a row in the past."""
-        return float(np.isin(self.log.rounds.users[self.rows], self.past.rounds.users).mean())
+        return float(np.isin(self._log.users[len(self.past) :], self.past.users).mean())
 
 
 def clustered_mean(values: Floats, users: Ints, creators: Ints) -> Interval:

@@ -1,106 +1,100 @@
 """Everything that a fit estimates, as views of one flat array, and the rule under which it does so."""
 
 import math
-from dataclasses import dataclass
-from typing import Any, NamedTuple, Self
+from typing import Any
 
 import numpy as np
 
 from abm.arrays import Floats
-from abm.kernels.replay import Rule
+from abm.kernels.fit.exposures import TERMS
+from abm.kernels.fit.log_arrays import KNOTS
+from abm.kernels.fit.replay import Rule
 from abm.kernels.visits.impacts import Impact, stock_terms
 from abm.settings.agent_keys import AgentSettings
 
 KEYS = ("users.rate", "creators.rate", "users.like_sharpness")
-"""The scenario keys of the first three numbers. The sharpness is held as its logarithm."""
-USER_RATE, CREATOR_RATE, SHARPNESS = range(3)
+"""The scenario keys of the first three numbers, which are held as `raw_values` gives them."""
+USER_RATE, CREATOR_RATE, SHARPNESS, MEAN, CHOICE_SHARPNESS, OUTSIDE, FOLLOWS = range(7)
 RATES = USER_RATE, CREATOR_RATE
-KNOTS = 8
-"""Popularity changes along straight lines between so many points in time, with equal rows between them."""
-SMOOTHING = 0.2
-"""A jump in an impact is spread over this distance in affinity on either side, so that it has a gradient."""
-EXACT = 1e-12
-"""The smoothing that leaves the simulator's own rule."""
-BLUR = 3 / math.pi**2
-"""1 over the variance of the logistic distribution."""
-TILT_REACH = 0.05
-"""The tilt is measured at rates of 0, and fades out beyond this rate."""
-FLOOR, FLOOR_SOFTNESS = -0.03, 0.003
-"""A rate may go a little below 0, so that its errors can be measured there. Further down the replay turns
-chaotic, and could be made to fit any noise."""
-WEAK_PRIOR = np.array([1.0, 1.0, 3.0, 10.0])
-"""Standard deviations around 0 for the rates, the log of the sharpness and the mean. They only keep finite
-what a log says nothing about."""
+RATE_UNIT = 0.05
+"""A rate is this times the hyperbolic sine of its number, so its prior is flat near 0 and logarithmic
+above."""
+LOWEST_RATE, HIGHEST_RATE = -0.03, 1.0
+"""A rate may go a little below 0, so that it can be told from 0. Further down the replay turns chaotic."""
+WALL = 0.05
+"""How softly a rate's number is kept within those limits."""
+_PRIORS = (100.0, 100.0, 2.0, 10.0, 10.0, 10.0, 2.0)
+"""Standard deviations around 0. They only keep finite what a log says nothing about."""
+_FEED_PRIOR = 10.0
+_ATTENTION_PRIOR = 3.0
+_NO_TASTE = -30.0
+"""The logarithm of a sharpness that is as good as 0."""
 
 Rules = tuple[Rule, Rule]
+STILL: Rules = Rule(), Rule()
 
 
-class Spreads(NamedTuple):
-    """The standard deviation of each kind of offset, in log-odds."""
+class Layout:
+    """Where each part lies in the flat array.
 
-    trend: float = 0.3
-    leniency: float = 0.5
-    popularity: float = 0.5
-    shifts: float = 0.3
+    An *effect* is a standard normal number times the spread of its part. So a part that the log does not need
+    shrinks to nothing.
+    """
+
+    def __init__(self, user_count: int, creator_count: int, dimensions: int, positions: int) -> None:
+        self.dimensions = dimensions
+        self.effects = {
+            "trend": (KNOTS,),
+            "leniency": (user_count,),
+            "popularity": (creator_count,),
+            "shifts": (creator_count, KNOTS),
+            "feed_shifts": (KNOTS, TERMS),
+            "reach": (creator_count,),
+            "reach_shifts": (creator_count, KNOTS),
+            "errors": (creator_count, dimensions),
+        }
+        self.shapes: dict[str, tuple[int, ...]] = {
+            "numbers": (len(_PRIORS),),
+            "feed": (TERMS,),
+            "attention": (positions - 1,),
+            "spreads": (len(self.effects),),
+            **self.effects,
+            "starts": (user_count + creator_count, dimensions),
+        }
+        ends = np.cumsum([math.prod(shape) for shape in self.shapes.values()]).tolist()
+        self.slices = dict(zip(self.shapes, map(slice, [0, *ends[:-1]], ends), strict=True))
+        self.size: int = ends[-1]
+        self.all_effects = slice(self.slices["trend"].start, self.slices["starts"].start)
+        self.effect_sizes = np.array([math.prod(shape) for shape in self.effects.values()])
+
+    def part(self, flat: Any, name: str) -> Any:
+        """A view of a NumPy array, or of a tensor."""
+        return flat[self.slices[name]].reshape(self.shapes[name])
+
+    def without_tastes(self) -> dict[int, float]:
+        """The numbers to hold, by their places, for a model of popularity and leniency alone."""
+        feed = range(self.slices["feed"].start, self.slices["feed"].stop)
+        of_shifts = self.slices["spreads"].start + list(self.effects).index("feed_shifts")
+        return dict.fromkeys([*RATES, CHOICE_SHARPNESS, *feed, of_shifts], 0.0) | {SHARPNESS: _NO_TASTE}
+
+    def precisions(self) -> Floats:
+        """Of each number's normal prior. The unit vectors have a uniform one."""
+        deviations = np.ones(self.size)
+        deviations[self.slices["numbers"]] = _PRIORS
+        deviations[self.slices["feed"]] = _FEED_PRIOR
+        deviations[self.slices["attention"]] = _ATTENTION_PRIOR
+        deviations[self.slices["starts"]] = np.inf
+        return deviations**-2
 
 
-@dataclass(frozen=True)
-class Parameters:
-    """`flat` is a NumPy array, or a PyTorch tensor. A gradient has the same form."""
+def raw_values(values: Any) -> Floats:
+    """From (…, 3) values of KEYS to the numbers that stand for them."""
+    values = np.asarray(values, float)
+    return np.concatenate([np.arcsinh(values[..., :2] / RATE_UNIT), np.log(values[..., 2:])], -1)
 
-    flat: Any
-    user_count: int
-    creator_count: int
 
-    @classmethod
-    def zeros(cls, user_count: int, creator_count: int, dimensions: int) -> Self:
-        size = 4 + KNOTS * (1 + creator_count) + (user_count + creator_count) * (1 + dimensions)
-        return cls(np.zeros(size), user_count, creator_count)
-
-    def like(self, flat: Any) -> Self:
-        return type(self)(flat, self.user_count, self.creator_count)
-
-    def with_values(self, values: dict[int, float]) -> Self:
-        """A copy with other numbers in some of the first three places."""
-        flat = self.flat.copy()
-        flat[list(values)] = list(values.values())
-        return self.like(flat)
-
-    @property
-    def mean(self) -> Any:
-        """(1,): the log-odds of a like where every other term is 0."""
-        return self.flat[3:4]
-
-    @property
-    def trend(self) -> Any:
-        return self.flat[4 : 4 + KNOTS]
-
-    @property
-    def own(self) -> Any:
-        """(agents,): the users' leniency, and then the creators' lasting popularity."""
-        return self.flat[4 + KNOTS :][: self.user_count + self.creator_count]
-
-    @property
-    def shifts(self) -> Any:
-        """(creators, KNOTS): their passing popularity."""
-        first = 4 + KNOTS + self.user_count + self.creator_count
-        return self.flat[first : first + KNOTS * self.creator_count].reshape(-1, KNOTS)
-
-    @property
-    def raw(self) -> Any:
-        """(agents, d): x, where an agent's starting vector is m = x / √(1 + ‖x‖²)."""
-        agents = self.user_count + self.creator_count
-        return self.flat[4 + agents + KNOTS * (1 + self.creator_count) :].reshape(agents, -1)
-
-    @property
-    def offsets(self) -> tuple[Any, ...]:
-        """In the order of `Spreads`."""
-        return self.trend, self.own[: self.user_count], self.own[self.user_count :], self.shifts
-
-    @property
-    def starts(self) -> Floats:
-        """(agents, d): the starting vectors. Each is as long as its direction is certain, up to 1."""
-        return np.asarray(self.raw / np.sqrt(1 + (self.raw**2).sum(1, keepdims=True)))
+def key_values(raw: Floats) -> Floats:
+    return np.concatenate([RATE_UNIT * np.sinh(raw[..., :2]), np.exp(raw[..., 2:3])], -1)
 
 
 def rule_of(agents: AgentSettings) -> Rule:

@@ -1,35 +1,38 @@
-"""Does the order of the rounds matter? Drift must explain the true order better than shuffled ones."""
+"""Whether the order of a log's rounds matters: drift should explain the true order better than shuffled
+ones."""
 
-from typing import NamedTuple
+from collections.abc import Sequence
 
 import numpy as np
 
-from abm.arrays import Ints
-from abm.fitting.estimation import Estimate, Estimator, descend, within_range
+from abm.arrays import Floats
+from abm.fitting.fitted_log import Log
 from abm.fitting.likelihood import Likelihood
+from abm.fitting.parameters import Layout, Rules
 
 
-class Ordered(NamedTuple):
-    """A fit in one order. `gain` is how far its loss lies below that of still tastes."""
+def gains(
+    log: Log,
+    rules: Rules,
+    layout: Layout,
+    still: Sequence[Floats],
+    rates: list[int],
+    shuffles: int,
+    rng: np.random.Generator,
+) -> Floats:
+    """For the true order and then each shuffled one, how much a little drift would lower the loss of still
+    tastes.
 
-    gain: float
-    rates: tuple[float, float]
-
-
-def fit_in_order(estimator: Estimator, true: Likelihood, still: Estimate, order: Ints) -> Ordered:
-    """Fit the log with its rounds replayed in this order.
-
-    Whole rounds are moved, so sittings and audiences stay together. Popularity keeps to the true times, so
-    still tastes have the same loss in every order.
+    `still` has draws from a fit with rates of 0. Each of the `rates` has its slope there, in standard
+    deviations from the mean over the orders, and the steeper counts. If nobody moves, the true order is like
+    any other.
     """
-    likelihood = estimator.kind(true.log, true.rules, order)
-    likelihood.tilt = true.tilt
-    start = still._replace(parameters=still.parameters.with_values(estimator.held))
-    found = within_range(likelihood, descend(likelihood, start, estimator.free), estimator.free)
-    user_rate, creator_rate = found.parameters.flat[:2].tolist()
-    return Ordered(still.loss - found.loss if user_rate or creator_rate else 0.0, (user_rate, creator_rate))
+    slopes = np.zeros((1 + shuffles, len(rates)))
+    for number, slope in enumerate(slopes):
+        likelihood = Likelihood(log.shuffled(rng) if number else log, rules, layout)
+        slope[:] = sum(likelihood.gradient(point)[rates] for point in still)
+    return np.asarray(((slopes.mean(0) - slopes) / (slopes.std(0) + 1e-12)).max(1))
 
 
-def chance_of_such_a_gain(true: Ordered, shuffled: list[Ordered]) -> float:
-    """The permutation test's p-value."""
-    return float((1 + np.sum([each.gain >= true.gain for each in shuffled])) / (1 + len(shuffled)))
+def chance_of_such_a_gain(gains: Floats) -> float:
+    return float((gains >= gains[0]).mean())

@@ -4,7 +4,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from abm.arrays import State
-from abm.fitting.fitting import STILL_TASTES
+from abm.fitting.comparison import STILL_TASTES
 from abm.visualizations.figures.style import COLOURS, styled
 from abm.visualizations.words.names import theory_label
 
@@ -33,12 +33,12 @@ def future_figure(record: State) -> Figure:
 
 @styled
 def shuffled_figure(record: State) -> Figure:
-    """How much drift lowers the loss in the true order, and in each shuffled one."""
+    """How much drift helps in the true order, and in each shuffled one."""
     figure = Figure((_WIDTH, 1.5), layout="constrained")
     axes, gains = figure.subplots(), record["shuffled"]["gains"]
     axes.plot(gains, np.linspace(0.7, 1.3, len(gains)), "o", color="#7b8792", markersize=3)
     axes.plot(record["shuffled"]["gain"], 0, "D", color=COLOURS[1], markersize=6)
     axes.set_yticks([0, 1], ["true order", "shuffled"])
     axes.locator_params(axis="x", nbins=5)
-    axes.set(xlabel="How much drift lowers the total loss", ylim=(1.6, -0.5))
+    axes.set(xlabel="How much drift helps to explain the log", ylim=(1.6, -0.5))
     return figure

@@ -1,13 +1,14 @@
 """What a fit to a log found, in sentences and tables. Everything here comes from fit.json."""
 
+import math
 from pathlib import Path
 
 from abm.arrays import State
+from abm.fitting.comparison import POPULARITY, STILL_TASTES
 from abm.fitting.fit_keys import DEFAULT_THEORY, OWN_THEORY
-from abm.fitting.fit_record import ESTIMATED, HELD, LEVEL
-from abm.fitting.fitting import POPULARITY, STILL_TASTES
+from abm.fitting.fit_record import ESTIMATED, FEED_UNKNOWN, HELD, LEVEL, NO_DISLIKES, TOO_WIDE, UNKNOWN
 from abm.fitting.future import NEGLIGIBLE
-from abm.fitting.parameters import FLOOR, KEYS
+from abm.fitting.parameters import KEYS
 from abm.visualizations.words.prose import format_number, format_with_interval, join_words
 
 MEANINGS = {
@@ -19,12 +20,21 @@ LIMITS = (
     "Users choose what they rate, and a log of ratings contains nothing that was passed over. If their "
     "choices change with time, for instance from old favourites to new releases, that can look like drift.",
     "Drift that follows exposure need not be caused by it. Only an experiment on the feed can show that.",
-    "The intervals assume that the theory is right, and treat the exposures as given. In tests, a feed that "
-    "learns from likes halved the estimate of users.rate, and a sharp feed raised that of creators.rate and "
-    "lowered that of the like sharpness.",
+    "The intervals allow for the theories that were compared, and for no other. A rate means something a "
+    "little different under each.",
     "The feed is not fitted. A study that goes on from the log uses the feed that its scenario describes.",
 )
 """What holds for every fit."""
+_WHY_UNKNOWN = {
+    NO_DISLIKES: "it has no dislikes",
+    FEED_UNKNOWN: "it has no dislikes, and what its users meet does not clearly follow a taste that moves. "
+    "Users "
+    "who stand still cannot then be told from a feed that does",
+    TOO_WIDE: "it is explained about as well by a slow drift as by a fast one. That happens in a small "
+    "log, and "
+    "where a feed shows little but what users like",
+}
+VIEWS = {"throughout": "throughout", "at_first": "only at first", "never": "never"}
 _MOSTLY_ONE_WAY, _FEW_KNOWN = 0.9, 0.5
 
 
@@ -41,13 +51,22 @@ def scope(record: State) -> str:
     return (
         f"{log['rows']:,} rows of {log['users']:,} users and {log['creators']:,} creators or items, over "
         f"{log['span']:,} {log['unit'] or 'units of time'}. {log['like_share']:.0%} of the rows are likes."
+    ) + (
+        f" They are the slots of {log['visits']:,} visits."
+        if log.get("visits", math.inf) < log["rows"]
+        else ""
     )
 
 
 def headline(record: State) -> str:
+    if not _estimated_rates(record) and _unknown(record):
+        return "This log cannot show whether anybody drifts."
     if not record["drift_detected"]:
-        tested = record["shuffled"] or not record["tastes_detected"]
-        return "No drift can be detected." if tested else "Drift was not tested, since both rates were given."
+        return (
+            "No drift can be detected."
+            if record["shuffled"]
+            else "Drift was not tested, since both rates were given."
+        )
     moving = [
         f"{key.partition('.')[0]} move at a rate of {estimate_text(rate)}"
         for key, rate in _estimated_rates(record).items()
@@ -65,8 +84,8 @@ def evidence(record: State) -> list[str]:
             "does not show that they stand still."
         ]
     shuffled = record["shuffled"]
-    if not shuffled:
-        return []
+    if not shuffled or not _estimated_rates(record):
+        return _why_unknown(record)
     count = len(shuffled["gains"])
     rivals = sum(gain >= shuffled["gain"] for gain in shuffled["gains"])
     compared = (
@@ -84,6 +103,19 @@ def evidence(record: State) -> list[str]:
         sentences.append(f"With 95% confidence, {join_words(bounds)}, and may be 0.")
     if shuffled["p"] <= LEVEL and standing(record, record["theory"], STILL_TASTES) == "worse":
         sentences.append("But drift predicts the log's last part worse than still tastes do.")
+    return sentences + _why_unknown(record)
+
+
+def _unknown(record: State) -> list[str]:
+    """The rates that were to be estimated, and could not be."""
+    return [key for key in KEYS[:2] if record["estimates"][key]["status"] == UNKNOWN]
+
+
+def _why_unknown(record: State) -> list[str]:
+    sentences = []
+    for why, reason in _WHY_UNKNOWN.items():
+        if keys := [key for key in KEYS if record["estimates"][key].get("why") == why]:
+            sentences.append(f"The log cannot tell {join_words(keys)}, since {reason}.")
     return sentences
 
 
@@ -141,20 +173,20 @@ def caveats(record: State) -> list[str]:
             f"Only {held_out['known_user_share']:.0%} of the held-out rows are of users seen before, "
             "so the log's last part is a weak test of tastes."
         )
-    if not 1 - _MOSTLY_ONE_WAY < log["like_share"] < _MOSTLY_ONE_WAY:
+    if record["format"] == 1:
+        found.append(
+            "An earlier version made this fit. Its rates were wrong under a sharp feed, and under one that "
+            "learns. Fit the log again."
+        )
+    elif (
+        log["responses"] in ("likes", "scan")
+        and not 1 - _MOSTLY_ONE_WAY < log["like_share"] < _MOSTLY_ONE_WAY
+    ):
         found.append(
             f"{log['like_share']:.0%} of the log's rows are likes. So lopsided a log says little about "
-            "tastes, and the fit's intervals may be too narrow."
+            "tastes."
         )
-    for key, rate in _estimated_rates(record).items():
-        if (rate["low"], rate["high"]) == (0, 1):
-            found.append(f"The log does not bound {key}: its interval is the whole range, from 0 to 1.")
-        elif rate["uncorrected"] < max(FLOOR, -rate["high"]):
-            found.append(
-                f"Left free, {key} comes out clearly below 0, which the theory cannot explain. A feed that "
-                "learns, or a sharp one, has that effect, and can hide a small real rate."
-            )
-    return found + _unconverged(record["unconverged"])
+    return found
 
 
 def _against_popularity(record: State) -> list[str]:
@@ -177,14 +209,6 @@ def _against_popularity(record: State) -> list[str]:
     ]
 
 
-def _unconverged(which: State) -> list[str]:
-    fits = ["the fit to the whole log"] if which["whole_log"] else []
-    fits += [f"the held-out fit of {name_of(name)}" for name in which["held_out"]]
-    if which["refits"]:
-        fits.append(f"{which['refits']} of the fits to simulated logs")
-    return [f"The search ran out of steps in {join_words(fits)}, so those numbers are rough."] if fits else []
-
-
 def study_caveats(record: State, vague_share: float) -> list[str]:
     """What a study that goes on from the fit must say. `vague_share` of the agents start from a guess."""
     found = caveats(record)
@@ -194,8 +218,13 @@ def study_caveats(record: State, vague_share: float) -> list[str]:
             "sharpness of 0 are not estimates. Only popularity and activity come from the log.",
             *found,
         ]
-    if record["shuffled"] and not record["drift_detected"]:
-        after = len(_against_popularity(record))  # a report's opening has room for the first alone
+    after = len(_against_popularity(record))  # a report's opening has room for the first alone
+    if unknown := _unknown(record):
+        found.insert(
+            after,
+            f"The fit could not tell {join_words(unknown)}. Its scenario has 0 there, which is no estimate.",
+        )
+    elif record["shuffled"] and not record["drift_detected"]:
         found.insert(after, "The fit detected no drift in its log, so its rates may well be 0.")
     if vague_share:
         found.append(
@@ -214,6 +243,30 @@ def estimate_text(estimate: State) -> str:
 def estimates_table(record: State) -> list[list[str]]:
     rows = [[key, MEANINGS[key], estimate_text(record["estimates"][key])] for key in KEYS]
     return [["key", "meaning", "estimate (95% interval)"], *rows]
+
+
+def parts_table(record: State) -> list[list[str]]:
+    """What each theory and view of the feed gives by itself, for the rates that the log can tell."""
+    keys = list(_estimated_rates(record))
+    rows = [
+        [
+            part["theory"],
+            f"{record['theory_weights'][part['theory']]:.0%}",
+            VIEWS[part["evidence"]],
+            *(estimate_text(part[key] | {"status": ESTIMATED}) for key in keys),
+        ]
+        for part in record["parts"]
+    ]
+    return [["theory", "its weight", "the feed reveals tastes", *keys], *rows]
+
+
+def attention_table(record: State) -> list[list[str]]:
+    rows = [
+        [str(place), format_with_interval(*each.values())]
+        for place, each in enumerate(record["attention"], 1)
+        if each
+    ]
+    return [["slot, from the top", "attention (95% interval)"], *rows]
 
 
 def losses_table(record: State) -> list[list[str]]:

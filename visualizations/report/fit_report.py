@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from abm.arrays import State
-from abm.fitting.fitting import POPULARITY, STILL_TASTES
+from abm.fitting.comparison import POPULARITY, STILL_TASTES
 from abm.settings.theories import DESCRIPTIONS
 from abm.settings.wording import describe_changes
 from abm.visualizations.figures.fit_figures import future_figure, shuffled_figure
@@ -38,6 +38,8 @@ def fit_document(record: State) -> Document:
         ),
         warnings_section(findings.caveats(record)),
         Section("setup", "The log", log, "beside"),
+        Section("parts", "Why the intervals are as wide as they are", list(_parts(record))),
+        Section("attention", "Attention", list(_attention(record))),
         Section("future", "Does it predict the future?", list(_future(record)), "printed"),
         Section("models", "The models", list(_models(record))),
         Section("order", "Does the order matter?", list(_order(record))),
@@ -50,11 +52,36 @@ def fit_document(record: State) -> Document:
     return Document(findings.title(record), sections, [record["log"]["path"], *given])
 
 
+def _parts(record: State) -> Iterator[Block]:
+    if not record.get("parts"):
+        return
+    headings, *rows = findings.parts_table(record)
+    if len(rows) > 1 and headings[-1] in findings.MEANINGS:
+        yield Text(
+            "The intervals allow for each of these. A theory's weight is the chance that it would predict "
+            "best for other users like these. A feed that knows each taste as it changes reveals it "
+            "throughout. One that learns from the log reveals only what it knew at first."
+        )
+        yield Table(headings, rows)
+
+
+def _attention(record: State) -> Iterator[Block]:
+    if record.get("attention"):
+        is_counted = record["log"]["responses"] == "scan"
+        yield Text(
+            "This is the share of each slot's impressions that were consumed."
+            if is_counted
+            else "This is the attention that each slot gets, as a share of the top slot's."
+        )
+        headings, *rows = findings.attention_table(record)
+        yield Table(headings, rows)
+
+
 def _future(record: State) -> Iterator[Block]:
     yield Text(
-        f"Each model was fitted without the last {record['held_out']['rows']:,} rows, and then gave each of "
-        "them a chance of being a like. The loss is the mean of −ln(the chance given to what happened). "
-        "Lower is better, and a coin toss scores 0.693."
+        f"Each model was fitted without the last {record['held_out']['rows']:,} rows, and then predicted "
+        "what users did in them. The loss is the mean of −ln(the chance given to what happened). Lower is "
+        "better, and on likes a coin toss scores 0.693."
     )
     headings, *rows = findings.losses_table(record)
     yield Table(headings, rows)
@@ -74,7 +101,7 @@ def _models(record: State) -> Iterator[Text]:
 def _order(record: State) -> Iterator[Picture]:
     if record["shuffled"]:
         caption = (
-            f"The log was fitted again with its rounds in {len(record['shuffled']['gains'])} shuffled "
+            f"The log was replayed with its rounds in {len(record['shuffled']['gains'])} shuffled "
             "orders. Real drift should help most in the true order. It counts as detected if it does (p ≤ "
             "0.05), if a rate's interval lies above 0, and if it does not predict the future clearly worse "
             "than still tastes."
@@ -84,12 +111,11 @@ def _order(record: State) -> Iterator[Picture]:
 
 def _method(record: State) -> Iterator[Text]:
     log, settings = record["log"], record["settings"]
-    if record["tastes_detected"]:
+    if record.get("parts"):
         yield Text(
-            "The fit replays the log's own exposures through the drift rule, and finds the starting tastes "
-            f"and the rates that best explain the likes. {settings['fit.refits']} logs were then simulated "
-            "from it and fitted again. Their mean error was taken off the estimates, and their spread "
-            "gives the intervals."
+            "The fit replays what was consumed through the drift rule. It draws the starting tastes and "
+            "the rates many times, in proportion to how well they explain what users did and what they "
+            "were shown. The spread of those draws gives the intervals."
         )
     yield Text(
         f"In this report's folder, “abm run scenario.toml” goes on from the log's end ({log['end']}). "

@@ -144,7 +144,13 @@ def test_a_log_with_no_tastes_says_so_and_so_does_its_study(drifting, tmp_path):
     with pytest.warns(abm.Caveat, match="not clearly better than popularity"):
         fit = abm.fit(tmp_path / "log.csv", out=tmp_path / "fit")
     assert not fit.drift_detected
-    assert fit.estimates["users.rate"] == {"value": 0, "low": 0, "high": 1, "status": "unknown"}
+    assert fit.estimates["users.rate"] == {
+        "value": None,
+        "low": 0,
+        "high": 1,
+        "status": "unknown",
+        "why": "no_tastes",
+    }
     assert "cannot tell them apart" in (tmp_path / "fit" / "report.html").read_text("utf-8")
     study = abm.Study.load(tmp_path / "fit" / "scenario.toml", {"replicates": 2, "duration": 3})
     assert "starting vectors are random" in study.run(workers=1).report().read_text("utf-8")
@@ -165,11 +171,24 @@ def test_a_fit_that_predicts_worse_than_popularity_says_so_plainly(fitted):
     assert fit_findings.study_caveats(record | {"drift_detected": False}, 0)[0] == worse
 
 
-def test_a_rate_that_the_log_does_not_bound_is_called_so(fitted):
-    record = json.loads(json.dumps(fitted.record))
-    record["estimates"]["users.rate"] |= {"low": 0, "high": 1}
-    (sentence,) = fit_findings.caveats(record)
-    assert "does not bound users.rate" in sentence
+def test_a_feed_that_learns_does_not_hide_drift(tmp_path):
+    make_log(3, 0.08, 0.08, feed="learning", **SMALL).to_csv(tmp_path / "log.csv", index=False)
+    fit = abm.fit(tmp_path / "log.csv", QUICK)
+    assert {part["evidence"] for part in fit.record["parts"]} == {"throughout", "at_first"}
+    for key in ("users.rate", "creators.rate"):
+        assert 0 < fit.estimates[key]["low"] < 0.08 < fit.estimates[key]["high"]
+
+
+@pytest.mark.filterwarnings("ignore::abm.Caveat")
+def test_a_rate_that_the_log_cannot_tell_gets_no_number_and_moves_nobody(tmp_path):
+    make_log(3, 0.08, 0.08, feed="top-k", **SMALL | {"creators": 60}).to_csv(
+        tmp_path / "log.csv", index=False
+    )
+    fit = abm.fit(tmp_path / "log.csv", QUICK, out=tmp_path / "fit")
+    assert (fit.estimates["users.rate"]["value"], fit.drift_detected) == (None, False)
+    scenario = scenario_of(fit.folder)
+    assert scenario.users.rate == 0
+    assert "users.rate" not in (scenario.data.drawn or ())
 
 
 def test_an_earlier_result_is_never_replaced(fitted):
@@ -182,7 +201,7 @@ def test_an_earlier_result_is_never_replaced(fitted):
 
 
 def test_a_later_or_damaged_record_is_refused(tmp_path):
-    for text, message in (('{"format": 2}', "Upgrade"), ('{"format": 1}', "damaged"), ("{", "damaged")):
+    for text, message in (('{"format": 3}', "Upgrade"), ('{"format": 1}', "damaged"), ("{", "damaged")):
         (tmp_path / "fit.json").write_text(text)
         with pytest.raises(abm.InputError, match=message):
             abm.Fit.load(tmp_path)

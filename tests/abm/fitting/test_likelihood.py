@@ -1,28 +1,29 @@
 """The compiled loss against its statement in PyTorch, and the replay against the simulator."""
 
 import itertools
+from dataclasses import replace
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy.optimize import rosen, rosen_der
 from scipy.special import expit
 
 import abm
-from abm.fitting import likelihood as module
-from abm.fitting.descent import minimize
-from abm.fitting.estimation import STILL, Estimate, Estimator
+from abm.fitting import fitted_log
+from abm.fitting.chain import Chain
 from abm.fitting.fit_keys import FITTABLE
 from abm.fitting.fitted_log import Log
 from abm.fitting.future import Future, clustered_mean
 from abm.fitting.likelihood import Likelihood
-from abm.fitting.parameters import EXACT, SMOOTHING, Parameters, Spreads, rule_of
-from abm.kernels import replay
+from abm.fitting.parameters import MEAN, SHARPNESS, STILL, Layout, raw_values, rule_of
+from abm.fitting.uncertainty import Spread
+from abm.kernels.fit import replay
 from abm.kernels.visits.impacts import impact
 from abm.platform.agent import parts_of
 from tests.abm import plain
 
+RESPONSES = ["likes", "scan", "logit", "cascade", "clicks", "none"]
 RULES = [
     *FITTABLE.values(),
     {"users.impact": "affine", "users.dislike_weight": -0.5, "creators.dislike_weight": 0.3},
@@ -36,109 +37,159 @@ def rules_of(keys):
     return rule_of(scenario.users), rule_of(scenario.creators)
 
 
-def random_case(seed, dimensions=3, rows=90):
-    """Users meet several creators in one round, or none, and some pairs twice."""
+def random_case(seed, dimensions=3, responses="likes", visits=45):
+    """Users make several visits in one round, or none, and meet some creators twice."""
     rng = np.random.default_rng(seed)
-    log = Log.of(*rng.integers(0, [[9], [5], [7]], (3, rows)), rng.random(rows) < 0.6)
-    at = Parameters.zeros(log.user_count, log.creator_count, dimensions)
-    at.flat[:] = rng.normal(size=len(at.flat))
-    at.flat[:3] = *rng.uniform(-0.05, 0.3, 2), rng.uniform(0, 2)
-    return rng, log, at
+    visit, positions = np.divmod(np.arange(3 * visits), 3)
+    users, rounds = rng.integers(0, [[9], [7]], (2, visits))[:, visit]
+    consumed = {"scan": rng.random(len(visit)) < 0.7, "clicks": rng.random(len(visit))}.get(responses)
+    if responses in ("logit", "cascade"):
+        consumed = positions == rng.integers(0, 4, visits)[visit]
+    liked = (rng.random(len(visit)) < 0.6) | (responses in ("cascade", "none"))
+    if responses == "clicks":
+        consumed[liked] = 1
+    elif consumed is not None:
+        liked &= consumed
+    creators = rng.integers(0, 5, len(visit))
+    log = Log.of(
+        users, creators, rounds, liked, responses, visits=visit, positions=positions, consumed=consumed
+    )
+    layout = Layout(log.user_count, log.creator_count, dimensions, 3)
+    at = 0.6 * rng.normal(size=layout.size)
+    starts = layout.part(at, "starts")
+    starts /= np.linalg.norm(starts, axis=1, keepdims=True)
+    at[:3] = raw_values([*rng.uniform(-0.05, 0.3, 2), rng.uniform(1, 4)])
+    return log, layout, at
 
 
 @pytest.mark.torch
-@given(st.integers(0, 10**6), st.sampled_from([2, 5, 16]), st.sampled_from(RULES), st.integers(0, 2))
-def test_the_compiled_gradient_is_autograds(seed, dimensions, keys, still_side):
+@pytest.mark.parametrize("responses", RESPONSES)
+@given(
+    st.integers(0, 10**6),
+    st.sampled_from([2, 5, 16]),
+    st.sampled_from(RULES),
+    st.integers(0, 2),
+    st.booleans(),
+)
+def test_the_compiled_gradient_is_autograds(responses, seed, dimensions, keys, still_side, many_creators):
     from abm.fitting.statement import Statement
 
-    rng, log, at = random_case(seed, dimensions)
     rules = tuple(STILL[0] if side == still_side else rule for side, rule in enumerate(rules_of(keys)))
-    order, tilt, found = rng.permutation(log.round_count), rng.normal(size=2), []
-    for kind in (Likelihood, Statement):
-        likelihood = kind(log, rules, order)
-        likelihood.tilt = tilt
-        found.append(likelihood.loss_and_gradient(at, Spreads()))
-    assert found[0][0] == pytest.approx(found[1][0], rel=1e-6)
-    np.testing.assert_allclose(found[0][1], found[1][1], rtol=1e-3, atol=1e-3)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(fitted_log, "FIRST_ROUNDS", 3)
+        patch.setattr(fitted_log, "_ROWS_IN_A_BLOCK", 8)
+        patch.setattr(fitted_log, "MOST_CANDIDATES", 2 if many_creators else 100)
+        log, layout, at = random_case(seed, dimensions, responses)
+        readings = [*log.readings(), log.without_exposures()]
+        log = readings[seed % len(readings)]
+        compiled, stated = (kind(log, rules, layout).gradient(at) for kind in (Likelihood, Statement))
+    np.testing.assert_allclose(compiled, stated, rtol=2e-3, atol=2e-3)
 
 
 @pytest.mark.torch
-def test_a_descent_by_autograd_ends_where_the_compiled_one_does():
+@pytest.mark.parametrize("responses", RESPONSES)
+def test_the_rows_losses_add_up_to_the_stated_loss(responses):
+    import torch
+
     from abm.fitting.statement import Statement
 
-    _, log, at = random_case(1)
-    start = Estimate(at.with_values({0: 0, 1: 0}), Spreads())
-    held = {0: 0.1, 1: 0.1, 2: 1.0}
-    ends = [Estimator(log, held, kind).drifting(rules_of({}), start)[1] for kind in (Likelihood, Statement)]
-    assert ends[0].loss == pytest.approx(ends[1].loss, abs=0.05)
+    log, layout, at = random_case(4, responses=responses)
+    at[:3] = raw_values([0.1, 0.1, 3])
+    parts = log.without_exposures(), rules_of({}), layout
+    stated = Statement(*parts).loss(torch.tensor(at)).item() - layout.precisions() @ at**2 / 2
+    assert Likelihood(*parts).losses(at).sum() == pytest.approx(stated, rel=1e-5)
 
 
-# A stubborn creator also moves with no audience, of which a log has no row.
+# A jump is smoothed in a fit. A stubborn creator also moves with no audience, which a log need not show.
 @pytest.mark.parametrize(
     "keys",
     [
-        *(keys for keys in RULES if "creators.stubbornness" not in keys),
+        {},
+        FITTABLE["persuasion"],
+        FITTABLE["reinforcement"],
+        FITTABLE["anchored"],
+        {"users.impact": "feedback"},
         {"policy.slate": 3, "users.attention": 0.7},
+        {"policy.slate": 3, "users.choice": "cascade"},
     ],
     ids=str,
 )
-def test_replaying_a_runs_exposures_ends_where_the_run_did(keys, monkeypatch):
-    seen = []
-
-    class Logging(abm.Platform):
-        def observe(self, responses):
-            times = [len(seen)] * len(responses.users)
-            seen.append(
-                np.c_[responses.users, responses.creators, times, responses.liked][responses.consumed]
-            )
-
+def test_replaying_a_runs_impressions_ends_where_the_run_did(keys):
+    keys = {"creators.impact": "inner_product"} | keys
     sizes = {"users.count": 12, "creators.count": 4, "users.rate": 0.2, "dimensions": 3, "duration": 15}
-    model = abm.Model(abm.Scenario().with_settings(keys | sizes | {"platform.agent": Logging}))
+    model = abm.Model(abm.Scenario().with_settings(keys | sizes | {"record.impressions": True}))
     starts = np.r_[model.tastes, model.styles]
     model.run()
-    log = Log.of(*np.concatenate(seen).T)
-    at = Parameters.zeros(12, 4, 3).with_values({0: 0.2, 1: 0.1})
-    at.raw[:] = 1e6 * starts
-    monkeypatch.setattr(module, "SMOOTHING", EXACT)
-    ends = Likelihood(log, rules_of(keys)).ends(at)
+    rows = model.impressions()
+    columns = (rows[name].astype(int).to_numpy() for name in ("user", "creator", "time", "liked"))
+    log = Log.of(*columns, "scan", consumed=rows["consumed"].to_numpy())
+    layout = Layout(12, 4, 3, 1)
+    at = np.zeros(layout.size)
+    at[:3] = raw_values([0.2, 0.1, 1])
+    layout.part(at, "starts")[:] = starts
+    ends = Likelihood(log, rules_of(keys), layout).ends(at)
     np.testing.assert_allclose(ends, np.r_[model.tastes, model.styles], atol=1e-4)
     assert np.abs(ends - starts).max() > 0.1
 
 
-def test_with_certain_vectors_the_chance_of_a_like_is_the_simulators():
-    _, log, at = random_case(2)
-    at.flat[:2], at.trend[:], at.shifts[:] = 0, 0, 0
-    at.raw[:] *= 1e6
-    users, creators = log.rounds.users, log.rounds.creators
-    affinities = (at.starts[users] * at.starts[creators]).sum(1)
-    expected = expit(np.exp(at.flat[2]) * affinities + at.mean + at.own[users] + at.own[creators])
-    likelihood, rng = Likelihood(log, STILL), np.random.default_rng(0)
+def test_the_chance_of_a_like_is_the_simulators():
+    log, layout, at = random_case(2)
+    layout.part(at, "trend")[:] = layout.part(at, "shifts")[:] = 0
+    likelihood, starts = Likelihood(log, STILL, layout), layout.part(at, "starts")
+    affinities = (starts[log.users] * starts[log.user_count + log.creators]).sum(1)
+    offsets = (
+        likelihood.effects(at, "leniency")[log.users] + likelihood.effects(at, "popularity")[log.creators]
+    )
+    expected = expit(np.exp(at[SHARPNESS]) * affinities + at[MEAN] + offsets)
     np.testing.assert_allclose(likelihood.chances(at), expected, atol=1e-5)
-    simulated = np.mean([likelihood.simulate(at, at.starts, rng) for _ in range(2000)], 0)
-    np.testing.assert_allclose(simulated, expected, atol=0.05)
 
 
 @pytest.mark.parametrize("keys", [{}, FITTABLE["reinforcement"]], ids=str)
 def test_a_prediction_sees_no_held_out_like(keys):
-    _, log, at = random_case(3)
+    log, layout, at = random_case(3)
     future = Future(log, 0.4)
     flipped = log.liked.copy()
-    flipped[future.rows] = 1 - flipped[future.rows]
-    other = Future(Log(log.rounds, flipped, log.creator_count), 0.4)
-    chances = [np.exp(-each.losses(rules_of(keys), at)) for each in (future, other)]
+    flipped[future.later] = 1 - flipped[future.later]
+    other = Future(replace(log, liked=flipped), 0.4)
+    chances = [
+        np.exp(-each.losses(rules_of(keys), layout, [at, at])[future.later]) for each in (future, other)
+    ]
     np.testing.assert_allclose(chances[0] + chances[1], 1)
 
 
-def test_the_tilt_is_minus_the_mean_slope_over_shuffled_orders():
-    rng, log, at = random_case(5)  # one in which neither slope is near 0
-    still, rules = Estimate(at.with_values({0: 0, 1: 0}), Spreads()), rules_of({})
-    slopes = np.array([
-        Likelihood(log, rules, rng.permutation(log.round_count)).loss_and_gradient(*still[:2])[1][:2]
-        for _ in range(1600)
-    ])  # fmt: skip
-    tilt = Estimator(log, {}).tilted(rules, still).tilt
-    assert (abs(tilt + slopes.mean(0)) < 3 * slopes.std(0) / 40).all()
-    assert (abs(tilt) > 3 * slopes.std(0) / 40).all()
+def test_a_chain_draws_a_mean_and_a_direction_as_their_exact_distributions():
+    """All is held but the mean log-odds and one user's taste, whose distribution a grid gives."""
+    log, layout, at = random_case(6, dimensions=2)
+    likelihood = Likelihood(log.without_exposures(), STILL, layout)
+    first = layout.slices["starts"].start
+    held = {place: at[place] for place in range(layout.size) if place not in (MEAN, first, first + 1)}
+    chain = Chain(likelihood, at, held, 0)
+    chain.settle(400)
+    drawn = np.array([point[[MEAN, first, first + 1]] for point in chain.draws(12_000, 1)])
+
+    angles = np.linspace(0, 2 * np.pi, 40, endpoint=False)
+    grid = np.array(
+        [[mean, np.cos(angle), np.sin(angle)] for mean in np.linspace(-2, 3, 50) for angle in angles]
+    )
+    losses = []
+    for point in grid:
+        at[[MEAN, first, first + 1]] = point
+        losses.append(likelihood.losses(at).sum() + layout.precisions()[MEAN] * point[0] ** 2 / 2)
+    weights = np.exp(min(losses) - np.array(losses))
+    means = np.average(grid, 0, weights)
+    deviations = np.sqrt(np.average((grid - means) ** 2, 0, weights))
+    assert (abs(drawn.mean(0) - means) < 0.15 * deviations).all()
+    np.testing.assert_allclose(drawn.std(0), deviations, rtol=0.12)
+
+
+def test_an_interval_from_a_slow_chain_still_covers():
+    rng = np.random.default_rng(0)
+    steps = rng.normal(size=(300, 2000))
+    for step in range(1, len(steps)):
+        steps[step] = 0.97 * steps[step - 1] + np.sqrt(1 - 0.97**2) * steps[step]
+    centre, reach = Spread.of(steps)
+    truth = rng.normal(size=2000)
+    assert (abs(truth - centre) < reach).mean() > 0.92 > (abs(truth - centre) < 1.96 * steps.std(0)).mean()
 
 
 def test_the_clustered_interval_covers_where_users_and_creators_share_errors():
@@ -151,17 +202,6 @@ def test_the_clustered_interval_covers_where_users_and_creators_share_errors():
     assert 276 <= covered <= 297
 
 
-def test_the_descent_finds_rosenbrocks_minimum_and_holds_what_it_is_told_to():
-    def function(x):
-        return rosen(x), rosen_der(x)
-
-    found = minimize(function, np.zeros(6), np.ones(6), 1e-12, 500)
-    assert found.converged
-    np.testing.assert_allclose(found.point, 1, atol=1e-4)
-    assert minimize(function, np.zeros(2), np.array([0.0, 1.0]), 1e-12, 500).point[0] == 0
-    assert not minimize(function, np.zeros(6), np.ones(6), 1e-12, 3).converged
-
-
 @pytest.mark.parametrize("name", ["inner_product", "sign", "affine", "constant", "bounded", "feedback"])
 @pytest.mark.parametrize("weight", [1, -0.3])
 def test_the_shared_impact_is_the_plain_one_at_its_jumps_and_smoothed_away_from_them(name, weight):
@@ -172,5 +212,5 @@ def test_the_shared_impact_is_the_plain_one_at_its_jumps_and_smoothed_away_from_
         expected = plain.pull(affinity, liked, settings)
         assert impact(rule, affinity, liked) == expected
         if affinity not in (-0.5, 0, 0.4):
-            smoothed, _ = replay._impact(rule_of(settings), affinity, float(liked), 1 / SMOOTHING)
+            smoothed, _ = replay._impact(rule_of(settings), affinity, float(liked))
             assert smoothed == pytest.approx(expected)

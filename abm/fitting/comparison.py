@@ -1,0 +1,150 @@
+"""Fitting each model to a log's past, to find the dimensions and the theories that the log allows."""
+
+from collections.abc import Callable, Mapping
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import softmax
+
+from abm.arrays import Floats
+from abm.fitting.chain import FIRST_SETTLING, SETTLING, Chain
+from abm.fitting.first_guess import first_guess
+from abm.fitting.fit_keys import DEFAULT_THEORY, Request
+from abm.fitting.fitted_log import Log
+from abm.fitting.future import Future
+from abm.fitting.likelihood import Likelihood
+from abm.fitting.parameters import KEYS, RATES, STILL, Layout, Rules, key_values
+
+POPULARITY = "popularity"
+STILL_TASTES = "still"
+DIMENSIONS = (2, 3, 4, 5, 6, 8, 10, 12, 16)
+_FIRST_TRIES = (4, 10, 2)
+_STEPS, _STEPS_BETWEEN_DRAWS = 400, 8
+_RESAMPLES = 4000
+
+
+class Judged(NamedTuple):
+    chain: Chain
+    losses: Floats
+    """As `Future.losses` gives them."""
+    values: Floats
+    """The means of KEYS."""
+
+
+class Comparison:
+    """`models` has popularity, still tastes and each theory.
+
+    `announce` is told of each fit before it is made.
+    """
+
+    def __init__(
+        self,
+        log: Log,
+        request: Request,
+        held: dict[int, float],
+        kind: type[Likelihood],
+        rng: np.random.Generator,
+        announce: Callable[[str], None],
+    ) -> None:
+        self.future = Future(log, request.fit.held_out)
+        self._past = self.future.past.readings()[-1]
+        self._positions = int(log.positions.max()) + 1
+        self._request = request
+        self._held = held
+        self._kind = kind
+        self._rng = rng
+        self._announce = announce
+        self._first_theory = request.theory or DEFAULT_THEORY
+
+        announce("Fitting popularity")
+        layout = self._layout(2)
+        self._popularity = self._afresh(
+            self._past.without_exposures(), STILL, layout, layout.without_tastes()
+        )
+        first = self._in_the_best_dimensions()
+        self.layout = first.chain.likelihood.layout
+        announce("Fitting still tastes")
+        still = self._after(first, STILL, held | dict.fromkeys(RATES, 0.0))
+        self.models = {POPULARITY: self._popularity, STILL_TASTES: still}
+        for name in request.theories:
+            announce(f"Fitting {name}")
+            is_first = name == self._first_theory
+            self.models[name] = first if is_first else self._after(first, request.rules(name, held), held)
+
+    def has_tastes(self) -> bool:
+        return any(self._beats_popularity(each) for each in self.models.values())
+
+    def best_theory(self) -> str:
+        """The user's or the default, unless the best is clearly better than both the default and still
+        tastes."""
+        if self._request.theory:
+            return self._request.theory
+        best = min(self._request.theories, key=self._mean_loss)
+        is_clear = all(self._is_better(best, other) for other in (DEFAULT_THEORY, STILL_TASTES))
+        return best if is_clear else DEFAULT_THEORY
+
+    def weights(self) -> dict[str, float]:
+        """For each theory, the chance that it would predict best for other users like these.
+
+        These are the pseudo-BMA+ weights of Yao et al. A theory that the user chose has all the weight.
+        """
+        if self._request.theory or self._held.get(RATES[0]) == self._held.get(RATES[1]) == 0:
+            return {self.best_theory(): 1.0}
+        names = list(self._request.theories)
+        by_user = np.array([self.future.by_user(self.models[name].losses) for name in names])
+        covariance = np.cov(by_user) * by_user.shape[1]
+        totals = self._rng.multivariate_normal(by_user.sum(1), covariance, _RESAMPLES, method="eigh")
+        return dict(zip(names, softmax(-totals, 1).mean(0).tolist(), strict=True))
+
+    def _in_the_best_dimensions(self) -> Judged:
+        rules = self._request.rules(self._first_theory, self._held)
+
+        @cache
+        def fitted(dimensions: int) -> Judged:
+            self._announce(f"Trying {dimensions} dimensions")
+            return self._afresh(self._past, rules, self._layout(dimensions), self._held)
+
+        def loss(place: int) -> float:
+            return float(fitted(DIMENSIONS[place]).losses.mean())
+
+        if given := self._request.given.get("dimensions"):
+            return fitted(given)
+        first = next((each for each in _FIRST_TRIES if self._beats_popularity(fitted(each))), None)
+        if first is None:
+            return fitted(_FIRST_TRIES[0])
+        best = start = DIMENSIONS.index(first)
+        for step in (-1, 1):
+            while 0 <= best + step < len(DIMENSIONS) and loss(best + step) < loss(best):
+                best += step
+            if best != start:
+                break
+        return fitted(DIMENSIONS[best])
+
+    def _layout(self, dimensions: int) -> Layout:
+        return Layout(self._past.user_count, self._past.creator_count, dimensions, self._positions)
+
+    def _afresh(self, log: Log, rules: Rules, layout: Layout, held: Mapping[int, float]) -> Judged:
+        start = first_guess(log, layout, self._rng)
+        chain = Chain(self._kind(log, rules, layout), start, held, int(self._rng.integers(2**63)))
+        chain.settle(FIRST_SETTLING)
+        return self._judged(chain)
+
+    def _after(self, first: Judged, rules: Rules, held: Mapping[int, float]) -> Judged:
+        chain = first.chain.branch(self._kind(self._past, rules, self.layout), held)
+        chain.settle(SETTLING)
+        return self._judged(chain)
+
+    def _judged(self, chain: Chain) -> Judged:
+        draws = [point.copy() for point in chain.draws(_STEPS, _STEPS_BETWEEN_DRAWS)]
+        losses = self.future.losses(chain.likelihood.rules, chain.likelihood.layout, draws)
+        return Judged(chain, losses, key_values(np.mean([point[: len(KEYS)] for point in draws], 0)))
+
+    def _beats_popularity(self, model: Judged) -> bool:
+        return self.future.is_better(model.losses, self._popularity.losses)
+
+    def _is_better(self, name: str, other: str) -> bool:
+        return self.future.is_better(self.models[name].losses, self.models[other].losses)
+
+    def _mean_loss(self, name: str) -> float:
+        return float(self.models[name].losses.mean())

@@ -1,0 +1,1 @@
+"""The kernels of a fit to a log."""

@@ -4,9 +4,11 @@ The best vector for every agent would bias the rates, since each agent has few r
 allows are averaged over.
 """
 
-from collections.abc import Iterator, Mapping
-from typing import Self
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from multiprocessing.pool import ThreadPool
+from typing import Self, TypeVar
 
+import joblib
 import numpy as np
 
 from abm.arrays import Floats
@@ -23,6 +25,9 @@ _FRICTION_WHILE_SETTLING = 0.25
 _FRICTION = 0.07
 """The share of the momentum that each step renews."""
 _STEPS_BETWEEN_SCALES = 5
+_MOST_THREADS = 4
+
+Result = TypeVar("Result")
 
 
 class Chain:
@@ -31,6 +36,7 @@ class Chain:
     def __init__(self, likelihood: Likelihood, start: Floats, held: Mapping[int, float], seed: int) -> None:
         self.likelihood = likelihood
         layout = likelihood.layout
+        self._seed = seed
         self._rng = np.random.default_rng(seed)
         scales = np.full(layout.size, 0.3)
         for name, scale in _FIRST_SCALES.items():
@@ -49,8 +55,11 @@ class Chain:
         return self._motion.point
 
     def branch(self, likelihood: Likelihood, held: Mapping[int, float]) -> Self:
-        """A chain for another rule or log, which goes on from here."""
-        other = type(self)(likelihood, self.point, held, int(self._rng.integers(2**63)))
+        """A chain for another rule or log, which goes on from here.
+
+        All branches get the same random numbers, so that chance has little part in how they differ.
+        """
+        other = type(self)(likelihood, self.point, held, self._seed + 1)
         scales = other._motion.scales
         np.copyto(scales, _CAUTION * self._motion.scales, where=(scales > 0) & (self._motion.scales > 0))
         return other
@@ -88,3 +97,12 @@ class Chain:
         layout.part(ratios, "starts")[:] = of_vectors[0] / np.maximum(of_vectors[1], 1e-300)
         scales = self._motion.scales
         scales[:] = np.minimum(np.maximum(ratios, _LARGEST_SCALE**-4) ** -0.25, 2 * scales)
+
+
+def side_by_side(jobs: Sequence[Callable[[], Result]]) -> Iterator[Result]:
+    """The jobs' results in order, made on several cores.
+
+    Chains share nothing, so the cores change no number.
+    """
+    with ThreadPool(min(joblib.cpu_count(), _MOST_THREADS)) as pool:
+        yield from pool.imap(lambda job: job(), jobs)

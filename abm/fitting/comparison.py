@@ -1,14 +1,14 @@
 """Fitting each model to a log's past, to find the dimensions and the theories that the log allows."""
 
 from collections.abc import Callable, Mapping
-from functools import cache
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import softmax
 
 from abm.arrays import Floats
-from abm.fitting.chain import FIRST_SETTLING, SETTLING, Chain
+from abm.fitting.chain import FIRST_SETTLING, SETTLING, Chain, side_by_side
 from abm.fitting.first_guess import first_guess
 from abm.fitting.fit_keys import DEFAULT_THEORY, Request
 from abm.fitting.fitted_log import Log
@@ -20,7 +20,7 @@ POPULARITY = "popularity"
 STILL_TASTES = "still"
 DIMENSIONS = (2, 3, 4, 5, 6, 8, 10, 12, 16)
 _FIRST_TRIES = (4, 10, 2)
-_STEPS, _STEPS_BETWEEN_DRAWS = 400, 8
+_STEPS, _STEPS_BETWEEN_DRAWS = 240, 8
 _RESAMPLES = 4000
 
 
@@ -35,7 +35,7 @@ class Judged(NamedTuple):
 class Comparison:
     """`models` has popularity, still tastes and each theory.
 
-    `announce` is told of each fit before it is made.
+    `announce` is told of each fit.
     """
 
     def __init__(
@@ -64,13 +64,14 @@ class Comparison:
         )
         first = self._in_the_best_dimensions()
         self.layout = first.chain.likelihood.layout
-        announce("Fitting still tastes")
-        still = self._after(first, STILL, held | dict.fromkeys(RATES, 0.0))
-        self.models = {POPULARITY: self._popularity, STILL_TASTES: still}
-        for name in request.theories:
-            announce(f"Fitting {name}")
-            is_first = name == self._first_theory
-            self.models[name] = first if is_first else self._after(first, request.rules(name, held), held)
+        jobs = {STILL_TASTES: partial(self._after, first, STILL, held | dict.fromkeys(RATES, 0.0))}
+        jobs |= {
+            name: partial(self._after, first, request.rules(name, held), held) for name in request.theories
+        }
+        self.models = {POPULARITY: self._popularity}
+        for name, judged in zip(jobs, side_by_side(list(jobs.values())), strict=True):
+            announce("Comparing the theories")
+            self.models[name] = judged
 
     def has_tastes(self) -> bool:
         return any(self._beats_popularity(each) for each in self.models.values())

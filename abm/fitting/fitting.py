@@ -2,12 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 
 from abm.arrays import Floats
 from abm.fitting import shuffling
-from abm.fitting.chain import SETTLING, Chain
+from abm.fitting.chain import SETTLING, Chain, side_by_side
 from abm.fitting.comparison import POPULARITY, STILL_TASTES, Comparison
 from abm.fitting.fit_keys import Request
 from abm.fitting.fitted_log import Log
@@ -77,20 +78,21 @@ class Fitting:
         refits = self.request.fit.refits
         readings = self.source.log.readings()
         self.progress("Fitting the whole log", 0.3)
-        self._fit(self.theory, readings[0], refits)
+        self.posteriors.append(self._posterior(self.theory, readings[0], refits))
         if self.posteriors[0].feed_follows_tastes():
             readings = readings[:1]
         planned = [(self.theory, each, refits) for each in readings[1:]]
         for rival, weight in self.weights.items():
             if rival != self.theory and weight >= _LEAST_WEIGHT:
                 planned += [(rival, each, round(_SHARE_FOR_A_RIVAL * refits)) for each in readings]
-        for number, each in enumerate(planned):
+        for number, found in enumerate(
+            side_by_side([partial(self._posterior, *each) for each in planned]), 1
+        ):
             self.progress("Fitting the whole log", 0.5 + 0.45 * number / len(planned))
-            self._fit(*each)
+            self.posteriors.append(found)
 
-    def _fit(self, theory: str, log: Log, refits: int) -> None:
-        chain = self._chain(theory, log, self.rules(theory), self.held)
-        self.posteriors.append(Posterior.of(chain, theory, refits))
+    def _posterior(self, theory: str, log: Log, refits: int) -> Posterior:
+        return Posterior.of(self._chain(theory, log, self.rules(theory), self.held), theory, refits)
 
     def _fit_popularity(self) -> None:
         self.progress("Fitting the whole log", 0.8)
@@ -100,12 +102,10 @@ class Fitting:
 
     def _gains(self, rates: list[int]) -> Floats:
         log = self.source.log
-        chain = self._chain(
-            STILL_TASTES, log.without_exposures(), STILL, self.held | dict.fromkeys(RATES, 0.0)
-        )
+        chain = self._chain(STILL_TASTES, log, STILL, self.held | dict.fromkeys(RATES, 0.0))
         still = [point.copy() for point in chain.draws(_STILL_STEPS, _STEPS_BETWEEN_STILL_DRAWS)]
         return shuffling.gains(
-            chain.likelihood.log, self.rules(self.theory), self.comparison.layout, still, rates,
+            log.without_exposures(), self.rules(self.theory), self.comparison.layout, still, rates,
             self.request.fit.shuffles, self.rng,
         )  # fmt: skip
 

@@ -213,4 +213,5 @@ def _empty_room(log: Log, dimensions: int) -> Room:
 
 
 def _singles(*shape: int) -> Singles:
-    return aligned_zeros(shape, np.float32)
+    zeros: Singles = aligned_zeros(shape, np.float32)
+    return zeros

@@ -15,7 +15,7 @@ from abm.fitting.posterior import Posterior
 
 LOWEST, HIGHEST = raw_values([0, 0, 1e-3]), raw_values([HIGHEST_RATE, HIGHEST_RATE, 1e3])
 _Z = float(norm.ppf(0.975))
-_BATCHES = 10
+_BATCHES = 5
 _POINTS = 4000
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from benchmarks import fit_logs
-from benchmarks.fit import trial
+from benchmarks.fit import Case, trial
 
 SIZE = {"users": 120, "creators": 24, "rounds": 40, "dimensions": 3}
 QUICK = {"dimensions": 3, "fit.refits": 10}
@@ -14,15 +14,15 @@ QUICK = {"dimensions": 3, "fit.refits": 10}
 
 @pytest.mark.parametrize("theory", ["assimilation", "persuasion"])
 def test_the_rates_the_theory_and_the_dimensions_come_back(theory):
-    row = trial(1, SIZE | {"user_rate": 0.08, "creator_rate": 0.08, "theory": theory}, {"fit.refits": 10})
-    assert (row["detected"], row["lowest"], row["theory"], row["dimensions"]) == (True, True, theory, 3)
+    row = trial(Case(1, 0.08, 0.08, SIZE | {"theory": theory}), 1, {"fit.refits": 10})
+    assert (row["detected"], row["right theory"], row["dimensions"]) == (True, True, 3)
     assert (row["users.rate"], row["creators.rate"]) == pytest.approx((0.08, 0.08), abs=0.03)
     assert row["users.like_sharpness"] == pytest.approx(8, rel=0.15)
 
 
 @pytest.mark.parametrize("truth", [{}, {"feed": "sharp"}, {"feed": "learning"}, {"shifting": True}], ids=str)
 def test_no_drift_is_found_where_there_is_none(truth):
-    row = trial(2, SIZE | truth, QUICK)
+    row = trial(Case(1, 0, 0, SIZE | truth), 2, QUICK)
     assert (row["detected"], row["users.rate covered"], row["creators.rate covered"]) == (False, True, True)
 
 

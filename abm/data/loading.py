@@ -78,7 +78,10 @@ def _by_creator(data: Interactions, table: Table, repeats: bool) -> Interactions
     liked = _liked_creators(totals["liked"].to_numpy(), data.repeats)
     columns = users, totals["creator"].to_numpy(copy=True), liked, times
     notes = (*data.notes, *table.notes)
-    return Interactions(user_ids, tuple(creator_ids), *columns, notes=notes, repeats=data.repeats)
+    slots = data.slots and data.slots.rows(totals["index"].to_numpy())
+    return Interactions(
+        user_ids, tuple(creator_ids), *columns, notes=notes, repeats=data.repeats, slots=slots
+    )
 
 
 def _liked_creators(shares: Floats, rule: Repeats) -> Bools:
@@ -98,20 +101,22 @@ def _most_active(data: Interactions, users: int | None, creators: int | None) ->
     rows &= _most_frequent(data.items[rows], len(data.item_ids), creators)[data.items]
     if rows.all():
         return data
-    user_ids, kept_users = _renumbered(data.user_ids, data.users[rows])
-    item_ids, kept_items = _renumbered(data.item_ids, data.items[rows])
+    kept = only_rows(data, rows)
     note = (
-        f"Kept the {len(user_ids):,} most active of {counted(len(data.user_ids), 'user')} and "
-        f"{len(item_ids):,} of {counted(len(data.item_ids), 'creator')}, which leaves out "
+        f"Kept the {len(kept.user_ids):,} most active of {counted(len(data.user_ids), 'user')} and "
+        f"{len(kept.item_ids):,} of {counted(len(data.item_ids), 'creator')}, which leaves out "
         f"{int((~rows).sum()):,} of {counted(len(rows), 'interaction')}."
     )
+    return replace(kept, notes=(*data.notes, note))
+
+
+def only_rows(data: Interactions, rows: Bools) -> Interactions:
+    """These rows, with only the users and items that they have."""
+    user_ids, users = _renumbered(data.user_ids, data.users[rows])
+    item_ids, items = _renumbered(data.item_ids, data.items[rows])
+    names = data.item_names and _renumbered(data.item_names, data.items[rows])[0]
     return replace(
-        data.rows(rows),
-        user_ids=user_ids,
-        item_ids=item_ids,
-        users=kept_users,
-        items=kept_items,
-        notes=(*data.notes, note),
+        data.rows(rows), user_ids=user_ids, item_ids=item_ids, users=users, items=items, item_names=names
     )
 
 

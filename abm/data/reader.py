@@ -6,13 +6,22 @@ from pathlib import Path
 
 import numpy as np
 
-from abm.data.impressions import impression_columns, keep_consumed_of_one_run
+from abm.data.impressions import consumed_column, keep_consumed_of_one_run, keep_one_run, run_columns
 from abm.data.interactions import Interactions
 from abm.data.likes import LikeRule, Likes, read_likes
 from abm.data.repeats import keep_one_of_each
-from abm.data.tables.first_lines import detect_layout
-from abm.data.tables.roles import ADVICE, ROLES, interaction_columns, is_adjacency, known_names
-from abm.data.tables.table import read_adjacency, read_table
+from abm.data.slots.columns import SlotNames, named_like_slots, slot_columns
+from abm.data.slots.slot_reader import SlotReader
+from abm.data.tables.first_lines import Layout, detect_layout
+from abm.data.tables.roles import (
+    ADVICE,
+    ROLES,
+    interaction_columns,
+    is_adjacency,
+    is_impression_log,
+    known_names,
+)
+from abm.data.tables.table import Table, read_adjacency, read_table
 from abm.data.tables.times import read_times
 from abm.data.unread_columns import refuse_unread_feedback
 from abm.settings.data_keys import DataSettings
@@ -28,6 +37,8 @@ class Reading:
     rows: int
     left_out: dict[str, int]
     like_rule: LikeRule | None
+    is_random: bool = False
+    """Whether the propensities were read, and show a feed that drew uniformly."""
 
 
 def read_interactions(path: str | PathLike[str], settings: DataSettings | None = None) -> Interactions:
@@ -42,17 +53,18 @@ def inspect_interactions(
     repeats: bool = False,
     like_rule: LikeRule | None = None,
     before: float | None = None,
+    slot_names: SlotNames | None = None,
 ) -> Reading:
     """Read a file, and also return which columns were used and how many rows were left out.
 
     With `repeats`, the file is read as a history: every row of a pair is kept, and each needs a true time.
     `like_rule` is that of another file, whose ratings mean the same. With `before`, the file is read
-    as it stood just before that time.
+    as it stood just before that time. With `slot_names`, a history also has its slots, consumed or not.
     """
     settings = settings or DataSettings()
-    known = known_names(settings.columns, ROLES)
+    known = known_names([*(settings.columns or ()), *filter(None, (slot_names or {}).values())], ROLES)
     layout = detect_layout(Path(path), settings, known, "Set data.header to true or false.")
-    of_log = {}
+    of_slots: dict[str, int] = {}
     if is_adjacency(layout):
         table = read_adjacency(layout)
         labels = {"user": "the first field", "item": "the other fields"}
@@ -61,24 +73,27 @@ def inspect_interactions(
         kind = "adjacency lists"
     else:
         positions = interaction_columns(layout)
-        refuse_unread_feedback(layout, positions)
         kind = layout.format
-        of_log = impression_columns(layout)
-        table = read_table(layout, positions | of_log)
+        if slot_names is None:
+            table = _read_consumed_rows(layout, positions)
+        else:
+            of_slots = slot_columns(layout, slot_names, positions)
+            table = _read_every_slot(layout, positions, of_slots)
         labels = {role: layout.label(at) for role, at in positions.items()}
-        if of_log:
-            keep_consumed_of_one_run(table, of_log)
     for role in ("user", "item"):
         table.leave_out(table.equals(role, ""), f"with no {role}", ADVICE)
 
+    slot_reader = SlotReader(table, of_slots)
     if "rating" in labels:
-        likes = read_likes(table, labels["rating"], like_rule)
+        with slot_reader.only_consumed():
+            likes = read_likes(table, labels["rating"], like_rule)
     elif settings.like_values or settings.neutral_values:
         raise layout.error(f"no column is known to hold the values that you named. {ADVICE}")
     else:
         likes = Likes(table.kept)
         table.note("there is no rating column, so every row is a like (data.columns).")
-    if of_log:  # Each row that is left was consumed, so it is a verdict, and no mere impression.
+    as_written = likes
+    if is_impression_log(layout):  # A row that was consumed is a verdict, and no mere impression.
         likes = replace(likes, repeats="latest")
     if settings.repeats:
         likes = replace(likes, repeats=settings.repeats)
@@ -91,6 +106,31 @@ def inspect_interactions(
     if not repeats:
         chosen = keep_one_of_each(table, users.astype(np.int64) * len(item_ids) + items, times, likes)
         users, items = users[chosen], items[chosen]
-    rows = users, items, likes.liked[table.kept], None if times is None else times[table.kept]
-    interactions = Interactions(user_ids, item_ids, *rows, notes=tuple(table.notes), repeats=likes.repeats)
-    return Reading(interactions, kind, labels, len(table.kept), table.left_out, likes.rule)
+    times = None if times is None else times[table.kept]
+    slots, is_random = None, False
+    if of_slots and times is not None:
+        slots = slot_reader.slots(users, times, as_written)
+        is_random = slot_reader.is_random(users, items, times, slots)
+    rows = users, items, likes.liked[table.kept], times
+    interactions = Interactions(
+        user_ids, item_ids, *rows, notes=tuple(table.notes), repeats=likes.repeats, slots=slots
+    )
+    return Reading(interactions, kind, labels, len(table.kept), table.left_out, likes.rule, is_random)
+
+
+def _read_consumed_rows(layout: Layout, positions: dict[str, int]) -> Table:
+    refuse_unread_feedback(layout, positions)
+    of_run = run_columns(layout)
+    table = read_table(layout, positions | of_run | consumed_column(layout))
+    if is_impression_log(layout):
+        keep_consumed_of_one_run(table, of_run)
+    return table
+
+
+def _read_every_slot(layout: Layout, positions: dict[str, int], of_slots: dict[str, int]) -> Table:
+    refuse_unread_feedback(layout, positions, [*of_slots.values(), *named_like_slots(layout, positions)])
+    of_run = run_columns(layout)
+    table = read_table(layout, positions | of_run | of_slots)
+    if is_impression_log(layout):
+        keep_one_run(table, of_run)
+    return table

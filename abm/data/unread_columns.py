@@ -48,12 +48,15 @@ def listed(values: Iterable[str]) -> str:
     return ", ".join(quoted[:8]) + (", …" if len(quoted) > 8 else "")
 
 
-def refuse_unread_feedback(layout: Layout, chosen: Mapping[str, int]) -> None:
-    """Before every row is taken for a like, ask about each column that could say otherwise."""
+def refuse_unread_feedback(layout: Layout, chosen: Mapping[str, int], known: Iterable[int] = ()) -> None:
+    """Before every row is taken for a like, ask about each column that could say otherwise.
+
+    The `known` columns hold something else.
+    """
     is_rated = "rating" in chosen and chosen["rating"] not in named_columns(layout, COUNTS)
     if is_rated or layout.settings.columns or not layout.is_named:
         return
-    unknown = other_columns(layout, *chosen.values(), *named_columns(layout, NOT_RATINGS))
+    unknown = other_columns(layout, *chosen.values(), *known, *named_columns(layout, NOT_RATINGS))
     doubts = {
         at: values
         for at, values in values_of(layout, unknown).items()

@@ -5,8 +5,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
+from abm.data.slots.columns import SLOT_ROLES, SlotNames
 from abm.errors import InputError, suggestion
 from abm.fitting.likelihood import MOST_DIMENSIONS
 from abm.fitting.parameters import KEYS, SHARPNESS, Rules, raw_values, rule_of
@@ -23,6 +24,7 @@ OWN_THEORY = "custom"
 _OF_A_RULE = "impact impact_sign impact_slope confidence rejection dislike_weight stubbornness"
 _RULE_KEYS = {f"{side}.{name}" for side in SIDES for name in _OF_A_RULE.split()}
 _OTHER_KEYS = {*KEYS, "name", "seed", "dimensions", "timing.unit", "users.count", "creators.count"}
+_OTHER_KEYS |= {"users.choice"}
 _NOT_DATA_KEYS = {"data.interactions", "data.position_range", "data.fit", "data.drawn", "data.repeats"}
 _NOT_DATA_KEYS |= {
     "data.user_id_column",
@@ -41,6 +43,14 @@ class FitSettings(Settings):
     """Whether `creators.rate` is estimated."""
     round_length: float | None = Field(None, gt=0)
     """How much of the time column makes one round."""
+    position_column: str | None = None
+    """The column of each slot's position, by name or by number from 1. "-" is none."""
+    consumed_column: str | None = None
+    """Likewise, the column that says whether a slot was seen or consumed."""
+    visit_column: str | None = None
+    """Likewise, the column with an id for the slots that were shown together."""
+    propensity_column: str | None = None
+    """Likewise, the column of the chance that the feed would show that item there."""
     held_out: float = Field(0.2, ge=0.05, le=0.5)
     """The share of the rows, at the log's end, on which predictions are judged."""
     refits: int = Field(30, ge=10, le=10_000)
@@ -49,6 +59,15 @@ class FitSettings(Settings):
     """How many shuffled orders are tried. With fewer than 19, no result could reach the 5% level."""
     gradient: Literal["compiled", "autograd"] = "compiled"
     """`autograd` takes it from the statement in PyTorch, which is far slower."""
+
+    @field_validator(*(f"{role}_column" for role in SLOT_ROLES), mode="before")
+    @classmethod
+    def _number_as_text(cls, column: Any) -> Any:
+        return str(column) if type(column) is int else column
+
+    @property
+    def slot_names(self) -> SlotNames:
+        return {role: getattr(self, f"{role}_column") for role in SLOT_ROLES}
 
 
 class _Keys(Settings):

@@ -44,7 +44,7 @@ def test_every_row_is_kept_in_any_order_and_spelling_of_time(drifting, read):
         assert (source.timeline.unit, source.timeline.span) == ("days", 40)
         np.testing.assert_array_equal(source.log.liked, plain.log.liked)
     backwards = read(drifting[::-1]).log
-    likes = np.add.reduceat(backwards.liked, backwards.rounds.starts[:-1])
+    likes = np.add.reduceat(backwards.liked, backwards.rounds.row_starts[:-1])
     assert likes.tolist() == drifting.groupby("time")["liked"].sum().tolist()
 
 
@@ -68,7 +68,7 @@ def test_dates_fall_in_their_calendar_days(offsets, ticks):
         (lambda t: t.assign(time=t["creator"].str[1:]), "as if the column held its release"),
         (lambda t: t.assign(time=t["time"] + 1980), "Set fit.round_length"),
         (lambda t: dated(t, "%Y%m%d"), "set data.time_format to %Y%m%d"),
-        (lambda t: t.drop(columns="liked"), "needs both likes and dislikes"),
+        (lambda t: t.assign(liked=0), "is a dislike"),
         (lambda t: t[::40], "at least 100"),
     ],
 )

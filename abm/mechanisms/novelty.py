@@ -53,7 +53,8 @@ class Novelty(Component):
         ),
         "consumption_overlap": Measure(
             "Overlap of consumption",
-            "The share of the items that either of two users has consumed which both have",
+            "The share of the items that either of two users has consumed which both have, among up to "
+            f"{USERS_COMPARED} users",
             range=SHARE,
             topic="Items",
         ),

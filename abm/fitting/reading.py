@@ -12,7 +12,7 @@ from abm.data.interactions import Interactions
 from abm.data.likes import check_enough_likes
 from abm.data.loading import only_rows, with_creators
 from abm.data.reader import inspect_interactions
-from abm.data.slots.visits import numbered
+from abm.data.slots.visit_finding import numbered
 from abm.data.tables.first_lines import column_key
 from abm.data.tables.roles import CREATORS, keys
 from abm.data.tables.table import counted

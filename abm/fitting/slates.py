@@ -7,7 +7,7 @@ import numpy as np
 from scipy.optimize import minimize_scalar
 from scipy.stats import binomtest
 
-from abm.arrays import Floats
+from abm.arrays import Floats, Ints
 from abm.fitting.fitted_log import Log
 from abm.fitting.future import Interval
 from abm.fitting.likelihood import log_attention
@@ -17,6 +17,7 @@ from abm.fitting.uncertainty import Spread
 
 _LONGEST_SLATE = 100
 _STEEPEST_DECAY = 10
+_FARTHEST_OUTSIDE = 100
 
 
 def attention(log: Log, posterior: Posterior) -> list[Interval | None]:
@@ -42,23 +43,28 @@ def slate_keys(log: Log, posterior: Posterior) -> dict[str, Any]:
     if log.responses in ("logit", "cascade"):
         keys["users.choice"] = log.responses
     if log.responses == "logit":
-        sharpness = max(1e-3, posterior.numbers[:, CHOICE_SHARPNESS].mean())
-        outside = np.clip(posterior.numbers[:, OUTSIDE].mean() / sharpness, -100, 100)
+        # Their product sets how often users take nothing, so it is kept even if tastes play no part.
+        product = posterior.numbers[:, OUTSIDE].mean()
+        sharpness = max(1e-3, abs(product) / _FARTHEST_OUTSIDE, posterior.numbers[:, CHOICE_SHARPNESS].mean())
+        outside = product / sharpness
         keys |= {"users.choice_sharpness": _rounded(sharpness), "users.outside_option": _rounded(outside)}
     found = {place: each.value for place, each in enumerate(attention(log, posterior)) if each}
-    if not found:
-        return keys | ({"users.attention": 1.0} if length > 1 else {})
-    level = found.get(0, 1.0)
+    positions = np.array(list(found), np.int64)
+    shares = np.array(list(found.values()))
+    counts = np.bincount(log.positions)[positions]
+    # A single slot stands for all the positions that the log has.
+    level = np.average(shares, weights=counts) if found and length == 1 else found.get(0, 1.0)
     if level < 1:
         keys["users.attention_level"] = _rounded(level)
     if length > 1:
-        positions = np.array(list(found))
-        shares = np.array(list(found.values())) / max(level, 1e-9)
-        keys |= _nearest_curve(positions, shares, np.bincount(log.positions)[positions])
+        keys |= _nearest_curve(positions, shares / max(level, 1e-9), counts)
     return keys
 
 
-def _nearest_curve(positions: Floats, shares: Floats, counts: Floats) -> dict[str, Any]:
+def _nearest_curve(positions: Ints, shares: Floats, counts: Ints) -> dict[str, Any]:
+    if not positions.any():
+        return {"users.attention": 1.0}
+
     def error(curve: Floats) -> float:
         return float(counts @ (curve - shares) ** 2)
 

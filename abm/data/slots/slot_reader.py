@@ -8,10 +8,10 @@ import numpy as np
 from abm.arrays import Bools, Floats, Ints
 from abm.data.interactions import Slots
 from abm.data.likes import Likes
-from abm.data.slots import cells
+from abm.data.slots import slot_values
 from abm.data.slots.columns import advice_on, key_of
 from abm.data.slots.uniform import is_uniform
-from abm.data.slots.visits import find_visits
+from abm.data.slots.visit_finding import find_visits
 from abm.data.tables.table import Table, counted
 
 
@@ -23,7 +23,7 @@ class SlotReader:
         self._labels = {role: table.layout.label(at) for role, at in columns.items()}
         self._consumed: Bools | None = None
         if "consumed" in columns:
-            self._consumed = cells.read_consumed(table, self._labels["consumed"])
+            self._consumed = slot_values.read_consumed(table, self._labels["consumed"])
             if not self._consumed[table.kept].any():
                 raise table.layout.error(
                     f"by {self._labels['consumed']}, no row was consumed. {advice_on('consumed')}"
@@ -53,8 +53,8 @@ class SlotReader:
                 f"by {labels['consumed']}, a like was not consumed, in {counted(int(wrong.sum()), 'row')} "
                 f"(the first is {table.place(wrong)}). {advice_on('consumed')}"
             )
-        positions = cells.read_positions(table, labels["position"]) if "position" in labels else None
-        ids = cells.read_visit_ids(table, labels["visit"]) if "visit" in labels else None
+        positions = slot_values.read_positions(table, labels["position"]) if "position" in labels else None
+        ids = slot_values.read_visit_ids(table, labels["visit"]) if "visit" in labels else None
         consumed = None if self._consumed is None else self._consumed[table.kept]
         return Slots(find_visits(table, users, times, ids, positions), positions, consumed)
 
@@ -64,7 +64,7 @@ class SlotReader:
         if "propensity" not in self._labels:
             return False
         label = self._labels["propensity"]
-        propensities = cells.read_propensities(table, label)
+        propensities = slot_values.read_propensities(table, label)
         if "post" in self._labels and not table.equals("post", "")[table.kept].any():
             items = table.factorize("post")[1]
         is_random = is_uniform(propensities, users, items, times, slots)

@@ -32,7 +32,9 @@ def is_uniform(propensities: Floats, users: Ints, items: Ints, times: Floats, sl
             sizes.append(1 / propensities + slots.positions)  # without the items in the slots above
     withheld = _consumed_and_in_use(users, moments, lasts[items], consumed)
     order = moments.argsort(kind="stable")
-    return any(_fits((size + more)[order], in_use[order]) for size in sizes for more in (0, withheld))
+    return any(
+        _fits((size + more)[order], in_use[order], len(firsts)) for size in sizes for more in (0, withheld)
+    )
 
 
 def _consumed_and_in_use(users: Ints, moments: Ints, lasts: Ints, consumed: Bools) -> Ints:
@@ -44,11 +46,14 @@ def _consumed_and_in_use(users: Ints, moments: Ints, lasts: Ints, consumed: Bool
     return np.asarray(begun - ended)
 
 
-def _fits(sizes: Floats, in_use: Ints) -> bool:
+def _fits(sizes: Floats, in_use: Ints, item_count: int) -> bool:
     """`in_use` counts the items that are shown both by a row's time and from then on."""
     is_steady = np.abs(np.diff(np.log(sizes))) <= np.log(_ROUNDING)
+    size = np.median(sizes)
+    expected_items = -size * np.expm1(-len(sizes) / size)
     return bool(
         (in_use <= _ROUNDING * sizes).all()
+        and expected_items <= _ROUNDING * item_count
         and np.median(in_use / sizes) >= _LEAST_SHOWN_SHARE
         and is_steady.sum() >= _STEADY_SHARE * len(is_steady)
     )

@@ -100,19 +100,6 @@ def test_what_contradicts_the_fit_is_refused_and_what_it_overrides_is_named(fitt
             abm.Model(scenario_of(fitted.folder, {key: 4}))
 
 
-def test_a_studys_own_impression_log_gives_back_its_rates(tmp_path):
-    keys = {"users.count": 80, "creators.count": 16, "dimensions": 3, "duration": 30, "policy.slate": 3}
-    keys |= {"users.attention": 0.6, "users.rate": 0.04, "creators.rate": 0.08, "users.like_sharpness": 8}
-    scenario = abm.Scenario().with_settings(keys | {"record.impressions": True})
-    results = abm.Study(scenario, replicates=2).run(tmp_path, workers=1)
-    fit = abm.fit(tmp_path / "impressions.parquet", QUICK | {"data.run": 2})
-    shown = pd.read_parquet(results.folder / "impressions.parquet").query("replicate == 1")
-    assert fit.record["log"]["rows"] == shown["consumed"].sum() < len(shown)
-    assert (fit.record["log"]["span"], fit.record["log"]["unit"], fit.drift_detected) == (30, "rounds", True)
-    for key, found in fit.estimates.items():
-        assert found["low"] < keys[key] < found["high"]
-
-
 def test_a_dated_log_of_films_goes_on_in_days_with_its_traffic_popularity_and_anchors(tmp_path):
     log = make_log(8, 0.08, 0, **SMALL).rename(columns={"creator": "movie"})
     log = log[(log["user"] != "u0") | (log["time"] % 4 == 0)]

@@ -27,7 +27,7 @@ def future_figure(record: State) -> Figure:
     axes.axvline(0, color="#4d5862", linewidth=0.8)
     axes.locator_params(axis="x", nbins=3)
     axes.ticklabel_format(axis="x", style="plain")  # a factor such as 1e−5 would lie on the label
-    axes.set(xlabel="Loss, less that of still tastes\n← predicts better", ylim=(len(names) - 0.5, -0.5))
+    axes.set(xlabel="Difference in loss from still tastes\n← predicts better", ylim=(len(names) - 0.5, -0.5))
     return figure
 
 

@@ -1,6 +1,5 @@
 """What a fit to a log found, in sentences and tables. Everything here comes from fit.json."""
 
-import math
 from pathlib import Path
 
 from abm.arrays import State
@@ -17,7 +16,7 @@ MEANINGS = {
     "users.like_sharpness": "How strongly a like depends on taste",
 }
 LIMITS = (
-    "Users choose what they rate, and a log of ratings contains nothing that was passed over. If their "
+    "Where users choose what they rate, a log does not hold what they passed over. If their "
     "choices change with time, for instance from old favourites to new releases, that can look like drift.",
     "Drift that follows exposure need not be caused by it. Only an experiment on the feed can show that.",
     "The intervals allow for the theories that were compared, and for no other. A rate means something a "
@@ -48,13 +47,11 @@ def title(record: State) -> str:
 
 def scope(record: State) -> str:
     log = record["log"]
+    visits = f" in {log['visits']:,} visits" if log.get("visits", log["rows"]) < log["rows"] else ""
     return (
-        f"{log['rows']:,} rows of {log['users']:,} users and {log['creators']:,} creators or items, over "
-        f"{log['span']:,} {log['unit'] or 'units of time'}. {log['like_share']:.0%} of the rows are likes."
-    ) + (
-        f" They are the slots of {log['visits']:,} visits."
-        if log.get("visits", math.inf) < log["rows"]
-        else ""
+        f"{log['rows']:,} rows{visits} of {log['users']:,} users and {log['creators']:,} creators or items, "
+        f"over {log['span']:,} {log['unit'] or 'units of time'}. {log['like_share']:.0%} of the rows are "
+        "likes."
     )
 
 
@@ -78,11 +75,7 @@ def headline(record: State) -> str:
 def evidence(record: State) -> list[str]:
     """Why the headline says what it does."""
     if not record["tastes_detected"]:
-        return [
-            "The fit finds no tastes in this log: who likes what is explained as well by each item's "
-            "popularity and each user's leniency alone. So the log says nothing about how tastes move, and "
-            "does not show that they stand still."
-        ]
+        return _no_tastes(record)
     shuffled = record["shuffled"]
     if not shuffled or not _estimated_rates(record):
         return _why_unknown(record)
@@ -95,15 +88,30 @@ def evidence(record: State) -> list[str]:
     )
     sentences = [f"{compared} (p = {shuffled['p']:.2g})."]
     bounds = [
-        f"{key} is at most {format_number(rate['high'])}"
+        f"the {key.partition('.')[0]}' rate is at most {format_number(rate['high'])}"
         for key, rate in _estimated_rates(record).items()
         if rate["low"] == 0 and rate["high"] < 1
     ]
     if bounds:
-        sentences.append(f"With 95% confidence, {join_words(bounds)}, and may be 0.")
+        sentences.append(
+            f"With 95% confidence, {join_words(bounds)}. {'Either' if bounds[1:] else 'It'} may be 0."
+        )
     if shuffled["p"] <= LEVEL and standing(record, record["theory"], STILL_TASTES) == "worse":
         sentences.append("But drift predicts the log's last part worse than still tastes do.")
     return sentences + _why_unknown(record)
+
+
+def _no_tastes(record: State) -> list[str]:
+    log = record["log"]
+    what = "who meets what" if log.get("responses") == "none" else "who likes what"
+    sentences = [
+        f"The fit finds no tastes in this log: {what} is explained as well by each item's popularity and "
+        "each user's leniency alone. So the log says nothing about how tastes move, and does not show that "
+        "they stand still."
+    ]
+    if _MOSTLY_ONE_WAY < log["like_share"] < 1:
+        sentences.append("A feed that shows users little but what they like has this effect.")
+    return sentences
 
 
 def _unknown(record: State) -> list[str]:
@@ -262,7 +270,10 @@ def parts_table(record: State) -> list[list[str]]:
 
 def attention_table(record: State) -> list[list[str]]:
     rows = [
-        [str(place), format_with_interval(*each.values())]
+        [
+            str(place),
+            format_with_interval(*each.values()) if each["low"] < each["high"] else "1, by definition",
+        ]
         for place, each in enumerate(record["attention"], 1)
         if each
     ]
@@ -270,7 +281,7 @@ def attention_table(record: State) -> list[list[str]]:
 
 
 def losses_table(record: State) -> list[list[str]]:
-    held_out, rows = record["held_out"], [["model", "loss", "less that of still tastes (95% interval)"]]
+    held_out, rows = record["held_out"], [["model", "loss", "difference from still tastes (95% interval)"]]
     for name, loss in sorted(held_out["losses"].items(), key=lambda item: item[1]):
         difference = held_out["differences"][name].get(STILL_TASTES, {}).values()
         numbers = [format_number(each, signed=True, digits=4) for each in difference]
@@ -290,4 +301,6 @@ def basis(record: State) -> str:
     chosen = "as you asked" if "dimensions" in settings else "chosen by the fit"
     if not record["tastes_detected"]:
         return f"Tastes were sought in {settings.get('dimensions', '2, 4 and 10')} dimensions."
-    return f"The theory is {theory}, {reason}. Tastes have {record['dimensions']} dimensions, {chosen}."
+    rivals = list(dict.fromkeys(part["theory"] for part in record.get("parts", ())))[1:]
+    also = f" The intervals also allow for {join_words(rivals)}." if rivals else ""
+    return f"The theory is {theory}, {reason}.{also} Tastes have {record['dimensions']} dimensions, {chosen}."

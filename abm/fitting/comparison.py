@@ -1,7 +1,7 @@
 """Fitting each model to a log's past, to find the dimensions and the theories that the log allows."""
 
 from collections.abc import Callable, Mapping
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -62,12 +62,11 @@ class Comparison:
         self._popularity = self._afresh(
             self._past.without_exposures(), STILL, layout, layout.without_tastes()
         )
-        first = self._in_the_best_dimensions()
-        self.layout = first.chain.likelihood.layout
-        jobs = {STILL_TASTES: partial(self._after, first, STILL, held | dict.fromkeys(RATES, 0.0))}
-        jobs |= {
-            name: partial(self._after, first, request.rules(name, held), held) for name in request.theories
-        }
+        self._first = self._in_the_best_dimensions()
+        self.layout = self._first.chain.likelihood.layout
+        after = partial(self._after, self._first, self._past)
+        jobs = {STILL_TASTES: partial(after, STILL, held | dict.fromkeys(RATES, 0.0))}
+        jobs |= {name: partial(after, request.rules(name, held), held) for name in request.theories}
         self.models = {POPULARITY: self._popularity}
         for name, judged in zip(jobs, side_by_side(list(jobs.values())), strict=True):
             announce("Comparing the theories")
@@ -76,13 +75,29 @@ class Comparison:
     def has_tastes(self) -> bool:
         return any(self._beats_popularity(each) for each in self.models.values())
 
-    def best_theory(self) -> str:
+    @cached_property
+    def theory(self) -> str:
         """The user's or the default, unless the best is clearly better than both the default and still
-        tastes."""
+        tastes.
+
+        It must beat the default under both views of the feed, on the held-out rows too. Under the wrong view
+        a theory can win just by moving users towards what they were shown.
+        """
         if self._request.theory:
             return self._request.theory
         best = min(self._request.theories, key=self._mean_loss)
-        is_clear = all(self._is_better(best, other) for other in (DEFAULT_THEORY, STILL_TASTES))
+        if not all(self._is_better(best, other) for other in (DEFAULT_THEORY, STILL_TASTES)):
+            return DEFAULT_THEORY
+        pairs = [[self.models[name] for name in (best, DEFAULT_THEORY)]]
+        for log in self.future.past.readings()[:-1]:
+            rules = (self._request.rules(name, self._held) for name in (best, DEFAULT_THEORY))
+            jobs = [partial(self._after, self._first, log, each, self._held) for each in rules]
+            pairs.append(list(side_by_side(jobs)))
+        is_clear = all(
+            self.future.is_better(own.losses, default.losses, rows)
+            for own, default in pairs
+            for rows in (slice(None), self.future.later)
+        )
         return best if is_clear else DEFAULT_THEORY
 
     def weights(self) -> dict[str, float]:
@@ -91,7 +106,7 @@ class Comparison:
         These are the pseudo-BMA+ weights of Yao et al. A theory that the user chose has all the weight.
         """
         if self._request.theory or self._held.get(RATES[0]) == self._held.get(RATES[1]) == 0:
-            return {self.best_theory(): 1.0}
+            return {self.theory: 1.0}
         names = list(self._request.theories)
         by_user = np.array([self.future.by_user(self.models[name].losses) for name in names])
         covariance = np.cov(by_user) * by_user.shape[1]
@@ -99,6 +114,7 @@ class Comparison:
         return dict(zip(names, softmax(-totals, 1).mean(0).tolist(), strict=True))
 
     def _in_the_best_dimensions(self) -> Judged:
+        """Those that were given, or else the fewest that the next larger number does not clearly beat."""
         rules = self._request.rules(self._first_theory, self._held)
 
         @cache
@@ -106,8 +122,10 @@ class Comparison:
             self._announce(f"Trying {dimensions} dimensions")
             return self._afresh(self._past, rules, self._layout(dimensions), self._held)
 
-        def loss(place: int) -> float:
-            return float(fitted(DIMENSIONS[place]).losses.mean())
+        def beats_fewer(place: int) -> bool:
+            return self.future.is_better(
+                fitted(DIMENSIONS[place]).losses, fitted(DIMENSIONS[place - 1]).losses
+            )
 
         if given := self._request.given.get("dimensions"):
             return fitted(given)
@@ -115,11 +133,10 @@ class Comparison:
         if first is None:
             return fitted(_FIRST_TRIES[0])
         best = start = DIMENSIONS.index(first)
-        for step in (-1, 1):
-            while 0 <= best + step < len(DIMENSIONS) and loss(best + step) < loss(best):
-                best += step
-            if best != start:
-                break
+        while best > 0 and not beats_fewer(best):
+            best -= 1
+        while start <= best < len(DIMENSIONS) - 1 and beats_fewer(best + 1):
+            best += 1
         return fitted(DIMENSIONS[best])
 
     def _layout(self, dimensions: int) -> Layout:
@@ -131,8 +148,8 @@ class Comparison:
         chain.settle(FIRST_SETTLING)
         return self._judged(chain)
 
-    def _after(self, first: Judged, rules: Rules, held: Mapping[int, float]) -> Judged:
-        chain = first.chain.branch(self._kind(self._past, rules, self.layout), held)
+    def _after(self, first: Judged, log: Log, rules: Rules, held: Mapping[int, float]) -> Judged:
+        chain = first.chain.branch(self._kind(log, rules, self.layout), held)
         chain.settle(SETTLING)
         return self._judged(chain)
 

@@ -59,7 +59,7 @@ class Fitting:
         self.comparison = Comparison(
             self.source.log, self.request, self.held, self._kind, self.rng, self._announce
         )
-        self.theory = self.comparison.best_theory()
+        self.theory = self.comparison.theory
         if not self.comparison.has_tastes():
             self._fit_popularity()
             return

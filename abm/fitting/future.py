@@ -68,9 +68,9 @@ class Future:
         judged = self._log.judged[rows]
         return clustered_mean((losses - other)[rows], self._log.users[judged], self._log.creators[judged])
 
-    def is_better(self, losses: Floats, other: Floats) -> bool:
-        """Whether one model is clearly better than another, over the whole log."""
-        return self.difference(losses, other).high < -NEGLIGIBLE
+    def is_better(self, losses: Floats, other: Floats, rows: slice = slice(None)) -> bool:
+        """Whether one model is clearly better than another, by default over the whole log."""
+        return self.difference(losses, other, rows).high < -NEGLIGIBLE
 
     def by_user(self, losses: Floats) -> Floats:
         return np.bincount(self._log.users[self._log.judged], losses, self._log.user_count).astype(float)

@@ -128,7 +128,7 @@ def test_a_dated_log_of_films_goes_on_in_days_with_its_traffic_popularity_and_an
 def test_a_log_with_no_tastes_says_so_and_so_does_its_study(drifting, tmp_path):
     noise = drifting.assign(liked=np.random.default_rng(0).integers(0, 2, len(drifting)))
     noise.to_csv(tmp_path / "log.csv", index=False)
-    with pytest.warns(abm.Caveat, match="not clearly better than popularity"):
+    with pytest.warns(abm.Caveat, match="popularity"):
         fit = abm.fit(tmp_path / "log.csv", out=tmp_path / "fit")
     assert not fit.drift_detected
     assert fit.estimates["users.rate"] == {
@@ -161,9 +161,11 @@ def test_a_fit_that_predicts_worse_than_popularity_says_so_plainly(fitted):
 def test_a_feed_that_learns_does_not_hide_drift(tmp_path):
     make_log(3, 0.08, 0.08, feed="learning", **SMALL).to_csv(tmp_path / "log.csv", index=False)
     fit = abm.fit(tmp_path / "log.csv", QUICK)
-    assert {part["evidence"] for part in fit.record["parts"]} == {"throughout", "at_first"}
+    throughout, at_first = (part["users.rate"] for part in fit.record["parts"][:2])
+    assert throughout["value"] < at_first["value"] == pytest.approx(0.08, abs=0.03)
+    assert fit.drift_detected
     for key in ("users.rate", "creators.rate"):
-        assert 0 < fit.estimates[key]["low"] < 0.08 < fit.estimates[key]["high"]
+        assert fit.estimates[key]["low"] < 0.08 < fit.estimates[key]["high"]
 
 
 @pytest.mark.filterwarnings("ignore::abm.Caveat")

@@ -20,6 +20,7 @@ from abm.measures.graphs import build_graph
 from abm.measures.impression_log import impression_frame
 from abm.measures.period import Period
 from abm.measures.recorder import with_whole_times
+from abm.measures.resemblance import resemblance_table
 from abm.mechanisms.reshares import Reshares
 from abm.platform import agent
 from abm.run.by_hand import set_by_hand, set_checked
@@ -361,6 +362,17 @@ class Model(MesaModel):
         return impression_frame(
             self._simulation.impressions.finished(), posts=self._simulation.context.items.are_posts
         )
+
+    def resemblance(self) -> pd.DataFrame:
+        """The run so far beside its log: each `measure` in the `log` and the `simulation`, and if it
+        `matches`."""
+        compared = view_of(self).resemblance
+        if compared is None:
+            raise InputError(
+                "This run has no log to resemble. That needs data.interactions or data.fit, and a checkpoint "
+                "from an earlier version does not keep it."
+            )
+        return resemblance_table([compared])
 
     def friendships(self) -> Any:
         """The ties between the users present, as a networkx graph whose nodes are their ids."""

@@ -29,6 +29,8 @@ class StudySettings:
         except tomllib.TOMLDecodeError:
             self._tree = tomllib.loads(changed)
         self._cells = cells
+        data = self._tree.get("data", {})  # an earlier version spelled out its keys, and had no data.start
+        self._knows_only_the_plain_start = "encoding" in data and "start" not in data
         self.shared = stock_defaults() | _flat(
             {k: v for k, v in self._tree.items() if k not in _NOT_SETTINGS}
         )
@@ -54,11 +56,16 @@ class StudySettings:
                 assign(shared, key, value)
             elif not key.startswith("arms."):
                 swept[key] = value
-        return CellSettings(
+        start = (
             self.shared
             | self.theories.get(entry.get("theory"), {})
             | _flat(swept)
-            | _flat(arm.get("set", {})),
+            | _flat(arm.get("set", {}))
+        )
+        if self._knows_only_the_plain_start and start["data.interactions"]:
+            start["data.start"] = "plain"
+        return CellSettings(
+            start,
             [
                 _intervention(each)
                 for each in [*(shared["interventions"] or []), *arm.get("interventions", [])]

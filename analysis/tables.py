@@ -12,6 +12,7 @@ from abm.analysis.cells import CellName
 from abm.analysis.comparisons import compare
 from abm.analysis.findings import Findings
 from abm.analysis.folder import ResultFolder
+from abm.analysis.likeness import compared_runs, resemblance
 from abm.analysis.run_files import write_run_files
 from abm.analysis.summaries import RUN, SUMMARIES
 from abm.analysis.tidy import tidy_parts
@@ -96,6 +97,13 @@ class Tables:
         It needs the same creators in all replicates, and no posts. The interval needs three `runs`.
         """
         return self._with_cell_names(unpredictability(self._data))
+
+    def resemblance(self) -> pd.DataFrame:
+        """For each cell that starts from data or a fit: each `measure` in the `log` and the `simulation`.
+
+        The values are means over the replicates. `matches` says whether the two are close.
+        """
+        return self._with_cell_names(resemblance(self._data))
 
     def means(self) -> pd.DataFrame:
         """Each measure's `mean` over the replicates, at the end (`final`) and over time (`time_mean`)."""
@@ -236,6 +244,8 @@ def write_tables(tables: Tables) -> None:
         "runs": tables.runs,
         "levels": tables.means,
     }
+    if compared_runs(data):
+        makers["resemblance"] = tables.resemblance
     for name, make in makers.items():
         write_csv(make(), data.path / f"{name}.csv")
     if data.manifest["sensitivity"]:

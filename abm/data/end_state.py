@@ -9,10 +9,10 @@ from abm.arrays import Bools, Floats, Ints, State
 from abm.errors import Damaged
 from abm.storage.archive import read_archive, write_archive
 
-_FORMAT: dict[str, Any] = {"kind": "fitted state", "version": 1}
+_FORMAT: dict[str, Any] = {"kind": "fitted state", "version": 2}
 _STORED = (
     "user_ids", "creator_ids", "creator_names", "tastes", "styles", "users", "creators", "liked",
-    "activity", "quality", "anchors", "errors", "notes", "caveats",
+    "activity", "quality", "anchors", "errors", "notes", "caveats", "rows_are_impressions",
 )  # fmt: skip
 
 
@@ -38,6 +38,8 @@ class EndState:
     """For each estimated key, draws of how far the truth lies from the estimate. Equal places go together."""
     notes: list[str]
     caveats: list[str]
+    rows_are_impressions: bool
+    """Whether a row that is no like may have been passed over, as in a log of clicks."""
 
     def rest(self) -> State:
         """What a run needs beside the ids, the vectors and the rows."""
@@ -51,6 +53,7 @@ def write_end_state(path: Path, end: EndState) -> None:
 
 def read_end_state(path: Path) -> EndState:
     state = read_archive(path, **_FORMAT)
+    state.setdefault("rows_are_impressions", False)  # version 1 knew no logs of clicks
     try:
         end = EndState(*(state[key] for key in _STORED))
         vectors = {"users": end.tastes, "creators": end.styles}

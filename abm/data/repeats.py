@@ -7,6 +7,12 @@ from abm.arrays import Bools, Floats, Ints
 from abm.data.likes import Likes
 from abm.data.tables.table import Table, counted
 
+REASONS = {
+    "latest": "with a later row for the same user and item",
+    "any_like": "with a like or a later row for the same user and item",
+}
+"""Why a repeated row is left out."""
+
 
 def keep_one_of_each(table: Table, pairs: Ints, times: Floats | None, likes: Likes) -> Bools:
     """Keep each pair's latest row, or its latest like. `pairs` and the result cover the rows kept so far."""
@@ -23,7 +29,7 @@ def keep_one_of_each(table: Table, pairs: Ints, times: Floats | None, likes: Lik
     latest = when.groupby(pairs[rows]).idxmax()
     latest_like = when[liked[rows]].groupby(pairs[rows][liked[rows]]).idxmax()
     undone = latest_like[~liked[latest[latest_like.index]]]
-    reason = "with a later row for the same user and item"
+    reason = REASONS["latest"]
     if len(undone):
         account = f"in {counted(len(undone), 'pair')} of a user and an item, a later row is no like"
         rule = likes.repeats
@@ -34,7 +40,7 @@ def keep_one_of_each(table: Table, pairs: Ints, times: Floats | None, likes: Lik
             )
         if rule == "any_like":
             latest.loc[undone.index] = undone
-            reason = "with a like or a later row for the same user and item"
+            reason = REASONS["any_like"]
         outcome = "stays" if rule == "any_like" else "is taken back"
         table.note(f"{account}, and the earlier like {outcome} (data.repeats).")
     kept[rows] = False

@@ -9,8 +9,10 @@ import tomli_w
 
 from abm.arrays import Floats, State
 from abm.data.end_state import EndState
+from abm.data.log_counts import LogCounts
 from abm.fitting.fit_record import ESTIMATED, NO_DISLIKES
 from abm.fitting.fitting import Fitting
+from abm.fitting.imitation import feed_keys
 from abm.fitting.parameters import KEYS
 from abm.fitting.slates import slate_keys
 from abm.settings.keys import assign
@@ -33,13 +35,8 @@ def end_state(fitting: Fitting, record: State, caveats: list[str]) -> EndState:
     data = fitting.source.data
     log = fitting.source.log
     posterior = fitting.posteriors[0]
-    is_vague = certainties(fitting)[:, None] < LEAST_CERTAINTY
-
-    def directions(means: Floats, drawn: Floats) -> list[Floats]:
-        return np.split(_unit(np.where(is_vague, drawn, means)), [log.user_count])
-
-    tastes, styles = directions(posterior.ends, posterior.drawn_ends)
-    starts = directions(posterior.starts, posterior.drawn_starts)
+    tastes, styles = _directions(fitting, posterior.ends, posterior.drawn_ends)
+    starts = _directions(fitting, posterior.starts, posterior.drawn_starts)
     sides = zip(SIDES, fitting.rules(fitting.theory), starts, strict=True)
     visits = np.bincount(log.users[log.visit_starts[:-1]])
     consumed = log.consumed > 0
@@ -51,7 +48,7 @@ def end_state(fitting: Fitting, record: State, caveats: list[str]) -> EndState:
     about = record["log"]
     notes = [
         f"The run goes on from a fit to {Path(about['path']).name} under the theory {record['theory']}. Its "
-        f"time 0 is the end of that log ({about['end']}). The feed was not fitted: it is this scenario's."
+        f"time 0 is the end of that log ({about['end']})."
     ]
     return EndState(
         data.user_ids, data.item_ids, data.item_names or (), tastes, styles,
@@ -59,7 +56,7 @@ def end_state(fitting: Fitting, record: State, caveats: list[str]) -> EndState:
         activity=visits / visits.mean(),
         quality=posterior.offsets[log.user_count :] * has_dislikes,
         anchors={side: starts for side, rule, starts in sides if rule.stubbornness},
-        errors=errors, notes=notes, caveats=caveats,
+        errors=errors, notes=notes, caveats=caveats, rows_are_impressions=log.responses == "clicks",
     )  # fmt: skip
 
 
@@ -99,6 +96,7 @@ def scenario_text(fitting: Fitting, record: State) -> str:
         "users.activity": float(f"{log.visit_count / log.user_count / timeline.span:.4g}"),
         **{key: _value_to_run(record["estimates"][key]) for key in KEYS},
         **slate_keys(log, fitting.posteriors[0]),
+        **_imitated_feed(fitting),
     }
     for key, value in record["theory_keys"].items():
         rate = record["estimates"][f"{key.partition('.')[0]}.rate"]
@@ -109,9 +107,26 @@ def scenario_text(fitting: Fitting, record: State) -> str:
         if value is not None:
             assign(tree, key, value)
     return (
-        f"# Written by `abm fit`. Time 0 is the end of the log. Keep {STATE_FILE} in the same folder.\n"
-        "# The feed was not fitted: describe yours under [policy] and [recommender].\n"
+        f"# Written by `abm fit`. Time 0 is the end of the log. Keep {STATE_FILE} in the same folder.\n# "
+        "[policy] imitates the logged feed. If you know the real one, describe it there and under "
+        "[recommender].\n"
     ) + tomli_w.dumps(tree)
+
+
+def _directions(fitting: Fitting, means: Floats, drawn: Floats) -> list[Floats]:
+    """The users' unit vectors, and the creators'."""
+    is_vague = certainties(fitting)[:, None] < LEAST_CERTAINTY
+    return np.split(_unit(np.where(is_vague, drawn, means)), [fitting.source.log.user_count])
+
+
+def _imitated_feed(fitting: Fitting) -> dict[str, Any]:
+    log = fitting.source.log
+    posterior = fitting.posteriors[0]
+    consumed = log.consumed > 0
+    rows = log.users[consumed], log.creators[consumed], log.liked[consumed] > 0
+    counts = LogCounts.of(*rows, log.user_count, log.creator_count)
+    tastes, styles = _directions(fitting, posterior.ends, posterior.drawn_ends)
+    return feed_keys(log, tastes, styles, once_only=counts.is_once_only)
 
 
 def _estimated(record: State) -> list[str]:

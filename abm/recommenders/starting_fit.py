@@ -5,6 +5,8 @@ from typing import ClassVar
 
 import numpy as np
 import torch
+from scipy.optimize import minimize
+from scipy.special import expit, logit
 
 from abm.arrays import Floats, State
 from abm.data.interactions import Interactions
@@ -16,6 +18,7 @@ from abm.recommenders.recommender_kinds import training
 from abm.recommenders.stock.popularity import Popularity
 from abm.recommenders.stock.two_tower import TwoTower
 from abm.recommenders.stock.weights import append_rows
+from abm.settings.agent_keys import USUAL_SHARPNESS
 from abm.settings.recommender_keys import RecommenderSettings
 from abm.state.space import unit
 
@@ -26,6 +29,8 @@ K = 20
 NEGATIVES = 8.0
 BIAS_GAIN = 10.0
 WHITENING_STEPS = 20
+PRIOR_LIKES = 3
+PRIOR_SPREAD = 4
 
 
 @dataclass(frozen=True)
@@ -35,6 +40,8 @@ class StartingVectors:
     tastes: Floats
     styles: Floats
     accuracy: dict[str, float]
+    sharpness: float
+    """How much a held-out like's log-odds rise with the affinity."""
 
 
 class _BiasedTowers(TwoTower):
@@ -75,6 +82,7 @@ def fit_start(
         width=dimensions, epochs=EPOCHS, retrain_epochs=FINAL_EPOCHS, negatives=NEGATIVES
     )
     accuracy = {}
+    sharpness = float(USUAL_SHARPNESS)
     with training(seed):
         towers, popularity = _BiasedTowers(settings), Popularity(settings)
         towers.fit(Feedback.of(train), seed)
@@ -88,8 +96,34 @@ def fit_start(
                 "taste_recall@20": recall(top_items(*towers.directions(whiten), train, K), test, K),
                 "popularity_recall@20": recall(top_items(*popularity.embeddings(), train, K), test, K),
             }
+        if test.liked.any() and not test.liked.all():
+            sharpness = held_out_sharpness(train, test, *towers.directions(whiten))
         towers.fit(Feedback.of(interactions), seed + 1)
-        return StartingVectors(*towers.directions(whiten), accuracy)
+        return StartingVectors(*towers.directions(whiten), accuracy, sharpness)
+
+
+def held_out_sharpness(train: Interactions, test: Interactions, tastes: Floats, styles: Floats) -> float:
+    """The affinity's weight in a logistic regression of the `test` likes, beside the creator's like rate.
+
+    A weak prior keeps it near the usual value where there are few rows.
+    """
+    rows = np.bincount(train.items, minlength=len(styles))
+    likes = np.bincount(train.items, train.liked, len(styles))
+    mean = (likes.sum() + 1) / (rows.sum() + 2)
+    prior_rows = PRIOR_LIKES / min(mean, 1 - mean)
+    popularity = logit((likes + prior_rows * mean) / (rows + prior_rows)) - logit(mean)
+    affinities = np.einsum("ij,ij->i", tastes[test.users], styles[test.items])
+    features = np.array([affinities, popularity[test.items], np.ones(len(affinities))])
+    centre = np.array([USUAL_SHARPNESS, 1, logit(mean)])
+
+    def loss(weights: Floats) -> tuple[float, Floats]:
+        log_odds = np.einsum("k,ki->i", weights, features)
+        pull = (weights - centre) / PRIOR_SPREAD**2
+        value = (np.logaddexp(0, log_odds) - test.liked * log_odds).sum() + pull @ (weights - centre) / 2
+        return float(value), np.einsum("ki,i->k", features, expit(log_odds) - test.liked) + pull
+
+    found = minimize(loss, centre, jac=True, bounds=[(0, None), (None, None), (None, None)])
+    return round(float(found.x[0]), 2)
 
 
 def _centred(rows: Floats) -> Floats:

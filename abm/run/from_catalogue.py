@@ -4,7 +4,8 @@ import hashlib
 
 import numpy as np
 
-from abm.arrays import State
+from abm.arrays import Ints, State
+from abm.run.from_log import logged_likes
 from abm.run.inputs import Inputs
 from abm.state.context import Context
 
@@ -15,8 +16,14 @@ def give_qualities(context: Context, inputs: Inputs) -> None:
 
 
 def give_likes(context: Context, inputs: Inputs) -> None:
-    if inputs.catalogue:
-        context.items.records["likes"][:] = inputs.catalogue["likes"]
+    likes = _starting_likes(context, inputs)
+    if likes is not None:
+        context.items.records["likes"][:] = likes
+
+
+def _starting_likes(context: Context, inputs: Inputs) -> Ints | None:
+    """A catalogue's take the place of a log's."""
+    return inputs.catalogue["likes"] if inputs.catalogue else logged_likes(context, inputs)
 
 
 def catalogue_checksum(context: Context) -> str:
@@ -36,8 +43,9 @@ def likes_record(context: Context, inputs: Inputs) -> State | None:
     if items.are_posts or items.checksum is None:
         return None
     start = np.zeros(len(creators), np.int64)
-    if inputs.catalogue:
-        start[: creators.founders] = inputs.catalogue["likes"]
+    likes = _starting_likes(context, inputs)
+    if likes is not None:
+        start[: creators.founders] = likes
     return {
         "ids": [creators.id_of(row) for row in range(len(creators))],
         "start": start,

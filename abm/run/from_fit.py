@@ -1,6 +1,4 @@
-"""What a run takes from `data.fit`, beside who is there and where they start."""
-
-import numpy as np
+"""What a run takes from `data.fit` alone: the fit's errors, and its anchors."""
 
 from abm.run.inputs import Inputs
 from abm.run.scenario import Scenario
@@ -28,12 +26,6 @@ def with_drawn_errors(scenario: Scenario, inputs: Inputs, replicate: int) -> Sce
             for key in scenario.data.drawn
         }
     )
-
-
-def give_traits(context: Context, inputs: Inputs) -> None:
-    if inputs.fitted:
-        context.users.traits["activity"] = np.log(inputs.fitted["activity"])
-        context.creators.traits["quality"] = inputs.fitted["quality"]
 
 
 def give_anchors(context: Context, inputs: Inputs) -> None:

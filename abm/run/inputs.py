@@ -7,17 +7,20 @@ from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+from scipy import sparse
 
+from abm.agents.logged_traits import activities, qualities
 from abm.arrays import Bools, Floats, Ints, State
 from abm.components.contract import Component, tables_of
 from abm.data.catalogues import Catalogue, read_catalogue
 from abm.data.end_state import read_end_state
+from abm.data.log_counts import LogCounts
 from abm.data.position_tables import Positions, read_positions
 from abm.errors import InputError
 from abm.mechanisms.groups import Groups
 from abm.recommenders.recommender import Feedback
 from abm.run.scenario import Scenario, components_of
-from abm.settings.core import draws_a_sample
+from abm.settings.core import draws_a_sample, starts_in_full
 from abm.settings.keys import flatten, tables
 from abm.settings.scope import SIDES, Side
 from abm.state.rows import Sample
@@ -53,6 +56,11 @@ class Data:
     def feedback(self) -> Feedback:
         return Feedback(self.users, self.creators, self.liked, len(self.tastes), len(self.styles))
 
+    def met(self) -> sparse.csr_array:
+        """(users, creators): true for each pair that has a row."""
+        pairs = np.ones(len(self.users), bool), (self.users, self.creators)
+        return sparse.csr_array(pairs, (len(self.tastes), len(self.styles)))
+
 
 class Start(NamedTuple):
     """Who is there at time 0 on one side, and their tastes or styles."""
@@ -76,6 +84,12 @@ class Inputs:
     """With `data.fit`, the `rest` of its `EndState`."""
     catalogue: State | None = None
     """With `creators.catalogue`, the founders' `ids`, `qualities` and `likes`."""
+    counts: LogCounts | None = None
+    """Of the log behind `data`. An older checkpoint has none."""
+    traits: State | None = None
+    """With a full start from `data.interactions`, the founders' `activity` and `quality`."""
+    sharpness: float | None = None
+    """With `data.interactions`, its estimate of `users.like_sharpness`."""
 
     def caveats(self) -> list[str]:
         """The notes that count the rows that a reader left out, and then the warnings of a fit."""
@@ -101,8 +115,10 @@ class Inputs:
             for side, each in self.positions.items()
         }
         state = {"data": data, "files": self.files, "notes": self.notes, "positions": positions}
-        optional = {"fitted": self.fitted, "catalogue": self.catalogue}
-        return state | {name: value for name, value in optional.items() if value}
+        optional: State = {"fitted": self.fitted, "catalogue": self.catalogue, "traits": self.traits}
+        optional["sharpness"] = self.sharpness
+        optional["counts"] = vars(self.counts) if self.counts else None
+        return state | {name: value for name, value in optional.items() if value is not None}
 
     @classmethod
     def from_state(cls, state: State) -> Self:
@@ -111,9 +127,9 @@ class Inputs:
             side: Start(each["ids"], each["vectors"], each["weights"])
             for side, each in state["positions"].items()
         }
-        return cls(
-            data, state["files"], state["notes"], positions, state.get("fitted"), state.get("catalogue")
-        )
+        optional = {name: state.get(name) for name in ("fitted", "catalogue", "traits", "sharpness")}
+        counts = LogCounts(**state["counts"]) if "counts" in state else None
+        return cls(data, state["files"], state["notes"], positions, counts=counts, **optional)
 
 
 class InputCache:
@@ -137,22 +153,25 @@ class InputCache:
         placed = {side: _position_settings(scenario, side) for side in SIDES}
         placed = {side: keys for side, keys in placed.items() if keys}
         catalogue = scenario.creators.catalogue and (scenario.creators.catalogue, repr(scenario.data))
-        key = (fit, catalogue, *readers.values(), *placed.values())
+        traits = (fit, scenario.users.like_sharpness) if starts_in_full(scenario) else None
+        key = (fit, traits, catalogue, *readers.values(), *placed.values())
         if key not in self._loaded:
             files = {
                 name: dict(self._once(reader, reader[0].read_files, scenario))
                 for name, reader in readers.items()
             }
             load = _load_fit if scenario.data.fit else _load_data
-            data, said, fitted = self._once(fit, load, scenario) if fit else (None, (), None)
-            notes = [*said, *(note for read in files.values() for note in read.pop("notes", ()))]
+            logged = self._once(fit, load, scenario) if fit else Inputs()
+            if traits:
+                logged = self._once(traits, partial(_with_traits, logged), scenario)
+            notes = [*logged.notes, *(note for read in files.values() for note in read.pop("notes", ()))]
             positions = {}
             for side, keys in placed.items():
                 positions[side], read = self._once(keys, partial(_load_positions, side), scenario)
                 notes += read.notes
                 if read.groups is not None and not getattr(scenario, side).attributes:
                     files.setdefault(Groups.name, {})[side] = read.groups
-            loaded = Inputs(data, files, notes, positions, fitted)
+            loaded = replace(logged, files=files, notes=notes, positions=positions)
             if catalogue:
                 loaded = _with_catalogue(loaded, self._once(catalogue, _load_catalogue, scenario))
             self._check_unchanged(scenario)
@@ -245,7 +264,7 @@ def _with_catalogue(inputs: Inputs, read: Catalogue) -> Inputs:
     return replace(inputs, notes=notes, catalogue=catalogue)
 
 
-def _load_fit(scenario: Scenario) -> tuple[Data, Sequence[str], State]:
+def _load_fit(scenario: Scenario) -> Inputs:
     assert scenario.data.fit
     end = read_end_state(scenario.data.fit)
     width = end.tastes.shape[1]
@@ -258,16 +277,47 @@ def _load_fit(scenario: Scenario) -> tuple[Data, Sequence[str], State]:
     if missing:
         raise InputError(f"data.drawn: the fit did not estimate {missing[0]}, so there is nothing to draw.")
     ids = end.user_ids, end.creator_ids, end.creator_names
-    return Data(*ids, end.tastes, end.styles, end.users, end.creators, end.liked, {}), end.notes, end.rest()
+    data = Data(*ids, end.tastes, end.styles, end.users, end.creators, end.liked, {})
+    counts = LogCounts.of(end.users, end.creators, end.liked, len(end.tastes), len(end.styles))
+    counts = replace(counts, are_impressions=end.rows_are_impressions)
+    return Inputs(data, notes=end.notes, fitted=end.rest(), counts=counts)
 
 
-def _load_data(scenario: Scenario) -> tuple[Data, Sequence[str], None]:
+def _load_data(scenario: Scenario) -> Inputs:
     # Imported here, since they bring in PyTorch.
-    from abm.data.loading import load_interactions
+    from abm.data.counted_files import load_counted
     from abm.recommenders.starting_fit import fit_start
 
-    read = load_interactions(scenario.data, scenario.users.count, scenario.creators.count)
+    read, counts = load_counted(scenario.data, scenario.users.count, scenario.creators.count)
     start = fit_start(read, scenario.dimensions, scenario.seed, scenario.data.whiten)
     ids = read.user_ids, read.item_ids, read.item_names or ()
     data = Data(*ids, start.tastes, start.styles, read.users, read.items, read.liked, start.accuracy)
-    return data, read.notes, None
+    return Inputs(data, notes=list(read.notes), counts=counts, sharpness=start.sharpness)
+
+
+def _with_traits(inputs: Inputs, scenario: Scenario) -> Inputs:
+    data, counts = inputs.data, inputs.counts
+    given = scenario.users.like_sharpness
+    sharpness = inputs.sharpness if given is None else given
+    assert data and counts and sharpness is not None
+    activity = activities(counts)
+    quality = qualities(counts, data.met(), data.tastes, data.styles, sharpness)
+    notes = [
+        f"Users keep their activity, so that an average one has {activity.mean():.2g} times users.activity. "
+        + (
+            "Creators keep their likes and their like rates (data.start)."
+            if counts.has_dislikes
+            else "Creators keep their likes. With no dislikes, the file gives them no quality (data.start)."
+        ),
+        "People in the file meet a creator only once, so by default the feed shows no repeats "
+        "(policy.repeats)."
+        if counts.is_once_only
+        else "People in the file come back to a creator, so by default the feed may too (policy.repeats).",
+    ]
+    if given is None:
+        notes.append(
+            f"The file's held-out likes give users.like_sharpness = {sharpness:g}."
+            if counts.has_dislikes
+            else f"With no dislikes, users.like_sharpness cannot be estimated, and is {sharpness:g}."
+        )
+    return replace(inputs, notes=[*inputs.notes, *notes], traits={"activity": activity, "quality": quality})

@@ -61,7 +61,7 @@ def memory_needed(scenario: Scenario, inputs: Inputs) -> dict[str, float]:
     items = posts or creators
     impressions = visits * min(items, most("policy.slate"))
     remembered = 0.0
-    if posts or record.items or not all(planned_values(scenario, "policy.repeats")):
+    if posts or data or record.items or not all(planned_values(scenario, "policy.repeats")):
         remembered = min(users * items, impressions * (scenario.posts.lifetime if posts else duration))
     logged = max(
         min(most("recommender.window"), duration) * impressions,

@@ -15,10 +15,12 @@ _EVENTS = {
 def from_version_3(contents: State) -> State:
     """The contents of a checkpoint of version 3, as version 4 has them. Its agents are on the sphere.
 
-    It has no posts, and did not count the likes of its creators.
+    It has no posts, and did not count the likes of its creators. From a file it took only the vectors.
     """
     settings = contents["settings"]
     settings["space"] = {"kind": "sphere"}
+    if settings["data"]["interactions"]:
+        settings["data"]["start"] = "plain"
     simulation = contents["simulation"]
     core = simulation["core"]
     items = {"creators": {"born": 0.0}, "counted_from": core["clock"]["time"], "checksum": None}

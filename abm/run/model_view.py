@@ -9,6 +9,7 @@ from abm.arrays import Bools, Floats, Ints, State
 from abm.attacks.campaign import Campaign
 from abm.measures.descriptions import Measure
 from abm.measures.period import Period
+from abm.measures.resemblance import compare, traffic_of_log, traffic_of_run
 from abm.run.from_catalogue import likes_record
 from abm.run.inputs import Inputs
 from abm.run.wiring import Simulation
@@ -123,6 +124,15 @@ class ModelView:
     def likes(self) -> State | None:
         """Each creator's likes at the start and now, as a result folder keeps them."""
         return likes_record(self._simulation.context, self.inputs)
+
+    @property
+    def resemblance(self) -> State | None:
+        """The run so far beside the log that it started from, if there is one."""
+        counts = self.inputs.counts
+        if counts is None:
+            return None
+        run = traffic_of_run(self._simulation.context, are_impressions=counts.are_impressions)
+        return compare(traffic_of_log(counts), run)
 
     # The agents
 

@@ -27,7 +27,8 @@ from abm.platform.learning import Learning
 from abm.platform.policy import Policy
 from abm.run.continuous import play_continuously
 from abm.run.from_catalogue import catalogue_checksum, give_likes, give_qualities
-from abm.run.from_fit import give_anchors, give_traits, with_drawn_errors
+from abm.run.from_fit import give_anchors, with_drawn_errors
+from abm.run.from_log import give_consumption, give_traits, with_logged_values
 from abm.run.inputs import Inputs
 from abm.run.interventions import Interventions
 from abm.run.memory import check_memory
@@ -68,7 +69,8 @@ class Simulation:
             *(starts[side].ids if side in starts else () for side in SIDES),
             data.creator_names if data else (),
         ]
-        self.context = context = Context(with_drawn_errors(scenario, inputs, replicate), replicate, ids)
+        settled = with_logged_values(with_drawn_errors(scenario, inputs, replicate), inputs)
+        self.context = context = Context(settled, replicate, ids)
         give_traits(context, inputs)
         give_qualities(context, inputs)
         context.users.drawn_from = starts["users"].drawn_from if "users" in starts else None
@@ -108,6 +110,7 @@ class Simulation:
         self._admission.admit_founders()
         give_anchors(self.context, self.inputs)
         give_likes(self.context, self.inputs)
+        give_consumption(self.context, self.inputs)
         self._refreshing = True  # nothing but the agents exists before the components have started
         for cache in self.caches:
             cache.refresh()

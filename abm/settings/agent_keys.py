@@ -18,6 +18,7 @@ Impact = (
     Literal["inner_product", "sign", "affine", "constant", "bounded", "feedback"] | Callable[[float], float]
 )
 
+USUAL_SHARPNESS = 8
 _STOCK_AGENTS = {".agent": None}
 _MOVES_BY_IMPACT = {".rate": ON, ".strategy": ("follow", None)}
 """Users have no strategy."""
@@ -229,17 +230,25 @@ class UserSettings(AgentSettings):
         method=Sentence("A user's first {} coordinates never change", source=LIN),
     )
     """How many leading coordinates of a taste never change."""
-    like_sharpness: float = Key(
-        8,
+    like_sharpness: float | None = Key(
+        USUAL_SHARPNESS,
         ge=0,
         le=1_000_000,
-        method=Sentence(
-            "A user likes what it consumes with the chance sigmoid({} · a + q), where q is the {item}'s "
-            "quality, 0 unless set",
-            ...,
-        ),
+        method=[
+            Sentence(
+                "A user likes what it consumes with the chance sigmoid({} · a + q), where q is the {item}'s "
+                "quality, 0 unless set",
+                Not(None),
+            ),
+            Sentence(
+                "A user likes what it consumes with the chance sigmoid(s · a + q), where q is the {item}'s "
+                "quality, and s is estimated from rows of the data file that were held out",
+                None,
+            ),
+        ],
     )
-    """A user likes what is shown with probability sigmoid(this × affinity + quality)."""
+    """A user likes what is shown with probability sigmoid(this × affinity + quality). From
+    `data.interactions` the default is off, and the run then estimates it from that file."""
     satisfaction_memory: float = Field(10, ge=1, le=1_000_000)
     """About how many recent visits a user's satisfaction reflects."""
     boredom: float = Key(

@@ -16,7 +16,7 @@ from abm.settings.explain import explained
 from abm.settings.intervention_keys import Intervention
 from abm.settings.key_declaration import LIN, Idle, Key, Sentence
 from abm.settings.keys import assign, flatten, lookup, tables
-from abm.settings.policy_keys import PlatformSettings, PolicySettings
+from abm.settings.policy_keys import AS_LOGGED, PlatformSettings, PolicySettings
 from abm.settings.post_keys import PostSettings
 from abm.settings.recommender_keys import RecommenderSettings
 from abm.settings.record_keys import RecordSettings
@@ -30,7 +30,12 @@ _DEFAULTS_WITH: dict[str, dict[str, Any]] = {
     "creators.post_rate": {"policy.repeats": False},
 }
 """The defaults that change when one of these keys is set."""
-DEPENDENT_KEYS = tuple(dict.fromkeys(key for defaults in _DEFAULTS_WITH.values() for key in defaults))
+LEFT_TO_THE_FILE = {"policy.repeats": AS_LOGGED, "users.like_sharpness": None}
+"""The further defaults of a full start from `data.interactions`. A run puts the file's values in their
+place."""
+DEPENDENT_KEYS = tuple(
+    dict.fromkeys(key for defaults in (*_DEFAULTS_WITH.values(), LEFT_TO_THE_FILE) for key in defaults)
+)
 _AGENT_COLUMNS = ("arm", "theory", "replicate", "time", "kind", "id", "name", "group", "exposure", "vector")
 
 
@@ -189,6 +194,10 @@ class CoreScenario(Settings):
                     )
 
     def _check_fit(self) -> None:
+        if self.users.like_sharpness is None and not self.data.interactions:
+            raise InputError(
+                "users.like_sharpness can be off only with data.interactions, to estimate it from."
+            )
         if self.data.drawn and not self.data.fit:
             raise InputError("data.drawn needs data.fit, from whose uncertainty it draws.")
         if self.data.fit:
@@ -251,7 +260,18 @@ class CoreScenario(Settings):
 def dependent_defaults(scenario: CoreScenario) -> dict[str, Any]:
     """The defaults that this scenario's other keys have changed."""
     changed = (defaults for key, defaults in _DEFAULTS_WITH.items() if lookup(scenario, key) is not None)
-    return {key: value for defaults in changed for key, value in defaults.items()}
+    found = {key: value for defaults in changed for key, value in defaults.items()}
+    return LEFT_TO_THE_FILE | found if starts_in_full(scenario) else found
+
+
+def starts_in_full(scenario: CoreScenario) -> bool:
+    """Whether agents take more than their vectors from an interaction file."""
+    return scenario.data.interactions is not None and scenario.data.start == "full"
+
+
+def left_to_the_file(scenario: CoreScenario) -> list[str]:
+    """The keys whose values a run takes from its log."""
+    return [key for key, value in LEFT_TO_THE_FILE.items() if lookup(scenario, key) == value]
 
 
 def coordinate_count(scenario: CoreScenario) -> int:
@@ -297,6 +317,9 @@ def check_intervention(scenario: CoreScenario, intervention: Intervention) -> No
         if not changeable(type(scenario), key):
             raise InputError(f"{key} cannot change during a run. Set it in the scenario, or in an arm.")
     changed = scenario.with_settings({"interventions": [], **intervention.set})
+    for key in left_to_the_file(changed):
+        if key in intervention.set:
+            raise InputError(f"{key} can be left to the data file only from the start. Give it a value.")
     if (changed.creators.post_rate is None) != (scenario.creators.post_rate is None):
         raise InputError(
             "Posts cannot be turned on or off during a run. Give creators.post_rate a number from the "

@@ -28,6 +28,25 @@ class DataSettings(Settings):
         ],
     )
     """The file of who rated, played or visited what. Without it, agents start at random."""
+    start: Literal["full", "plain"] = Key(
+        "full",
+        words="what is kept of the data file",
+        method=[
+            Sentence(
+                "A user's activity is in proportion to its rows in that file, and users.activity is that of "
+                "the 99th percentile. A creator starts with its likes in the file. If the file has dislikes, "
+                "each creator's quality is such that a feed with β = 1 would first give it its like rate "
+                "there, shrunk towards the overall rate",
+                "full",
+                {".interactions": Not(None)},
+            ),
+            Sentence("The agents take only their vectors from that file", "plain", source=LIN),
+        ],
+        idle={".interactions": None},
+    )
+    """What agents take from `interactions`. With `full`, users keep their activity, creators their like rate
+    and their likes, and the file decides `users.like_sharpness` and `policy.repeats`. With `plain`, they take
+    only their vectors, as in Lin et al."""
     fit: Path | None = Key(
         None,
         method="The agents start where a fit to a log left them ({}). Each user keeps its activity in that "

@@ -19,6 +19,8 @@ from abm.settings.shared_conditions import (
 )
 from abm.settings.space_keys import FLAT, ON_SPHERE
 
+AS_LOGGED = "as_logged"
+
 
 class PlatformSettings(Settings):
     """The agent that stands between users and creators."""
@@ -135,18 +137,27 @@ class PolicySettings(PluginSettings):
     diversity_memory: int = Key(10, ge=1, le=1024, idle=Idle({".diversity": 0}, provided=STOCK_PLATFORM))
     """How many of the user's last recommendations that reward looks at. Raised during a run, it starts from
     those still remembered, which are at least the last 16."""
-    repeats: bool = Key(
+    repeats: bool | Literal["as_logged"] = Key(
         True,
         words="whether the feed repeats itself",
         says={
             False: "nobody is shown anything that they have consumed before",
             True: "the feed can show the same thing again",
+            AS_LOGGED: "the feed shows the same thing again only if the data file does",
         },
         in_opening=True,
-        method=Sentence("What a user has consumed is never shown to it again, and is no candidate", False),
+        method=[
+            Sentence("What a user has consumed is never shown to it again, and is no candidate", False),
+            Sentence(
+                "If people in the data file meet a creator only once, what a user has consumed, there or "
+                "since, is never shown to it again, and is no candidate",
+                AS_LOGGED,
+            ),
+        ],
     )
     """If false, an item that a user has consumed is never shown to that user again. With posts the default is
-    false."""
+    false. From `data.interactions` it is `as_logged`: false if people in that file meet a creator only
+    once."""
     popularity: float = Key(
         0,
         ge=0,

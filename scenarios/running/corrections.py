@@ -10,7 +10,7 @@ from abm.recommenders.recommender import has_embeddings
 from abm.recommenders.recommender_kinds import LEARNED, class_of
 from abm.recommenders.scoring import gives_cosines
 from abm.run.scenario import Scenario
-from abm.settings.core import draws_a_sample, planned_values, uses
+from abm.settings.core import draws_a_sample, planned_values, starts_in_full, uses
 
 _READ_SIMILARITY = ("policy.diversity", "policy.slate_diversity", "policy.bridging")
 
@@ -41,6 +41,10 @@ CORRECTIONS = {
     "scaling": Correction(_scaled_anew, "a learned recommender's feed now depends on its scores alone"),
     "flat": Correction(_starts_from_a_table, "a table of positions now gives a flat space, on its own scale"),
     "sample": Correction(draws_a_sample, "users.count now draws a sample from a table of positions"),
+    "start": Correction(
+        starts_in_full,
+        'a start from data.interactions now keeps activity, quality and likes, unless data.start is "plain"',
+    ),
 }
 """By names that are part of stored identities, and must never change."""
 

@@ -12,6 +12,7 @@ from abm.run.scenario import Scenario
 from abm.scenarios.running.corrections import corrections_of
 from abm.scenarios.study.design import Design
 from abm.settings.code import Code, Fingerprints, stored
+from abm.settings.core import left_to_the_file
 from abm.settings.keys import lookup
 from abm.settings.recommender_keys import RecommenderSettings
 
@@ -34,6 +35,8 @@ def identities(
         corrections = corrections_of(cell.scenario) if corrected else []
         if corrections:
             essentials["corrections"] = corrections
+        for key in () if corrected else left_to_the_file(cell.scenario):  # defaults that came with one
+            _leave_out(essentials, *key.split("."))
         cells.append((cell.arm, digest(stored(essentials, label))))
     return digest([design._plan.varied, cells, *design.theories]), cells
 
@@ -49,16 +52,19 @@ def _of_run(scenario: Scenario, checksums: Mapping[Path, str]) -> Any:
     if scenario.users.count is None:
         del essentials["users"]["count"]
     if scenario.users.positions or scenario.creators.positions:
-        essentials["space"] = {
-            key: value for key, value in essentials.get("space", {}).items() if key != "kind"
-        }
-        if not essentials["space"]:
-            del essentials["space"]
+        _leave_out(essentials, "space", "kind")
+    _leave_out(essentials, "data", "start")  # so is this: the plain start was once the only one
     for planned, entry in zip(scenario.interventions, essentials.get("interventions", ()), strict=True):
         # `--set` leaves "5" where a file has 5.
         changed = scenario.with_settings({"interventions": [], **planned.set})
         entry["set"] = {key: _essentials(lookup(changed, key), checksums) for key in planned.set}
     return essentials
+
+
+def _leave_out(essentials: Any, table: str, key: str) -> None:
+    essentials.get(table, {}).pop(key, None)
+    if not essentials.get(table):
+        essentials.pop(table, None)
 
 
 def _essentials(value: Any, checksums: Mapping[Path, str]) -> Any:

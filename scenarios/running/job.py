@@ -175,6 +175,8 @@ def _summary(model: Model, job: Job) -> State:
         summary["posts"] = True
     if draws_a_sample(model.scenario):
         summary["survey"] = sampling_error(model.scenario, inputs, model.replicate)
+    if resemblance := view.resemblance:
+        summary["resemblance"] = resemblance
     if inputs.fitted:
         errors = drawn_errors(model.scenario, inputs, model.replicate)
         summary["fit_errors"] = {key: errors[key] for key in model.scenario.data.drawn}

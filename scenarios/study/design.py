@@ -153,7 +153,7 @@ class Design:
                 for key in given
                 if key in settings and settings[key] != usual.get(key) and key != "name"
             }
-        elif len({tuple(dependent_defaults(each)) for each in scenarios}) > 1:
+        elif len({tuple(dependent_defaults(each).items()) for each in scenarios}) > 1:
             # These keys' defaults differ from cell to cell.
             settings = {k: v for k, v in settings.items() if k in given or k not in DEPENDENT_KEYS}
         settings = {key: value for key, value in settings.items() if key != "components" or value}

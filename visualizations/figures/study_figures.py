@@ -10,14 +10,17 @@ from matplotlib.figure import Figure
 from abm.analysis import tradeoffs
 from abm.analysis.findings import Findings
 from abm.analysis.folder import ResultFolder
+from abm.analysis.likeness import compared_runs
 from abm.analysis.sensitivity import study_indices
 from abm.measures.descriptions import CAMPS, FEEDS, family
 from abm.visualizations.figures import forest, row_plots, sphere, standpoints, sweeps, trajectories
 from abm.visualizations.figures.marks import cell_lines, example_cells, panels_by_theory, time_label
+from abm.visualizations.figures.resemblance_figure import resemblance_figure
 from abm.visualizations.words.measure_labels import NETWORK_MEASURES
 from abm.visualizations.words.names import Names, theory_label
 
 _MOST_WINDOWS = 8
+RESEMBLANCE_CAPTION = "The further a curve lies above the dotted line, the more goes to a few."
 
 
 class ReportFigure(NamedTuple):
@@ -37,6 +40,20 @@ def study_figures(
     first figure in the report shows the answer.
     """
     data = findings.data if theory is None else findings.data.under(theory)
+    return _of_the_question(findings, data, measures, theory) | _of_the_log(data)
+
+
+def _of_the_log(data: ResultFolder) -> dict[str, ReportFigure]:
+    """The report shows it beside its table, and not among the other figures."""
+    runs = next(iter(compared_runs(data).values()), None)
+    if runs is None:
+        return {}
+    return {"resemblance": ReportFigure("", RESEMBLANCE_CAPTION, partial(resemblance_figure, runs), False)}
+
+
+def _of_the_question(
+    findings: Findings, data: ResultFolder, measures: list[str], theory: str | None
+) -> dict[str, ReportFigure]:
     names = data.checked_names(measures) or data.focus
     if data.manifest["sensitivity"]:
         caption = "How much each setting moves a measure. Lines are bootstrapped 95% intervals."

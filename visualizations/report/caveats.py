@@ -7,6 +7,7 @@ from abm.analysis.findings import Findings
 from abm.analysis.folder import ResultFolder
 from abm.errors import suggestion
 from abm.visualizations.figures.fonts import font_caveats
+from abm.visualizations.report.against_the_log import resemblance_caveats
 from abm.visualizations.words.names import Names
 from abm.visualizations.words.prose import counted, join_words, quoted
 
@@ -23,6 +24,7 @@ def caveats(findings: Findings) -> list[str]:
         rest = len(idle) - _MOST_ALIKE
         idle = [*idle[:_MOST_ALIKE], f"manifest.json lists {rest:,} more such warnings, under idle_settings."]
     return [
+        *resemblance_caveats(data),
         *start_caveats(data),
         *idle,
         *_run_caveats(data, names),

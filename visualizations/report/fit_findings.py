@@ -22,7 +22,8 @@ LIMITS = (
     "Drift that follows exposure need not be caused by it. Only an experiment on the feed can show that.",
     "The intervals allow for the theories that were compared, and for no other. A rate means something a "
     "little different under each.",
-    "The feed is not fitted. A study that goes on from the log uses the feed that its scenario describes.",
+    "The feed in the fit's scenario imitates the logged one by taste and by likes alone. A study that goes "
+    "on from the log says how well it resembles it.",
 )
 """What holds for every fit."""
 _WHY_UNKNOWN = {

@@ -7,6 +7,7 @@ from abm.analysis.search_folder import CONTROL, SearchFolder
 from abm.visualizations.figures.search_figures import ranges_figure, trade_off_figure
 from abm.visualizations.report import search_findings as findings
 from abm.visualizations.report import setup, study_tables
+from abm.visualizations.report.against_the_log import resemblance_section
 from abm.visualizations.report.caveats import notes
 from abm.visualizations.report.document import (
     Block,
@@ -47,6 +48,7 @@ def search_document(data: SearchFolder) -> Document:
         warnings_section(findings.caveats(data)),
         Section("setup", "What was searched", searched, "beside"),
         Section("data", "The data", [Text(note) for note in notes(data.answer)], "printed"),
+        resemblance_section(data.answer),
         Section("trade-off", "The trade-off", [trade_off, _policies(data)], "printed"),
         Section("theories", f"Trial {data.best}, theory by theory", _by_theory(data), "printed"),
         Section(

@@ -12,6 +12,7 @@ from abm.visualizations.figures.marks import time_label
 from abm.visualizations.figures.sphere import write_sphere_gif
 from abm.visualizations.figures.study_figures import snapshots, study_figures
 from abm.visualizations.report import caveats, setup, study_tables
+from abm.visualizations.report.against_the_log import resemblance_section
 from abm.visualizations.report.answer import answer
 from abm.visualizations.report.certainty import certainty
 from abm.visualizations.report.document import (
@@ -72,6 +73,7 @@ def study_document(findings: Findings) -> Document:
             "figure", "", [] if is_tall else [replace(pictures[shown[0]], first_panel_only=True)], "beside"
         ),
         Section("data", "The data", [Text(note) for note in caveats.notes(data)], "printed"),
+        resemblance_section(data),
         *([] if is_ranking else _tables(say)),
         Section("theories", "The theories", setup.theories(data)),
         *(Section(f"figure-{name}", figures[name].title, [pictures[name]]) for name in shown),
@@ -79,7 +81,7 @@ def study_document(findings: Findings) -> Document:
         Section("method", "Method", [Text(text, label=f"{heading}.") for heading, text in method(data)]),
         Section("repeat", "How to repeat it", list(_how_to_repeat(data))),
     ]
-    others = [picture for name, picture in pictures.items() if name not in shown]
+    others = [picture for name, picture in pictures.items() if name not in (*shown, "resemblance")]
     return Document(data.manifest["name"], sections, list(data.manifest["checksums"]), others)
 
 

@@ -127,6 +127,8 @@ def against_the_future(fit: Path, log: pd.DataFrame, cut: int) -> Iterator[Row]:
         allowed, words = (0.1 * real, "10%") if name == "like rate" else (0.1, "0.1")
         close = abs(found[name] - real) <= allowed
         yield Row(f"MovieTweetings: {name}", f"{found[name]:.3f}", f"within {words} of {real:.3f}", close)
+    as_many = described(runs[0].head(len(future)), users, creators)
+    print("In as many simulated rows:", as_many.round(3).to_dict())
 
 
 if __name__ == "__main__":

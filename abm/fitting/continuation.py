@@ -12,7 +12,7 @@ from abm.data.end_state import EndState
 from abm.data.log_counts import LogCounts
 from abm.fitting.fit_record import ESTIMATED, NO_DISLIKES
 from abm.fitting.fitting import Fitting
-from abm.fitting.imitation import feed_keys
+from abm.fitting.imitation import Agents, imitating_keys
 from abm.fitting.parameters import KEYS
 from abm.fitting.slates import slate_keys
 from abm.settings.keys import assign
@@ -40,7 +40,6 @@ def end_state(fitting: Fitting, record: State, caveats: list[str]) -> EndState:
     sides = zip(SIDES, fitting.rules(fitting.theory), starts, strict=True)
     visits = np.bincount(log.users[log.visit_starts[:-1]])
     consumed = log.consumed > 0
-    has_dislikes = log.responses != "none"
     errors = {}
     if found := fitting.uncertainty:
         draws = found.draws(_DRAWS, fitting.rng) - found.values()
@@ -54,7 +53,7 @@ def end_state(fitting: Fitting, record: State, caveats: list[str]) -> EndState:
         data.user_ids, data.item_ids, data.item_names or (), tastes, styles,
         log.users[consumed], log.creators[consumed], log.liked[consumed] > 0,
         activity=visits / visits.mean(),
-        quality=posterior.offsets[log.user_count :] * has_dislikes,
+        quality=_quality(fitting),
         anchors={side: starts for side, rule, starts in sides if rule.stubbornness},
         errors=errors, notes=notes, caveats=caveats, rows_are_impressions=log.responses == "clicks",
     )  # fmt: skip
@@ -96,7 +95,7 @@ def scenario_text(fitting: Fitting, record: State) -> str:
         "users.activity": float(f"{log.visit_count / log.user_count / timeline.span:.4g}"),
         **{key: _value_to_run(record["estimates"][key]) for key in KEYS},
         **slate_keys(log, fitting.posteriors[0]),
-        **_imitated_feed(fitting),
+        **_imitation(fitting, record),
     }
     for key, value in record["theory_keys"].items():
         rate = record["estimates"][f"{key.partition('.')[0]}.rate"]
@@ -119,14 +118,21 @@ def _directions(fitting: Fitting, means: Floats, drawn: Floats) -> list[Floats]:
     return np.split(_unit(np.where(is_vague, drawn, means)), [fitting.source.log.user_count])
 
 
-def _imitated_feed(fitting: Fitting) -> dict[str, Any]:
+def _quality(fitting: Fitting) -> Floats:
+    log = fitting.source.log
+    return np.asarray(fitting.posteriors[0].offsets[log.user_count :] * (log.responses != "none"))
+
+
+def _imitation(fitting: Fitting, record: State) -> dict[str, Any]:
     log = fitting.source.log
     posterior = fitting.posteriors[0]
     consumed = log.consumed > 0
     rows = log.users[consumed], log.creators[consumed], log.liked[consumed] > 0
     counts = LogCounts.of(*rows, log.user_count, log.creator_count)
     tastes, styles = _directions(fitting, posterior.ends, posterior.drawn_ends)
-    return feed_keys(log, tastes, styles, once_only=counts.is_once_only)
+    sharpness = _value_to_run(record["estimates"]["users.like_sharpness"]) or 0.0
+    agents = Agents(tastes, styles, _quality(fitting), sharpness)
+    return imitating_keys(log, agents, once_only=counts.is_once_only)
 
 
 def _estimated(record: State) -> list[str]:

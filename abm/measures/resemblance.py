@@ -99,7 +99,8 @@ def resemblance_table(runs: list[State]) -> pd.DataFrame:
         log, run = pd.DataFrame([each["values"][name] for each in runs], dtype=float).mean()
         allowed = aspect.tolerance * (log if name == "like_rate" else 1)
         allowed = max(allowed, _STANDARD_ERRORS * _standard_error(name, log, runs))
-        rows.append((name, log, run, None if math.isnan(log - run) else abs(log - run) <= allowed))
+        shortfall = log - run if name == "popularity_correlation" else abs(log - run)
+        rows.append((name, log, run, None if math.isnan(shortfall) else shortfall <= allowed))
     return pd.DataFrame(rows, columns=["measure", "log", "simulation", "matches"]).astype(
         {"matches": "boolean"}
     )

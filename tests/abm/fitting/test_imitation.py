@@ -1,11 +1,14 @@
 """The imitated feed, against logs that NumPy draws from a known one."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.special import expit
 
+import abm
 from abm.fitting.fitted_log import Log
 from abm.fitting.imitation import Agents, imitating_keys
+from tests.abm.fitting.sizes import QUICK
 
 USERS, CREATORS, ROUNDS = 400, 80, 30
 
@@ -50,3 +53,25 @@ def test_the_feed_that_made_a_log_is_found(beta, gamma, once_only, slate):
 def test_a_level_is_added_only_where_likes_need_it(leniency):
     found = imitating_keys(*drawn(1, leniency=leniency), once_only=False).get("creators.quality", 0)
     assert found == pytest.approx(leniency, rel=0.12)
+
+
+def test_a_fit_goes_on_under_the_feed_of_its_log_and_resembles_it(tmp_path):
+    truth = {"users.count": 150, "creators.count": 60, "dimensions": 3, "duration": 12, "policy.beta": 2}
+    truth |= {"users.rate": 0, "creators.rate": 0, "policy.repeats": False, "policy.popularity": 0.5}
+    model = abm.Model(abm.Scenario().with_settings(truth | {"record.impressions": True}))
+    model.run()
+    log = model.impressions().astype({"user": str, "creator": str})
+    log.to_parquet(tmp_path / "log.parquet")
+    held = {"users.rate": 0, "creators.rate": 0, "fit.theory": "assimilation"}
+    fit = abm.fit(tmp_path / "log.parquet", QUICK | held, out=tmp_path / "fit")
+    scenario = abm.Study.load(fit.folder / "scenario.toml", {"record.impressions": True}).scenario
+    assert scenario.policy.beta == pytest.approx(2, abs=0.6)
+    assert scenario.policy.beta * scenario.policy.popularity == pytest.approx(1, abs=0.35)
+    later = abm.Model(scenario)
+    likes = log.groupby("creator")["liked"].sum()[[each.id for each in later.creators]]
+    assert abm.model.view_of(later).likes["start"].tolist() == likes.tolist()
+    later.run()
+    both = pd.concat([log, later.impressions().astype({"user": str, "creator": str})])
+    assert not both.duplicated(["user", "creator"]).any()
+    matches = later.resemblance().set_index("measure")["matches"]
+    assert matches[["activity_gini", "repeat_share", "popularity_correlation"]].all()

@@ -254,3 +254,15 @@ def test_a_run_without_a_log_has_nothing_to_resemble():
     for each in (abm.Model(scenario), abm.Study(scenario, replicates=1).run(workers=1)):
         with pytest.raises(abm.InputError, match=r"data\.interactions"):
             each.resemblance()
+
+
+def test_the_dashboard_shows_and_changes_the_values_that_the_file_gave(path):
+    from tests.visualizations.dashboard.sessions import chosen, do, session_of
+
+    session = session_of(**{"data.interactions": path, "dimensions": 3, "creators.count": 60})
+    assert chosen(session, "set policy.repeats") == chosen(
+        session_of(**{"policy.repeats": False}), "set policy.repeats"
+    )
+    do(session, "step", ("set policy.repeats", "true"), ("set users.like_sharpness", "3"), "step")
+    settings = session.run.model.settings
+    assert (settings.policy.repeats, settings.users.like_sharpness) == (True, 3)

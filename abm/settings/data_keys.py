@@ -50,7 +50,7 @@ class DataSettings(Settings):
     fit: Path | None = Key(
         None,
         method="The agents start where a fit to a log left them ({}). Each user keeps its activity in that "
-        "log, and each creator its last popularity, as its quality",
+        "log, and each creator its likes. A creator's last popularity is its quality",
     )
     """The `state.npz` that `abm fit` wrote. The run then starts where that fit's log ended."""
     drawn: tuple[Literal["users.rate", "creators.rate", "users.like_sharpness"], ...] = Key(

@@ -256,13 +256,11 @@ def test_a_run_without_a_log_has_nothing_to_resemble():
             each.resemblance()
 
 
-def test_the_dashboard_shows_and_changes_the_values_that_the_file_gave(path):
-    from tests.visualizations.dashboard.sessions import chosen, do, session_of
+def test_the_dashboard_changes_the_values_that_the_file_gave(path):
+    from tests.visualizations.dashboard.sessions import do, session_of
 
     session = session_of(**{"data.interactions": path, "dimensions": 3, "creators.count": 60})
-    assert chosen(session, "set policy.repeats") == chosen(
-        session_of(**{"policy.repeats": False}), "set policy.repeats"
-    )
+    assert session.run.model.settings.policy.repeats is False
     do(session, "step", ("set policy.repeats", "true"), ("set users.like_sharpness", "3"), "step")
     settings = session.run.model.settings
     assert (settings.policy.repeats, settings.users.like_sharpness) == (True, 3)

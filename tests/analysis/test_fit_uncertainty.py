@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import abm
-from abm.analysis.intervals import intervals, means_of
+from abm.analysis.intervals import Doubt, intervals, means_of
 from abm.analysis.search_folder import ratio_of_means
 from abm.visualizations.report import caveats
 from tests.visualizations.report.studies import said
@@ -16,7 +16,7 @@ def test_the_interval_covers_the_effect_at_the_true_rate_however_many_runs_there
     rng, covered, widths = np.random.default_rng(0), 0, []
     for _ in range(400):
         errors = rng.normal(size=(100, 3))
-        found = means_of(slope * errors[:, :1] + rng.normal(size=(100, 1)), errors)
+        found = means_of(slope * errors[:, :1] + rng.normal(size=(100, 1)), Doubt(errors, 1))
         covered += abs(found.mean[0] - slope * rng.normal()) < found.margin[0]
         widths.append(2 * found.margin[0])
     assert covered >= 370
@@ -30,8 +30,8 @@ def test_each_columns_interval_is_its_own_with_runs_missing():
     values = errors[:, :1] + rng.normal(size=(2, 12, 2))
     values[0, :9, 1] = np.nan
     index = pd.MultiIndex.from_product([[5, 3], range(12)], names=["cell", "replicate"])
-    table = intervals(pd.DataFrame(values.reshape(24, 2), index), ["cell"], errors)
-    alone = [means_of(column[:, None], errors) for cell in values for column in cell.T]
+    table = intervals(pd.DataFrame(values.reshape(24, 2), index), ["cell"], Doubt(errors, 1))
+    alone = [means_of(column[:, None], Doubt(errors, 1)) for cell in values for column in cell.T]
     expected = [(each.mean + each.margin)[0] for each in alone]
     np.testing.assert_allclose(table["high"], expected)
 

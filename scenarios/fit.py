@@ -20,7 +20,7 @@ from abm.fitting.comparison import STILL_TASTES
 from abm.fitting.fit_keys import Request
 from abm.fitting.fit_record import read_record, record_of, write_record
 from abm.fitting.fitting import Fitting
-from abm.fitting.reading import read_source
+from abm.fitting.source.reading import read_source
 from abm.run.inputs import checksum
 from abm.scenarios.running.folder_work import FolderWork, progress_bar
 from abm.storage.files import DRAFT_NAMES, replacing

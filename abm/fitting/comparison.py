@@ -1,5 +1,6 @@
 """Fitting each model to a log's past, to find the dimensions and the theories that the log allows."""
 
+import math
 from collections.abc import Callable, Mapping
 from functools import cache, cached_property, partial
 from typing import NamedTuple
@@ -14,7 +15,7 @@ from abm.fitting.fit_keys import DEFAULT_THEORY, Request
 from abm.fitting.fitted_log import Log
 from abm.fitting.future import Future
 from abm.fitting.likelihood import Likelihood
-from abm.fitting.parameters import KEYS, RATES, STILL, Layout, Rules, key_values
+from abm.fitting.parameters import KEYS, RATES, SHARPNESS, STILL, Layout, Rules, key_values
 
 POPULARITY = "popularity"
 STILL_TASTES = "still"
@@ -22,6 +23,8 @@ DIMENSIONS = (2, 3, 4, 5, 6, 8, 10, 12, 16)
 _FIRST_TRIES = (4, 10, 2)
 _STEPS, _STEPS_BETWEEN_DRAWS = 240, 8
 _RESAMPLES = 4000
+_LEAST_TASTE = 0.2
+"""Tastes that spread the log-odds of likes by less than this have shrunk to nothing."""
 
 
 class Judged(NamedTuple):
@@ -57,23 +60,20 @@ class Comparison:
         self._announce = announce
         self._first_theory = request.theory or DEFAULT_THEORY
 
-        announce("Fitting popularity")
-        layout = self._layout(2)
-        self._popularity = self._afresh(
-            self._past.without_exposures(), STILL, layout, layout.without_tastes()
-        )
         self._first = self._in_the_best_dimensions()
         self.layout = self._first.chain.likelihood.layout
         after = partial(self._after, self._first, self._past)
-        jobs = {STILL_TASTES: partial(after, STILL, held | dict.fromkeys(RATES, 0.0))}
+        blind = self._past.without_exposures()
+        jobs = {POPULARITY: partial(self._after, self._first, blind, STILL, self.layout.without_tastes())}
+        jobs[STILL_TASTES] = partial(after, STILL, held | dict.fromkeys(RATES, 0.0))
         jobs |= {name: partial(after, request.rules(name, held), held) for name in request.theories}
-        self.models = {POPULARITY: self._popularity}
+        self.models: dict[str, Judged] = {}
         for name, judged in zip(jobs, side_by_side(list(jobs.values())), strict=True):
             announce("Comparing the theories")
             self.models[name] = judged
 
     def has_tastes(self) -> bool:
-        return any(self._beats_popularity(each) for each in self.models.values())
+        return any(self._has_tastes(each, self.models[POPULARITY]) for each in self.models.values())
 
     @cached_property
     def theory(self) -> str:
@@ -129,7 +129,10 @@ class Comparison:
 
         if given := self._request.given.get("dimensions"):
             return fitted(given)
-        first = next((each for each in _FIRST_TRIES if self._beats_popularity(fitted(each))), None)
+        self._announce("Fitting popularity")
+        layout = self._layout(2)
+        popularity = self._afresh(self._past.without_exposures(), STILL, layout, layout.without_tastes())
+        first = next((each for each in _FIRST_TRIES if self._has_tastes(fitted(each), popularity)), None)
         if first is None:
             return fitted(_FIRST_TRIES[0])
         best = start = DIMENSIONS.index(first)
@@ -158,8 +161,10 @@ class Comparison:
         losses = self.future.losses(chain.likelihood.rules, chain.likelihood.layout, draws)
         return Judged(chain, losses, key_values(np.mean([point[: len(KEYS)] for point in draws], 0)))
 
-    def _beats_popularity(self, model: Judged) -> bool:
-        return self.future.is_better(model.losses, self._popularity.losses)
+    def _has_tastes(self, model: Judged, popularity: Judged) -> bool:
+        spread = model.values[SHARPNESS] / math.sqrt(model.chain.likelihood.layout.dimensions)
+        matters = spread > _LEAST_TASTE or self._past.responses in ("none", "logit")
+        return bool(matters) and self.future.is_better(model.losses, popularity.losses)
 
     def _is_better(self, name: str, other: str) -> bool:
         return self.future.is_better(self.models[name].losses, self.models[other].losses)

@@ -14,7 +14,7 @@ from abm.fitting.fit_record import ESTIMATED, NO_DISLIKES
 from abm.fitting.fitting import Fitting
 from abm.fitting.imitation import Agents, imitating_keys
 from abm.fitting.parameters import KEYS
-from abm.fitting.slates import slate_keys
+from abm.fitting.slot_attention import slate_keys
 from abm.settings.keys import assign
 from abm.settings.scope import SIDES
 
@@ -81,7 +81,9 @@ def scenario_text(fitting: Fitting, record: State) -> str:
     log = fitting.source.log
     timeline = fitting.source.timeline
     given = fitting.request.given
-    once_a_round = len(np.unique(log.rounds.viewers)) == log.visit_count
+    slates = slate_keys(log, fitting.posteriors[0])
+    activity = len(log) / slates.get("policy.slate", 1) / log.user_count / timeline.span
+    once_a_round = len(np.unique(log.rounds.viewers)) == log.visit_count and activity <= 1
     settings: dict[str, Any] = {
         "name": given.get("name", f"What follows {Path(record['log']['path']).name}?"),
         "duration": min(timeline.span, max(_LONGEST, timeline.span // log.round_count * _LONGEST)),
@@ -92,9 +94,9 @@ def scenario_text(fitting: Fitting, record: State) -> str:
         "timing.unit": timeline.unit,
         "data.fit": STATE_FILE,
         "data.drawn": _estimated(record),
-        "users.activity": float(f"{log.visit_count / log.user_count / timeline.span:.4g}"),
+        "users.activity": float(f"{activity:.4g}"),
         **{key: _value_to_run(record["estimates"][key]) for key in KEYS},
-        **slate_keys(log, fitting.posteriors[0]),
+        **slates,
         **_imitation(fitting, record),
     }
     for key, value in record["theory_keys"].items():
@@ -106,8 +108,8 @@ def scenario_text(fitting: Fitting, record: State) -> str:
         if value is not None:
             assign(tree, key, value)
     return (
-        f"# Written by `abm fit`. Time 0 is the end of the log. Keep {STATE_FILE} in the same folder.\n# "
-        "[policy] imitates the logged feed. If you know the real one, describe it there and under "
+        f"# Written by `abm fit`. Time 0 is the end of the log. Keep {STATE_FILE} in the same folder.\n"
+        "# [policy] imitates the logged feed. If you know the real one, describe it there and under "
         "[recommender].\n"
     ) + tomli_w.dumps(tree)
 

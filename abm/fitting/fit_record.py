@@ -12,7 +12,7 @@ from abm.fitting.fitting import Fitting
 from abm.fitting.future import NEGLIGIBLE
 from abm.fitting.parameters import KEYS, RATES, SHARPNESS, key_values
 from abm.fitting.shuffling import chance_of_such_a_gain
-from abm.fitting.slates import attention
+from abm.fitting.slot_attention import attention
 from abm.fitting.uncertainty import HIGHEST, Uncertainty
 from abm.settings.theories import THEORIES
 from abm.storage.files import replacing

@@ -15,7 +15,7 @@ from abm.fitting.fitted_log import Log
 from abm.fitting.likelihood import Likelihood
 from abm.fitting.parameters import RATES, STILL, Rules
 from abm.fitting.posterior import Posterior
-from abm.fitting.reading import Source
+from abm.fitting.source.reading import Source
 from abm.fitting.uncertainty import Uncertainty
 
 _SHARE_FOR_A_RIVAL = 1 / 3
@@ -97,7 +97,7 @@ class Fitting:
     def _fit_popularity(self) -> None:
         self.progress("Fitting the whole log", 0.8)
         held = self.comparison.layout.without_tastes()
-        chain = self._chain(STILL_TASTES, self.source.log.without_exposures(), STILL, held)
+        chain = self._chain(POPULARITY, self.source.log.without_exposures(), STILL, held)
         self.posteriors.append(Posterior.of(chain, POPULARITY, self.request.fit.refits))
 
     def _gains(self, rates: list[int]) -> Floats:

@@ -198,7 +198,7 @@ def test_a_later_or_damaged_record_is_refused(tmp_path):
 
 def test_movietweetings_is_read_in_days_with_still_films(real_data):
     from abm.fitting.fit_keys import Request
-    from abm.fitting.reading import read_source
+    from abm.fitting.source.reading import read_source
 
     source = read_source(real_data / "movietweetings" / "ratings.dat", Request.of({}))
     assert (len(source.log), source.timeline.span, source.timeline.unit) == (100_000, 186, "days")

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 from abm import InputError
 from abm.fitting.fit_keys import Request
-from abm.fitting.reading import read_source
-from abm.fitting.timeline import timeline_of
+from abm.fitting.source.reading import read_source
+from abm.fitting.source.timeline import timeline_of
 
 
 @pytest.fixture

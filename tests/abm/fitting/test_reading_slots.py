@@ -8,7 +8,7 @@ import abm
 from abm import InputError
 from abm.data.reader import read_interactions
 from abm.fitting.fit_keys import Request
-from abm.fitting.reading import read_source
+from abm.fitting.source.reading import read_source
 
 RUN = {"users.count": 40, "creators.count": 16, "duration": 12, "policy.slate": 3, "record.impressions": True}
 UNIFORM = {"policy.beta": 0}

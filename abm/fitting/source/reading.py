@@ -17,10 +17,10 @@ from abm.data.tables.first_lines import column_key
 from abm.data.tables.roles import CREATORS, keys
 from abm.data.tables.table import counted
 from abm.errors import InputError
-from abm.fitting.choices import chances_of_being_seen, responses_of
 from abm.fitting.fit_keys import Request
 from abm.fitting.fitted_log import Log, Responses
-from abm.fitting.timeline import Timeline, timeline_of
+from abm.fitting.source.choices import chances_of_being_seen, responses_of
+from abm.fitting.source.timeline import Timeline, timeline_of
 
 FEWEST_ROUNDS = 5
 FEWEST_ROWS = 100

@@ -1,0 +1,1 @@
+"""From a file to the log that is fitted."""

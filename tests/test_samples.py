@@ -11,6 +11,7 @@ from typer.testing import CliRunner
 
 import abm
 from abm.cli import app
+from abm.visualizations.report import fit_findings
 from tests.samples import own_code
 
 SAMPLES = Path(__file__).parent / "samples"
@@ -74,19 +75,28 @@ def test_an_evaluation_is_written_as_it_was(tmp_path, monkeypatch):
     assert old.keys() <= new.keys()
 
 
-def test_a_fit_opens_and_its_scenario_starts_where_its_log_ended():
-    fit = abm.Fit.load(SAMPLES / "fit-1")
+@pytest.mark.parametrize("name", ["fit-1", "fit-2"])
+def test_a_fit_opens_and_its_scenario_starts_where_its_log_ended(name):
+    fit = abm.Fit.load(SAMPLES / name)
     stored = json.loads((fit.folder / "fit.json").read_bytes())
     assert (fit.estimates, fit.drift_detected) == (stored["estimates"], True)
     assert fit.held_out()["loss"].to_dict() == stored["held_out"]["losses"]
     model = abm.Model(abm.Study.load(fit.folder / "scenario.toml").scenario)
-    agents = pd.read_csv(fit.folder / "agents.csv")
+    agents = pd.read_csv(fit.folder / "agents.csv", dtype={"id": str})
     assert [each.id for each in (*model.users, *model.creators)] == agents["id"].tolist()
     np.testing.assert_allclose(np.r_[model.tastes, model.styles], agents.filter(like="end_"), atol=1e-6)
     qualities = [creator.quality for creator in model.creators]
     np.testing.assert_allclose(qualities, agents.query("kind == 'creator'")["offset"], atol=1e-6)
     assert model.settings.users.rate != fit.estimates["users.rate"]["value"]
     assert model.run()["time"].max() == stored["log"]["span"]
+
+
+@pytest.mark.parametrize(("name", "warnings"), [("fit-1", 1), ("fit-2", 0)])
+def test_a_fit_gets_its_report_again_with_a_warning_if_the_estimator_was_corrected(name, warnings, tmp_path):
+    folder = shutil.copytree(SAMPLES / name, tmp_path / name)
+    assert CliRunner().invoke(app, ["report", str(folder)]).exit_code == 0
+    assert (folder / "figures" / "shuffled.png").exists()
+    assert len(fit_findings.caveats(abm.Fit.load(folder).record)) == warnings
 
 
 def test_no_sample_needs_pickle():
@@ -130,22 +140,33 @@ def test_a_checkpoint_of_format_2_goes_on_to_the_numbers_of_its_run():
     np.testing.assert_allclose(history[stored.columns], stored, atol=1e-9)
 
 
-def test_a_result_folder_of_format_3_opens_with_its_comparisons_and_is_extended(tmp_path):
-    folder = shutil.copytree(SAMPLES / "results-3", tmp_path / "results")
+@pytest.mark.parametrize("version", [3, 4])
+def test_a_result_folder_opens_with_its_comparisons_and_is_extended(version, tmp_path):
+    folder = shutil.copytree(SAMPLES / f"results-{version}", tmp_path / "results")
     stored = {path: path.stat().st_mtime_ns for path in folder.glob("runs/*")}
     results = abm.Results(folder)
     for name in ("measures", "effects", "comparisons"):
         table = pd.read_csv(folder / f"{name}.csv").dropna(axis=1)
         found = getattr(results, name)()[table.columns]
         pd.testing.assert_frame_equal(found, table, check_dtype=False, atol=1e-9)
-    longer = abm.Study.load(SAMPLES / "scenario-for-format-3.toml", {"replicates": 3})
+    longer = abm.Study.load(SAMPLES / f"scenario-for-format-{version}.toml", {"replicates": 3})
     assert len(longer.run(folder, workers=1).runs()) == 6
     assert {path: path.stat().st_mtime_ns for path in stored} == stored
 
 
-def test_a_checkpoint_of_format_3_goes_on_to_the_numbers_of_its_run():
-    history = abm.Model.load(SAMPLES / "checkpoint-3.npz").run()
-    stored = pd.read_csv(SAMPLES / "results-3/measures.csv").query("arm == 'changed' and replicate == 0")
+@pytest.mark.parametrize("start", ["positions", "interactions"])
+def test_a_checkpoint_of_format_2_that_started_from_a_file_goes_on_as_it_did(start):
+    history = abm.Model.load(SAMPLES / "from-files-2" / f"{start}.npz").run()
+    stored = pd.read_csv(SAMPLES / "from-files-2" / f"{start}.csv")
+    np.testing.assert_allclose(history[stored.columns], stored, atol=1e-9)
+
+
+@pytest.mark.parametrize("version", [3, 4])
+def test_a_later_checkpoint_goes_on_to_the_numbers_of_its_run(version):
+    history = abm.Model.load(SAMPLES / f"checkpoint-{version}.npz").run()
+    stored = pd.read_csv(SAMPLES / f"results-{version}/measures.csv").query(
+        "arm == 'changed' and replicate == 0"
+    )
     stored = stored.drop(columns=["arm", "replicate"])
     np.testing.assert_allclose(history[stored.columns], stored, atol=1e-9)
 

@@ -31,9 +31,7 @@ def play_round(agents: Behaviour, platform: Platform, log: InteractionLog) -> No
     """One whole round. A line that a researcher replaces leaves the others compiled."""
     agents.plan_strategies(feed_chances(platform, agents.users.present))  # unless all creators follow
     visitors = agents.active_users()
-    slates = checked_recommendations(
-        platform, visitors
-    )  # scores → candidates → utilities → re-rankers → draw
+    slates = checked_recommendations(platform, visitors)  # scores → candidates → re-rankers → draw
     responses = agents.respond(visitors, slates)  # what they consume, and what they like
     if log.needs_propensities:  # for the impression log, or a recommender that corrects for them
         add_propensities(platform, responses)

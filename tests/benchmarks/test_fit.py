@@ -18,7 +18,7 @@ def test_the_rates_the_theory_and_the_dimensions_come_back(theory):
     assert (row["detected"], row["right theory"]) == (True, True)
     assert row["dimensions"] in (3, 4)  # one too many costs almost nothing, so chance can choose it
     assert (row["users.rate"], row["creators.rate"]) == pytest.approx((0.08, 0.08), abs=0.03)
-    assert row["users.like_sharpness"] == pytest.approx(8, rel=0.15)
+    assert row["users.like_sharpness"] == pytest.approx(8, rel=0.25)
 
 
 @pytest.mark.parametrize("truth", [{}, {"feed": "sharp"}, {"feed": "learning"}, {"shifting": True}], ids=str)

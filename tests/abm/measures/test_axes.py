@@ -7,9 +7,11 @@ from scipy import stats
 import abm
 from abm.measures.axes import describe_positions
 from abm.measures.descriptions import ColumnParts, column_parts
+from abm.state.space import Space
 from tests.abm import plain
 from tests.abm.runs import MODES, assert_same_run, finished, placed, small
 
+SPHERE = Space(3)
 PARTIES = {"left": {"direction": [-1], "spread": 1.5}, "right": {"direction": [1], "spread": 1.5}}
 
 
@@ -53,16 +55,18 @@ def test_expected_exposure_weighs_each_users_feed_by_its_activity(mode):
 
 @given(st.lists(st.floats(-1, 1), min_size=2, max_size=30).filter(lambda values: np.std(values) > 1e-3))
 def test_the_shape_along_an_axis_is_scipys(values):
-    found = describe_positions(np.array(values))
+    found = describe_positions(SPHERE, np.array(values))
     sarle = (stats.skew(values) ** 2 + 1) / stats.kurtosis(values, fisher=False)
     expected = [np.mean(values), np.std(values), np.mean(np.abs(values)), sarle]
     assert list(found.values()) == pytest.approx(expected, abs=1e-9)
 
 
 def test_bimodality_has_its_known_values():
-    assert describe_positions(np.linspace(-1, 1, 10_001))["bimodality"] == pytest.approx(5 / 9, abs=1e-6)
-    assert describe_positions(np.array([-0.2, 0.7, 0.7]))["bimodality"] == pytest.approx(1)
-    assert np.isnan(describe_positions(np.full(5, 0.3))["bimodality"])
+    assert describe_positions(SPHERE, np.linspace(-1, 1, 10_001))["bimodality"] == pytest.approx(
+        5 / 9, abs=1e-6
+    )
+    assert describe_positions(SPHERE, np.array([-0.2, 0.7, 0.7]))["bimodality"] == pytest.approx(1)
+    assert np.isnan(describe_positions(SPHERE, np.full(5, 0.3))["bimodality"])
 
 
 @pytest.mark.parametrize("mode", MODES)

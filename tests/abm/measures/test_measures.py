@@ -134,6 +134,8 @@ def test_every_column_is_described_and_every_description_is_a_column():
         "follows": True,
         "lowest_exposure": True,
         "defence": True,
+        "items": True,
+        "reshares": True,
     }
     halves = {"groups": {"a": {}, "b": {}}}
     model = small(

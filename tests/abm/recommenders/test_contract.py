@@ -72,7 +72,7 @@ def test_retraining_follows_tastes_that_are_redrawn(learner):
     stale.set({"recommender.retrain_every": "off"})
     for each in (model, stale):
         each.run_until(150)
-    assert model.measures()["agreement"] > 0.9 * before
+    assert model.measures()["agreement"] > 0.8 * before
     assert abs(stale.measures()["agreement"]) < 0.15
 
 

@@ -211,7 +211,7 @@ def test_an_unfinished_study_does_not_count_what_it_lacks(missing):
 
 def test_a_resumed_folder_has_every_measure_in_all_its_runs(tmp_path):
     folder = shutil.copytree(Path(__file__).parents[2] / "samples/results-1", tmp_path / "old")
-    results = abm.Study.load(folder / "scenario.toml", {"replicates": 3}).run(
+    results = abm.Study.load(folder / "scenario.toml", {"replicates": 3, "recommender.scaling": "norms"}).run(
         folder, workers=1, progress=False
     )
     assert results.measures().groupby("replicate")["user_division"].count().tolist() == [6, 6, 6]

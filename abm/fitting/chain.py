@@ -6,7 +6,7 @@ allows are averaged over.
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from multiprocessing.pool import ThreadPool
-from typing import Self, TypeVar
+from typing import NamedTuple, TypeVar
 
 import joblib
 import numpy as np
@@ -33,7 +33,14 @@ Result = TypeVar("Result")
 class Chain:
     """`held` has the numbers that are given and not drawn, by their places."""
 
-    def __init__(self, likelihood: Likelihood, start: Floats, held: Mapping[int, float], seed: int) -> None:
+    def __init__(
+        self,
+        likelihood: Likelihood,
+        start: Floats,
+        held: Mapping[int, float],
+        seed: int,
+        known_scales: Floats | None = None,
+    ) -> None:
         self.likelihood = likelihood
         layout = likelihood.layout
         self._seed = seed
@@ -41,6 +48,8 @@ class Chain:
         scales = np.full(layout.size, 0.3)
         for name, scale in _FIRST_SCALES.items():
             scales[layout.slices[name]] = scale
+        if known_scales is not None:
+            np.copyto(scales, _CAUTION * known_scales, where=known_scales > 0)
         scales[list(held)] = 0
         start = start.copy()
         start[list(held)] = list(held.values())
@@ -54,15 +63,8 @@ class Chain:
         """Where the chain stands. It changes with each step."""
         return self._motion.point
 
-    def branch(self, likelihood: Likelihood, held: Mapping[int, float]) -> Self:
-        """A chain for another rule or log, which goes on from here.
-
-        All branches get the same random numbers, so that chance has little part in how they differ.
-        """
-        other = type(self)(likelihood, self.point, held, self._seed + 1)
-        scales = other._motion.scales
-        np.copyto(scales, _CAUTION * self._motion.scales, where=(scales > 0) & (self._motion.scales > 0))
-        return other
+    def stop(self) -> "Stop":
+        return Stop(self.point, self._motion.scales, self._seed)
 
     def settle(self, steps: int) -> None:
         """Move to where the numbers are likely, and learn each one's scale from how its gradient changes."""
@@ -97,6 +99,21 @@ class Chain:
         layout.part(ratios, "starts")[:] = of_vectors[0] / np.maximum(of_vectors[1], 1e-300)
         scales = self._motion.scales
         scales[:] = np.minimum(np.maximum(ratios, _LARGEST_SCALE**-4) ** -0.25, 2 * scales)
+
+
+class Stop(NamedTuple):
+    """Where a chain stood. It holds none of the large arrays in which the chain worked."""
+
+    point: Floats
+    scales: Floats
+    seed: int
+
+    def branch(self, likelihood: Likelihood, held: Mapping[int, float]) -> Chain:
+        """A chain for another rule or log, which goes on from here.
+
+        All branches get the same random numbers, so that chance has little part in how they differ.
+        """
+        return Chain(likelihood, self.point, held, self.seed + 1, self.scales)
 
 
 def side_by_side(jobs: Sequence[Callable[[], Result]]) -> Iterator[Result]:

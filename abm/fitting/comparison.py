@@ -9,7 +9,7 @@ import numpy as np
 from scipy.special import softmax
 
 from abm.arrays import Floats
-from abm.fitting.chain import FIRST_SETTLING, SETTLING, Chain, side_by_side
+from abm.fitting.chain import FIRST_SETTLING, SETTLING, Chain, Stop, side_by_side
 from abm.fitting.first_guess import first_guess
 from abm.fitting.fit_keys import DEFAULT_THEORY, Request
 from abm.fitting.fitted_log import Log
@@ -28,7 +28,8 @@ _LEAST_TASTE = 0.2
 
 
 class Judged(NamedTuple):
-    chain: Chain
+    stop: Stop
+    layout: Layout
     losses: Floats
     """As `Future.losses` gives them."""
     values: Floats
@@ -61,7 +62,7 @@ class Comparison:
         self._first_theory = request.theory or DEFAULT_THEORY
 
         self._first = self._in_the_best_dimensions()
-        self.layout = self._first.chain.likelihood.layout
+        self.layout = self._first.layout
         after = partial(self._after, self._first, self._past)
         blind = self._past.without_exposures()
         jobs = {POPULARITY: partial(self._after, self._first, blind, STILL, self.layout.without_tastes())}
@@ -152,17 +153,22 @@ class Comparison:
         return self._judged(chain)
 
     def _after(self, first: Judged, log: Log, rules: Rules, held: Mapping[int, float]) -> Judged:
-        chain = first.chain.branch(self._kind(log, rules, self.layout), held)
+        chain = first.stop.branch(self._kind(log, rules, self.layout), held)
         chain.settle(SETTLING)
         return self._judged(chain)
 
     def _judged(self, chain: Chain) -> Judged:
         draws = [point.copy() for point in chain.draws(_STEPS, _STEPS_BETWEEN_DRAWS)]
         losses = self.future.losses(chain.likelihood.rules, chain.likelihood.layout, draws)
-        return Judged(chain, losses, key_values(np.mean([point[: len(KEYS)] for point in draws], 0)))
+        return Judged(
+            chain.stop(),
+            chain.likelihood.layout,
+            losses,
+            key_values(np.mean([point[: len(KEYS)] for point in draws], 0)),
+        )
 
     def _has_tastes(self, model: Judged, popularity: Judged) -> bool:
-        spread = model.values[SHARPNESS] / math.sqrt(model.chain.likelihood.layout.dimensions)
+        spread = model.values[SHARPNESS] / math.sqrt(model.layout.dimensions)
         matters = spread > _LEAST_TASTE or self._past.responses in ("none", "logit")
         return bool(matters) and self.future.is_better(model.losses, popularity.losses)
 

@@ -112,7 +112,7 @@ class Fitting:
     def _chain(self, model: str, log: Log, rules: Rules, held: dict[int, float]) -> Chain:
         """Settled on this log, from where the model's fit to the past stood."""
         comparison = self.comparison
-        chain = comparison.models[model].chain.branch(self._kind(log, rules, comparison.layout), held)
+        chain = comparison.models[model].stop.branch(self._kind(log, rules, comparison.layout), held)
         chain.settle(SETTLING)
         return chain
 

@@ -24,8 +24,8 @@ from abm.fitting.source.timeline import Timeline, timeline_of
 
 FEWEST_ROUNDS = 5
 FEWEST_ROWS = 100
-_BYTES_PER_ROW = 1000
-_BYTES_PER_AGENT = 6000
+_BYTES_PER_ROW = 5000
+_BYTES_PER_AGENT = 25_000
 _CREATOR_COLUMNS = CREATORS | keys("artistname")
 
 

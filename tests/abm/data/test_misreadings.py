@@ -198,7 +198,7 @@ def test_a_field_that_ends_in_a_line_break_does_not_shift_later_lines(saved):
 
 def test_movietweetings_keeps_its_zeros(real_data):
     reading = inspect_interactions(real_data / "movietweetings/ratings.dat")
-    assert (len(reading.interactions.users), reading.like_threshold) == (100_000, 7)
+    assert (len(reading.interactions.users), reading.like_rule.threshold) == (100_000, 7)
 
 
 @pytest.mark.parametrize("lost", ["9.78E+12", "9,78031E+12", "1E+15", "9.78e+12", "1.2345678901234568e+18"])

@@ -191,7 +191,7 @@ def _write_missing(fitting: Fitting, record: State, folder: Path) -> None:
         write_end_state(folder / continuation.STATE_FILE, end)
     if SCENARIO in missing:
         with replacing(folder / SCENARIO) as draft:
-            draft.write_text(continuation.scenario_text(fitting, record), "utf-8")
+            draft.write_text(continuation.scenario_text(fitting, record, end), "utf-8")
     if AGENTS in missing:
         write_csv(continuation.agents_table(fitting, end), folder / AGENTS)
     if REPORT in missing:

@@ -59,13 +59,12 @@ class Comparison:
         self._kind = kind
         self._rng = rng
         self._announce = announce
-        self._first_theory = request.theory or DEFAULT_THEORY
 
         self._first = self._in_the_best_dimensions()
         self.layout = self._first.layout
-        after = partial(self._after, self._first, self._past)
+        after = partial(self._after, self._past)
         blind = self._past.without_exposures()
-        jobs = {POPULARITY: partial(self._after, self._first, blind, STILL, self.layout.without_tastes())}
+        jobs = {POPULARITY: partial(self._after, blind, STILL, self.layout.without_tastes())}
         jobs[STILL_TASTES] = partial(after, STILL, held | dict.fromkeys(RATES, 0.0))
         jobs |= {name: partial(after, request.rules(name, held), held) for name in request.theories}
         self.models: dict[str, Judged] = {}
@@ -92,7 +91,7 @@ class Comparison:
         pairs = [[self.models[name] for name in (best, DEFAULT_THEORY)]]
         for log in self.future.past.readings()[:-1]:
             rules = (self._request.rules(name, self._held) for name in (best, DEFAULT_THEORY))
-            jobs = [partial(self._after, self._first, log, each, self._held) for each in rules]
+            jobs = [partial(self._after, log, each, self._held) for each in rules]
             pairs.append(list(side_by_side(jobs)))
         is_clear = all(
             self.future.is_better(own.losses, default.losses, rows)
@@ -116,7 +115,7 @@ class Comparison:
 
     def _in_the_best_dimensions(self) -> Judged:
         """Those that were given, or else the fewest that the next larger number does not clearly beat."""
-        rules = self._request.rules(self._first_theory, self._held)
+        rules = self._request.rules(self._request.theory or DEFAULT_THEORY, self._held)
 
         @cache
         def fitted(dimensions: int) -> Judged:
@@ -152,8 +151,8 @@ class Comparison:
         chain.settle(FIRST_SETTLING)
         return self._judged(chain)
 
-    def _after(self, first: Judged, log: Log, rules: Rules, held: Mapping[int, float]) -> Judged:
-        chain = first.stop.branch(self._kind(log, rules, self.layout), held)
+    def _after(self, log: Log, rules: Rules, held: Mapping[int, float]) -> Judged:
+        chain = self._first.stop.branch(self._kind(log, rules, self.layout), held)
         chain.settle(SETTLING)
         return self._judged(chain)
 

@@ -11,12 +11,14 @@ from abm.arrays import Floats, State
 from abm.data.end_state import EndState
 from abm.data.log_counts import LogCounts
 from abm.fitting.fit_record import ESTIMATED, NO_DISLIKES
+from abm.fitting.fitted_log import Log
 from abm.fitting.fitting import Fitting
 from abm.fitting.imitation import Agents, imitating_keys
 from abm.fitting.parameters import KEYS
 from abm.fitting.slot_attention import slate_keys
 from abm.settings.keys import assign
 from abm.settings.scope import SIDES
+from abm.state.space import unit
 
 STATE_FILE = "state.npz"
 LEAST_CERTAINTY = 0.5
@@ -53,7 +55,7 @@ def end_state(fitting: Fitting, record: State, caveats: list[str]) -> EndState:
         data.user_ids, data.item_ids, data.item_names or (), tastes, styles,
         log.users[consumed], log.creators[consumed], log.liked[consumed] > 0,
         activity=visits / visits.mean(),
-        quality=_quality(fitting),
+        quality=posterior.offsets[log.user_count :] * (log.responses != "none"),
         anchors={side: starts for side, rule, starts in sides if rule.stubbornness},
         errors=errors, notes=notes, caveats=caveats, rows_are_impressions=log.responses == "clicks",
     )  # fmt: skip
@@ -71,12 +73,15 @@ def agents_table(fitting: Fitting, end: EndState) -> pd.DataFrame:
             "offset": np.r_[posterior.offsets[: log.user_count] * (log.responses != "none"), end.quality],
         }
     )
-    for name, vectors in {"start": _unit(posterior.starts), "end": np.r_[end.tastes, end.styles]}.items():
+    for name, vectors in {
+        "start": unit(posterior.starts.copy()),
+        "end": np.r_[end.tastes, end.styles],
+    }.items():
         table[[f"{name}_{number + 1}" for number in range(vectors.shape[1])]] = vectors
     return table.round(6)
 
 
-def scenario_text(fitting: Fitting, record: State) -> str:
+def scenario_text(fitting: Fitting, record: State, end: EndState) -> str:
     """It lasts as long as the log did, with the same traffic. Its one file is named by a relative path."""
     log = fitting.source.log
     timeline = fitting.source.timeline
@@ -97,7 +102,7 @@ def scenario_text(fitting: Fitting, record: State) -> str:
         "users.activity": float(f"{activity:.4g}"),
         **{key: _value_to_run(record["estimates"][key]) for key in KEYS},
         **slates,
-        **_imitation(fitting, record),
+        **_imitation(log, record, end),
     }
     for key, value in record["theory_keys"].items():
         rate = record["estimates"][f"{key.partition('.')[0]}.rate"]
@@ -117,23 +122,13 @@ def scenario_text(fitting: Fitting, record: State) -> str:
 def _directions(fitting: Fitting, means: Floats, drawn: Floats) -> list[Floats]:
     """The users' unit vectors, and the creators'."""
     is_vague = certainties(fitting)[:, None] < LEAST_CERTAINTY
-    return np.split(_unit(np.where(is_vague, drawn, means)), [fitting.source.log.user_count])
+    return np.split(unit(np.where(is_vague, drawn, means)), [fitting.source.log.user_count])
 
 
-def _quality(fitting: Fitting) -> Floats:
-    log = fitting.source.log
-    return np.asarray(fitting.posteriors[0].offsets[log.user_count :] * (log.responses != "none"))
-
-
-def _imitation(fitting: Fitting, record: State) -> dict[str, Any]:
-    log = fitting.source.log
-    posterior = fitting.posteriors[0]
-    consumed = log.consumed > 0
-    rows = log.users[consumed], log.creators[consumed], log.liked[consumed] > 0
-    counts = LogCounts.of(*rows, log.user_count, log.creator_count)
-    tastes, styles = _directions(fitting, posterior.ends, posterior.drawn_ends)
+def _imitation(log: Log, record: State, end: EndState) -> dict[str, Any]:
+    counts = LogCounts.of(end.users, end.creators, end.liked, log.user_count, log.creator_count)
     sharpness = _value_to_run(record["estimates"]["users.like_sharpness"]) or 0.0
-    agents = Agents(tastes, styles, _quality(fitting), sharpness)
+    agents = Agents(end.tastes, end.styles, end.quality, sharpness)
     return imitating_keys(log, agents, once_only=counts.is_once_only)
 
 
@@ -144,7 +139,3 @@ def _estimated(record: State) -> list[str]:
 def _value_to_run(estimate: State) -> float | None:
     """What is unknown is 0, so that no study rests on a guess at it. Without dislikes the default stays."""
     return None if estimate.get("why") == NO_DISLIKES else estimate["value"] or 0.0
-
-
-def _unit(vectors: Floats) -> Floats:
-    return np.asarray(vectors / np.linalg.norm(vectors, axis=1, keepdims=True))

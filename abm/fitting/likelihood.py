@@ -105,7 +105,7 @@ class Likelihood:
 
     def effects(self, at: Floats, name: str) -> Floats:
         """One part's, with their spread applied."""
-        spread = self.layout.part(at, "spreads")[list(self.layout.effects).index(name)]
+        spread = at[self.layout.spread_of(name)]
         return np.asarray(spread * self.layout.part(at, name))
 
     def _forwards(self, at: Floats) -> tuple[float, float]:

@@ -71,10 +71,14 @@ class Layout:
         """A view of a NumPy array, or of a tensor."""
         return flat[self.slices[name]].reshape(self.shapes[name])
 
+    def spread_of(self, effect: str) -> int:
+        """The place of an effect's spread."""
+        return int(self.slices["spreads"].start) + list(self.effects).index(effect)
+
     def without_tastes(self) -> dict[int, float]:
         """The numbers to hold, by their places, for a model of popularity and leniency alone."""
         feed = range(self.slices["feed"].start, self.slices["feed"].stop)
-        of_shifts = self.slices["spreads"].start + list(self.effects).index("feed_shifts")
+        of_shifts = self.spread_of("feed_shifts")
         return dict.fromkeys([*RATES, CHOICE_SHARPNESS, *feed, of_shifts], 0.0) | {SHARPNESS: _NO_TASTE}
 
     def precisions(self) -> Floats:

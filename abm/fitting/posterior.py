@@ -70,7 +70,7 @@ class Posterior:
         if self.evidence != "throughout":
             return False
         at_first, since, *of_history = self.part("feed").T
-        changes = self.part("spreads")[:, list(self.layout.effects).index("feed_shifts")]
+        changes = self.numbers[:, self.layout.spread_of("feed_shifts")]
         others = np.linalg.norm(np.mean(of_history, 1)) + np.abs(changes).mean()
         keeps_up = np.quantile(since - at_first / 2, 0.025) > 0
         return bool(keeps_up and others < _MOST_OF_OTHER_WEIGHTS * at_first.mean())

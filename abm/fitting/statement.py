@@ -124,7 +124,7 @@ class Statement(Likelihood):
         return total
 
     def effect(self, at: Tensor, name: str) -> Tensor:
-        spread = self.layout.part(at, "spreads")[list(self.layout.effects).index(name)]
+        spread = at[self.layout.spread_of(name)]
         effect: Tensor = spread * self.layout.part(at, name)
         return effect
 

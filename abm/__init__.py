@@ -30,6 +30,7 @@ _HOMES = {
     "abm.platform.rerankers": ("Candidates",),
     "abm.recommenders.recommender": ("Feedback", "Recommender"),
     "abm.recommenders.storage": ("load_recommender", "save_recommender"),
+    "abm.scenarios.calibration.calibration_api": ("Calibration", "CalibrationResults"),
     "abm.scenarios.fit": ("Fit", "fit"),
     "abm.scenarios.environment.gymnasium_environment": ("Environment",),
     "abm.scenarios.search.search_api": ("Search", "SearchResults"),
@@ -60,6 +61,7 @@ if TYPE_CHECKING:
     from abm.recommenders.storage import load_recommender, save_recommender
     from abm.run.plugins import load_plugin, register
     from abm.run.scenario import Scenario
+    from abm.scenarios.calibration.calibration_api import Calibration, CalibrationResults
     from abm.scenarios.environment.gymnasium_environment import Environment
     from abm.scenarios.fit import Fit, fit
     from abm.scenarios.search.search_api import Search, SearchResults
@@ -87,6 +89,8 @@ __all__ = [
     "Attack",
     "AttackView",
     "Audience",
+    "Calibration",
+    "CalibrationResults",
     "Candidates",
     "Caveat",
     "Component",

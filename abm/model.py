@@ -31,6 +31,7 @@ from abm.run.inputs import InputCache, Inputs
 from abm.run.model_view import ModelView
 from abm.run.own_state import own_state, restore_own_state, storable
 from abm.run.scenario import STOCK, Scenario
+from abm.run.starts.from_calibration import with_drawn_settings
 from abm.run.wiring import Simulation
 from abm.settings.code import OwnCode
 from abm.settings.scope import SIDES, Side
@@ -120,6 +121,7 @@ class Model(MesaModel):
         if settings:
             scenario = scenario.with_settings(settings)
         replicate += _REPLICATES_IN_AN_ITERATION * unseeded_iteration()
+        scenario = with_drawn_settings(scenario, replicate)
         inputs = InputCache().load(scenario)
         self._build(scenario, inputs, replicate, threads, None)
         for sentence in [*inputs.caveats(), *idle_settings(scenario).values()]:

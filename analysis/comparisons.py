@@ -142,8 +142,9 @@ def _rows(
 
     paired = np.isfinite(before) & np.isfinite(after)
     before, after = np.where(paired, before, np.nan), np.where(paired, after, np.nan)
+    theories = np.repeat([_theory_of(data, each) for each in planned], len(columns)).astype(int)
     first, second, difference, total = (
-        means_of(each, data.doubt) for each in (before, after, after - before, after + before)
+        means_of(each, data.doubt, theories) for each in (before, after, after - before, after + before)
     )
     counts_visits = np.tile([data.columns.counts_visits(measure) for measure, _ in columns], len(planned))
     on_the_scale = np.tile([data.is_on_the_scale(measure) for measure, _ in columns], len(planned)).astype(
@@ -169,6 +170,10 @@ def _rows(
         size_high=size + size_margin,
         people=np.nan,
     )
+
+
+def _theory_of(data: ResultFolder, contrast: Contrast) -> int:
+    return data.doubt.theory_of(cell for cell, _ in contrast.after + contrast.before) if data.doubt else 0
 
 
 def _least_spread(before: Floats, after: Floats, counts_visits: Bools, on_the_scale: Bools) -> Floats:

@@ -33,7 +33,7 @@ _ON_THE_SCALE = {
 }
 
 
-def _declared_measure(stored: State) -> Measure:
+def declared_measure(stored: State) -> Measure:
     """JSON has no infinity, so an open end of a range is stored as null."""
     low, high = stored.get("range", (None, None))
     span = -math.inf if low is None else low, math.inf if high is None else high
@@ -111,18 +111,49 @@ class ResultFolder:
 
     @cached_property
     def doubt(self) -> intervals.Doubt | None:
-        """From a fit if some run has `data.drawn`, or from a survey if some run draws its users from one."""
+        """From a fit if some run has `data.drawn`, and from a survey or a calibration if it draws from
+        one."""
         drawn: dict[int, dict[str, float]] = {}
+        places: list[dict[int, dict[str, float]]] = [{} for _ in self.cells.theories or [""]]
         weights = []
-        for (_, replicate), record in self.run_records.items():
+        for (cell, replicate), record in self.run_records.items():
             drawn.setdefault(replicate, {}).update(record.get("fit_errors", {}))
             if "survey" in record:
                 drawn[replicate] |= record["survey"]["errors"]
                 weights.append(record["survey"]["weight"])
-        table = pd.DataFrame.from_dict(drawn, "index").reindex(range(self.manifest["replicates"]))
-        if not len(table.columns):
+            if "calibration" in record:
+                places[cell // self.cells.per_theory][replicate] = record["calibration"]["places"]
+        errors = self._by_replicate_and_name(drawn)
+        calibrated = [self._by_replicate_and_name(each) for each in places] if any(places) else []
+        if not errors.shape[1] and not calibrated:
             return None
-        return intervals.Doubt(table.fillna(0).to_numpy(float), max(weights, default=1.0))
+        return intervals.Doubt(errors, max(weights, default=1.0), calibrated, self.cells.per_theory)
+
+    def _by_replicate_and_name(self, values: dict[int, dict[str, float]]) -> Floats:
+        table = pd.DataFrame.from_dict(values, "index").reindex(range(self.manifest["replicates"]))
+        return table.fillna(0).to_numpy(float)
+
+    @cached_property
+    def draws(self) -> pd.DataFrame:
+        """For each theory and replicate, the settings that it drew from a calibration."""
+        keys = self.settings.shared["data.calibrated"]
+        rows = {
+            (self.cells.theory(cell), replicate): [record["calibration"]["settings"][key] for key in keys]
+            for (cell, replicate), record in self.run_records.items()
+            if "calibration" in record
+        }
+        table = pd.DataFrame(
+            [[*run, *row] for run, row in rows.items()], columns=["theory", "replicate", *keys]
+        )
+        return table if self.cells.theories else table.drop(columns="theory")
+
+    @property
+    def draws_from_a_fit(self) -> bool:
+        return any(record.get("fit_errors") for record in self.run_records.values())
+
+    @property
+    def draws_from_a_calibration(self) -> bool:
+        return any("calibration" in record for record in self.run_records.values())
 
     @cached_property
     def with_posts(self) -> set[bool]:
@@ -338,7 +369,7 @@ class ResultFolder:
     def columns(self) -> MeasureColumns:
         declared = self.manifest.get("measures", {})  # older folders have none
         return MeasureColumns(
-            {name: _declared_measure(each) for name, each in declared.items()}, self.names, self.scale
+            {name: declared_measure(each) for name, each in declared.items()}, self.names, self.scale
         )
 
     @cached_property

@@ -1,6 +1,6 @@
 """Means over the replicates with their 95% intervals, and which of many differences are clear."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -10,15 +10,35 @@ from scipy.special import stdtr, stdtrit
 from abm.arrays import Bools, Floats, Ints
 
 LEVEL = 0.05
+SEVERAL = -1
 
 
 class Doubt(NamedTuple):
-    """What more runs do not average away: the error of a fit, or of a survey."""
+    """What more runs do not average away: the error of a fit, of a survey or of a calibration."""
 
     draws: Floats
-    """(replicates, keys): each replicate's draw of that error."""
+    """(replicates, keys): each replicate's draw of a fit's or a survey's error."""
     weight: float = 1.0
-    """The error's variance, over that of the draws."""
+    """That error's variance, over that of the draws."""
+    calibrated: Sequence[Floats] = ()
+    """For each theory, (replicates, keys): where each replicate's settings lie among the accepted ones."""
+    cells_per_theory: int = 1
+
+    def theory_of(self, cells: Iterable[int]) -> int:
+        """The number of the theory that these cells share, or else SEVERAL."""
+        theories = {cell // self.cells_per_theory for cell in cells}
+        return theories.pop() if len(theories) == 1 else SEVERAL
+
+    def variance(self, values: Floats, theories: Ints | int) -> Floats:
+        """For each column of `values`, whose theories have these numbers."""
+        variance = np.zeros(values.shape[1])
+        if self.draws.shape[1]:
+            variance += self.weight * variance_caused(values, self.draws)
+        theories = np.broadcast_to(theories, variance.shape)
+        for theory in np.unique(theories).tolist() if self.calibrated else ():
+            places = np.hstack(self.calibrated) if theory == SEVERAL else self.calibrated[theory]
+            variance[theories == theory] += variance_caused(values[:, theories == theory], places)
+        return variance
 
 
 class Means(NamedTuple):
@@ -41,7 +61,7 @@ class Means(NamedTuple):
         return np.asarray(2 * stdtr(self.runs - 1.0, -ratio))
 
 
-def means_of(values: Floats, doubt: Doubt | None = None) -> Means:
+def means_of(values: Floats, doubt: Doubt | None = None, theories: Ints | int = SEVERAL) -> Means:
     """`values` is (replicates, columns), and what is not finite there is left out."""
     known = np.isfinite(values)
     runs = known.sum(0)
@@ -49,7 +69,7 @@ def means_of(values: Floats, doubt: Doubt | None = None) -> Means:
         mean = np.where(known, values, 0).sum(0) / runs
         variance = (np.where(known, values - mean, 0) ** 2).sum(0) / (runs - 1) / runs
     if doubt is not None:
-        variance = variance + doubt.weight * variance_caused(values, doubt.draws)
+        variance = variance + doubt.variance(values, theories)
     return Means(mean, np.sqrt(np.where(runs > 1, variance, np.nan)), runs)
 
 
@@ -85,15 +105,16 @@ def rejected_by_holm(p_values: Floats, weights: Floats) -> Bools:
 def intervals(values: pd.DataFrame, by: list[str], doubt: Doubt | None = None) -> pd.DataFrame:
     """For each group of rows and each column: the `mean`, its interval `low` to `high`, and the `count`.
 
-    The rows of a group are its replicates.
+    `by` starts with `cell`, and the rows of a group are its replicates.
     """
     groups = values.groupby(level=by, sort=False)
     replicates = values.index.get_level_values("replicate").to_numpy(int)
     most = replicates.max(initial=0) + 1 if doubt is None else len(doubt.draws)
     table = np.full((most, groups.ngroups, values.shape[1]), np.nan)
     table[replicates, groups.ngroup().to_numpy()] = values.to_numpy(float)
-    found = means_of(table.reshape(most, -1), doubt)
     rows, columns = groups.size().index.to_frame(index=False), values.columns.to_frame(index=False)
+    theories = rows["cell"].to_numpy(int) // (doubt.cells_per_theory if doubt else 1)
+    found = means_of(table.reshape(most, -1), doubt, theories.repeat(len(columns)))
     columns.columns = [name or "measure" for name in values.columns.names]
     return rows.merge(columns, how="cross").assign(
         mean=found.mean, low=found.mean - found.margin, high=found.mean + found.margin, count=found.runs

@@ -124,7 +124,7 @@ class SearchFolder:
         """The measure as a multiple of the control's."""
         study = self._places[trial][0]
         values, control = (self.values(each, measure, theory) for each in (trial, CONTROL))
-        return ratio_of_means(values, control, study.doubt)
+        return ratio_of_means(values, control, study.parts[theory].doubt)
 
     def values(self, trial: int, measure: str, theory: str) -> Floats:
         """One for each replicate, with NaN for a run that has none."""

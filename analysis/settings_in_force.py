@@ -12,7 +12,17 @@ from abm.settings.base import OFF
 from abm.settings.code import PYTHON
 from abm.settings.keys import assign, flatten, tables
 
-_NOT_SETTINGS = ("arms", "sweep", "sensitivity", "theories", "interventions", "replicates", "focus", "name")
+_NOT_SETTINGS = (
+    "arms",
+    "sweep",
+    "sensitivity",
+    "theories",
+    "interventions",
+    "replicates",
+    "focus",
+    "name",
+    "calibrate",
+)
 
 
 class CellSettings(NamedTuple):

@@ -105,6 +105,12 @@ class Tables:
         """
         return self._with_cell_names(resemblance(self._data))
 
+    def draws(self) -> pd.DataFrame:
+        """The settings that each `replicate` drew from `data.calibration`. An arm or a sweep may set some."""
+        if not self._data.draws_from_a_calibration:
+            raise InputError("This study draws nothing from a calibration.")
+        return self._data.draws.copy()
+
     def means(self) -> pd.DataFrame:
         """Each measure's `mean` over the replicates, at the end (`final`) and over time (`time_mean`)."""
         return self._with_cell_names(self._data.means.rename(columns={"count": "runs"}))
@@ -246,6 +252,8 @@ def write_tables(tables: Tables) -> None:
     }
     if compared_runs(data):
         makers["resemblance"] = tables.resemblance
+    if data.draws_from_a_calibration:
+        makers["draws"] = tables.draws
     for name, make in makers.items():
         write_csv(make(), data.path / f"{name}.csv")
     if data.manifest["sensitivity"]:

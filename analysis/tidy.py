@@ -16,7 +16,17 @@ from abm.storage.files import replacing
 from abm.storage.spreadsheet import write_csv_in_parts
 
 _ROWS_IN_A_PART = 1_000_000
-_OWN_TABLES = ("measures", "effects", "comparisons", "levels", "endings", "events", "runs", "sensitivity")
+_OWN_TABLES = (
+    "measures",
+    "effects",
+    "comparisons",
+    "levels",
+    "endings",
+    "events",
+    "runs",
+    "sensitivity",
+    "draws",
+)
 _OWN_FILES = (*(f"{name}.csv" for name in _OWN_TABLES), "agents.parquet", "impressions.parquet")
 
 

@@ -28,7 +28,7 @@ def unpredictability(data: ResultFolder) -> pd.DataFrame:
     replicates = defaultdict(list)
     for cell, replicate, _ in data.runs():
         replicates[cell].append(replicate)
-    rows = [(cell, *mean_difference(_shares(data, cell, own))) for cell, own in replicates.items()]
+    rows = [(cell, *mean_difference(shares_of_likes(data, cell, own))) for cell, own in replicates.items()]
     return pd.DataFrame(rows, columns=["cell", "unpredictability", "low", "high", "runs"])
 
 
@@ -50,7 +50,8 @@ def mean_difference(shares: Floats) -> tuple[float, float, float, int]:
     return mean, max(0.0, mean - margin), mean + margin, runs
 
 
-def _shares(data: ResultFolder, cell: int, replicates: list[int]) -> Floats:
+def shares_of_likes(data: ResultFolder, cell: int, replicates: list[int]) -> Floats:
+    """(runs, items): each item's share of a run's new likes."""
     runs = [stored_likes(data, cell, replicate) for replicate in replicates]
     needed = "Unpredictability needs the same catalogue in every replicate"
     if any(run["newcomers"] for run in runs):

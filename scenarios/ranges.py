@@ -1,4 +1,4 @@
-"""The values that a search, or an environment's action, may give a key."""
+"""The values that a search, a calibration or an environment's action, may give a key."""
 
 import math
 import re
@@ -59,6 +59,14 @@ class Range:
         high = self.high + self.whole
         value = value + self.whole / 2
         return math.log(value / low, high / low) if self.log else float((value - low) / (high - low))
+
+    def rounded(self, value: Any) -> Any:
+        """To a ten-thousandth of the range or finer, so that a report can print just what was run."""
+        if self.choices or self.whole:
+            return value
+        span = self.high - self.low
+        digits = 4 - math.floor(math.log10(min(span, value) if self.log else span))
+        return min(max(round(float(value), digits), self.low), self.high)
 
     def holds(self, value: Any) -> bool:
         if self.choices:

@@ -8,13 +8,15 @@ from pathlib import Path
 from typing import Any
 
 from abm.errors import InputError, suggestion
+from abm.run.plugins import load_plugin
 from abm.run.scenario import Scenario, scenario_class
-from abm.scenarios.bundle import bundled
+from abm.scenarios.bundle import bundled, bundled_components
 from abm.scenarios.study.plan import Plan, arm_addressed
 from abm.scenarios.study.theory_tables import as_tables
 from abm.settings.base import OFF
 from abm.settings.explain import field_of, options
 from abm.settings.keys import assign, flatten
+from abm.settings.plugin_keys import REGISTERED
 from abm.settings.position_keys import TABLE_KEYS, is_csv
 
 _LARGEST = 20_000_000
@@ -53,6 +55,7 @@ def split(tree: Mapping[str, Any], folder: Path) -> tuple[dict[str, Any], dict[s
     plan = {name: value for name, value in tree.items() if name in Plan.model_fields}
     settings: dict[str, Any] = {}
     change(settings, plan, flatten({name: value for name, value in tree.items() if name not in plan}))
+    _load_bundled(settings.get("components"))
     keys = scenario_class(settings.get("components", ()))
     tables = [arm for arm in _table(plan.get("arms")).values() if _table(_table(arm).get("set"))]
     theories = [(plan["theories"], name) for name in _table(plan.get("theories"))]
@@ -71,9 +74,9 @@ def change(settings: dict[str, Any], plan: dict[str, Any], changes: Mapping[str,
             assign(plan["arms"][arm], inner, value)
         elif stem == "sweep" and rest:
             plan["sweep"] = flatten(_table(plan.get("sweep"))) | {rest: value}
-        elif key.startswith("search.ranges."):
-            plan["search"] = search = _table(plan.get("search"))
-            search["ranges"] = flatten(_table(search.get("ranges"))) | {rest.partition(".")[2]: value}
+        elif key.startswith(("search.ranges.", "calibrate.ranges.")):
+            plan[stem] = table = _table(plan.get(stem))
+            table["ranges"] = flatten(_table(table.get("ranges"))) | {rest.partition(".")[2]: value}
         elif stem == "theories" and rest:
             name, _, inner = rest.partition(".")
             plan["theories"] = theories = as_tables(plan.get("theories"))
@@ -88,6 +91,13 @@ def change(settings: dict[str, Any], plan: dict[str, Any], changes: Mapping[str,
                 raise InputError(f"There is no setting {stem!r}. Did you mean {nearest[0]!r}?")
             settings.pop(key, None)
             settings[key] = value
+
+
+def _load_bundled(components: Any) -> None:
+    """Only the package's own files are run. A plug-in of the user's that has such a name stays in force."""
+    for name, path in bundled_components().items():
+        if isinstance(components, list) and name in components and name not in REGISTERED["component"]:
+            load_plugin(path)
 
 
 def _table(value: Any) -> dict[str, Any]:

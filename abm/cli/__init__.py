@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from abm.cli import data_commands
+from abm.cli.calibrate_command import calibrate
 from abm.cli.evaluate import evaluate
 from abm.cli.fit_command import fit
 from abm.cli.output import echo
@@ -58,6 +59,7 @@ def _options(
 
 app.command()(run)
 app.command()(search)
+app.command()(calibrate)
 app.command("list")(list_scenarios)
 for command in (new, report, export, serve, graph, evaluate, fit, plugins, reproduce):
     app.command()(command)

@@ -15,6 +15,7 @@ Assignments = Annotated[
     typer.Option("--set", metavar="KEY=VALUE", help="Change a setting, such as policy.beta=3."),
 ]
 Workers = Annotated[int | None, typer.Option(metavar="N", min=1, help="By default, one for each core.")]
+Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask cluster.")]
 
 
 def _load_plugins(files: list[Path] | None) -> list[Path] | None:

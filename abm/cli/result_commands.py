@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from abm.cli.calibrate_command import write_and_print_calibration
 from abm.cli.fit_command import write_and_print_fit
 from abm.cli.output import echo
 from abm.cli.search_command import write_and_print_search
@@ -25,7 +26,7 @@ def report(
         typer.Option("--gif", help="Animate the sphere, one frame for each snapshot. Not for a flat space."),
     ] = False,
 ) -> None:
-    """Write the tables, figures and report of a study, a search or a fit from what its folder holds."""
+    """Write the tables, figures and report of a study, a search, a fit or a calibration from its folder."""
     holds_study = (folder / "manifest.json").is_file() and (folder / "runs").is_dir()
     if (folder / "search.json").is_file():
         if gif:
@@ -35,6 +36,12 @@ def report(
         if gif:
             raise InputError(f"A fit has no GIF. Ask for that of a study of {folder / 'scenario.toml'}.")
         write_and_print_fit(folder, formats or ())
+    elif (folder / "calibration.json").is_file() and not holds_study:
+        if gif:
+            raise InputError(
+                f"A calibration has no GIF. Ask for that of a study of {folder / 'scenario.toml'}."
+            )
+        write_and_print_calibration(folder, formats or ())
     else:
         write_and_print_results(folder, formats or (), gif)
 

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from abm.cli.options import Assignments, Plugins, ScenarioName, Workers, resumable
+from abm.cli.options import Assignments, Plugins, ScenarioName, Scheduler, Workers, resumable
 
 
 def run(
@@ -15,9 +15,7 @@ def run(
         Path | None, typer.Option(metavar="DIR", help="The result folder. By default, results/SCENARIO.")
     ] = None,
     workers: Workers = None,
-    scheduler: Annotated[
-        str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask cluster.")
-    ] = None,
+    scheduler: Scheduler = None,
     plugins: Plugins = None,
 ) -> None:
     """Run a scenario. The same command again does only what is missing."""

@@ -17,8 +17,8 @@ def list_scenarios() -> None:
     for name, path in bundled().items():
         settings = tomllib.loads(path.read_text("utf-8"))
         needs = f" (needs {', '.join(settings['needs'])})" if "needs" in settings else ""
-        if "search" in settings:
-            needs += " (for `abm search`)"
+        if _command_for(settings) != "run":
+            needs += f" (for `abm {_command_for(settings)}`)"
         echo(f"{name:<22}{settings['name']}{needs}")
 
 
@@ -37,5 +37,9 @@ def new(
         raise InputError(f"{file} exists, and was left as it is. Name another: abm new {name} FILE")
     with replacing(file) as draft:
         draft.write_bytes(bundled()[name].read_bytes())
-    command = "search" if "search" in tomllib.loads(file.read_text("utf-8")) else "run"
+    command = _command_for(tomllib.loads(file.read_text("utf-8")))
     echo(f"Wrote {file}. Edit it, then: abm {command} {file}")
+
+
+def _command_for(settings: dict[str, object]) -> str:
+    return next((table for table in ("search", "calibrate") if table in settings), "run")

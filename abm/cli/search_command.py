@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from abm.cli.options import Assignments, Plugins, ScenarioName, Workers, resumable
+from abm.cli.options import Assignments, Plugins, ScenarioName, Scheduler, Workers, resumable
 from abm.cli.output import echo
 
 
@@ -17,9 +17,7 @@ def search(
         Path | None, typer.Option(metavar="DIR", help="The search's folder. By default, results/SCENARIO.")
     ] = None,
     workers: Workers = None,
-    scheduler: Annotated[
-        str | None, typer.Option(metavar="ADDRESS", help="Run the trials on this Dask cluster.")
-    ] = None,
+    scheduler: Scheduler = None,
     plugins: Plugins = None,
 ) -> None:
     """Search for the best policy. The same command again does only what is missing."""

@@ -102,6 +102,14 @@ class FeedAccess:
         """What the feed ranks: the live posts or, without posts, the creators."""
         return self._services.context.items
 
+    def set_likes(self, likes: Ints) -> None:
+        """Replace the count of likes that each item shows, by row. Later likes add to it."""
+        given = np.asarray(likes)
+        if given.shape != (len(self.items),) or given.dtype.kind not in "iu" or (given < 0).any():
+            raise InputError(f"{self.name} must give a whole number of likes, at least 0, for every item.")
+        self.items.replace_likes(given)
+        self._services.platform.policy.show_likes()
+
     def show_followed(self, follows: Ints, *, share: str) -> None:
         """Say whom each user follows: (users, any width) creators' rows, each line filled up with −1.
 

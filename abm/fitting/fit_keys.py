@@ -27,6 +27,8 @@ _OTHER_KEYS = {*KEYS, "name", "seed", "dimensions", "timing.unit", "users.count"
 _OTHER_KEYS |= {"users.choice"}
 _NOT_DATA_KEYS = {"data.interactions", "data.position_range", "data.fit", "data.drawn", "data.repeats"}
 _NOT_DATA_KEYS |= {
+    "data.calibration",
+    "data.calibrated",
     "data.user_id_column",
     "data.creator_id_column",
     "data.missing_answers",

@@ -110,6 +110,10 @@ class Policy:
             visits = visits[remember_visits(self.feed, visits, self.scratch[0]) :]
             if len(visits):
                 consumption.grow()
+        self.show_likes()
+
+    def show_likes(self) -> None:
+        """Bring the items' popularity up to date with their likes."""
         feed = self.feed
         if feed.shows_likes:
             fill_popularity(feed.items, feed.bonuses[0])

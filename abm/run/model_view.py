@@ -10,8 +10,8 @@ from abm.attacks.campaign import Campaign
 from abm.measures.descriptions import Measure
 from abm.measures.period import Period
 from abm.measures.resemblance import compare, traffic_of_log, traffic_of_run
-from abm.run.from_catalogue import likes_record
 from abm.run.inputs import Inputs
+from abm.run.starts.from_catalogue import likes_record
 from abm.run.wiring import Simulation
 from abm.settings.scope import Side
 from abm.state.items import Items

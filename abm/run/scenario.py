@@ -51,7 +51,17 @@ STOCK: tuple[type[Component], ...] = (
 )
 """The components of every run, in the order of their columns. A new one needs only a place here."""
 
-_STUDY_KEYS = ("replicates", "arms", "sweep", "sensitivity", "theories", "focus", "period", "needs")
+_STUDY_KEYS = (
+    "replicates",
+    "arms",
+    "sweep",
+    "sensitivity",
+    "theories",
+    "focus",
+    "period",
+    "needs",
+    "calibrate",
+)
 
 
 # The components' keys are added when a scenario is made. They are spelled out here only so that

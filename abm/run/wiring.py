@@ -26,15 +26,15 @@ from abm.platform.agent import Platform, PlatformParts, check_ranks_items, overr
 from abm.platform.learning import Learning
 from abm.platform.policy import Policy
 from abm.run.continuous import play_continuously
-from abm.run.from_catalogue import catalogue_checksum, give_likes, give_qualities
-from abm.run.from_fit import give_anchors, with_drawn_errors
-from abm.run.from_log import give_consumption, give_traits, with_logged_values
 from abm.run.inputs import Inputs
 from abm.run.interventions import Interventions
 from abm.run.memory import check_memory
 from abm.run.rounds import play_rounds
 from abm.run.scenario import STOCK, Scenario, components_of, own_measures
-from abm.run.survey_sample import starts_of
+from abm.run.starts.from_catalogue import catalogue_checksum, give_likes, give_qualities
+from abm.run.starts.from_fit import give_anchors, with_drawn_errors
+from abm.run.starts.from_log import give_consumption, give_traits, with_logged_values
+from abm.run.starts.survey_sample import starts_of
 from abm.settings.scope import SIDES
 from abm.state.clock import Order
 from abm.state.context import Context

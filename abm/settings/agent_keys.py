@@ -22,7 +22,7 @@ USUAL_SHARPNESS = 8
 _STOCK_AGENTS = {".agent": None}
 _MOVES_BY_IMPACT = {".rate": ON, ".strategy": ("follow", None)}
 """Users have no strategy."""
-_FROZEN = Idle({".rate": 0}, provided={**_STOCK_AGENTS, "data.drawn": ((),)})
+_FROZEN = Idle({".rate": 0}, provided={**_STOCK_AGENTS, "data.drawn": ((),), "data.calibrated": ((),)})
 _UNUSED_IMPACT = (_FROZEN, Idle({".strategy": Not(("follow", None))}, provided=_STOCK_AGENTS))
 _GIVEN_BY_A_FIT = Idle({"data.fit": Not(None)}, "that says who is there")
 _NOT_PLACED = {"data.interactions": None, "data.fit": None, ".positions": None}

@@ -114,13 +114,16 @@ class CoreScenario(Settings):
         return type(self)(**self._changed(given, {**self.no_longer_drawn(changes), **changes}))
 
     def no_longer_drawn(self, changes: Mapping[str, Any]) -> dict[str, Any]:
-        """The change to `data.drawn` by which these changes hold exactly, with no error drawn on top."""
-        if not self.data.drawn:
+        """The changes to `data.drawn` and `data.calibrated` by which these hold exactly, with no draw."""
+        lists = {"data.drawn": self.data.drawn, "data.calibrated": self.data.calibrated}
+        if not any(lists.values()):
             return {}
         keys = flatten(changes).keys()
-        if keys.isdisjoint(self.data.drawn):
-            return {}
-        return {"data.drawn": [key for key in self.data.drawn if key not in keys]}
+        return {
+            name: [key for key in drawn if key not in keys]
+            for name, drawn in lists.items()
+            if not keys.isdisjoint(drawn)
+        }
 
     @classmethod
     def _changed(cls, tree: dict[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
@@ -200,6 +203,11 @@ class CoreScenario(Settings):
             )
         if self.data.drawn and not self.data.fit:
             raise InputError("data.drawn needs data.fit, from whose uncertainty it draws.")
+        if self.data.calibrated and not self.data.calibration:
+            raise InputError(
+                "data.calibrated needs data.calibration, from whose accepted settings it draws. To draw "
+                "nothing, set data.calibrated to off."
+            )
         if self.data.fit:
             for key in ("data.interactions", "users.positions", "creators.positions"):
                 if lookup(self, key):

@@ -58,6 +58,14 @@ class DataSettings(Settings):
     )
     """The keys to which each replicate adds its own draw of the fit's error. A key that an arm, a sweep or
     `--set` changes is taken off this list."""
+    calibration: Path | None = None
+    """The `calibration.json` that `abm calibrate` wrote."""
+    calibrated: tuple[str, ...] = Key(
+        (),
+        method="Each run draws {} together from the settings that the calibration in {.calibration} accepted",
+    )
+    """The keys that each replicate draws, together, from that calibration's accepted settings. A key that an
+    arm, a sweep or `--set` changes is taken off this list."""
     item_creators: Path | None = Key(None, idle=_READ_BY_THE_FIT)
     """A file that maps items to creators. Without it, each item is a creator."""
     item_creator_columns: tuple[str, str] | None = None
@@ -150,7 +158,7 @@ class DataSettings(Settings):
         """TOML has dates of its own."""
         return list(map(str, ends)) if isinstance(ends, list | tuple) else ends
 
-    @field_validator("drawn", mode="before")
+    @field_validator("drawn", "calibrated", mode="before")
     @classmethod
     def _read_keys(cls, keys: Any) -> Any:
         return [key.strip() for key in keys.split(",") if key != OFF] if isinstance(keys, str) else keys

@@ -13,7 +13,7 @@ from abm.settings.base import OFF, Settings
 REGISTERED: dict[str, dict[str, Any]] = {
     role: {} for role in ("recommender", "attack", "defence", "re-ranker", "component")
 }
-"""By role and name. Only code that the user has loaded adds to it: a name in a file never loads any."""
+"""By role and name. A name in a file never loads any code, but for the package's own bundled components."""
 
 HOW_TO_LOAD = "If it is a plug-in, load its file first: --plugin FILE, or abm.load_plugin in Python."
 

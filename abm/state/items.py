@@ -31,6 +31,8 @@ class Items:
         self._creators = creators
         self._clock = clock
         self._of_creators = creators.column(0, ITEM)
+        self.planted_likes = creators.column(0, np.int64)
+        """What a component has added to each creator's likes, or taken from them."""
         self.counted_from = 0.0
         """Since when likes are counted. Only a run from an older checkpoint has another time than 0."""
         self.checksum: str | None = None
@@ -114,17 +116,25 @@ class Items:
         """From values by place in the items' pool, in the last axis, to sums by place in the creators'."""
         return by_place[..., : len(self.pool)]
 
+    def replace_likes(self, likes: Ints) -> None:
+        if not self.are_posts:
+            self.planted_likes.values[:] += likes - self.likes
+        self.records["likes"] = likes
+
     def admit(self, creators: Ints) -> None:
         self._of_creators.values["author"][creators] = creators
         self._of_creators.values["born"][creators] = self._clock.now
 
     def state(self) -> State:
         creators = {name: self._of_creators.values[name] for name in ("likes", "born", "audience")}
-        return {"creators": creators, "counted_from": self.counted_from, "checksum": self.checksum}
+        state = {"creators": creators, "counted_from": self.counted_from, "checksum": self.checksum}
+        planted = self.planted_likes.values
+        return state | {"planted_likes": planted} if planted.any() else state
 
     def restore(self, state: State) -> None:
         self.counted_from = state["counted_from"]
         self.checksum = state["checksum"]
+        self.planted_likes.values[:] = state.get("planted_likes", 0)
         self.admit(np.arange(len(self._creators)))
         for name, values in state["creators"].items():
             self._of_creators.values[name] = values

@@ -8,6 +8,7 @@ from abm.errors import InputError
 from abm.model import Model, model_from
 from abm.run.inputs import InputCache
 from abm.run.scenario import Scenario
+from abm.run.starts.from_calibration import with_drawn_settings
 
 if TYPE_CHECKING:
     import gymnasium as gymnasium
@@ -60,6 +61,7 @@ class Episodes(_Env):
         if options or not (isinstance(replicate, int | np.integer)):
             wrong = options or replicate
             raise InputError(f'The only option is "replicate", a whole number, so {wrong!r} cannot be used.')
+        scenario = with_drawn_settings(scenario, int(replicate))
         self._model = model_from(scenario, self._inputs.load(scenario), int(replicate))
 
 

@@ -16,11 +16,12 @@ from abm.errors import Caveat, InputError
 from abm.measures.period import Period
 from abm.model import Driver, Model, model_from, view_of
 from abm.run.checkpoints import Stamp, checked_stamp
-from abm.run.from_fit import drawn_errors
 from abm.run.inputs import Inputs
 from abm.run.plugins import Registrations
 from abm.run.scenario import Scenario
-from abm.run.survey_sample import sampling_error
+from abm.run.starts.from_calibration import Draw
+from abm.run.starts.from_fit import drawn_errors
+from abm.run.starts.survey_sample import sampling_error
 from abm.scenarios.running.outside_reads import Watch, still_the_same
 from abm.scenarios.running.sources import own_code
 from abm.settings.code import code_in
@@ -50,6 +51,8 @@ class Job:
     """The stamps that a checkpoint of this run may carry. A new one gets the first."""
     only: tuple[str, ...] | None = None
     """If set, the only measures that are recorded between the start and the end."""
+    draw: Draw | None = None
+    """What the scenario has taken from a calibration."""
 
 
 def perform(
@@ -175,6 +178,8 @@ def _summary(model: Model, job: Job) -> State:
         summary["posts"] = True
     if draws_a_sample(model.scenario):
         summary["survey"] = sampling_error(model.scenario, inputs, model.replicate)
+    if job.draw:
+        summary["calibration"] = {"settings": job.draw.settings, "places": job.draw.places}
     if resemblance := view.resemblance:
         summary["resemblance"] = resemblance
     if inputs.fitted:

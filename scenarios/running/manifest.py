@@ -9,6 +9,7 @@ from abm.arrays import State
 from abm.run.declared_keys import own_declarations
 from abm.run.inputs import InputCache, input_files
 from abm.run.scenario import own_measures
+from abm.run.starts.from_calibration import AcceptedSettings
 from abm.scenarios.running.identity import identities
 from abm.scenarios.running.sources import describe_sources
 from abm.scenarios.study.design import Cell, Design
@@ -50,6 +51,8 @@ def describe_study(design: Design, inputs: InputCache) -> State:
     replaced = [text for cell in cells for text in overrides(plan.theory_tables, cell.scenario)]
     if plan.search:
         replaced.append("The [search] table is not used: only `abm search` acts on it.")
+    if plan.calibrate:
+        replaced.append("The [calibrate] table is not used: only `abm calibrate` acts on it.")
     return {
         "identity": identity,
         "name": design.scenario.name,
@@ -71,12 +74,19 @@ def describe_study(design: Design, inputs: InputCache) -> State:
         "cells": entries,
         "sensitivity": analysis
         and {"method": analysis.method, "sample": unit_sample(analysis, design.scenario.seed).tolist()},
+        "calibration": design._accepted and _evidence(design._accepted),
         "checksums": {str(path): value for path, value in checksums.items()},
         "sources": describe_sources(code) if code else None,
         "versions": [_versions()],
         "unstamped": [],
         "failures": {},
     }
+
+
+def _evidence(accepted: AcceptedSettings) -> State:
+    """Each theory's weight, or None if the targets rule it out."""
+    weights = {name: each["weight"] if each["allowed"] else None for name, each in accepted.theories.items()}
+    return {"weights": {name: weight for name, weight in weights.items() if name}}
 
 
 def _declared_keys(cells: list[Cell]) -> State:

@@ -19,7 +19,7 @@ from abm.scenarios.running.folder_work import FolderWork, Remarks, progress_bar
 from abm.scenarios.running.job import Job, Outcome
 from abm.scenarios.running.manifest import code_of, describe_study
 from abm.scenarios.running.outside_reads import UNKNOWN
-from abm.scenarios.study.design import Design
+from abm.scenarios.study.design import Cell, Design
 from abm.scenarios.study.idle_keys import check_sweep_has_effect
 from abm.storage.files import DRAFT, is_empty
 from abm.storage.results import Store, run_name, run_numbers
@@ -56,6 +56,8 @@ class Runner(FolderWork):
         self._code = code_of(design) if self.manifest["sources"] else {}
         self.only: tuple[str, ...] | None = None
         """If set, the only measures that are recorded between a run's start and its end."""
+        self.doing = "Running"
+        """What stands before the progress bar."""
         self._cores = workers or joblib.cpu_count()
         self._scheduler = scheduler
         self._progress = progress
@@ -70,6 +72,25 @@ class Runner(FolderWork):
         store = Store(folder)
         with sources.own_changes(self._code, self.manifest["sources"]):
             self._run_missing(store, self._reusable(store))
+
+    def run_despite_failures(self, folder: Path, work: str) -> dict[str, str]:
+        """For a part of some larger `work`: the cause of each failed run, even if all fail.
+
+        A failure that another machine might not have stops that work.
+        """
+        failures: dict[str, str] = self.manifest["failures"]
+        try:
+            self.run(folder)
+        except InputError:
+            if len(failures) < len(self.run_names()):
+                raise
+        for cause in failures.values():
+            if cause.startswith(spread.NOT_THE_RUNS_FAULT):
+                raise InputError(
+                    f"A run was lost. {cause} The {work} stopped, so that its answer does not depend on the "
+                    "machine. What is finished is kept: run it again, perhaps with fewer workers."
+                )
+        return failures
 
     def _reusable(self, store: Store) -> set[str]:
         """The stored runs that this study would make again just as they are."""
@@ -158,7 +179,7 @@ class Runner(FolderWork):
             check_disk(rows, store.folder, copies=2)  # in each run's file, and in impressions.parquet
             store.claim(manifest, self.design.toml())
 
-        outcomes = self._perform(jobs, "Running", len(names) - len(jobs), ready)
+        outcomes = self._perform(jobs, self.doing, len(names) - len(jobs), ready)
         with closing(outcomes):
             for name, outcome in outcomes:
                 if isinstance(outcome, str):
@@ -184,10 +205,14 @@ class Runner(FolderWork):
 
     def _job(self, name: str, store: Store | None = None) -> Job:
         number, replicate = run_numbers(name)
-        job = Job(name, self.design._cells[number].scenario, replicate, self.design._period, only=self.only)
+        job = self._job_of(name, self.design._cells[number], replicate)
         if store is None:
             return job
         return replace(job, checkpoint=store.checkpoint(name), stamps=store.stamps(name))
+
+    def _job_of(self, name: str, cell: Cell, replicate: int) -> Job:
+        scenario, draw = self.design._run_of(cell, replicate)
+        return Job(name, scenario, replicate, self.design._period, only=self.only, draw=draw)
 
     def _note_sources(self, outcome: Any) -> bool:
         """Add to the manifest what a run imported and read. Returns whether any of it was new."""

@@ -4,7 +4,6 @@ The proposals depend only on the seed and on the finished trials. So a search ke
 neither the number of workers nor an interruption changes its course.
 """
 
-import math
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -13,8 +12,8 @@ import numpy as np
 from abm.analysis.search_goals import Trials
 from abm.errors import InputError
 from abm.scenarios.ranges import Range
-from abm.scenarios.search.candidates import Point
 from abm.scenarios.search.refinement import near_the_best
+from abm.scenarios.study.checked_ranges import Point
 
 _BEFORE_REFINING = 24
 """After so many trials, every second one is proposed close to the best."""
@@ -53,7 +52,7 @@ def propose(ranges: Mapping[str, Range], trials: Trials, seed: int, count: int) 
 
     points = []
     for number in range(len(trials), len(trials) + count):
-        rounded = (tuple(map(_rounded, ranges.values(), values)) for values in offers(number))
+        rounded = (tuple(map(Range.rounded, ranges.values(), values)) for values in offers(number))
         new = next(values for values in rounded if values not in tried)
         tried.add(new)
         points.append(dict(zip(ranges, new, strict=True)))
@@ -90,12 +89,3 @@ def _study_of(optuna: Any, trials: Trials, distributions: dict[str, Any], seed: 
             )
         )
     return study
-
-
-def _rounded(given: Range, value: Any) -> Any:
-    """To a ten-thousandth of the range or finer, so that a report can print just what was run."""
-    if given.choices or given.whole:
-        return value
-    span = given.high - given.low
-    digits = 4 - math.floor(math.log10(min(span, value) if given.log else span))
-    return min(max(round(float(value), digits), given.low), given.high)

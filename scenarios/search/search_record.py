@@ -2,8 +2,6 @@
 
 from typing import Any
 
-import tomli_w
-
 from abm.analysis.search_goals import Goal
 from abm.arrays import State
 from abm.run.catalogue import STOCK_COLUMNS, MeasureColumns
@@ -14,9 +12,7 @@ from abm.scenarios.running.manifest import describe_study
 from abm.scenarios.running.sources import describe_sources
 from abm.scenarios.search.candidates import Candidates
 from abm.scenarios.search.search_keys import SearchSettings
-from abm.scenarios.study.design import Design, with_off
-from abm.settings.code import stored
-from abm.settings.keys import tables
+from abm.scenarios.study.design import as_given
 
 _USUAL_TRADE_OFFS = ("like_rate", "user_division")
 
@@ -52,7 +48,7 @@ def describe_search(candidates: Candidates, inputs: InputCache, optuna_version: 
         "seed": design.scenario.seed,
         "theories": design.theories,
         "scenario": as_given(design),
-        "can_widen": {key: candidates.can_widen(key) for key in candidates.ranges},
+        "can_widen": {key: candidates.checked.can_widen(key) for key in candidates.ranges},
         "warnings": list(candidates.warnings()),
         "sources": describe_sources(candidates.code) if candidates.code else None,
         "versions": [study["versions"][0] | {"optuna": optuna_version}],
@@ -60,11 +56,6 @@ def describe_search(candidates: Candidates, inputs: InputCache, optuna_version: 
         "trials": [],
         "conclusion": None,
     }
-
-
-def as_given(design: Design) -> str:
-    """A scenario file with only the keys that were given, which is short enough to read."""
-    return tomli_w.dumps(with_off(stored(tables(design.scenario) | design._plan.given())))
 
 
 def _objectives(settings: SearchSettings) -> list[Goal]:

@@ -18,11 +18,11 @@ from abm.scenarios.running import reuse, sources
 from abm.scenarios.running.folder_work import FolderWork, progress_bar
 from abm.scenarios.running.recorded_columns import check_measures, columns_of
 from abm.scenarios.running.runner import Runner
-from abm.scenarios.running.workers import NOT_THE_RUNS_FAULT
-from abm.scenarios.search.candidates import Candidates, Point
+from abm.scenarios.search.candidates import Candidates
 from abm.scenarios.search.proposals import load_optuna, propose
-from abm.scenarios.search.search_record import as_given, describe_search
-from abm.scenarios.study.design import Design
+from abm.scenarios.search.search_record import describe_search
+from abm.scenarios.study.checked_ranges import Point
+from abm.scenarios.study.design import Design, as_given
 from abm.storage.files import is_empty, replacing
 from abm.storage.results import Store, run_numbers
 from abm.storage.search_file import read_search, write_search
@@ -185,7 +185,7 @@ class SearchRunner(FolderWork):
 
     def _try(self, points: Mapping[int, Point], *, anew: bool = False) -> list[State]:
         """An entry of search.json for each trial, by its number."""
-        faults = {number: self._candidates.fault(point) for number, point in points.items()}
+        faults = {number: self._candidates.checked.fault(point) for number, point in points.items()}
         arms = {f"trial-{number}": point for number, point in points.items() if not faults[number]}
         study = self._candidates.study(arms, replicates=self._record["replicates"])
         found = iter(self._means(study, anew=anew) if arms else ())
@@ -208,7 +208,7 @@ class SearchRunner(FolderWork):
             runner.only = tuple(name for name in averaged if not STOCK_COLUMNS.counts_visits(name))
         if anew or runner.refusal(folder):
             shutil.rmtree(folder, ignore_errors=True)
-        failures = self._run_despite_failures(runner, folder)
+        failures = runner.run_despite_failures(folder, self.noun)
         if runner.manifest["sources"] and self._record["sources"]:
             of_runs = runner.manifest["sources"]
             sources.add_sources(self._record["sources"], of_runs["files"], of_runs["reads"])
@@ -227,22 +227,6 @@ class SearchRunner(FolderWork):
             stored = {name: [x if math.isfinite(x) else None for x in each] for name, each in means.items()}
             entries.append({"means": stored, "failure": None})
         return entries
-
-    def _run_despite_failures(self, runner: Runner, folder: Path) -> dict[str, str]:
-        """The cause of each failed run. A failure that another machine might not have stops the search."""
-        failures: dict[str, str] = runner.manifest["failures"]
-        try:
-            runner.run(folder)
-        except InputError:
-            if len(failures) < len(runner.run_names()):
-                raise
-        for cause in failures.values():
-            if cause.startswith(NOT_THE_RUNS_FAULT):
-                raise InputError(
-                    f"A run was lost. {cause} The search stopped, so that its answer does not depend on the "
-                    "machine. Finished trials are kept: run it again, perhaps with fewer workers."
-                )
-        return failures
 
     def _failed(self, cause: str) -> State:
         theories = max(1, len(self._record["theories"]))

@@ -4,7 +4,7 @@ import itertools
 import math
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self
@@ -14,6 +14,7 @@ import tomli_w
 from abm.errors import InputError, suggestion
 from abm.measures.period import Period
 from abm.run.scenario import Scenario, measure_in_all_arms
+from abm.run.starts.from_calibration import AcceptedSettings, Draw, settled
 from abm.scenarios import scenario_files
 from abm.scenarios.study.judged_period import given_period, usual_period
 from abm.scenarios.study.plan import Arm, Plan, arm_addressed
@@ -57,6 +58,7 @@ class Design:
         focus: Sequence[str] = (),
         period: float | Sequence[float] | None = None,
         search: Mapping[str, Any] | None = None,
+        calibrate: Mapping[str, Any] | None = None,
     ) -> None:
         if not isinstance(scenario, Scenario | None):
             raise InputError(f"A study needs an abm.Scenario, not {scenario!r}. For a file, use Study.load.")
@@ -65,9 +67,10 @@ class Design:
         self.scenario = scenario or Scenario()
         given = {"sweep": sweep or {}, "sensitivity": sensitivity, "replicates": replicates, "focus": focus}
         given |= {"theories": theories, "arms": {k: _arm_table(v) for k, v in (arms or {}).items()}}
-        self._plan = checked(Plan, given | {"period": period, "search": search})
+        self._plan = checked(Plan, given | {"period": period, "search": search, "calibrate": calibrate})
         check_built_in_meaning(self._plan.theory_tables, self.scenario)
         self._period = self._judged_period()  # a fault in any cell shows now
+        self._accepted = self._accepted_settings()
 
     @classmethod
     def load(
@@ -165,6 +168,38 @@ class Design:
             assign(tree, key, value)
         return tree | self._plan.given()
 
+    def _accepted_settings(self) -> AcceptedSettings | None:
+        if not self.scenario.data.calibrated:
+            return None
+        accepted = AcceptedSettings(self.scenario)
+        for arm, key in itertools.product(self.arms, self.scenario.data.calibrated):
+            if self._applies(key, arm):
+                accepted.check_untouched(key, partial(self.scenario_of, arm))
+        self._drawn_under: dict[str | None, str] = {
+            name: accepted.theory_for(name, keys) for name, keys in self._plan.theory_tables.items()
+        } or {None: accepted.theory_for(None)}
+        return accepted
+
+    def _applies(self, key: str, arm: str) -> bool:
+        return not key.startswith("arms.") or key.startswith(
+            (f"arms.{arm}.set.", f"arms.{arm}.interventions.")
+        )
+
+    def _run_of(self, cell: Cell, replicate: int) -> tuple[Scenario, Draw | None]:
+        """One run's settings and, if they come from a calibration, its draw."""
+        if self._accepted is None:
+            return cell.scenario, None
+        draw = self._accepted.draw(self._drawn_under[cell.theory], self.scenario.seed, replicate)
+        keys = [key for key in cell.scenario.data.calibrated if self._applies(key, cell.arm)]
+        point = {key: draw.settings[key] for key in keys} | cell.point
+        try:
+            scenario = self.scenario_of(cell.arm, point, cell.theory)
+        except InputError as error:
+            raise InputError(
+                f"In arm {cell.arm!r}, replicate {replicate} draws {describe_changes(point)}: {error}"
+            ) from None
+        return settled(scenario.with_settings(self._measured)), draw
+
     def _judged_period(self) -> Period:
         cells = self._cells
         scenarios = [cell.scenario for cell in cells]
@@ -204,9 +239,9 @@ class Design:
             for cell in cells:
                 check_free_column(cell.scenario)
         # What one cell measures, its control must too.
-        measured = {key: True for cell in cells for key in measure_in_all_arms(cell.scenario)}
-        if measured:
-            cells = [replace(cell, scenario=cell.scenario.with_settings(measured)) for cell in cells]
+        self._measured = {key: True for cell in cells for key in measure_in_all_arms(cell.scenario)}
+        if self._measured:
+            cells = [replace(cell, scenario=cell.scenario.with_settings(self._measured)) for cell in cells]
         return cells
 
     def _cells_under(self, theory: str | None, first: int) -> list[Cell]:
@@ -256,3 +291,16 @@ def with_off(value: Any) -> Any:
 def theory_tables_of(design: Design) -> Mapping[str, Mapping[str, Any]]:
     """The keys of each of a study's theories, for the layers above."""
     return design._plan.theory_tables
+
+
+def as_given(design: Design) -> str:
+    """A scenario file with only the keys that were given, which is short enough to read."""
+    return tomli_w.dumps(with_off(stored(tables(design.scenario) | design._plan.given())))
+
+
+def first_run_of(design: Design, arm: str) -> Scenario:
+    """An arm's settings for the dashboard. With a calibration, they are its first run's."""
+    if design._accepted is None:
+        return design.scenario_of(arm)
+    theory = next(iter(design.theories), None)
+    return design._run_of(Cell(arm, {}, design.scenario_of(arm, theory=theory), None, theory), 0)[0]

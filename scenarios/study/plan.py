@@ -8,6 +8,7 @@ from pydantic import Field, field_validator, model_validator
 
 from abm.errors import InputError, suggestion
 from abm.run.scenario import Scenario
+from abm.scenarios.calibration.calibration_keys import CalibrateSettings
 from abm.scenarios.search.search_keys import SearchSettings
 from abm.scenarios.study.theory_tables import as_tables, check_unshared
 from abm.settings.base import Settings
@@ -96,6 +97,8 @@ class Plan(Settings):
     """Keys that must be given before the study can run, such as `data.interactions`."""
     search: SearchSettings | None = None
     """What `abm search` looks for. See [searching](search.md)."""
+    calibrate: CalibrateSettings | None = None
+    """What `abm calibrate` aims at. See [calibrating](calibrating.md)."""
 
     _read_theories = field_validator("theories", mode="before")(as_tables)
 

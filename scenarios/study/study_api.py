@@ -80,6 +80,7 @@ class Study(Design):
         period: The stretch of each run that is judged: its start, or `(start, end)`. By default it starts
             with the first intervention.
         search: A file's `[search]` table, which only `Search` acts on.
+        calibrate: A file's `[calibrate]` table, which only `Calibration` acts on.
     """
 
     def run(

@@ -137,6 +137,11 @@ class TrackedModel:
         notes = list(self.view.inputs.caveats())
         if drawn := list(self.model.scenario.data.drawn or ()):
             notes.append(f"This run adds one draw of the fit's error to {join_words(drawn)}.")
+        if self.model.scenario.data.calibration:
+            notes.append(
+                "This run has one of the settings that a calibration accepted. Another theory would need "
+                "others."
+            )
         return [*notes, *self.view.caveats, *self._idle_notes]
 
     def values_of(self, key: str) -> list[Any]:

@@ -4,7 +4,7 @@ from abm.analysis.comparisons import UNCLEAR
 from abm.analysis.folder import ResultFolder
 from abm.visualizations.report.document import Text
 from abm.visualizations.report.statements import Statements
-from abm.visualizations.words.prose import counted, format_range, join_words
+from abm.visualizations.words.prose import counted, format_range, format_share, join_words
 
 OF_A_MODEL = "This is a model, and no forecast for a real platform."
 
@@ -26,18 +26,36 @@ def certainty(say: Statements) -> list[Text]:
     sentences.append(rare_endings(data))
     if len(data.cells.theories) > 1:
         sentences.append("A count of theories is no probability.")
+    sentences += theories_in_evidence(data)
     return [Text(" ".join([*sentences, *repeated_theories(say), OF_A_MODEL]))]
 
 
 def what_intervals_cover(data: ResultFolder) -> str:
     if data.doubt is None:
         return "Brackets give 95% intervals, for chance in the simulation alone."
+    sources = ["chance in the simulation"]
     if data.draws_from_a_survey:
-        return "Brackets give 95% intervals, for chance in the simulation and in who answered the survey."
-    return (
-        "Brackets give 95% intervals, for chance in the simulation and the fit's uncertainty, but not for a "
-        "wrong theory or feed."
-    )
+        sources.append("the luck of who answered the survey")
+    if data.draws_from_a_fit:
+        sources.append("the fit's uncertainty")
+    if data.draws_from_a_calibration:
+        sources.append("the calibration's uncertainty")
+    has_estimates = data.draws_from_a_fit or data.draws_from_a_calibration
+    limit = ", but not for a wrong theory or feed" if has_estimates else ""
+    return f"Brackets give 95% intervals, for {join_words(sources)}{limit}."
+
+
+def theories_in_evidence(data: ResultFolder) -> list[str]:
+    """Which theories the calibration's targets allow, and how much they favour each."""
+    weights = (data.manifest.get("calibration") or {}).get("weights", {})
+    allowed = [f"{name} ({format_share(weight)})" for name, weight in weights.items() if weight is not None]
+    ruled_out = [name for name, weight in weights.items() if weight is None]
+    sentences = []
+    if len(weights) > 1:
+        sentences.append(f"The calibration's targets allow these theories, by weight: {join_words(allowed)}.")
+    if ruled_out:
+        sentences.append(f"They rule out {join_words(ruled_out)}.")
+    return sentences
 
 
 def rare_endings(data: ResultFolder) -> str:

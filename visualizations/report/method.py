@@ -258,10 +258,15 @@ def _design(data: ResultFolder) -> str:
             "their users' mean and variance on each axis. It is rescaled to the survey's effective size, "
             "and added whole to the variance of the mean."
         )
-    elif data.doubt is not None and manifest["replicates"] > 1:
+    if data.draws_from_a_fit and manifest["replicates"] > 1:
         text += (
             " The variance that the draws from the fit cause is found by a linear regression of the runs on "
             "their draws, and is added whole to the variance of the mean."
+        )
+    if data.draws_from_a_calibration and manifest["replicates"] > 1:
+        text += (
+            " The variance that the draws from the calibration cause is found by a regression of the runs on "
+            "each drawn value's rank and its square, and is added whole to the variance of the mean."
         )
     if theories:
         text += " Every difference is taken within one theory."

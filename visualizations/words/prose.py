@@ -38,6 +38,13 @@ def format_with_interval(value: float, low: float, high: float, *, signed: bool 
     )
 
 
+def format_share(share: float) -> str:
+    """A share that is only close to none or to all does not read as either."""
+    if 0 < share < 0.005:
+        return "under 1%"
+    return "over 99%" if 0.995 <= share < 1 else f"{share:.0%}"
+
+
 def format_effect(row: Any) -> str:
     return format_with_interval(row["effect"], row["low"], row["high"], signed=True)
 

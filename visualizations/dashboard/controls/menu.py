@@ -7,13 +7,16 @@ from abm.model import Model
 from abm.run.scenario import Scenario
 from abm.scenarios.bundle import bundled
 from abm.scenarios.scenario_files import read_toml
-from abm.scenarios.study.design import Design, theory_tables_of
+from abm.scenarios.study.design import Design, first_run_of, theory_tables_of
 from abm.settings.code import code_in
 from abm.settings.explain import field_of
 from abm.settings.keys import flatten, lookup, tables
 from abm.settings.plugin_keys import REGISTERED, resolved
 from abm.visualizations.dashboard.controls.presets import Presets, theories_for
 from abm.visualizations.words.prose import join_words
+
+_NOT_OFFERED = {"needs", "components"}
+"""A bundled scenario with one of these keys needs a file, or would leave its component in every menu."""
 
 
 @dataclass(frozen=True)
@@ -40,7 +43,7 @@ class ScenarioMenu:
         self.first = RestartChoice(name, components=frozenset(listed))
         self._components = {kind.name: plugin for plugin, kind in REGISTERED["component"].items()} | listed
         """The user's components by their own names, each as a scenario lists it."""
-        ready = [each for each, path in bundled().items() if "needs" not in read_toml(path)]
+        ready = [each for each, path in bundled().items() if not read_toml(path).keys() & _NOT_OFFERED]
         self.scenarios = list(dict.fromkeys([name, *ready]))
         self._start = self._build(self.first)
 
@@ -54,7 +57,7 @@ class ScenarioMenu:
         design = self.design(choice.scenario)
         arm = choice.arm or design.arms[0]
         if (choice.scenario, arm) not in self._arms:
-            self._arms[choice.scenario, arm] = design.scenario_of(arm)
+            self._arms[choice.scenario, arm] = first_run_of(design, arm)
         return self._arms[choice.scenario, arm]
 
     def shown(self, choice: RestartChoice) -> dict[str, Any]:

@@ -5,8 +5,8 @@ import hashlib
 import numpy as np
 
 from abm.arrays import Ints, State
-from abm.run.from_log import logged_likes
 from abm.run.inputs import Inputs
+from abm.run.starts.from_log import logged_likes
 from abm.state.context import Context
 
 
@@ -48,7 +48,7 @@ def likes_record(context: Context, inputs: Inputs) -> State | None:
         start[: creators.founders] = likes
     return {
         "ids": [creators.id_of(row) for row in range(len(creators))],
-        "start": start,
+        "start": start + items.planted_likes.values,
         "final": items.likes.copy(),
         "newcomers": len(creators) - creators.founders,
         "checksum": items.checksum,

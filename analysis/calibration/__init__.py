@@ -1,0 +1,1 @@
+"""Which settings meet some targets: history matching, with an emulator of each target."""

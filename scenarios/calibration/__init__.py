@@ -1,0 +1,1 @@
+"""Calibrating to published numbers: its keys, its waves of runs, and its folder."""

@@ -1,0 +1,1 @@
+"""The reports of a calibration, and of the predictions of real experiments."""

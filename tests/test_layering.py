@@ -51,7 +51,9 @@ def place(module):
 @pytest.fixture(scope="module")
 def trees():
     folders = ("abm", "scenarios", "analysis", "visualizations")
-    paths = [path for name in folders for path in (ROOT / name).rglob("*.py")]
+    paths = [
+        path for name in folders for path in (ROOT / name).rglob("*.py") if path.parent.name != "bundled"
+    ]
     found = {module_of(path): ast.parse(path.read_text("utf-8")) for path in paths}
     del found["abm"]  # it only names the public API, and nothing inside imports it
     return found
@@ -76,6 +78,16 @@ def imports(trees):
 
 def test_a_module_imports_only_from_its_own_folder_and_the_rows_below(imports):
     assert [(a, b) for a, b in imports.edges if place(a) != place(b) and place(b)[0] <= place(a)[0]] == []
+
+
+@pytest.mark.parametrize("path", sorted((ROOT / "scenarios" / "bundled").glob("*.py")), ids=lambda x: x.name)
+def test_a_bundled_component_uses_only_the_public_interface(path):
+    tree = ast.parse(path.read_text("utf-8"))
+    origins = [node.module for node in ast.walk(tree) if isinstance(node, ast.ImportFrom)]
+    origins += [x.name for node in ast.walk(tree) if isinstance(node, ast.Import) for x in node.names]
+    assert [each for each in origins if each.startswith("abm")] == ["abm"]
+    own = set(members_defined(tree))
+    assert [name for name, _ in members_used(tree) if is_private(name) and name not in own] == []
 
 
 def test_there_is_no_circle(imports):

@@ -19,6 +19,7 @@ from abm.cli.run_command import run
 from abm.cli.scenarios import list_scenarios, new
 from abm.cli.search_command import search
 from abm.cli.serve import serve
+from abm.cli.validate_command import validate
 from abm.errors import InputError
 
 _LEFT_OUT_BY_THE_DEMO = (
@@ -61,7 +62,7 @@ app.command()(run)
 app.command()(search)
 app.command()(calibrate)
 app.command("list")(list_scenarios)
-for command in (new, report, export, serve, graph, evaluate, fit, plugins, reproduce):
+for command in (new, report, export, serve, graph, evaluate, fit, plugins, reproduce, validate):
     app.command()(command)
 app.add_typer(data_commands.app, name="data")
 

@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from abm.cli.output import echo
+from abm.errors import InputError
 
 ScenarioName = Annotated[str, typer.Argument(help="A scenario file, or a name from `abm list`.")]
 Assignments = Annotated[
@@ -47,3 +48,13 @@ def resumable(folder: Path, kept: str = "Finished runs") -> Iterator[None]:
     except KeyboardInterrupt:
         echo(f"\nStopped. {kept} are kept in {folder}. Run the same command again to go on.", err=True)
         raise typer.Exit(130) from None
+
+
+def claim_folder(folder: Path, command: str, marker: str) -> None:
+    """Mark `folder` as this command's own, by a file named `marker`. Refuse one that holds anything else."""
+    from abm.storage.files import replacing
+
+    if folder.exists() and not (folder / marker).exists() and (folder.is_file() or any(folder.iterdir())):
+        raise InputError(f"{folder} holds other files. It was left as it is: choose another folder.")
+    with replacing(folder / marker) as draft:
+        draft.write_text(f"Made by abm {command}, which may write here again.\n")

@@ -5,14 +5,11 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from abm.cli.options import Workers, resumable
+from abm.cli.options import Workers, claim_folder, resumable
 from abm.cli.output import echo
-from abm.errors import InputError
 
 if TYPE_CHECKING:
     import pandas as pd
-
-_MARKER_FILE = ".reproduction"
 
 
 def reproduce(
@@ -38,7 +35,7 @@ def reproduce(
     from abm.visualizations.figures.published import published_figure
     from abm.visualizations.figures.style import save_figure
 
-    _prepare_folder(out)
+    claim_folder(out, "reproduce", ".reproduction")
     studies = {}
     with resumable(out):
         for name in CLAIMS:
@@ -67,20 +64,6 @@ def reproduce(
     _print_verdicts(table, verdicts)
     _print_theories(by_theory)
     echo(f"\nFigures and tables are in {out}")
-
-
-def _prepare_folder(folder: Path) -> None:
-    """Mark `folder` as this command's own. Refuse one that holds anything else."""
-    from abm.storage.files import replacing
-
-    if (
-        folder.exists()
-        and not (folder / _MARKER_FILE).exists()
-        and (folder.is_file() or any(folder.iterdir()))
-    ):
-        raise InputError(f"{folder} holds other files. It was left as it is: choose another folder.")
-    with replacing(folder / _MARKER_FILE) as draft:
-        draft.write_text("Made by abm reproduce, which may write here again.\n")
 
 
 def _print_verdicts(table: "pd.DataFrame", verdicts: "pd.DataFrame") -> None:

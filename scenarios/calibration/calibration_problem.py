@@ -100,6 +100,15 @@ class Problem:
                 columns.append(column)
         return np.array(columns, float).T
 
+    def fault(self, point: Point, theory: str) -> str | None:
+        """Why these values cannot go together under this theory, if they cannot."""
+        try:
+            for arm in self.design.arms:
+                self.design.scenario_of(arm, point, theory or None)
+        except InputError as error:
+            return str(error)
+        return None
+
     def check_quantities(self, inputs: InputCache) -> None:
         """Refuse a measure that no run would record, or a time at which it would not."""
         columns: dict[str, list[str]] = {}

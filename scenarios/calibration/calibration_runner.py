@@ -136,7 +136,7 @@ class CalibrationRunner(FolderWork):
                     shares[name] = cloud.shares[:count]
         findings = {}
         for name in self._with_a_bar("Drawing the accepted settings"):
-            findings[name] = self._finding(matches[name], tried[name], causes[name])
+            findings[name] = self._finding(name, matches[name], tried[name], causes[name])
         return conclude(problem, self._confirmed(findings, matches))
 
     def _first_wave(self) -> Floats:
@@ -161,11 +161,11 @@ class CalibrationRunner(FolderWork):
                 f"target, which is too few. Narrow the ranges. {causes[0] if causes else NO_VALUE}"
             )
 
-    def _finding(self, match: Match, tried: Tried, causes: list[str]) -> Finding:
+    def _finding(self, theory: str, match: Match, tried: Tried, causes: list[str]) -> Finding:
         problem = self._problem
         generator = self._generator(problem.settings.waves)
         cloud = temper(match.log_likelihood, _ACCEPTED, len(problem.ranges), generator)
-        possible = [not problem.checked.fault(problem.point(each)) for each in cloud.shares]
+        possible = [not problem.fault(problem.point(each), theory) for each in cloud.shares]
         closest = cloud.shares[possible] if any(possible) else tried.shares[tried.succeeded]
         return Finding(
             tried, causes, conclusions.verdicts(match, closest, generator), closest, cloud.log_evidence

@@ -49,7 +49,7 @@ class WaveRunner(Runner):
         self._quantities = quantities
         self._points = points
         self._first_replicate = _FIRST_REPLICATE + number * _REPLICATES_IN_A_WAVE
-        self._faults = {name: list(map(problem.checked.fault, own)) for name, own in points.items()}
+        self._faults = {name: [problem.fault(each, name) for each in own] for name, own in points.items()}
         self.manifest["identity"] = digest([self.manifest["identity"], number, points])
         self.manifest["idle_settings"] = []
         if not problem.code:  # which might read the records

@@ -27,7 +27,8 @@ def headline(record: State) -> str:
     if not allowed:
         under = " under any of the theories" if len(theories) > 1 else ""
         return f"No setting within the ranges was found to meet {targets}{under}."
-    under = f" under {len(allowed)} of the {len(theories)} theories" if len(theories) > 1 else ""
+    some = "each" if len(allowed) == len(theories) else len(allowed)
+    under = f" under {some} of the {len(theories)} theories" if len(theories) > 1 else ""
     return f"Some settings meet {targets}{under}."
 
 

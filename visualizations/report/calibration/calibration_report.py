@@ -86,19 +86,18 @@ def _setup(record: State) -> Iterator[Block]:
 def _targets(record: State) -> Table:
     rows = [
         [
-            capitalized(quantity_name(record, target))
-            + (f", under {theory['name']}" if theory["name"] else ""),
-            f"{value_words(target['value'])} ± {value_words(target['error'])}",
+            *_row_labels(record, target, theory, is_first=place == 0),
+            value_words(target["value"]) + (f" ± {value_words(target['error'])}" if target["error"] else ""),
             simulated_words(theory["targets"][number]),
             theory["targets"][number]["verdict"],
         ]
         for number, target in enumerate(record["targets"])
-        for theory in record["theories"]
+        for place, theory in enumerate(record["theories"])
     ]
     note = (
         "The simulated values are from fresh runs at the accepted settings or, without any, at the closest."
     )
-    return Table(["target", "published", "simulated", "verdict"], rows, note=note)
+    return Table(["target", *_theory_heading(record), "published", "simulated", "verdict"], rows, note=note)
 
 
 def _theories(record: State) -> list[Table]:
@@ -116,18 +115,26 @@ def _theories(record: State) -> list[Table]:
     return [Table(["theory", "weight", *record["ranges"]], rows)]
 
 
+def _row_labels(record: State, quantity: State, theory: State, *, is_first: bool) -> list[str]:
+    name = capitalized(quantity_name(record, quantity)) if is_first else ""
+    return [name, theory["name"]] if theory["name"] else [name]
+
+
+def _theory_heading(record: State) -> list[str]:
+    return ["theory"] if record["theories"][0]["name"] else []
+
+
 def _predictions(record: State) -> list[Table]:
     rows = [
         [
-            capitalized(quantity_name(record, quantity))
-            + (f", under {theory['name']}" if theory["name"] else ""),
+            *_row_labels(record, quantity, theory, is_first=place == 0),
             simulated_words(theory["predictions"][number]),
         ]
         for number, quantity in enumerate(record["predictions"])
-        for theory in findings.allowed_theories(record)
+        for place, theory in enumerate(findings.allowed_theories(record))
     ]
     note = "An interval covers the doubt about the settings, and chance in a figure of that many runs."
-    return [Table(["figure", "predicted"], rows, note=note)] if rows else []
+    return [Table(["figure", *_theory_heading(record), "predicted"], rows, note=note)] if rows else []
 
 
 def _accepted(record: State) -> Iterator[Picture]:

@@ -1,5 +1,6 @@
 """`abm validate`: held-out predictions of two sets of real experiments."""
 
+import warnings
 from pathlib import Path
 from typing import Annotated
 
@@ -7,6 +8,7 @@ import typer
 
 from abm.cli.options import Workers, claim_folder, resumable
 from abm.cli.output import echo
+from abm.errors import Caveat
 
 
 def validate(
@@ -23,7 +25,7 @@ def validate(
 
     claim_folder(out, "validate", ".validation")
     records = {}
-    with resumable(out):
+    with resumable(out), warnings.catch_warnings(action="ignore", category=Caveat):  # the report has them
         for name in held_out.HELD_OUT:
             echo(f"Calibrating {name}, which takes a few minutes.", err=True)
             records[name] = Calibration.load(name).run(out / name, workers=workers).record

@@ -118,7 +118,7 @@ def caveats(record: State) -> list[str]:
         if theory["failed"]:
             causes = " ".join(theory["causes"]) or "Their runs had no value for a target."
             lost = f"{theory['failed']:,} of the {counted(theory['tried'], 'setting')} tried gave no result"
-            sentences.append(f"{sentence(f'{under}{lost}, and count as not meeting the targets')} {causes}")
+            sentences.append(f"{sentence(f'{under}{lost}, which counts as a miss')} {causes}")
         if theory["allowed"] and theory["confirmed"] < _FEWEST_CONFIRMED:
             sentences.append(
                 sentence(

@@ -6,6 +6,7 @@ from functools import partial
 
 import pandas as pd
 
+from abm.analysis.calibration.conclusions import OPEN_ABOVE
 from abm.analysis.papers import held_out
 from abm.analysis.papers.held_out import DIETS, MUSIC_LAB, OPINIONS, WEIGHTED, YOUTUBE, Score
 from abm.arrays import State
@@ -30,6 +31,7 @@ _LIMITS = (
     "Neither experiment has creators who adapt, so that half of the model is untested.",
     "One sitting of five videos cannot show whether a shift lasts, whether shifts add up over months, or "
     "what a recommender that learns would do. Theories that agree on five videos can disagree on all that.",
+    "On YouTube people are taken to choose at random, so the diets test the lists and no theory of drift.",
     "Three things about YouTube are assumed: that there were five videos, that they stand at the two ends of "
     "the scale, and that a slanted list has three videos from the side of the last one.",
 )
@@ -71,11 +73,26 @@ def _answer(youtube: State, table: pd.DataFrame, errors: pd.DataFrame) -> Iterat
             f"{format_number(opinions[worst])} ({worst}).",
             "item",
         )
+    yield from _needing_a_wide_distance(youtube)
     pooled = held_out.by_weight(table)
     missed = pooled["name"][held_out.is_missed(pooled)]
     if len(missed):
         listed = join_words(f"“{name}”" for name in missed)
         yield Text(f"Missed by more than chance and the calibration allow: {listed}.", "item")
+
+
+def _needing_a_wide_distance(record: State) -> Iterator[Text]:
+    distances = {each["name"]: each["estimates"].get("space.neutral_distance") for each in record["theories"]}
+    least = [
+        f"{format_number(found['low'], digits=2)} under {name}"
+        for name, found in distances.items()
+        if found and found["status"] == OPEN_ABOVE
+    ]
+    if least:
+        yield Text(
+            f"Some need a wide neutral distance, on the scale of 0 to 1: at least {join_words(least)}.",
+            "item",
+        )
 
 
 def _verdict(score: Score, errors: pd.DataFrame) -> str:

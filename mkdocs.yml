@@ -46,6 +46,7 @@ nav:
       - Simulate opinions on a scale: opinions.md
       - Start from your own data: data.md
       - Fit the model to a log: fitting.md
+      - Calibrate to published figures: calibrating.md
       - Search for the best policy: search.md
       - Train a controller: environment.md
       - Evaluate recommenders on a file: evaluation.md

@@ -180,3 +180,11 @@ def test_a_recommender_of_format_2_with_its_own_module_trains_on():
     recommender.fit(two_camps(6, 4), 1)
     expected = np.loadtxt(SAMPLES / "recommender-2-next-scores.csv")
     np.testing.assert_allclose(recommender.scores([0])[0].detach(), expected, atol=1e-6)
+
+
+def test_a_calibration_opens_and_its_study_draws_what_it_drew():
+    calibration = abm.CalibrationResults(SAMPLES / "calibration-1")
+    accepted = pd.read_csv(calibration.folder / "accepted.csv")
+    pd.testing.assert_frame_equal(calibration.accepted(), accepted)
+    draws = calibration.study({"replicates": 3}).run(workers=1).draws()
+    pd.testing.assert_frame_equal(draws, pd.read_csv(calibration.folder / "draws.csv"))

@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Literal
 
 import numpy as np
 from scipy.optimize import brentq
-from scipy.stats import norm
+from scipy.special import ndtr, ndtri
 
 import abm
 
@@ -68,7 +68,7 @@ class MusicLab(abm.Component):
         songs = self.creators.present
         appeal = getattr(self.settings, f"appeal_{population}")
         spread = getattr(self.settings, f"spread_{population}")
-        quantiles = norm.ppf((np.arange(len(songs)) + 0.5) / len(songs))
+        quantiles = ndtri((np.arange(len(songs)) + 0.5) / len(songs))
         self.set({"creators.quality": appeal + spread * quantiles}, who=songs)
         self.set({"users.attention_level": attention_level(self.scenario, LISTENS[population])})
         if self.settings.second_stage != "none":
@@ -117,7 +117,7 @@ def attention_level(scenario: Any, listens: float) -> float:
         """A song's chance is min(1, attention), where the attention is log-normal."""
         attention = level * curve
         certain = np.log(attention) / spread - spread / 2
-        return float((norm.cdf(certain) + attention * norm.cdf(-certain - spread)).sum() - listens)
+        return float((ndtr(certain) + attention * ndtr(-certain - spread)).sum() - listens)
 
     if surplus(_HIGHEST_LEVEL) < 0:
         raise abm.InputError(f"With this attention curve and spread, no level gives {listens} listens.")

@@ -99,5 +99,5 @@ def test_a_predictions_interval_has_the_doubt_and_the_chance_of_its_runs(runs):
 @given(st.lists(st.none() | st.floats(-800, 800), min_size=1, max_size=7))
 def test_the_weights_of_the_allowed_theories_add_up_to_one(logs):
     weights = conclusions.theory_weights(logs)
-    assert sum(weights) == pytest.approx(any(each is not None for each in logs))
+    assert sum(weights) == pytest.approx(int(any(each is not None for each in logs)))
     assert all(weight == 0 for weight, each in zip(weights, logs, strict=True) if each is None)

@@ -26,9 +26,10 @@ def test_a_visitor_to_an_independent_world_listens_as_often_as_was_observed():
 
 
 def test_inverting_gives_each_song_the_opposite_count_and_only_new_downloads_are_counted(tmp_path):
+    first_stage = model_of("music-lab", "unchanged-4")
+    first_stage.run_until(1)
+    before = first_stage.platform.items.likes.copy()
     model = model_of("music-lab", "inverted-4")
-    model.run_until(1)
-    before = model.platform.items.likes.copy()
     model.run_until(1.01)
     model.save(tmp_path / "saved")
     model = abm.Model.load(tmp_path / "saved")
@@ -48,7 +49,7 @@ def test_youtubes_diets_and_opinions_have_their_closed_forms(tmp_path):
     slanted.run_until(2)
     slanted.save(tmp_path / "saved")
     history = slanted.fork().run()
-    assert abm.Model.load(tmp_path / "saved").run().equals(history)
+    assert abm.Model.load(tmp_path / "saved", code=[type(slanted.platform)]).run().equals(history)
     same_side = np.mean(0.5 + 0.5 ** np.arange(2, 6))
     diets = history.iloc[-1][["diet[pro]", "diet[moderate]", "diet[anti]"]].tolist()
     assert diets == pytest.approx([same_side, 1 - same_side, 1 - same_side], abs=0.03)

@@ -317,9 +317,8 @@ class ResultFolder:
 
     def cell_means(self, summary: str) -> pd.DataFrame:
         """A row for each cell and a column for each measure."""
-        if summary not in ("final", "time_mean"):
-            raise InputError(f'summary must be "final" or "time_mean", not {summary!r}.')
-        return pd.DataFrame(self.summaries.xs(summary, axis=1, level="summary")).groupby(level="cell").mean()
+        chosen = self.summaries.xs(summaries.checked_summary(summary), axis=1, level="summary")
+        return pd.DataFrame(chosen).groupby(level="cell").mean()
 
     def over_time(self, names: list[str]) -> pd.DataFrame:
         """These measures, indexed by cell, replicate and time."""

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.special import stdtr, stdtrit
+from scipy.special import betaincinv, stdtr, stdtrit
 
 from abm.arrays import Bools, Floats, Ints
 
@@ -71,6 +71,16 @@ def means_of(values: Floats, doubt: Doubt | None = None, theories: Ints | int = 
     if doubt is not None:
         variance = variance + doubt.variance(values, theories)
     return Means(mean, np.sqrt(np.where(runs > 1, variance, np.nan)), runs)
+
+
+def share_interval(share: float, count: int) -> tuple[float, float]:
+    """Clopper and Pearson's interval, for a share of so many cases."""
+    if not count:
+        return np.nan, np.nan
+    hits = round(share * count)
+    low = betaincinv(hits, count - hits + 1, LEVEL / 2) if hits else 0
+    high = betaincinv(hits + 1, count - hits, 1 - LEVEL / 2) if hits < count else 1
+    return float(low), float(high)
 
 
 def variance_caused(values: Floats, errors: Floats) -> Floats:

@@ -10,6 +10,7 @@ import pyarrow.parquet as pq
 
 from abm.analysis.folder import ResultFolder
 from abm.measures.impression_log import impression_tables
+from abm.measures.snapshots import with_treated
 from abm.storage.files import replacing
 
 _ROWS_IN_MEMORY, _TABLES_IN_MEMORY = 50_000, 200
@@ -25,7 +26,7 @@ def write_run_files(data: ResultFolder) -> None:
             return ()
         return impression_tables(data.read_part(cell, replicate, "impressions"), posts=data.has_posts)
 
-    _write(data, "agents.parquet", lambda cell, replicate: [data.read_part(cell, replicate, "agents")])
+    _write(data, "agents.parquet", lambda *run: [with_treated(data.read_part(*run, "agents"))])
     _write(data, "impressions.parquet", impressions)
 
 

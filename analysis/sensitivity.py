@@ -7,7 +7,10 @@ import numpy as np
 import pandas as pd
 
 from abm.analysis.folder import ResultFolder
+from abm.analysis.intervals import means_of
+from abm.analysis.summaries import checked_summary
 from abm.arrays import Floats
+from abm.errors import InputError
 
 _INDICES = {"morris": ("mu_star", "mu", "sigma"), "sobol": ("S1", "ST")}
 
@@ -40,12 +43,23 @@ def indices(method: str, keys: list[str], sample: Floats, outcome: Floats) -> pd
     return pd.concat(parts, ignore_index=True)
 
 
-def study_indices(data: ResultFolder, measure: str, summary: str = "final") -> pd.DataFrame:
-    """`indices` of the mean over the replicates, for each `arm` and, if the study has any, each `theory`."""
+def study_indices(
+    data: ResultFolder, measure: str, summary: str = "final", *, of_effects: bool = False
+) -> pd.DataFrame:
+    """`indices` of the mean over the replicates, for each `arm` and, if the study has any, each `theory`.
+
+    With `of_effects` they are of the mean difference from the control, for each arm that has one.
+    """
     cells, analysis = data.cells, data.manifest["sensitivity"]
-    means = data.cell_means(summary)[data.checked_names([measure])[0]].reindex(range(len(cells)))
+    values = data.by_replicate(data.checked_names([measure])[0], checked_summary(summary))
+    if of_effects:
+        if not cells.controls:
+            raise InputError("This study has no arm with a control, and so no effect.")
+        values = values - values[[cells.controls.get(cell, cell) for cell in range(len(cells))]]
+    means = means_of(values.T).mean
     sample, parts = np.array(analysis["sample"]), []
     for first in range(0, len(cells), len(sample)):
-        rows = indices(analysis["method"], cells.keys, sample, means.to_numpy()[first : first + len(sample)])
-        parts.append(cells.table.drop(columns=cells.keys).iloc[[first]].merge(rows, how="cross"))
+        if first in cells.controls or not of_effects:
+            rows = indices(analysis["method"], cells.keys, sample, means[first : first + len(sample)])
+            parts.append(cells.table.drop(columns=cells.keys).iloc[[first]].merge(rows, how="cross"))
     return pd.concat(parts, ignore_index=True)

@@ -11,6 +11,7 @@ from abm.run.scenario import Scenario
 from abm.settings.base import OFF
 from abm.settings.code import PYTHON
 from abm.settings.keys import assign, flatten, tables
+from abm.settings.trial_keys import trial_arms
 
 _NOT_SETTINGS = (
     "arms",
@@ -22,6 +23,8 @@ _NOT_SETTINGS = (
     "focus",
     "name",
     "calibrate",
+    "trial",
+    "robustness",
 )
 
 
@@ -38,6 +41,8 @@ class StudySettings:
             self._tree = tomllib.loads(scenario)
         except tomllib.TOMLDecodeError:
             self._tree = tomllib.loads(changed)
+        if "trial" in self._tree and "arms" not in self._tree:
+            self._tree["arms"] = trial_arms(self._tree["trial"])
         self._cells = cells
         data = self._tree.get("data", {})  # an earlier version spelled out its keys, and had no data.start
         self._knows_only_the_plain_start = "encoding" in data and "start" not in data

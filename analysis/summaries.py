@@ -6,12 +6,19 @@ The `measures` tables here have the columns `cell`, `replicate` and `time`, then
 import numpy as np
 import pandas as pd
 
+from abm.errors import InputError
 from abm.measures.period import Period
 from abm.run.catalogue import MeasureColumns
 
 RUN = ["cell", "replicate"]
 """The columns that identify a run."""
 SUMMARIES = ("final", "time_mean")
+
+
+def checked_summary(summary: str) -> str:
+    if summary not in SUMMARIES:
+        raise InputError(f'summary must be "final" or "time_mean", not {summary!r}.')
+    return summary
 
 
 def measure_names(measures: pd.DataFrame) -> list[str]:

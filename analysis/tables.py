@@ -1,5 +1,7 @@
 """A study's results as pandas tables."""
 
+from collections.abc import Callable
+from functools import cached_property, partial
 from itertools import product
 from os import PathLike
 from pathlib import Path
@@ -9,6 +11,8 @@ import pandas as pd
 
 from abm.analysis import contrasts, intervals, sensitivity, tradeoffs
 from abm.analysis.cells import CellName
+from abm.analysis.checks.robust_effects import Robustness
+from abm.analysis.checks.trials import Trials
 from abm.analysis.comparisons import compare
 from abm.analysis.findings import Findings
 from abm.analysis.folder import ResultFolder
@@ -46,7 +50,10 @@ class Tables:
         return self._with_cell_names(self._data.measures)
 
     def tidy(self) -> pd.DataFrame:
-        """`measures` in long form: the run and `time`, then `measure`, `group`, `axis`, `tag`, `value`."""
+        """`measures` in long form: the run and `time`, then `measure`, `group`, `axis`, `tag`, `value`.
+
+        A difference between two groups has a `measure` that ends in `_contrast`, and they are its `contrast`.
+        """
         return pd.concat(tidy_parts(self._data), ignore_index=True)
 
     def events(self) -> pd.DataFrame:
@@ -171,14 +178,40 @@ class Tables:
         table = pd.concat(tradeoffs.frontier(rows, self._data.polarization_measure) for _, rows in parts)
         return self._with_cell_names(table.rename_axis(columns=None).reset_index())
 
-    def sensitivity(self, measure: str | None = None, summary: str = "final") -> pd.DataFrame:
+    def sensitivity(
+        self, measure: str | None = None, summary: str = "final", *, of_effects: bool = False
+    ) -> pd.DataFrame:
         """For each arm, theory and key, Morris's or Sobol's indices of the mean over the replicates.
 
-        The default `measure` is `polarization` or, in a flat space, `user_division`.
+        The default `measure` is `polarization` or, in a flat space, `user_division`. With `of_effects`, the
+        indices are of each arm's difference from its control.
         """
         if not self._data.manifest["sensitivity"]:
             raise InputError("This study has no sensitivity analysis.")
-        return sensitivity.study_indices(self._data, measure or self._data.polarization_measure, summary)
+        measure = measure or self._data.polarization_measure
+        return sensitivity.study_indices(self._data, measure, summary, of_effects=of_effects)
+
+    def trial(self, *, by_group: bool = False) -> pd.DataFrame:
+        """For each `design`, `share` and `outcome` of a trial, each `quantity` with its `value` and interval.
+
+        With `by_group`, it has them for each `group` of users.
+        """
+        return self._trials.named(by_group=by_group)
+
+    def trial_users(self, cell: CellName, replicate: int = 0) -> pd.DataFrame:
+        """One run's users in a trial: each one's `row`, `group`, `unit`, whether `treated`, and outcomes."""
+        return self._trials.users(self._data.cells.find(cell), replicate)
+
+    def robustness(self) -> pd.DataFrame:
+        """For each effect, the `share` of the settings tried in which it has its `direction`.
+
+        If one `key` clearly tells those settings from the others, it says `at` which value.
+        """
+        return self._with_cell_names(self._robustness.table())
+
+    def assumptions(self) -> pd.DataFrame:
+        """Each setting that the check of robustness tried, and each cell's `effect` there."""
+        return self._with_cell_names(self._robustness.settings_table())
 
     def graph(
         self,
@@ -215,6 +248,14 @@ class Tables:
         runs = [(cell, replicate) for cell, replicate, _ in self._data.runs() if replicate < replicates]
         return self._with_cell_names(network_history(self._data, runs))
 
+    @cached_property
+    def _trials(self) -> Trials:
+        return Trials(self._data)
+
+    @cached_property
+    def _robustness(self) -> Robustness:
+        return Robustness(self._findings)
+
     def _difference(
         self, after: list[tuple[CellName, int]], before: list[tuple[CellName, int]]
     ) -> pd.DataFrame:
@@ -241,7 +282,7 @@ def findings_of(tables: Tables) -> Findings:
 def write_tables(tables: Tables) -> None:
     """Write every table into the result folder."""
     data = tables._data
-    makers = {
+    makers: dict[str, Callable[[], pd.DataFrame]] = {
         "measures": tables.measures,
         "effects": tables.effects,
         "comparisons": tables.comparisons,
@@ -254,15 +295,27 @@ def write_tables(tables: Tables) -> None:
         makers["resemblance"] = tables.resemblance
     if data.draws_from_a_calibration:
         makers["draws"] = tables.draws
+    if data.manifest.get("trial"):
+        makers["trial"] = tables.trial
+        if len(tables.trial(by_group=True)):
+            makers["trial_by_group"] = partial(tables.trial, by_group=True)
+    if data.manifest.get("robustness"):
+        makers |= {"robustness": tables.robustness, "assumptions": tables.assumptions}
+    if data.manifest["sensitivity"]:
+        makers["sensitivity"] = partial(_all_indices, tables, of_effects=False)
+        if data.cells.controls:
+            makers["sensitivity_of_effects"] = partial(_all_indices, tables, of_effects=True)
     for name, make in makers.items():
         write_csv(make(), data.path / f"{name}.csv")
-    if data.manifest["sensitivity"]:
-        usual = [name for name in FOUR if name in data.names]
-        measures = data.focus if data.manifest["focus"] else [*data.focus, *usual]
-        parts = {
-            (measure, summary): tables.sensitivity(measure, summary)
-            for measure, summary in product(dict.fromkeys(measures), SUMMARIES)
-        }
-        indices = pd.concat(parts, names=["measure", "summary"]).reset_index([0, 1])
-        write_csv(indices, data.path / "sensitivity.csv")
     write_run_files(data)
+
+
+def _all_indices(tables: Tables, *, of_effects: bool) -> pd.DataFrame:
+    data = tables._data
+    usual = [name for name in FOUR if name in data.names]
+    measures = data.focus if data.manifest["focus"] else [*data.focus, *usual]
+    parts = {
+        (measure, summary): tables.sensitivity(measure, summary, of_effects=of_effects)
+        for measure, summary in product(dict.fromkeys(measures), SUMMARIES)
+    }
+    return pd.concat(parts, names=["measure", "summary"]).reset_index([0, 1])

@@ -25,7 +25,12 @@ _OWN_TABLES = (
     "events",
     "runs",
     "sensitivity",
+    "sensitivity_of_effects",
     "draws",
+    "trial",
+    "trial_by_group",
+    "robustness",
+    "assumptions",
 )
 _OWN_FILES = (*(f"{name}.csv" for name in _OWN_TABLES), "agents.parquet", "impressions.parquet")
 
@@ -35,6 +40,10 @@ def tidy_parts(data: ResultFolder) -> Iterator[pd.DataFrame]:
     wide = data.measures
     columns = [name for name in wide.columns if name not in (*RUN, "time")]
     names = pd.DataFrame(map(column_parts, columns), columns=ColumnParts._fields, dtype="string")
+    is_contrast = np.array([bool(data.columns.gap(name)) for name in columns])
+    names["contrast"] = names["group"].where(is_contrast)
+    names["group"] = names["group"].mask(is_contrast)
+    names["measure"] = names["measure"].mask(is_contrast, names["measure"] + "_contrast")
     step = max(1, _ROWS_IN_A_PART // len(columns))
     for first in range(0, len(wide), step):
         records = wide.iloc[first : first + step]

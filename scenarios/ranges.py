@@ -73,6 +73,12 @@ class Range:
             return value in self.choices
         return _is_number(value) and self.low <= value <= self.high and not (self.whole and value % 1)
 
+    def stored(self) -> dict[str, Any]:
+        """As in a calibration's or a study's JSON."""
+        if self.choices:
+            return {"choices": list(self.choices)}
+        return {"low": self.low, "high": self.high, "log": self.log, "whole": self.whole}
+
     def written(self) -> Any:
         """As in a scenario file."""
         if self.choices:

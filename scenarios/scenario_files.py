@@ -57,7 +57,11 @@ def split(tree: Mapping[str, Any], folder: Path) -> tuple[dict[str, Any], dict[s
     change(settings, plan, flatten({name: value for name, value in tree.items() if name not in plan}))
     _load_bundled(settings.get("components"))
     keys = scenario_class(settings.get("components", ()))
-    tables = [arm for arm in _table(plan.get("arms")).values() if _table(_table(arm).get("set"))]
+    tables = [
+        arm
+        for arm in (*_table(plan.get("arms")).values(), plan.get("trial"))
+        if _table(_table(arm).get("set"))
+    ]
     theories = [(plan["theories"], name) for name in _table(plan.get("theories"))]
     for owner, name in [*((arm, "set") for arm in tables), (plan, "sweep"), *theories]:
         if isinstance(owner.get(name), dict):
@@ -74,9 +78,11 @@ def change(settings: dict[str, Any], plan: dict[str, Any], changes: Mapping[str,
             assign(plan["arms"][arm], inner, value)
         elif stem == "sweep" and rest:
             plan["sweep"] = flatten(_table(plan.get("sweep"))) | {rest: value}
-        elif key.startswith(("search.ranges.", "calibrate.ranges.")):
+        elif key.startswith(("search.ranges.", "calibrate.ranges.", "robustness.ranges.")):
             plan[stem] = table = _table(plan.get(stem))
             table["ranges"] = flatten(_table(table.get("ranges"))) | {rest.partition(".")[2]: value}
+        elif stem == "robustness" and rest:
+            plan[stem] = _table(plan.get(stem)) | {rest: value}
         elif stem == "theories" and rest:
             name, _, inner = rest.partition(".")
             plan["theories"] = theories = as_tables(plan.get("theories"))

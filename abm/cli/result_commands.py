@@ -25,9 +25,15 @@ def report(
         bool,
         typer.Option("--gif", help="Animate the sphere, one frame for each snapshot. Not for a flat space."),
     ] = False,
+    odd: Annotated[
+        bool, typer.Option("--odd", help="Also write odd.md, the ODD description of a study's model.")
+    ] = False,
 ) -> None:
     """Write the tables, figures and report of a study, a search, a fit or a calibration from its folder."""
     holds_study = (folder / "manifest.json").is_file() and (folder / "runs").is_dir()
+    others = ("search.json", "fit.json", "calibration.json")
+    if odd and not holds_study and any((folder / name).is_file() for name in others):
+        raise InputError(f"--odd describes a study. First run the scenario file in {folder}.")
     if (folder / "search.json").is_file():
         if gif:
             raise InputError(f"A search has no GIF. Ask for that of a study in {folder / 'fresh'}.")
@@ -44,6 +50,10 @@ def report(
         write_and_print_calibration(folder, formats or ())
     else:
         write_and_print_results(folder, formats or (), gif)
+        if odd:
+            from abm.scenarios.study.study_api import Results
+
+            echo(f"ODD description: {folder / Results(folder).odd().name}")
 
 
 def export(

@@ -20,11 +20,11 @@ def run(
 ) -> None:
     """Run a scenario. The same command again does only what is missing."""
     from abm.cli.result_commands import write_and_print_results
-    from abm.scenarios.running.runner import Runner
     from abm.scenarios.study.design import Design
+    from abm.scenarios.study.study_runner import StudyRunner
     from abm.settings.keys import parse_assignments
 
-    runner = Runner(Design.load(scenario, parse_assignments(assignments or [])), workers, scheduler)
+    runner = StudyRunner(Design.load(scenario, parse_assignments(assignments or [])), workers, scheduler)
     folder = out or runner.free_folder(Path(scenario).stem)
     with resumable(folder):
         runner.run(folder, then=lambda: write_and_print_results(folder))

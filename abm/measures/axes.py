@@ -76,21 +76,26 @@ def _along_axes(window: Window, population: Population, group: int | None) -> di
 
 
 def _cross_cutting(window: Window, users: Ints) -> list[float]:
-    """For each axis, the mean over the users who have a side and a feed. The exact middle is on no side."""
+    """For each axis, the mean over the users who have a side and a feed."""
+    known = (shares[np.isfinite(shares)] for shares in cross_cutting_shares(window, users).T)
+    return [ratio(shares.sum(), len(shares)) for shares in known]
+
+
+def cross_cutting_shares(window: Window, users: Ints) -> Floats:
+    """(users, axes): the share of each feed that is from the other side. The exact middle is on no side."""
     context, count = window.context, len(window.context.scenario.axes)
+    found = np.full((len(users), count), np.nan)
     if not states_probabilities(window.platform):
-        return [math.nan] * count
-    theirs, shares = (
-        _sides(context.items.coordinates[context.items.pool, :count]),
-        np.zeros((len(users), count)),
-    )
-    own, shown = _sides(context.users.coordinates[users, :count]), np.zeros(len(users))
+        return found
+    theirs = _sides(context.items.coordinates[context.items.pool, :count])
+    own = _sides(context.users.coordinates[users, :count])
     for block, padded in feed_chances(window.platform, users):
         chances = padded[:, : len(theirs)]
         below, above = (np.einsum("ij,jk->ik", chances, 1.0 * (theirs == side)) for side in (-1, 1))
-        shares[block], shown[block] = np.where(own[block] > 0, below, above), chances.sum(1)
-    counted = (own != 0) & (shown > 0)[:, None]
-    return [ratio((shares[rows, n] / shown[rows]).sum(), rows.sum()) for n, rows in enumerate(counted.T)]
+        shown = chances.sum(1, keepdims=True)
+        counted = (own[block] != 0) & (shown > 0)
+        np.divide(np.where(own[block] > 0, below, above), shown, out=found[block], where=counted)
+    return found
 
 
 def _sides(coordinates: Floats) -> Floats:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from abm.arrays import State
 from abm.measures.observer import Measures
 from abm.measures.people import take_people, users_counts
+from abm.measures.user_outcomes import UserOutcomes
 from abm.measures.window import Window
 from abm.settings.record_keys import usual_interval
 from abm.settings.scope import SIDES
@@ -26,7 +27,8 @@ class PeriodCounter:
     time between two records.
     """
 
-    def __init__(self, context: Context, measures: Measures) -> None:
+    def __init__(self, context: Context, measures: Measures, outcomes: UserOutcomes) -> None:
+        self._outcomes = outcomes
         self._context, self._measures = context, measures
         context.clock.on("period", Order.RECORD, self.look)
         self.period: Period | None = None
@@ -51,6 +53,8 @@ class PeriodCounter:
         if clock.now == start:
             self._counts["whole"] = self._window(None).counts
             self._counts["users"] = users_counts(self._context.users)
+            if self._outcomes.wanted:
+                self._counts["outcomes"] = self._outcomes.at_the_start()
         if clock.now == last:
             self._counts["last"] = self._window(None).counts
         if clock.now == end:
@@ -77,6 +81,8 @@ class PeriodCounter:
             for side, rows in present.items()
         }
         self.people = take_people(windows["whole"], self._counts["users"])
+        if self._outcomes.wanted:
+            self.people["outcomes"] = self._outcomes.at_the_end(windows["whole"], self._counts["outcomes"])
 
     def _window(self, since: State | None) -> Window:
         return self._measures.window(self._context, since, is_judged=True)

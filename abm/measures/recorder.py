@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from abm.arrays import State
 from abm.measures.observer import Measures, Observer
-from abm.measures.snapshots import AGENT_SCHEMA, agent_table, take_snapshot, with_positions
+from abm.measures.snapshots import AGENT_SCHEMA, agent_table, take_snapshot, with_positions, with_treated
 from abm.settings.record_keys import usual_interval
 from abm.state.clock import Order
 from abm.state.context import Context
@@ -64,9 +64,13 @@ class Recorder:
         return with_whole_times(pd.DataFrame(self.rows))
 
     def agents(self) -> Any:
-        """The snapshots as an Arrow table of AGENT_SCHEMA, with a further column for each axis."""
-        tables = [agent_table(self._context.population(taken["side"]), taken) for taken in self._snapshots]
-        return with_positions(pa.concat_tables([AGENT_SCHEMA.empty_table(), *tables]), self._context.scenario)
+        """The snapshots as an Arrow table of AGENT_SCHEMA, then a column for each axis, and `treated`."""
+        populations = [self._context.population(taken["side"]) for taken in self._snapshots]
+        pairs = list(zip(populations, self._snapshots, strict=True))
+        tables = [AGENT_SCHEMA.empty_table(), *(agent_table(*pair) for pair in pairs)]
+        table = with_positions(pa.concat_tables(tables), self._context.scenario)
+        treated = [population.treated.values[taken["rows"]] for population, taken in pairs]
+        return with_treated(table, np.concatenate([np.zeros(0, bool), *treated]))
 
     def state(self) -> State:
         return {"records": self.rows, "snapshots": self._snapshots, "observer": self.observer.state()}

@@ -60,3 +60,12 @@ def with_positions(agents: Any, scenario: CoreScenario) -> Any:
             coordinates = np.round(middle + unit * coordinates, digits) + 0.0
         agents = agents.append_column(axis, [coordinates])
     return agents
+
+
+def with_treated(agents: Any, treated: Any = None) -> Any:
+    """Add that column, unless the table has one or an axis has its name. With None, it is not known."""
+    if "treated" in agents.schema.names:
+        return agents
+    return agents.append_column(
+        "treated", pa.nulls(len(agents), pa.bool_()) if treated is None else [treated]
+    )

@@ -11,6 +11,7 @@ import numpy as np
 from abm.arrays import State
 from abm.errors import InputError, suggestion
 from abm.measures.observer import Measures, Observer
+from abm.run.treatment import Treatment
 from abm.settings.intervention_keys import Intervention, When, Who
 from abm.settings.scope import side_of
 from abm.settings.wording import describe, describe_changes
@@ -30,7 +31,9 @@ class Interventions:
         measures: Measures,
         refresh: Callable[[], None],
         call: Callable[[Callable[[Any], Any]], Any],
+        treatment: Treatment,
     ) -> None:
+        self._treatment = treatment
         self._context = context
         self._clock = context.clock
         self._refresh = refresh
@@ -76,10 +79,11 @@ class Interventions:
 
     def state(self) -> State:
         observers = {number: observer.state() for number, observer in self._observers.items()}
-        return {"ramp_starts": self._ramps, "observers": observers}
+        return {"ramp_starts": self._ramps, "observers": observers, "treatment": self._treatment.state()}
 
     def restore(self, state: State) -> None:
         self._ramps = state["ramp_starts"]
+        self._treatment.restore(state.get("treatment"))
         for number, observer in self._observers.items():
             observer.restore(state["observers"][number])
 
@@ -102,6 +106,7 @@ class Interventions:
                 }
             with self._all_or_nothing():
                 self._context.layers.add(layer)
+            self._treatment.mark(layer)
             self._note(number, "ramp" if planned.ramp else "set", describe_changes(planned.set), planned.who)
             end = min(until, now + (planned.lasts or math.inf))
             if end < math.inf:
@@ -155,6 +160,8 @@ class Interventions:
     def _layer(self, owner: str, changes: dict[str, Any], who: Who | None) -> Layer:
         if who is None:
             return Layer(owner, dict(changes))
+        if who.randomize and owner != BY_HAND:
+            return Layer(owner, dict(changes), self._treatment.randomized_aim(who, side_of(changes)))
         population = self._context.population(side_of(changes))
         layer = Layer(owner, dict(changes), population.aim(who))
         if who.top and layer.aim and not population.exposure[layer.aim["rows"]].any():

@@ -117,8 +117,10 @@ class ModelView:
 
     @property
     def period_people(self) -> State:
-        """What each user met with in that stretch."""
-        return dict(self._simulation.period.people)
+        """What each user met with in that stretch, and any trial's `assignment`."""
+        assignment = self._simulation.treatment.assignment
+        people = dict(self._simulation.period.people)
+        return people | {"assignment": assignment._asdict()} if people and assignment else people
 
     @property
     def likes(self) -> State | None:

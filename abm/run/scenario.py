@@ -11,6 +11,7 @@ from abm.attacks.campaign import AttackRecordKeys, Campaign
 from abm.components.contract import Component, state_variables, tables_of
 from abm.errors import InputError
 from abm.measures.descriptions import CORE_MEASURES, RESERVED_MEASURES, Measure, family
+from abm.measures.user_outcomes import check_outcomes
 from abm.measures.visits import uses_quality
 from abm.mechanisms.bridging import Bridging, BridgingKeys
 from abm.mechanisms.churn import Churn, ChurnRecordKeys, CreatorChurnKeys, UserChurnKeys
@@ -61,6 +62,8 @@ _STUDY_KEYS = (
     "period",
     "needs",
     "calibrate",
+    "trial",
+    "robustness",
 )
 
 
@@ -125,6 +128,8 @@ class Scenario(CoreScenario):
         super()._check_together()
         for component in components_of(self):
             component.check(self)
+        if self.record.outcomes:
+            check_outcomes(self.record.outcomes, self.axes)
         taken = {*RESERVED_MEASURES, *(name for each in components_of(self) for name in each.measures)}
         for name in self.record.measures:
             if family(name) in taken or name in ("arm", "replicate", "time"):

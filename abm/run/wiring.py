@@ -20,6 +20,7 @@ from abm.measures.impression_log import ImpressionLog
 from abm.measures.observer import CORE_FAMILIES, Family, Measures, core_of_group, functions_of, sampled
 from abm.measures.period import PeriodCounter
 from abm.measures.recorder import Recorder
+from abm.measures.user_outcomes import UserOutcomes
 from abm.measures.visits import popularity, quality, uses_quality, visits
 from abm.mechanisms.churn import Churn
 from abm.platform.agent import Platform, PlatformParts, check_ranks_items, overrides
@@ -35,6 +36,7 @@ from abm.run.starts.from_catalogue import catalogue_checksum, give_likes, give_q
 from abm.run.starts.from_fit import give_anchors, with_drawn_errors
 from abm.run.starts.from_log import give_consumption, give_traits, with_logged_values
 from abm.run.starts.survey_sample import starts_of
+from abm.run.treatment import Treatment
 from abm.settings.scope import SIDES
 from abm.state.clock import Order
 from abm.state.context import Context
@@ -88,10 +90,11 @@ class Simulation:
         self.own_measures = own_measures(scenario)
         measures = self._measures()
         self.recorder = Recorder(context, measures)
-        self.period = PeriodCounter(context, measures)
+        self.period = PeriodCounter(context, measures, UserOutcomes(context, caches[0].__getitem__))
         self.graphs = LiveGraphLog(context)
         self.impressions = ImpressionLog(context)
-        self.interventions = Interventions(context, measures, self.refresh, self._call)
+        self.treatment = Treatment(context, lambda: self.policy.additions.pairs)
+        self.interventions = Interventions(context, measures, self.refresh, self._call, self.treatment)
         context.clock.on("step", Order.AGENT_STEPS, self._step_agents)
         context.clock.on("retrain", Order.RETRAIN, self._retrain)
         self._platform: Platform | None = None
@@ -240,6 +243,7 @@ class Simulation:
         self.policy.refresh()
         self.learning.refresh(keep_log=overrides(self._platform_class(), "observe", "retrain"))
         self.components.refresh()
+        self.treatment.mark_newcomers()
         if self.platform and self._needs_first_retrain:
             self._needs_first_retrain = False
             self.learning.just_fitted = True

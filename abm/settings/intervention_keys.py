@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from numbers import Real
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
@@ -14,6 +14,7 @@ from abm.settings.keys import flatten
 from abm.settings.scope import side_of
 
 Share = Annotated[float, Field(ge=0, le=1)]
+Units = Literal["users", "clusters", "creators"]
 Action = Mapping[str, Any] | Callable[[Any], object]
 
 
@@ -31,6 +32,11 @@ class Who(Settings):
     """Agents by id."""
     top: int | None = Field(None, ge=1)
     """So many agents with the most exposure when the intervention fires."""
+    randomize: Units | None = None
+    """Draw as a [trial](trials.md) does: just that `share` of the users, of their clusters, or of the
+    creators with their audiences."""
+    cluster_size: int | None = Field(None, ge=1)
+    """About how many users a cluster has."""
 
     @model_validator(mode="before")
     @classmethod
@@ -44,9 +50,14 @@ class Who(Settings):
         return given
 
     @model_validator(mode="after")
-    def _check_order(self) -> Self:
+    def _check_sense(self) -> Self:
         if isinstance(self.share, tuple) and self.share[0] > self.share[1]:
             raise InputError(f"share = {list(self.share)} must name the lower end first.")
+        others = (self.group, self.tag, self.ids, self.top)
+        if self.randomize and (not isinstance(self.share, float) or any(x is not None for x in others)):
+            raise InputError("`randomize` needs a single number in `share`, and takes no other condition.")
+        if (self.randomize == "clusters") != (self.cluster_size is not None):
+            raise InputError('randomize = "clusters" and `cluster_size` go together.')
         return self
 
 
@@ -102,6 +113,8 @@ class Intervention(Settings):
             raise InputError("it does nothing. Give it `set`, such as set = { policy.top_k = 5 }.")
         if not self.set and (self.who or self.ramp or self.lasts):
             raise InputError("`who`, `ramp` and `lasts` apply to `set`, not to a function.")
+        if self.who and self.who.randomize in ("users", "clusters") and side_of(self.set) == "creators":
+            raise InputError('a change to creators can be randomized only by "creators".')
         if self.until is not None and self.until <= self.at:
             raise InputError(f"until = {self.until:g} must be later than at = {self.at:g}.")
         if self.every and self.when:

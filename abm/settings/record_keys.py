@@ -9,6 +9,12 @@ from pydantic import Field, field_validator
 from abm.settings.base import Settings
 
 Time = Annotated[float, Field(ge=0)]
+Outcome = str | Callable[[Any], float]
+"""A stock one by its name, or a function from a user to a number."""
+
+
+def outcome_name(outcome: Outcome) -> str:
+    return outcome if isinstance(outcome, str) else getattr(outcome, "__name__", type(outcome).__name__)
 
 
 def usual_interval(duration: float, whole_times: bool) -> float:
@@ -39,6 +45,8 @@ class RecordSettings(Settings):
     quality."""
     measures: dict[str, Callable[[Any], float]] = Field(default_factory=dict)
     """From Python, further columns: each a function from the model to a number."""
+    outcomes: tuple[Outcome, ...] = ()
+    """What a study measures for each user. A [trial](trials.md) sets it."""
 
     @field_validator("graphs")
     @classmethod

@@ -19,7 +19,10 @@ from abm.settings.keys import lookup
 from abm.settings.wording import describe
 
 Aim = dict[str, Any]
-"""Conditions that an agent must meet: its lot within `share`, its `group`, and its row among `rows`."""
+"""Conditions that an agent must meet: its lot within `share`, its `group`, and its row among `rows`.
+
+With `drawn`, the rows under `newcomers_from` must be among those, and only later ones go by their lots.
+"""
 
 
 @dataclass(eq=False)

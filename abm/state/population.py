@@ -53,6 +53,8 @@ class Population(Rows):
         `activity`."""
         self.start_streams = start_streams or streams
         """The draws that make an agent who it is: its starting vector, its traits and its group."""
+        self.treated = self.column(False, bool)
+        """Whether an intervention with a `who` has reached each."""
         self._segments: list[CoreScenario] = []
         self._versions = -1, -1
         self._layers = layers
@@ -183,6 +185,8 @@ class Population(Rows):
         """`who`, with its ids and its ranking fixed as of now."""
         if who is None:
             return None
+        if who.randomize:
+            raise InputError("`randomize` is only for a planned intervention. Here, give a plain share.")
         aim: Aim = {}
         if who.share is not None:
             aim["share"] = list(who.share) if isinstance(who.share, tuple) else [0.0, who.share]
@@ -233,6 +237,8 @@ class Population(Rows):
         if "share" in aim:
             lots = self._streams.uniform(LOT, rows, self.number)
             reached &= (aim["share"][0] <= lots) & (lots < aim["share"][1])
+        if "drawn" in aim:
+            reached = np.where(rows < aim["newcomers_from"], np.isin(rows, aim["drawn"]), reached)
         if "group" in aim:
             reached &= self.groups[rows] == aim["group"]
         if "tag" in aim:

@@ -54,7 +54,7 @@ def describe_calibration(problem: Problem, inputs: InputCache) -> State:
         for quantity, target in zip(problem.targets, settings.targets, strict=True)
     ]
     asked = {
-        "ranges": {key: _stored_range(each) for key, each in problem.ranges.items()},
+        "ranges": {key: each.stored() for key, each in problem.ranges.items()},
         "targets": targets,
         "predictions": list(map(_stored, problem.predictions)),
         "waves": settings.waves,
@@ -166,12 +166,6 @@ def _central(problem: Problem, shares: Floats) -> Point:
 
 def _stored(quantity: Quantity) -> State:
     return {name: getattr(quantity, name) for name in ("name", "measure", "time", "arm", "against", "runs")}
-
-
-def _stored_range(given: Range) -> State:
-    if given.choices:
-        return {"choices": list(given.choices)}
-    return {"low": given.low, "high": given.high, "log": given.log, "whole": given.whole}
 
 
 def _ends(values: Floats) -> Any:

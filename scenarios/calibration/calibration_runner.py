@@ -44,7 +44,7 @@ _POWER_FOR_A_WAVE = 0.25
 """A wave is twice as wide as the settings accepted so far, so that the emulators know their surroundings."""
 _FEWEST_SUCCESSES = 10
 _REPLICATES = 30
-"""For the study in scenario.toml, unless the scenario has its own number."""
+"""For the study in scenario.toml, unless the scenario asks for more than one."""
 
 
 class CalibrationRunner(FolderWork):
@@ -237,7 +237,8 @@ class CalibrationRunner(FolderWork):
             (each for each in record["theories"] if each["allowed"]), key=lambda each: -each["weight"]
         )
         tree = self._problem.calibrated(record["central"], [each["name"] for each in allowed])
-        tree.setdefault("replicates", _REPLICATES)
+        if tree.get("replicates", 1) == 1:
+            tree["replicates"] = _REPLICATES
         tree.setdefault("data", {}).update(calibration=FILE, calibrated=list(record["central"]))
         if "theories" in tree and tree["theories"].keys() <= THEORIES.keys():
             tree["theories"] = list(tree["theories"])

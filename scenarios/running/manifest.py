@@ -18,7 +18,9 @@ from abm.scenarios.study.sampling import unit_sample
 from abm.scenarios.study.theory_tables import overrides
 from abm.settings.code import Code, stored
 from abm.settings.plugin_keys import plugins_in
+from abm.settings.record_keys import outcome_name
 from abm.settings.stored_declarations import stored_declaration
+from abm.settings.trial_keys import TrialSettings, trials_by_arm
 
 _PACKAGES = ("dualdrift", "mesa", "numba", "numpy", "scipy", "torch")
 
@@ -74,6 +76,7 @@ def describe_study(design: Design, inputs: InputCache) -> State:
         "cells": entries,
         "sensitivity": analysis
         and {"method": analysis.method, "sample": unit_sample(analysis, design.scenario.seed).tolist()},
+        "trial": plan.trial and _trial(plan.trial),
         "calibration": design._accepted and _evidence(design._accepted),
         "checksums": {str(path): value for path, value in checksums.items()},
         "sources": describe_sources(code) if code else None,
@@ -81,6 +84,10 @@ def describe_study(design: Design, inputs: InputCache) -> State:
         "unstamped": [],
         "failures": {},
     }
+
+
+def _trial(trial: TrialSettings) -> State:
+    return {"arms": trials_by_arm(dict(trial)), "outcomes": list(map(outcome_name, trial.outcomes))}
 
 
 def _evidence(accepted: AcceptedSettings) -> State:

@@ -13,6 +13,7 @@ import tomli_w
 
 from abm.errors import InputError, suggestion
 from abm.measures.period import Period
+from abm.measures.user_outcomes import check_outcomes
 from abm.run.scenario import Scenario, measure_in_all_arms
 from abm.run.starts.from_calibration import AcceptedSettings, Draw, settled
 from abm.scenarios import scenario_files
@@ -22,9 +23,9 @@ from abm.scenarios.study.sampling import sample_points
 from abm.scenarios.study.theory_tables import check_built_in_meaning, check_free_column, check_unshared
 from abm.settings.base import OFF
 from abm.settings.code import Code, OwnCode, code_in, stored, supplied
-from abm.settings.core import DEPENDENT_KEYS, dependent_defaults
+from abm.settings.core import DEPENDENT_KEYS, check_intervention, dependent_defaults
 from abm.settings.explain import checked
-from abm.settings.intervention_keys import Intervention
+from abm.settings.intervention_keys import Intervention, at
 from abm.settings.keys import assign, flatten, lookup, tables
 from abm.settings.wording import describe_changes
 
@@ -57,6 +58,8 @@ class Design:
         replicates: int = 1,
         focus: Sequence[str] = (),
         period: float | Sequence[float] | None = None,
+        trial: Mapping[str, Any] | None = None,
+        robustness: bool | Mapping[str, Any] | None = None,
         search: Mapping[str, Any] | None = None,
         calibrate: Mapping[str, Any] | None = None,
     ) -> None:
@@ -67,9 +70,12 @@ class Design:
         self.scenario = scenario or Scenario()
         given = {"sweep": sweep or {}, "sensitivity": sensitivity, "replicates": replicates, "focus": focus}
         given |= {"theories": theories, "arms": {k: _arm_table(v) for k, v in (arms or {}).items()}}
-        self._plan = checked(Plan, given | {"period": period, "search": search, "calibrate": calibrate})
+        given |= {"period": period, "trial": trial, "robustness": robustness}
+        self._plan = checked(Plan, given | {"search": search, "calibrate": calibrate}).with_trial_arms()
+        self._check_trial()
         check_built_in_meaning(self._plan.theory_tables, self.scenario)
         self._period = self._judged_period()  # a fault in any cell shows now
+        self._check_trial_is_judged()
         self._accepted = self._accepted_settings()
 
     @classmethod
@@ -127,6 +133,8 @@ class Design:
                 assign(table, inner, value)
         own, changes = checked(Arm, table), flatten(general)
         changes = self._plan.theory_tables[theory] | changes if theory else changes
+        if self._plan.trial:
+            changes["record.outcomes"] = self._plan.trial.outcomes
         scenario = self.scenario.with_settings(changes | own.set) if changes or own.set else self.scenario
         if not own.interventions:
             return scenario
@@ -167,6 +175,22 @@ class Design:
         for key, value in settings.items():
             assign(tree, key, value)
         return tree | self._plan.given()
+
+    def _check_trial(self) -> None:
+        trial = self._plan.trial
+        if trial is None:
+            return
+        try:
+            check_outcomes(trial.outcomes, self.scenario.axes)
+            check_intervention(self.scenario, at(trial.at, trial.set, who=1.0))
+        except InputError as error:
+            raise InputError(f"trial: {error}") from None
+
+    def _check_trial_is_judged(self) -> None:
+        trial = self._plan.trial
+        end = self._period.end or min(cell.scenario.duration for cell in self._cells)
+        if trial and trial.at >= end:
+            raise InputError(f"trial.at is {trial.at:g}, and the outcomes are measured at {end:g}.")
 
     def _accepted_settings(self) -> AcceptedSettings | None:
         if not self.scenario.data.calibrated:

@@ -9,13 +9,16 @@ from pydantic import Field, field_validator, model_validator
 from abm.errors import InputError, suggestion
 from abm.run.scenario import Scenario
 from abm.scenarios.calibration.calibration_keys import CalibrateSettings
+from abm.scenarios.ranges import read_ranges
 from abm.scenarios.search.search_keys import SearchSettings
 from abm.scenarios.study.theory_tables import as_tables, check_unshared
-from abm.settings.base import Settings
+from abm.settings.base import OFF, Settings
+from abm.settings.explain import checked
 from abm.settings.intervention_keys import Intervention
 from abm.settings.keys import flatten, tables
 from abm.settings.position_keys import TABLE_KEYS, path_or_csv
 from abm.settings.record_keys import Time
+from abm.settings.trial_keys import TrialSettings, trial_arms
 
 
 def _flat(table: Any) -> Any:
@@ -75,6 +78,24 @@ class Sensitivity(Settings):
         return self
 
 
+class Robustness(Settings):
+    """The assumptions over which a study is repeated."""
+
+    ranges: dict[str, Any] = Field(default_factory=dict)
+    """Ranges in place of the usual ones, or for further keys, as in a search. `"off"` leaves a key as it is."""
+    samples: int | None = Field(None, ge=4, le=10_000)
+    """How many settings are tried, with two runs each. By default, 2.5 times `replicates`."""
+
+    @field_validator("ranges", mode="before")
+    @classmethod
+    def _check_ranges(cls, ranges: Any) -> Any:
+        if not isinstance(ranges, dict):
+            return ranges
+        off = {key: OFF for key, value in flatten(ranges).items() if value is None or value == OFF}
+        others = {key: value for key, value in flatten(ranges).items() if key not in off}
+        return off | {key: each.written() for key, each in (read_ranges(others) if others else {}).items()}
+
+
 class Plan(Settings):
     replicates: int = Field(1, ge=1, le=1_000_000)
     """Independent runs of each arm. Replicate r of every arm has the same random draws."""
@@ -84,6 +105,10 @@ class Plan(Settings):
     """For each key, a list of values. Every combination is crossed with the arms."""
     sensitivity: Sensitivity | None = None
     """A sensitivity analysis."""
+    trial: TrialSettings | None = None
+    """In place of arms, [a trial against a launch](trials.md)."""
+    robustness: Robustness | None = None
+    """`true`, or a table, repeats the study [over its assumptions](robustness.md)."""
     theories: Literal["all"] | tuple[str, ...] | dict[str, dict[str, Any]] = Field(default_factory=dict)
     """Repeats the study under each theory of behaviour, on the same random draws: all the built-in ones,
     those listed, or a table of keys for each of your own. See [studies](studies.md#theories-of-behaviour)."""
@@ -101,6 +126,13 @@ class Plan(Settings):
     """What `abm calibrate` aims at. See [calibrating](calibrating.md)."""
 
     _read_theories = field_validator("theories", mode="before")(as_tables)
+
+    @field_validator("robustness", mode="before")
+    @classmethod
+    def _read_switch(cls, given: Any) -> Any:
+        if isinstance(given, bool | str):
+            return {"true": {}, "false": None}.get(str(given).lower(), given)
+        return given
 
     @field_validator("sweep", mode="before")
     @classmethod
@@ -134,6 +166,12 @@ class Plan(Settings):
     def _check_sense(self) -> Self:
         if self.sweep and self.sensitivity:
             raise InputError("A study has either a sweep or a sensitivity analysis.")
+        kinds = ("trial", "robustness", "sensitivity", "search", "calibrate")
+        chosen = [name for name in kinds if getattr(self, name)]
+        if len(chosen) > 1 and (self.trial or self.robustness):
+            raise InputError(f"{chosen[0]} and {chosen[1]} cannot go together. Make a study for each.")
+        if self.trial and (len(self.arms) > 1 or any(arm != Arm() for arm in self.arms.values())):
+            raise InputError("A trial makes its own arms. Leave `arms` out, and put the change in trial.set.")
         for key, values in self.sweep.items():
             if any(value in values[:place] for place, value in enumerate(values[:1000])):
                 raise InputError(f"sweep: {key} lists a value twice.")
@@ -146,7 +184,22 @@ class Plan(Settings):
 
     def given(self) -> dict[str, Any]:
         """The keys that a scenario file needs in order to state this plan."""
-        return {name: value for name, value in tables(self).items() if value or value == 0}
+        given = {name: value for name, value in tables(self).items() if value or value == 0}
+        if self.trial:
+            given.pop("arms", None)
+            given["trial"] = tables(self.trial, defaults=True)
+        if self.robustness:
+            given.setdefault("robustness", True)
+        return given
+
+    def with_trial_arms(self) -> Self:
+        if not self.trial:
+            return self
+        try:
+            arms = {name: checked(Arm, table) for name, table in trial_arms(dict(self.trial)).items()}
+        except InputError as error:
+            raise InputError(f"trial: {error}") from None
+        return self.model_copy(update={"arms": arms})
 
     @property
     def theory_tables(self) -> dict[str, dict[str, Any]]:

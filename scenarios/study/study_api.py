@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 
 from abm.analysis.tables import Tables, data_of, findings_of, write_tables
 from abm.errors import Caveat, InputError, suggestion
-from abm.scenarios.running.runner import Runner
 from abm.scenarios.study.design import Design
+from abm.scenarios.study.study_runner import StudyRunner
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -36,6 +36,12 @@ class Results(Tables):
 
         write_study_report(findings_of(self), [formats] if isinstance(formats, str) else formats, gif)
         return self.folder / "report.html"
+
+    def odd(self) -> Path:
+        """Write odd.md, the ODD description of this study's model, and return its path."""
+        from abm.visualizations.report.methods.odd import write_odd
+
+        return write_odd(data_of(self))
 
     def figure(self, name: str = "measures", *measures: str, theory: str | None = None) -> "Figure":
         """A figure by its name, for the study's `focus` or these measures. The report holds only some.
@@ -79,6 +85,9 @@ class Study(Design):
         focus: The measures that the report leads with. The first one gives its answer.
         period: The stretch of each run that is judged: its start, or `(start, end)`. By default it starts
             with the first intervention.
+        trial: In place of arms, a trial against a launch, with the keys of a file's `[trial]`.
+        robustness: Whether to repeat the study over the assumptions that it does not set. A dict has the
+            keys of a file's `[robustness]`.
         search: A file's `[search]` table, which only `Search` acts on.
         calibrate: A file's `[calibrate]` table, which only `Calibration` acts on.
     """
@@ -96,7 +105,9 @@ class Study(Design):
         With no `out`, the runs are kept only as long as the results are, and no report is written.
         `workers` defaults to every core; `scheduler` is the address of a Dask cluster.
         """
-        results = Runner(self, workers, scheduler, progress).results(out, Results, _write_tables_and_report)
+        results = StudyRunner(self, workers, scheduler, progress).results(
+            out, Results, _write_tables_and_report
+        )
         if causes := list(data_of(results).manifest["failures"].values()):
             warnings.warn(
                 f"{len(causes)} of the runs failed: {causes[0]} See failures().", Caveat, stacklevel=2

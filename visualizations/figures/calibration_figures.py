@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.lines import Line2D
+from matplotlib.ticker import LogLocator
 
 from abm.analysis.calibration.calibration_tables import dependences
 from abm.arrays import State
@@ -59,7 +60,7 @@ def accepted_figure(record: State) -> PanelFigure:
             if "choices" in given:
                 values = [given["choices"].index(each) for each in values]
             axes.stairs(100 * np.histogram(values, edges)[0] / len(values), edges, linewidth=1.2, **style)
-        _scale(axes.xaxis, given)
+        scale_to_range(axes.xaxis, given)
         axes.set(xlim=edges[[0, -1]], ylim=(0, None), ylabel="% of the accepted")
     return figure
 
@@ -72,7 +73,7 @@ def pairs_figure(record: State, theory: State) -> PanelFigure:
         accepted = theory["accepted"]
         axes.scatter(accepted[one], accepted[other], s=6, color=COLOURS[0], alpha=0.4, linewidths=0)
         for axis, key in ((axes.xaxis, one), (axes.yaxis, other)):
-            _scale(axis, record["ranges"][key])
+            scale_to_range(axis, record["ranges"][key])
         limits = {
             "xlim": _edges(record["ranges"][one])[[0, -1]],
             "ylim": _edges(record["ranges"][other])[[0, -1]],
@@ -90,7 +91,7 @@ def _edges(given: State) -> Any:
     return spaced(given["low"], given["high"], _BINS + 1)
 
 
-def _scale(axis: Any, given: State) -> None:
+def scale_to_range(axis: Any, given: State) -> None:
     if "choices" in given:
         axis.set_ticks(
             range(len(given["choices"])), [wrapped(value_words(x), 12, 1) for x in given["choices"]]
@@ -98,4 +99,8 @@ def _scale(axis: Any, given: State) -> None:
     elif given["log"]:
         axis.axes.set(**{f"{axis.axis_name}scale": "log"})
         axis.set_major_formatter("{x:g}")
-        axis.set_minor_formatter("{x:g}" if given["high"] < 10 * given["low"] else "")
+        axis.set_minor_formatter("")
+        if given["high"] <= 30 * given["low"]:
+            axis.set_major_locator(LogLocator(subs=(1, 2, 3, 5)))
+        elif given["high"] < 1000 * given["low"]:
+            axis.set_major_locator(LogLocator(subs=(1, 3)))

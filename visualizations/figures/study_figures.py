@@ -237,9 +237,13 @@ def _note_on_cells_drawn(data: ResultFolder) -> str:
 def _sensitivity(data: ResultFolder, names: list[str]) -> Figure:
     by_title, words = {}, Names(data)
     for own, name, theory in panels_by_theory(data, names):
-        for arm, rows in study_indices(own, name, data.columns.summary(name)).groupby("arm", sort=False):
+        label, summary = words.measures.label(name), data.columns.summary(name)
+        if data.cells.controls:
+            for arm, rows in study_indices(own, name, summary, of_effects=True).groupby("arm", sort=False):
+                by_title[f"{label}, the effect of {arm}{theory}"] = rows
+        for arm, rows in study_indices(own, name, summary).groupby("arm", sort=False):
             of_arm = f", {arm}" if len(data.cells.arms) > 1 else ""
-            by_title[words.measures.label(name) + of_arm + theory] = rows
+            by_title[label + of_arm + theory] = rows
     return row_plots.sensitivity_figure(by_title, words)
 
 

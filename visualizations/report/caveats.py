@@ -18,6 +18,11 @@ _MOST_ALIKE = 5
 
 def caveats(findings: Findings) -> list[str]:
     """One sentence for each reason to doubt the study's results."""
+    return [*of_the_runs(findings), *_saturation_caveats(findings.data, Names(findings.data))]
+
+
+def of_the_runs(findings: Findings) -> list[str]:
+    """Those that hold whichever measure a report leads with."""
     data, names = findings.data, Names(findings.data)
     idle = data.manifest.get("idle_settings", [])
     if len(idle) > _MOST_ALIKE:
@@ -29,7 +34,6 @@ def caveats(findings: Findings) -> list[str]:
         *idle,
         *_run_caveats(data, names),
         *_exhaustion_caveats(data, names),
-        *_saturation_caveats(data, names),
         *_unfired_intervention_caveats(data, names),
         *_no_effect_caveats(findings, names),
         *_measure_caveats(data),

@@ -27,6 +27,8 @@ def certainty(say: Statements) -> list[Text]:
     if len(data.cells.theories) > 1:
         sentences.append("A count of theories is no probability.")
     sentences += theories_in_evidence(data)
+    if data.cells.controls and max(pairs, default=0) > 1 and not data.manifest.get("robustness"):
+        sentences.append("Other rates or sizes may give another answer, which robustness = true checks.")
     return [Text(" ".join([*sentences, *repeated_theories(say), OF_A_MODEL]))]
 
 

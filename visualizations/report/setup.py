@@ -35,6 +35,13 @@ def what_was_simulated(data: ResultFolder) -> list[Text]:
     ]
 
 
+def what_was_tried(data: ResultFolder) -> list[Text]:
+    """For a trial, whose arms differ only in who gets the launch's change."""
+    start, planned = data.settings.of(data.cells.per_arm)
+    change = Names(data).keys.intervention(planned[-1] | {"who": None}, start)
+    return [Text(platform(data)), Text(f"{change}.", "item", "the treatment:")]
+
+
 def platform(data: ResultFolder) -> str:
     parts, theories = list(data.parts.values()), data.cells.theories
     starts = [each.settings.of(cell).start for each in parts for cell in (0, *_last_of_each_arm(each))]
@@ -51,6 +58,10 @@ def platform(data: ResultFolder) -> str:
     sentences = [f"{text}."]
     if data.draws_from_a_survey:
         sentences.append("Each run draws its users anew from the survey's respondents.")
+    if drawn := same.get("data.calibrated"):
+        listed = join_words(map(Names(data).key, drawn))
+        sentences.append(f"Each run draws {listed} from a calibration.")
+        same = {key: value for key, value in same.items() if key not in drawn}
     sentences += [_behaviour(data, same, starts[0], has_feed=has_feed), *_design(parts[0])]
     if len(theories) == 1:
         sentences.append(f"People change as the theory of behaviour {quoted(theories[0])} says.")

@@ -4,6 +4,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from abm.analysis import contrasts
+from abm.analysis.checks.robust_effects import Robustness
+from abm.analysis.checks.trials import Trials
 from abm.analysis.findings import Findings
 from abm.analysis.folder import ResultFolder
 from abm.errors import InputError
@@ -15,6 +17,9 @@ from abm.visualizations.report import caveats, setup, study_tables
 from abm.visualizations.report.against_the_log import resemblance_section
 from abm.visualizations.report.answer import answer
 from abm.visualizations.report.certainty import certainty
+from abm.visualizations.report.checks.robustness_sections import robustness_answer, robustness_in_full
+from abm.visualizations.report.checks.trial_answer import trial_caveats
+from abm.visualizations.report.checks.trial_sections import trial_opening, trial_picture, trial_tables
 from abm.visualizations.report.document import (
     Block,
     Document,
@@ -27,7 +32,7 @@ from abm.visualizations.report.document import (
     warnings_section,
 )
 from abm.visualizations.report.html_page import check_formats, write_page
-from abm.visualizations.report.method import method
+from abm.visualizations.report.methods.method import method
 from abm.visualizations.report.ranking import ranking
 from abm.visualizations.report.side_effects import side_effects
 from abm.visualizations.report.statements import Statements
@@ -55,6 +60,9 @@ def write_study_report(findings: Findings, formats: Sequence[str] = (), gif: boo
 
 def study_document(findings: Findings) -> Document:
     data, say = findings.data, Statements(findings)
+    if data.manifest.get("trial"):
+        return _trial_document(findings)
+    robustness = Robustness(findings) if data.manifest.get("robustness") else None
     is_ranking = bool(data.manifest["sensitivity"])
     changed = [] if is_ranking else [each.largest.measure for each in findings.side_effects]
     measures = list(dict.fromkeys([*data.focus, *list(dict.fromkeys(changed))[:3]]))
@@ -66,30 +74,61 @@ def study_document(findings: Findings) -> Document:
     shown = [name for name in figures if figures[name].in_report]
     is_tall = shown[0] == "theories" and len(forest_rows(findings, findings.lead)) > _MOST_ROWS_BESIDE
     sections = [
-        *(ranking(say) if is_ranking else _opening(say)),
+        *(ranking(say) if is_ranking else _opening(say, robustness)),
         warnings_section(caveats.caveats(findings)),
         Section("setup", "What was simulated", setup.what_was_simulated(data), "beside"),
         Section(
             "figure", "", [] if is_tall else [replace(pictures[shown[0]], first_panel_only=True)], "beside"
         ),
-        Section("data", "The data", [Text(note) for note in caveats.notes(data)], "printed"),
-        resemblance_section(data),
+        *_of_the_data(data),
         *([] if is_ranking else _tables(say)),
+        *([robustness_in_full(robustness)] if robustness else []),
         Section("theories", "The theories", setup.theories(data)),
         *(Section(f"figure-{name}", figures[name].title, [pictures[name]]) for name in shown),
         Section("numbers", "The other measures", [] if is_ranking else list(_numbers(say, measures[1:]))),
-        Section("method", "Method", [Text(text, label=f"{heading}.") for heading, text in method(data)]),
-        Section("repeat", "How to repeat it", list(_how_to_repeat(data))),
+        *_closing(data, "comparisons.csv, levels.csv and endings.csv"),
     ]
     others = [picture for name, picture in pictures.items() if name not in (*shown, "resemblance")]
     return Document(data.manifest["name"], sections, list(data.manifest["checksums"]), others)
 
 
-def _opening(say: Statements) -> list[Section]:
+def _trial_document(findings: Findings) -> Document:
+    """The means over all users, which a small trial dilutes, are left to the tables."""
+    data = findings.data
+    trials = Trials(data)
+    picture = trial_picture(trials)
+    sections = [
+        *trial_opening(trials),
+        warnings_section([*trial_caveats(trials), *caveats.of_the_runs(findings)]),
+        Section("setup", "What was simulated", setup.what_was_tried(data), "beside"),
+        Section("figure", "", [replace(picture, first_panel_only=True)], "beside"),
+        *_of_the_data(data),
+        *trial_tables(trials),
+        Section("theories", "The theories", setup.theories(data)),
+        Section("figure-trial", "The trials beside the launch", [picture]),
+        *_closing(data, "trial.csv"),
+    ]
+    return Document(data.manifest["name"], sections, list(data.manifest["checksums"]))
+
+
+def _opening(say: Statements, robustness: Robustness | None) -> list[Section]:
     return [
         Section("answer", "The answer", answer(say), "opening"),
+        *([robustness_answer(robustness)] if robustness else []),
         side_effects(say),
         Section("certainty", "How certain it is", certainty(say), "opening"),
+    ]
+
+
+def _of_the_data(data: ResultFolder) -> list[Section]:
+    notes = Section("data", "The data", [Text(note) for note in caveats.notes(data)], "printed")
+    return [notes, resemblance_section(data)]
+
+
+def _closing(data: ResultFolder, files: str) -> list[Section]:
+    return [
+        Section("method", "Method", [Text(text, label=f"{heading}.") for heading, text in method(data)]),
+        Section("repeat", "How to repeat it", list(_how_to_repeat(data, files))),
     ]
 
 
@@ -133,7 +172,7 @@ def _numbers(say: Statements, measures: list[str]) -> Iterator[Block]:
         yield Text(say.names.measures.definition(measure), "quiet")
 
 
-def _how_to_repeat(data: ResultFolder) -> Iterator[Block]:
+def _how_to_repeat(data: ResultFolder, files: str) -> Iterator[Block]:
     manifest, scenario = data.manifest, data.store.scenario()
     text = "Save the full settings below as scenario.toml, and run “abm run scenario.toml”."
     if manifest["checksums"]:
@@ -146,7 +185,7 @@ def _how_to_repeat(data: ResultFolder) -> Iterator[Block]:
     yield Text(
         f"{text} The same package versions on the same kind of machine give the same numbers. In the "
         "settings and the result files, a version is an “arm” with its values of any swept keys, and a run "
-        "is a “replicate”. The numbers of this report are in comparisons.csv, levels.csv and endings.csv."
+        f"is a “replicate”. The numbers of this report are in {files}."
     )
     yield Listing("scenario.toml", scenario, folded=True)
     if manifest["changed"]:

@@ -134,9 +134,22 @@ def _timing(table: State, settings: State) -> str:
     for key, words in (("lasts", "for"), ("every", "every"), ("ramp", "gradually over")):
         if key in table:
             parts.append(f"{words} {value_words(table[key])} {time_units(settings)}")
-    if isinstance(who, dict):
+    if isinstance(who, dict) and who.get("randomize"):
+        parts.append(_randomized(who))
+    elif isinstance(who, dict):
         chosen = {key: value for key, value in who.items() if value is not None}
         parts.append(f"for some agents ({describe_changes(chosen)})")
     elif who:
         parts.append(f"for some agents ({describe(who)})")
     return " ".join(parts)
+
+
+def _randomized(who: State) -> str:
+    if who["share"] == 1:
+        return "for everybody"
+    units = {
+        "users": "users",
+        "clusters": f"clusters of about {who.get('cluster_size')} users",
+        "creators": "creators with their audiences",
+    }
+    return f"for a random {100 * who['share']:g}% of the {units[who['randomize']]}"

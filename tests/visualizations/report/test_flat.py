@@ -6,7 +6,7 @@ import pytest
 
 import abm
 from abm.visualizations.figures.study_figures import study_figures
-from abm.visualizations.report.method import method
+from abm.visualizations.report.methods.method import method
 from tests.visualizations.report.studies import said
 
 ARMS = {"none": {"policy.slate": 0}, "feed": {}}

@@ -3,7 +3,7 @@
 import re
 
 from abm.visualizations.report.caveats import caveats
-from abm.visualizations.report.method import method
+from abm.visualizations.report.methods.method import method
 from abm.visualizations.report.setup import what_was_simulated
 from tests.visualizations.report.studies import run
 

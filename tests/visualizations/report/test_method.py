@@ -4,7 +4,7 @@ import abm
 from abm.analysis.settings_in_force import stock_defaults
 from abm.run.declared_keys import stock_declarations
 from abm.settings.key_declaration import in_full
-from abm.visualizations.report.method import method
+from abm.visualizations.report.methods.method import method
 from tests.visualizations.report.studies import run
 
 

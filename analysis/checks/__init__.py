@@ -1,0 +1,1 @@
+"""Whether a finding would hold up: in a trial, and under other assumptions."""

@@ -1,0 +1,1 @@
+"""The figures of a trial, and of a check of robustness."""

@@ -39,6 +39,8 @@ nav:
   - How to:
       - Run a study: studies.md
       - Read a report: reports.md
+      - Check a finding against its assumptions: robustness.md
+      - Compare a trial with a launch: trials.md
       - Watch a run: dashboard.md
       - Build a realistic feed: feeds.md
       - Add posts, likes and reshares: posts.md

@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 from abm.analysis.cells import Cells
 from abm.arrays import State
 from abm.run.scenario import Scenario
+from abm.run.trial_keys import trial_arms
 from abm.settings.base import OFF
 from abm.settings.code import PYTHON
 from abm.settings.keys import assign, flatten, tables
-from abm.settings.trial_keys import trial_arms
 
 _NOT_SETTINGS = (
     "arms",

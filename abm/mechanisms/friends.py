@@ -79,11 +79,11 @@ class FriendSettings(Settings):
         words="the share of visits that friends decide",
         method=[
             Sentence(
-                "A share of {} of the slots shows what comes from friends: what one last liked or, with "
-                "posts, what they passed on",
-                given={name: Not(None)},
+                f"A share of {{}} of the slots shows {what}",
+                given={name: Not(None), "creators.post_rate": post_rate},
             )
             for name in (".network", ".file")
+            for what, post_rate in (("what a friend last liked", None), ("what friends passed on", Not(None)))
         ],
         idle={".network": None, ".file": None},
     )

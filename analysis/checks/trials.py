@@ -167,7 +167,8 @@ class Trials:
         return people
 
     def _launch_of(self, cell: int) -> int:
-        return self.data.cells.controls.get(cell, cell) + self.data.cells.per_arm
+        control: int = self.data.cells.controls.get(cell, cell)
+        return control + self.data.cells.per_arm
 
     def _means(self, cell: int, values: Floats) -> Means:
         doubt = self.data.doubt

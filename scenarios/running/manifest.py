@@ -10,6 +10,7 @@ from abm.run.declared_keys import own_declarations
 from abm.run.inputs import InputCache, input_files
 from abm.run.scenario import own_measures
 from abm.run.starts.from_calibration import AcceptedSettings
+from abm.run.trial_keys import TrialSettings, trials_by_arm
 from abm.scenarios.running.identity import identities
 from abm.scenarios.running.sources import describe_sources
 from abm.scenarios.study.design import Cell, Design
@@ -20,7 +21,6 @@ from abm.settings.code import Code, stored
 from abm.settings.plugin_keys import plugins_in
 from abm.settings.record_keys import outcome_name
 from abm.settings.stored_declarations import stored_declaration
-from abm.settings.trial_keys import TrialSettings, trials_by_arm
 
 _PACKAGES = ("dualdrift", "mesa", "numba", "numpy", "scipy", "torch")
 

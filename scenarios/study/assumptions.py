@@ -14,6 +14,7 @@ from abm.scenarios.study.checked_ranges import CheckedRanges, Point
 from abm.scenarios.study.design import Design
 from abm.settings.base import OFF
 from abm.settings.keys import lookup
+from abm.settings.scope import side_of
 
 _SETTINGS_FOR_A_REPLICATE = 2.5
 """With two runs each, and runs that are a little larger on average, that is at most 9 more studies."""
@@ -127,8 +128,10 @@ class Assumptions:
             return "the study sets it"
         if key == "duration" and self._design._period.end is not None:
             return "the period has its own end"
-        aims = (each.who for scenario in scenarios for each in scenario.interventions if each.who)
-        if key.endswith(".count") and any(who.ids for who in aims):
+        planned_sides = (
+            side_of(each.set) for x in scenarios for each in x.interventions if each.who and each.who.ids
+        )
+        if key in (f"{side}.count" for side in planned_sides):
             return "an intervention names agents by id"
         if all((idle := why_idle(each, key)) and idle.is_certain for each in scenarios):
             return "it has no effect here"

@@ -68,9 +68,9 @@ class Design:
         if not isinstance(arms, Mapping | None):
             raise InputError(f'arms must be a table by name, such as {{"baseline": []}}, not {arms!r}.')
         self.scenario = scenario or Scenario()
-        given = {"sweep": sweep or {}, "sensitivity": sensitivity, "replicates": replicates, "focus": focus}
+        given: dict[str, Any] = {"sweep": sweep or {}, "sensitivity": sensitivity, "focus": focus}
         given |= {"theories": theories, "arms": {k: _arm_table(v) for k, v in (arms or {}).items()}}
-        given |= {"period": period, "trial": trial, "robustness": robustness}
+        given |= {"replicates": replicates, "period": period, "trial": trial, "robustness": robustness}
         self._plan = checked(Plan, given | {"search": search, "calibrate": calibrate}).with_trial_arms()
         self._check_trial()
         check_built_in_meaning(self._plan.theory_tables, self.scenario)

@@ -8,6 +8,7 @@ from pydantic import Field, field_validator, model_validator
 
 from abm.errors import InputError, suggestion
 from abm.run.scenario import Scenario
+from abm.run.trial_keys import TrialSettings, trial_arms
 from abm.scenarios.calibration.calibration_keys import CalibrateSettings
 from abm.scenarios.ranges import read_ranges
 from abm.scenarios.search.search_keys import SearchSettings
@@ -18,7 +19,6 @@ from abm.settings.intervention_keys import Intervention
 from abm.settings.keys import flatten, tables
 from abm.settings.position_keys import TABLE_KEYS, path_or_csv
 from abm.settings.record_keys import Time
-from abm.settings.trial_keys import TrialSettings, trial_arms
 
 
 def _flat(table: Any) -> Any:
@@ -82,7 +82,7 @@ class Robustness(Settings):
     """The assumptions over which a study is repeated."""
 
     ranges: dict[str, Any] = Field(default_factory=dict)
-    """Ranges in place of the usual ones, or for further keys, as in a search. `"off"` leaves a key as it is."""
+    """Ranges in place of the usual ones, or for further keys, as in a search. `"off"` leaves a key alone."""
     samples: int | None = Field(None, ge=4, le=10_000)
     """How many settings are tried, with two runs each. By default, 2.5 times `replicates`."""
 

@@ -6,7 +6,7 @@ import abm
 from abm.analysis import tidy
 from abm.cli import app
 
-NAMES = ["measure", "group", "axis", "tag"]
+NAMES = ["measure", "group", "axis", "tag", "contrast"]
 
 
 @pytest.fixture(scope="module")
@@ -26,11 +26,12 @@ def test_every_value_has_one_row_and_its_name_is_taken_apart(results):
     assert len(long) == wide.iloc[:, 4:].size
     assert not long.duplicated(long.columns[:-1]).any()
     assert not long["measure"].str.contains(r"\[").any()
+    assert set(long["group"].dropna()) == {"x", "=y"}
     for column, names in {
-        "polarization": ["polarization", "", "", ""],
-        "like_rate[=y - x]": ["like_rate", "=y - x", "", ""],
-        "user_mean[lr][x]": ["user_mean", "x", "lr", ""],
-        "tag_exposure[b [1]]": ["tag_exposure", "", "", "b [1]"],
+        "polarization": ["polarization", "", "", "", ""],
+        "like_rate[=y - x]": ["like_rate_contrast", "", "", "", "=y - x"],
+        "user_mean[lr][x]": ["user_mean", "x", "lr", "", ""],
+        "tag_exposure[b [1]]": ["tag_exposure", "", "", "b [1]", ""],
     }.items():
         rows = long[(long[NAMES].fillna("") == names).all(axis=1)]
         assert rows["value"].tolist() == pytest.approx(wide[column].tolist(), nan_ok=True)
@@ -43,7 +44,8 @@ def test_the_exported_file_holds_the_table_however_it_is_cut(results, tmp_path, 
     assert CliRunner().invoke(app, ["export", str(results.folder), str(tmp_path / name)]).exit_code == 0
     if name.endswith("csv"):
         stored = pd.read_csv(tmp_path / name, dtype=dict.fromkeys(NAMES, "string"))
-        whole["group"] = whole["group"].str.replace("=y", "'=y")
+        for column in ("group", "contrast"):
+            whole[column] = whole[column].str.replace("=y", "'=y")
     else:
         stored = pd.read_parquet(tmp_path / name)
     pd.testing.assert_frame_equal(stored, whole, check_dtype=False)

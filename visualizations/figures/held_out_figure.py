@@ -1,5 +1,7 @@
 """Predictions of real experiments against what was observed."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from matplotlib.lines import Line2D
@@ -21,8 +23,8 @@ _TITLES = {
 def held_out_figure(predictions: pd.DataFrame) -> PanelFigure:
     """In every panel "no effect" predicts 0, and a perfect prediction lies on the diagonal."""
     predicted = dot("o", COLOURS[0])
-    single = dot("_", COLOURS[1]) | {"mew": 1}
-    nothing = dot("x", "0.35") | {"mew": 1}
+    single: dict[str, Any] = dot("_", COLOURS[1]) | {"mew": 1}
+    nothing: dict[str, Any] = dot("x", "0.35") | {"mew": 1}
     legend = [
         (Line2D([], [], **predicted), "DualDrift, with the observation's 95% interval"),
         (Line2D([], [], **single), "a single theory of behaviour"),

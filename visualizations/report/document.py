@@ -57,6 +57,7 @@ class Link:
 
 
 Block = Text | Table | Picture | Listing | Link
+Place = Literal["opening", "beside", "printed", "body"]
 
 
 @dataclass(frozen=True)
@@ -64,7 +65,7 @@ class Section:
     name: str
     heading: str
     blocks: Sequence[Block]
-    place: Literal["opening", "beside", "printed", "body"] = "body"
+    place: Place = "body"
     """A page's first screen has the "opening", with what stands "beside" it. The terminal shows those and
     what is "printed", and leaves out the rest of the "body"."""
 

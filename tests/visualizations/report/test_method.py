@@ -76,8 +76,10 @@ def test_the_method_gives_each_theorys_rules_with_their_sources():
         "restless": ["0.2 · z / √d", "like by 3 · max(0, ⟨h, v⟩)", "looks at one other creator"],
         "trying": ["Following Jager and Amblard", "−1 if a ≤ 0,", "tries a random step"],
     }.items():
-        text = paragraphs[f"Behaviour under {theory}"]
+        text = paragraphs["Behaviour" if theory == "assimilation" else f"Under {theory}"]
         assert all(each in text for each in words) and "multiplied" not in text, theory
-        assert ("over its audience" in text) == (theory in names[:-1])
+        assert ("over its audience" in text.partition("does without")[2]) == (theory not in names[:-1])
+    assert " ".join(paragraphs.values()).count("A user who consumes v moves") == 1
+    assert all(name in paragraphs["Sources"] for name in ("DeGroot (1974)", "Hron, Krauth", "Jager and"))
     assert "Platform" in paragraphs and not any(heading.startswith("Other") for heading in paragraphs)
     assert "1 version of the platform and 1 run of each under each theory" in paragraphs["Design"]

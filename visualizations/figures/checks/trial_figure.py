@@ -28,7 +28,7 @@ def trial_figure(trials: Trials) -> PanelFigure:
     styles = {False: dot("o", COLOURS[0]), True: dot("s", COLOURS[1])}
     legend = [
         (Line2D([], [], **styles[True]), "misleads"),
-        (Line2D([], [], **styles[False]), "does not clearly"),
+        (Line2D([], [], **styles[False]), "does not clearly mislead"),
     ]
     figure = rows_figure(titles, labels, legend, row_height=0.34)
     for axes, title in zip(figure.axes, titles, strict=True):

@@ -40,7 +40,7 @@ _LIMITS = (
 def validation_document(records: Mapping[str, State]) -> Document:
     """`records` has the calibration.json of each scenario."""
     table = held_out.predictions(records)
-    errors = held_out.errors(table).set_index(["score", "theory"])
+    errors = held_out.errors(table)
     picture = Picture(
         "predictions",
         "Each dot is a held-out figure, and a perfect prediction lies on the diagonal. Music Lab's are the "
@@ -96,9 +96,10 @@ def _needing_a_wide_distance(record: State) -> Iterator[Text]:
 
 
 def _verdict(score: Score, errors: pd.DataFrame) -> str:
-    if (score.label, WEIGHTED) not in errors.index:
+    rows = errors[(errors["score"] == score.label) & (errors["theory"] == WEIGHTED)]
+    if rows.empty:
         return f"{score.label}: no setting met the calibration's figures, so nothing is predicted."
-    error, no_effect = errors.loc[score.label, WEIGHTED].tolist()
+    error, no_effect = rows["error"].item(), rows["no_effect"].item()
     shown = format_share if score.is_relative else format_number
     if error <= no_effect / 2:
         verdict = "That is less than half"
@@ -109,10 +110,8 @@ def _verdict(score: Score, errors: pd.DataFrame) -> str:
 
 
 def _errors_by_theory(score: Score, errors: pd.DataFrame) -> dict[str, float]:
-    by_pair = errors["error"].to_dict()
-    return {
-        theory: x for (label, theory), x in by_pair.items() if label == score.label and theory != WEIGHTED
-    }
+    rows = errors[(errors["score"] == score.label) & (errors["theory"] != WEIGHTED)]
+    return dict(zip(rows["theory"], rows["error"], strict=True))
 
 
 def _predictions(table: pd.DataFrame) -> list[Table]:

@@ -53,8 +53,8 @@ def _share(robustness: Robustness, names: Names, cases: Sequence[Repeated]) -> s
         signs = np.concatenate([each.signs for each in cases])
         rises, falls = (format_share(float((signs == sign).mean())) for sign in (1, -1))
         return sentence(
-            f"{effect} is not clear in the study itself. It is a rise in {rises} of the other settings, and a "
-            f"fall in {falls}"
+            f"{effect} is not clear in the study itself. It is a rise in {rises} of the other settings, and "
+            f"a fall in {falls}"
         )
     if len(cases) == 1:
         found = clear[0]
@@ -90,8 +90,8 @@ def _turn(robustness: Robustness, names: Names, found: Repeated) -> str:
     verb = "turns it" if least < 0.5 < most else "matters most"
     direction = "a rise" if found.direction > 0 else "a fall"
     return (
-        f"{names.key(key)} {verb}: {worse} the effect is {direction} in {format_share(least)} of the settings, "
-        f"against {format_share(most)} elsewhere"
+        f"{names.key(key)} {verb}: {worse} the effect is {direction} in {format_share(least)} of the "
+        f"settings, against {format_share(most)} elsewhere"
     )
 
 

@@ -174,8 +174,8 @@ def trial_caveats(trials: Trials) -> Iterator[str]:
         shares = [x.typical.lacking / x.typical.enrolled for x in trials.all if x.outcome == outcome]
         if lacking := [share for share in shares if share > 0]:
             yield (
-                f"Some users ({format_share(max(lacking))} at most) have no value of {quoted(outcome)}, as when "
-                "they have left or were shown nothing. The means leave them out."
+                f"Some users ({format_share(max(lacking))} at most) have no value of {quoted(outcome)}, as "
+                "when they have left or were shown nothing. The means leave them out."
             )
     if any(each.quantities["bias"].runs < data.manifest["replicates"] for each in trials.all):
         yield "Some runs give no estimate, and are left out. trial.csv has the number of runs in each row."

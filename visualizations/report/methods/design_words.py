@@ -27,15 +27,15 @@ _FLAT_ENDINGS = (
     "times half the scale's length of their mean."
 )
 _TRIAL = (
-    "A trial treats just its share of the units that are there when it begins, and at least one. Its outcomes "
-    "are those of the users who are there then. With T and U the mean outcomes of the treated and the "
-    "untreated, the estimate is T − U. The launch is the mean when all are treated minus that when nobody is, "
-    "and the bias is the estimate minus the launch. The direct effect is T minus the same users' mean when "
-    "nobody is treated, and the spillover is the same for U. The power is the share of runs in which "
-    "Student's t test on the units' means, within that run, has p < 0.05. The users needed for a power of "
-    f"{WANTED_POWER:.0%} follow from the estimate and the variances within runs, if those stay the same on a "
-    f"larger platform. A trial misleads if its bias is over {TOLERATED:.0%} of the launch, and passes Holm's "
-    "test at 5% among the biases of the leading outcome, or of all the others."
+    "A trial treats just its share of the units that are there when it begins, and at least one. Its "
+    "outcomes are those of the users who are there then. With T and U the mean outcomes of the treated and "
+    "the untreated, the estimate is T − U. The launch is the mean when all are treated minus that when "
+    "nobody is, and the bias is the estimate minus the launch. The direct effect is T minus the same users' "
+    "mean when nobody is treated, and the spillover is the same for U. The power is the share of runs in "
+    "which Student's t test on the units' means, within that run, has p < 0.05. The users needed for a power "
+    f"of {WANTED_POWER:.0%} follow from the estimate and the variances within runs, if those stay the same "
+    f"on a larger platform. A trial misleads if its bias is over {TOLERATED:.0%} of the launch, and passes "
+    "Holm's test at 5% among the biases of the leading outcome, or of all the others."
 )
 _DESIGNS = {
     "clusters": "Clusters come from cutting the users in two again and again: by their place in the network "
@@ -43,10 +43,10 @@ _DESIGNS = {
     "creators": "A creator's audience is the users whose tastes it suits best when the trial begins.",
 }
 _ROBUSTNESS = (
-    "The study is repeated at {} of its assumptions from a Sobol sequence, with two fresh runs of each version "
-    "at each. The assumption that turns an effect is the one that, cut at one value, best tells the settings "
-    "with the effect's direction from the others. It is named only if it beats the best cuts of shuffled "
-    "outcomes, by Holm's test at 5% over the effects."
+    "The study is repeated at {} of its assumptions from a Sobol sequence, with two fresh runs of each "
+    "version at each. The assumption that turns an effect is the one that, cut at one value, best tells the "
+    "settings with the effect's direction from the others. It is named only if it beats the best cuts of "
+    "shuffled outcomes, by Holm's test at 5% over the effects."
 )
 
 

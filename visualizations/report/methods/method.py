@@ -14,10 +14,10 @@ _REFERENCES = {
     "arXiv 2407.14094.",
     ZHANG: f"{ZHANG}. Understanding and Improving Adversarial Collaborative Filtering for Robust "
     "Recommendation. NeurIPS. arXiv 2410.22844.",
-    "Carbonell and Goldstein": "Carbonell and Goldstein (1998). The use of MMR, diversity-based reranking for "
-    "reordering documents and producing summaries. SIGIR.",
-    "Deffuant et al.": "Deffuant, Neau, Amblard and Weisbuch (2000). Mixing beliefs among interacting agents. "
-    "Advances in Complex Systems.",
+    "Carbonell and Goldstein": "Carbonell and Goldstein (1998). The use of MMR, diversity-based reranking "
+    "for reordering documents and producing summaries. SIGIR.",
+    "Deffuant et al.": "Deffuant, Neau, Amblard and Weisbuch (2000). Mixing beliefs among interacting "
+    "agents. Advances in Complex Systems.",
     "DeGroot": "DeGroot (1974). Reaching a consensus. Journal of the American Statistical Association.",
     "Friedkin and Johnsen": "Friedkin and Johnsen (1990). Social influence and opinions. Journal of "
     "Mathematical Sociology.",
@@ -48,8 +48,8 @@ def method(data: ResultFolder) -> list[tuple[str, str]]:
 
 def how_theories_are_told(data: ResultFolder) -> str:
     return (
-        f"The rules above are those of {next(iter(data.parts))}. Each other theory keeps them, except where a "
-        "rule of its own below says otherwise."
+        f"The rules above are those of {next(iter(data.parts))}. Each other theory keeps them, except where "
+        "a rule of its own below says otherwise."
     )
 
 

@@ -86,8 +86,7 @@ class _Description:
 
     def _purpose(self) -> Iterator[str]:
         data = self._data
-        measures = join_words(map(Names(data).measures.phrase, data.focus))
-        yield self._text(f"{setup.platform(data)} The patterns by which it is judged are {measures}.")
+        yield self._text(f"{setup.platform(data)} It is judged by {join_words(self._mechanisms.patterns())}.")
         yield self._labelled((name, f"{text}.") for name, text in setup.arm_descriptions(data))
 
     def _input(self) -> Iterator[str]:
@@ -122,11 +121,11 @@ class _Description:
                 yield key, keys.name(key), values_words(values)
 
     def _list_of(self, rules: Sequence[Rule]) -> str:
-        sources = {OURS: f" (Specific to {OURS}.)", "": ""}
-        return "\n".join(
-            f"- {self._text(rule.text + sources.get(rule.source, f' (Following {rule.source}.)'))}"
-            for rule in rules
-        )
+        lines = []
+        for rule in rules:
+            source = f"{'Specific to' if rule.source == OURS else 'Following'} {rule.source.rstrip('.')}."
+            lines.append(f"- {self._text(rule.text)}" + (f" *{self._text(source)}*" if rule.source else ""))
+        return "\n".join(lines)
 
     def _labelled(self, items: Iterable[tuple[str, str]]) -> str:
         return "\n".join(f"- **{self._text(label)}:** {self._text(text)}" for label, text in items if text)

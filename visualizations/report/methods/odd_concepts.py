@@ -5,8 +5,10 @@ from collections.abc import Iterator, Sequence
 from abm.analysis.folder import ResultFolder
 from abm.arrays import State
 from abm.settings.key_declaration import ON, meets
+from abm.settings.scope import SIDES
 from abm.visualizations.words.names import Names
 from abm.visualizations.words.prose import join_words
+from abm.visualizations.words.trial_names import outcome_words
 
 _STATE = {
     "users": {
@@ -41,6 +43,13 @@ class Mechanisms:
         self._learns = any(each["recommender.kind"] != "oracle" for each in states)
         self._has_feed = len(data.cells_without_a_feed) < len(data.cells)
 
+    def patterns(self) -> list[str]:
+        """What the study judges."""
+        data = self._data
+        if data.manifest.get("trial"):
+            return [outcome_words(data, each) for each in data.manifest["trial"]["outcomes"]]
+        return list(map(Names(data).measures.phrase, data.focus))
+
     def entities(self) -> list[tuple[str, str]]:
         """Each kind of entity, and its state."""
         found = []
@@ -55,10 +64,13 @@ class Mechanisms:
     def schedule(self) -> Iterator[str]:
         """What happens at one instant, in order."""
         if self._has_feed:
-            yield "The platform shows each visiting user a slate. The user consumes some of it, and may like it."
-        yield "Users move, and creators adapt to their audiences, by the rules of section 7."
-        if self._uses("users.follow_chance", "users.reshare_chance"):
-            yield "Likes lead to follows or to reshares, at every whole time."
+            yield "Each visiting user is shown a slate, consumes some of it, and may like that."
+        moving = [side for side in SIDES if self._uses(f"{side}.rate")]
+        if moving:
+            yield f"The {join_words(moving)} move, by the rules of section 7."
+        for key, result in (("users.follow_chance", "follows"), ("users.reshare_chance", "reshares")):
+            if self._uses(key):
+                yield f"Likes lead to {result}, at every whole time."
         if self._uses("creators.post_rate"):
             yield "Posts expire and new ones are published, at every whole time."
         yield "The measures are recorded, if a record is due."
@@ -72,14 +84,16 @@ class Mechanisms:
             yield "The recommender is retrained, if that is due."
 
     def concepts(self) -> list[tuple[str, str]]:
-        names = Names(self._data).measures
+        told = [] if self._data.manifest.get("trial") else self._data.focus
+        definitions = " ".join(filter(None, map(Names(self._data).measures.definition, told)))
         seeks = any(each["creators.strategy"] != "follow" for each in self._states)
+        sensed = " or, with a strategy, what that strategy's rule uses" if seeks else ""
         channels = {
             "through the creators": self._has_feed and self._uses("creators.rate"),
             "through the recommender": self._learns,
             "through the counts of likes": self._uses("policy.popularity", "users.social_proof")
             or any(each["policy.order"] == "likes" for each in self._states),
-            "as friends": self._uses("friends.share", "friends.influence"),
+            "as friends": self._uses("friends.network"),
         }
         ways = join_words(way for way, is_used in channels.items() if is_used)
         has_groups = self._uses("users.groups", "creators.groups")
@@ -88,7 +102,7 @@ class Mechanisms:
                 "Basic principles",
                 "Users and creators change with whom they meet, and the platform decides who meets.",
             ),
-            ("Emergence", f"No rule sets {join_words(map(names.phrase, self._data.focus))}."),
+            ("Emergence", f"No rule sets {join_words(self.patterns(), 'or')}."),
             (
                 "Adaptation and objectives",
                 "Users follow fixed rules. Creators with a strategy seek an audience."
@@ -99,9 +113,9 @@ class Mechanisms:
                 "Learning and prediction",
                 "A recommender learns from likes to predict what suits whom. It never sees a true taste."
                 if self._learns
-                else "Nothing is learned or predicted.",
+                else "No recommender learns, and nobody predicts.",
             ),
-            ("Sensing", "A user senses what it consumes, and a creator its audience."),
+            ("Sensing", f"A user senses what it consumes, and a creator its audience{sensed}."),
             ("Interaction", f"Users affect each other {ways}." if ways else "No stock rule connects users."),
             (
                 "Stochasticity",
@@ -112,7 +126,7 @@ class Mechanisms:
                 "Collectives",
                 "The scenario assigns agents to groups." if has_groups else "No groups are assigned.",
             ),
-            ("Observation", " ".join(filter(None, map(names.definition, self._data.focus)))),
+            ("Observation", f"The measures use the true vectors, and change nothing. {definitions}"),
         ]
 
     def _uses(self, *keys: str) -> bool:

@@ -17,6 +17,7 @@ from abm.arrays import Floats, Ints, Records, Singles
 from abm.kernels.compiling import inline
 from abm.kernels.numeric.draws import Word
 from abm.kernels.numeric.vectors import aligned_zeros, padded
+from abm.kernels.references import by_reference
 from abm.kernels.visits.impacts import Impact
 
 UNIFORM, BEST, NOTHING = range(3)
@@ -156,6 +157,7 @@ SCRATCH_STATE = np.dtype(
 )
 
 
+@by_reference
 class AgentArrays(NamedTuple):
     """What users and creators need to respond and to move.
 
@@ -199,6 +201,7 @@ class Friendships(NamedTuple):
     tastes: Floats  # (m, d): in rounds, as they were before the round
 
 
+@by_reference
 class Embeddings(NamedTuple):
     """The vectors of r learned recommenders, of width w. No item's length and no score is over 1."""
 
@@ -209,6 +212,7 @@ class Embeddings(NamedTuple):
     longest: float  # of the users' vectors, or 1 if that is more
 
 
+@by_reference
 class TopLists(NamedTuple):
     """Each user's best creators for top-k, as top_lists.py describes. Without top-k the arrays are empty."""
 
@@ -218,6 +222,7 @@ class TopLists(NamedTuple):
     travel: Floats  # (2,): the sum of each round's largest move by any creator, in truth and in embeddings
 
 
+@by_reference
 class Seen(NamedTuple):
     """What each user has consumed, as seen.py describes. `spans` has no rows unless that is tracked."""
 
@@ -235,6 +240,7 @@ class Ranking(NamedTuple):
     best: Ints  # (users,): under OWN_UTILITIES, whom the fallback `best` shows
 
 
+@by_reference
 class Feed(NamedTuple):
     """What the policy needs to choose an item. Here n counts the items, and `styles` are theirs."""
 
@@ -298,6 +304,7 @@ def policies_of(feed: Feed, users: Ints, field: str) -> Any:
     return feed.policies[field][feed.users["rule"][users]]
 
 
+@by_reference
 class Scratch(NamedTuple):
     """Room for one thread to work on one user's candidates. Here n is the size of the pool, padded."""
 

@@ -24,6 +24,8 @@ class Turn(NamedTuple):
     share_below: float
     """Of the settings under `at`, or without that choice, the share that keep the direction."""
     share_above: float
+    reverses: bool
+    """Whether most settings on the worse side have the opposite direction, and not just a negligible one."""
 
 
 class Repeated(NamedTuple):
@@ -143,4 +145,6 @@ class Robustness:
 
 def _turn(repeated: Repeated, cut: Cut) -> Turn:
     keeps = repeated.signs == repeated.direction
-    return Turn(cut.key, cut.at, float(keeps[~cut.above].mean()), float(keeps[cut.above].mean()))
+    below, above = float(keeps[~cut.above].mean()), float(keeps[cut.above].mean())
+    worse = repeated.signs[cut.above if above < below else ~cut.above]
+    return Turn(cut.key, cut.at, below, above, bool((worse == -repeated.direction).mean() > 0.5))

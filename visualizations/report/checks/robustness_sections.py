@@ -80,14 +80,14 @@ def _with_interval(found: Repeated) -> str:
 
 def _turn(robustness: Robustness, names: Names, found: Repeated) -> str:
     assert found.turn
-    key, at, *shares = found.turn
+    key, at, *shares, reverses = found.turn
     if "choices" in robustness.ranges[key]:
         sides = ["otherwise", f"at {value_words(at)}"]
     else:
         where = value_words(float(f"{at:.2g}"))
         sides = [f"below about {where}", f"above about {where}"]
     (least, worse), (most, _) = sorted(zip(shares, sides, strict=True))
-    verb = "turns it" if least < 0.5 < most else "matters most"
+    verb = "turns it" if reverses and most > 0.5 else "matters most"
     direction = "a rise" if found.direction > 0 else "a fall"
     return (
         f"{names.key(key)} {verb}: {worse} the effect is {direction} in {format_share(least)} of the "

@@ -33,7 +33,7 @@ test: install
 
 # Each prints its rows of the manual's measured figures, and fails if a target is missed.
 bench: install
-	status=0; for name in speed feeds posts opinions experience dashboard search environment; do $(BIN)/python -m benchmarks.$$name || status=1; done; exit $$status
+	status=0; for name in speed feeds sharp_feeds posts opinions experience dashboard search environment; do $(BIN)/python -m benchmarks.$$name || status=1; done; exit $$status
 
 # The manual as a searchable site, in site/. `mkdocs serve` shows it.
 docs: install

@@ -1,4 +1,4 @@
-"""Baseline B with slates: the same work in vectorized NumPy, with the `scan` choice."""
+"""Baseline B with slates: the same work in vectorized NumPy, which scores in single precision."""
 
 from typing import Any
 
@@ -11,9 +11,16 @@ ATTENTION = 0.8
 
 class NumpySlates(NumpyPlatform):
     def __init__(
-        self, users: int, creators: int, dimensions: int, beta: float, slate: int, seed: int = 0
+        self,
+        users: int,
+        creators: int,
+        dimensions: int,
+        beta: float,
+        slate: int,
+        top_k: int | None = None,
+        seed: int = 0,
     ) -> None:
-        super().__init__(users, creators, dimensions, beta, seed=seed)
+        super().__init__(users, creators, dimensions, beta, top_k, seed)
         self.slate = slate
 
     def step(self) -> None:
@@ -30,10 +37,17 @@ class NumpySlates(NumpyPlatform):
         self.styles = unit(styles + RATE * pulls / audiences[:, None])
 
     def _draw(self, tastes: Any) -> Any:
-        """The first to finish a race of exponential times: a draw from the softmax without replacement."""
-        times = tastes @ self.styles.T
-        times *= -self.beta
-        np.exp(times, out=times)
-        times *= self.rng.standard_exponential(times.shape)
-        first = np.argpartition(times, self.slate - 1, axis=1)[:, : self.slate]
-        return np.take_along_axis(first, np.take_along_axis(times, first, axis=1).argsort(1), axis=1)
+        scores = tastes.astype(np.float32) @ self.styles.T.astype(np.float32)
+        if not self.top_k:
+            return race(scores, self.beta, self.slate, self.rng)
+        candidates = np.argpartition(scores, -self.top_k, axis=1)[:, -self.top_k :]
+        places = race(np.take_along_axis(scores, candidates, axis=1), self.beta, self.slate, self.rng)
+        return np.take_along_axis(candidates, places, axis=1)
+
+
+def race(utilities: Any, beta: float, slate: int, rng: np.random.Generator) -> Any:
+    """The first to finish a race of exponential times: a draw from the softmax without replacement."""
+    times = np.exp(-beta * utilities)
+    times *= rng.standard_exponential(times.shape, np.float32)
+    first = np.argpartition(times, slate - 1, axis=1)[:, :slate]
+    return np.take_along_axis(first, np.take_along_axis(times, first, axis=1).argsort(1), axis=1)

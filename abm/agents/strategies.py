@@ -11,6 +11,7 @@ import numpy as np
 from abm.arrays import Floats, Ints, Records, State
 from abm.kernels.layout import GRADIENT, IMITATE, TRIAL
 from abm.kernels.numeric.draws import STRATEGY
+from abm.kernels.numeric.simd import LANES
 from abm.kernels.numeric.vectors import padded
 from abm.kernels.visits.gradients import add_gradients
 from abm.state.context import Context
@@ -122,12 +123,12 @@ class Strategies:
         creators = self._creators
         space = self._space
         sums = np.zeros((space.dimensions + space.is_flat, padded(len(self._items.pool))))
-        room = np.empty(sums.shape[1])
         for block, own in chances:
-            users = self._users.present[block]
-            add_gradients(
-                space.falloff, self._users.coordinates, users, self._items.blocks[0], own, room, sums
-            )
+            tastes = self._users.coordinates[self._users.present[block]]
+            if space.is_flat:
+                tastes = np.column_stack([tastes, np.ones(len(tastes))])
+            room = np.empty((len(tastes), LANES))
+            add_gradients(space.falloff, tastes, self._items.blocks[0], own, room, sums)
         gradients = self._items.summed_by_author(sums).T[creators.pool.searchsorted(rows)]
         if space.is_flat:
             weights = gradients[:, -1:]

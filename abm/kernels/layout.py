@@ -16,6 +16,7 @@ import numpy as np
 from abm.arrays import Floats, Ints, Records, Singles
 from abm.kernels.compiling import inline
 from abm.kernels.numeric.draws import Word
+from abm.kernels.numeric.simd import LANES
 from abm.kernels.numeric.vectors import aligned_zeros, padded
 from abm.kernels.references import by_reference
 from abm.kernels.visits.impacts import Impact
@@ -317,21 +318,23 @@ class Scratch(NamedTuple):
     tile: Ints  # (TILE,): the users who were last scored for top-k
     tile_queries: Singles  # (w, TILE)
     tile_scores: Singles  # (TILE, n)
-    peaks: Singles  # (n,)
+    peaks: Singles  # (n,): the maxima of buckets of scores, and then rough utilities by place
     waiting: Ints  # (3, BATCH), unsigned: each undecided visit's place, proposal and stream
     acceptance: Floats  # (2, BATCH): its uniform draw, and its chance of acceptance
     stamps: Ints  # by item's row
+    column_sums: Floats  # (LANES + 1,): 0, and then the running sum of the columns of a table of weights
+    slate_blocks: Floats  # the vectors of the slate so far, in blocks
 
     @classmethod
-    def of(cls, pool: int, width: int, rows: int) -> "Scratch":
+    def of(cls, pool: int, width: int, rows: int, slate: int) -> "Scratch":
         n = padded(max(1, pool))
         return cls(
             query=np.zeros(width),
             rows=np.zeros(n, np.int64),
-            values=np.zeros(n),
-            spare=np.zeros((2, n)),
+            values=aligned_zeros((n,)),
+            spare=aligned_zeros((2, n)),
             state=np.zeros(1, SCRATCH_STATE),
-            scores=np.zeros(n),
+            scores=aligned_zeros((n,)),
             tile=np.zeros(TILE, np.int64),
             tile_queries=aligned_zeros((width, TILE), np.float32),
             tile_scores=aligned_zeros((TILE, n), np.float32),
@@ -339,4 +342,6 @@ class Scratch(NamedTuple):
             waiting=aligned_zeros((3, BATCH), np.uint64),
             acceptance=aligned_zeros((2, BATCH)),
             stamps=np.zeros(rows, np.int64),
+            column_sums=np.zeros(LANES + 1),
+            slate_blocks=aligned_zeros((padded(slate) * width,)),
         )

@@ -10,10 +10,13 @@ from abm.agents.behaviour import Behaviour
 from abm.arrays import Bools, Floats, Ints, Records
 from abm.kernels import layout
 from abm.kernels.feed.chances import fill_probabilities, fill_showable
+from abm.kernels.feed.plain_chances import fill_plain_chances, has_plain_chances
 from abm.kernels.feed.reservations import reserve_slots
+from abm.kernels.feed.screening import MANY_ITEMS
 from abm.kernels.feed.seen import fill_popularity, remember_visits
-from abm.kernels.feed.top_lists import track_creators, update_top_lists
+from abm.kernels.feed.top_lists import LARGEST_K, track_creators, update_top_lists
 from abm.kernels.feed.utilities import fill_candidates
+from abm.kernels.feed.weight_table import SHARPEST
 from abm.kernels.layout import (
     NO_CREATOR,
     NO_ITEM,
@@ -40,6 +43,7 @@ from abm.state.log import Responses
 
 _NO_ROWS: Ints = np.zeros(0, np.int64)
 STOCK_RANKING = Ranking(layout.STOCK_SCORES, np.zeros((0, 0)), _NO_ROWS)
+_SHARP = 8
 _USERS_COMPARED = 128
 """A reserved slot goes to the best of at most so many users, so that its cost does not grow with them."""
 
@@ -200,7 +204,11 @@ class Policy:
         That is rough for a creator who is in every slate, who is given 1.
         """
         feed = self.feed
-        chances = np.zeros((len(users), len(self.feed.mask)))
+        if ranking is STOCK_RANKING and has_plain_chances(feed):
+            chances = np.empty((len(users), len(feed.mask)))
+            fill_plain_chances(feed, users, self.scratch[0].scores, chances)
+            return chances
+        chances = np.zeros((len(users), len(feed.mask)))
         rehearsals = slates if self.estimated else 1
         held = np.zeros_like(chances) if rehearsals > 1 else None
         for number in range(rehearsals):
@@ -285,7 +293,7 @@ class Policy:
         """One for each thread."""
         feed = self.feed
         width = max(feed.styles.shape[1], feed.embeddings.users.shape[2])
-        size = len(feed.mask), width, 1 << len(feed.items).bit_length()
+        size = len(feed.mask), width, 1 << len(feed.items).bit_length(), feed.width
         if vars(self).get("_scratch_size") != size:
             self._scratch_size = size
             self._scratch = [Scratch.of(*size) for _ in range(self._threads)]
@@ -314,6 +322,8 @@ class Policy:
         is_plain = (
             (policies["slate"] == 1) & policies["repeats"] & ~policies["has_bonus"] & ~policies["by_likes"]
         )
+        if len(pooled) >= MANY_ITEMS:
+            is_plain &= ~_is_sharp_or_narrow(policies, len(pooled))
         self._single_slot = bool(is_plain.all()) and not items.are_posts
         # At β = 0 every candidate has the same chance in every slot.
         self._all_alike = width > 1 and not (
@@ -375,6 +385,12 @@ class Policy:
         activity = users.records["activity"][users.pool]
         slate = policies["slate"][users.records["rule"][users.pool]]
         return np.asarray(np.cumsum(owed) / max(1.0, float((activity * slate).sum())))
+
+
+def _is_sharp_or_narrow(policies: Records, items: int) -> Bools:
+    """Whether even a slate of one gains from a table of weights, which only the sampler of slates has."""
+    rejects_most = (policies["beta"] > _SHARP) | (policies["threshold"] > 0) | (policies["top_k"] < items)
+    return np.asarray(rejects_most & (policies["top_k"] > LARGEST_K) & (policies["beta"] <= SHARPEST))
 
 
 def _settle_the_certain(chances: Floats, shares: Floats) -> None:

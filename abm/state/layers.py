@@ -5,6 +5,7 @@ A later layer wins, and taking one away reverts it. A layer may be aimed at some
 
 import itertools
 import math
+from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any, get_args
@@ -18,6 +19,7 @@ from abm.settings.explain import field_of
 from abm.settings.keys import lookup
 from abm.settings.wording import describe
 
+_MOST_RECENT = 8
 Aim = dict[str, Any]
 """Conditions that an agent must meet: its lot within `share`, its `group`, and its row among `rows`.
 
@@ -40,6 +42,14 @@ class Layer:
     def repeats(self, other: "Layer") -> bool:
         return self.owner == other.owner and not (self.per_agent or other.per_agent) and self.aim == other.aim
 
+    def widens(self, other: "Layer") -> bool:
+        """Whether it makes the same change as `other` to further rows, as a repeated `who.top` does."""
+        if self.per_agent or other.per_agent or self.ramps or other.ramps:
+            return False
+        mine, theirs = self.aim or {}, other.aim or {}
+        alike = self.owner == other.owner and mine | {"rows": None} == theirs | {"rows": None}
+        return alike and "rows" in mine and "rows" in theirs and self.changes == other.changes
+
     def ramped(self, key: str, value: Any, target: Any) -> Any:
         """Where this layer's ramp has taken `value`, a number or an array."""
         if self.ramps[0] < 1 and (isinstance(value, str) or not np.isfinite(np.array(value, float)).all()):
@@ -56,6 +66,7 @@ class Layers:
         self._base = scenario.with_settings({"interventions": []})
         self.version = 0
         """Goes up with every change."""
+        self._recent: deque[tuple[list[tuple[str, Any]], CoreScenario]] = deque(maxlen=_MOST_RECENT)
         self.replace([])
 
     @property
@@ -72,6 +83,11 @@ class Layers:
         below = next((each for each in stack[::-1] if each.changes.keys() & layer.changes.keys()), None)
         if below and layer.ramps and layer.repeats(below):
             layer = replace(layer, ramps=_still_felt(below.ramps or [1.0]) + layer.ramps, unset=below.unset)
+            stack = [each for each in stack if each is not below]
+        elif below and layer.widens(below):
+            assert layer.aim and below.aim
+            rows = sorted({*below.aim["rows"], *layer.aim["rows"]})
+            layer = replace(layer, aim=layer.aim | {"rows": rows})
             stack = [each for each in stack if each is not below]
         self.replace(_without_hidden([*stack, layer], layer))
 
@@ -126,8 +142,18 @@ class Layers:
             for number, layer in enumerate(self.stack):
                 if layer.aim is None or number in aimed:
                     changes |= self._on_ramp(layer, changes) if layer.ramps else layer.changes
-            self._resolved[aimed] = self._base.with_settings(changes) if changes else self._base
+            self._resolved[aimed] = self._changed_by(changes) if changes else self._base
         return self._resolved[aimed]
+
+    def _changed_by(self, changes: dict[str, Any]) -> CoreScenario:
+        """A change that comes again and again is validated only once."""
+        items = list(changes.items())
+        for earlier, scenario in self._recent:
+            if earlier == items:
+                return scenario
+        scenario = self._base.with_settings(changes)
+        self._recent.appendleft((items, scenario))
+        return scenario
 
     def values_for(self, key: str, rows: Ints, reached: Callable[[Ints, Aim | None], Bools]) -> Floats:
         """A numeric key's value for each of these rows, with NaN where it is off."""

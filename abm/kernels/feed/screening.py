@@ -7,16 +7,20 @@ import math
 from typing import Any
 
 import numpy as np
+from llvmlite.binding import get_host_cpu_features
 
 from abm.arrays import Singles
 from abm.kernels.compiling import inline, routine
 from abm.kernels.feed.seen import LENGTH, START
 from abm.kernels.layout import ORACLE, STOCK_SCORES, TILE, Feed, Scratch
-from abm.kernels.numeric.selection import kth_highest
+from abm.kernels.numeric.selection import count_above, highest_of, kth_highest
 from abm.kernels.numeric.simd import LANES, fused, larger, load, repeated, store
 from abm.kernels.numeric.vectors import list_above, place_in
 
+MANY_ITEMS = 512
+"""From so many items on, a feed that rejects most proposals is drawn in other ways."""
 _NO_SOURCE = ORACLE - 1
+_HAS_MANY_REGISTERS = bool(get_host_cpu_features().get("avx512f"))
 
 
 @inline
@@ -40,24 +44,52 @@ def rounding_margin(feed: Feed, scratch: Scratch) -> float:
     return feed.embeddings.longest * (len(scratch.query) + 4) * 2.0**-22
 
 
+@inline
+def margin_under(feed: Feed, policy: Any, scratch: Scratch) -> float:
+    """In a flat space the coordinates' rounding counts in units of D."""
+    return float(rounding_margin(feed, scratch) * (1.0 + math.sqrt(policy.falloff)))
+
+
 @routine
-def screen(feed: Feed, policy: Any, user: int, scratch: Scratch) -> int:
-    """Put the short list in `scratch.rows`, in order, and return its length."""
-    margin = rounding_margin(feed, scratch)
+def score_roughly(feed: Feed, policy: Any, user: int, scratch: Scratch) -> int:
+    """In single precision, with −∞ for what the user cannot be shown. Returns its line of `tile_scores`."""
     place = 0
     if policy.falloff:
         _score_flat(feed, policy.falloff, user, scratch)
-        margin *= 1.0 + math.sqrt(policy.falloff)  # the coordinates' rounding counts in units of D
     else:
         place = _place_in_tile(feed, policy, user, scratch)
-    scores = scratch.tile_scores[place]
     if scratch.state[0].hidden:
-        _rule_out_seen(feed, user, scores)
+        _rule_out_seen(feed, user, scratch.tile_scores[place])
+    return place
+
+
+@routine
+def screen(feed: Feed, policy: Any, user: int, scratch: Scratch) -> int:
+    """Put the short list in `scratch.rows`, in order, and return its length."""
+    scores = scratch.tile_scores[score_roughly(feed, policy, user, scratch)]
+    margin = margin_under(feed, policy, scratch)
     count, _ = list_best(scores, len(feed.pool), policy.top_k, 4 * policy.top_k, margin, scratch)
+    _places_to_rows(feed, count, scratch)
+    return count
+
+
+@routine
+def screen_by_threshold(feed: Feed, policy: Any, user: int, scratch: Scratch) -> int:
+    """The same for those that may reach the threshold, and the best. It is 0 if they are too many to gain."""
+    scores = scratch.tile_scores[score_roughly(feed, policy, user, scratch)]
+    cutoff = np.float32(min(policy.threshold, highest_of(scores)) - margin_under(feed, policy, scratch))
+    if count_above(scores, cutoff) > len(feed.pool) // 8:
+        return 0
+    count = list_above(scores, len(feed.pool), cutoff, scratch.rows)
+    _places_to_rows(feed, count, scratch)
+    return count
+
+
+@inline
+def _places_to_rows(feed: Feed, count: int, scratch: Scratch) -> None:
     if len(feed.pool) < len(feed.styles):
         for c in range(count):
             scratch.rows[c] = feed.pool[scratch.rows[c]]
-    return count
 
 
 @inline
@@ -112,17 +144,24 @@ def list_best(
     Returns their number, and the score that they exceed. The scores are dealt into so many buckets: the
     k-th highest of the buckets' maxima is at most the k-th highest score.
     """
-    buckets = (buckets + LANES - 1) // LANES * LANES
-    for bucket in range(0, buckets, LANES):
-        peaks = load(scores, bucket)
-        for first in range(bucket + buckets, len(scores), buckets):
-            peaks = larger(peaks, load(scores, first))
-        store(scratch.peaks, bucket, peaks)
+    buckets = fill_buckets(scores, buckets, scratch)
     for bucket in range(buckets):
         scratch.values[bucket] = scratch.peaks[bucket]
     peak, _ = kth_highest(scratch.values, buckets, k, scratch.spare)
     cutoff = np.float32(peak - margin)
     return list_above(scores, count, cutoff, scratch.rows), float(cutoff)
+
+
+@inline
+def fill_buckets(scores: Singles, wanted: int, scratch: Scratch) -> int:
+    """Deal the scores into about so many buckets, with their maxima in `scratch.peaks`. Returns how many."""
+    buckets = min(len(scores), (wanted + LANES - 1) // LANES * LANES)
+    for bucket in range(0, buckets, LANES):
+        peaks = load(scores, bucket)
+        for first in range(bucket + buckets, len(scores), buckets):
+            peaks = larger(peaks, load(scores, first))
+        store(scratch.peaks, bucket, peaks)
+    return buckets
 
 
 @routine
@@ -131,19 +170,50 @@ def score_tile(feed: Feed, source: int, scratch: Scratch) -> None:
     tastes = feed.tastes if source == ORACLE else feed.embeddings.users[source]
     blocks = feed.single_blocks if source == ORACLE else feed.embeddings.single_blocks[source]
     queries = scratch.tile_queries
-    scores = scratch.tile_scores
     width = tastes.shape[1]
     scratch.state[0].tile_source = source
     for place in range(TILE):
         for k in range(width):
             queries[k, place] = tastes[scratch.tile[place], k]
-    for first in range(0, len(feed.mask), LANES):
-        a = b = c = d = load(feed.mask, first)
+    done = 0
+    while _HAS_MANY_REGISTERS and done + 2 * LANES <= len(feed.mask):
+        _score_two_blocks(feed, blocks, width, done, scratch)
+        done += 2 * LANES
+    for first in range(done, len(feed.mask), LANES):
+        mask = load(feed.mask, first)
+        sums = mask, mask, mask, mask
         for k in range(width):
-            column = load(blocks, first * width + k * LANES)
-            a, b = fused(a, repeated(queries[k, 0]), column), fused(b, repeated(queries[k, 1]), column)
-            c, d = fused(c, repeated(queries[k, 2]), column), fused(d, repeated(queries[k, 3]), column)
-        store(scores[0], first, a)
-        store(scores[1], first, b)
-        store(scores[2], first, c)
-        store(scores[3], first, d)
+            sums = _with_column(sums, queries[k], load(blocks, first * width + k * LANES))
+        _store_tile(scratch.tile_scores, first, sums)
+
+
+@inline
+def _score_two_blocks(feed: Feed, blocks: Singles, width: int, first: int, scratch: Scratch) -> None:
+    """Eight sums at once keep the processor's multipliers busy."""
+    mask, next_mask = load(feed.mask, first), load(feed.mask, first + LANES)
+    sums, next_sums = (mask, mask, mask, mask), (next_mask, next_mask, next_mask, next_mask)
+    for k in range(width):
+        queries = scratch.tile_queries[k]
+        sums = _with_column(sums, queries, load(blocks, first * width + k * LANES))
+        next_sums = _with_column(next_sums, queries, load(blocks, (first + LANES) * width + k * LANES))
+    _store_tile(scratch.tile_scores, first, sums)
+    _store_tile(scratch.tile_scores, first + LANES, next_sums)
+
+
+@inline
+def _with_column(sums: Any, queries: Singles, column: Any) -> Any:
+    a, b, c, d = sums
+    return (
+        fused(a, repeated(queries[0]), column),
+        fused(b, repeated(queries[1]), column),
+        fused(c, repeated(queries[2]), column),
+        fused(d, repeated(queries[3]), column),
+    )
+
+
+@inline
+def _store_tile(scores: Singles, first: int, sums: Any) -> None:
+    store(scores[0], first, sums[0])
+    store(scores[1], first, sums[1])
+    store(scores[2], first, sums[2])
+    store(scores[3], first, sums[3])

@@ -1,8 +1,9 @@
 """A fast path of chances.py for a whole slate: exact, and usually without scoring every item.
 
 Proposals that pass the rejection sampler's test are independent draws from the softmax. Dropping those that
-are already in the slate makes them draws without replacement. The top slot gets the item that
-`sampler.choose` would give it, so that arms with and without slates stay paired.
+are already in the slate makes them draws without replacement. They are uniform or, where that would
+cost more, come from a table of weights. Until then the top slot gets the item that `sampler.choose` would
+give it, so that arms with and without slates stay paired.
 """
 
 import math
@@ -25,6 +26,7 @@ from abm.kernels.feed.mixture import (
     show,
 )
 from abm.kernels.feed.sampler import below_exp, propose, query_and_bound
+from abm.kernels.feed.screening import MANY_ITEMS
 from abm.kernels.feed.seen import hide_seen, is_hidden
 from abm.kernels.feed.utilities import (
     item_at,
@@ -35,6 +37,13 @@ from abm.kernels.feed.utilities import (
     proposed_utility,
     reaches_threshold,
     with_bonuses,
+)
+from abm.kernels.feed.weight_table import (
+    can_tabulate,
+    list_rough_utilities,
+    propose_by_weight,
+    table_is_cheaper,
+    tabulate,
 )
 from abm.kernels.layout import (
     BEST,
@@ -47,7 +56,7 @@ from abm.kernels.layout import (
     policy_of,
     row_shown,
 )
-from abm.kernels.numeric.affinity import quick_affinity
+from abm.kernels.numeric.affinity import affinity_row, quick_affinity
 from abm.kernels.numeric.draws import (
     COLD_START,
     FOLLOWED,
@@ -64,7 +73,11 @@ from abm.kernels.numeric.draws import (
     uniform,
 )
 from abm.kernels.numeric.elementary import exp, log
-from abm.kernels.numeric.selection import highest
+from abm.kernels.numeric.selection import highest, highest_of
+from abm.kernels.numeric.simd import LANES, repeated, store
+from abm.kernels.numeric.vectors import quick_sum
+
+_AT_ONCE = 8
 
 
 @inline
@@ -95,29 +108,56 @@ def draw_slate(feed: Feed, slots: Records, scratch: Scratch) -> None:
     if scratch.state[0].kind == OWN_UTILITIES:
         bound = max(bound, scratch.state[0].bound)
     # The rejection sampler gives up once its attempts have cost about as much as scoring the whole row would.
-    most = 0
-    if policy.top_k >= left and policy.beta < math.inf and not policy.by_likes:
-        most = 12 + 4 * policy.slate + len(feed.pool) // 2
+    may_tabulate = can_tabulate(feed, policy, scratch)
+    patience = 12 + 4 * policy.slate + len(feed.pool) // 2
+    can_reject = policy.top_k >= left and policy.beta < math.inf and not policy.by_likes
+    most = patience if can_reject or may_tabulate else 0
     attempts = accepted = used = count = placed = 0
+    chances = 0.0
+    table_slot, table_attempts = -1, 0  # when the table was last made
     found = racing = False
-    for position in range(min(policy.slate, left)):
+    length = min(policy.slate, left)
+    for position in range(length):
         above = slots[:position]
         stream = slots[position].stream
+        if policy.similarity_weight > 0 and position:
+            _add_to_the_slate(feed, policy, user, above, scratch)
+            if attempts < most and len(feed.pool) >= MANY_ITEMS:  # each slot would score the row again
+                most = attempts + patience
         item = _bypassing_the_ranking(feed, policy, user, above, stream, slots[0].time, scratch)
         while item == NO_ITEM and (used < accepted or attempts < most):
             if used == accepted:
-                batch = min(most - attempts, 4 if policy.slate == position + 1 else 8)
-                accepted = _accept(
-                    feed, policy, user, query, bound, slots[0].stream, attempts, batch, scratch
-                )
+                if table_slot >= 0:  # the items above may hold most of its weight
+                    gained = position - table_slot
+                    wants_table = gained > 0 and attempts - table_attempts > 2 * gained
+                else:
+                    wants_table = may_tabulate and (
+                        not can_reject or table_is_cheaper(feed, length - position, attempts, chances)
+                    )
+                if wants_table:
+                    if table_slot < 0:
+                        list_rough_utilities(feed, policy, user, left, scratch)
+                    bound = tabulate(feed, policy, above, scratch)
+                    table_slot, table_attempts = position, attempts
+                    if bound == -math.inf:
+                        most = 0
+                        break
+                batch = min(most - attempts, 4 if policy.slate == position + 1 else _AT_ONCE)
+                if table_slot >= 0:
+                    batch = min(length - position + 2, 2 * _AT_ONCE)
+                    propose_by_weight(feed, slots[0].stream, attempts, batch, scratch)
+                else:
+                    _propose_evenly(feed, slots[0].stream, attempts, batch, scratch)
+                accepted = _accept(feed, policy, user, query, bound, batch, scratch)
+                if may_tabulate:
+                    chances += quick_sum(scratch.acceptance[1, :batch])
                 attempts += batch
                 used = 0
                 continue
             proposed: Any = np.int64(scratch.waiting[0, used])
             used += 1
-            if not is_above(feed, above, proposed) and _unlike(
-                feed, policy, user, proposed, above, stream, 8 * attempts + used
-            ):
+            is_unlike = _unlike(feed, policy, user, proposed, above, stream, 8 * attempts + used, scratch)
+            if is_unlike and not is_above(feed, above, proposed):
                 item = proposed
         if item == NO_ITEM:
             if count == 0:
@@ -214,27 +254,26 @@ def _any_item(feed: Feed, above: Records, stream: Word, scratch: Scratch) -> int
 
 
 @inline
-def _accept(
-    feed: Feed,
-    policy: Any,
-    user: int,
-    query: Floats,
-    bound: float,
-    stream: Word,
-    first: int,
-    count: int,
-    scratch: Scratch,
-) -> int:
-    """Judge so many proposals, each with the chance exp(β · (utility − bound)).
+def _propose_evenly(feed: Feed, stream: Word, first: int, count: int, scratch: Scratch) -> None:
+    """As `propose_by_weight`, where every weight is 1."""
+    for a in range(count):
+        scratch.waiting[1, a], scratch.acceptance[0, a] = propose(stream, first + a, len(feed.pool))
 
-    The items that pass go to `scratch.waiting[0]`. Returns their number.
+
+@inline
+def _accept(
+    feed: Feed, policy: Any, user: int, query: Floats, bound: float, count: int, scratch: Scratch
+) -> int:
+    """Judge so many proposals by their true weights, exp(β · (utility − bound)).
+
+    Those go to `scratch.acceptance[1]`, and the items that pass to `scratch.waiting[0]`. Returns how many do.
     """
     taste, styles, _ = platform_vectors(feed, policy, user)
     kind = scratch.state[0].kind
     items = scratch.waiting[0]
     draws, powers = scratch.acceptance[0], scratch.acceptance[1]
     for a in range(count):
-        place, draws[a] = propose(stream, first + a, len(feed.pool))
+        place: Any = np.int64(scratch.waiting[1, a])
         items[a] = item = np.uint64(item_at(feed, place))
         utility = proposed_utility(feed, policy, user, query, styles, place, scratch)
         if policy.has_bonus:
@@ -246,8 +285,10 @@ def _accept(
         if is_hidden(scratch, item):
             utility = -math.inf
         powers[a] = policy.beta * (utility - bound) if utility > -math.inf else -math.inf
-    for a in range(count):  # in a loop of its own, which is vectorized
-        powers[a] = exp(powers[a])
+    for first in range(0, count, _AT_ONCE):
+        some = powers[first : first + _AT_ONCE]
+        for a in range(_AT_ONCE):  # a loop of fixed length, which is vectorized
+            some[a] = exp(some[a])
     accepted: Any = np.uint64(0)
     for a in range(count):
         items[accepted] = items[a]
@@ -255,19 +296,46 @@ def _accept(
     return int(np.int64(accepted))
 
 
+@routine
+def _add_to_the_slate(feed: Feed, policy: Any, user: int, above: Records, scratch: Scratch) -> None:
+    """Keep the vector of the last of `above`. It also fills the rest of a block that it opens."""
+    block, lane = divmod(len(above) - 1, LANES)
+    style = platform_vectors(feed, policy, user)[1][row_shown(feed, above[-1])]
+    for k in range(len(style)):
+        first = (block * len(style) + k) * LANES
+        if lane:
+            scratch.slate_blocks[first + lane] = style[k]
+        else:
+            store(scratch.slate_blocks, first, repeated(style[k]))
+
+
 @inline
 def _unlike(
-    feed: Feed, policy: Any, user: int, item: int, above: Records, stream: Word, attempt: int
+    feed: Feed,
+    policy: Any,
+    user: int,
+    item: int,
+    above: Records,
+    stream: Word,
+    attempt: int,
+    scratch: Scratch,
 ) -> bool:
     """A second test, with the chance exp(−β · λ · (1 + the largest similarity to the slots above))."""
     if policy.similarity_weight == 0 or len(above) == 0:
         return True
     styles = platform_vectors(feed, policy, user)[1]
-    nearest = -1.0
-    for slot in above:
-        nearest = max(nearest, quick_affinity(policy.falloff, styles[item], styles[row_shown(feed, slot)]))
-    power = -policy.beta * policy.similarity_weight * (1.0 + nearest)
-    return below_exp(uniform(stream, UNLIKE + attempt), power)
+    draw = uniform(stream, UNLIKE + attempt)
+    slope = -policy.beta * policy.similarity_weight
+    # Most proposals fail on the top slot alone.
+    nearest = max(-1.0, quick_affinity(policy.falloff, styles[item], styles[row_shown(feed, above[0])]))
+    similarities = scratch.acceptance[0, :LANES]  # the last batch has been judged
+    for first in range(0, len(above) if len(above) > 1 else 0, LANES):
+        if not below_exp(draw, slope * (1.0 + nearest)):
+            return False
+        block = scratch.slate_blocks[first * styles.shape[1] :]
+        affinity_row(policy.falloff, styles[item], block, LANES, similarities)
+        nearest = max(nearest, highest_of(similarities))
+    return below_exp(draw, slope * (1.0 + nearest))
 
 
 @routine

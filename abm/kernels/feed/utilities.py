@@ -7,7 +7,7 @@ import numpy as np
 
 from abm.arrays import Floats, Ints
 from abm.kernels.compiling import inline, kernel, routine
-from abm.kernels.feed.screening import reset, screen, worth_screening
+from abm.kernels.feed.screening import MANY_ITEMS, reset, screen, screen_by_threshold, worth_screening
 from abm.kernels.feed.seen import hide_seen, is_hidden
 from abm.kernels.feed.top_lists import from_top_list
 from abm.kernels.layout import (
@@ -138,11 +138,12 @@ def list_candidates(feed: Feed, user: int, scratch: Scratch) -> tuple[int, bool]
     if scratch.state[0].kind == OWN_UTILITIES:
         return _list_reranked(feed, scratch)
     given = scratch.state[0].kind == OWN_SCORES
+    short = 0 if given else _short_list(feed, policy, user, scratch)
     if given:
         for c in range(count):
             rows[c], values[c] = feed.pool[c], scratch.scores[c]
-    elif worth_screening(feed, policy):
-        count = from_top_list(feed, policy, user, scratch) or screen(feed, policy, user, scratch)
+    elif short:
+        count = short
         for c in range(count):
             values[c] = affinity_of(policy.falloff, taste, styles[rows[c]])
     else:
@@ -174,6 +175,16 @@ def list_candidates(feed: Feed, user: int, scratch: Scratch) -> tuple[int, bool]
         for c in range(count):
             values[c] = with_bonuses(feed, user, rows[c], values[c])
     return count, True
+
+
+@inline
+def _short_list(feed: Feed, policy: Any, user: int, scratch: Scratch) -> int:
+    """The length of a list in `scratch.rows` that holds every candidate, or 0 if all must be scored."""
+    if worth_screening(feed, policy):
+        return from_top_list(feed, policy, user, scratch) or screen(feed, policy, user, scratch)
+    if policy.threshold > -math.inf and len(feed.pool) >= MANY_ITEMS:
+        return screen_by_threshold(feed, policy, user, scratch)
+    return 0
 
 
 @inline

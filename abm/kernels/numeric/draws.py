@@ -24,6 +24,7 @@ CONSUMES, READS_ON, CHOICE, FOLLOWED, WHICH_FOLLOWED = range(8, 13)
 MEETS, WHOM, LIKES_FRIEND = range(13, 16)
 SLOTS = 1 << 7  # the streams of a slate's further slots; the first slot has the visit's own
 PROPOSALS = 1 << 8
+JUDGE = 1 << 29
 UNLIKE = 1 << 30
 NOISE = 1 << 32
 RACE = 1 << 40

@@ -1,16 +1,21 @@
 """exp and log without calls or branches, so that a loop over them vectorizes. Both are good to 10⁻¹⁵."""
 
 import math
+from typing import Any
 
 import numpy as np
 
 from abm.kernels.compiling import inline, reassociating
+from abm.kernels.numeric.simd import bits_raised, fused, larger, repeated
 
 _LN2 = math.log(2)
 _LN2_HEAD = 0.6931471803691238
 _LN2_TAIL = 1.9082149292705877e-10
 _ROUNDER = 1.5 * 2.0**52
 """Added to a number, it rounds it to a whole one, and leaves that in the lowest bits."""
+_TO_FIXED_POINT = 1.5 * 2.0**15 + 127 + 2.0**-8
+"""Added to a power of two's exponent in single precision, it rounds that up to 256ths, and leaves it in the
+low bits with its bias."""
 _EXP_TERMS = tuple(1 / math.factorial(power) for power in range(13, -1, -1))
 _ATANH_TERMS = tuple(2 / (2 * power + 1) for power in range(10, -1, -1))
 _SQRT_HALF, _ROUNDER_BITS = (int(np.float64(x).view(np.int64)) for x in (0.5**0.5, _ROUNDER))
@@ -45,3 +50,14 @@ def log(x: float) -> float:
         (np.int64(k + _ROUNDER_BITS).view(np.float64) - _ROUNDER) * _LN2
         + s * _polynomial(_ATANH_TERMS, s * s)
     )
+
+
+@inline
+def exp_or_more(singles: Any, factor: float) -> Any:
+    """At least exp(factor · x) in each lane, for x ≤ 0, and at most 7% more unless that is under 2⁻¹²⁰.
+
+    2ʸ is taken along straight lines between whole y, which is what a number's own bits do.
+    """
+    offset = repeated(np.float32(_TO_FIXED_POINT))
+    power = fused(offset, singles, repeated(np.float32(factor / _LN2)))
+    return bits_raised(larger(power, repeated(np.float32(_TO_FIXED_POINT - 120))), np.int32(15))

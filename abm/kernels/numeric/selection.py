@@ -1,5 +1,7 @@
 """Finding the highest of some values."""
 
+from typing import Any
+
 from abm.arrays import Floats
 from abm.kernels.compiling import inline, routine
 from abm.kernels.layout import Scratch
@@ -88,3 +90,21 @@ def highest(values: Floats, count: int) -> int:
             best = c
             most = values[c]
     return best
+
+
+@inline
+def highest_of(padded: Any) -> Any:
+    """Of an array that fills whole lanes."""
+    even, odd = load(padded, 0), load(padded, len(padded) - LANES)
+    for first in range(0, len(padded) - LANES, 2 * LANES):  # two chains, so that neither waits
+        even, odd = larger(even, load(padded, first)), larger(odd, load(padded, first + LANES))
+    return largest(larger(even, odd))
+
+
+@inline
+def count_above(padded: Any, bound: Any) -> int:
+    bounds = repeated(bound)
+    count = 0
+    for first in range(0, len(padded), LANES):
+        count += ones(above(load(padded, first), bounds))
+    return count

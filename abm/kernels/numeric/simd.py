@@ -149,3 +149,42 @@ def summed(_: Any, lanes: Any) -> Any:
         )
 
     return lanes.number(lanes), emit
+
+
+@_intrinsic
+def where_above(_: Any, left: Any, right: Any, chosen: Any, other: Any) -> Any:
+    """Lane by lane, `chosen` if left > right, and else `other`."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.select(builder.fcmp_ordered(">", *values[:2]), *values[2:])
+
+    return chosen(left, left, chosen, chosen), emit
+
+
+@_intrinsic
+def widened(_: Any, singles: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.fpext(values[0], context.get_value_type(signature.return_type))
+
+    return _Lanes(types.float64)(singles), emit
+
+
+@_intrinsic
+def bits_raised(_: Any, singles: Any, places: Any) -> Any:
+    """Each number's bits, moved up by so many places."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        words = ir.VectorType(ir.IntType(32), LANES)
+        first = builder.insert_element(words(None), values[1], ir.IntType(32)(0))
+        shifts = builder.shuffle_vector(first, first, words(None))
+        return builder.bitcast(builder.shl(builder.bitcast(values[0], words), shifts), values[0].type)
+
+    return singles(singles, types.int32), emit
+
+
+@_intrinsic
+def plus(_: Any, left: Any, right: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.fadd(*values)
+
+    return left(left, left), emit

@@ -6,6 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from abm.arrays import Floats, Ints
+from abm.kernels.compiling import compiled
 from abm.recommenders.recommender import Feedback
 
 
@@ -24,19 +25,35 @@ class PairCounts(NamedTuple):
 
 def count_pairs(feedback: Feedback, weighted: bool = True) -> PairCounts:
     """If `weighted`, an entry of a weighted log counts by its weight."""
-    keys = feedback.users.astype(np.int64) * feedback.creator_count + feedback.creators.astype(np.int64)
     # With `liked` in the lowest bit, a single sort groups the rows by pair.
-    marked = 2 * keys + feedback.liked
-    keys, liked = np.divmod(np.sort(marked), 2)
-    firsts = np.flatnonzero(np.diff(keys, prepend=-1))
-    users, creators = np.divmod(keys[firsts], feedback.creator_count)
-    starts = np.searchsorted(users, np.arange(feedback.user_count + 1))
+    marked = np.left_shift(feedback.users, 31, dtype=np.int64)
+    marked |= feedback.creators.astype(np.int64, copy=False)
+    marked <<= 1
+    marked |= feedback.liked
+    weights = np.zeros(0)
     if weighted and feedback.weights is not None:
-        weights = feedback.weights[np.argsort(marked, kind="stable")]
-        likes, dislikes = (np.add.reduceat(weights * each, firsts) for each in (liked, 1 - liked))
-        return PairCounts(starts, users, creators, likes, dislikes)
-    likes = np.add.reduceat(liked, firsts).astype(np.float64)
-    return PairCounts(starts, users, creators, likes, np.diff(firsts, append=len(keys)) - likes)
+        weights = np.asarray(feedback.weights, float)[np.argsort(marked, kind="stable")]
+    marked.sort()
+    users, creators, likes, dislikes = _merged(marked, weights)
+    starts = np.searchsorted(users, np.arange(feedback.user_count + 1))
+    return PairCounts(starts, users, creators, likes, dislikes)
+
+
+@compiled()
+def _merged(marked: Ints, weights: Floats) -> tuple[Ints, Ints, Floats, Floats]:
+    """The user, creator, likes and dislikes of each pair. Without `weights`, every row counts as 1."""
+    count = min(1, len(marked))
+    for row in range(1, len(marked)):
+        count += marked[row] >> 1 != marked[row - 1] >> 1
+    users, creators = np.empty(count, np.int64), np.empty(count, np.int64)
+    votes = np.zeros((2, count))
+    pair = 0
+    for row, mark in enumerate(marked):
+        pair += mark >> 1 != marked[max(0, row - 1)] >> 1
+        users[pair] = mark >> 32
+        creators[pair] = (mark >> 1) & (2**31 - 1)
+        votes[mark & 1, pair] += weights[row] if len(weights) else 1.0
+    return users, creators, votes[1], votes[0]
 
 
 def like_matrix(feedback: Feedback) -> sparse.csr_array:

@@ -84,14 +84,13 @@ def _draw(
         # Binary search in place of rejection sampling. The r-th creator not liked is r plus the number of
         # liked creators before it, and the i-th liked creator c has c − i creators not liked before it.
         first = starts[user]
+        size = starts[user + 1] - first
+        rank = int(uniform[column, 1] * (creator_count - size))
         low = 0
-        high = starts[user + 1] - starts[user]
-        rank = int(uniform[column, 1] * (creator_count - high))
-        while low < high:
-            middle = (low + high) // 2
-            if creators[first + middle] - middle <= rank:
-                low = middle + 1
-            else:
-                high = middle
-        triples[2, column] = rank + low
+        while size > 1:  # with no branch on a random number
+            half = size >> 1
+            last_of_half = low + half - 1
+            low += half & -np.int64(creators[np.uint64(first + last_of_half)] - last_of_half <= rank)
+            size -= half
+        triples[2, column] = rank + low + (creators[first + low] - low <= rank)
     return triples

@@ -14,7 +14,7 @@ from abm.agents.members import Audience, Contacts, Creator, User
 from abm.agents.own_impacts import OwnImpacts, call_impact
 from abm.agents.scripted import ScriptedAgents, pull_of
 from abm.agents.start import Admission
-from abm.agents.strategies import Chances, Strategies
+from abm.agents.strategies import Gradients, Strategies
 from abm.arrays import Floats, Ints, Records, State
 from abm.errors import InputError
 from abm.kernels.layout import NO_CREATOR, NO_ITEM, NO_VISIT, SCAN, VISIT_RECORD, AgentArrays, Friendships
@@ -66,11 +66,11 @@ class Behaviour:
 
     # The steps of a round
 
-    def plan_strategies(self, chances: Chances) -> None:
+    def plan_strategies(self, gradients: Gradients) -> None:
         """Creators who do not simply follow their audience choose their next step."""
         if self.strategic:
             rules = self.arrays.creator_rules[self.creators.records["rule"][self.creators.present]]
-            self._strategies.plan(rules["strategy"], chances)
+            self._strategies.plan(rules["strategy"], gradients)
 
     def active_users(self) -> Ints:
         """The rows of the users who visit in the round that starts now."""

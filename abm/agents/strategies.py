@@ -4,22 +4,19 @@ At every whole time each of them plans its step, which the kernels take when it 
 """
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable
 
 import numpy as np
 
 from abm.arrays import Floats, Ints, Records, State
 from abm.kernels.layout import GRADIENT, IMITATE, TRIAL
 from abm.kernels.numeric.draws import STRATEGY
-from abm.kernels.numeric.simd import LANES
-from abm.kernels.numeric.vectors import padded
-from abm.kernels.visits.gradients import add_gradients
 from abm.state.context import Context
 from abm.state.rows import Column
 from abm.state.space import unit
 
-Chances = Iterable[tuple[slice, Floats]]
-"""Blocks of the users present, each with its (users, padded pool) chances under the policy in force."""
+Gradients = Callable[[], Floats]
+"""Gives `exposure_gradients` under the policy in force."""
 
 _RECORD = np.dtype(
     [
@@ -38,7 +35,7 @@ _RECORD = np.dtype(
 class Strategies:
     def __init__(self, context: Context) -> None:
         self._clock, self._streams = context.clock, context.streams
-        self._users, self._creators = context.users, context.creators
+        self._creators = context.creators
         self._space = context.space
         self._items = context.items
         self._columns: dict[str, Column] = {}
@@ -58,8 +55,8 @@ class Strategies:
             "records": self._creators.column(0, _RECORD),
         }
 
-    def plan(self, strategies: Ints, chances: Chances) -> None:
-        """`strategies` has that of each creator present. `chances` is read only if somebody needs it."""
+    def plan(self, strategies: Ints, gradients: Gradients) -> None:
+        """`strategies` has that of each creator present. `gradients` is called only if somebody needs it."""
         now = math.floor(self._clock.now)
         rows = self._creators.present
         records = self._values("records")
@@ -74,7 +71,7 @@ class Strategies:
         self._planned_at = now
         climbing = rows[strategies == GRADIENT]
         if len(climbing):
-            self.plans[climbing] = self._gradients(climbing, chances)
+            self.plans[climbing] = self._climbs(climbing, gradients())
         imitating = rows[strategies == IMITATE]
         if len(imitating):
             self.plans[imitating] = self._role_models(imitating, now)
@@ -118,17 +115,10 @@ class Strategies:
         )
         return audience
 
-    def _gradients(self, rows: Ints, chances: Chances) -> Floats:
+    def _climbs(self, rows: Ints, sums: Floats) -> Floats:
         """Σ_j p_j (1 − p_j) · u_j, scaled to unit length. If flat, the way to the weighted mean."""
         creators = self._creators
         space = self._space
-        sums = np.zeros((space.dimensions + space.is_flat, padded(len(self._items.pool))))
-        for block, own in chances:
-            tastes = self._users.coordinates[self._users.present[block]]
-            if space.is_flat:
-                tastes = np.column_stack([tastes, np.ones(len(tastes))])
-            room = np.empty((len(tastes), LANES))
-            add_gradients(space.falloff, tastes, self._items.blocks[0], own, room, sums)
         gradients = self._items.summed_by_author(sums).T[creators.pool.searchsorted(rows)]
         if space.is_flat:
             weights = gradients[:, -1:]

@@ -10,7 +10,6 @@ from abm.agents.behaviour import Behaviour
 from abm.arrays import Bools, Floats, Ints, Records
 from abm.kernels import layout
 from abm.kernels.feed.chances import fill_probabilities, fill_showable
-from abm.kernels.feed.plain_chances import fill_plain_chances, has_plain_chances
 from abm.kernels.feed.reservations import reserve_slots
 from abm.kernels.feed.screening import MANY_ITEMS
 from abm.kernels.feed.seen import fill_popularity, remember_visits
@@ -204,10 +203,6 @@ class Policy:
         That is rough for a creator who is in every slate, who is given 1.
         """
         feed = self.feed
-        if ranking is STOCK_RANKING and has_plain_chances(feed):
-            chances = np.empty((len(users), len(feed.mask)))
-            fill_plain_chances(feed, users, self.scratch[0].scores, chances)
-            return chances
         chances = np.zeros((len(users), len(feed.mask)))
         rehearsals = slates if self.estimated else 1
         held = np.zeros_like(chances) if rehearsals > 1 else None

@@ -8,7 +8,8 @@ from abm.agents.behaviour import Behaviour
 from abm.arrays import Records
 from abm.kernels.layout import UNDECIDED, VISIT_RECORD
 from abm.kernels.visits.fused_continuous import CRAMPED, DONE, FULL, play_until
-from abm.platform.agent import Platform, add_propensities, checked_recommendations, feed_chances, parts_of
+from abm.platform.agent import Platform, add_propensities, checked_recommendations, parts_of
+from abm.platform.exposure_gradients import exposure_gradients
 from abm.run.rounds import VISITS_IN_A_CALL, decides_for_itself
 from abm.state.log import InteractionLog, Responses
 
@@ -16,7 +17,7 @@ from abm.state.log import InteractionLog, Responses
 def play_continuously(agents: Behaviour, platform: Platform, log: InteractionLog, end: float) -> None:
     """Play from now until `end`. Creators with a strategy plan at every whole time."""
     while agents.clock.now < end:
-        agents.plan_strategies(feed_chances(platform, agents.users.present))
+        agents.plan_strategies(lambda: exposure_gradients(platform))
         stop = min(end, math.floor(agents.clock.now) + 1.0) if agents.strategic else end
         _play(agents, platform, log, stop)
     agents.check_own_impacts()

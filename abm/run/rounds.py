@@ -14,11 +14,11 @@ from abm.platform.agent import (
     Platform,
     add_propensities,
     checked_recommendations,
-    feed_chances,
     overrides,
     parts_of,
     ranks_by_scores,
 )
+from abm.platform.exposure_gradients import exposure_gradients
 from abm.platform.policy import STOCK_RANKING, Policy
 from abm.state.log import InteractionLog, Responses
 
@@ -29,7 +29,7 @@ _WORTH_THREADS = 1000
 
 def play_round(agents: Behaviour, platform: Platform, log: InteractionLog) -> None:
     """One whole round. A line that a researcher replaces leaves the others compiled."""
-    agents.plan_strategies(feed_chances(platform, agents.users.present))  # unless all creators follow
+    agents.plan_strategies(lambda: exposure_gradients(platform))  # unless all creators follow
     visitors = agents.active_users()
     slates = checked_recommendations(platform, visitors)  # scores → candidates → re-rankers → draw
     responses = agents.respond(visitors, slates)  # what they consume, and what they like

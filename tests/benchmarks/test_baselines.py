@@ -7,6 +7,7 @@ from scipy import stats
 import abm
 from benchmarks.baseline_mesa import MesaPlatform
 from benchmarks.baseline_numpy import NumpyPlatform
+from benchmarks.baseline_realistic import NumpyRealistic
 from benchmarks.baseline_slates import NumpySlates
 from tests.abm import plain
 
@@ -38,11 +39,26 @@ def test_a_baseline_gives_the_products_statistics(baseline, policy):
     assert np.all(stats.ttest_ind(ours, theirs).pvalue > 0.001)
 
 
-def test_the_baseline_with_slates_gives_the_products_statistics():
+@pytest.mark.parametrize("policy", [{"beta": 1}, {"beta": 6}, {"beta": 1, "top_k": 6}], ids=str)
+def test_the_baseline_with_slates_gives_the_products_statistics(policy):
     users, creators, dimensions = SIZE
+    policy = policy | {"slate": 4}
     scenario = abm.Scenario(
-        users={"count": users}, creators={"count": creators}, dimensions=dimensions, policy={"slate": 4}
+        users={"count": users}, creators={"count": creators}, dimensions=dimensions, policy=policy
     )
     ours = [after_a_run(abm.Model(scenario, replicate=n)) for n in range(REPLICATES)]
-    theirs = [after_a_run(NumpySlates(*SIZE, beta=1, slate=4, seed=n)) for n in range(REPLICATES)]
+    theirs = [after_a_run(NumpySlates(*SIZE, **policy, seed=n)) for n in range(REPLICATES)]
+    assert np.all(stats.ttest_ind(ours, theirs).pvalue > 0.001)
+
+
+@pytest.mark.torch
+def test_the_realistic_baseline_gives_the_products_statistics():
+    keys = {"users.count": 80, "creators.count": 20, "duration": ROUNDS, "record.every": ROUNDS}
+    scenario = abm.Study.load("realistic").scenario.with_settings(keys)
+    ours, theirs = [], []
+    for number in range(20):
+        model, baseline = abm.Model(scenario, replicate=number), NumpyRealistic(scenario, seed=number)
+        like_rate = model.run()["like_rate"].iloc[-1]
+        ours.append([plain.polarization(model.styles), plain.diversity(model.styles), like_rate])
+        theirs.append([*after_a_run(baseline), baseline.liked / baseline.shown])
     assert np.all(stats.ttest_ind(ours, theirs).pvalue > 0.001)

@@ -1,4 +1,7 @@
-"""exp and log without calls or branches, so that a loop over them vectorizes. Both are good to 10⁻¹⁵."""
+"""Exponentials and logarithms without calls or branches, so that a loop over them vectorizes.
+
+`exp` and `log` are good to 10⁻¹⁵.
+"""
 
 import math
 from typing import Any
@@ -6,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from abm.kernels.compiling import inline, reassociating
-from abm.kernels.numeric.simd import bits_raised, fused, larger, repeated
+from abm.kernels.numeric.simd import bits_raised, fused, larger, plus, repeated
 
 _LN2 = math.log(2)
 _LN2_HEAD = 0.6931471803691238
@@ -16,6 +19,8 @@ _ROUNDER = 1.5 * 2.0**52
 _TO_FIXED_POINT = 1.5 * 2.0**15 + 127 + 2.0**-8
 """Added to a power of two's exponent in single precision, it rounds that up to 256ths, and leaves it in the
 low bits with its bias."""
+_SINGLE_ROUNDER = 1.5 * 2.0**23 + 127
+_POWER_OF_TWO_TERMS = tuple(np.float32(_LN2**power / math.factorial(power)) for power in range(6, -1, -1))
 _EXP_TERMS = tuple(1 / math.factorial(power) for power in range(13, -1, -1))
 _ATANH_TERMS = tuple(2 / (2 * power + 1) for power in range(10, -1, -1))
 _SQRT_HALF, _ROUNDER_BITS = (int(np.float64(x).view(np.int64)) for x in (0.5**0.5, _ROUNDER))
@@ -61,3 +66,16 @@ def exp_or_more(singles: Any, factor: float) -> Any:
     offset = repeated(np.float32(_TO_FIXED_POINT))
     power = fused(offset, singles, repeated(np.float32(factor / _LN2)))
     return bits_raised(larger(power, repeated(np.float32(_TO_FIXED_POINT - 120))), np.int32(15))
+
+
+@inline
+def single_exp(singles: Any, factor: float) -> Any:
+    """exp(factor · x) in each lane, in single precision, for −80 ≤ factor · x ≤ 0."""
+    zero = repeated(np.float32(0))
+    power = fused(zero, singles, repeated(np.float32(factor / _LN2)))
+    rounded = plus(power, repeated(np.float32(_SINGLE_ROUNDER)))
+    rest = fused(power, repeated(np.float32(-1)), plus(rounded, repeated(np.float32(-_SINGLE_ROUNDER))))
+    value = zero
+    for term in _POWER_OF_TWO_TERMS:
+        value = fused(repeated(term), value, rest)
+    return fused(zero, value, bits_raised(rounded, np.int32(23)))

@@ -7,6 +7,8 @@ from abm.kernels.compiling import compiled
 from abm.recommenders.recommender import Feedback
 from abm.recommenders.stock.pair_counts import count_pairs
 
+_SIDE_BY_SIDE = 256
+
 
 class LikedPairs:
     """The distinct liked pairs of a log, sorted by user and then by creator.
@@ -81,16 +83,31 @@ def _draw(
         last = repeated_starts[user + 1]
         triples[0, column] = user
         triples[1, column] = repeated[first + int(uniform[column, 0] * (last - first))]
-        # Binary search in place of rejection sampling. The r-th creator not liked is r plus the number of
-        # liked creators before it, and the i-th liked creator c has c − i creators not liked before it.
-        first = starts[user]
-        size = starts[user + 1] - first
-        rank = int(uniform[column, 1] * (creator_count - size))
-        low = 0
-        while size > 1:  # with no branch on a random number
-            half = size >> 1
-            last_of_half = low + half - 1
-            low += half & -np.int64(creators[np.uint64(first + last_of_half)] - last_of_half <= rank)
-            size -= half
-        triples[2, column] = rank + low + (creators[first + low] - low <= rank)
+        unliked = creator_count - (starts[user + 1] - starts[user])
+        triples[2, column] = int(uniform[column, 1] * unliked)
+    for first in range(0, len(users), _SIDE_BY_SIDE):
+        some = slice(first, first + _SIDE_BY_SIDE)
+        _skip_the_liked(users[some], starts, creators, triples[2, some])
     return triples
+
+
+@compiled()
+def _skip_the_liked(users: Ints, starts: Ints, creators: Ints, ranks: Ints) -> None:
+    """Turn each rank r into the r-th creator that its user has not liked.
+
+    That is r plus the number of liked creators before it, and the i-th liked creator c has c − i creators not
+    liked before it. The binary searches take turns, so that none waits for memory alone.
+    """
+    firsts = starts[users]
+    sizes = starts[users + 1] - firsts
+    lows = np.zeros_like(firsts)
+    longest = sizes.max()
+    while longest > 1:
+        for a in range(len(users)):  # with no branch on a random number
+            half = sizes[a] >> 1
+            middle = lows[a] + half
+            lows[a] += half & -np.int64(creators[np.uint64(firsts[a] + middle)] - middle <= ranks[a])
+            sizes[a] -= half
+        longest -= longest >> 1
+    for a in range(len(users)):
+        ranks[a] += lows[a] + (creators[firsts[a] + lows[a]] - lows[a] <= ranks[a])

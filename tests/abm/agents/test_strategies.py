@@ -38,6 +38,33 @@ def test_the_gradient_follows_the_policy_in_force(kind):
     assert model.styles[~seen] == pytest.approx(styles[~seen])
 
 
+@pytest.mark.parametrize("beta", [0, 1, 20])
+def test_on_a_large_platform_the_gradient_is_the_plain_one_to_five_digits(beta):
+    model = small(
+        creators=GRADIENT | {"count": 530}, users={"count": 70}, dimensions=7, policy={"beta": beta}
+    )
+    model.user(3).remove()
+    model.set({"creators.banned": True}, who=[5])
+    tastes, styles = np.delete(model.tastes, 3, 0), model.styles
+    chances = np.array(
+        [plain.probabilities(each, styles, model.settings.policy, banned=[5]) for each in tastes]
+    )
+    slopes = np.delete((chances * (1 - chances)).T @ tastes, 5, 0)
+    model.step()
+    expected = plain.unit(np.delete(styles, 5, 0) + 0.1 * plain.unit(slopes))
+    assert np.delete(model.styles, 5, 0) == pytest.approx(expected, abs=1e-6)
+    assert model.styles[5] == pytest.approx(styles[5])
+
+
+def test_a_creator_who_is_almost_sure_to_be_shown_to_some_still_gets_the_plain_gradient():
+    tastes = plain.unit([[1, 0, 0], [1, 0.9, 0], [1, 0, -1]])
+    model = placed(tastes, [[1, 0, 0]] + [[-0.1, 0, 1]] * 600, creators=GRADIENT, policy={"beta": 20})
+    chances = softmax(20 * tastes @ model.styles.T, axis=1)
+    slope = (chances[:, 0] * chances[:, 1:].sum(1)) @ tastes
+    model.step()
+    assert model.styles[0] == pytest.approx(plain.unit([1, 0, 0] + 0.1 * plain.unit(slope)), abs=1e-6)
+
+
 def test_the_gradient_refuses_a_platform_whose_chances_are_unknown():
     class First(abm.Platform):
         def recommend(self, users):

@@ -63,6 +63,24 @@ def test_a_kernel_is_compiled_again_only_after_an_edit_to_what_it_imports_or_dam
     assert python(script, tmp_path).stdout == "10 1\n"
 
 
+def test_of_several_workers_one_compiles_a_kernel_and_one_says_so(tmp_path):
+    (tmp_path / "own.py").write_text(
+        "from abm.kernels.compiling import kernel\n"
+        "@kernel\ndef value(): return 7\n"
+        "def compilations(together):\n"
+        "    together.wait()\n"
+        "    return value() and len(value.stats.cache_misses)"
+    )
+    script = """
+import multiprocessing, own
+with multiprocessing.Manager() as manager, multiprocessing.get_context("spawn").Pool(3) as pool:
+    print(sum(pool.map(own.compilations, [manager.Barrier(3)] * 3, 1)))
+"""
+    first, again = (python(script, tmp_path, NUMBA_CACHE_DIR=str(tmp_path / "cache")) for _ in range(2))
+    assert (first.stdout, len(first.stderr.splitlines())) == ("1\n", 1)
+    assert (again.stdout, again.stderr) == ("0\n", "")
+
+
 def test_the_recommenders_kernel_notices_an_edit_to_the_vector_instructions(tmp_path):
     copy_of_abm(tmp_path)
     script = """

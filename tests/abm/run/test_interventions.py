@@ -1,4 +1,5 @@
 import math
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -224,6 +225,16 @@ def test_a_ban_of_the_most_shown_holds_for_its_window_in_uniform_traffic_too(mod
     before, during, after = (edges(model, start, start + 10)[0].sum(0) for start in (0, 10, 20))
     assert set(np.flatnonzero(during == 0)) == set(np.argsort(-before, kind="stable")[:2])
     assert after.all()
+
+
+def test_a_repeated_change_to_the_most_shown_reaches_all_who_ever_were_and_ends_with_its_window():
+    ban = abm.at(2, {"creators.banned": True}, who={"top": 1}, every=2, until=9)
+    model, banned = small(ban, creators={"count": 9}), []
+    for _ in range(10):
+        model.step()
+        banned.append({creator.row for creator in model.creators if creator.settings.creators.banned})
+    assert [len(each) for each in banned] == [0, 0, 1, 1, 2, 2, 3, 3, 4, 0]
+    assert all(earlier <= later for earlier, later in pairwise(banned[:9]))
 
 
 def test_a_boost_multiplies_a_creators_odds():

@@ -1,0 +1,41 @@
+"""Where more exposure lies under a platform's policy, for creators with the strategy `gradient`."""
+
+import numpy as np
+
+from abm.arrays import Floats
+from abm.kernels.numeric.simd import LANES
+from abm.kernels.numeric.vectors import aligned_zeros
+from abm.kernels.visits.gradients import add_gradients
+from abm.kernels.visits.plain_gradients import USERS_AT_ONCE, add_plain_gradients, has_plain_gradients
+from abm.platform.agent import Platform, feed_chances, overrides, parts_of, ranks_by_scores
+from abm.platform.policy import Policy
+
+
+def exposure_gradients(platform: Platform) -> Floats:
+    """(d, padded pool): Σ_j p_j (1 − p_j) · u_j for each item. If flat, the sum without u_j follows."""
+    policy = parts_of(platform).policy
+    feed = policy.feed
+    own = overrides(platform, "recommend", "probabilities") or ranks_by_scores(platform)
+    if not own and not policy.rerankers and has_plain_gradients(feed):
+        return _plain_gradients(platform, policy)
+    users = platform.users
+    space = users.space
+    sums = np.zeros((space.dimensions + space.is_flat, len(feed.mask)))
+    for block, chances in feed_chances(platform, users.present):
+        tastes = users.coordinates[users.present[block]]
+        if space.is_flat:
+            tastes = np.column_stack([tastes, np.ones(len(tastes))])
+        add_gradients(space.falloff, tastes, feed.blocks, chances, np.empty((len(tastes), LANES)), sums)
+    return sums
+
+
+def _plain_gradients(platform: Platform, policy: Policy) -> Floats:
+    feed, scratch = policy.feed, policy.scratch[0]
+    users = platform.users.present
+    tastes = feed.tastes[users].astype(np.float32)
+    sums = aligned_zeros((tastes.shape[1], len(feed.mask)))
+    weights = aligned_zeros((USERS_AT_ONCE, len(feed.mask)), np.float32)
+    for first in range(0, len(users), USERS_AT_ONCE):
+        block = slice(first, first + USERS_AT_ONCE)
+        add_plain_gradients(feed, users[block], scratch, tastes[block], weights, sums)
+    return sums

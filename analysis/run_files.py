@@ -26,7 +26,10 @@ def write_run_files(data: ResultFolder) -> None:
             return ()
         return impression_tables(data.read_part(cell, replicate, "impressions"), posts=data.has_posts)
 
-    _write(data, "agents.parquet", lambda *run: [with_treated(data.read_part(*run, "agents"))])
+    def agents(cell: int, replicate: int) -> Iterable[Any]:
+        return [with_treated(data.read_part(cell, replicate, "agents"))]
+
+    _write(data, "agents.parquet", agents)
     _write(data, "impressions.parquet", impressions)
 
 

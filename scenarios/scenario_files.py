@@ -57,11 +57,7 @@ def split(tree: Mapping[str, Any], folder: Path) -> tuple[dict[str, Any], dict[s
     change(settings, plan, flatten({name: value for name, value in tree.items() if name not in plan}))
     _load_bundled(settings.get("components"))
     keys = scenario_class(settings.get("components", ()))
-    tables = [
-        arm
-        for arm in (*_table(plan.get("arms")).values(), plan.get("trial"))
-        if _table(_table(arm).get("set"))
-    ]
+    tables = map(_table, (*_table(plan.get("arms")).values(), plan.get("trial")))
     theories = [(plan["theories"], name) for name in _table(plan.get("theories"))]
     for owner, name in [*((arm, "set") for arm in tables), (plan, "sweep"), *theories]:
         if isinstance(owner.get(name), dict):

@@ -79,7 +79,11 @@ class _Kernel(_Compiled):
 
 def compiled(**options: Any) -> Callable[[Function], Function]:
     """`numba.njit` with these options. It releases the GIL, and is cached if a folder can be written."""
-    return lambda function: cast(Function, _Compiled(function, options))
+
+    def decorate(function: Function) -> Function:
+        return cast(Function, _Compiled(function, options))
+
+    return decorate
 
 
 def kernel(function: Function) -> Function:

@@ -56,7 +56,7 @@ def by_reference(kind: Class) -> Class:
     def typeof(value: Any, _: Any) -> _Reference:
         return _Reference(kind.__name__, {name: _typeof(each) for name, each in value._asdict().items()})
 
-    typeof_impl.register(kind)(typeof)
+    typeof_impl.register(kind)(typeof)  # type: ignore[no-untyped-call]
     return kind
 
 

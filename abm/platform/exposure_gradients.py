@@ -33,7 +33,7 @@ def _plain_gradients(platform: Platform, policy: Policy) -> Floats:
     feed, scratch = policy.feed, policy.scratch[0]
     users = platform.users.present
     tastes = feed.tastes[users].astype(np.float32)
-    sums = aligned_zeros((tastes.shape[1], len(feed.mask)))
+    sums: Floats = aligned_zeros((tastes.shape[1], len(feed.mask)))
     weights = aligned_zeros((USERS_AT_ONCE, len(feed.mask)), np.float32)
     for first in range(0, len(users), USERS_AT_ONCE):
         block = slice(first, first + USERS_AT_ONCE)

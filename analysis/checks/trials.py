@@ -99,12 +99,12 @@ class Trials:
             found[row["cell"], row["outcome"]][row["quantity"]] = Quantity(
                 *(row[x] for x in Quantity._fields)
             )
-        return [
-            Trial(
-                cell, outcome, *self._arms[cell], quantities, _typical(self._runs[cell, outcome, _EVERYBODY])
-            )
-            for (cell, outcome), quantities in found.items()
-        ]
+        trials = []
+        for (cell, outcome), quantities in found.items():
+            design, share = self._arms[cell]
+            typical = _typical(self._runs[cell, outcome, _EVERYBODY])
+            trials.append(Trial(cell, outcome, design, share, quantities, typical))
+        return trials
 
     def has_less_bias(self, one: Trial, other: Trial, comparisons: int) -> bool:
         """Clearly, allowing for so many comparisons. |a| − |b| has the sign of (a − b)(a + b)."""

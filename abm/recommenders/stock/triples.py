@@ -21,7 +21,8 @@ class LikedPairs:
         pairs = count_pairs(feedback, weighted=False)
         liked = pairs.likes > 0
         self.creator_count = feedback.creator_count
-        self.users, self.creators = pairs.users[liked], pairs.creators[liked]
+        self.users = pairs.users[liked]
+        self.creators = pairs.creators[liked].astype(np.int32)  # drawing waits mostly for memory
         self.starts = np.searchsorted(self.users, np.arange(feedback.user_count + 1))
         repeats = pairs.likes[liked].astype(np.int64)
         self.repeated = np.repeat(self.creators, repeats)

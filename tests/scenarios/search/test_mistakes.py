@@ -30,7 +30,7 @@ TWO = {"old": [abm.at(1, {"policy.beta": 2})], "new": [abm.at(2, {"policy.top_k"
         ({"ranges": {"policy.beta": [-1, 1]}}, "policy.beta = -1. .* at least 0"),
         ({"ranges": {"policy.top_k": [1.5, 3]}}, "whole number"),
         ({"ranges": {"recommender.kind": ["oracle", "bpx"]}}, "recommender.kind = bpx"),
-        ({"ranges": {"seed": [0, 9]}}, "the same in every trial"),
+        ({"ranges": {"seed": [0, 9]}}, "the same in every run"),
         ({"ranges": {"friends.file": ["a.csv", "b.csv"]}}, "names a file"),
         ({"ranges": {"users.count": [10, 10**12]}}, "users.count"),
         ({"ranges": {"interventions.0.at": [0, 9]}}, "interventions.0.at"),

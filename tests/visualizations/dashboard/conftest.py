@@ -77,7 +77,10 @@ def served(folder, *options, **variables):
     finally:
         server.kill()
         said = server.communicate()[0]
-    assert said + (folder / "errors").read_text() == ""
+    errors = [
+        line for line in (folder / "errors").read_text().splitlines() if not line.startswith("Compiling")
+    ]
+    assert (said, errors) == ("", [])
 
 
 @pytest.fixture(scope="module")

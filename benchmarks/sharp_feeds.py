@@ -72,16 +72,21 @@ def growth() -> Iterator[Row]:
 
 def realistic() -> Iterator[Row]:
     """Whole runs without records, with the warm-up and the first fit."""
-    bundled = abm.Study.load("realistic").scenario.with_settings({"record.every": 100, "record.snapshots": 0})
-    larger = bundled.with_settings({"users.count": 2000, "creators.count": 400})
-    abm.Model(bundled).run()
+    bundled = abm.Study.load("realistic").scenario
+    rounds = int(bundled.duration)
+    bundled = bundled.with_settings({"duration": 10**8, "record.every": 10**8, "record.snapshots": 0})
+    abm.Model(bundled).run_until(rounds)
+
+    def in_dualdrift(scenario: abm.Scenario) -> None:
+        abm.Model(scenario).run_until(rounds)
 
     def in_numpy(scenario: abm.Scenario) -> None:
-        stepping(NumpyRealistic(scenario), int(scenario.duration))()
+        stepping(NumpyRealistic(scenario), rounds)()
 
-    for scenario in (bundled, larger):
-        own, other = in_turns(3, lambda s=scenario: abm.Model(s).run(), partial(in_numpy, scenario))
-        work = f"`realistic` with {scenario.users.count:,} users and {scenario.creators.count} creators"
+    for users, creators in ((300, 60), (2000, 400)):
+        scenario = bundled.with_settings({"users.count": users, "creators.count": creators})
+        own, other = in_turns(3, partial(in_dualdrift, scenario), partial(in_numpy, scenario))
+        work = f"`realistic` with {users:,} users and {creators:,} creators"
         yield Row(work, f"{own / 3:.2f} s a run, {other / own:.1f}× B", "5×", other >= 5 * own)
 
 

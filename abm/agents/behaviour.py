@@ -69,8 +69,8 @@ class Behaviour:
     def plan_strategies(self, gradients: Gradients) -> None:
         """Creators who do not simply follow their audience choose their next step."""
         if self.strategic:
-            rules = self.arrays.creator_rules[self.creators.records["rule"][self.creators.present]]
-            self._strategies.plan(rules["strategy"], gradients)
+            rules = self.creators.records["rule"][self.creators.present]
+            self._strategies.plan(self.arrays.creator_rules["strategy"][rules], gradients)
 
     def active_users(self) -> Ints:
         """The rows of the users who visit in the round that starts now."""

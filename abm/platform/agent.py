@@ -14,7 +14,7 @@ from abm.errors import InputError
 from abm.kernels.layout import NO_ITEM, UNDECIDED, Ranking
 from abm.kernels.numeric.simd import LANES
 from abm.platform.learning import Learning
-from abm.platform.policy import Policy, ranking_by
+from abm.platform.policy import STOCK_RANKING, Policy, ranking_by
 from abm.platform.rerankers import as_numbers
 from abm.recommenders.recommender import Feedback, Recommender
 from abm.state.items import Items
@@ -297,10 +297,16 @@ def add_propensities(platform: Platform, responses: Responses) -> None:
     responses.propensities = found.ravel()
 
 
-def _rankings(platform: Platform, users: Ints) -> Iterator[tuple[slice, Ranking]]:
-    """Blocks of `users`, each with the platform's own scores or its re-rankers' results, if it has any."""
+def _rankings(platform: Platform, users: Ints, *, short: bool = False) -> Iterator[tuple[slice, Ranking]]:
+    """Blocks of `users`, each with the platform's own scores or its re-rankers' results, if it has any.
+
+    If it has none, they are all one block, unless the blocks must be `short`.
+    """
     policy = platform._parts.policy
-    reranked = bool(platform._parts.policy.rerankers)
+    reranked = bool(policy.rerankers)
+    if not (short or reranked or ranks_by_scores(platform)):
+        yield slice(None), STOCK_RANKING
+        return
     for block, scores in own_scores(platform, users):
         ranking = ranking_by(scores)
         yield block, policy.reranked(platform, users[block], ranking) if reranked else ranking
@@ -312,7 +318,7 @@ def _stock_chances(platform: Platform, users: Ints, slates: int) -> Iterator[tup
             f"{type(platform).__name__} has its own `recommend`, so only it knows the chance of each "
             'creator, which the strategy "gradient" needs too. Give it a method `probabilities(self, users)`.'
         )
-    for block, ranking in _rankings(platform, users):
+    for block, ranking in _rankings(platform, users, short=True):
         yield block, platform._parts.policy.probabilities(users[block], ranking, slates)
 
 

@@ -6,9 +6,16 @@ from abm.arrays import Floats
 from abm.kernels.numeric.simd import LANES
 from abm.kernels.numeric.vectors import aligned_zeros
 from abm.kernels.visits.gradients import add_gradients
-from abm.kernels.visits.plain_gradients import USERS_AT_ONCE, add_plain_gradients, has_plain_gradients
+from abm.kernels.visits.plain_gradients import (
+    AXES_AT_ONCE,
+    USERS_AT_ONCE,
+    add_plain_gradients,
+    has_plain_gradients,
+)
 from abm.platform.agent import Platform, feed_chances, overrides, parts_of, ranks_by_scores
 from abm.platform.policy import Policy
+
+_USERS_IN_A_CALL = 4096
 
 
 def exposure_gradients(platform: Platform) -> Floats:
@@ -32,10 +39,12 @@ def exposure_gradients(platform: Platform) -> Floats:
 def _plain_gradients(platform: Platform, policy: Policy) -> Floats:
     feed, scratch = policy.feed, policy.scratch[0]
     users = platform.users.present
-    tastes = feed.tastes[users].astype(np.float32)
-    sums: Floats = aligned_zeros((tastes.shape[1], len(feed.mask)))
+    dimensions = feed.tastes.shape[1]
+    sums: Floats = aligned_zeros((dimensions + -dimensions % AXES_AT_ONCE, len(feed.mask)))
     weights = aligned_zeros((USERS_AT_ONCE, len(feed.mask)), np.float32)
-    for first in range(0, len(users), USERS_AT_ONCE):
-        block = slice(first, first + USERS_AT_ONCE)
-        add_plain_gradients(feed, users[block], scratch, tastes[block], weights, sums)
-    return sums
+    for first in range(0, len(users), _USERS_IN_A_CALL):
+        some = users[first : first + _USERS_IN_A_CALL]
+        tastes = np.zeros((len(some), len(sums)), np.float32)
+        tastes[:, :dimensions] = feed.tastes[some]
+        add_plain_gradients(feed, some, scratch, tastes, weights, sums)
+    return sums[:dimensions]

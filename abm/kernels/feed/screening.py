@@ -183,7 +183,7 @@ def score_tile(feed: Feed, source: int, scratch: Scratch) -> None:
         mask = load(feed.mask, first)
         sums = mask, mask, mask, mask
         for k in range(width):
-            sums = _with_column(sums, queries[k], load(blocks, first * width + k * LANES))
+            sums = with_column(sums, queries[k], load(blocks, first * width + k * LANES))
         _store_tile(scratch.tile_scores, first, sums)
 
 
@@ -194,14 +194,15 @@ def _score_two_blocks(feed: Feed, blocks: Singles, width: int, first: int, scrat
     sums, next_sums = (mask, mask, mask, mask), (next_mask, next_mask, next_mask, next_mask)
     for k in range(width):
         queries = scratch.tile_queries[k]
-        sums = _with_column(sums, queries, load(blocks, first * width + k * LANES))
-        next_sums = _with_column(next_sums, queries, load(blocks, (first + LANES) * width + k * LANES))
+        sums = with_column(sums, queries, load(blocks, first * width + k * LANES))
+        next_sums = with_column(next_sums, queries, load(blocks, (first + LANES) * width + k * LANES))
     _store_tile(scratch.tile_scores, first, sums)
     _store_tile(scratch.tile_scores, first + LANES, next_sums)
 
 
 @inline
-def _with_column(sums: Any, queries: Singles, column: Any) -> Any:
+def with_column(sums: Any, queries: Singles, column: Any) -> Any:
+    """Four sums of lanes, each plus `column` times one of the first four `queries`."""
     a, b, c, d = sums
     return (
         fused(a, repeated(queries[0]), column),

@@ -10,13 +10,14 @@ import numpy as np
 from abm.arrays import Floats, Ints, Singles
 from abm.kernels.compiling import inline, kernel, routine
 from abm.kernels.feed.batched_sampler import plain_softmax
-from abm.kernels.feed.screening import MANY_ITEMS, score_tile
+from abm.kernels.feed.screening import MANY_ITEMS, score_tile, with_column
 from abm.kernels.layout import ORACLE, TILE, Feed, Scratch
 from abm.kernels.numeric.elementary import single_exp
 from abm.kernels.numeric.selection import highest_of
-from abm.kernels.numeric.simd import LANES, fused, load, plus, repeated, store, summed, where_above, widened
+from abm.kernels.numeric.simd import LANES, load, plus, repeated, store, summed, where_above, widened
 
 USERS_AT_ONCE = 8 * TILE
+AXES_AT_ONCE = 8
 _SHARPEST = 20
 """Up to this β, no weight is too small for single precision."""
 
@@ -39,17 +40,26 @@ def has_plain_gradients(feed: Feed) -> bool:
 def add_plain_gradients(
     feed: Feed, users: Ints, scratch: Scratch, tastes: Singles, weights: Singles, sums: Floats
 ) -> None:
-    """As `add_gradients`, for at most USERS_AT_ONCE `users`. `weights` is room for a line for each."""
-    beta = feed.policies[0].beta
+    """As `add_gradients`. `weights` is room for USERS_AT_ONCE lines.
+
+    The columns of `tastes` and the lines of `sums` are padded to a multiple of AXES_AT_ONCE.
+    """
+    for start in range(0, len(users), USERS_AT_ONCE):
+        some = slice(start, start + USERS_AT_ONCE)
+        _weigh_users(feed, users[some], scratch, weights)
+        for first in range(0, weights.shape[1], LANES):
+            for k in range(0, len(sums), AXES_AT_ONCE):
+                _add_lines(tastes[some], weights, k, first, sums)
+
+
+@routine
+def _weigh_users(feed: Feed, users: Ints, scratch: Scratch, weights: Singles) -> None:
     for first in range(0, len(users), TILE):
         for place in range(TILE):
             scratch.tile[place] = users[min(first + place, len(users) - 1)]
         score_tile(feed, ORACLE, scratch)
         for place in range(min(TILE, len(users) - first)):
-            _weigh(beta, scratch.tile_scores[place], weights[first + place])
-    for first in range(0, weights.shape[1], LANES):
-        for k in range(0, len(sums), 4):
-            _add_four_lines(tastes, weights, k, first, sums)
+            _weigh(feed.policies[0].beta, scratch.tile_scores[place], weights[first + place])
 
 
 @routine
@@ -72,16 +82,13 @@ def _weigh(beta: float, scores: Singles, weights: Singles) -> None:
 
 
 @inline
-def _add_four_lines(tastes: Singles, weights: Singles, k: int, first: int, sums: Floats) -> None:
-    last = len(sums) - 1
-    k1, k2, k3 = min(k + 1, last), min(k + 2, last), min(k + 3, last)
-    a = b = c = d = repeated(np.float32(0))
+def _add_lines(tastes: Singles, weights: Singles, k: int, first: int, sums: Floats) -> None:
+    """One block of AXES_AT_ONCE lines, from the k-th. Their sums stay in registers."""
+    zero = repeated(np.float32(0))
+    parts = next_parts = zero, zero, zero, zero
     for user in range(len(tastes)):
         weight = load(weights[user], first)
-        a = fused(a, weight, repeated(tastes[user, k]))
-        b = fused(b, weight, repeated(tastes[user, k1]))
-        c = fused(c, weight, repeated(tastes[user, k2]))
-        d = fused(d, weight, repeated(tastes[user, k3]))
-    for line, part in enumerate((a, b, c, d)):
-        if k + line <= last:
-            store(sums[k + line], first, plus(load(sums[k + line], first), widened(part)))
+        parts = with_column(parts, tastes[user, k : k + 4], weight)
+        next_parts = with_column(next_parts, tastes[user, k + 4 : k + 8], weight)
+    for line, part in enumerate(parts + next_parts):
+        store(sums[k + line], first, plus(load(sums[k + line], first), widened(part)))

@@ -28,7 +28,7 @@ from abm.kernels.numeric.vectors import lowest_bit
 
 SHARPEST = 1000.0
 """At a larger β, the rounding of the rough scores would cost many proposals."""
-_ITEMS_FOR_A_PROPOSAL = 16
+_ITEMS_FOR_A_PROPOSAL = 32
 """So many items cost as much in a table as one uniform proposal does."""
 _FEW_IN_DOUBT = 8
 
@@ -169,11 +169,11 @@ def tabulate(feed: Feed, policy: Any, slots_above: Records, scratch: Scratch) ->
     peak = highest_of(utilities)
     if peak == -math.inf:
         return -math.inf
-    totals = repeated(0.0)
+    totals, beta = repeated(0.0), policy.beta
     zero, nothing = repeated(np.float32(0)), repeated(np.float32(-math.inf))
     for first in range(0, len(utilities), LANES):
         own = load(utilities, first)
-        weights = exp_or_more(plus(own, repeated(-peak)), policy.beta)
+        weights = exp_or_more(plus(own, repeated(-peak)), beta)
         totals = plus(totals, widened(where_above(own, nothing, weights, zero)))
         store(scratch.values, first, totals)
     columns = scratch.column_sums

@@ -11,11 +11,10 @@ from abm.arrays import Bools, Floats, Ints, Records
 from abm.kernels import layout
 from abm.kernels.feed.chances import fill_probabilities, fill_showable
 from abm.kernels.feed.reservations import reserve_slots
-from abm.kernels.feed.screening import MANY_ITEMS
 from abm.kernels.feed.seen import fill_popularity, remember_visits
-from abm.kernels.feed.top_lists import LARGEST_K, track_creators, update_top_lists
+from abm.kernels.feed.top_lists import track_creators, update_top_lists
 from abm.kernels.feed.utilities import fill_candidates
-from abm.kernels.feed.weight_table import SHARPEST
+from abm.kernels.feed.weight_table import may_need_a_table
 from abm.kernels.layout import (
     NO_CREATOR,
     NO_ITEM,
@@ -42,7 +41,6 @@ from abm.state.log import Responses
 
 _NO_ROWS: Ints = np.zeros(0, np.int64)
 STOCK_RANKING = Ranking(layout.STOCK_SCORES, np.zeros((0, 0)), _NO_ROWS)
-_SHARP = 8
 _USERS_COMPARED = 128
 """A reserved slot goes to the best of at most so many users, so that its cost does not grow with them."""
 
@@ -317,8 +315,7 @@ class Policy:
         is_plain = (
             (policies["slate"] == 1) & policies["repeats"] & ~policies["has_bonus"] & ~policies["by_likes"]
         )
-        if len(pooled) >= MANY_ITEMS:
-            is_plain &= ~_is_sharp_or_narrow(policies, len(pooled))
+        is_plain &= ~may_need_a_table(policies, len(pooled))  # which only the sampler of slates has
         self._single_slot = bool(is_plain.all()) and not items.are_posts
         # At β = 0 every candidate has the same chance in every slot.
         self._all_alike = width > 1 and not (
@@ -380,12 +377,6 @@ class Policy:
         activity = users.records["activity"][users.pool]
         slate = policies["slate"][users.records["rule"][users.pool]]
         return np.asarray(np.cumsum(owed) / max(1.0, float((activity * slate).sum())))
-
-
-def _is_sharp_or_narrow(policies: Records, items: int) -> Bools:
-    """Whether even a slate of one gains from a table of weights, which only the sampler of slates has."""
-    rejects_most = (policies["beta"] > _SHARP) | (policies["threshold"] > 0) | (policies["top_k"] < items)
-    return np.asarray(rejects_most & (policies["top_k"] > LARGEST_K) & (policies["beta"] <= SHARPEST))
 
 
 def _settle_the_certain(chances: Floats, shares: Floats) -> None:

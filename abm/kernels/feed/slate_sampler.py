@@ -39,8 +39,8 @@ from abm.kernels.feed.utilities import (
     with_bonuses,
 )
 from abm.kernels.feed.weight_table import (
-    can_tabulate,
     list_rough_utilities,
+    may_need_a_table,
     propose_by_weight,
     table_is_cheaper,
     tabulate,
@@ -50,6 +50,7 @@ from abm.kernels.layout import (
     NO_ITEM,
     NO_VISIT,
     OWN_UTILITIES,
+    STOCK_SCORES,
     UNIFORM,
     Feed,
     Scratch,
@@ -107,8 +108,8 @@ def draw_slate(feed: Feed, slots: Records, scratch: Scratch) -> None:
     bound += largest_bonus(feed, user) if policy.has_bonus else 0.0
     if scratch.state[0].kind == OWN_UTILITIES:
         bound = max(bound, scratch.state[0].bound)
+    may_tabulate = scratch.state[0].kind == STOCK_SCORES and may_need_a_table(policy, len(feed.pool))
     # The rejection sampler gives up once its attempts have cost about as much as scoring the whole row would.
-    may_tabulate = can_tabulate(feed, policy, scratch)
     patience = 12 + 4 * policy.slate + len(feed.pool) // 2
     can_reject = policy.top_k >= left and policy.beta < math.inf and not policy.by_likes
     most = patience if can_reject or may_tabulate else 0

@@ -18,7 +18,7 @@ from abm.kernels.compiling import inline, routine
 from abm.kernels.feed.screening import MANY_ITEMS, fill_buckets, margin_under, score_roughly
 from abm.kernels.feed.top_lists import LARGEST_K
 from abm.kernels.feed.utilities import item_at, place_of, platform_vectors
-from abm.kernels.layout import STOCK_SCORES, Feed, Scratch, row_shown
+from abm.kernels.layout import Feed, Scratch, row_shown
 from abm.kernels.numeric.affinity import affinity_of
 from abm.kernels.numeric.draws import JUDGE, PROPOSALS, Word, uniform
 from abm.kernels.numeric.elementary import exp_or_more
@@ -26,7 +26,9 @@ from abm.kernels.numeric.selection import count_above, highest_of, keep_highest
 from abm.kernels.numeric.simd import LANES, above, load, ones, plus, repeated, store, where_above, widened
 from abm.kernels.numeric.vectors import lowest_bit
 
-SHARPEST = 1000.0
+_SHARP = 8
+"""Up to this β, uniform proposals fill a single slot sooner."""
+_SHARPEST = 1000.0
 """At a larger β, the rounding of the rough scores would cost many proposals."""
 _ITEMS_FOR_A_PROPOSAL = 32
 """So many items cost as much in a table as one uniform proposal does."""
@@ -34,16 +36,15 @@ _FEW_IN_DOUBT = 8
 
 
 @inline
-def can_tabulate(feed: Feed, policy: Any, scratch: Scratch) -> bool:
-    """For a small k, a short list is quicker."""
-    return bool(
-        len(feed.pool) >= MANY_ITEMS
-        and scratch.state[0].kind == STOCK_SCORES
-        and policy.top_k > LARGEST_K
-        and policy.beta <= SHARPEST
-        and policy.diversity == 0
-        and not policy.by_likes
-    )
+def may_need_a_table(policy: Any, items: int) -> Any:
+    """For one POLICY, or an array of them. For a small k, a short list is quicker.
+
+    It goes by a user's own policy alone, so that a change for some users leaves the others' draws alone.
+    """
+    is_narrow = (policy["threshold"] > 0) | (policy["top_k"] < items)
+    rejects_much = is_narrow | (policy["beta"] > _SHARP) | (policy["slate"] > 1)
+    has_rough_utilities = (policy["beta"] <= _SHARPEST) & (policy["diversity"] == 0) & ~policy["by_likes"]
+    return (items >= MANY_ITEMS) & (policy["top_k"] > LARGEST_K) & rejects_much & has_rough_utilities
 
 
 @inline

@@ -164,6 +164,15 @@ def test_logs_forks_checkpoints_and_the_platforms_methods_change_nothing(mode, t
     assert everybody(passive).tobytes() == everybody(usual).tobytes()
 
 
+@pytest.mark.parametrize("mode", MODES)
+@pytest.mark.parametrize("policy", [{"beta": 6}, {"beta": 20}, {"threshold": 0.7}, {"top_k": 5}], ids=str)
+def test_a_change_for_one_user_leaves_the_draws_of_the_others_alone(mode, policy):
+    settings = LARGE | {"mode": mode, "policy": policy, "dimensions": 16, "creators.rate": 0}
+    change = abm.at(0, {"policy": SHARP}, who=[0])
+    control, treated = finished(small(**settings)), finished(small(change, **settings))
+    assert np.flatnonzero(abs(control.tastes - treated.tastes).max(1) > 1e-12).tolist() == [0]
+
+
 def test_threads_change_nothing():
     settings = LARGE | {"users.count": 9000, "policy": SHARP, "duration": 3}
     assert_same_run(*(finished(small(threads=count, **settings)) for count in (1, 2)))

@@ -40,8 +40,8 @@ def clock(page: Any) -> int:
 
 def play() -> Iterator[Row]:
     with served() as page:
-        for view in VIEWS:
-            page.get_by_role("tab", name=view, exact=True).click()
+        for place, view in enumerate(VIEWS):
+            page.get_by_role("tab").nth(place).click()
             page.get_by_role("button", name="▶").click()
             first, start = clock(page), time.perf_counter()
             page.wait_for_timeout(1000 * WATCHED_SECONDS)

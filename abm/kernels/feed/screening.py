@@ -85,6 +85,19 @@ def screen_by_threshold(feed: Feed, policy: Any, user: int, scratch: Scratch) ->
     return count
 
 
+@routine
+def screen_given(feed: Feed, policy: Any, scratch: Scratch) -> int:
+    """As `screen`, by a platform's own scores, which go to `scratch.values`. Every item must be available."""
+    scores = scratch.scores
+    buckets = fill_buckets(scores[: len(feed.pool) // LANES * LANES], 4 * policy.top_k, scratch.values)
+    peak, _ = kth_highest(scratch.values, buckets, policy.top_k, scratch.spare)
+    count = list_above(scores, len(feed.pool), np.nextafter(peak, -math.inf), scratch.rows)
+    for c in range(count):
+        scratch.values[c] = scores[scratch.rows[c]]
+    _places_to_rows(feed, count, scratch)
+    return count
+
+
 @inline
 def _places_to_rows(feed: Feed, count: int, scratch: Scratch) -> None:
     if len(feed.pool) < len(feed.styles):
@@ -144,7 +157,7 @@ def list_best(
     Returns their number, and the score that they exceed. The scores are dealt into so many buckets: the
     k-th highest of the buckets' maxima is at most the k-th highest score.
     """
-    buckets = fill_buckets(scores, buckets, scratch)
+    buckets = fill_buckets(scores, buckets, scratch.peaks)
     for bucket in range(buckets):
         scratch.values[bucket] = scratch.peaks[bucket]
     peak, _ = kth_highest(scratch.values, buckets, k, scratch.spare)
@@ -153,14 +166,14 @@ def list_best(
 
 
 @inline
-def fill_buckets(scores: Singles, wanted: int, scratch: Scratch) -> int:
-    """Deal the scores into about so many buckets, with their maxima in `scratch.peaks`. Returns how many."""
+def fill_buckets(scores: Any, wanted: int, maxima: Any) -> int:
+    """Deal the scores, which fill whole lanes, into about so many buckets. Returns how many."""
     buckets = min(len(scores), (wanted + LANES - 1) // LANES * LANES)
     for bucket in range(0, buckets, LANES):
         peaks = load(scores, bucket)
         for first in range(bucket + buckets, len(scores), buckets):
             peaks = larger(peaks, load(scores, first))
-        store(scratch.peaks, bucket, peaks)
+        store(maxima, bucket, peaks)
     return buckets
 
 

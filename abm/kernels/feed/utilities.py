@@ -7,7 +7,14 @@ import numpy as np
 
 from abm.arrays import Floats, Ints
 from abm.kernels.compiling import inline, kernel, routine
-from abm.kernels.feed.screening import MANY_ITEMS, reset, screen, screen_by_threshold, worth_screening
+from abm.kernels.feed.screening import (
+    MANY_ITEMS,
+    reset,
+    screen,
+    screen_by_threshold,
+    screen_given,
+    worth_screening,
+)
 from abm.kernels.feed.seen import hide_seen, is_hidden
 from abm.kernels.feed.top_lists import from_top_list
 from abm.kernels.layout import (
@@ -138,8 +145,13 @@ def list_candidates(feed: Feed, user: int, scratch: Scratch) -> tuple[int, bool]
     if scratch.state[0].kind == OWN_UTILITIES:
         return _list_reranked(feed, scratch)
     given = scratch.state[0].kind == OWN_SCORES
+    all_available = feed.available - scratch.state[0].hidden == len(feed.pool)
     short = 0 if given else _short_list(feed, policy, user, scratch)
-    if given:
+    if given and all_available and worth_screening(feed, policy):
+        short = screen_given(feed, policy, scratch)
+    if given and short:
+        count = short
+    elif given:
         for c in range(count):
             rows[c], values[c] = feed.pool[c], scratch.scores[c]
     elif short:
@@ -150,7 +162,7 @@ def list_candidates(feed: Feed, user: int, scratch: Scratch) -> tuple[int, bool]
         affinity_row(policy.falloff, taste, blocks, count, values)
         for c in range(count):
             rows[c] = feed.pool[c]
-    if given or policy.threshold > -math.inf or feed.available - scratch.state[0].hidden < len(feed.pool):
+    if given or policy.threshold > -math.inf or not all_available:
         count = _keep_allowed(feed, policy.threshold, count, scratch)
         if count == 0:
             return 1, False

@@ -82,7 +82,7 @@ def _around_the_kth(feed: Feed, scores: Singles, k: int, margin: float, scratch:
 
     The maxima of 4k buckets are quicker to count, and come near. Under the k-th of them are k scores or more.
     """
-    peaks = scratch.peaks[: fill_buckets(scores, 4 * k, scratch)]
+    peaks = scratch.peaks[: fill_buckets(scores, 4 * k, scratch.peaks)]
     highest = highest_of(peaks)
     low, _, high = _bisect(peaks, k, np.float32(-1.0 - feed.embeddings.longest), highest, len(peaks), margin)
     above_high = count_above(scores, high)

@@ -83,7 +83,7 @@ def _draw_noise(stream: Word, size: float, room: Floats) -> None:
     add_normals(stream, size, room)
 
 
-@routine
+@inline
 def _move_unprompted(
     vector: Floats,
     pull: Floats,
@@ -99,8 +99,13 @@ def _move_unprompted(
     if rule.stubbornness > 0:
         add_and_scale(room, origins[row], rule.rate * rule.stubbornness, 1.0)
     if rule.noise > 0:
-        add_normals(stream, rule.noise / math.sqrt(len(vector)), room)
+        _add_noise(stream, rule.noise / math.sqrt(len(vector)), room)
     move(vector, room, 1.0, rule.fixed_dimensions)
+
+
+@routine
+def _add_noise(stream: Word, size: float, room: Floats) -> None:
+    add_normals(stream, size, room)
 
 
 @inline

@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import abm
 from tests.abm import plain
 from tests.abm.runs import MODES, Arbitrary, edges, placed, small
 
@@ -23,6 +24,21 @@ def test_top_k_is_exact_among_near_ties_and_bans(creators, k, scatter, banned_sh
     model.set({"creators.banned": True}, who=banned)
     expected = plain.probabilities(model.tastes[0], model.styles, model.settings.policy, banned=banned)
     np.testing.assert_allclose(model.platform.probabilities(model.user(0)), expected, atol=1e-14)
+
+
+@given(st.integers(64, 400), st.integers(1, 30), st.sampled_from([2, 50, 10**6]), st.sampled_from([0, 0.97]))
+def test_the_top_k_of_a_platforms_own_scores_is_exact_among_ties_and_refusals(creators, k, levels, refused):
+    rng = np.random.default_rng(creators)
+    own = np.where(rng.random(creators) < refused, -np.inf, rng.integers(levels, size=creators))
+    own[-1] = levels
+
+    class Given(abm.Platform):
+        def scores(self, users):
+            return np.tile(own, (len(users), 1))
+
+    model = small(creators={"count": creators}, policy={"top_k": k, "beta": 0}, platform={"agent": Given})
+    best = [creator for creator in np.argsort(-own, kind="stable")[:k] if own[creator] > -np.inf]
+    assert np.flatnonzero(model.platform.probabilities(model.user(0))).tolist() == sorted(best)
 
 
 def test_users_of_one_tile_may_have_different_recommenders():

@@ -5,6 +5,7 @@ import re
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 from abm.arrays import Bools, Floats, Ints
 from abm.data.interactions import Interactions, Repeats
@@ -89,7 +90,7 @@ def _among(spellings: list[str], values: tuple[str, ...]) -> Bools:
 
 def _in_use(table: Table, spellings: list[str], codes: Ints) -> list[str]:
     """The spellings that kept rows have."""
-    return [spellings[at] for at in np.flatnonzero(np.bincount(codes[table.kept]))]
+    return [spellings[at] for at in sorted(pd.unique(codes[table.kept]))]
 
 
 def _named_likes(table: Table, label: str, spellings: list[str], codes: Ints) -> Likes:

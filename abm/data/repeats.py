@@ -23,11 +23,11 @@ def keep_one_of_each(table: Table, pairs: Ints, times: Floats | None, likes: Lik
     if not len(repeated):
         return kept
     # Backwards, so that a tie goes to the last row.
-    rows = np.flatnonzero(repeated[np.searchsorted(repeated[:-1], pairs)] == pairs)[::-1]
+    rows = np.flatnonzero(pd.Index(pairs, copy=False).isin(repeated))[::-1]
     when = pd.Series(rows if times is None else times[table.kept][rows], rows)
     liked = likes.liked[table.kept]
-    latest = when.groupby(pairs[rows]).idxmax()
-    latest_like = when[liked[rows]].groupby(pairs[rows][liked[rows]]).idxmax()
+    latest = when.groupby(pairs[rows], sort=False).idxmax()
+    latest_like = when[liked[rows]].groupby(pairs[rows][liked[rows]], sort=False).idxmax()
     undone = latest_like[~liked[latest[latest_like.index]]]
     reason = REASONS["latest"]
     if len(undone):

@@ -10,7 +10,6 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import brentq
 from scipy.special import logsumexp, softmax
-from scipy.stats import qmc
 
 from abm.arrays import Floats
 
@@ -31,6 +30,8 @@ class Particles(NamedTuple):
 
 def spread_evenly(count: int, keys: int, generator: np.random.Generator) -> Floats:
     """The first points of a scrambled Sobol sequence."""
+    from scipy.stats import qmc  # which every report would otherwise wait for
+
     points: Floats = qmc.Sobol(keys, seed=generator).random_base2(int(np.ceil(np.log2(count))))
     return points[:count]
 

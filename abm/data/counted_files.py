@@ -10,7 +10,6 @@ from abm.data.loading import with_creators
 from abm.data.log_counts import LogCounts
 from abm.data.reader import Reading, inspect_interactions
 from abm.data.repeats import REASONS
-from abm.errors import InputError
 from abm.settings.data_keys import DataSettings
 
 
@@ -23,7 +22,7 @@ def load_counted(settings: DataSettings, users: int | None, creators: int) -> tu
     merged = sum(reading.left_out.get(reason, 0) for reason in REASONS.values())
     counts = replace(counts, repeat_share=merged / (merged + len(reading.interactions.users)))
     if settings.item_creators or not counts.is_once_only:
-        counts = _of_every_row(settings, kept) or replace(counts, repeat_share=None)
+        counts = _of_every_row(reading, settings, kept) or replace(counts, repeat_share=None)
     return kept, replace(counts, repeat_share=None) if _holds_counts(reading) else counts
 
 
@@ -33,14 +32,8 @@ def _holds_counts(reading: Reading) -> bool:
     return rule is not None and rule.repeats == "any_like" and rule.scale[0] >= 0 and rule.scale[1] > 1
 
 
-def _of_every_row(settings: DataSettings, kept: Interactions) -> LogCounts | None:
-    """The file is read again, as a history. That needs true times, so without them the result is None."""
-    assert settings.interactions
-    try:
-        history = inspect_interactions(settings.interactions, settings, repeats=True).interactions
-    except InputError:
-        return None
-    history = with_creators(history, settings, repeats=True)
+def _of_every_row(reading: Reading, settings: DataSettings, kept: Interactions) -> LogCounts | None:
+    history = with_creators(reading.every_row, settings, repeats=True)
     users = pd.Index(kept.user_ids).get_indexer(pd.Index(history.user_ids))[history.users]
     creators = pd.Index(kept.item_ids).get_indexer(pd.Index(history.item_ids))[history.items]
     known = (users >= 0) & (creators >= 0)

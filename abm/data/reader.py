@@ -32,6 +32,8 @@ class Reading:
     """The interactions, and how the file was understood. `rows` is their number plus all `left_out`."""
 
     interactions: Interactions
+    every_row: Interactions
+    """The same with all the rows of each pair, and without times."""
     format: str
     columns: dict[str, str]
     rows: int
@@ -103,6 +105,7 @@ def inspect_interactions(
     if times is not None and before is not None:
         table.leave_out(times >= before, "after the cut in time")
     (user_ids, users), (item_ids, items) = table.factorize("user"), table.factorize("item")
+    every_row = Interactions(user_ids, item_ids, users, items, likes.liked[table.kept], None)
     if not repeats:
         chosen = keep_one_of_each(table, users.astype(np.int64) * len(item_ids) + items, times, likes)
         users, items = users[chosen], items[chosen]
@@ -115,7 +118,9 @@ def inspect_interactions(
     interactions = Interactions(
         user_ids, item_ids, *rows, notes=tuple(table.notes), repeats=likes.repeats, slots=slots
     )
-    return Reading(interactions, kind, labels, len(table.kept), table.left_out, likes.rule, is_random)
+    return Reading(
+        interactions, every_row, kind, labels, len(table.kept), table.left_out, likes.rule, is_random
+    )
 
 
 def _read_consumed_rows(layout: Layout, positions: dict[str, int]) -> Table:

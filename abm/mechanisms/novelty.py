@@ -16,6 +16,8 @@ from abm.settings.core import planned_values
 
 USERS_COMPARED = 500
 """Of more users than this, the overlap takes a fixed sample."""
+_DENSE = 0.03
+"""From this share of ones on, a dense product is quicker."""
 
 
 class ItemRecordKeys(Settings):
@@ -84,7 +86,11 @@ class Novelty(Component):
 
 def _overlap(consumed: sparse.csr_array) -> float:
     """The mean Jaccard index over the pairs of users of whom at least one has consumed something."""
-    both = (consumed @ consumed.T).toarray()
+    if consumed.nnz > _DENSE * math.prod(consumed.shape):
+        marks = consumed.toarray().astype(np.float32)
+        both = (marks @ marks.T).astype(np.int64)
+    else:
+        both = (consumed @ consumed.T).toarray()
     either = both.diagonal()[:, None] + both.diagonal() - both
     counted = np.triu(either > 0, 1)
     return float((both[counted] / either[counted]).mean()) if counted.any() else math.nan

@@ -1,5 +1,6 @@
 import pytest
 
+from abm.data.counted_files import load_counted
 from abm.data.loading import load_interactions
 from abm.errors import InputError
 from abm.settings.data_keys import DataSettings
@@ -113,3 +114,10 @@ def test_named_values_do_not_show_whether_one_like_is_enough_for_a_creator(one_c
     with pytest.raises(InputError, match=r"data\.repeats"):
         one_click_in_three(like_values=1, dislike_values=0)
     assert one_click_in_three(like_values=1, dislike_values=0, repeats="any_like") == [True, False]
+
+
+def test_the_counts_take_in_every_row_of_a_pair_even_one_with_no_time(saved):
+    settings = DataSettings(interactions=saved(RATINGS + "ann,40,5,8\nann,40,4,\nbob,10,1,9\n"))
+    kept, counts = load_counted(settings, None, 10)
+    assert dict(zip(kept.user_ids, counts.of_users, strict=True)) == {"dee": 1, "bob": 3, "ann": 5, "cy": 1}
+    assert (len(kept.users), counts.repeat_share) == (7, pytest.approx(0.3))

@@ -79,6 +79,7 @@ from abm.kernels.numeric.simd import LANES, repeated, store
 from abm.kernels.numeric.vectors import quick_sum
 
 _AT_ONCE = 8
+_FEW_ABOVE = 10
 
 
 @inline
@@ -122,7 +123,8 @@ def draw_slate(feed: Feed, slots: Records, scratch: Scratch) -> None:
         above = slots[:position]
         stream = slots[position].stream
         if policy.similarity_weight > 0 and position:
-            _add_to_the_slate(feed, policy, user, above, scratch)
+            if length > _FEW_ABOVE:
+                _add_to_the_slate(feed, policy, user, above, scratch)
             if attempts < most and len(feed.pool) >= MANY_ITEMS:  # each slot would score the row again
                 most = attempts + patience
         item = _bypassing_the_ranking(feed, policy, user, above, stream, slots[0].time, scratch)
@@ -327,16 +329,17 @@ def _unlike(
     styles = platform_vectors(feed, policy, user)[1]
     draw = uniform(stream, UNLIKE + attempt)
     slope = -policy.beta * policy.similarity_weight
-    # Most proposals fail on the top slot alone.
-    nearest = max(-1.0, quick_affinity(policy.falloff, styles[item], styles[row_shown(feed, above[0])]))
-    similarities = scratch.acceptance[0, :LANES]  # the last batch has been judged
-    for first in range(0, len(above) if len(above) > 1 else 0, LANES):
-        if not below_exp(draw, slope * (1.0 + nearest)):
-            return False
-        block = scratch.slate_blocks[first * styles.shape[1] :]
-        affinity_row(policy.falloff, styles[item], block, LANES, similarities)
-        nearest = max(nearest, highest_of(similarities))
-    return below_exp(draw, slope * (1.0 + nearest))
+    is_long = len(above) > _FEW_ABOVE
+    nearest = -1.0
+    for slot in above[:1] if is_long else above:
+        nearest = max(nearest, quick_affinity(policy.falloff, styles[item], styles[row_shown(feed, slot)]))
+    passes = below_exp(draw, slope * (1.0 + nearest))
+    if not (is_long and passes):  # most proposals fail on the top slot alone
+        return passes
+    whole = (len(above) + LANES - 1) // LANES * LANES
+    similarities = scratch.acceptance[0, :whole]  # the last batch has been judged
+    affinity_row(policy.falloff, styles[item], scratch.slate_blocks, whole, similarities)
+    return below_exp(draw, slope * (1.0 + max(nearest, highest_of(similarities))))
 
 
 @routine

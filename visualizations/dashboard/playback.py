@@ -55,7 +55,10 @@ class PlaybackModel:
         self._session = session
         self._pacer = pacer
         self._busy = busy
+        # Mesa's Play sleeps in a thread of its own, and then steps even if Reset has come meanwhile.
+        self._from_before_reset: set[threading.Thread] = set()
         if reset:
+            self._from_before_reset = set(threading.enumerate()) - {threading.current_thread()}
             with busy():
                 session.act("reset")
         self._run = session.run
@@ -71,7 +74,10 @@ class PlaybackModel:
         return self._session.run.running and not self._pacer.closed
 
     def step(self) -> None:
-        if self._pacer.ready():
+        thread = threading.current_thread()
+        if thread in self._from_before_reset:
+            self._from_before_reset.remove(thread)
+        elif self._pacer.ready():
             with self._busy(), self._session.lock:
                 # A step that was waiting when the run was replaced must leave the other run as it is.
                 if self._run is self._session.run:

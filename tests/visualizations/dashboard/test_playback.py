@@ -28,6 +28,18 @@ def test_a_step_left_over_from_before_reset_moves_nothing():
     assert new.time == session.run.time == 0
 
 
+def test_play_that_sleeps_through_reset_leaves_the_new_run_at_its_start():
+    session, pacer = session_of(), FramePacer()
+    with ThreadPoolExecutor(1) as play, ThreadPoolExecutor(1) as next_play:
+        play.submit(PlaybackModel(session, pacer, reset=False).step).result()
+        new = PlaybackModel(session, pacer)
+        play.submit(new.step).result()
+        assert new.time == 0
+        new.step()
+        next_play.submit(new.step).result()
+    assert new.time == 2
+
+
 def test_play_ends_when_its_buttons_leave_the_page_and_never_moves_a_run_that_was_brought_back():
     session, pacer = session_of(), FramePacer()
     do(session, "step")

@@ -66,6 +66,11 @@ class Assumptions:
         """For each, why its values cannot go together, or None."""
 
     def _scenarios_at(self, point: Point) -> list[Scenario]:
+        period = self._design._period
+        duration = point.get("duration", math.inf)
+        if duration <= period.start or duration < (period.end or 0):
+            needed = f"up to {period.end:g}" if period.end else f"from {period.start:g} on"
+            raise InputError(f"The study judges the time {needed}, so a run must be longer.")
         return [cell.scenario.with_settings(point) for cell in self._design._cells]
 
     def _given_ranges(self, given: dict[str, Any]) -> dict[str, Range]:

@@ -78,6 +78,7 @@ def test_what_the_study_sets_or_reads_is_not_varied(changes, plan, kept):
     [
         ({"arms": {}}, "two arms"),
         ({"replicates": 1}, "replicates"),
+        ({"robustness": {"ranges": {"duration": [20, 60]}}}, "from 30 on"),
         ({"robustness": {"ranges": {"users.rate": [0, 2]}}}, "users.rate"),
         ({"robustness": {"ranges": {"policy.beta": [0, 2]}}, "sweep": {"policy.beta": [1, 2]}}, "sweep"),
         ({"robustness": {"ranges": dict.fromkeys(USUAL, "off")}}, "nothing to vary"),

@@ -34,6 +34,9 @@ def robustness_answer(robustness: Robustness) -> Section:
     if not turning and any(each.share < 1 for each in robustness.repeated):
         texts.append(Text("No one assumption clearly tells where the direction fails.", "item"))
     texts += (Text(text, "item") for text in _doubts(robustness))
+    fixed = join_words(list(robustness.plan["left_alone"]), most=99)
+    varied = f"It varied {join_words(list(robustness.ranges), most=99)}"
+    texts.append(Text(f"{varied}, but not {fixed}." if fixed else f"{varied}.", "item"))
     return Section("robustness", "Under other assumptions", texts, "opening")
 
 

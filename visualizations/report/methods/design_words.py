@@ -8,6 +8,7 @@ from abm.analysis.endings import LOOSELY_ALIGNED
 from abm.analysis.folder import ResultFolder
 from abm.run.catalogue import POLARIZED
 from abm.visualizations.report.methods.rules import values_words
+from abm.visualizations.words.calibration_names import range_words
 from abm.visualizations.words.key_phrases import value_words
 from abm.visualizations.words.prose import counted, join_words
 
@@ -59,7 +60,9 @@ def procedure(data: ResultFolder) -> list[tuple[str, str]]:
     else:
         paragraphs.append(("Endings", _FLAT_ENDINGS if data.scale else _ENDINGS))
     if plan := data.manifest.get("robustness"):
-        paragraphs.append(("Robustness", _ROBUSTNESS.format(counted(len(plan["settings"]), "setting"))))
+        ranges = "; ".join(f"{key}, {range_words(given)}" for key, given in plan["ranges"].items())
+        method = _ROBUSTNESS.format(counted(len(plan["settings"]), "setting"))
+        paragraphs.append(("Robustness", f"{method} The ranges are: {ranges}."))
     return paragraphs
 
 

@@ -43,6 +43,10 @@ def check_outcomes(outcomes: Sequence[Outcome], axes: Sequence[str]) -> None:
     known = stock_outcomes(axes)
     names = [outcome_name(each) for each in outcomes]
     for outcome, name in zip(outcomes, names, strict=True):
+        measure, bracket, _ = name.partition("[")
+        if isinstance(outcome, str) and outcome not in known and bracket and measure in ON_AN_AXIS:
+            listed = ", ".join(axes) or "none"
+            raise InputError(f"{name!r} names no axis of this scenario. Its axes are: {listed}.")
         if isinstance(outcome, str) and outcome not in known:
             raise InputError(f"{name!r} is no outcome of a single user. {suggestion(name, known)}")
         if names.count(name) > 1 or (callable(outcome) and name in known):

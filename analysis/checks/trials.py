@@ -42,6 +42,15 @@ class Trial(NamedTuple):
     """The means over its runs."""
 
     @property
+    def treated_share(self) -> float:
+        return self.typical.treated / self.typical.enrolled
+
+    @property
+    def misses_its_share(self) -> bool:
+        """Whole clusters or audiences are drawn, so a small platform may treat many more, or fewer."""
+        return abs(self.treated_share - self.share) > min(self.share, 1 - self.share) / 4
+
+    @property
     def verdict(self) -> str:
         bias = self.quantities["bias"]
         tolerated = max(NEGLIGIBLE, TOLERATED * abs(self.quantities["launch"].value))

@@ -190,7 +190,10 @@ class Design:
         trial = self._plan.trial
         end = self._period.end or min(cell.scenario.duration for cell in self._cells)
         if trial and trial.at >= end:
-            raise InputError(f"trial.at is {trial.at:g}, and the outcomes are measured at {end:g}.")
+            raise InputError(
+                f"trial.at is {trial.at:g}, and the outcomes are measured at {end:g}. Start the trial "
+                "earlier, or let the runs last longer."
+            )
 
     def _accepted_settings(self) -> AcceptedSettings | None:
         if not self.scenario.data.calibrated:

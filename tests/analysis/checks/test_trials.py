@@ -98,6 +98,12 @@ def test_clusters_of_friends_have_less_bias_than_single_users():
     assert "randomizing clusters has the least bias." in said(results, "answer")
 
 
+def test_a_design_that_cannot_treat_so_few_is_not_compared_with_one_that_can():
+    results = tried({"users.count": 100}, designs=["users", "clusters"], shares=[0.02, 0.5], cluster_size=10)
+    answer = said(results, "answer")
+    assert "With 50% treated" in answer and "With 2% treated" not in answer
+
+
 @pytest.mark.parametrize("change", [{"policy.top_k": 2}, {"creators.boost": 3}])
 def test_randomizing_creators_treats_the_users_whom_they_suit_best(change):
     results = tried({"record.snapshots": [2]}, set=change, designs=["creators"])

@@ -140,10 +140,10 @@ def _in_brief(trials: Trials, outcome: str) -> str:
 
 
 def _least_bias(trials: Trials, outcome: str) -> Iterator[str]:
-    """For each share, if there are several designs."""
+    """For each share, if several designs treat about that share."""
     rivals: dict[float, dict[int, list[Trial]]] = defaultdict(lambda: defaultdict(list))
     for trial in trials.all:
-        if trial.outcome == outcome and trial.verdict != UNKNOWN:
+        if trial.outcome == outcome and trial.verdict != UNKNOWN and not trial.misses_its_share:
             rivals[trial.share][trials.data.cells.controls[trial.cell]].append(trial)
     comparisons = sum(math.comb(len(each), 2) for cases in rivals.values() for each in cases.values())
     for share, cases in rivals.items():
@@ -163,12 +163,11 @@ def _least_bias(trials: Trials, outcome: str) -> Iterator[str]:
 def trial_caveats(trials: Trials) -> Iterator[str]:
     data = trials.data
     for arm, cases in _by_arm(trials, trials.outcomes[0]).items():
-        typical, share = cases[0].typical, cases[0].share
-        actual = typical.treated / typical.enrolled
-        if abs(actual - share) > min(share, 1 - share) / 4:
+        if cases[0].misses_its_share:
             yield (
-                f"The trial on {arm} treats {100 * actual:.2g}% of the users, since it draws whole "
-                f"{cases[0].design}, and at least one."
+                f"The trial on {arm} treats {100 * cases[0].treated_share:.2g}% of the users, since it draws "
+                f"whole {cases[0].design}, and at least one. Its figures are for that share, so it is not "
+                "compared with other designs."
             )
     for outcome in trials.outcomes:
         shares = [x.typical.lacking / x.typical.enrolled for x in trials.all if x.outcome == outcome]

@@ -102,9 +102,11 @@ def _by_group(trials: Trials) -> Iterator[Table]:
     rows = []
     for _, own in table.groupby(["cell", "group"], sort=False):
         found = [Quantity(*each) for each in own[list(Quantity._fields)].itertuples(index=False)]
-        rows.append(
-            [_label(trials, own["cell"].iloc[0]), own["group"].iloc[0], *map(difference_words, found)]
-        )
+        names = _label(trials, own["cell"].iloc[0]), own["group"].iloc[0]
+        rows.append([*names, *map(difference_words, found), f"{found[0].runs:,}"])
     if rows:
         title = capitalized(outcome_words(trials.data, trials.outcomes[0]))
-        yield Table(["trial on", "group", *_COMPARED], rows, title, "trial_by_group.csv has every outcome.")
+        note = (
+            "A run counts if the group has treated and untreated users. trial_by_group.csv has every outcome."
+        )
+        yield Table(["trial on", "group", *_COMPARED, "runs"], rows, title, note)

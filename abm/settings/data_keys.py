@@ -62,6 +62,7 @@ class DataSettings(Settings):
     """The `calibration.json` that `abm calibrate` wrote."""
     calibrated: tuple[str, ...] = Key(
         (),
+        words="the keys that are drawn from the calibration",
         method="Each run draws {} together from the settings that the calibration in {.calibration} accepted",
     )
     """The keys that each replicate draws, together, from that calibration's accepted settings. A key that an

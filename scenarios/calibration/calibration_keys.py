@@ -66,4 +66,14 @@ class CalibrateSettings(Settings):
 
     @property
     def settings_in_a_wave(self) -> int:
-        return self.samples or min(200, 40 * (1 + len(self.ranges)))
+        return self.samples or self._usual_samples
+
+    @property
+    def is_rough(self) -> bool:
+        """Whether it tries under a quarter of the settings for which the intervals' coverage was measured."""
+        usual = type(self).model_fields["waves"].default * self._usual_samples
+        return bool(4 * self.waves * self.settings_in_a_wave < usual)
+
+    @property
+    def _usual_samples(self) -> int:
+        return min(200, 40 * (1 + len(self.ranges)))

@@ -126,7 +126,7 @@ class Problem:
                         self._check_time(where, quantity, scenario)
 
     def warnings(self) -> list[str]:
-        """A sentence for each key that has no effect at any end of the ranges."""
+        """A sentence for each key that has no effect at any end of the ranges, and for too few settings."""
         extremes = self.checked.extremes
         idle = [idle_settings(each) for each in extremes]
         found = {key: text for key, text in idle[0].items() if all(key in each for each in idle)}
@@ -134,7 +134,13 @@ class Problem:
             reasons = [why_idle(each, key.rpartition(".set.")[2]) for each in extremes]
             if reasons[0] and all(reasons):
                 found[key] = reasons[0].warning(key)
-        return list(found.values())
+        if not self.settings.is_rough:
+            return list(found.values())
+        rough = (
+            "So few settings give only a rough answer, whose intervals can be too narrow. For one to "
+            "publish, leave out calibrate.waves and calibrate.samples."
+        )
+        return [*found.values(), rough]
 
     def study(self, quantities: Sequence[Quantity], theories: Sequence[str], replicates: int) -> Design:
         """The arms that these quantities need, which run no longer and record no more than they need."""

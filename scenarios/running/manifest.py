@@ -16,6 +16,7 @@ from abm.scenarios.running.sources import describe_sources
 from abm.scenarios.study.design import Cell, Design
 from abm.scenarios.study.idle_keys import idle_warnings
 from abm.scenarios.study.sampling import unit_sample
+from abm.scenarios.study.since_calibration import changed_since_calibration
 from abm.scenarios.study.theory_tables import overrides
 from abm.settings.code import Code, stored
 from abm.settings.plugin_keys import plugins_in
@@ -51,6 +52,7 @@ def describe_study(design: Design, inputs: InputCache) -> State:
     ]
     analysis = plan.sensitivity
     replaced = [text for cell in cells for text in overrides(plan.theory_tables, cell.scenario)]
+    replaced += changed_since_calibration(design)
     if plan.search:
         replaced.append("The [search] table is not used: only `abm search` acts on it.")
     if plan.calibrate:

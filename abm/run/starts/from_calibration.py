@@ -32,6 +32,9 @@ class AcceptedSettings:
         self._path = scenario.data.calibration
         record = read_calibration(self._path)
         self._central: State = record["central"]
+        self.keys = list(self._central)
+        self.calibrated_on: str = record["scenario"]
+        """The calibration's own scenario, as TOML."""
         self.theories: dict[str, State] = {each["name"]: each for each in record["theories"]}
         self._draws: dict[tuple[str, int], Draw] = {}
         if not self._central:

@@ -15,6 +15,7 @@ from typer.testing import CliRunner
 import abm
 from abm.cli import app
 from abm.scenarios.calibration.calibration_runner import CalibrationRunner
+from abm.scenarios.study.since_calibration import changed_since_calibration
 from tests.scenarios.calibration.calibrations import ERROR_OF_THE_RATE, ONE_THEORY, RATE, loaded, run
 from tests.visualizations.report.studies import effect
 
@@ -69,6 +70,14 @@ def test_a_key_that_is_set_is_no_longer_drawn_and_an_edited_value_is_refused(lin
     (tmp_path / "calibration.json").write_bytes((line.folder / "calibration.json").read_bytes())
     with pytest.raises(abm.InputError, match=r"users\.rate was changed"):
         abm.Study.load(tmp_path / "edited.toml")
+
+
+def test_a_study_warns_if_its_platform_is_not_the_calibrated_one(line, capsys):
+    assert not changed_since_calibration(line.study({"duration": 9, "users.rate": 0.5, "users.noise": 0}))
+    changed = line.study({"replicates": 2, "users.noise": 0.1})
+    (warning,) = changed_since_calibration(changed)
+    changed.run(workers=1)
+    assert "users.noise" in warning and warning in capsys.readouterr().err
 
 
 @pytest.mark.parametrize("theory", ["assimilation", "anchored"])

@@ -315,7 +315,8 @@ class Policy:
         is_plain = (
             (policies["slate"] == 1) & policies["repeats"] & ~policies["has_bonus"] & ~policies["by_likes"]
         )
-        is_plain &= ~may_need_a_table(policies, len(pooled))  # which only the sampler of slates has
+        # Only the sampler of slates has one.
+        is_plain &= ~may_need_a_table(policies, len(pooled), items.are_posts)
         self._single_slot = bool(is_plain.all()) and not items.are_posts
         # At β = 0 every candidate has the same chance in every slot.
         self._all_alike = width > 1 and not (

@@ -109,7 +109,9 @@ def draw_slate(feed: Feed, slots: Records, scratch: Scratch) -> None:
     bound += largest_bonus(feed, user) if policy.has_bonus else 0.0
     if scratch.state[0].kind == OWN_UTILITIES:
         bound = max(bound, scratch.state[0].bound)
-    may_tabulate = scratch.state[0].kind == STOCK_SCORES and may_need_a_table(policy, len(feed.pool))
+    may_tabulate = scratch.state[0].kind == STOCK_SCORES and may_need_a_table(
+        policy, len(feed.pool), feed.has_posts
+    )
     # The rejection sampler gives up once its attempts have cost about as much as scoring the whole row would.
     patience = 12 + 4 * policy.slate + len(feed.pool) // 2
     can_reject = policy.top_k >= left and policy.beta < math.inf and not policy.by_likes

@@ -26,6 +26,8 @@ from abm.kernels.numeric.selection import count_above, highest_of, keep_highest
 from abm.kernels.numeric.simd import LANES, above, load, ones, plus, repeated, store, where_above, widened
 from abm.kernels.numeric.vectors import lowest_bit
 
+_MANY_POSTS = 128
+"""The table pays from about here. A small fixed catalogue goes without, and keeps its published draws."""
 _SHARP = 8
 """Up to this β, uniform proposals fill a single slot sooner."""
 _SHARPEST = 1000.0
@@ -36,7 +38,7 @@ _FEW_IN_DOUBT = 8
 
 
 @inline
-def may_need_a_table(policy: Any, items: int) -> Any:
+def may_need_a_table(policy: Any, items: int, are_posts: bool) -> Any:
     """For one POLICY, or an array of them. For a small k, a short list is quicker.
 
     It goes by a user's own policy alone, so that a change for some users leaves the others' draws alone.
@@ -44,7 +46,8 @@ def may_need_a_table(policy: Any, items: int) -> Any:
     is_narrow = (policy["threshold"] > 0) | (policy["top_k"] < items)
     rejects_much = is_narrow | (policy["beta"] > _SHARP) | (policy["slate"] > 1)
     has_rough_utilities = (policy["beta"] <= _SHARPEST) & (policy["diversity"] == 0) & ~policy["by_likes"]
-    return (items >= MANY_ITEMS) & (policy["top_k"] > LARGEST_K) & rejects_much & has_rough_utilities
+    are_many = items >= (_MANY_POSTS if are_posts else MANY_ITEMS)
+    return are_many & (policy["top_k"] > LARGEST_K) & rejects_much & has_rough_utilities
 
 
 @inline
@@ -141,7 +144,8 @@ def _add_boosts_and_bonuses(feed: Feed, user: int, scratch: Scratch) -> None:
     sums = scratch.scores
     for place in range(len(feed.pool)):
         sums[place] = scratch.peaks[place]
-    _add_line(feed, feed.offsets, 1.0, sums)
+    if feed.boosted:
+        _add_line(feed, feed.offsets, 1.0, sums)
     for number in range(len(feed.bonuses)):
         _add_line(feed, feed.bonuses[number], feed.bonus_weights[number, feed.users[user].rule], sums)
     for place in range(len(feed.pool)):

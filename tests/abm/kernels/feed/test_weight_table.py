@@ -6,7 +6,7 @@ from scipy import stats
 
 import abm
 from abm.kernels.feed.screening import MANY_ITEMS
-from tests.abm import plain, plain_flat
+from tests.abm import plain, plain_flat, plain_items
 from tests.abm.kernels.feed.test_sampler import assert_drawn_from
 from tests.abm.runs import (
     FROZEN,
@@ -136,6 +136,27 @@ def test_what_a_user_has_consumed_leaves_the_top_k_and_popularity_counts():
     assert_each_slot_follows(
         lambda user, above: plain.slot_chances(taste, styles, keys, above, bonus=bonus, banned=seen[user]),
         log[log["time"] == log["time"].max()].groupby("user")["creator"].agg(list).items(),
+    )
+
+
+@pytest.mark.parametrize("policy", [{"beta": 6}, {"beta": 20, "top_k": 60}], ids=str)
+def test_a_few_hundred_posts_come_with_their_plain_chances(policy):
+    policy = policy | {"slate": 6, "popularity": 0.1, "recency": 0.3}
+    keys = {"users.count": 400, "creators.count": 50, "creators.post_rate": 1, "posts.lifetime": 4}
+    model = small(policy=policy, **keys, **LOGGED)
+    model.run_until(3)
+    items, before = model.platform.items, impressions(model)
+    assert 128 <= len(items) < MANY_ITEMS
+    row_of = {id: row for row, id in enumerate(items.ids)}
+    seen = before.query("consumed").groupby("user")["post"].agg(lambda ids: list(map(row_of.get, ids)))
+    likes = before.groupby("post")["liked"].sum().reindex(items.ids, fill_value=0).to_numpy()
+    shared = {"likes": likes, "ages": items.ages / 4, "authors": items.authors.copy()}
+    scores, keys = model.tastes @ items.vectors.T, model.settings.policy
+    model.step()
+    shown = impressions(model).query("time == 3")
+    assert_each_slot_follows(
+        lambda user, above: plain_items.slot_chances(scores[user], keys, above, seen=seen[user], **shared),
+        shown["post"].map(row_of).groupby(shown["user"]).agg(list).items(),
     )
 
 

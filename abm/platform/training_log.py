@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from abm.arrays import Ints, State
+from abm.kernels.feed.screening import MANY_ITEMS
 from abm.kernels.numeric.vectors import with_room
 from abm.recommenders.recommender import Feedback, LoggedPosts
 from abm.state.context import Context
@@ -74,6 +75,7 @@ class TrainingLog:
         creators = log["creators"].astype(np.int64)
         if log["propensities"] is None and context.log.needs_propensities:
             log["propensities"] = np.full(len(creators), np.nan)
+        is_large = len(context.items.pool) >= MANY_ITEMS
         return Feedback(
             log["accounts"].astype(np.int64),
             creators,
@@ -85,6 +87,8 @@ class TrainingLog:
             propensities=log["propensities"] if context.log.needs_propensities else None,
             posts=self._posts(log) if context.items.are_posts and with_posts else None,
             creator_ages=context.clock.now - context.items.creators_born,
+            # Other platforms keep the numbers that have been published from them.
+            quick_rounding=context.items.are_posts or (is_large and bool(log["positions"].any())),
         )
 
     def state(self) -> State:

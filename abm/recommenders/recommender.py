@@ -59,6 +59,8 @@ class Feedback:
     """With posts, those that are in the log or live. The members below tell of them."""
     creator_ages: Floats | None = None
     """The time since each creator arrived or, in a file with times, since its first row."""
+    quick_rounding: bool = False
+    """Whether a stock recommender may train in a quicker way that rounds otherwise, and so changes a run."""
 
     @property
     def items(self) -> Ints:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from abm.kernels.compiling import inline, reassociating
-from abm.kernels.numeric.simd import bits_raised, fused, larger, plus, repeated
+from abm.kernels.numeric.simd import bits_raised, divided, fused, larger, plus, repeated, times, where_above
 
 _LN2 = math.log(2)
 _LN2_HEAD = 0.6931471803691238
@@ -79,3 +79,12 @@ def single_exp(singles: Any, factor: float) -> Any:
     for term in _POWER_OF_TWO_TERMS:
         value = fused(repeated(term), value, rest)
     return fused(zero, value, bits_raised(rounded, np.int32(23)))
+
+
+@inline
+def single_sigmoid(singles: Any) -> Any:
+    """1 / (1 + exp(−x)) in each lane, in single precision."""
+    zero, one, most = repeated(np.float32(0)), repeated(np.float32(1)), repeated(np.float32(60))
+    sizes = larger(singles, times(singles, repeated(np.float32(-1))))
+    odds = single_exp(where_above(sizes, most, most, sizes), -1.0)
+    return divided(where_above(singles, zero, one, odds), plus(one, odds))

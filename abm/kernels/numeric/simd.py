@@ -188,3 +188,19 @@ def plus(_: Any, left: Any, right: Any) -> Any:
         return builder.fadd(*values)
 
     return left(left, left), emit
+
+
+@_intrinsic
+def times(_: Any, left: Any, right: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.fmul(*values)
+
+    return left(left, left), emit
+
+
+@_intrinsic
+def divided(_: Any, left: Any, right: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.fdiv(*values)
+
+    return left(left, left), emit

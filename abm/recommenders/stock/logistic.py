@@ -1,32 +1,41 @@
 """The gradient of the two-tower model's logistic loss at the towers' outputs, in one pass over the log."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from abm.arrays import Floats, Ints, Singles
 from abm.kernels.compiling import compiled
-from abm.kernels.numeric.simd import LANES, fused, load, repeated, store, summed
+from abm.kernels.numeric.elementary import single_sigmoid
+from abm.kernels.numeric.simd import LANES, fused, load, repeated, store, summed, times
 from abm.kernels.numeric.vectors import padded
 from abm.recommenders.stock.pair_counts import PairCounts
 
 
+class Batch(NamedTuple):
+    """One step's share of the log: every `parts`-th pair, from `part` on.
+
+    Each liked pair also draws a creator uniformly, which counts as `negative_weights[user]` dislikes if the
+    log says nothing of it for that user.
+    """
+
+    pairs: PairCounts
+    negative_weights: Floats
+    part: int
+    parts: int
+    rng: np.random.Generator
+
+
 def logistic_gradients(
-    users: Singles,
-    creators: Singles,
-    pairs: PairCounts,
-    negative_weights: Floats,
-    part: int,
-    parts: int,
-    rng: np.random.Generator,
+    users: Singles, creators: Singles, batch: Batch, *, in_lanes: bool = False
 ) -> tuple[Singles, Singles]:
     """The gradient of Σ likes · softplus(−z) + dislikes · softplus(z), with z = ⟨user, creator⟩.
 
-    The sum takes every `parts`-th pair, from `part` on. Each liked pair also draws a creator uniformly,
-    which counts as `negative_weights[user]` dislikes if the log says nothing of it for that user.
-    `users` is (m, width) and `creators` is (n, width); so are the two results.
+    `users` is (m, width) and `creators` is (n, width); so are the two results. With `in_lanes` it is
+    quicker, and rounds in another way.
     """
-    draws = _draws(pairs, negative_weights, parts, rng)
+    pairs, negative_weights, part, parts, _ = batch
     gradients = _gradients(
         _zero_padded(users),
         _zero_padded(creators),
@@ -35,25 +44,20 @@ def logistic_gradients(
         negative_weights,
         part,
         parts,
-        draws,
+        _draws(batch),
+        in_lanes,
     )
     user_gradients, creator_gradients = (side[:, : users.shape[1]] for side in gradients)
     return user_gradients, creator_gradients
 
 
-def pairs_of_step(
-    pairs: PairCounts,
-    creator_count: int,
-    negative_weights: Floats,
-    part: int,
-    parts: int,
-    rng: np.random.Generator,
-) -> tuple[Ints, Ints, Singles, Singles]:
+def pairs_of_step(batch: Batch, creator_count: int) -> tuple[Ints, Ints, Singles, Singles]:
     """The users, creators, likes and dislikes over which `logistic_gradients` sums, with the same draws."""
+    pairs, negative_weights, part, parts, _ = batch
     users, creators = pairs.users[part::parts], pairs.creators[part::parts]
     likes, dislikes = pairs.likes[part::parts], pairs.dislikes[part::parts]
     drawing = np.flatnonzero(negative_weights[users] > 0)
-    drawn = (_draws(pairs, negative_weights, parts, rng)[: len(drawing)] * creator_count).astype(np.int64)
+    drawn = (_draws(batch)[: len(drawing)] * creator_count).astype(np.int64)
     met = np.isin(users[drawing] * creator_count + drawn, pairs.users * creator_count + pairs.creators)
     kept = (likes[drawing] > 0) & ~met
     return (
@@ -64,8 +68,15 @@ def pairs_of_step(
     )
 
 
-def _draws(pairs: PairCounts, negative_weights: Floats, parts: int, rng: np.random.Generator) -> Floats:
-    return rng.random(len(pairs.users) // parts + 1 if negative_weights.any() else 0)
+def _draws(batch: Batch) -> Floats:
+    """The generator moves on by one number for each pair of the step, but only the needed ones are made."""
+    if not batch.negative_weights.any():
+        return np.zeros(0)
+    count = len(batch.pairs.users) // batch.parts + 1
+    needed = min(count, int(np.diff(batch.pairs.starts) @ (batch.negative_weights > 0)))
+    draws = batch.rng.random(needed)
+    batch.rng.bit_generator.advance(count - needed)  # type: ignore[attr-defined]
+    return draws
 
 
 def _zero_padded(matrix: Singles) -> Singles:
@@ -87,6 +98,7 @@ def _gradients(
     part: int,
     parts: int,
     draws: Floats,
+    in_lanes: bool,
 ) -> tuple[Singles, Singles]:
     """The kernel of `logistic_gradients`. With z = ⟨u, c⟩, each pair has g = (likes + dislikes) · σ(z) −
     likes.
@@ -101,18 +113,19 @@ def _gradients(
     # One user's terms are listed first, so that each loop below is short and has no branch to mispredict.
     others = np.empty(2 * len(creators), np.int64)
     drawn = 0
-    positives, counts, terms = np.empty((3, 2 * len(creators)), np.float32)
+    positives, counts, terms = np.zeros((3, 2 * len(creators) + LANES), np.float32)
     zero = repeated(np.float32(0))
     for user in range(len(users)):
         start = starts[user]
         stop = starts[user + 1]
         weight = negative_weights[user]
-        size = 0
-        for pair in range(start + (part - start) % parts, stop, parts):
-            others[size] = shown[pair]
-            positives[size] = likes[pair]
-            counts[size] = likes[pair] + dislikes[pair]
-            size += 1
+        own_pairs = range(start + (part - start) % parts, stop, parts)
+        size = len(own_pairs)
+        for k in range(size):
+            place = np.uint64(own_pairs.start + k * parts)
+            others[k] = shown[place]
+            positives[k] = likes[place]
+            counts[k] = likes[place] + dislikes[place]
         if weight > 0:
             for pair in range(start, stop):
                 last_seen_by[shown[pair]] = user
@@ -127,8 +140,14 @@ def _gradients(
             own = load(users, user * width + first)
             for k in range(size):
                 terms[k] += summed(fused(zero, own, load(creators, others[k] * width + first)))
-        for k in range(size):
-            terms[k] = counts[k] / (np.float32(1) + math.exp(min(-terms[k], np.float32(60)))) - positives[k]
+        if in_lanes:
+            for k in range(0, size, LANES):
+                expected = times(load(counts, k), single_sigmoid(load(terms, k)))
+                store(terms, k, fused(expected, repeated(np.float32(-1)), load(positives, k)))
+        else:
+            for k in range(size):
+                odds = math.exp(min(-terms[k], np.float32(60)))
+                terms[k] = counts[k] / (np.float32(1) + odds) - positives[k]
         for first in range(0, width, LANES):
             own = load(users, user * width + first)
             gradient = zero

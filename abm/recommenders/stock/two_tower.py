@@ -10,12 +10,15 @@ from torch.nn.functional import softplus
 
 from abm.arrays import Floats, Singles, State
 from abm.errors import InputError
+from abm.kernels.numeric.simd import LANES
 from abm.recommenders.recommender import Feedback
-from abm.recommenders.stock.logistic import logistic_gradients, pairs_of_step
+from abm.recommenders.stock.logistic import Batch, logistic_gradients, pairs_of_step
 from abm.recommenders.stock.module import ModuleRecommender
 from abm.recommenders.stock.pair_counts import PairCounts, count_pairs
+from abm.recommenders.stock.towers_cpu import CompiledTower
 from abm.recommenders.stock.weights import (
     Optimizer,
+    Tensors,
     append_rows,
     grow_embeddings,
     row_count,
@@ -65,8 +68,9 @@ class Tower(nn.Module):
 class TwoTower(ModuleRecommender):
     """A tower for users and one for creators (Lin et al., 2024), with a logistic loss on likes and dislikes.
 
-    The gradient of the stock `loss` at the towers' outputs comes from a compiled loop. A subclass that
-    overrides `loss` or `forward` is trained by autograd alone, on the same pairs.
+    The gradient of the stock `loss` at the towers' outputs comes from a compiled loop, and with
+    `Feedback.quick_rounding` so does that of the stock towers. A subclass that overrides `loss` or `forward`
+    is trained by autograd alone, on the same pairs.
     """
 
     _UNIT_EMBEDDINGS: ClassVar = True
@@ -112,7 +116,7 @@ class TwoTower(ModuleRecommender):
         )
         with self._training_on(weights) as optimizer:
             if len(feedback.users):
-                self._train(optimizer, count_pairs(feedback), epochs, rate, rng)
+                self._train(optimizer, feedback, epochs, rate, rng)
             if not all(side.isfinite().all() and side.any() for side in self.logit_factors()):
                 raise InputError(
                     "The two-tower model diverged in training. Lower recommender.learning_rate from "
@@ -131,31 +135,56 @@ class TwoTower(ModuleRecommender):
         return weights
 
     def _train(
-        self, optimizer: Optimizer, pairs: PairCounts, epochs: int, rate: float, rng: np.random.Generator
+        self, optimizer: Optimizer, feedback: Feedback, epochs: int, rate: float, rng: np.random.Generator
     ) -> None:
+        pairs = count_pairs(feedback)
+        towers = self._compiled_towers(optimizer) if feedback.quick_rounding else []
         negatives = _negatives_per_like(pairs, self.settings.negatives)
         parts = math.ceil(len(pairs.users) / PAIRS_PER_STEP)
         rows = float(pairs.likes.sum() + pairs.dislikes.sum())
         penalty = _scale_penalty(pairs) / rows
         for step in range(epochs):
-            loss = self._loss_of_step(pairs, negatives, step % parts, parts, rng)
-            gradients = self._gradients_of(optimizer, loss * (parts / rows))
+            batch = Batch(pairs, negatives, step % parts, parts, rng)
+            if towers:
+                gradients = self._closed_form(towers, batch, parts / rows)
+            else:
+                gradients = self._gradients_of(optimizer, self._loss_of_step(batch) * (parts / rows))
             if "log_scale" in gradients:
                 gradients["log_scale"] += penalty * self.log_scale.detach().exp()
             layers = {name: gradients.pop(name) for name in LAYERS if name in gradients}
             optimizer.step(gradients, rate, DECAY)
             optimizer.step(layers, rate * LAYER_RATE, DECAY)
 
-    def _loss_of_step(
-        self, pairs: PairCounts, negatives: Floats, part: int, parts: int, rng: np.random.Generator
-    ) -> Tensor:
-        """`loss` on every `parts`-th pair, or else a scalar with the same gradient."""
+    def _compiled_towers(self, optimizer: Optimizer) -> list[CompiledTower]:
+        """The users' and the creators', or none unless the network is the stock one at its usual width."""
+        is_stock = set(map(type, self.modules())) == {TwoTower, Tower, nn.Embedding, nn.Linear}
+        if not is_stock or any(set(optimizer.values[name].shape) != {LANES} for name in LAYERS):
+            return []
+        return [
+            CompiledTower({f"{side}.{name}": optimizer.values[f"{side}.{name}"] for name in _IN_A_TOWER})
+            for side in ("user", "creator")
+        ]
+
+    def _closed_form(self, towers: list[CompiledTower], batch: Batch, factor: float) -> Tensors:
+        """The gradient of `factor` times the stock loss."""
+        user_tower, creator_tower = towers
+        scale = self.log_scale.detach().exp().item()
+        users, creators = scale * user_tower.forward(), creator_tower.forward()
+        user_slopes, creator_slopes = logistic_gradients(users, creators, batch, in_lanes=True)
+        gradients = user_tower.backward(user_slopes, factor * scale)
+        gradients |= creator_tower.backward(creator_slopes, factor)
+        if self.log_scale.requires_grad:
+            gradients["log_scale"] = torch.tensor([factor * np.einsum("ij,ij", user_slopes, users)])
+        return gradients
+
+    def _loss_of_step(self, batch: Batch) -> Tensor:
+        """`loss` on the batch, or else a scalar with the same gradient."""
         if self._replaces("loss", "forward"):
-            batch = pairs_of_step(pairs, self.creator_tower.ids.num_embeddings, negatives, part, parts, rng)
-            return self.loss(*map(torch.from_numpy, batch))
+            columns = pairs_of_step(batch, self.creator_tower.ids.num_embeddings)
+            return self.loss(*map(torch.from_numpy, columns))
         sides = self.logit_factors()
         users, creators = (side.detach().numpy() for side in sides)
-        slopes = logistic_gradients(users, creators, pairs, negatives, part, parts, rng)
+        slopes = logistic_gradients(users, creators, batch)
         # Passing the slopes as `grad_outputs` instead would import SymPy.
         by_side = [(side * torch.from_numpy(s)).sum() for side, s in zip(sides, slopes, strict=True)]
         return by_side[0] + by_side[1]

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.special import expit
 
 from abm.kernels.numeric import elementary
 from abm.kernels.numeric.simd import LANES, load, store
@@ -42,3 +43,16 @@ def test_the_exponentials_of_single_precision_keep_their_bounds(factor):
     close, rough = lane_by_lane(values, factor)
     np.testing.assert_allclose(close, exact, rtol=1e-5)
     assert (exact <= rough).all() and (rough <= 1.07 * exact).all()
+
+
+@numba.njit
+def sigmoids(values):
+    found = np.empty_like(values)
+    for first in range(0, len(values), LANES):
+        store(found, first, elementary.single_sigmoid(load(values, first)))
+    return found
+
+
+def test_the_sigmoid_of_single_precision_agrees_with_scipy():
+    values = np.r_[np.linspace(-200, 200, 1000 * LANES - 3), 0, np.inf, -np.inf].astype(np.float32)
+    np.testing.assert_allclose(sigmoids(values), expit(values.astype(float)), rtol=1e-5, atol=1e-25)

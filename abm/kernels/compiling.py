@@ -26,6 +26,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # The simulation's kernels allocate nothing, so they need no reference counts.
 _OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+_OF_A_ROUTINE = _OPTIONS | {"forceinline": False, "fastmath": False}
 _SECONDS_FOR_ANOTHER_PROCESS = 300
 _CPUDispatcher: Any = CPUDispatcher
 
@@ -70,7 +71,7 @@ class _Kernel(_Compiled):
 
     def __init__(self, function: Callable[..., Any]) -> None:
         super().__init__(function, _OPTIONS)
-        self._as_a_routine = routine_type(function, _OPTIONS | {"forceinline": False, "fastmath": False})
+        self._as_a_routine = routine_type(function, _OF_A_ROUTINE)
 
     @property
     def _numba_type_(self) -> Any:
@@ -93,13 +94,13 @@ def kernel(function: Function) -> Function:
 
 def routine(function: Function) -> Function:
     """A function that kernels call. From Python it stays plain Python."""
-    routine_type(function, _OPTIONS | {"forceinline": False, "fastmath": False})
+    routine_type(function, _OF_A_ROUTINE)
     return function
 
 
 def inline(function: Function) -> Function:
     """A routine that is copied into its callers, for the work of every visit."""
-    routine_type(function, _OPTIONS | {"forceinline": True, "fastmath": False})
+    routine_type(function, _OF_A_ROUTINE | {"forceinline": True})
     return function
 
 

@@ -17,11 +17,9 @@ def changed_since_calibration(design: Design) -> list[str]:
         return []
     then, now = _values(design._accepted.calibrated_on), _values(as_given(design))
     usual = flatten(tables(Scenario(), defaults=True))
-    changed = [
-        f"{key} was {describe(then.get(key, usual.get(key)))}"
-        for key in then | now
-        if key not in design._accepted.keys and then.get(key, usual.get(key)) != now.get(key, usual.get(key))
-    ]
+    keys = [key for key in then | now if key not in design._accepted.keys]
+    then, now = usual | then, usual | now
+    changed = [f"{key} was {describe(then.get(key))}" for key in keys if then.get(key) != now.get(key)]
     if not changed:
         return []
     return [

@@ -138,30 +138,17 @@ def list_candidates(feed: Feed, user: int, scratch: Scratch) -> tuple[int, bool]
     Returns their number, and False if there is none. The one row is then the best available item.
     """
     policy = policy_of(feed, user)
-    taste, styles, blocks = platform_vectors(feed, policy, user)
+    taste, styles, _ = platform_vectors(feed, policy, user)
     rows = scratch.rows
     values = scratch.values
-    count = len(feed.pool)
     if scratch.state[0].kind == OWN_UTILITIES:
         return _list_reranked(feed, scratch)
     given = scratch.state[0].kind == OWN_SCORES
     all_available = feed.available - scratch.state[0].hidden == len(feed.pool)
-    short = 0 if given else _short_list(feed, policy, user, scratch)
-    if given and all_available and worth_screening(feed, policy):
-        short = screen_given(feed, policy, scratch)
-    if given and short:
-        count = short
-    elif given:
-        for c in range(count):
-            rows[c], values[c] = feed.pool[c], scratch.scores[c]
-    elif short:
-        count = short
-        for c in range(count):
-            values[c] = affinity_of(policy.falloff, taste, styles[rows[c]])
+    if given:
+        count = _list_given(feed, policy, all_available, scratch)
     else:
-        affinity_row(policy.falloff, taste, blocks, count, values)
-        for c in range(count):
-            rows[c] = feed.pool[c]
+        count = _list_scored(feed, policy, user, scratch)
     if given or policy.threshold > -math.inf or not all_available:
         count = _keep_allowed(feed, policy.threshold, count, scratch)
         if count == 0:
@@ -187,6 +174,33 @@ def list_candidates(feed: Feed, user: int, scratch: Scratch) -> tuple[int, bool]
         for c in range(count):
             values[c] = with_bonuses(feed, user, rows[c], values[c])
     return count, True
+
+
+@inline
+def _list_given(feed: Feed, policy: Any, all_available: bool, scratch: Scratch) -> int:
+    """List at least every candidate, with a platform's own scores, and return their number."""
+    count = screen_given(feed, policy, scratch) if all_available and worth_screening(feed, policy) else 0
+    if count:
+        return count
+    for c in range(len(feed.pool)):
+        scratch.rows[c], scratch.values[c] = feed.pool[c], scratch.scores[c]
+    return len(feed.pool)
+
+
+@inline
+def _list_scored(feed: Feed, policy: Any, user: int, scratch: Scratch) -> int:
+    """The same with the stock scores."""
+    taste, styles, blocks = platform_vectors(feed, policy, user)
+    rows, values = scratch.rows, scratch.values
+    count = _short_list(feed, policy, user, scratch)
+    if count:
+        for c in range(count):
+            values[c] = affinity_of(policy.falloff, taste, styles[rows[c]])
+        return count
+    affinity_row(policy.falloff, taste, blocks, len(feed.pool), values)
+    for c in range(len(feed.pool)):
+        rows[c] = feed.pool[c]
+    return len(feed.pool)
 
 
 @inline

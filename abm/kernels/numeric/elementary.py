@@ -71,14 +71,13 @@ def exp_or_more(singles: Any, factor: float) -> Any:
 @inline
 def single_exp(singles: Any, factor: float) -> Any:
     """exp(factor · x) in each lane, in single precision, for −80 ≤ factor · x ≤ 0."""
-    zero = repeated(np.float32(0))
-    power = fused(zero, singles, repeated(np.float32(factor / _LN2)))
+    power = times(singles, repeated(np.float32(factor / _LN2)))
     rounded = plus(power, repeated(np.float32(_SINGLE_ROUNDER)))
     rest = fused(power, repeated(np.float32(-1)), plus(rounded, repeated(np.float32(-_SINGLE_ROUNDER))))
-    value = zero
+    value = repeated(np.float32(0))
     for term in _POWER_OF_TWO_TERMS:
         value = fused(repeated(term), value, rest)
-    return fused(zero, value, bits_raised(rounded, np.int32(23)))
+    return times(value, bits_raised(rounded, np.int32(23)))
 
 
 @inline

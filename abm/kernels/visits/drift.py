@@ -105,6 +105,7 @@ def _move_unprompted(
 
 @routine
 def _add_noise(stream: Word, size: float, room: Floats) -> None:
+    """A call of its own, so that its long code is not copied into every move."""
     add_normals(stream, size, room)
 
 

@@ -3,7 +3,7 @@
 from abm.arrays import Floats
 from abm.kernels.compiling import inline, kernel
 from abm.kernels.numeric.affinity import affinity_row
-from abm.kernels.numeric.simd import LANES, larger, load, plus_product, repeated, store, where_above
+from abm.kernels.numeric.simd import LANES, larger, load, plus_product, repeated, store, times, where_above
 
 
 @kernel
@@ -20,7 +20,7 @@ def add_gradients(
         for user in range(len(tastes)):
             own = load(chances[user], first)
             rest = larger(plus_product(repeated(1.0), minus_one, own), zero)  # an estimate of p can pass 1
-            weight = plus_product(zero, own, rest)
+            weight = times(own, rest)
             if falloff:
                 affinity_row(falloff, tastes[user, :-1], blocks[first // LANES :], LANES, weights[user])
                 weight = where_above(load(weights[user], 0), minus_one, weight, zero)

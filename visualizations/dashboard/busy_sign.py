@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 from ipyvuetify.Html import Html
 
-_WORDS = "Working… The first use of a feature compiles its code, which can take a few minutes."
+_WORDS = "Working… The first use of a feature compiles its code, which can take half a minute."
 
 
 class BusySign:
